@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(seep VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "seep runs on x86-64 Linux only.")
+endif()
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+
+# The build tree has the shape of an installed one, since each part finds the others by that.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_definitions(SEEP_VERSION="${PROJECT_VERSION}")
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(interpose)
+add_subdirectory(unwinder)
+add_subdirectory(jvm)
+add_subdirectory(report)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

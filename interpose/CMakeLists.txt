@@ -1,0 +1,50 @@
+# Guest code runs inside the profiled process, and needs nothing but libc. It is optimised in every
+# build type, because the hooks rely on jumps in place of calls, and on small frames.
+function(seep_guest_code target)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
+    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+    -ftls-model=initial-exec -fno-plt -fno-math-errno -fno-strict-aliasing -U_FORTIFY_SOURCE
+    -U_GLIBCXX_ASSERTIONS -ffunction-sections -fdata-sections>)
+endfunction()
+
+function(seep_guest_library target)
+  seep_guest_code(${target})
+  set(exports ${PROJECT_SOURCE_DIR}/interpose/runtime/exports.map)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${exports})
+  target_link_options(${target} PRIVATE
+    LINKER:--no-undefined,--as-needed,--gc-sections,-Bsymbolic,--build-id,-z,now,-z,nodelete
+    LINKER:--version-script=${exports})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  install(TARGETS ${target} LIBRARY DESTINATION lib)
+endfunction()
+
+# Keeps CMake from adding the C++ runtime to a guest library's link, where it would hide a use of it.
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+add_library(seep_base STATIC
+  base/arena.cc base/dynamic_section.cc base/hash_index.cc base/lock.cc base/system.cc)
+seep_guest_code(seep_base)
+
+add_library(seep_core STATIC
+  core/live_blocks.cc core/recorder.cc core/sample_stack.cc core/stack_table.cc core/tally.cc
+  core/texts.cc core/thread_names.cc)
+seep_guest_code(seep_core)
+target_link_libraries(seep_core PUBLIC seep_base seep_capture)
+
+add_library(seep_hooks OBJECT
+  hooks/entry_points.cc hooks/forwarding.cc hooks/import_patching.cc hooks/substitutes.cc)
+seep_guest_code(seep_hooks)
+target_link_libraries(seep_hooks PUBLIC seep_core)
+
+add_library(seep_runtime SHARED
+  runtime/agent_host.cc runtime/chunk_buffer.cc runtime/coverage.cc runtime/dlsym_x86_64.S
+  runtime/held_file.cc runtime/housekeeper.cc runtime/identity.cc runtime/life_cycle.cc
+  runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc
+  runtime/symbol_lookup.cc runtime/timeline.cc runtime/timeline_encoder.cc)
+seep_guest_library(seep_runtime)
+set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep)
+target_link_libraries(seep_runtime PRIVATE seep_hooks)
+
+install(FILES include/seep.h DESTINATION include)

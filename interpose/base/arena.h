@@ -1,0 +1,25 @@
+// The guest's own memory: zeroed pages straight from the kernel, within a budget.
+// Any thread may call these. They take no lock, and a forked child keeps its copy.
+#pragma once
+
+#include <cstddef>
+
+namespace seep::arena {
+
+inline constexpr size_t kDefaultBudget = size_t{64} << 20;
+
+// Ever-new stacks and names must not starve the table of live blocks or the writer, so they get
+// only a part of the budget.
+enum class Need { kEssential, kDescriptive };
+
+void SetBudget(size_t bytes);
+size_t MappedBytes();
+
+// Returns null when the budget is spent or the kernel refuses.
+void* Map(size_t bytes, Need need);
+void Unmap(void* pages, size_t bytes);
+
+// Gives the memory back, but leaves it readable as zeroes for a reader that holds no lock.
+void Retire(void* pages, size_t bytes);
+
+}  // namespace seep::arena

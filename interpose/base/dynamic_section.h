@@ -1,0 +1,58 @@
+// Reads the dynamic sections of loaded modules. Unlike dlsym this never allocates and leaves
+// dlerror alone, so it works inside the first malloc of the process.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace seep {
+
+class DynamicSection {
+ public:
+  explicit DynamicSection(const dl_phdr_info& module);
+
+  // The default version of a symbol that this module defines, or null.
+  void* FindDefinition(std::string_view name) const;
+
+  std::span<const ElfW(Rela)> data_relocations() const { return data_relocations_; }
+  std::span<const ElfW(Rela)> call_relocations() const { return call_relocations_; }
+  const ElfW(Sym) & symbol(size_t index) const { return symbols_[index]; }
+  const char* NameOf(const ElfW(Sym) & symbol) const { return strings_ + symbol.st_name; }
+
+ private:
+  bool Defines(uint32_t index, std::string_view name) const;
+  uint32_t FindInGnuHash(std::string_view name) const;
+  uint32_t FindInSysvHash(std::string_view name) const;
+
+  uintptr_t bias_;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const char* strings_ = nullptr;
+  const uint16_t* versions_ = nullptr;
+  const uint32_t* gnu_hash_ = nullptr;
+  const uint32_t* sysv_hash_ = nullptr;
+  std::span<const ElfW(Rela)> data_relocations_;
+  std::span<const ElfW(Rela)> call_relocations_;
+};
+
+bool ModuleContains(const dl_phdr_info& module, const void* address);
+
+// Visits the loaded modules in load order until `visit` returns true. Holds the loader's list lock.
+template <typename Visit>
+void ForEachModule(Visit visit) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t, void* context) {
+        return static_cast<int>((*static_cast<Visit*>(context))(*module));
+      },
+      &visit);
+}
+
+// The first definition in load order outside the calling module, or null.
+void* FindForeignDefinition(std::string_view name);
+
+// As dlsym(RTLD_NEXT), but if no later module has a definition, an earlier one's.
+void* FindFollowingDefinition(std::string_view name);
+
+}  // namespace seep

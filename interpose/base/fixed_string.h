@@ -1,0 +1,78 @@
+// Text without the heap.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace seep {
+
+// A NUL-terminated string that drops what does not fit, and remembers that it did.
+template <size_t kCapacity>
+class FixedString {
+ public:
+  constexpr FixedString() = default;
+  explicit FixedString(std::string_view text) { Append(text); }
+
+  FixedString& Append(std::string_view text) {
+    const size_t count = std::min(text.size(), kCapacity - 1 - size_);
+    overflowed_ |= count < text.size();
+    std::copy_n(text.data(), count, &bytes_[size_]);
+    size_ += count;
+    bytes_[size_] = '\0';
+    return *this;
+  }
+  FixedString& Append(char c) { return Append(std::string_view(&c, 1)); }
+  FixedString& AppendNumber(uint64_t number) {
+    std::array<char, 20> digits{};
+    size_t first = digits.size();
+    do {
+      digits[--first] = static_cast<char>('0' + number % 10);
+    } while ((number /= 10) != 0);
+    return Append({&digits[first], digits.size() - first});
+  }
+  FixedString& Clear() {
+    size_ = 0;
+    overflowed_ = false;
+    bytes_[0] = '\0';
+    return *this;
+  }
+
+  std::string_view view() const { return {bytes_.data(), size_}; }
+  const char* c_str() const { return bytes_.data(); }
+  bool overflowed() const { return overflowed_; }
+
+ private:
+  std::array<char, kCapacity> bytes_{};
+  size_t size_ = 0;
+  bool overflowed_ = false;
+};
+
+using Path = FixedString<4096>;
+
+// These stand in for substr, which can throw and so needs the C++ runtime.
+constexpr std::string_view First(std::string_view text, size_t count) {
+  return {text.data(), std::min(count, text.size())};
+}
+constexpr std::string_view From(std::string_view text, size_t start) {
+  text.remove_prefix(std::min(start, text.size()));
+  return text;
+}
+constexpr std::string_view BaseName(std::string_view path) {
+  return From(path, path.rfind('/') + 1);
+}
+
+// Takes a decimal number, and the separator after it, off the front of `text`.
+constexpr uint64_t TakeNumber(std::string_view& text) {
+  uint64_t number = 0;
+  size_t length = 0;
+  for (; length < text.size() && text[length] >= '0' && text[length] <= '9'; ++length) {
+    number = number * 10 + (text[length] - '0');
+  }
+  text = From(text, length + 1);
+  return number;
+}
+
+}  // namespace seep

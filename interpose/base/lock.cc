@@ -1,0 +1,40 @@
+#include "interpose/base/lock.h"
+
+#include "interpose/base/system.h"
+
+namespace seep {
+namespace {
+
+constexpr int kSpins = 100;
+
+// Patience is counted in waits that timed out, not by the clock: a process that was stopped or
+// frozen for an hour has used up only one.
+constexpr uint64_t kWaitNanos = 10 * kMillisecond;
+constexpr int kPatience = 500;
+
+constinit std::atomic<int> owner_pid{0};
+constinit std::atomic<bool> any_stuck{false};
+
+}  // namespace
+
+void Lock::AdoptAll() { owner_pid = ProcessId(); }
+
+bool Lock::AnyStuck() { return any_stuck.load(std::memory_order_relaxed); }
+
+bool Lock::Wait() {
+  for (int i = 0; i < kSpins; ++i) {
+    PauseCpu();
+    if (!held() && TryAcquire()) return true;
+  }
+  if (owner_pid != 0 && owner_pid != ProcessId()) return false;
+  for (int timeouts = 0; timeouts < kPatience && !AnyStuck();) {
+    if (state_.exchange(kContended, std::memory_order_acquire) == kFree) return true;
+    if (!FutexWait(state_, kContended, kWaitNanos)) ++timeouts;
+  }
+  any_stuck = true;
+  return false;
+}
+
+void Lock::Wake() { FutexWake(state_, 1); }
+
+}  // namespace seep

@@ -1,0 +1,91 @@
+#include "interpose/base/system.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+
+#include <cerrno>
+#include <ctime>
+
+#include "interpose/base/fixed_string.h"
+
+namespace seep {
+namespace {
+
+uint64_t ToNanos(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
+
+}  // namespace
+
+uint64_t MonotonicNanos() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);  // through libc for the vDSO; it cannot fail
+  return ToNanos(now);
+}
+
+uint64_t UnixNanos() {
+  timespec now{};
+  Syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+  return ToNanos(now);
+}
+
+int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
+
+bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos) {
+  const timespec timeout{static_cast<time_t>(timeout_nanos / kSecond),
+                         static_cast<long>(timeout_nanos % kSecond)};
+  return Syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, &timeout) != -ETIMEDOUT;
+}
+
+void FutexWake(std::atomic<uint32_t>& word, int waiters) {
+  Syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, waiters);
+}
+
+bool IsReadable(uintptr_t address) {
+  // The kernel copies the signal set in before it rejects the operation, and every seccomp policy
+  // allows this call. A null set would mean "none".
+  constexpr int kInvalidOperation = -1;
+  const uintptr_t page = address & ~(kPageBytes - 1);
+  return page != 0 &&
+         Syscall(SYS_rt_sigprocmask, kInvalidOperation, page, nullptr, sizeof(uint64_t)) == -EINVAL;
+}
+
+int OpenFile(const char* path, int flags, int mode) {
+  return static_cast<int>(Syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode));
+}
+
+void CloseFile(int descriptor) {
+  if (descriptor >= 0) Syscall(SYS_close, descriptor);
+}
+
+std::string_view ReadStart(int descriptor, std::span<char> buffer) {
+  const long length = Syscall(SYS_pread64, descriptor, buffer.data(), buffer.size(), 0);
+  return {buffer.data(), length > 0 ? static_cast<size_t>(length) : 0};
+}
+
+std::string_view ReadStart(const char* path, std::span<char> buffer) {
+  const int descriptor = OpenFile(path, O_RDONLY | O_NONBLOCK);
+  const std::string_view content = ReadStart(descriptor, buffer);
+  CloseFile(descriptor);
+  return content;
+}
+
+bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {
+  while (!bytes.empty()) {
+    const long written = Syscall(SYS_pwrite64, descriptor, bytes.data(), bytes.size(), offset);
+    if (written == -EINTR) continue;
+    if (written <= 0) return false;
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+  return true;
+}
+
+void Complain(std::initializer_list<std::string_view> parts) {
+  FixedString<1024> line("seep: ");
+  for (const std::string_view part : parts) {
+    for (const char c : part) line.Append(static_cast<unsigned char>(c) < ' ' ? '?' : c);
+  }
+  line.Append('\n');
+  Syscall(SYS_write, 2, line.c_str(), line.view().size());
+}
+
+}  // namespace seep

@@ -1,0 +1,49 @@
+// What the guest asks of the kernel. Nothing here locks, allocates or touches errno.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "interpose/base/syscall_x86_64.h"
+
+namespace seep {
+
+inline constexpr uint64_t kMicrosecond = 1000;
+inline constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
+inline constexpr uint64_t kSecond = 1000 * kMillisecond;
+
+uint64_t MonotonicNanos();
+uint64_t UnixNanos();
+int ProcessId();
+
+// Sleeps while `word` holds `expected`. May return early. Returns false on timeout.
+bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos);
+void FutexWake(std::atomic<uint32_t>& word, int waiters);
+
+// Whether the page that holds `address` can be read right now. Never faults.
+bool IsReadable(uintptr_t address);
+
+// Returns a descriptor that closes on exec, or -errno.
+int OpenFile(const char* path, int flags, int mode = 0);
+void CloseFile(int descriptor);
+
+// The first bytes of an open file, or nothing on error.
+std::string_view ReadStart(int descriptor, std::span<char> buffer);
+std::string_view ReadStart(const char* path, std::span<char> buffer);
+
+// Whether the whole of `bytes` was written.
+bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset);
+
+// Tells the user why recording cannot start. Only for start-up, on one of the host's threads.
+void Complain(std::initializer_list<std::string_view> parts);
+
+template <typename T>
+T Load(uintptr_t address) {
+  T value;
+  __builtin_memcpy(&value, reinterpret_cast<const void*>(address), sizeof(T));
+  return value;
+}
+
+}  // namespace seep

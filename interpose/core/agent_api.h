@@ -1,0 +1,46 @@
+// What libseep.so and the agent for a language runtime offer each other. This is private to the two
+// libraries, which are built and installed together; the version guards against a mix-up.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "interpose/format/records.h"
+#include "unwinder/capture/native_walk.h"
+
+namespace seep {
+
+// Goes on where the native walk ended, and marks the stack if it cannot finish. Returns false, with
+// the stack untouched, on a thread that is not the runtime's. Runs inside malloc.
+using ManagedWalker = bool (*)(WalkEnd end, Registers& registers, StackMemory& memory,
+                               FrameBuffer& stack);
+
+struct AgentApi {
+  static constexpr uint32_t kVersion = 1;
+
+  uint32_t version;
+
+  // For use inside a walk.
+  WalkEnd (*walk_native)(Registers& registers, StackMemory& memory, FrameBuffer& stack);
+  bool (*read_stack)(StackMemory& memory, uintptr_t address, uintptr_t& word);
+  uint32_t (*intern)(format::TextKind kind, std::initializer_list<std::string_view> parts);
+
+  // For use outside one.
+  void (*set_walker)(ManagedWalker walker);
+  void (*hide_module_at)(const void* address);
+  void (*add_text)(format::TextKind kind, std::initializer_list<std::string_view> parts);
+  void (*name_current_thread)(std::string_view name);
+  void (*count_collection)();
+};
+
+// libseep.so exports an AgentApi under this name.
+inline constexpr const char* kAgentApiSymbol = "seep_agent_api";
+
+// The JVM agent exports this, to be called in place of JNI_CreateJavaVM.
+using CreateJavaVm = int (*)(void* vm, void* env, void* arguments);
+using CreateProfiledJavaVm = int (*)(const AgentApi& api, CreateJavaVm create, void* vm, void* env,
+                                     void* arguments);
+inline constexpr const char* kCreateProfiledJavaVmSymbol = "seep_create_profiled_java_vm";
+
+}  // namespace seep

@@ -1,0 +1,108 @@
+#include "interpose/core/live_blocks.h"
+
+#include "interpose/base/arena.h"
+
+namespace seep {
+namespace {
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+constexpr auto kAcquire = std::memory_order_acquire;
+constexpr auto kRelease = std::memory_order_release;
+
+}  // namespace
+
+LiveBlocks::Slot& LiveBlocks::Table::At(size_t position) {
+  return reinterpret_cast<Slot*>(this + 1)[position & mask.load(kRelaxed)];
+}
+
+size_t LiveBlocks::Table::Probe(uintptr_t address) {
+  for (size_t position = HomeOf(address);; ++position) {
+    const uintptr_t held = At(position).address.load(kAcquire);
+    if (held == address || held == 0) return position;
+  }
+}
+
+void LiveBlocks::CountChange() { changes_.store(changes_.load(kRelaxed) + 1, kRelease); }
+
+void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
+  std::atomic<uint64_t>& word = filter_[WordOf(address)];
+  const uint64_t bit = uint64_t{1} << BitOf(address) % 64;
+  word.store(value ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit, kRelaxed);
+}
+
+bool LiveBlocks::Contains(uintptr_t address) const {
+  const uint64_t before = changes_.load(kAcquire);
+  Table* table = table_.load(kAcquire);
+  if (table == nullptr) return false;
+  return before % 2 != 0 || table->At(table->Probe(address)).address.load(kAcquire) == address ||
+         changes_.load(kAcquire) != before;
+}
+
+bool LiveBlocks::Grow() {
+  Table* old = table_.load(kRelaxed);
+  const size_t old_slots = old == nullptr ? 0 : old->mask + 1;
+  const size_t slots = old == nullptr ? 1024 : 2 * old_slots;
+  auto* grown = static_cast<Table*>(arena::Map(BytesFor(slots), arena::Need::kEssential));
+  if (grown == nullptr) return false;
+  grown->mask = slots - 1;
+  for (size_t position = 0; position < old_slots; ++position) {
+    const uintptr_t address = old->At(position).address.load(kRelaxed);
+    if (address == 0) continue;
+    Slot& slot = grown->At(grown->Probe(address));
+    slot.block = old->At(position).block;
+    slot.address.store(address, kRelaxed);
+  }
+  CountChange();
+  table_.store(grown, kRelease);
+  CountChange();
+  arena::Retire(old, BytesFor(old_slots));
+  return true;
+}
+
+bool LiveBlocks::Insert(uintptr_t address, const Block& block) {
+  const Table* current = table_.load(kRelaxed);
+  if ((current == nullptr || size_ >= current->mask / 3 * 2) && !Grow()) return false;
+  Table& table = *table_.load(kRelaxed);
+  Slot& slot = table.At(table.Probe(address));
+  slot.block = block;
+  slot.address.store(address, kRelease);
+  SetFilterBit(address, true);
+  ++size_;
+  return true;
+}
+
+std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
+  if (!MayContain(address) || table_.load(kRelaxed) == nullptr) return std::nullopt;
+  Table& table = *table_.load(kRelaxed);
+  size_t hole = table.Probe(address);
+  if (table.At(hole).address.load(kRelaxed) == 0) return std::nullopt;
+  const Block removed = table.At(hole).block;
+
+  // Close the gap with each later entry of the run that may move back to it.
+  CountChange();
+  for (size_t position = hole + 1;; ++position) {
+    const uintptr_t later = table.At(position).address.load(kRelaxed);
+    if (later == 0) break;
+    if (((position - HomeOf(later)) & table.mask.load(kRelaxed)) < position - hole) continue;
+    table.At(hole).block = table.At(position).block;
+    table.At(hole).address.store(later, kRelease);
+    hole = position;
+  }
+  table.At(hole).address.store(0, kRelease);
+  CountChange();
+  --size_;
+
+  for (size_t position = HomeOf(address);; ++position) {
+    const uintptr_t other = table.At(position).address.load(kRelaxed);
+    if (other == 0) SetFilterBit(address, false);
+    if (other == 0 || BitOf(other) == BitOf(address)) return removed;
+  }
+}
+
+void LiveBlocks::Abandon() {
+  table_ = nullptr;  // the filter's stale bits only cost time
+  changes_ = 0;
+  size_ = 0;
+}
+
+}  // namespace seep

@@ -1,0 +1,70 @@
+// The sampled blocks that have not been freed.
+//
+// MayContain() is the test that every free makes: one bit for each 16 bytes of address space,
+// modulo 128 MiB. Neighbouring blocks share cache lines of it, as they do of the heap. Any thread
+// may call it and Contains() without a lock; the caller serialises the rest.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace seep {
+
+struct Block {
+  uint64_t size = 0;
+  uint32_t series = 0;
+  uint32_t interval = 0;
+};
+
+class LiveBlocks {
+ public:
+  bool MayContain(uintptr_t address) const {
+    const uint64_t word = filter_[WordOf(address)].load(std::memory_order_relaxed);
+    return (word >> (address >> kGranuleBits) % 64 & 1) != 0;
+  }
+
+  // May wrongly say yes while the table changes, but never wrongly no.
+  bool Contains(uintptr_t address) const;
+
+  // The address must be absent. Fails when the arena is spent.
+  [[nodiscard]] bool Insert(uintptr_t address, const Block& block);
+  std::optional<Block> Remove(uintptr_t address);
+
+  // For a child that was forked in the middle of a change.
+  void Abandon();
+
+ private:
+  static constexpr int kGranuleBits = 4;
+  static constexpr size_t kFilterBits = size_t{1} << 23;
+
+  struct Slot {
+    std::atomic<uintptr_t> address;
+    Block block;
+  };
+  // Linear probing from a hash of the filter bit, so all blocks that share a bit share a run.
+  struct Table {
+    std::atomic<size_t> mask;  // mask + 1 slots follow
+
+    Slot& At(size_t position);
+    size_t Probe(uintptr_t address);
+  };
+
+  static size_t BitOf(uintptr_t address) { return (address >> kGranuleBits) % kFilterBits; }
+  static size_t WordOf(uintptr_t address) { return BitOf(address) / 64; }
+  static size_t HomeOf(uintptr_t address) { return BitOf(address) * 0x9e3779b97f4a7c15 >> 32; }
+  static size_t BytesFor(size_t slots) { return sizeof(Table) + slots * sizeof(Slot); }
+
+  bool Grow();
+  void SetFilterBit(uintptr_t address, bool value);
+  void CountChange();
+
+  std::array<std::atomic<uint64_t>, kFilterBits / 64> filter_{};
+  std::atomic<Table*> table_{nullptr};
+  std::atomic<uint64_t> changes_{0};  // odd while entries move
+  size_t size_ = 0;
+};
+
+}  // namespace seep

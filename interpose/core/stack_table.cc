@@ -1,0 +1,47 @@
+#include "interpose/core/stack_table.h"
+
+#include "interpose/base/hash.h"
+
+namespace seep {
+
+uint64_t StackTable::Hash(std::span<const format::Frame> leaf_first) {
+  uint64_t hash = 0;
+  for (const format::Frame frame : leaf_first) hash = Mix(hash, frame.word());
+  return hash;
+}
+
+bool StackTable::Start() {
+  const format::Frame overflow(format::Marker::kTableFull);
+  const uint32_t leaf = NodeFor({&overflow, 1});
+  return leaf != 0 && series_.Append({leaf, 0, format::Resource::kMalloc});
+}
+
+uint32_t StackTable::NodeFor(std::span<const format::Frame> leaf_first) {
+  uint32_t node = 0;
+  uint64_t path = 0;
+  for (auto frame = leaf_first.rbegin(); frame != leaf_first.rend(); ++frame) {
+    path = Mix(path, frame->word());
+    uint32_t child = nodes_by_path_.Find(path);
+    if (child == 0) {
+      if (!nodes_by_path_.Reserve() || !nodes_.Append({frame->word(), node})) return 0;
+      child = nodes_.size();
+      nodes_by_path_.Insert(path, child);
+    }
+    node = child;
+  }
+  return node;
+}
+
+uint32_t StackTable::SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash,
+                               uint32_t thread, format::Resource resource) {
+  const uint64_t key = Mix(hash, uint64_t{thread} << 32 | static_cast<uint32_t>(resource));
+  if (const uint32_t known = series_by_key_.Find(key)) return known;
+  const uint32_t leaf = NodeFor(leaf_first);
+  if (leaf == 0 || !series_by_key_.Reserve() || !series_.Append({leaf, thread, resource})) {
+    return kOverflowSeries;
+  }
+  series_by_key_.Insert(key, series_.size() - 1);
+  return series_.size() - 1;
+}
+
+}  // namespace seep

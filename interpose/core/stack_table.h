@@ -1,0 +1,52 @@
+// Every distinct stack, as a tree from the outermost frames inwards, and the series that samples
+// are counted in: one for each stack, thread name and resource.
+//
+// The caller serialises SeriesFor(); any thread may read the arrays. A forked child finds it whole.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "interpose/base/append_only.h"
+#include "interpose/base/hash_index.h"
+#include "interpose/format/frame.h"
+#include "interpose/format/records.h"
+
+namespace seep {
+
+class StackTable {
+ public:
+  static constexpr uint32_t kMaxSeries = 1 << 22;
+  // Takes the samples whose stacks found no room, so that totals stay right.
+  static constexpr uint32_t kOverflowSeries = 0;
+
+  struct [[gnu::packed]] Node {
+    uint64_t frame;
+    uint32_t parent;  // nodes are numbered from 1; 0 is none
+  };
+  struct Series {
+    uint32_t leaf;
+    uint32_t thread;
+    format::Resource resource;
+  };
+
+  // Needs no lock, so callers compute it before they take theirs.
+  static uint64_t Hash(std::span<const format::Frame> leaf_first);
+
+  [[nodiscard]] bool Start();
+  uint32_t SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash, uint32_t thread,
+                     format::Resource resource);
+
+  const auto& nodes() const { return nodes_; }
+  const auto& series() const { return series_; }
+
+ private:
+  uint32_t NodeFor(std::span<const format::Frame> leaf_first);
+
+  StableArray<Node, 1 << 24> nodes_;
+  StableArray<Series, kMaxSeries> series_;
+  HashIndex nodes_by_path_;
+  HashIndex series_by_key_;
+};
+
+}  // namespace seep

@@ -1,0 +1,77 @@
+#include "interpose/core/tally.h"
+
+namespace seep {
+
+bool Tally::Cover(uint32_t series) {
+  while (entries_.size() <= series) {
+    if (!entries_.Append({})) return false;
+  }
+  return true;
+}
+
+Totals& Tally::Change(uint32_t series) {
+  Entry& entry = entries_[series];
+  if (entry.generation != generation_) {
+    if (entry.generation < oldest_kept_) entry.now.live = {};
+    entry.now.allocated = entry.now.live;
+    entry.generation = generation_;
+    entry.listed = false;
+  }
+  if (entry.epoch != epoch_) {
+    entry.at_peak = entry.now;
+    entry.epoch = epoch_;
+  }
+  if (!entry.listed) {
+    entry.listed = true;
+    entry.next_changed = changed_;
+    changed_ = series + 1;
+  }
+  return entry.now;
+}
+
+void Tally::Add(uint32_t series, const Weight& weight, uint64_t now) {
+  Totals& totals = Change(series);
+  for (Weight* sum : {&totals.live, &totals.allocated}) {
+    sum->bytes += weight.bytes;
+    sum->blocks += weight.blocks;
+    sum->variance += weight.variance;
+  }
+  allocated_bytes_ += weight.bytes;
+  live_bytes_ += weight.bytes;
+  if (live_bytes_ > peak_bytes_) {
+    peak_bytes_ = live_bytes_;
+    peak_time_ = now;
+    ++epoch_;
+  }
+}
+
+void Tally::Subtract(uint32_t series, const Weight& weight) {
+  Weight& live = Change(series).live;
+  live.bytes -= weight.bytes;
+  live.blocks -= weight.blocks;
+  // Unlike the integers, this sum gathers rounding errors.
+  live.variance = live.blocks == 0 ? 0 : std::max(0.0, live.variance - weight.variance);
+  live_bytes_ -= weight.bytes;
+}
+
+void Tally::RestartAfterFork(bool keep_live) {
+  ++generation_;
+  if (!keep_live) {
+    oldest_kept_ = generation_;
+    live_bytes_ = 0;
+  }
+  changed_ = kEndOfList;
+  inherited_ = entries_.size();
+  allocated_bytes_ = 0;
+  peak_bytes_ = live_bytes_;
+  peak_time_ = 0;
+  ++epoch_;
+}
+
+void Tally::ForgetChanges() {
+  for (; changed_ != kEndOfList; changed_ = entries_[changed_ - 1].next_changed) {
+    entries_[changed_ - 1].listed = false;
+  }
+}
+
+}  // namespace seep

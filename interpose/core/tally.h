@@ -1,0 +1,78 @@
+// Running totals for each series, which of them changed since the last harvest, and what they were
+// when live bytes last peaked. The caller serialises all access.
+//
+// A new peak only starts a new epoch. A series saves its totals when it first changes in an epoch,
+// so the exact peak costs the same however many series there are.
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/base/append_only.h"
+#include "interpose/core/sampling_math.h"
+#include "interpose/core/stack_table.h"
+
+namespace seep {
+
+struct Totals {
+  Weight live;
+  Weight allocated;
+};
+
+class Tally {
+ public:
+  // Makes room for the series up to this one.
+  [[nodiscard]] bool Cover(uint32_t series);
+
+  void Add(uint32_t series, const Weight& weight, uint64_t now);
+  void Subtract(uint32_t series, const Weight& weight);
+
+  // A child starts from the blocks that it inherited, or from nothing. The work is put off until
+  // a series is used, since most children exec at once.
+  void RestartAfterFork(bool keep_live);
+
+  uint64_t live_bytes() const { return live_bytes_; }
+  uint64_t allocated_bytes() const { return allocated_bytes_; }
+  uint64_t peak_bytes() const { return peak_bytes_; }
+  uint64_t peak_time() const { return peak_time_; }
+
+  // Calls visit(series, now, at_peak) for each series that changed since ForgetChanges().
+  template <typename Visit>
+  void ForEachChanged(Visit visit) {
+    for (; inherited_ > 0; --inherited_) {
+      if (entries_[inherited_ - 1].now.live.blocks != 0) Change(inherited_ - 1);
+    }
+    for (uint32_t link = changed_; link != kEndOfList; link = entries_[link - 1].next_changed) {
+      const Entry& entry = entries_[link - 1];
+      visit(link - 1, entry.now, entry.epoch == epoch_ ? entry.at_peak : entry.now);
+    }
+  }
+  void ForgetChanges();
+
+ private:
+  // Links are a series number plus one, so that a zeroed tally is an empty one.
+  static constexpr uint32_t kEndOfList = 0;
+
+  struct Entry {
+    Totals now;
+    Totals at_peak;  // valid if `epoch` is the current one
+    uint64_t epoch;
+    uint32_t next_changed;
+    uint16_t generation;
+    bool listed;
+  };
+
+  Totals& Change(uint32_t series);
+
+  StableArray<Entry, StackTable::kMaxSeries> entries_;
+  uint32_t changed_ = kEndOfList;
+  uint32_t inherited_ = 0;   // this many series may hold blocks that no harvest has listed
+  uint16_t generation_ = 0;  // forks since the first process
+  uint16_t oldest_kept_ = 0;
+  uint64_t epoch_ = 0;
+  uint64_t live_bytes_ = 0;
+  uint64_t allocated_bytes_ = 0;
+  uint64_t peak_bytes_ = 0;
+  uint64_t peak_time_ = 0;
+};
+
+}  // namespace seep

@@ -1,0 +1,39 @@
+// The variables through which the user and `seep run` configure the guest.
+#pragma once
+
+#include <string_view>
+
+namespace seep::format {
+
+inline constexpr const char* kOutputVariable = "SEEP_OUTPUT";
+inline constexpr const char* kIntervalVariable = "SEEP_INTERVAL";
+
+// Internal, and inherited by every process of a run: "RUN_ID:PID:PROGRAM/FOLDER". PID is the first
+// process, PROGRAM what it last executed (empty at first), and /FOLDER where it started.
+inline constexpr const char* kRunVariable = "SEEP_RUN";
+
+inline constexpr std::string_view kExtension = ".seep";
+inline constexpr std::string_view kDefaultOutput = "%n.%p.seep";
+
+// Passes the pieces of a recording's name to `append`. %p is the pid, %n the program, %% a percent
+// sign. With `make_unique`, a pattern without %p gets the pid before its extension.
+template <typename Append>
+constexpr void ExpandOutput(std::string_view pattern, std::string_view program,
+                            std::string_view pid, bool make_unique, Append append) {
+  const bool has_extension = pattern.ends_with(kExtension);
+  if (has_extension) pattern.remove_suffix(kExtension.size());
+  while (!pattern.empty()) {
+    const char code = pattern.size() > 1 && pattern[0] == '%' ? pattern[1] : '\0';
+    const bool is_code = code == 'p' || code == 'n' || code == '%';
+    append(code == 'p' ? pid : code == 'n' ? program : std::string_view(pattern.data(), 1));
+    make_unique &= code != 'p';
+    pattern.remove_prefix(is_code ? 2 : 1);
+  }
+  if (make_unique) {
+    append(".");
+    append(pid);
+  }
+  if (has_extension || make_unique) append(kExtension);
+}
+
+}  // namespace seep::format

@@ -1,0 +1,49 @@
+// A stack frame as one 64-bit word, the same in the guest's tables and in a recording.
+#pragma once
+
+#include <cstdint>
+
+namespace seep::format {
+
+// Says why a stack ends before its thread's first function.
+enum class Marker : uint32_t {
+  kCutShort = 1,       // a frame had no usable unwind information
+  kTooDeep = 2,        // the outermost frames did not fit
+  kGeneratedCode = 3,  // code outside every module, from a JIT that seep cannot walk
+  kTableFull = 4,      // the stack table had no room, so this stands for many stacks
+  kVirtualThread = 5,  // the older frames of a virtual thread are in the Java heap
+  kJavaNotWalked = 6,  // Java frames were there, but could not be read at that moment
+};
+
+class Frame {
+ public:
+  enum class Kind : uint8_t {
+    kMarker,      // id: a Marker
+    kEntryPoint,  // id: index into the process's entry points ("malloc")
+    kNative,      // id: module; position: ELF address inside the call instruction
+    kJava,        // id: the method's text; position: line, 0 if unknown
+  };
+
+  static constexpr int kIdBits = 22;
+  static constexpr int kPositionBits = 40;
+  static constexpr uint32_t kMaxId = (1U << kIdBits) - 1;
+  static constexpr uint64_t kMaxPosition = (uint64_t{1} << kPositionBits) - 1;
+
+  constexpr Frame() = default;
+  constexpr explicit Frame(uint64_t word) : word_(word) {}
+  constexpr explicit Frame(Marker marker) : Frame(Kind::kMarker, static_cast<uint32_t>(marker)) {}
+  constexpr Frame(Kind kind, uint32_t id, uint64_t position = 0)
+      : word_(static_cast<uint64_t>(kind) << (kIdBits + kPositionBits) |
+              uint64_t{id} << kPositionBits | (position & kMaxPosition)) {}
+
+  constexpr uint64_t word() const { return word_; }
+  constexpr Kind kind() const { return static_cast<Kind>(word_ >> (kIdBits + kPositionBits)); }
+  constexpr uint32_t id() const { return (word_ >> kPositionBits) & kMaxId; }
+  constexpr uint64_t position() const { return word_ & kMaxPosition; }
+  constexpr bool operator==(const Frame&) const = default;
+
+ private:
+  uint64_t word_ = 0;
+};
+
+}  // namespace seep::format

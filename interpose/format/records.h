@@ -1,0 +1,116 @@
+// The recording format: the one contract between the guest and the tool. docs/format.md explains
+// it. Numbers here are never reused or given a new meaning, and readers skip those they do not
+// know.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace seep::format {
+
+inline constexpr uint32_t kVersion = 1;
+inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'E', 'E', 'P', '\r', '\n', '\x1a'};
+
+struct FileHeader {
+  std::array<char, 8> magic = kMagic;
+  uint32_t version = kVersion;
+  uint32_t pid = 0;
+  uint64_t run_id = 0;       // shared by a process and all its descendants
+  uint32_t established = 0;  // 1 once the program has run long enough to be kept after an exec
+  uint32_t crc = 0;          // of the bytes before it
+};
+static_assert(sizeof(FileHeader) == 32);
+
+// The header's own checksum tells a damaged length from a file that was cut off.
+struct ChunkHeader {
+  uint32_t length = 0;
+  uint32_t payload_crc = 0;
+  uint32_t crc = 0;  // of the bytes before it
+};
+static_assert(sizeof(ChunkHeader) == 12);
+
+// A chunk's payload is a protocol buffers message with these repeated fields.
+enum class Record : uint32_t {
+  kProcess = 1,
+  kModule = 2,  // numbered from 1 in order of appearance, as are texts and nodes
+  kText = 3,
+  kNodes = 4,   // packed: (own number - parent's number, frame word) for each; parent 0 is none
+  kSeries = 5,  // packed: (leaf node, thread name's text, Resource) for each; numbered from 0
+  kTick = 6,
+  kEnd = 7,
+  kOutcome = 8,  // added by the tool
+  kName = 9,     // added by the tool
+  kSymbol = 10,
+};
+
+enum class ProcessField : uint32_t {
+  kParentPid = 1,
+  kStartUnixMicros = 2,
+  kProgram = 3,
+  kCommandLine = 4,  // each argument ends in a NUL
+  kOrigin = 5,
+  kAllocator = 6,  // path of the module that malloc is forwarded to
+  kEntryPoint = 7,
+};
+
+enum class Origin : uint32_t { kFirst = 0, kForked = 1, kExecuted = 2 };
+
+enum class ModuleField : uint32_t {
+  kPath = 1,
+  kBuildId = 2,
+  kFileSize = 3,  // this and the next identify a file that has no build id
+  kFileModifiedSeconds = 4,
+  kIsProgram = 5,
+};
+
+// A text is one TextKind byte and then its content.
+enum class TextKind : uint8_t {
+  kThreadName = 1,
+  kJavaMethod = 2,  // class (with slashes), NUL, method, NUL, source file
+  kWarning = 3,     // a sentence for the user
+  kBlindSpot = 4,   // a sentence that says why allocations cannot be seen at all
+  kRuntime = 5,     // name and version of the language runtime
+};
+
+// What a series counts.
+enum class Resource : uint32_t { kMalloc = 0 };
+
+enum class TickField : uint32_t {
+  kMicros = 1,  // since the recording began
+  kChanges = 2,
+  kIsPeak = 3,  // not a regular tick, but the moment between two at which live bytes peaked
+  kResidentBytes = 4,
+  kResidentFileBytes = 5,
+  kOwnBytes = 6,
+  kInterval = 7,
+  kLostSamples = 8,  // this and the following count from the start
+  kForks = 9,
+  kCollections = 10,
+};
+
+// kChanges holds, for each series that changed, its number and then these absolute values.
+enum ChangeValue : uint32_t {
+  kLiveBytes,
+  kLiveBlocks,  // blocks are in units of 1 / kBlockScale
+  kLiveError,   // errors are standard deviations in bytes
+  kAllocatedBytes,
+  kAllocatedBlocks,
+  kAllocatedError,
+  kChangeValues,
+};
+inline constexpr uint64_t kBlockScale = 256;
+
+enum class EndField : uint32_t { kReason = 1 };
+enum class EndReason : uint32_t { kExit = 0, kGaveUp = 1 };
+
+enum class OutcomeField : uint32_t { kExitStatus = 1, kSignal = 2, kMicros = 3 };
+
+// The source positions of one native frame, innermost inlined function first.
+enum class NameField : uint32_t { kFrame = 1, kPosition = 2 };
+enum class PositionField : uint32_t { kFunction = 1, kFile = 2, kLine = 3 };
+
+// The symbol around one native frame, saved by the guest for a module whose file may not last.
+enum class SymbolField : uint32_t { kFrame = 1, kLinkerName = 2 };
+
+}  // namespace seep::format

@@ -1,0 +1,92 @@
+#include "interpose/hooks/forwarding.h"
+
+#include <atomic>
+#include <cstring>
+#include <string_view>
+
+#include "interpose/base/dynamic_section.h"
+#include "interpose/base/fixed_string.h"
+#include "interpose/hooks/substitutes.h"
+
+namespace seep {
+namespace {
+
+constinit std::atomic<bool> bound{false};
+
+void SetNext(Hook hook, void* function) {
+  static_assert(sizeof next == kHookCount * sizeof function);
+  std::memcpy(reinterpret_cast<char*>(&next) + static_cast<size_t>(hook) * sizeof function,
+              &function, sizeof function);
+}
+
+// For an operator that nothing defined at the start: its caller has brought a C++ runtime along.
+void BindLate(Hook hook) {
+  void* definition = FindForeignDefinition(Describe(hook).symbol);
+  SetNext(hook, definition != nullptr ? definition : SubstituteFor(hook));
+}
+
+#define SEEP_FIRST_CALL(Name, symbol, label, Result, parameters, arguments, ...) \
+  Result FirstCallOf##Name parameters {                                          \
+    BindToFollowing();                                                           \
+    if (next.Name == FirstCallOf##Name) BindLate(Hook::k##Name);                 \
+    return next.Name arguments;                                                  \
+  }
+SEEP_HOOKS(SEEP_FIRST_CALL)
+#undef SEEP_FIRST_CALL
+
+bool IsCxxRuntime(std::string_view path) {
+  return BaseName(path).starts_with("libstdc++") || BaseName(path).starts_with("libc++");
+}
+
+// `is_last_skipped` picks the module after which definitions count.
+template <typename Predicate>
+void Bind(Predicate is_last_skipped) {
+  Bindings found;
+  bool skipping = true;
+  bool operators_replaced = false;
+  ForEachModule([&](const dl_phdr_info& module) {
+    const DynamicSection section(module);
+    for (size_t index = 0; index < kHookCount && !ModuleContains(module, &next); ++index) {
+      const auto hook = static_cast<Hook>(index);
+      if (found.definitions[index] != nullptr) continue;
+      void* definition = section.FindDefinition(Describe(hook).symbol);
+      if (definition == nullptr) continue;
+      operators_replaced |= IsOperator(hook) && (skipping || !IsCxxRuntime(module.dlpi_name));
+      found.operators_shadowed |= IsOperator(hook) && skipping;
+      if (skipping) continue;
+      found.definitions[index] = definition;
+      if (hook == Hook::kMalloc) found.allocator = module.dlpi_name;
+    }
+    skipping = skipping && !is_last_skipped(module);
+    return false;
+  });
+
+  bindings = found;
+  for (size_t index = 0; index < kHookCount; ++index) {
+    const auto hook = static_cast<Hook>(index);
+    void* target = found.definitions[index];
+    // The runtime's own operators only call malloc and free, through the hooks a second time.
+    if (IsOperator(hook) ? !operators_replaced : target == nullptr) target = SubstituteFor(hook);
+    if (target != nullptr) SetNext(hook, target);
+  }
+  bound.store(true, std::memory_order_release);
+}
+
+}  // namespace
+
+#define SEEP_INITIAL(Name, ...) FirstCallOf##Name,
+constinit NextFunctions next = {SEEP_HOOKS(SEEP_INITIAL)};
+#undef SEEP_INITIAL
+
+constinit Bindings bindings;
+
+void BindToFollowing() {
+  if (bound.load(std::memory_order_acquire)) return;
+  Bind([](const dl_phdr_info& module) { return ModuleContains(module, &next); });
+}
+
+void BindToFirst() {
+  Bind([](const dl_phdr_info&) { return true; });
+}
+
+}  // namespace seep

@@ -1,0 +1,40 @@
+// Where each hook forwards to: the definition that the program would have used without seep.
+//
+// The table is filled at the first call of any hook, without allocating. Threads that race there
+// store the same values. A forked child keeps it.
+#pragma once
+
+#include <array>
+
+#include "interpose/hooks/hook_list.h"
+
+namespace seep {
+
+struct NextFunctions {
+  // NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define SEEP_DECLARE(Name, symbol, label, Result, parameters, ...) Result(*Name) parameters;
+  SEEP_HOOKS(SEEP_DECLARE)
+#undef SEEP_DECLARE
+};
+
+extern constinit NextFunctions next [[gnu::visibility("hidden")]];
+
+struct Bindings {
+  // As the loader has them. `next` differs where it uses a substitute.
+  std::array<void*, kHookCount> definitions{};
+  const char* allocator = "";  // the path of the module that defines malloc
+  // Something ahead of seep replaces some operators, so blocks from the others may be freed unseen.
+  // They are then recorded only where they reach malloc.
+  bool operators_shadowed = false;
+};
+
+extern constinit Bindings bindings [[gnu::visibility("hidden")]];
+
+// Forwards to the definitions that follow seep in load order. Does nothing the second time.
+void BindToFollowing();
+
+// Forwards to the first definitions outside the program, for when seep is not ahead of the
+// allocator and gets its calls by patching. No thread may be in a hook.
+void BindToFirst();
+
+}  // namespace seep

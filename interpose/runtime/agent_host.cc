@@ -1,0 +1,92 @@
+#include "interpose/runtime/agent_host.h"
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "interpose/base/dynamic_section.h"
+#include "interpose/base/fixed_string.h"
+#include "interpose/base/reentry_guard.h"
+#include "interpose/core/agent_api.h"
+#include "interpose/core/recorder.h"
+#include "interpose/core/sample_stack.h"
+#include "interpose/core/texts.h"
+#include "interpose/core/thread_names.h"
+#include "interpose/runtime/timeline.h"
+
+namespace seep {
+
+extern "C" [[gnu::visibility("default")]] constinit const AgentApi seep_agent_api = {
+    .version = AgentApi::kVersion,
+    .walk_native = WalkNative,
+    .read_stack = [](StackMemory& memory, uintptr_t address,
+                     uintptr_t& word) { return memory.Read(address, word); },
+    .intern = texts::Intern,
+    .set_walker = SampleStack::SetManagedWalker,
+    .hide_module_at =
+        [](const void* address) {
+          const ReentryGuard guard;
+          HideModuleAt(address);
+        },
+    .add_text =
+        [](format::TextKind kind, std::initializer_list<std::string_view> parts) {
+          const ReentryGuard guard;
+          texts::Intern(kind, parts);
+        },
+    .name_current_thread =
+        [](std::string_view name) {
+          const ReentryGuard guard;
+          thread_names::SetCurrent(name);
+        },
+    .count_collection = timeline::CountCollection,
+};
+
+namespace {
+
+constexpr std::string_view kAgentName = "libseep_jvm.so";
+
+constinit std::atomic<void*> looked_up_create{nullptr};
+
+CreateProfiledJavaVm LoadAgent() {
+  static constinit Path path;
+  const ReentryGuard guard;
+  PlacedModule self;
+  if (!recorder::Start() || !modules::Find(reinterpret_cast<uintptr_t>(&LoadAgent), self)) {
+    return nullptr;
+  }
+  const std::string_view own_path = modules::Get(self.id).path;
+  path.Clear().Append(First(own_path, own_path.rfind('/') + 1)).Append(kAgentName);
+  void* agent = dlopen(path.c_str(), RTLD_NOW);
+  void* create = agent == nullptr ? nullptr : dlsym(agent, kCreateProfiledJavaVmSymbol);
+  if (create == nullptr) {
+    texts::Intern(format::TextKind::kWarning,
+                  {"Stacks have no Java frames, because the JVM agent did not load: ", dlerror()});
+  }
+  return reinterpret_cast<CreateProfiledJavaVm>(create);
+}
+
+}  // namespace
+
+// Also exported, for a program that is linked to libjvm.
+[[gnu::visibility("default")]] int HookedCreateJavaVm(void* vm, void* env,
+                                                      void* arguments) asm("JNI_CreateJavaVM");
+
+int HookedCreateJavaVm(void* vm, void* env, void* arguments) {
+  constexpr int kJniError = -1;
+  void* real = looked_up_create;
+  if (real == nullptr) real = FindFollowingDefinition("JNI_CreateJavaVM");
+  if (real == nullptr) return kJniError;
+  const auto create = reinterpret_cast<CreateJavaVm>(real);
+  const CreateProfiledJavaVm create_profiled = LoadAgent();
+  return create_profiled == nullptr ? create(vm, env, arguments)
+                                    : create_profiled(seep_agent_api, create, vm, env, arguments);
+}
+
+void* WrapCreateJavaVm(void* real) {
+  void* hooked = reinterpret_cast<void*>(&HookedCreateJavaVm);
+  if (real == nullptr || real == hooked) return real;
+  looked_up_create = real;
+  return hooked;
+}
+
+}  // namespace seep

@@ -1,0 +1,90 @@
+#include "interpose/runtime/held_file.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "interpose/base/fixed_string.h"
+#include "interpose/base/system.h"
+
+namespace seep {
+namespace {
+
+// Under the usual limit of 1024, and far above the numbers that programs and shells pick.
+constexpr int kHighDescriptor = 900;
+
+// Linux 5.9; the number is the same on every architecture.
+constexpr long kCloseRange = 436;
+constexpr unsigned kCloseRangeUnshare = 2;
+
+// One more than the highest descriptor that the process can have open right now; 0 if unknown.
+uint64_t DescriptorTableSize() {
+  constexpr std::string_view kField = "FDSize:\t";
+  std::array<char, 1024> buffer{};
+  const std::string_view status = ReadStart("/proc/thread-self/status", buffer);
+  const size_t at = status.find(kField);
+  std::string_view value = at == std::string_view::npos ? "" : From(status, at + kField.size());
+  return TakeNumber(value);
+}
+
+}  // namespace
+
+bool HeldFile::IsSameFile(int descriptor) const {
+  struct stat file {};
+  return Syscall(SYS_fstat, descriptor, &file) == 0 && file.st_dev == device_ &&
+         file.st_ino == inode_;
+}
+
+void HeldFile::Adopt(int descriptor, bool in_host_table) {
+  struct stat file {};
+  open_ = Syscall(SYS_fstat, descriptor, &file) == 0;
+  if (!open_) return;
+  const long high =
+      in_host_table ? Syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, kHighDescriptor) : -1;
+  if (high >= 0) CloseFile(descriptor);
+  in_host_table_ = in_host_table;
+  descriptor_ = high >= 0 ? static_cast<int>(high) : descriptor;
+  device_ = file.st_dev;
+  inode_ = file.st_ino;
+}
+
+void HeldFile::Readopt(int descriptor, bool in_host_table) {
+  if (IsSameFile(descriptor)) {
+    Adopt(descriptor, in_host_table);
+  } else {
+    CloseFile(descriptor);
+  }
+}
+
+int HeldFile::Descriptor() {
+  if (open_ && in_host_table_) open_ = IsSameFile(descriptor_);
+  return open_ ? descriptor_ : -1;
+}
+
+void HeldFile::Close() {
+  CloseFile(Descriptor());
+  open_ = false;
+}
+
+void HeldFile::DropAfterFork() {
+  if (in_host_table_) Close();
+  *this = {};
+}
+
+bool LeaveHostDescriptorTable() {
+  if (Syscall(kCloseRange, 0, ~0U, kCloseRangeUnshare) == 0) return true;
+  // A copy of a pipe or socket that stayed open here would keep its peer waiting.
+  if (Syscall(SYS_faccessat, AT_FDCWD, "/proc/thread-self/status", R_OK) != 0 ||
+      Syscall(SYS_unshare, CLONE_FILES) != 0) {
+    return false;
+  }
+  CloseFile(0);  // makes sure that a descriptor is free
+  for (uint64_t descriptor = DescriptorTableSize(); descriptor-- > 0;) {
+    CloseFile(static_cast<int>(descriptor));
+  }
+  return true;
+}
+
+}  // namespace seep

@@ -1,0 +1,39 @@
+// A file that seep keeps open. Normally its descriptor is in the housekeeper's own table, out of
+// the host's sight. Where it has to be in the host's table, it is moved to a high number and
+// checked before each use, because the host may close it and reuse the number.
+#pragma once
+
+#include <cstdint>
+
+namespace seep {
+
+class HeldFile {
+ public:
+  // Takes over a descriptor; a negative one leaves nothing held.
+  void Adopt(int descriptor, bool in_host_table);
+
+  // Takes over a descriptor only if it is the same file as was held before, and else closes it.
+  void Readopt(int descriptor, bool in_host_table);
+
+  // Negative if there is none, or if it is no longer ours.
+  int Descriptor();
+
+  void Close();
+
+  // A child has a copy of the host's table, but not of the housekeeper's.
+  void DropAfterFork();
+
+ private:
+  bool IsSameFile(int descriptor) const;
+
+  bool open_ = false;
+  bool in_host_table_ = false;
+  int descriptor_ = 0;
+  uint64_t device_ = 0;
+  uint64_t inode_ = 0;
+};
+
+// Gives the calling thread an empty descriptor table. A seccomp policy may refuse that.
+bool LeaveHostDescriptorTable();
+
+}  // namespace seep

@@ -1,0 +1,91 @@
+#include "interpose/runtime/identity.h"
+
+#include <algorithm>
+
+#include "interpose/base/arena.h"
+#include "interpose/base/environment.h"
+#include "interpose/base/hash.h"
+#include "interpose/base/system.h"
+#include "interpose/format/environment.h"
+
+namespace seep {
+
+constinit Identity identity;
+
+namespace {
+
+constinit FixedString<4352> run_entry;
+
+void StartClock() {
+  identity.pid = ProcessId();
+  identity.parent_pid = static_cast<int>(Syscall(SYS_getppid));
+  identity.start_nanos = MonotonicNanos();
+  identity.start_unix_nanos = UnixNanos();
+}
+
+void JoinRun(std::string_view run) {
+  identity.run_id = TakeNumber(run);
+  if (TakeNumber(run) != static_cast<uint64_t>(identity.pid)) {
+    identity.origin = format::Origin::kExecuted;
+  }
+  identity.previous_program.Append(First(run, run.find('/')));
+  identity.folder.Append(From(run, run.find('/')));
+}
+
+void BeginRun() {
+  static constinit std::array<char, 4096> folder{};
+  identity.run_id = Mix(identity.start_unix_nanos, identity.pid);
+  if (Syscall(SYS_getcwd, folder.data(), folder.size()) > 0) identity.folder.Append(folder.data());
+}
+
+void TellDescendants() {
+  run_entry.Append(format::kRunVariable).Append('=');
+  run_entry.AppendNumber(identity.run_id).Append(':').AppendNumber(identity.pid).Append(':');
+  run_entry.Append(identity.program.view()).Append(identity.folder.view());
+  char** slot = FindVariableSlot(format::kRunVariable);
+  if (*slot == nullptr) {
+    const size_t count = slot - environ;
+    void* grown = arena::Map((count + 2) * sizeof(char*), arena::Need::kEssential);
+    if (grown == nullptr) return;
+    slot = std::copy_n(environ, count, static_cast<char**>(grown));
+    environ = static_cast<char**>(grown);
+  }
+  *slot = const_cast<char*>(run_entry.c_str());
+}
+
+}  // namespace
+
+void Identity::OutputPath(std::string_view for_program, bool shared, Path& path) const {
+  FixedString<24> digits;
+  path.Clear();
+  if (!output.view().starts_with('/')) path.Append(folder.view()).Append('/');
+  format::ExpandOutput(output.view(), for_program, digits.AppendNumber(pid).view(), shared,
+                       [&path](std::string_view piece) { path.Append(piece); });
+}
+
+void LearnIdentity(int argc, char** argv, bool tell_descendants) {
+  StartClock();
+  for (const char* argument : std::span(argv, argc)) {
+    if (argument != nullptr) identity.command_line.Append(argument).Append('\0');
+  }
+  std::string_view program = BaseName(identity.command_line.c_str());
+  if (program.starts_with('-')) program.remove_prefix(1);  // a login shell
+  identity.program.Append(program.empty() ? "program" : program);
+
+  const std::string_view output = GetVariable(format::kOutputVariable);
+  identity.output.Append(output.empty() ? format::kDefaultOutput : output);
+  const std::string_view run = GetVariable(format::kRunVariable);
+  if (run.find('/') != std::string_view::npos) {
+    JoinRun(run);
+  } else {
+    BeginRun();
+  }
+  if (identity.origin == format::Origin::kFirst && tell_descendants) TellDescendants();
+}
+
+void RenewIdentityAfterFork() {
+  StartClock();
+  identity.origin = format::Origin::kForked;
+}
+
+}  // namespace seep

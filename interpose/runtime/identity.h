@@ -1,0 +1,38 @@
+// Who this process is within its run, and where its recording goes. Written at start-up and in a
+// forked child, while no other thread of seep's runs; read by any thread.
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/base/fixed_string.h"
+#include "interpose/format/records.h"
+
+namespace seep {
+
+struct Identity {
+  uint64_t run_id = 0;
+  int pid = 0;
+  int parent_pid = 0;
+  format::Origin origin = format::Origin::kFirst;
+  uint64_t start_nanos = 0;
+  uint64_t start_unix_nanos = 0;
+
+  // Copies, since a server may overwrite its arguments and environment to set its title.
+  FixedString<128> program;
+  FixedString<128> previous_program;  // what the first process was before it called exec
+  FixedString<4096> command_line;
+  Path folder;
+  Path output;
+
+  // `shared` is the name for when another process has the plain one.
+  void OutputPath(std::string_view for_program, bool shared, Path& path) const;
+};
+
+extern constinit Identity identity;
+
+// With `tell_descendants`, also sets the variable by which they know their run. That is safe only
+// before the host has threads.
+void LearnIdentity(int argc, char** argv, bool tell_descendants);
+void RenewIdentityAfterFork();
+
+}  // namespace seep

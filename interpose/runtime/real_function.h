@@ -1,0 +1,34 @@
+// The libc function behind one of the runtime's own hooks.
+#pragma once
+
+#include <atomic>
+
+#include "interpose/base/dynamic_section.h"
+
+namespace seep {
+
+// Found at start-up, so that a call from a signal handler or a vfork child takes no lock. A call
+// from a constructor that runs before seep's finds it then.
+class RealFunction {
+ public:
+  constexpr explicit RealFunction(const char* symbol) : symbol_(symbol) {}
+
+  const char* symbol() const { return symbol_; }
+
+  void* address() {
+    if (address_.load(std::memory_order_relaxed) == nullptr)
+      address_ = FindFollowingDefinition(symbol_);
+    return address_.load(std::memory_order_relaxed);
+  }
+
+  template <typename Result, typename... Args>
+  Result Call(Args... args) {
+    return reinterpret_cast<Result (*)(Args...)>(address())(args...);
+  }
+
+ private:
+  const char* symbol_;
+  std::atomic<void*> address_{nullptr};
+};
+
+}  // namespace seep

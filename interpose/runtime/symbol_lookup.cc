@@ -1,0 +1,63 @@
+#include "interpose/runtime/symbol_lookup.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <optional>
+
+#include "interpose/base/reentry_guard.h"
+#include "interpose/hooks/forwarding.h"
+#include "interpose/runtime/agent_host.h"
+#include "interpose/runtime/coverage.h"
+#include "interpose/runtime/real_function.h"
+
+extern "C" void* seep_dlsym(void* handle, const char* symbol);
+
+namespace seep {
+namespace {
+
+constinit RealFunction real_dlsym("dlsym");
+
+// seep's own lookups, which must not come back here.
+void* Lookup(void* handle, const char* symbol) { return real_dlsym.Call<void*>(handle, symbol); }
+
+std::optional<Hook> HookNamed(const char* symbol) {
+  for (size_t index = 0; index < kHookCount; ++index) {
+    const auto hook = static_cast<Hook>(index);
+    if (std::strcmp(Describe(hook).symbol, symbol) == 0) return hook;
+  }
+  return std::nullopt;
+}
+
+void* LookUpAllocatorFunction(void* handle, const char* symbol) {
+  const Hook hook = *HookNamed(symbol);
+  void* found = Lookup(handle, symbol);
+  const bool is_next = found != nullptr && found == bindings.definitions[static_cast<size_t>(hook)];
+  return is_next ? Describe(hook).address : found;
+}
+
+void* LookUpCreateJavaVm(void* handle, const char* symbol) {
+  return WrapCreateJavaVm(Lookup(handle, symbol));
+}
+
+}  // namespace
+
+Redirection DlsymRedirection() {
+  return {real_dlsym.symbol(), real_dlsym.address(), reinterpret_cast<void*>(&seep_dlsym)};
+}
+
+extern "C" void* seep_route_dlsym(void* handle, const char* symbol) {
+  if (handle == RTLD_NEXT || handle == RTLD_DEFAULT || symbol == nullptr ||
+      ReentryGuard::Inside()) {
+    return real_dlsym.address();
+  }
+  const ReentryGuard guard;
+  coverage::Extend();  // a lookup usually follows a dlopen
+  if (std::strcmp(symbol, "JNI_CreateJavaVM") == 0) {
+    return reinterpret_cast<void*>(&LookUpCreateJavaVm);
+  }
+  return HookNamed(symbol) ? reinterpret_cast<void*>(&LookUpAllocatorFunction)
+                           : real_dlsym.address();
+}
+
+}  // namespace seep

@@ -1,0 +1,35 @@
+// This process's recording: when its file appears, and what goes into it at each tick.
+//
+// The first process of a run has a file from the start. Its descendants keep their ticks in memory
+// until they have proved to be more than a passing helper.
+//
+// For one thread at a time: the housekeeper, or the thread that stands in when there is none.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace seep::timeline {
+
+// Any thread may call these two.
+void CountFork();
+void CountCollection();
+
+// The calling thread takes over the writing. If it has no descriptor table of its own, it says so.
+void Enter(bool in_host_table);
+void Leave();
+
+// Returns 0 or an errno.
+int CreateFile();
+std::string_view FilePath();
+
+// Returns false if recording cannot go on. `ring` is called if memory grows suddenly before the
+// next tick, so that the burst before an OOM kill reaches the disk.
+bool Tick(void (*ring)());
+
+// A last tick, and the record that says so.
+void End();
+
+void RestartAfterFork();
+
+}  // namespace seep::timeline

@@ -1,0 +1,118 @@
+#include "interpose/runtime/timeline_encoder.h"
+
+#include "interpose/base/arena.h"
+#include "interpose/base/system.h"
+#include "interpose/core/recorder.h"
+#include "interpose/core/texts.h"
+#include "interpose/hooks/forwarding.h"
+#include "interpose/runtime/identity.h"
+#include "unwinder/capture/modules.h"
+
+namespace seep {
+namespace {
+
+using format::Record;
+
+uint64_t MicrosSinceStart(uint64_t nanos) {
+  return (std::max(nanos, identity.start_nanos) - identity.start_nanos) / kMicrosecond;
+}
+
+void EncodeChanges(Tally& tally, bool at_peak, ChunkBuffer& out) {
+  out.Nested(format::TickField::kChanges, [&] {
+    tally.ForEachChanged([&](uint32_t series, const Totals& now, const Totals& peak) {
+      const Totals& totals = at_peak ? peak : now;
+      out.Varint(series);
+      for (const Weight& sum : {totals.live, totals.allocated}) {
+        out.Varint(sum.bytes);
+        out.Varint(sum.blocks);
+        out.Varint(static_cast<uint64_t>(__builtin_sqrt(sum.variance)));
+      }
+    });
+  });
+}
+
+void EncodeProcess(ChunkBuffer& out) {
+  using enum format::ProcessField;
+  out.Number(kParentPid, identity.parent_pid);
+  out.Number(kStartUnixMicros, identity.start_unix_nanos / kMicrosecond);
+  out.Bytes(kProgram, identity.program.view());
+  out.Bytes(kCommandLine, identity.command_line.view());
+  out.Number(kOrigin, static_cast<uint64_t>(identity.origin));
+  out.Bytes(kAllocator, bindings.allocator);
+  for (size_t hook = 0; hook < kHookCount; ++hook) {
+    out.Bytes(kEntryPoint, Describe(static_cast<Hook>(hook)).label);
+  }
+}
+
+void EncodeModule(const Module& module, ChunkBuffer& out) {
+  using enum format::ModuleField;
+  out.Bytes(kPath, module.path);
+  out.Bytes(kBuildId, module.build_id);
+  out.Number(kFileSize, module.file_size);
+  out.Number(kFileModifiedSeconds, module.file_modified_seconds);
+  out.Number(kIsProgram, module.loader_name.empty() ? 1 : 0);
+}
+
+}  // namespace
+
+void TimelineEncoder::EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer& out) {
+  using enum format::TickField;
+  // With sampling, a heap that grows sets a peak within the noise before nearly every tick.
+  const uint64_t margin = recorder::Interval() == 0 ? 0 : tally.live_bytes() / 64;
+  if (tally.peak_time() > last_tick_nanos_ && tally.peak_bytes() > tally.live_bytes() + margin) {
+    out.Nested(Record::kTick, [&] {
+      out.Number(kMicros, MicrosSinceStart(tally.peak_time()));
+      out.Number(kIsPeak, 1);
+      EncodeChanges(tally, true, out);
+    });
+  }
+  last_tick_nanos_ = MonotonicNanos();
+  out.Nested(Record::kTick, [&] {
+    out.Number(kMicros, MicrosSinceStart(last_tick_nanos_));
+    out.Number(kResidentBytes, gauges.resident_bytes);
+    out.Number(kResidentFileBytes, gauges.resident_file_bytes);
+    out.Number(kOwnBytes, arena::MappedBytes());
+    out.Number(kInterval, recorder::Interval());
+    out.Number(kLostSamples, recorder::LostSamples());
+    out.Number(kForks, gauges.forks);
+    out.Number(kCollections, gauges.collections);
+    EncodeChanges(tally, false, out);
+  });
+  tally.ForgetChanges();
+}
+
+void TimelineEncoder::EncodeNodes(uint32_t count, ChunkBuffer& out) {
+  if (nodes_ == count) return;
+  out.Nested(Record::kNodes, [&] {
+    for (; nodes_ < count; ++nodes_) {
+      const StackTable::Node node = recorder::Stacks().nodes()[nodes_];
+      out.Varint(nodes_ + 1 - node.parent);
+      out.Varint(node.frame);
+    }
+  });
+}
+
+void TimelineEncoder::EncodeDefinitions(ChunkBuffer& out) {
+  // Counted in this order, nothing refers to a definition that comes later.
+  const auto& all_series = recorder::Stacks().series();
+  const uint32_t series_count = all_series.size();
+  const uint32_t node_count = recorder::Stacks().nodes().size();
+
+  if (!process_written_) out.Nested(Record::kProcess, [&] { EncodeProcess(out); });
+  process_written_ = true;
+  while (modules_ < modules::Count()) {
+    out.Nested(Record::kModule, [&] { EncodeModule(modules::Get(++modules_), out); });
+  }
+  while (texts_ < texts::Count()) out.Bytes(Record::kText, texts::Get(++texts_));
+  EncodeNodes(node_count, out);
+  if (series_ == series_count) return;
+  out.Nested(Record::kSeries, [&] {
+    for (; series_ < series_count; ++series_) {
+      out.Varint(all_series[series_].leaf);
+      out.Varint(all_series[series_].thread);
+      out.Varint(static_cast<uint64_t>(all_series[series_].resource));
+    }
+  });
+}
+
+}  // namespace seep

@@ -1,0 +1,38 @@
+// Turns the guest's tables into records, each definition once. For one thread at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/core/tally.h"
+#include "interpose/runtime/chunk_buffer.h"
+
+namespace seep {
+
+// What a tick says about the process as a whole.
+struct Gauges {
+  uint64_t resident_bytes = 0;
+  uint64_t resident_file_bytes = 0;
+  uint64_t forks = 0;
+  uint64_t collections = 0;
+};
+
+class TimelineEncoder {
+ public:
+  // Writes the tally's changes and forgets them. The caller holds the recorder's lock.
+  void EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer& out);
+
+  // Writes all that was defined since the last call, and at first the process itself.
+  void EncodeDefinitions(ChunkBuffer& out);
+
+ private:
+  void EncodeNodes(uint32_t count, ChunkBuffer& out);
+
+  bool process_written_ = false;
+  uint32_t modules_ = 0;
+  uint32_t texts_ = 0;
+  uint32_t nodes_ = 0;
+  uint32_t series_ = 0;
+  uint64_t last_tick_nanos_ = 0;
+};
+
+}  // namespace seep

@@ -1,0 +1,18 @@
+// Slots of HotSpot's frames on x86-64 (frame_x86.hpp), which it does not export. In words from the
+// frame pointer.
+#pragma once
+
+namespace seep::jvm::slots {
+
+inline constexpr int kCallerFp = 0;
+inline constexpr int kReturnAddress = 1;
+inline constexpr int kCallerSp = 2;  // not stored there: it is that slot's address
+
+inline constexpr int kInterpreterCallerSp = -1;
+inline constexpr int kInterpreterMethod = -3;
+inline constexpr int kInterpreterBytecode = -8;
+inline constexpr int kInterpreterBytecodeInJdk8 = -7;
+
+inline constexpr int kEntryCallWrapper = -6;
+
+}  // namespace seep::jvm::slots

@@ -1,0 +1,55 @@
+// Turns a Java method into a frame, at the moment of the sample: later its class may be gone and
+// its address another method's. For the same reason methods are known by their names alone.
+//
+// Safe inside malloc. Only the first sight of a name takes seep's lock.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "interpose/base/hash.h"
+#include "interpose/core/agent_api.h"
+
+namespace seep::jvm {
+
+class MethodNames {
+ public:
+  // For the plumbing of lambdas and method handles, which Java's own stack traces leave out too.
+  static constexpr uint32_t kHidden = format::Frame::kMaxId;
+
+  // Returns the method's text, kHidden, or 0 if there is no room for it.
+  template <typename SourceFile>
+  uint32_t Intern(const AgentApi& api, std::string_view class_name, std::string_view method,
+                  SourceFile source_file) {
+    const uint64_t hash = MixBytes(MixBytes(0, class_name), method);
+    std::atomic<uint64_t>& slot = cache_[hash % cache_.size()];
+    const uint64_t entry = slot.load(std::memory_order_relaxed);
+    if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;
+
+    constexpr std::string_view kSeparator("\0", 1);
+    const uint32_t text =
+        IsHidden(class_name, method)
+            ? kHidden
+            : api.intern(format::TextKind::kJavaMethod,
+                         {class_name, kSeparator, method, kSeparator, source_file()});
+    slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_relaxed);
+    return text;
+  }
+
+  // Appends the frame unless it is hidden. Returns false if the stack is full.
+  static bool Push(uint32_t text, int line, FrameBuffer& stack) {
+    using format::Frame;
+    return text == kHidden || stack.Push(text == 0 ? Frame(format::Marker::kTableFull)
+                                                   : Frame(Frame::Kind::kJava, text, line));
+  }
+
+ private:
+  static bool IsHidden(std::string_view class_name, std::string_view method);
+
+  // The hash's high bits above the text's number.
+  std::array<std::atomic<uint64_t>, 1 << 14> cache_{};
+};
+
+}  // namespace seep::jvm

@@ -1,0 +1,14 @@
+// What the agent learns through JVMTI: collections, and the full names of threads. It asks for no
+// capability that changes how the JVM compiles or runs code.
+#pragma once
+
+#include <jvmti.h>
+
+#include "interpose/core/agent_api.h"
+
+namespace seep::jvm {
+
+// Works while the JVM starts, and afterwards.
+void StartVmEvents(const AgentApi& api, JavaVM* vm);
+
+}  // namespace seep::jvm

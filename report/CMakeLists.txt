@@ -1,0 +1,40 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
+
+add_library(seep_model STATIC model/frames.cc model/profile.cc model/short_name.cc model/units.cc)
+target_link_libraries(seep_model PUBLIC fmt::fmt)
+
+add_library(seep_read STATIC read/chunk_file.cc read/recording_annex.cc read/recording_reader.cc)
+target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
+target_link_libraries(seep_read PUBLIC seep_model PRIVATE ZLIB::ZLIB)
+
+add_library(seep_analyze STATIC
+  analyze/caveats.cc analyze/curve.cc analyze/floor.cc analyze/judge.cc analyze/line_fit.cc
+  analyze/remedies.cc analyze/resident.cc analyze/rise.cc analyze/roles.cc analyze/site_search.cc
+  analyze/sites.cc analyze/trend.cc analyze/views.cc)
+target_link_libraries(seep_analyze PUBLIC seep_model)
+
+set(modules data.js findings.js flame.js main.js)
+list(TRANSFORM modules PREPEND page/ OUTPUT_VARIABLE module_paths)
+add_custom_command(
+  OUTPUT page_assets.cc
+  COMMAND ${CMAKE_COMMAND} "-DMODULES=${modules}" -DOUTPUT=page_assets.cc
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/page/bundle.cmake
+  DEPENDS page/bundle.cmake page/page.html page/page.css ${module_paths}
+  VERBATIM)
+add_library(seep_page STATIC page_assets.cc)
+
+add_library(seep_write STATIC
+  write/collapsed.cc write/html.cc write/json.cc write/text.cc write/wording.cc)
+target_link_libraries(seep_write PUBLIC seep_model PRIVATE seep_page nlohmann_json::nlohmann_json)
+
+add_executable(seep
+  cli/child_process.cc cli/executable.cc cli/family.cc cli/launch.cc cli/main.cc
+  cli/report_command.cc cli/run_command.cc)
+target_link_libraries(seep PRIVATE
+  seep_analyze seep_read seep_symbolize seep_write CLI11::CLI11 PkgConfig::libdw)
+add_dependencies(seep seep_runtime)
+install(TARGETS seep RUNTIME DESTINATION bin)

@@ -1,0 +1,129 @@
+#include "report/analyze/caveats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/model/units.h"
+
+namespace seep {
+namespace {
+
+constexpr double kNotableGaps = 0.05;
+
+bool Has(const Stack& stack, FrameKind kind) {
+  return std::ranges::any_of(stack, [kind](const Frame* frame) { return frame->kind == kind; });
+}
+
+void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
+  struct Count {
+    double all = 0;
+    double complete = 0;
+  } native, java;
+  double overflow = 0;
+  for (const uint32_t index : subject.active) {
+    const Stack& stack = subject.attributions[index].stack;
+    const double bytes = subject.profile.series[index].points.back().allocated.bytes;
+    const bool reaches_java =
+        Has(stack, FrameKind::kJava) || stack.back()->function == "[Java frames not walked]";
+    for (Count* count : {&native, reaches_java ? &java : nullptr}) {
+      if (count == nullptr) continue;
+      count->all += bytes;
+      count->complete += Has(stack, FrameKind::kGap) ? 0 : bytes;
+    }
+    if (stack.size() == 1 && stack[0]->function == "[table full]") overflow += bytes;
+  }
+  if (native.all > 0) verdict.complete_share = native.complete / native.all;
+  if (java.all > 0) verdict.complete_java_share = java.complete / java.all;
+  if (overflow > 0) {
+    verdict.warnings.push_back(fmt::format(
+        "The table of stacks filled up. {} were allocated from stacks that did not fit; they count "
+        "under [table full].",
+        FormatBytes(overflow)));
+  } else if (verdict.complete_share < 1 - kNotableGaps) {
+    verdict.warnings.push_back(
+        fmt::format("{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
+                    "where frames "
+                    "are missing.",
+                    100 * (1 - verdict.complete_share)));
+  }
+}
+
+// Only where a site that is shown would read better with them.
+void HintAtSymbols(Verdict& verdict) {
+  std::set<std::string> stripped;
+  std::set<std::string> without_lines;
+  for (const auto* findings : {&verdict.suspects, &verdict.undecided, &verdict.steady}) {
+    for (const Finding& finding : *findings) {
+      const Site& site = finding.site;
+      for (size_t at = site.frame + 1; site.frame < site.stack.size() && at-- > 0;) {
+        const Frame& frame = *site.stack[at];
+        if (frame.function.starts_with("java.")) break;  // what the JDK calls is no help
+        const bool is_prominent = at == site.frame || findings == &verdict.suspects;
+        if (!frame.is_named && is_prominent) stripped.insert(frame.module);
+        if (at == site.frame && frame.kind == FrameKind::kNative && frame.file.empty())
+          without_lines.insert(frame.module);
+      }
+    }
+  }
+  const auto already_explained = [&](const std::string& module) {
+    return std::ranges::any_of(verdict.warnings, [&](const std::string& warning) {
+      return warning.starts_with(module + ' ');
+    });
+  };
+  without_lines.insert(stripped.begin(), stripped.end());
+  for (const std::string& module : without_lines) {
+    if (already_explained(module)) continue;
+    verdict.warnings.push_back(fmt::format(
+        "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
+        "--debug-dir, and run seep report again; or build it with -g.",
+        module,
+        stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
+                                  : "has no line numbers"));
+  }
+}
+
+}  // namespace
+
+bool StopsEarly(const Profile& profile) {
+  const Process& process = profile.process;
+  if (process.ending == Process::Ending::kRecorderGaveUp) return true;
+  const double recorded = profile.ticks.empty() ? 0 : profile.ticks.back().seconds;
+  // The kernel may need a while to tear down a large process, or to write its core.
+  const bool was_killed = process.outcome && process.outcome->signal != 0;
+  return process.ending == Process::Ending::kUnknown && process.outcome &&
+         process.outcome->seconds > 1.1 * recorded + (was_killed ? 5 : 1);
+}
+
+void AddCaveats(const Subject& subject, Verdict& verdict) {
+  const Profile& profile = subject.profile;
+  auto& warnings = verdict.warnings;
+  warnings.insert(warnings.begin(), profile.warnings.begin(), profile.warnings.end());
+  warnings.insert(warnings.begin(), profile.blind_spots.begin(), profile.blind_spots.end());
+  if (!profile.blind_spots.empty()) return;
+
+  if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
+    warnings.push_back(
+        fmt::format("seep stopped recording after {}, because a thread was suspended while it held "
+                    "seep's lock.",
+                    FormatDuration(verdict.seconds)));
+  } else if (StopsEarly(profile)) {
+    warnings.push_back(fmt::format(
+        "The recording stops after {}, though the process ran on. Either it executed a program "
+        "that "
+        "seep cannot see into (static, setuid, or with LD_PRELOAD removed), or the recording could "
+        "no longer be written.",
+        FormatDuration(verdict.seconds)));
+  }
+  if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
+    warnings.push_back(
+        fmt::format("{} were dropped because seep's memory was full, so sizes are too low. Use a "
+                    "larger --interval.",
+                    FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample")));
+  }
+  MeasureCompleteness(subject, verdict);
+  HintAtSymbols(verdict);
+}
+
+}  // namespace seep

@@ -1,0 +1,135 @@
+// What seep knows about other people's code. Only data: roles.cc applies it.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace seep::known {
+
+template <typename... Texts>
+constexpr auto List(Texts... texts) {
+  return std::array{std::string_view(texts)...};
+}
+
+// Beginnings of file names.
+inline constexpr auto kAllocatorModules =
+    List("libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc");
+inline constexpr auto kPlatformModules =
+    List("libc.so", "libc-2.", "ld-linux", "ld-2.", "libpthread", "libdl.so", "libdl-2.", "libm.so",
+         "libstdc++", "libc++", "libgcc_s", "libjvm.so", "linux-vdso");
+
+inline constexpr auto kSystemLibraryFolders =
+    List("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/lib/x86_64-linux-gnu",
+         "/usr/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu/jni", "/usr/lib/jni");
+
+// A plain wrapper's whole name is one of these prefixes and one of these stems.
+inline constexpr auto kWrapperPrefixes =
+    List("", "x", "z", "ztry", "g_", "g_try_", "av_", "je_", "tc_", "mi_", "my_", "safe_",
+         "checked_", "ngx_", "ngx_p", "ngx_pn", "ruby_x", "sh_x", "sqlite3_", "CRYPTO_", "OPENSSL_",
+         "os::", "Perl_safesys", "PyMem_", "PyMem_Raw", "_PyMem_Raw", "PyObject_", "_PyObject_",
+         "__rust_", "__rdl_");
+inline constexpr auto kWrapperStems =
+    List("malloc", "calloc", "realloc", "alloc", "zalloc", "mallocz", "malloc0", "malloc64",
+         "realloc64", "reallocarray", "malloc_usable", "calloc_usable", "realloc_usable",
+         "alloc_zeroed", "memalign", "strdup", "strndup", "memdup", "Malloc", "Calloc", "Realloc");
+
+// Beginnings of function names.
+inline constexpr auto kAllocatorFunctions =
+    List("operator new", "AllocateHeap", "ReallocateHeap", "CHeapObj", "sqlite3Malloc",
+         "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Realloc", "sqlite3DbMalloc",
+         "sqlite3DbRealloc");
+inline constexpr auto kPlatformNamespaces =
+    List("std::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::");
+inline constexpr auto kLibraryNamespaces =
+    List("boost::", "absl::", "folly::", "fmt::", "google::protobuf::", "nlohmann::", "tbb::");
+
+inline constexpr auto kJdkPackages = List("java.", "javax.", "jdk.", "sun.", "com.sun.");
+inline constexpr auto kLibraryPackages = List(
+    "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.", "clojure.", "jakarta.",
+    "io.netty.", "io.grpc.", "io.vertx.", "io.undertow.", "reactor.", "akka.", "org.apache.",
+    "org.eclipse.", "org.springframework.", "org.hibernate.", "org.jboss.", "org.xnio.",
+    "org.rocksdb.", "org.fusesource.", "org.lmdbjava.", "org.sqlite.", "org.xerial.",
+    "com.github.luben.zstd.", "net.jpountz.", "com.aayushatharva.brotli4j.", "org.agrona.",
+    "net.openhft.", "org.lwjgl.", "org.bytedeco.", "org.opencv.", "org.tensorflow.",
+    "ai.onnxruntime.", "ai.djl.", "org.conscrypt.", "jnr.", "com.kenai.jffi.", "com.google.common.",
+    "com.google.protobuf.", "com.fasterxml.", "okhttp3.", "okio.", "com.zaxxer.", "org.postgresql.",
+    "com.mysql.", "org.duckdb.", "org.slf4j.", "ch.qos.logback.", "net.bytebuddy.");
+
+inline constexpr std::string_view kJitCompiler = "JIT compiler";
+inline constexpr std::string_view kCollector = "GC";
+inline constexpr std::string_view kSymbols = "symbols";
+inline constexpr std::string_view kClasses = "class metadata";
+inline constexpr std::string_view kThreads = "threads";
+inline constexpr std::string_view kMonitors = "monitors";
+inline constexpr std::string_view kFlightRecorder = "flight recorder";
+inline constexpr std::string_view kJvmInternals = "internals";
+
+struct Purpose {
+  std::string_view prefix;
+  std::string_view purpose;
+};
+
+// The innermost frame that matches decides.
+inline constexpr auto kJvmFunctions = std::to_array<Purpose>({
+    {"Compile", kJitCompiler},
+    {"Compilation", kJitCompiler},
+    {"C2Compiler", kJitCompiler},
+    {"CodeCache", kJitCompiler},
+    {"nmethod", kJitCompiler},
+    {"ciEnv", kJitCompiler},
+    {"Deoptimization", kJitCompiler},
+    {"AdapterHandler", kJitCompiler},
+    {"G1", kCollector},
+    {"HeapRegion", kCollector},
+    {"OtherRegionsTable", kCollector},
+    {"Shenandoah", kCollector},
+    {"ZHeap", kCollector},
+    {"ZPage", kCollector},
+    {"ZCollectedHeap", kCollector},
+    {"PSScavenge", kCollector},
+    {"PSParallel", kCollector},
+    {"ParallelScavenge", kCollector},
+    {"GenCollectedHeap", kCollector},
+    {"SerialHeap", kCollector},
+    {"Universe::initialize_heap", kCollector},
+    {"SymbolTable", kSymbols},
+    {"StringTable", kSymbols},
+    {"Symbol::", kSymbols},
+    {"java.lang.String.intern", kSymbols},
+    {"ClassFileParser", kClasses},
+    {"ClassLoader", kClasses},
+    {"SystemDictionary", kClasses},
+    {"Dictionary", kClasses},
+    {"InstanceKlass", kClasses},
+    {"KlassFactory", kClasses},
+    {"LinkResolver", kClasses},
+    {"ConstantPool", kClasses},
+    {"Metaspace", kClasses},
+    {"metaspace::", kClasses},
+    {"Modules::", kClasses},
+    {"JVM_DefineClass", kClasses},
+    {"java.lang.ClassLoader.", kClasses},
+    {"JVM_StartThread", kThreads},
+    {"java.lang.Thread.start", kThreads},
+    {"ObjectSynchronizer", kMonitors},
+    {"ObjectMonitor", kMonitors},
+    {"Jfr", kFlightRecorder},
+    {"Threads::create_vm", kJvmInternals},
+});
+
+inline constexpr auto kJvmThreads = std::to_array<Purpose>({
+    {"C1 Compiler", kJitCompiler},
+    {"C2 Compiler", kJitCompiler},
+    {"JVMCI", kJitCompiler},
+    {"Sweeper", kJitCompiler},
+    {"G1 ", kCollector},
+    {"GC Thread", kCollector},
+    {"ParGC", kCollector},
+    {"ZWorker", kCollector},
+    {"ZDriver", kCollector},
+    {"XWorker", kCollector},
+    {"XDriver", kCollector},
+    {"Shenandoah", kCollector},
+});
+
+}  // namespace seep::known

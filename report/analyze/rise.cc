@@ -1,0 +1,152 @@
+#include "report/analyze/rise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "report/analyze/line_fit.h"
+
+namespace seep {
+namespace {
+
+// One-sided p = 3e-5, which leaves room for testing hundreds of sites.
+constexpr double kSigmas = 4;
+// The first eighth of the run and the last window are not part of any rise.
+constexpr double kSmallestRise = 0.75 * kSmallestLeak;
+// A gain of less than this share of the rise is a pause.
+constexpr double kNegligible = 0.02;
+
+constexpr double kTimesFluctuation = 4;
+constexpr double kLineT = 7;
+constexpr double kLineAutocorrelation = 0.3;
+constexpr size_t kLineWindows = 12;
+
+constexpr double kShareBeyondTwoGains = 0.1;
+constexpr double kLongestPauseShare = 0.7;
+constexpr double kAlwaysAllowedPause = 0.1;
+
+// The rate may decay by this many e-folds over the length of the run. Growth as the square root of
+// time passes; a cache that fills with a time constant of half the run does not.
+constexpr double kMaxDecay = 1.6;
+
+double AsDouble(size_t count) { return static_cast<double>(count); }
+
+}  // namespace
+
+Rise::Rise(const Timeline& timeline, const Curve& curve, const Floor& floor, size_t from)
+    : timeline_(timeline),
+      curve_(curve),
+      floor_(floor),
+      from_(from),
+      bytes_(Gain(from, floor.last())),
+      onset_(from),
+      finish_(from) {
+  while (onset_ < floor.last() && Gain(from, onset_ + 1) <= kNegligible * bytes_) ++onset_;
+  finish_ = onset_;
+  while (Gain(finish_, floor.last()) > Margin(finish_)) ++finish_;
+  for (size_t start = onset_, end = onset_; end <= finish_; ++end) {
+    while (Gain(start, end) > kNegligible * bytes_) ++start;
+    longest_pause_ = std::max(longest_pause_, end - start);
+  }
+}
+
+// After a plateau is reached, sampling noise alone lifts the floor by about this much.
+double Rise::Margin(size_t window) const {
+  return std::max(kNegligible * bytes_, 2 * GainError(window, floor_.last()));
+}
+
+bool Rise::IsSignificant() const {
+  return bytes_ >= kSmallestRise && curve_.live.back().bytes >= kSmallestLeak &&
+         bytes_ >= kSigmas * GainError(from_, floor_.last());
+}
+
+// The deepest fall during the rise, or the second deepest of the run: one burst is not a habit.
+double Rise::OwnFluctuation() const {
+  const size_t start = floor_.after_start_up();
+  std::vector<Fall> falls = FindFalls(floor_.lows, start, bytes_ / kTimesFluctuation);
+  std::ranges::sort(falls, std::greater{}, &Fall::depth);
+  return std::max(DeepestFall(floor_.lows, from_), falls.size() > 1 ? falls[1].depth : 0);
+}
+
+bool Rise::IsAboveNoise() const {
+  if (bytes_ >= kTimesFluctuation * OwnFluctuation()) return true;
+
+  // Fast noise: the lows scatter independently about a line.
+  std::vector<double> times;
+  for (size_t window = from_; window < floor_.size(); ++window) times.push_back(AsDouble(window));
+  const LineFit line = FitLine(times, std::span(floor_.lows).subspan(from_));
+  if (times.size() >= kLineWindows && line.t >= kLineT &&
+      line.autocorrelation <= kLineAutocorrelation) {
+    return true;
+  }
+
+  // Slow teeth: each trough lies above the one before, by a steady amount.
+  times.clear();
+  std::vector<double> troughs;
+  for (const Fall& fall : FindFalls(floor_.lows, from_, DeepestFall(floor_.lows, from_) / 4)) {
+    times.push_back(AsDouble(fall.trough));
+    troughs.push_back(floor_.lows[fall.trough]);
+  }
+  return DriftsUpwards(times, troughs);
+}
+
+bool Rise::IsSustained() const {
+  std::vector<double> gains{0, 0};
+  size_t end = from_;
+  for (size_t window = from_; window < floor_.last(); ++window) {
+    gains.push_back(Gain(window, window + 1));
+    if (Gain(window, floor_.last()) > kNegligible * bytes_) end = window + 1;
+  }
+  std::ranges::sort(gains, std::greater{});
+  const size_t span = end - std::min(end, onset_);
+  return bytes_ - gains[0] - gains[1] >= kShareBeyondTwoGains * bytes_ &&
+         span >= std::max<size_t>(3, floor_.size() / 8) &&
+         AsDouble(longest_pause_) <= kLongestPauseShare * AsDouble(span);
+}
+
+bool Rise::IsOngoing() const {
+  const double pause = AsDouble(floor_.last() - finish_);
+  const double gain_per_window =
+      Gain(onset_, finish_) / AsDouble(std::max<size_t>(1, finish_ - onset_));
+  const double hidden_by_margin = gain_per_window > 0 ? Margin(finish_) / gain_per_window : 0;
+  const double beyond_margin = pause - hidden_by_margin;
+  const double rhythm = longest_pause_ == 0 ? 0 : AsDouble(longest_pause_ + 1);
+  if (beyond_margin <= std::max(kAlwaysAllowedPause * AsDouble(floor_.size()), 1.25 * rhythm))
+    return true;
+  if (beyond_margin > 2.25 * rhythm) return false;
+  if (pause <= AsDouble(floor_.size()) / 4) return true;
+
+  // A buffer that doubles waits twice as long each time. If it is filling, its pages become
+  // resident.
+  const double resident_gain = timeline_.resident_bytes[curve_.size() - 1] -
+                               timeline_.resident_bytes[floor_.moments[finish_]];
+  return resident_gain >= gain_per_window * pause / 4;
+}
+
+bool Rise::KeepsPace() const {
+  const size_t end = longest_pause_ > 1 ? finish_ : floor_.last();
+  const size_t half = (end - onset_) / 2;
+  const double early = Gain(onset_, onset_ + half);
+  const double late = Gain(end - half, end);
+  const double needed =
+      early * std::exp(-kMaxDecay * AsDouble(end - half - onset_) / AsDouble(floor_.size()));
+  const double error = std::hypot(GainError(end - half, end), GainError(onset_, onset_ + half) / 2);
+
+  // The end of a long slow-down looks steady from close by, so it does not get the benefit of the
+  // doubt.
+  const size_t length = floor_.last() - from_;
+  const size_t before = std::max(from_ - std::min(from_, length), floor_.after_start_up());
+  const bool follows_faster_growth =
+      before < from_ &&
+      Gain(before, from_) / AsDouble(from_ - before) > 1.1 * bytes_ / AsDouble(length);
+  if (follows_faster_growth) return late - error >= needed;
+
+  // One step more or less in either half is chance.
+  double step = 0;
+  for (size_t window = end - half; longest_pause_ > 1 && window < end; ++window) {
+    step = std::max(step, Gain(window, window + 1));
+  }
+  return late + step + error >= needed;
+}
+
+}  // namespace seep

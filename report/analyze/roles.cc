@@ -1,0 +1,191 @@
+#include "report/analyze/roles.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "report/analyze/known_code.h"
+
+namespace seep {
+namespace {
+
+// With more library frames than this above it, main is only a launcher, as python's is.
+constexpr uint32_t kDeepInLibrary = 12;
+
+template <typename Prefixes>
+bool StartsWithAny(std::string_view text, const Prefixes& prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool IsInJvm(const Frame& frame) { return frame.module.ends_with("/libjvm.so"); }
+
+// "com.shop" covers com.shop.Cart and com.shop.pay.Card, but not com.shopping.Bag.
+bool IsWithin(std::string_view function, std::string_view prefix) {
+  while (prefix.ends_with('*') || prefix.ends_with('.') || prefix.ends_with(':'))
+    prefix.remove_suffix(1);
+  if (!function.starts_with(prefix)) return false;
+  function.remove_prefix(prefix.size());
+  return function.empty() || function[0] == '.' || function[0] == ':' || function[0] == '$';
+}
+
+bool IsPlainWrapper(std::string_view function) {
+  for (const std::string_view prefix : known::kWrapperPrefixes) {
+    if (function.starts_with(prefix) &&
+        std::ranges::count(known::kWrapperStems, function.substr(prefix.size())) > 0) {
+      return true;
+    }
+  }
+  return StartsWithAny(function, known::kAllocatorFunctions);
+}
+
+// The folder of the JDK's own libraries; empty if there is no JVM.
+std::string JdkHome(const Frames& frames) {
+  const auto jvm = std::ranges::find_if(frames.all(), IsInJvm);
+  if (jvm == frames.all().end()) return "";
+  std::filesystem::path home = std::filesystem::path(jvm->module).parent_path();
+  while (home.has_relative_path() && home.filename() != "lib") home = home.parent_path();
+  home = home.parent_path();
+  return (home.filename() == "jre" ? home.parent_path() : home).string() + "/";
+}
+
+Role NativeRole(const Frame& frame, const std::string& jdk_home) {
+  const std::string module = FileName(frame.module);
+  if (StartsWithAny(module, known::kAllocatorModules) || IsPlainWrapper(frame.function)) {
+    return Role::kAllocator;
+  }
+  if (StartsWithAny(module, known::kPlatformModules) || frame.function == "_start" ||
+      StartsWithAny(frame.function, known::kPlatformNamespaces) ||
+      frame.file.find("/include/c++/") != std::string::npos ||
+      (jdk_home.size() > 2 && frame.module.starts_with(jdk_home))) {
+    return Role::kPlatform;
+  }
+  const std::string folder = std::filesystem::path(frame.module).parent_path();
+  const bool is_library = std::ranges::count(known::kSystemLibraryFolders, folder) > 0 ||
+                          frame.file.starts_with("/usr/include/") ||
+                          StartsWithAny(frame.function, known::kLibraryNamespaces);
+  return is_library ? Role::kLibrary : Role::kApplication;
+}
+
+Role JavaRole(const Frame& frame) {
+  if (StartsWithAny(frame.function, known::kJdkPackages)) return Role::kPlatform;
+  return StartsWithAny(frame.function, known::kLibraryPackages) ? Role::kLibrary
+                                                                : Role::kApplication;
+}
+
+template <typename Table>
+std::string_view FindPurpose(const Table& table, std::string_view name) {
+  const auto row = std::ranges::find_if(
+      table, [name](const auto& entry) { return name.starts_with(entry.prefix); });
+  return row == table.end() ? "" : row->purpose;
+}
+
+}  // namespace
+
+Roles::Roles(const Frames& frames, const std::vector<std::string>& own_prefixes) : frames_(frames) {
+  const std::string jdk_home = JdkHome(frames);
+  for (const Frame& frame : frames.all()) {
+    Role role = Role::kAllocator;
+    if (frame.kind == FrameKind::kNative) role = NativeRole(frame, jdk_home);
+    if (frame.kind == FrameKind::kJava) role = JavaRole(frame);
+    if (!own_prefixes.empty()) {
+      const bool own = std::ranges::any_of(own_prefixes, [&](const std::string& prefix) {
+        return IsWithin(frame.function, prefix);
+      });
+      role = own ? Role::kApplication : std::max(role, Role::kLibrary);
+    }
+    roles_.push_back(role);
+    const bool in_jvm = IsInJvm(frame) || frame.kind == FrameKind::kJava;
+    purposes_.push_back(in_jvm ? FindPurpose(known::kJvmFunctions, frame.function) : "");
+  }
+}
+
+// Native code below a Java method belongs to whoever wrote that method, wherever it was unpacked.
+std::vector<Role> Roles::RolesOf(const Stack& stack) const {
+  std::vector<Role> roles(stack.size());
+  Role caller = Role::kApplication;
+  for (size_t at = stack.size(); at-- > 0;) {
+    const Frame& frame = *stack[at];
+    roles[at] = roles_[frames_.IdOf(frame)];
+    if (frame.kind == FrameKind::kJava) {
+      caller = std::min(roles[at], Role::kLibrary);
+    } else {
+      roles[at] = std::max(roles[at], caller);
+    }
+  }
+  // A Java line says more than an offset in a stripped library.
+  const auto is_own_java = [&](size_t at) {
+    return stack[at]->kind == FrameKind::kJava && roles[at] == Role::kApplication;
+  };
+  for (size_t at = stack.size(), has_java = 0; at-- > 0;) {
+    has_java += is_own_java(at) ? 1 : 0;
+    if (has_java > 0 && !stack[at]->is_named) roles[at] = std::max(roles[at], Role::kLibrary);
+  }
+  return roles;
+}
+
+std::string_view Roles::JvmPurpose(const Stack& stack, const std::string& thread) const {
+  std::string_view purpose;
+  bool in_jvm = false;
+  for (const Frame* frame : stack) {
+    const uint32_t id = frames_.IdOf(*frame);
+    if (frame->kind == FrameKind::kJava) {
+      // Unsafe allocates for its caller.
+      if (frame->function.find(".Unsafe.") != std::string::npos &&
+          frame->function.find("llocateMemory") != std::string::npos) {
+        return "";
+      }
+      if (purpose.empty()) purpose = purposes_[id];
+      break;
+    }
+    // So do JNI functions such as GetStringUTFChars, unless they load classes or the like.
+    if (roles_[id] <= Role::kLibrary && (!in_jvm || purpose.empty())) return "";
+    if (roles_[id] <= Role::kLibrary) break;
+    if (!in_jvm && !IsInJvm(*frame) && roles_[id] == Role::kPlatform &&
+        !StartsWithAny(FileName(frame->module), known::kPlatformModules)) {
+      return "";  // one of the JDK's native libraries
+    }
+    in_jvm |= IsInJvm(*frame);
+    if (purpose.empty()) purpose = purposes_[id];
+  }
+  if (!in_jvm) return "";
+  // A thread's name also serves where libjvm has no symbols.
+  const std::string_view by_thread = FindPurpose(known::kJvmThreads, thread);
+  if (purpose.empty() || by_thread == known::kJitCompiler) purpose = by_thread;
+  return purpose.empty() ? known::kJvmInternals : purpose;
+}
+
+Attribution Roles::Attribute(const Series& series) const {
+  Attribution result{frames_.StackOf(series)};
+  const Stack& stack = result.stack;
+  const std::vector<Role> roles = RolesOf(stack);
+  result.jvm_purpose = JvmPurpose(stack, series.thread);
+
+  const auto collect = [&](Role role) {
+    result.path.clear();
+    for (uint32_t at = 0; at < stack.size(); ++at) {
+      if (roles[at] <= role) result.path.push_back(at);
+    }
+    return !result.path.empty();
+  };
+  if (collect(Role::kApplication)) {
+    const Frame& innermost = *stack[result.path[0]];
+    const auto library_frames =
+        std::count(roles.begin(), roles.begin() + result.path[0], Role::kLibrary);
+    if (innermost.function != "main" || library_frames <= kDeepInLibrary) return result;
+  }
+  if (!result.jvm_purpose.empty()) {
+    result.path.clear();
+  } else if (!collect(Role::kLibrary) && !collect(Role::kPlatform)) {
+    result.path = {static_cast<uint32_t>(stack.size() - 1)};
+  }
+  return result;
+}
+
+bool SoundsLikeAllocator(const Frame& frame) {
+  std::string name = frame.function.substr(frame.function.find_last_of(".:") + 1);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.find("alloc") != std::string::npos || name.ends_with("dup");
+}
+
+}  // namespace seep

@@ -1,0 +1,49 @@
+// Whose code a frame is, and so which frames of a stack the user can act on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/model/frames.h"
+
+namespace seep {
+
+// In the order in which they are preferred as a site's name.
+enum class Role : uint8_t {
+  kApplication,
+  kLibrary,
+  kPlatform,   // libc, the C++ library, the JDK and the JVM
+  kAllocator,  // malloc and its plain wrappers, and gaps
+};
+
+struct Attribution {
+  Stack stack;
+  // The frames that could name a site, as positions in the stack, innermost first.
+  std::vector<uint32_t> path;
+  // Set if the JVM allocated this for itself: "JIT compiler".
+  std::string_view jvm_purpose;
+};
+
+class Roles {
+ public:
+  // `own_prefixes` are the user's packages or namespaces. Without them, all that is not known to be
+  // a library is the application.
+  Roles(const Frames& frames, const std::vector<std::string>& own_prefixes);
+
+  Attribution Attribute(const Series& series) const;
+
+ private:
+  std::vector<Role> RolesOf(const Stack& stack) const;
+  std::string_view JvmPurpose(const Stack& stack, const std::string& thread) const;
+
+  const Frames& frames_;
+  std::vector<Role> roles_;
+  std::vector<std::string_view> purposes_;
+};
+
+// Names such as "pool_alloc" are no proof, but tip the balance between merging and splitting.
+bool SoundsLikeAllocator(const Frame& frame);
+
+}  // namespace seep

@@ -1,0 +1,264 @@
+#include "report/analyze/site_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "report/analyze/rise.h"
+#include "report/analyze/trend.h"
+
+namespace seep {
+namespace {
+
+// Each frame gives two levels of the tree: its function, then its line. A last level tells apart
+// what lies inside the first frame.
+constexpr size_t kFramesSearched = 24;
+constexpr size_t kLevels = 2 * kFramesSearched + 1;
+
+// Callers that part further out than this are a poor name for the leak.
+constexpr size_t kDeepestWrapper = 5;
+constexpr size_t kManyCallers = 4;
+constexpr double kSmallestJudged = kSmallestLeak / 4;
+
+struct Leak {
+  Members members;
+  std::optional<size_t> depth;  // unset until a caller's siblings show that it is the site
+};
+
+// Every series of a subtree is in exactly one of these.
+struct Explanation {
+  std::vector<Leak> leaks;
+  Members level;  // shown not to grow
+  Members unclear;
+};
+
+void Append(Members& to, const Members& from) { to.insert(to.end(), from.begin(), from.end()); }
+
+Members MembersOf(const std::vector<Leak>& leaks) {
+  Members members;
+  for (const Leak& leak : leaks) Append(members, leak.members);
+  return members;
+}
+
+Members Without(Members members, Members removed) {
+  std::ranges::sort(removed);
+  std::erase_if(members,
+                [&](uint32_t member) { return std::ranges::binary_search(removed, member); });
+  return members;
+}
+
+class Search {
+ public:
+  explicit Search(const Subject& subject)
+      : subject_(subject), timeline_(subject.curves.timeline()) {}
+
+  SiteSearchResult Run(const Members& members) {
+    Explanation all;
+    for (const Members& child : Partition(members, 0)) Add(Explain(child, 1), all);
+    SetAsideReplacements(members, all);
+    std::map<uint32_t, Members> by_function;
+    for (const Leak& leak : all.leaks) {
+      // Lines of one function are one site.
+      const size_t depth = leak.depth.value_or(0);
+      Append(by_function[FrameAt(leak.members[0], depth)->function_id], leak.members);
+      for (size_t wrapper = 0; wrapper < depth; ++wrapper) {
+        result_.wrappers.insert(FrameAt(leak.members[0], wrapper)->function_id);
+      }
+    }
+    for (auto& [function, leaking] : by_function)
+      result_.leaks.push_back({std::move(leaking), function});
+    if (Grows(all.unclear)) result_.leaks.push_back({all.unclear});
+    return std::move(result_);
+  }
+
+ private:
+  const Frame* FrameAt(uint32_t series, size_t depth) const {
+    const Attribution& attribution = subject_.attributions[series];
+    return depth < attribution.path.size() ? attribution.stack[attribution.path[depth]] : nullptr;
+  }
+
+  uint64_t Key(uint32_t series, size_t level) const {
+    if (level + 1 == kLevels) {
+      const Attribution& attribution = subject_.attributions[series];
+      uint64_t hash = 0;
+      for (uint32_t at = 0; at < attribution.path[0]; ++at) {
+        hash = hash * 0x9e3779b97f4a7c15 + subject_.frames.IdOf(*attribution.stack[at]) + 1;
+      }
+      return hash;
+    }
+    const Frame* frame = FrameAt(series, level / 2);
+    if (frame == nullptr) return 0;
+    return 1 + (level % 2 == 0 ? frame->function_id : subject_.frames.IdOf(*frame));
+  }
+
+  std::vector<Members> Partition(const Members& members, size_t level) const {
+    std::map<uint64_t, Members> by_key;
+    for (const uint32_t series : members) by_key[Key(series, level)].push_back(series);
+    std::vector<Members> parts;
+    parts.reserve(by_key.size());
+    for (auto& [key, part] : by_key) parts.push_back(std::move(part));
+    return parts;
+  }
+
+  Curve Sum(const Members& members) const { return subject_.curves.Sum(members); }
+
+  bool Grows(const Members& members) const {
+    return subject_.curves.Bound(members) >= kSmallestLeak &&
+           Classify(timeline_, Sum(members)).grows();
+  }
+
+  size_t Midway(size_t from, size_t to) const {
+    const double middle = (timeline_.seconds[from] + timeline_.seconds[to]) / 2;
+    return std::ranges::lower_bound(timeline_.seconds, middle) - timeline_.seconds.begin();
+  }
+
+  // The sign of a change plays no part here. Setting aside those that happened to fall would leave
+  // a remainder that seems to rise.
+  bool IsLevel(const Curve& curve, const Trend& trend) const {
+    const size_t last = curve.size() - 1;
+    const size_t middle = Midway(0, last);
+    const double error = curve.ChangeError(middle, last);
+    if (std::abs(curve.bytes(last) - curve.bytes(middle)) + 2 * error < curve.bytes(last) / 4)
+      return true;
+    double highest = 0;
+    for (const Amount& amount : curve.live) highest = std::max(highest, amount.bytes);
+    return !IsUndecided(trend.shape) && highest > std::max(4 * kSmallestLeak, 8 * error);
+  }
+
+  static void Add(Explanation from, Explanation& to) {
+    std::ranges::move(from.leaks, std::back_inserter(to.leaks));
+    Append(to.level, from.level);
+    Append(to.unclear, from.unclear);
+  }
+
+  Explanation Explain(const Members& members, size_t level) {
+    if (subject_.curves.Bound(members) < kSmallestJudged) return {.unclear = members};
+    const Curve curve = Sum(members);
+    const Trend trend = Classify(timeline_, curve);
+
+    std::vector<Members> children;
+    if (subject_.curves.Bound(members) >= kSmallestLeak) {
+      while (level < kLevels && (children = Partition(members, level)).size() == 1) ++level;
+    }
+    Explanation found;
+    size_t leaking_children = 0;
+    size_t level_children = 0;
+    for (size_t index = 0; children.size() > 1 && index < children.size(); ++index) {
+      Explanation child = Explain(children[index], level + 1);
+      leaking_children += child.leaks.empty() ? 0 : 1;
+      level_children += child.leaks.empty() && !child.level.empty() ? 1 : 0;
+      Add(std::move(child), found);
+    }
+    if (trend.grows() && IsRelay(children, found, trend)) return {{{members}}};
+    const bool replaced = SetAsideReplacements(members, found);
+
+    if (found.leaks.empty()) {
+      if (!replaced && !found.level.empty() && Grows(found.unclear))
+        return {{{found.unclear}}, found.level};
+      if (trend.grows()) return {{{members}}};
+      return replaced || IsLevel(curve, trend) ? Explanation{.level = members}
+             : found.level.empty()             ? Explanation{.unclear = members}
+                                               : found;
+    }
+    const bool many_leak = leaking_children >= kManyCallers && leaking_children > level_children;
+    return MergeOrSplit(std::move(found), level, many_leak);
+  }
+
+  // Paths that take turns: each grows for a while and stops, and together they never do.
+  bool IsRelay(const std::vector<Members>& children, const Explanation& found,
+               const Trend& trend) const {
+    const auto growth = [&](const Members& members) {
+      const Curve curve = Sum(members);
+      return curve.live.back().bytes - curve.bytes(std::min(trend.onset, curve.size() - 1));
+    };
+    if (children.size() < kManyCallers || growth(MembersOf(found.leaks)) > trend.growth / 2)
+      return false;
+    const auto share = trend.growth / static_cast<double>(4 * children.size());
+    return std::cmp_greater_equal(std::ranges::count_if(children,
+                                                        [&](const Members& child) {
+                                                          return subject_.curves.Bound(child) >=
+                                                                     share &&
+                                                                 growth(child) >= share;
+                                                        }),
+                                  kManyCallers);
+  }
+
+  // Whether the other stacks of a function hold or allocate enough, without leaking, to show that
+  // the fate of its blocks is up to its callers.
+  bool ShowsWrapper(const Members& leaking, const Explanation& found) const {
+    const Curve leak = Sum(leaking);
+    const double leaked = leak.live.back().bytes;
+    if (subject_.curves.Bound(found.level) >= leaked / 20) return true;
+    const Curve others = Sum(found.unclear);
+    const double allocated = others.allocated.back().bytes;
+    const double kept_share = leaked / leak.allocated.back().bytes;
+    return allocated >= leak.allocated.back().bytes / 4 &&
+           others.live.back().bytes < allocated * kept_share / 10;
+  }
+
+  Explanation MergeOrSplit(Explanation found, size_t level, bool many_leak) const {
+    const Members leaking = MembersOf(found.leaks);
+    const size_t depth = level / 2;
+    const bool parts_at_caller = level % 2 == 0 && level + 1 < kLevels;
+    const bool sounds_like_wrapper = parts_at_caller && depth == 1 && found.leaks.size() > 1 &&
+                                     !many_leak && SoundsLikeAllocator(*FrameAt(leaking[0], 0));
+    const bool shows_wrapper = ShowsWrapper(leaking, found);
+    const bool has_wrapper_below =
+        std::ranges::any_of(found.leaks, [](const Leak& leak) { return leak.depth.has_value(); });
+    const bool splits = (shows_wrapper && !many_leak) || sounds_like_wrapper;
+
+    if (splits && depth <= kDeepestWrapper) {
+      for (Leak& leak : found.leaks) {
+        if (!leak.depth && FrameAt(leak.members[0], depth) != nullptr) leak.depth = depth;
+      }
+    } else if (!has_wrapper_below || many_leak) {
+      found.leaks = {{leaking}};
+      if (!shows_wrapper) Append(found.leaks[0].members, std::exchange(found.unclear, {}));
+    }
+    if (Grows(found.unclear)) found.leaks.push_back({std::exchange(found.unclear, {})});
+    return found;
+  }
+
+  // Returns whether the leaks of a subtree grow by just what the rest of it steadily loses.
+  bool SetAsideReplacements(const Members& members, Explanation& found) {
+    if (found.leaks.empty()) return false;
+    const Members leaking = MembersOf(found.leaks);
+    const Curve leak = Sum(leaking);
+    const Curve rest = Sum(Without(members, leaking));
+    const size_t end = std::min(leak.size(), rest.size()) - 1;
+    const size_t start = std::min(Classify(timeline_, leak).onset, end);
+    const size_t middle = Midway(start, end);
+    for (const auto& [from, to] : {std::pair(start, middle), std::pair(middle, end)}) {
+      const double gain = leak.bytes(to) - leak.bytes(from);
+      const double loss = rest.bytes(from) - rest.bytes(to);
+      const double tolerance =
+          gain / 4 + 2 * std::hypot(leak.ChangeError(from, to), rest.ChangeError(from, to));
+      if (loss < gain / 3 || std::abs(gain - loss) > tolerance) return false;
+    }
+    // A saw-tooth may happen to be lower at each of three moments.
+    double lowest = rest.bytes(start);
+    for (size_t moment = start; moment <= end; ++moment) {
+      lowest = std::min(lowest, rest.bytes(moment));
+      if (rest.bytes(moment) - lowest > (rest.bytes(start) - rest.bytes(end)) / 2) return false;
+    }
+    for (const Leak& each : found.leaks)
+      result_.replacements.push_back({each.members, FrameAt(each.members[0], 0)->function_id});
+    Append(found.level, leaking);
+    found.leaks.clear();
+    return true;
+  }
+
+  const Subject& subject_;
+  const Timeline& timeline_;
+  SiteSearchResult result_;
+};
+
+}  // namespace
+
+SiteSearchResult SearchSites(const Subject& subject, const Members& members) {
+  return Search(subject).Run(members);
+}
+
+}  // namespace seep

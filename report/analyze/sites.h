@@ -1,0 +1,24 @@
+// Puts a name and a heaviest stack to a group of series.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <vector>
+
+#include "report/analyze/site_search.h"
+#include "report/analyze/subject.h"
+#include "report/model/verdict.h"
+
+namespace seep {
+
+using AmountOf = std::function<Amount(const Series&)>;
+
+// The JVM's own memory is named by its purpose, unless one line of the application causes most of
+// it.
+Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of);
+
+// One group for each innermost function that is not a wrapper, and one for each purpose of the JVM.
+std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,
+                                   const std::set<uint32_t>& wrappers);
+
+}  // namespace seep

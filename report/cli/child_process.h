@@ -1,0 +1,23 @@
+// Runs a command as if seep were not there: same streams, signal mask and dispositions.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+struct ChildResult {
+  int pid = 0;
+  int exec_error = 0;  // an errno; then there is no outcome
+  Outcome outcome;
+};
+
+// `prepare` runs in the child, before exec. Signals sent to seep are passed on to the child.
+ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
+                     const std::function<void()>& prepare);
+
+}  // namespace seep

@@ -1,0 +1,102 @@
+#include "report/cli/family.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/model/error.h"
+#include "report/read/chunk_file.h"
+
+namespace seep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kLaunchers = std::to_array<std::string_view>(
+    {"sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "timeout", "time", "flock", "xargs", "su",
+     "runuser", "tini", "dumb-init", "env", "nohup"});
+constexpr size_t kMostNamed = 5;
+
+double PeakBound(const Profile& profile) {
+  double bytes = 0;
+  for (const Series& series : profile.series) {
+    double peak = 0;
+    for (const Series::Point& point : series.points) peak = std::max(peak, point.live.bytes);
+    bytes += peak;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) {
+  std::vector<fs::path> relatives;
+  const fs::path folder = recording.parent_path();
+  const auto own = PeekHeader(recording);
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
+    if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename())
+      continue;
+    const auto header = PeekHeader(entry.path());
+    const bool is_same_process =
+        header && own && header->pid == own->pid;  // a copy, or before an exec
+    if (header && header->run_id == run_id && !is_same_process)
+      relatives.push_back(folder / entry.path().filename());
+  }
+  std::ranges::sort(relatives);
+  return relatives;
+}
+
+bool IsLauncher(const Process& process) {
+  return std::ranges::count(kLaunchers, process.program) > 0;
+}
+
+std::optional<fs::path> FindLaunched(const std::vector<fs::path>& relatives) {
+  std::optional<fs::path> launched;
+  double largest = -1;
+  for (const fs::path& path : relatives) {
+    try {
+      const Profile profile = ReadRecording(path).profile;
+      if (profile.process.origin != Process::Origin::kExecuted || IsLauncher(profile.process))
+        continue;
+      const double bytes = PeakBound(profile);
+      if (bytes > largest) launched = path;
+      largest = std::max(largest, bytes);
+    } catch (const Error&) {
+      continue;  // it is still named in the warning, and says what is wrong when it is opened
+    }
+  }
+  return launched;
+}
+
+void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
+  const bool forked = !profile.ticks.empty() && profile.ticks.back().forks > 0;
+  if (!relatives.empty()) {
+    std::vector<std::string> names;
+    for (const fs::path& path : relatives) {
+      if (names.size() < kMostNamed) names.push_back(path.string());
+    }
+    profile.warnings.push_back(fmt::format(
+        "This covers one process. Others of the same run have recordings of their own: {}{}",
+        fmt::join(names, ", "),
+        relatives.size() > kMostNamed ? fmt::format(" and {} more", relatives.size() - kMostNamed)
+                                      : ""));
+  } else if (IsLauncher(profile.process) && forked && profile.blind_spots.empty() &&
+             PeakBound(profile) < (1 << 20)) {
+    profile.blind_spots.push_back(
+        fmt::format("This is the recording of {}, which only started other programs, and none of "
+                    "those has one. "
+                    "They ran for less than a second, or were static or setuid, or lost "
+                    "LD_PRELOAD; a daemon gets "
+                    "its recording a second after it starts.",
+                    profile.process.program));
+  } else if (forked && profile.ticks.back().seconds < 1) {
+    profile.warnings.emplace_back(
+        "It started other processes. One that keeps running, such as a daemon, gets a recording of "
+        "its "
+        "own beside this one after a second.");
+  }
+}
+
+}  // namespace seep

@@ -1,0 +1,29 @@
+// The recordings that one command and its descendants have made.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "report/read/recording_reader.h"
+
+namespace seep {
+
+// The other recordings of the run that lie in the same folder.
+std::vector<std::filesystem::path> FindRelatives(const std::filesystem::path& recording,
+                                                 uint64_t run_id);
+
+// A shell or the like, whose own memory is not what the user asks about.
+bool IsLauncher(const Process& process);
+
+// The one of the launcher's relatives that it was there to start: the program with the largest
+// heap.
+std::optional<std::filesystem::path> FindLaunched(
+    const std::vector<std::filesystem::path>& relatives);
+
+// Keeps a report on one process from passing for a report on all.
+void WarnOfRelatives(Profile& profile, const std::vector<std::filesystem::path>& relatives);
+
+}  // namespace seep

@@ -1,0 +1,34 @@
+// Sets up the environment in which a command records itself.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "report/cli/commands.h"
+
+namespace seep {
+
+class Launch {
+ public:
+  // Throws Error if libseep.so is missing, or if the recording could not be written.
+  explicit Launch(const RunOptions& options);
+
+  // Call in the child, before exec.
+  void Prepare(bool preload) const;
+
+  uint64_t run_id() const { return run_id_; }
+  std::filesystem::path RecordingOf(const std::string& program, int pid) const;
+  bool NamesOneFile() const { return RecordingOf("a", 1) == RecordingOf("b", 2); }
+
+ private:
+  void CheckWritable(const std::string& program) const;
+
+  std::string output_;
+  std::string interval_;
+  std::filesystem::path library_;
+  std::filesystem::path folder_;
+  uint64_t run_id_;
+};
+
+}  // namespace seep

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <iostream>
+#include <utility>
+
+#include "report/analyze/judge.h"
+#include "report/cli/child_process.h"
+#include "report/cli/commands.h"
+#include "report/cli/executable.h"
+#include "report/cli/family.h"
+#include "report/cli/launch.h"
+#include "report/model/error.h"
+#include "report/read/chunk_file.h"
+#include "report/read/recording_annex.h"
+#include "report/write/wording.h"
+#include "report/write/writers.h"
+#include "unwinder/symbolize/symbolize.h"
+
+namespace seep {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As a shell has them.
+constexpr int kNotExecutable = 126;
+constexpr int kNotFound = 127;
+constexpr int kFirstSignalStatus = 128;
+
+void Say(const std::string& message) { std::cerr << "seep: " << Printable(message) << '\n'; }
+
+int CannotRun(const std::string& name, int error) {
+  const bool searched = error == ENOENT && name.find('/') == std::string::npos;
+  Say(fmt::format("cannot run {}: {}", name,
+                  searched ? "command not found" : std::strerror(error)));
+  return error == ENOENT ? kNotFound : kNotExecutable;
+}
+
+// The command may have executed another program, and so have recorded under another name.
+std::optional<fs::path> FindOwnRecording(const Launch& launch, const fs::path& expected, int pid) {
+  std::vector<fs::path> candidates{expected};
+  if (!launch.NamesOneFile()) {
+    const std::vector<fs::path> others =
+        FindRelatives(expected.parent_path() / "", launch.run_id());
+    candidates.insert(candidates.end(), others.begin(), others.end());
+  }
+  std::erase_if(candidates, [&](const fs::path& path) {
+    const auto header = PeekHeader(path);
+    // The pid in a file of its own name may be from another pid namespace.
+    return !header || header->run_id != launch.run_id() ||
+           (path != expected && std::cmp_not_equal(header->pid, pid));
+  });
+  if (candidates.empty()) return std::nullopt;
+  return *std::ranges::max_element(candidates, {},
+                                   [](const fs::path& path) { return fs::last_write_time(path); });
+}
+
+void WriteStandIn(const fs::path& path, const RunOptions& options, const Launch& launch, int pid,
+                  const std::string& reason) {
+  const auto now =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch());
+  WriteBlindRecording({.path = path,
+                       .process = {.pid = pid,
+                                   .run_id = launch.run_id(),
+                                   .start_unix_seconds = now.count(),
+                                   .program = FileName(options.command[0]),
+                                   .command_line = options.command},
+                       .blind_spots = {reason}});
+}
+
+// Resolves the names, and saves them if the process has gone.
+Profile Complete(const fs::path& path, const std::optional<Outcome>& outcome,
+                 const AnalysisOptions& options) {
+  Recording recording = ReadRecording(path);
+  recording.profile.process.outcome = outcome;
+  Symbolize(recording.profile, options.debug_folders);
+  try {
+    if (recording.profile.process.ending != Process::Ending::kStillRunning) AppendAnnex(recording);
+  } catch (const Error& error) {
+    recording.profile.warnings.push_back(
+        fmt::format("The names were not saved: {}.", error.what()));
+  }
+  return std::move(recording.profile);
+}
+
+// The user asked about the program that a script starts, so that one's recording gets the name.
+void PreferLaunched(const Launch& launch, fs::path& recording) {
+  if (!IsLauncher(ReadRecording(recording).profile.process)) return;
+  const auto launched = FindLaunched(FindRelatives(recording, launch.run_id()));
+  if (!launched) return;
+  if (launch.NamesOneFile()) {
+    fs::rename(*launched, recording);
+  } else {
+    fs::remove(std::exchange(recording, *launched));
+  }
+}
+
+void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
+                   const ChildResult& child) {
+  const auto own_pid = PeekHeader(recording).value().pid;
+  PreferLaunched(launch, recording);
+  const bool is_own = PeekHeader(recording).value().pid == own_pid;
+  const std::vector<fs::path> relatives = FindRelatives(recording, launch.run_id());
+  const auto print = [&](const Profile& profile, bool only_if_leaking) {
+    const Subject subject(profile, options.analysis.own_prefixes);
+    const Verdict verdict = Judge(subject);
+    if (only_if_leaking && verdict.suspects.empty()) return;
+    if (only_if_leaking) std::cerr << '\n';
+    WriteText({profile, verdict}, std::cerr);
+  };
+
+  Profile profile =
+      Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, options.analysis);
+  WarnOfRelatives(profile, relatives);
+  print(profile, false);
+  for (const fs::path& relative : relatives)
+    print(Complete(relative, std::nullopt, options.analysis), true);
+}
+
+}  // namespace
+
+int RunCommand(const RunOptions& options) {
+  const Executable executable = FindExecutable(options.command[0]);
+  if (executable.error != 0) return CannotRun(options.command[0], executable.error);
+  const Launch launch(options);
+  const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
+  if (obstacle) Say("warning: " + *obstacle);
+
+  const ChildResult child =
+      RunChild(executable.path, options.command, [&] { launch.Prepare(!obstacle); });
+  if (child.exec_error != 0) return CannotRun(executable.path, child.exec_error);
+
+  // From here on, nothing may change the exit status.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    const fs::path expected = launch.RecordingOf(FileName(options.command[0]), child.pid);
+    const std::optional<fs::path> found = FindOwnRecording(launch, expected, child.pid);
+    if (!found) {
+      WriteStandIn(
+          expected, options, launch, child.pid,
+          obstacle.value_or(
+              "The command left no recording. It ended before libseep.so started, or that was "
+              "not loaded into it, or the file was deleted."));
+    }
+    PrintVerdicts(options, launch, found.value_or(expected), child);
+  } catch (const std::exception& error) {
+    Say(error.what());
+  }
+  return child.outcome.signal != 0 ? kFirstSignalStatus + child.outcome.signal
+                                   : child.outcome.exit_status;
+}
+
+}  // namespace seep

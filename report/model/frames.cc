@@ -1,0 +1,68 @@
+#include "report/model/frames.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "report/model/short_name.h"
+
+namespace seep {
+namespace {
+
+Frame MakeFrame(const Profile& profile, const Location& location, const SourcePosition& position) {
+  Frame frame{location.kind, position.function, position.file, position.line};
+  if (location.kind != FrameKind::kNative) return frame;
+  frame.module = profile.modules[location.module].path;
+  frame.is_named = !position.function.empty();
+  frame.function = frame.is_named
+                       ? ShortName(position.function)
+                       : fmt::format("{}+{:#x}", FileName(frame.module), location.address);
+  return frame;
+}
+
+}  // namespace
+
+std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string Frame::Describe() const {
+  if (file.empty()) {
+    return module.empty() || !is_named ? function
+                                       : fmt::format("{} ({})", function, FileName(module));
+  }
+  if (line == 0) return fmt::format("{} ({})", function, FileName(file));
+  return fmt::format("{} ({}:{})", function, FileName(file), line);
+}
+
+Frames::Frames(const Profile& profile) : profile_(profile) {
+  std::unordered_map<std::string, uint32_t> frame_ids;
+  std::unordered_map<std::string, uint32_t> function_ids;
+  const std::vector<SourcePosition> unknown(1);
+  for (const Location& location : profile.locations) {
+    std::vector<uint32_t>& ids = frames_of_location_.emplace_back();
+    const auto& positions = location.positions.empty() ? unknown : location.positions;
+    for (const SourcePosition& position : positions) {
+      Frame frame = MakeFrame(profile, location, position);
+      frame.is_inlined = &position != &positions.back();
+      // Static functions of one name in two files are two functions.
+      const std::string function =
+          fmt::format("{}\n{}\n{}", frame.function, frame.module, frame.file);
+      frame.function_id = function_ids.try_emplace(function, function_ids.size()).first->second;
+      const auto [entry, added] =
+          frame_ids.try_emplace(fmt::format("{}\n{}", function, frame.line), frames_.size());
+      if (added) frames_.push_back(std::move(frame));
+      ids.push_back(entry->second);
+    }
+  }
+}
+
+Stack Frames::StackOf(const Series& series) const {
+  Stack stack;
+  for (uint32_t node = series.leaf; node != StackNode::kNone; node = profile_.nodes[node].parent) {
+    for (const uint32_t id : frames_of_location_[profile_.nodes[node].location]) {
+      stack.push_back(&frames_[id]);
+    }
+  }
+  return stack;
+}
+
+}  // namespace seep

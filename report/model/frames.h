@@ -1,0 +1,48 @@
+// A profile's stacks as a reader sees them: an inlined function is a frame of its own, and frames
+// that read the same are the same.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+struct Frame {
+  FrameKind kind = FrameKind::kNative;
+  std::string function;  // shortened for reading, or "module+0xoffset"
+  std::string file;
+  int line = 0;
+  std::string module;  // a path
+  bool is_named = true;
+  bool is_inlined = false;
+  uint32_t function_id = 0;  // shared by the frames of one function
+
+  // "function (file:line)", without the file's folder.
+  std::string Describe() const;
+};
+
+using Stack = std::vector<const Frame*>;  // leaf first
+
+class Frames {
+ public:
+  explicit Frames(const Profile& profile);
+  Frames(const Frames&) = delete;
+  Frames& operator=(const Frames&) = delete;
+
+  Stack StackOf(const Series& series) const;
+
+  const std::vector<Frame>& all() const { return frames_; }
+  uint32_t IdOf(const Frame& frame) const { return static_cast<uint32_t>(&frame - frames_.data()); }
+
+ private:
+  const Profile& profile_;
+  std::vector<Frame> frames_;
+  std::vector<std::vector<uint32_t>> frames_of_location_;
+};
+
+std::string FileName(const std::string& path);
+
+}  // namespace seep

@@ -1,0 +1,128 @@
+// What every reader produces: one process's memory by stack, over time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace seep {
+
+struct ModuleFile {
+  std::string path;
+  std::string build_id;  // raw bytes
+  uint64_t size = 0;
+  uint64_t modified_seconds = 0;
+  bool is_program = false;
+};
+
+struct SourcePosition {
+  std::string function;  // demangled but not shortened; empty if unknown
+  std::string file;
+  int line = 0;
+};
+
+enum class FrameKind {
+  kEntryPoint,  // the allocator function that was called
+  kNative,
+  kJava,
+  kGap,  // stands for frames that are missing
+};
+
+// One physical frame.
+struct Location {
+  FrameKind kind = FrameKind::kNative;
+  size_t module = 0;  // this and the next are for native frames
+  uint64_t address = 0;
+  std::vector<SourcePosition> positions;  // the innermost inlined function first
+};
+
+// Stacks form a tree from their outermost frames inwards.
+struct StackNode {
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  uint32_t parent = kNone;
+  uint32_t location = 0;
+};
+
+// An estimate of the whole from the samples.
+struct Amount {
+  double bytes = 0;
+  double blocks = 0;
+  double variance = 0;  // of `bytes`
+
+  Amount& operator+=(const Amount& other) {
+    bytes += other.bytes;
+    blocks += other.blocks;
+    variance += other.variance;
+    return *this;
+  }
+  // Half the 95% confidence interval.
+  double Error() const;
+};
+
+// The memory of one stack and thread name.
+struct Series {
+  // Holds from its tick until the next point.
+  struct Point {
+    uint32_t tick = 0;
+    Amount live;
+    Amount allocated;  // since the start
+  };
+
+  uint32_t leaf = 0;
+  std::string thread;
+  std::vector<Point> points;
+
+  Point At(size_t tick) const;
+};
+
+struct Tick {
+  double seconds = 0;
+  bool is_peak = false;  // a chosen moment, not a regular one; it has none of the figures below
+  uint64_t resident_bytes = 0;
+  uint64_t resident_file_bytes = 0;
+  uint64_t own_bytes = 0;
+  uint64_t interval = 0;
+  uint64_t lost_samples = 0;  // this and the following count from the start
+  uint64_t forks = 0;
+  uint64_t collections = 0;
+};
+
+// How the process ended, as its parent saw it.
+struct Outcome {
+  int exit_status = 0;
+  int signal = 0;
+  double seconds = 0;
+};
+
+struct Process {
+  enum class Origin { kFirst, kForked, kExecuted };
+  enum class Ending { kUnknown, kExited, kRecorderGaveUp, kStillRunning };
+
+  int pid = 0;
+  int parent_pid = 0;
+  uint64_t run_id = 0;
+  double start_unix_seconds = 0;
+  std::string program;
+  std::vector<std::string> command_line;
+  std::string allocator;
+  std::string runtime;
+  Origin origin = Origin::kFirst;
+  Ending ending = Ending::kUnknown;
+  std::optional<Outcome> outcome;
+};
+
+struct Profile {
+  std::string path;
+  Process process;
+  std::vector<ModuleFile> modules;
+  std::vector<Location> locations;
+  std::vector<StackNode> nodes;
+  std::vector<Series> series;
+  std::vector<Tick> ticks;  // in time order; the last is a regular one
+  std::vector<std::string> warnings;
+  std::vector<std::string> blind_spots;  // why allocations could not be seen at all
+};
+
+}  // namespace seep

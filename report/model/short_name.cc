@@ -1,0 +1,94 @@
+#include "report/model/short_name.h"
+
+#include <array>
+#include <cctype>
+
+namespace seep {
+namespace {
+
+constexpr std::array<std::string_view, 3> kNoise = {
+    "(anonymous namespace)::", "__cxx11::", "__1::"};
+constexpr std::string_view kOperator = "operator";
+
+// Longest first. Their brackets are not brackets.
+constexpr std::array<std::string_view, 21> kOperatorSymbols = {
+    " new[]", " delete[]", " new", " delete", "<=>", "<<=", ">>=", "->*", "()", "[]",   "<<",
+    ">>",     "<=",        ">=",   "->",      "<",   ">",   "&&",  "&=",  "&",  "\"\" "};
+
+bool IsIdentifier(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+// The length of the operator's name at `at`, or 0 if there is none.
+size_t OperatorLength(std::string_view name, size_t at) {
+  std::string_view rest = name.substr(at);
+  if (!rest.starts_with(kOperator) || (at > 0 && IsIdentifier(name[at - 1]))) return 0;
+  rest.remove_prefix(kOperator.size());
+  for (const std::string_view symbol : kOperatorSymbols) {
+    if (rest.starts_with(symbol)) return kOperator.size() + symbol.size();
+  }
+  if (!rest.starts_with(' ')) return 0;
+  return kOperator.size() + std::min(rest.find_first_of("(<"), rest.size());  // a conversion
+}
+
+size_t NoiseLength(std::string_view rest) {
+  for (const std::string_view noise : kNoise) {
+    if (rest.starts_with(noise)) return noise.size();
+  }
+  return 0;
+}
+
+// The position after the bracket that closes the one at `at`.
+size_t SkipBrackets(std::string_view name, size_t at) {
+  std::string open;
+  do {
+    const char c = name[at];
+    // Within parentheses, < and > may be comparisons.
+    const bool angles_count = open.empty() || open.back() == '<';
+    if (c == '(' || c == '[' || (c == '<' && angles_count)) open += c;
+    if (c == ')' || c == ']' || (c == '>' && angles_count)) open.pop_back();
+    at += std::max<size_t>(1, OperatorLength(name, at));
+  } while (!open.empty() && at < name.size());
+  return at;
+}
+
+}  // namespace
+
+std::string ShortName(std::string_view demangled) {
+  if (demangled.find_first_of("(<:") == std::string_view::npos) {
+    // In C, GCC's copies of a function are "name.part.0" and the like.
+    for (const std::string_view suffix :
+         {".part.", ".isra.", ".constprop.", ".cold", ".lto_priv."}) {
+      demangled = demangled.substr(0, demangled.find(suffix));
+    }
+    return std::string(demangled);
+  }
+
+  std::string result;
+  bool after_name =
+      false;  // a space before the name ends the return type; after it, nothing counts
+  for (size_t at = 0; at < demangled.size();) {
+    const char c = demangled[at];
+    if (const size_t noise = NoiseLength(demangled.substr(at))) {
+      at += noise;
+    } else if (const size_t length = OperatorLength(demangled, at)) {
+      result += demangled.substr(at, length);
+      at += length;
+      after_name = true;
+    } else if (c == '(' || c == '<' || c == '[') {
+      after_name |= c == '(' && !result.ends_with("decltype ");
+      at = SkipBrackets(demangled, at);
+    } else if (c == ' ' && after_name) {
+      // Qualifiers, unless this function encloses a lambda or a local class.
+      at = std::min(demangled.find_first_of(":(<[", at), demangled.size());
+    } else if (c == ' ' && demangled.substr(at).starts_with(" (") && result == "decltype") {
+      result += demangled[at++];
+    } else if (c == ' ' && !result.ends_with("{unnamed")) {
+      result.clear();
+      ++at;
+    } else {
+      result += demangled[at++];
+    }
+  }
+  return result.empty() ? std::string(demangled) : result;
+}
+
+}  // namespace seep

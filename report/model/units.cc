@@ -1,0 +1,49 @@
+#include "report/model/units.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+namespace seep {
+namespace {
+
+constexpr double kMinute = 60;
+constexpr double kHour = 60 * kMinute;
+constexpr double kDay = 24 * kHour;
+
+}  // namespace
+
+std::string FormatBytes(double bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  size_t unit = 0;
+  for (; std::abs(bytes) >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.{}f} {}", bytes, unit > 0 && std::abs(bytes) < 99.95 ? 1 : 0,
+                     kUnits[unit]);
+}
+
+std::string FormatChange(double bytes) { return (bytes > 0 ? "+" : "") + FormatBytes(bytes); }
+
+// The unit of time does not reach far beyond what was observed.
+std::string FormatRate(double bytes_per_second, double run_seconds) {
+  if (run_seconds < kMinute) return FormatChange(bytes_per_second) + "/s";
+  if (run_seconds < 20 * kMinute) return FormatChange(bytes_per_second * kMinute) + "/min";
+  if (run_seconds < 2 * kDay) return FormatChange(bytes_per_second * kHour) + "/h";
+  return FormatChange(bytes_per_second * kDay) + "/day";
+}
+
+std::string FormatDuration(double seconds) {
+  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 2 * kMinute) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 2 * kHour) return fmt::format("{:.0f} min", seconds / kMinute);
+  if (seconds < 2 * kDay) return fmt::format("{:.1f} h", seconds / kHour);
+  return fmt::format("{:.1f} days", seconds / kDay);
+}
+
+std::string FormatCount(double count, const std::string& noun) {
+  const auto rounded = std::llround(count);
+  return fmt::format("{} {}{}", fmt::group_digits(rounded), noun, rounded == 1 ? "" : "s");
+}
+
+}  // namespace seep

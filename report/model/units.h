@@ -1,0 +1,14 @@
+// Numbers as a person reads them.
+#pragma once
+
+#include <string>
+
+namespace seep {
+
+std::string FormatBytes(double bytes);                                // "812 MiB"
+std::string FormatChange(double bytes);                               // "+24 MiB"
+std::string FormatRate(double bytes_per_second, double run_seconds);  // "+1.1 GiB/h"
+std::string FormatDuration(double seconds);                           // "42 min"
+std::string FormatCount(double count, const std::string& noun);       // "3,180 blocks"
+
+}  // namespace seep

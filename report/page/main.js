@@ -1,0 +1,89 @@
+// Fills the page from the report, and ties the controls to the flame graph.
+import { buildTree, formatBytes, matchedBytes } from "./data.js";
+import { element, findingRow } from "./findings.js";
+import { FlameGraph } from "./flame.js";
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @type {import("./data.js").Report} */
+const report = JSON.parse(byId("data").textContent ?? "");
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const flame = new FlameGraph(/** @type {HTMLCanvasElement} */ (byId("flame")));
+const tooltip = byId("tooltip");
+let root = buildTree(report, { name: "", title: "", nodes: [] });
+let focus = root;
+
+/** @param {number} bytes */
+function describeShare(bytes) {
+  return `${formatBytes(bytes)} (${((100 * bytes) / root.bytes).toFixed(1)}%)`;
+}
+
+function redraw() {
+  const wanted = search.value.toLowerCase();
+  /** @param {import("./data.js").Frame} frame */
+  const matches = (frame) => wanted !== "" && frame !== root.frame && frame.detail.toLowerCase().includes(wanted);
+  const empty = root.bytes === 0;
+  byId("empty").hidden = !empty;
+  byId("legend").hidden = empty;
+  byId("matched").textContent = wanted && !empty ? `${describeShare(matchedBytes(root, matches))} match` : "";
+  flame.canvas.style.display = empty ? "none" : "";
+  if (!empty) flame.draw(focus, matches);
+}
+
+/** @param {string} name */
+function showView(name) {
+  const view = report.views.find((each) => each.name === name) ?? report.views[0];
+  for (const tab of byId("views").children) tab.setAttribute("aria-selected", `${tab.textContent === view.name}`);
+  byId("title").textContent = view.title;
+  focus = root = buildTree(report, view);
+  redraw();
+}
+
+/** @param {MouseEvent} event */
+function showTooltip(event) {
+  const box = flame.boxAt(event);
+  tooltip.hidden = !box;
+  if (!box) return;
+  const blocks = `${box.blocks.toLocaleString("en")} block${box.blocks === 1 ? "" : "s"}`;
+  tooltip.textContent = `${box.frame.detail}\n${describeShare(box.bytes)} in ${blocks}`;
+  tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 24))}px`;
+  tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight)}px`;
+}
+
+document.title = `seep: ${report.headline}`;
+byId("conclusion").textContent = report.conclusion;
+byId("conclusion").className = report.verdict;
+byId("headline").textContent = report.headline;
+byId("warnings").append(...report.warnings.map((warning) => element("li", "", warning)));
+for (const finding of report.findings) {
+  const select = () => {
+    search.value = finding.function;
+    showView(finding.level === "leak" ? "leaks" : "live");
+  };
+  byId("findings").append(findingRow(finding, select));
+}
+for (const { name } of report.views) {
+  const tab = element("button", "", name);
+  tab.setAttribute("role", "tab");
+  tab.addEventListener("click", () => showView(name));
+  byId("views").append(tab);
+}
+
+flame.canvas.addEventListener("mousemove", showTooltip);
+flame.canvas.addEventListener("mouseleave", () => (tooltip.hidden = true));
+flame.canvas.addEventListener("click", (event) => {
+  focus = flame.boxAt(event) ?? focus;
+  redraw();
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  focus = root;
+  redraw();
+});
+search.addEventListener("input", redraw);
+addEventListener("resize", redraw);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+showView(report.chosen === "leaks" && report.verdict !== "leak" ? "live" : report.chosen);

@@ -1,0 +1,32 @@
+// The envelope of a recording: its header and checksummed chunks.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "interpose/format/records.h"
+
+namespace seep {
+
+struct ChunkFile {
+  format::FileHeader header;
+  uint64_t whole_bytes = 0;  // up to the end of the last whole chunk
+  bool is_cut_off = false;
+  bool is_being_written = false;
+};
+
+// Passes each whole chunk to `take`. Throws Error if the file is foreign or damaged.
+ChunkFile ReadChunks(const std::filesystem::path& path,
+                     const std::function<void(std::string_view payload)>& take);
+
+// Nothing if the file is not a recording, or cannot be read.
+std::optional<format::FileHeader> PeekHeader(const std::filesystem::path& path);
+
+std::string EncodeHeader(format::FileHeader header);
+std::string EncodeChunk(std::string_view payload);
+
+}  // namespace seep

@@ -1,0 +1,316 @@
+#include "report/read/recording_reader.h"
+
+#include <algorithm>
+#include <protozero/pbf_message.hpp>
+#include <unordered_map>
+
+#include "interpose/format/frame.h"
+#include "interpose/format/records.h"
+#include "report/model/error.h"
+#include "report/read/chunk_file.h"
+
+namespace seep {
+namespace {
+
+using format::Record;
+using protozero::data_view;
+
+// Far more than the guest takes. It bounds the work that a crafted file can cause.
+constexpr uint32_t kMaxStackDepth = 4096;
+
+struct Malformed {
+  const char* what;
+};
+
+// One field of a message, whatever its type: protozero only asserts that types match.
+struct Field {
+  uint64_t number = 0;
+  data_view bytes{"", 0};
+
+  double seconds() const { return static_cast<double>(number) / 1e6; }
+  std::string text() const { return bytes.to_string(); }
+};
+
+template <typename Tag, typename Visit>
+void ForEachField(data_view message, Visit visit) {
+  for (protozero::pbf_message<Tag> reader(message); reader.next();) {
+    const Tag tag = reader.tag();
+    if (reader.wire_type() == protozero::pbf_wire_type::varint) {
+      visit(tag, Field{.number = reader.get_uint64()});
+    } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      visit(tag, Field{.bytes = reader.get_view()});
+    } else {
+      reader.skip();
+    }
+  }
+}
+
+template <size_t kWidth, typename Visit>
+void ForEachRow(data_view packed, Visit visit) {
+  const char* end = packed.data() + packed.size();
+  for (const char* at = packed.data(); at != end;) {
+    std::array<uint64_t, kWidth> row{};
+    for (uint64_t& value : row) value = protozero::decode_varint(&at, end);
+    visit(row);
+  }
+}
+
+template <typename T>
+T& Element(std::vector<T>& elements, uint64_t index, const char* what) {
+  if (index >= elements.size()) throw Malformed{what};
+  return elements[index];
+}
+
+std::vector<std::string> SplitAtNul(std::string_view text) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    text.remove_prefix(parts.emplace_back(text.substr(0, text.find('\0'))).size());
+    if (!text.empty()) text.remove_prefix(1);
+  }
+  return parts;
+}
+
+const char* GapName(format::Marker marker) {
+  switch (marker) {
+    case format::Marker::kTooDeep:
+      return "[too deep]";
+    case format::Marker::kGeneratedCode:
+      return "[generated code]";
+    case format::Marker::kTableFull:
+      return "[table full]";
+    case format::Marker::kVirtualThread:
+      return "[older frames of a virtual thread]";
+    case format::Marker::kJavaNotWalked:
+      return "[Java frames not walked]";
+    default:
+      return "[cut short]";
+  }
+}
+
+class Decoder {
+ public:
+  explicit Decoder(Profile& profile) : profile_(profile) {}
+
+  // A chunk's ticks may refer to any of its definitions.
+  void TakeChunk(data_view payload) {
+    ForEachField<Record>(
+        payload, [this](Record record, const Field& field) { Define(record, field.bytes); });
+    ForEachField<Record>(payload, [this](Record record, const Field& field) {
+      if (record == Record::kTick) TakeTick(field.bytes);
+    });
+  }
+
+ private:
+  void Define(Record record, data_view bytes) {
+    switch (record) {
+      case Record::kProcess:
+        return TakeProcess(bytes);
+      case Record::kModule:
+        return TakeModule(bytes);
+      case Record::kText:
+        return TakeText(bytes.to_string());
+      case Record::kNodes:
+        return ForEachRow<2>(bytes, [this](const auto& row) { TakeNode(row[0], row[1]); });
+      case Record::kSeries:
+        return ForEachRow<3>(bytes, [this](const auto& row) { TakeSeries(row[0], row[1]); });
+      case Record::kEnd:
+        return TakeEnd(bytes);
+      case Record::kOutcome:
+        return TakeOutcome(bytes);
+      case Record::kName:
+        return TakeName(bytes);
+      default:
+        return;
+    }
+  }
+
+  void TakeProcess(data_view bytes) {
+    using enum format::ProcessField;
+    Process& process = profile_.process;
+    ForEachField<format::ProcessField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kParentPid) process.parent_pid = static_cast<int>(field.number);
+      if (tag == kStartUnixMicros) process.start_unix_seconds = field.seconds();
+      if (tag == kProgram) process.program = field.text();
+      if (tag == kCommandLine) process.command_line = SplitAtNul(field.text());
+      if (tag == kAllocator) process.allocator = field.text();
+      if (tag == kEntryPoint) entry_points_.push_back(field.text());
+      if (tag != kOrigin) return;
+      const auto origin = static_cast<format::Origin>(field.number);
+      if (origin == format::Origin::kForked) process.origin = Process::Origin::kForked;
+      if (origin == format::Origin::kExecuted) process.origin = Process::Origin::kExecuted;
+    });
+  }
+
+  void TakeModule(data_view bytes) {
+    using enum format::ModuleField;
+    ModuleFile& module = profile_.modules.emplace_back();
+    ForEachField<format::ModuleField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kPath) module.path = std::filesystem::path(field.text()).lexically_normal();
+      if (tag == kBuildId) module.build_id = field.text();
+      if (tag == kFileSize) module.size = field.number;
+      if (tag == kFileModifiedSeconds) module.modified_seconds = field.number;
+      if (tag == kIsProgram) module.is_program = field.number != 0;
+    });
+  }
+
+  void TakeText(const std::string& text) {
+    if (text.empty()) throw Malformed{"text"};
+    const std::string& content = texts_.emplace_back(text.substr(1));
+    const auto kind = static_cast<format::TextKind>(text[0]);
+    if (kind == format::TextKind::kWarning) profile_.warnings.push_back(content);
+    if (kind == format::TextKind::kBlindSpot) profile_.blind_spots.push_back(content);
+    if (kind == format::TextKind::kRuntime) profile_.process.runtime = content;
+  }
+
+  Location MakeLocation(format::Frame frame) {
+    switch (frame.kind()) {
+      case format::Frame::Kind::kEntryPoint:
+        return {
+            FrameKind::kEntryPoint, 0, 0, {{Element(entry_points_, frame.id(), "entry point")}}};
+      case format::Frame::Kind::kNative:
+        Element(profile_.modules, frame.id() - 1, "module");
+        return {FrameKind::kNative, frame.id() - 1, frame.position()};
+      case format::Frame::Kind::kJava: {
+        std::vector<std::string> parts = SplitAtNul(Element(texts_, frame.id() - 1, "method"));
+        parts.resize(3);
+        std::ranges::replace(parts[0], '/', '.');
+        const auto line = static_cast<int>(frame.position());
+        return {FrameKind::kJava, 0, 0, {{parts[0] + "." + parts[1], parts[2], line}}};
+      }
+      default:
+        return {FrameKind::kGap, 0, 0, {{GapName(static_cast<format::Marker>(frame.id()))}}};
+    }
+  }
+
+  uint32_t LocationOf(uint64_t word) {
+    const auto [entry, added] = locations_.try_emplace(word, profile_.locations.size());
+    if (added) profile_.locations.push_back(MakeLocation(format::Frame(word)));
+    return entry->second;
+  }
+
+  void TakeNode(uint64_t distance_to_parent, uint64_t frame) {
+    const size_t index = profile_.nodes.size();
+    const bool is_root = distance_to_parent == index + 1;
+    const uint64_t parent = index - distance_to_parent;
+    const uint32_t depth = is_root ? 1 : Element(depths_, parent, "stack") + 1;
+    if (depth > kMaxStackDepth) throw Malformed{"stack depth"};
+    depths_.push_back(depth);
+    profile_.nodes.push_back(
+        {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
+  }
+
+  void TakeSeries(uint64_t leaf, uint64_t thread) {
+    Element(profile_.nodes, leaf - 1, "stack");
+    profile_.series.push_back({static_cast<uint32_t>(leaf - 1),
+                               thread == 0 ? "" : Element(texts_, thread - 1, "thread name")});
+  }
+
+  void TakeTick(data_view bytes) {
+    using enum format::TickField;
+    Tick tick;
+    ForEachField<format::TickField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kMicros) tick.seconds = field.seconds();
+      if (tag == kIsPeak) tick.is_peak = field.number != 0;
+      if (tag == kResidentBytes) tick.resident_bytes = field.number;
+      if (tag == kResidentFileBytes) tick.resident_file_bytes = field.number;
+      if (tag == kOwnBytes) tick.own_bytes = field.number;
+      if (tag == kInterval) tick.interval = field.number;
+      if (tag == kLostSamples) tick.lost_samples = field.number;
+      if (tag == kForks) tick.forks = field.number;
+      if (tag == kCollections) tick.collections = field.number;
+      if (tag == kChanges) TakeChanges(field.bytes);
+    });
+    if (!profile_.ticks.empty() && tick.seconds < profile_.ticks.back().seconds) {
+      throw Malformed{"time"};
+    }
+    profile_.ticks.push_back(tick);
+  }
+
+  void TakeChanges(data_view packed) {
+    const auto tick = static_cast<uint32_t>(profile_.ticks.size());
+    ForEachRow<1 + format::kChangeValues>(packed, [&](const auto& row) {
+      const auto amount = [&row](size_t first) {
+        const auto value = [&](size_t index) {
+          return static_cast<double>(row[1 + first + index]);
+        };
+        return Amount{value(0), value(1) / format::kBlockScale, value(2) * value(2)};
+      };
+      Element(profile_.series, row[0], "series")
+          .points.push_back({tick, amount(format::kLiveBytes), amount(format::kAllocatedBytes)});
+    });
+  }
+
+  void TakeEnd(data_view bytes) {
+    profile_.process.ending = Process::Ending::kExited;
+    ForEachField<format::EndField>(bytes, [this](auto tag, const Field& field) {
+      if (tag == format::EndField::kReason && field.number != 0) {
+        profile_.process.ending = Process::Ending::kRecorderGaveUp;
+      }
+    });
+  }
+
+  void TakeOutcome(data_view bytes) {
+    using enum format::OutcomeField;
+    Outcome& outcome = profile_.process.outcome.emplace();
+    ForEachField<format::OutcomeField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kExitStatus) outcome.exit_status = static_cast<int>(field.number);
+      if (tag == kSignal) outcome.signal = static_cast<int>(field.number);
+      if (tag == kMicros) outcome.seconds = field.seconds();
+    });
+  }
+
+  void TakeName(data_view bytes) {
+    uint64_t frame = 0;
+    std::vector<SourcePosition> positions;
+    ForEachField<format::NameField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == format::NameField::kFrame) frame = field.number;
+      if (tag != format::NameField::kPosition) return;
+      SourcePosition& position = positions.emplace_back();
+      ForEachField<format::PositionField>(field.bytes, [&](auto part, const Field& value) {
+        if (part == format::PositionField::kFunction) position.function = value.text();
+        if (part == format::PositionField::kFile) position.file = value.text();
+        if (part == format::PositionField::kLine) position.line = static_cast<int>(value.number);
+      });
+    });
+    profile_.locations[LocationOf(frame)].positions = std::move(positions);
+  }
+
+  Profile& profile_;
+  std::vector<std::string> entry_points_;
+  std::vector<std::string> texts_;
+  std::vector<uint32_t> depths_;
+  std::unordered_map<uint64_t, uint32_t> locations_;
+};
+
+}  // namespace
+
+Recording ReadRecording(const std::filesystem::path& path) {
+  Recording recording;
+  Profile& profile = recording.profile;
+  profile.path = path;
+  Decoder decoder(profile);
+  const ChunkFile file = ReadChunks(path, [&](std::string_view payload) {
+    try {
+      decoder.TakeChunk({payload.data(), payload.size()});
+      if (!profile.ticks.empty() && profile.ticks.back().is_peak) throw Malformed{"tick"};
+    } catch (const Malformed& malformed) {
+      throw Error("{} is damaged: it has an invalid {}", path.string(), malformed.what);
+    } catch (const protozero::exception& error) {
+      throw Error("{} is damaged: {}", path.string(), error.what());
+    }
+  });
+
+  recording.whole_bytes = file.whole_bytes;
+  profile.process.pid = static_cast<int>(file.header.pid);
+  profile.process.run_id = file.header.run_id;
+  if (file.is_being_written && profile.process.ending == Process::Ending::kUnknown) {
+    profile.process.ending = Process::Ending::kStillRunning;
+  } else if (file.is_cut_off) {
+    profile.warnings.push_back(fmt::format(
+        "The file is truncated. This report covers its first {} bytes, which are whole.",
+        file.whole_bytes));
+  }
+  return recording;
+}
+
+}  // namespace seep

@@ -1,0 +1,175 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "report/model/units.h"
+#include "report/write/wording.h"
+#include "report/write/writers.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostSites = 20;
+constexpr size_t kMostShares = 3;
+constexpr size_t kMostCallers = 3;
+
+std::string Sparkline(const std::vector<double>& curve) {
+  constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  constexpr size_t kWidth = 16;
+  const double top = std::max(std::ranges::max(curve), 1.0);
+  std::string line;
+  for (size_t column = 1; column <= kWidth; ++column) {
+    const double share = std::clamp(curve[column * curve.size() / kWidth - 1] / top, 0.0, 1.0);
+    line += kBars[std::lround(share * (kBars.size() - 1))];
+  }
+  return line;
+}
+
+std::string ThreadsText(const Site& site) {
+  std::vector<std::string> parts;
+  for (const Share& thread :
+       std::span(site.threads).first(std::min(site.threads.size(), kMostShares))) {
+    parts.push_back(site.threads.size() == 1 ? thread.name
+                                             : fmt::format("{} {:.0f}%", thread.name,
+                                                           100 * thread.bytes / site.amount.bytes));
+  }
+  if (site.threads.size() > kMostShares)
+    parts.push_back(fmt::format("and {} more", site.threads.size() - kMostShares));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+// The frames that start a thread, and the adapters of the standard library, say nothing.
+bool IsWorthShowing(const Frame& frame) {
+  const std::string module = FileName(frame.module);
+  return frame.function != "_start" && !frame.function.starts_with("std::") &&
+         !module.starts_with("libc.so") && !module.starts_with("libstdc++") &&
+         module != "libjvm.so" && module != "libjli.so";
+}
+
+class TextWriter {
+ public:
+  TextWriter(const Report& report, std::ostream& out)
+      : report_(report), verdict_(report.verdict), out_(out) {}
+
+  void Write() {
+    Line("seep: {}", Headline(report_.profile, verdict_));
+    if (report_.chosen == ViewKind::kLeaks || verdict_.conclusion == Verdict::Conclusion::kBlind) {
+      WriteVerdict();
+    } else {
+      WriteView(report_.views.at(report_.chosen));
+    }
+    if (!verdict_.warnings.empty()) Line("");
+    for (const std::string& warning : verdict_.warnings) Line("Warning: {}", warning);
+    if (report_.chosen == ViewKind::kLeaks && verdict_.conclusion != Verdict::Conclusion::kBlind) {
+      Line("");
+      Line("Flame graph: seep report {} -o leak.html", ShellQuoted(report_.profile.path));
+    }
+  }
+
+ private:
+  template <typename... Args>
+  void Line(fmt::format_string<Args...> format, Args&&... args) {
+    out_ << Printable(fmt::format(format, std::forward<Args>(args)...)) << '\n';
+  }
+  void Heading(std::string_view text) {
+    Line("");
+    Line("{}", text);
+  }
+
+  void WriteVerdict() {
+    Heading(ConclusionText(verdict_));
+    for (const Finding& suspect : verdict_.suspects) WriteFinding(suspect);
+    if (!verdict_.suspects.empty() && !verdict_.undecided.empty())
+      Heading("Still growing, but too early to tell");
+    for (const Finding& finding : verdict_.undecided) WriteFinding(finding);
+
+    if (!verdict_.steady.empty()) Heading("Large, but not leaking");
+    for (const Finding& finding : verdict_.steady) {
+      Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
+           Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
+    }
+    if (verdict_.memory.last > 0 && verdict_.conclusion != Verdict::Conclusion::kBlind)
+      WriteMemory();
+    if (verdict_.complete_java_share) {
+      Heading(
+          fmt::format("Java stacks are complete for {:.1f}% of the bytes allocated from Java code.",
+                      std::floor(1000 * *verdict_.complete_java_share) / 10));
+    }
+  }
+
+  void WriteFinding(const Finding& finding) {
+    const Site& site = finding.site;
+    Line("");
+    Line("  {}   {}   {}   {}{}", AmountText(site.amount), GrowthText(finding, verdict_.seconds),
+         FormatCount(site.amount.blocks, "block"), Sparkline(finding.curve),
+         finding.shape == Shape::kGrowing ? "" : fmt::format("   {}", ShapeText(finding.shape)));
+    Line("  {}", site.name);
+    WriteContext(site);
+    if (!finding.remedy.empty()) Line("  {}", finding.remedy);
+    for (const std::string& note : finding.notes) Line("  {}", note);
+  }
+
+  void WriteContext(const Site& site) {
+    size_t callers = 0;
+    for (size_t at = site.frame + 1; at < site.stack.size() && callers < kMostCallers; ++at) {
+      if (!IsWorthShowing(*site.stack[at])) continue;
+      Line("    {:<9}  {}", callers++ == 0 ? "called by" : "", site.stack[at]->Describe());
+    }
+    if (const std::string through = ThroughText(site); !through.empty())
+      Line("    through    {}", through);
+    for (size_t at = 0; site.lines.size() > 1 && at < std::min(site.lines.size(), kMostShares + 1);
+         ++at) {
+      Line("    {:<9}  {:>8}  {}", at == 0 ? "by line" : "", FormatBytes(site.lines[at].bytes),
+           site.lines[at].name);
+    }
+    if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
+      Line("    stacks     {}; the heaviest is shown", site.stack_count);
+    }
+    if (!site.threads.empty())
+      Line("    {:<9}  {}", site.threads.size() == 1 ? "thread" : "threads", ThreadsText(site));
+  }
+
+  void WriteMemory() {
+    Heading(fmt::format("{:<25}{:>10}{:>12}", "Resident memory", "at end", "change"));
+    for (const ResidentMemory::Part& part : verdict_.memory.parts) {
+      Line("  {:<23}{:>10}{:>12}", part.label, FormatBytes(static_cast<double>(part.last)),
+           FormatChange(static_cast<double>(part.last - part.first)));
+    }
+  }
+
+  void WriteView(const View& view) {
+    Heading(ViewTitle(view));
+    if (!view.sites.empty()) Line("");
+    Amount rest;
+    for (size_t rank = 0; const Site& site : view.sites) {
+      if (rank++ < kMostSites) {
+        WriteRow(site.amount, view.total, site.name);
+      } else {
+        rest += site.amount;
+      }
+    }
+    if (view.sites.size() > kMostSites) {
+      WriteRow(rest, view.total,
+               FormatCount(static_cast<double>(view.sites.size() - kMostSites), "other site"));
+    }
+  }
+
+  void WriteRow(const Amount& amount, const Amount& total, const std::string& name) {
+    Line("  {:>14}  {:>5.1f}%  {:>18}  {}", AmountText(amount),
+         total.bytes > 0 ? 100 * amount.bytes / total.bytes : 0,
+         FormatCount(amount.blocks, "block"), name);
+  }
+
+  const Report& report_;
+  const Verdict& verdict_;
+  std::ostream& out_;
+};
+
+}  // namespace
+
+void WriteText(const Report& report, std::ostream& out) { TextWriter(report, out).Write(); }
+
+}  // namespace seep

@@ -1,0 +1,35 @@
+// The frames of one stack while it is being taken, leaf first.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "interpose/format/frame.h"
+
+namespace seep {
+
+class FrameBuffer {
+ public:
+  static constexpr uint32_t kMaxDepth = 1000;
+
+  // Returns false when the buffer is full. There is always room left for End().
+  [[nodiscard]] bool Push(format::Frame frame) {
+    if (size_ >= kMaxDepth) return false;
+    frames_[size_++] = frame;
+    return true;
+  }
+  void End(format::Marker marker) {
+    if (size_ <= kMaxDepth) frames_[size_++] = format::Frame(marker);
+  }
+  void Truncate(uint32_t size) { size_ = size; }
+
+  uint32_t size() const { return size_; }
+  std::span<const format::Frame> frames() const { return {frames_.data(), size_}; }
+
+ private:
+  uint32_t size_ = 0;
+  std::array<format::Frame, kMaxDepth + 1> frames_{};
+};
+
+}  // namespace seep

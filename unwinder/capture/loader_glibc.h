@@ -1,0 +1,26 @@
+// Asks glibc's dynamic loader which object holds an address. From glibc 2.35 on that takes no lock;
+// before, it takes the lock of dl_iterate_phdr. It never allocates.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+
+namespace seep {
+
+struct LoadedObject {
+  const char* name = "";
+  uintptr_t start = 0;
+  uintptr_t end = 0;
+  uintptr_t bias = 0;
+  uintptr_t unwind_index = 0;
+};
+
+void ChooseLoaderLookup();
+bool FindLoadedObject(uintptr_t address, LoadedObject& found);
+
+// Empty if the object's headers are not in memory.
+std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object);
+
+}  // namespace seep

@@ -1,0 +1,42 @@
+// What unwinding needs to know about x86-64.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace seep {
+
+// DWARF's numbers, from the System V psABI.
+inline constexpr unsigned kFramePointerRegister = 6;
+inline constexpr unsigned kStackPointerRegister = 7;
+inline constexpr unsigned kReturnAddressRegister = 16;
+inline constexpr std::array<unsigned, 5> kOtherCalleeSavedRegisters = {3, 12, 13, 14, 15};
+
+// A frame that is waiting for a call to return.
+struct Registers {
+  uintptr_t pc = 0;  // the return address
+  uintptr_t sp = 0;
+  uintptr_t fp = 0;
+  std::array<uintptr_t, kOtherCalleeSavedRegisters.size()> others{};
+  bool others_known = false;
+};
+
+// Describes the calling function, and holds for as long as that one runs.
+[[gnu::always_inline]] inline void CaptureRegisters(Registers& registers) {
+  asm volatile(
+      "mov %%rsp, 8(%0)\n"
+      "mov %%rbp, 16(%0)\n"
+      "mov %%rbx, 24(%0)\n"
+      "mov %%r12, 32(%0)\n"
+      "mov %%r13, 40(%0)\n"
+      "mov %%r14, 48(%0)\n"
+      "mov %%r15, 56(%0)\n"
+      "lea 0(%%rip), %%rax\n"
+      "mov %%rax, 0(%0)\n"
+      :
+      : "D"(&registers)
+      : "rax", "memory");
+  registers.others_known = true;
+}
+
+}  // namespace seep

@@ -1,0 +1,34 @@
+// Reads the calling thread's stack without ever faulting, whatever a broken frame claims.
+//
+// pthread_getattr_np allocates and locks, and knows nothing of fibers or signal stacks. So each
+// thread learns from the kernel, page by page, how far down from its top its stack is readable, and
+// remembers that. On any other stack each new page is checked again in every walk.
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/base/system.h"
+
+namespace seep {
+
+class StackMemory {
+ public:
+  // `sp` is the stack pointer of a function that is still running on this thread.
+  explicit StackMemory(uintptr_t sp);
+
+  bool Read(uintptr_t address, uintptr_t& word) {
+    const bool known = address >= low_ && address < high_;
+    if (address % sizeof word != 0 || (!known && !CheckPage(address))) return false;
+    word = Load<uintptr_t>(address);
+    return true;
+  }
+
+ private:
+  bool CheckPage(uintptr_t address);
+
+  uintptr_t low_ = 0;
+  uintptr_t high_ = 0;
+  uintptr_t checked_page_ = 1;  // no page starts there
+};
+
+}  // namespace seep

@@ -1,0 +1,37 @@
+// Lines and inlined functions from DWARF.
+//
+// libdw's own look-ups search a whole unit for each address, and miss units that .debug_aranges
+// leaves out, as Clang's are. So units and functions are indexed here, each when first needed.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "unwinder/symbolize/range_index.h"
+
+namespace seep {
+
+class DebugInfo {
+ public:
+  explicit DebugInfo(Dwarf* dwarf);
+
+  // The innermost inlined function first. Empty if nothing covers the address; code written in
+  // assembly has a line but no function.
+  std::vector<SourcePosition> Resolve(uint64_t address);
+
+ private:
+  const RangeIndex<Dwarf_Die>& FunctionsOf(Dwarf_Die unit);
+  void IndexChildren(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions);
+  std::string NameOf(Dwarf_Die entry, int depth = 0);
+
+  RangeIndex<Dwarf_Die> units_;
+  // Keyed by Dwarf_Die::addr.
+  std::unordered_map<void*, RangeIndex<Dwarf_Die>> functions_by_unit_;
+  std::unordered_map<void*, Dwarf_Die> enclosing_scopes_;
+};
+
+}  // namespace seep

@@ -1,0 +1,47 @@
+// Names for the addresses of one module, from its file and its separate debug file.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "unwinder/symbolize/debug_info.h"
+#include "unwinder/symbolize/range_index.h"
+
+namespace seep {
+
+class ModuleSymbols {
+ public:
+  enum class Status { kFound, kMissing, kChanged };
+
+  // Debug files are sought by build id and by debuglink: beside the module, in `debug_folders`,
+  // and in /usr/lib/debug. A file that is not the recorded one is never used.
+  ModuleSymbols(const ModuleFile& module, const std::vector<std::string>& debug_folders);
+  ModuleSymbols(const ModuleSymbols&) = delete;
+  ModuleSymbols& operator=(const ModuleSymbols&) = delete;
+
+  Status status() const { return status_; }
+
+  // The innermost inlined function first. Empty for an address outside every symbol's extent.
+  std::vector<SourcePosition> Resolve(uint64_t address);
+
+ private:
+  Status Open(const std::string& path, const ModuleFile& expected);
+  void IndexSymbols();
+
+  std::string search_path_;
+  char* search_path_pointer_ = nullptr;
+  Dwfl_Callbacks callbacks_{};
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
+  Dwfl_Module* module_ = nullptr;
+  Status status_ = Status::kMissing;
+  RangeIndex<const char*> symbols_;
+  std::optional<DebugInfo> debug_info_;
+  Dwarf_Addr debug_bias_ = 0;
+};
+
+}  // namespace seep

@@ -1,0 +1,44 @@
+// Finds which of many address ranges holds an address.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace seep {
+
+template <typename Value>
+class RangeIndex {
+ public:
+  void Add(uint64_t start, uint64_t end, const Value& value) {
+    if (start < end) ranges_.push_back({start, end, 0, value});
+  }
+
+  // Call once, after the last Add().
+  void Sort() {
+    std::ranges::stable_sort(ranges_, {}, &Range::start);
+    uint64_t reach = 0;
+    for (Range& range : ranges_) range.reach = reach = std::max(reach, range.end);
+  }
+
+  // The range that starts last, and of those the one added last; null if none holds the address.
+  const Value* Find(uint64_t address) const {
+    auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
+    while (range != ranges_.begin() && (--range)->reach > address) {
+      if (range->end > address) return &range->value;
+    }
+    return nullptr;
+  }
+
+ private:
+  struct Range {
+    uint64_t start;
+    uint64_t end;
+    uint64_t reach;  // the highest end of this range and all before it
+    Value value;
+  };
+
+  std::vector<Range> ranges_;
+};
+
+}  // namespace seep

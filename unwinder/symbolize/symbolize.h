@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+// Gives names and lines to the native frames that lack them, and warns of modules whose files are
+// missing or changed. A name is right or absent: never the nearest symbol, never from another
+// build.
+void Symbolize(Profile& profile, const std::vector<std::string>& debug_folders);
+
+}  // namespace seep
