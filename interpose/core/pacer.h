@@ -18,7 +18,6 @@ class Pacer {
  public:
   static constexpr uint32_t kFinest = 16 << 10;
   static constexpr uint64_t kDoublings = 10;
-  static constexpr uint64_t kNanosPerNanoSpent = 64;  // 1.6% of one CPU
 
   uint32_t interval() const { return interval_.load(std::memory_order_relaxed); }
 
@@ -30,7 +29,7 @@ class Pacer {
   void Account(uint64_t start, uint64_t end, uint64_t live_bytes) {
     if (fixed_) return;
     if (end > paid_until_) {
-      debt_ -= std::min(debt_, (end - paid_until_) / kNanosPerNanoSpent);
+      debt_ -= std::min(debt_, (end - paid_until_) / NanosPerNanoSpent());
       paid_until_ = end;
     }
     debt_ = std::min(debt_ + std::min(end - start, kMaxCharge), kDoublings * kDebtPerDoubling);
@@ -42,9 +41,13 @@ class Pacer {
   }
 
  private:
-  static constexpr uint64_t kDebtPerDoubling = 512 * kMicrosecond;
+  // The budget is 2.5% of one CPU at the finest interval and 0.4% at 2 MiB. A program that needs a
+  // coarse interval is bound by its allocations, and feels every cycle that they take.
+  uint64_t NanosPerNanoSpent() const { return 40 + 32 * debt_ / kDebtPerDoubling; }
+
+  static constexpr uint64_t kDebtPerDoubling = 256 * kMicrosecond;
   // Anything longer is mostly a thread that was descheduled.
-  static constexpr uint64_t kMaxCharge = 40 * kMicrosecond;
+  static constexpr uint64_t kMaxCharge = 20 * kMicrosecond;
   // Keeps the number of live samples logarithmic in the size of the heap.
   static constexpr uint64_t kLiveSamplesAimedAt = 1 << 16;
 

@@ -32,7 +32,8 @@ class Walk {
       : memory_(memory),
         stack_(stack),
         low_(reinterpret_cast<uintptr_t>(this)),
-        high_(Load<uintptr_t>(thread + layout.thread.stack_base)) {}
+        high_(Load<uintptr_t>(thread + layout.thread.stack_base)),
+        may_be_unpacking_(Load<uintptr_t>(thread + layout.thread.deoptimized_frames) != 0) {}
 
   void From(const Registers& frame) {
     pc_ = frame.pc;
@@ -75,7 +76,8 @@ class Walk {
   }
 
   bool Step() {
-    if (InInterpreter(layout, pc_)) return StepInterpreted();
+    if (InInterpreter(layout, pc_))
+      return may_be_unpacking_ ? Stop(Marker::kJavaNotWalked) : StepInterpreted();
     if (pc_ == Load<uintptr_t>(layout.interpreter.call_stub_return_address)) {
       uintptr_t wrapper = 0;
       return Read(fp_, slots::kEntryCallWrapper, wrapper) &&
@@ -84,6 +86,7 @@ class Walk {
     const auto blob = CodeBlob::Find(layout, pc_);
     if (!blob) return Stop(Marker::kJavaNotWalked);
     if (NameStarts(*blob, "nmethod")) {
+      may_be_unpacking_ = false;
       if (!PushScopes(*blob)) return false;
     } else if (NameStarts(*blob, "native nmethod")) {
       // A virtual thread begins here. What follows belongs to its carrier.
@@ -165,6 +168,9 @@ class Walk {
   FrameBuffer& stack_;
   uintptr_t low_;
   uintptr_t high_;
+  // Deoptimisation replaces a compiled frame by interpreted ones, which are filled in last. The
+  // stack is whole for as long as the compiled frame is still on top.
+  bool may_be_unpacking_;
   uintptr_t pc_ = 0;
   uintptr_t sp_ = 0;
   uintptr_t fp_ = 0;
@@ -185,8 +191,7 @@ bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, Fram
   // Native code may have switched stacks, and then nothing bounds the reads.
   const uintptr_t used = Load<uintptr_t>(thread + layout.thread.stack_base) -
                          reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  const bool walkable = used < Load<uintptr_t>(thread + layout.thread.stack_size) &&
-                        Load<uintptr_t>(thread + layout.thread.deoptimized_frames) == 0;
+  const bool walkable = used < Load<uintptr_t>(thread + layout.thread.stack_size);
   if (walkable && anchored) {
     Walk(thread, memory, stack).FromAnchor(anchor);
   } else if (walkable && NameStarts(*caller, "nep_invoker")) {

@@ -19,8 +19,9 @@ size_t ToothLength(std::span<const double> lows, const Fall& fall, size_t previo
   return fall.trough - start + 1;
 }
 
-// A curve that has fallen before is expected to fall again: this is how far.
-double ExpectedTrough(std::span<const double> lows, size_t from) {
+// A curve that has fallen before is expected to fall again. Returns its last trough, and how far
+// below its end the next one may lie.
+Fall OpenTooth(std::span<const double> lows, size_t from) {
   for (double deepest = 0; (deepest = DeepestFall(lows, from)) > 0;) {
     size_t longest = 0;
     size_t trough = 0;
@@ -29,11 +30,11 @@ double ExpectedTrough(std::span<const double> lows, size_t from) {
       trough = fall.trough;
     }
     if (lows.size() - 1 - trough <= kToothLength * longest) {
-      return std::max(lows[trough], lows.back() - kToothHeight * deepest);
+      return {trough, std::min(lows.back() - lows[trough], kToothHeight * deepest)};
     }
     from = trough;  // those falls were one-offs; look for smaller ones since
   }
-  return lows.back();
+  return {lows.size() - 1, 0};
 }
 
 }  // namespace
@@ -87,7 +88,12 @@ Floor ComputeFloor(const Timeline& timeline, const Curve& curve, size_t begin, s
   }
 
   floor.level = floor.lows;
-  double least = ExpectedTrough(floor.lows, floor.after_start_up());
+  const Fall open = OpenTooth(floor.lows, floor.after_start_up());
+  const size_t from = floor.after_start_up();
+  const bool falls_habitually =
+      FindFalls(floor.lows, from, DeepestFall(floor.lows, from) / 4).size() >= 4;
+  floor.confirmed = falls_habitually ? open.trough : floor.last();
+  double least = floor.lows.back() - open.depth;
   for (size_t window = windows; window-- > 0;) {
     floor.level[window] = least = std::min(least, floor.lows[window]);
   }

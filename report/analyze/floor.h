@@ -16,6 +16,8 @@ struct Floor {
   std::vector<size_t> moments;  // when that was
   std::vector<double> level;    // never falls: the least of the lows from each window on
 
+  size_t confirmed = 0;  // the last window, or the last trough of a curve that keeps falling
+
   size_t size() const { return lows.size(); }
   size_t last() const { return lows.size() - 1; }
   size_t after_start_up() const { return size() / 8; }

@@ -43,9 +43,13 @@ inline constexpr auto kPlatformNamespaces =
 inline constexpr auto kLibraryNamespaces =
     List("boost::", "absl::", "folly::", "fmt::", "google::protobuf::", "nlohmann::", "tbb::");
 
-inline constexpr auto kJdkPackages = List("java.", "javax.", "jdk.", "sun.", "com.sun.");
+inline constexpr auto kJdkPackages = List("java.", "javax.", "jdk.", "sun.");
+// Where a stack has only the JDK's frames, these are passed over.
+inline constexpr auto kJdkAllocatingPackages =
+    List("java.nio.", "java.util.zip.", "jdk.internal.misc.", "jdk.internal.foreign.", "sun.misc.",
+         "sun.nio.");
 inline constexpr auto kLibraryPackages = List(
-    "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.", "clojure.", "jakarta.",
+    "com.sun.", "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.", "clojure.", "jakarta.",
     "io.netty.", "io.grpc.", "io.vertx.", "io.undertow.", "reactor.", "akka.", "org.apache.",
     "org.eclipse.", "org.springframework.", "org.hibernate.", "org.jboss.", "org.xnio.",
     "org.rocksdb.", "org.fusesource.", "org.lmdbjava.", "org.sqlite.", "org.xerial.",

@@ -21,8 +21,8 @@ std::array<int64_t, 4> Split(const Tick& tick, double heap_bytes) {
     return taken;
   };
   const int64_t files = take(tick.resident_file_bytes);
-  const int64_t heap = take(heap_bytes);
   const int64_t own = take(tick.own_bytes);
+  const int64_t heap = take(heap_bytes);
   return {heap, files, own, left};
 }
 
@@ -42,6 +42,8 @@ ResidentMemory SplitResidentMemory(const Subject& subject) {
   memory.last = static_cast<int64_t>(last.resident_bytes);
   const auto first_parts = Split(first, heap.bytes(0));
   const auto last_parts = Split(last, heap.live.back().bytes);
+  memory.heap_not_resident =
+      static_cast<int64_t>(heap.live.back().bytes - heap.live.back().Error()) - last_parts[0];
   for (size_t part = 0; part < memory.parts.size(); ++part) {
     memory.parts[part].first = first_parts[part];
     memory.parts[part].last = last_parts[part];

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-
-#include "report/analyze/line_fit.h"
+#include <numeric>
 
 namespace seep {
 namespace {
@@ -18,6 +17,7 @@ constexpr double kNegligible = 0.02;
 
 constexpr double kTimesFluctuation = 4;
 constexpr double kLineT = 7;
+constexpr double kDoubtfulLineT = 5;
 constexpr double kLineAutocorrelation = 0.3;
 constexpr size_t kLineWindows = 12;
 
@@ -50,9 +50,10 @@ Rise::Rise(const Timeline& timeline, const Curve& curve, const Floor& floor, siz
   }
 }
 
-// After a plateau is reached, sampling noise alone lifts the floor by about this much.
+// After a plateau is reached, noise alone lifts the floor by about this much.
 double Rise::Margin(size_t window) const {
-  return std::max(kNegligible * bytes_, 2 * GainError(window, floor_.last()));
+  const double own_noise = std::min(DeepestFall(floor_.lows, from_) / 2, bytes_ / 10);
+  return std::max({kNegligible * bytes_, own_noise, 2 * GainError(window, floor_.last())});
 }
 
 bool Rise::IsSignificant() const {
@@ -68,20 +69,32 @@ double Rise::OwnFluctuation() const {
   return std::max(DeepestFall(floor_.lows, from_), falls.size() > 1 ? falls[1].depth : 0);
 }
 
+LineFit Rise::LineFrom(size_t window) const {
+  std::vector<double> times(floor_.size() - window);
+  std::iota(times.begin(), times.end(), 0.0);
+  return FitLine(times, std::span(floor_.lows).subspan(window));
+}
+
+bool Rise::MayBeHiddenByNoise() const {
+  const double noise = DeepestFall(floor_.lows, from_);
+  if (bytes_ >= noise && IsSustained() && IsOngoing() && KeepsPace()) return true;
+  const LineFit line = LineFrom(from_);
+  return noise >= bytes_ / 10 && line.t >= kDoubtfulLineT &&
+         LineFrom(floor_.size() / 2).slope >= line.slope / 2;
+}
+
 bool Rise::IsAboveNoise() const {
   if (bytes_ >= kTimesFluctuation * OwnFluctuation()) return true;
 
   // Fast noise: the lows scatter independently about a line.
-  std::vector<double> times;
-  for (size_t window = from_; window < floor_.size(); ++window) times.push_back(AsDouble(window));
-  const LineFit line = FitLine(times, std::span(floor_.lows).subspan(from_));
-  if (times.size() >= kLineWindows && line.t >= kLineT &&
+  const LineFit line = LineFrom(from_);
+  if (floor_.size() - from_ >= kLineWindows && line.t >= kLineT &&
       line.autocorrelation <= kLineAutocorrelation) {
     return true;
   }
 
   // Slow teeth: each trough lies above the one before, by a steady amount.
-  times.clear();
+  std::vector<double> times;
   std::vector<double> troughs;
   for (const Fall& fall : FindFalls(floor_.lows, from_, DeepestFall(floor_.lows, from_) / 4)) {
     times.push_back(AsDouble(fall.trough));
@@ -105,7 +118,7 @@ bool Rise::IsSustained() const {
 }
 
 bool Rise::IsOngoing() const {
-  const double pause = AsDouble(floor_.last() - finish_);
+  const double pause = AsDouble(std::max(floor_.confirmed, finish_) - finish_);
   const double gain_per_window =
       Gain(onset_, finish_) / AsDouble(std::max<size_t>(1, finish_ - onset_));
   const double hidden_by_margin = gain_per_window > 0 ? Margin(finish_) / gain_per_window : 0;
@@ -123,8 +136,23 @@ bool Rise::IsOngoing() const {
   return resident_gain >= gain_per_window * pause / 4;
 }
 
+// The largest gain of one window in the later half, if the floor has risen in steps all along. A
+// curve that flattens out has pauses too, but only towards its end.
+double Rise::LateStep() const {
+  const size_t middle = (onset_ + finish_) / 2;
+  size_t early_pauses = 0;
+  double step = 0;
+  for (size_t window = onset_; window < finish_; ++window) {
+    const double gain = Gain(window, window + 1);
+    if (window < middle && gain <= kNegligible * bytes_ / 2) ++early_pauses;
+    if (window >= middle) step = std::max(step, gain);
+  }
+  return 4 * early_pauses > middle - onset_ ? step : 0;
+}
+
 bool Rise::KeepsPace() const {
-  const size_t end = longest_pause_ > 1 ? finish_ : floor_.last();
+  const double step = LateStep();
+  const size_t end = step > 0 ? finish_ : std::max(floor_.confirmed, finish_);
   const size_t half = (end - onset_) / 2;
   const double early = Gain(onset_, onset_ + half);
   const double late = Gain(end - half, end);
@@ -132,21 +160,15 @@ bool Rise::KeepsPace() const {
       early * std::exp(-kMaxDecay * AsDouble(end - half - onset_) / AsDouble(floor_.size()));
   const double error = std::hypot(GainError(end - half, end), GainError(onset_, onset_ + half) / 2);
 
-  // The end of a long slow-down looks steady from close by, so it does not get the benefit of the
-  // doubt.
+  // The end of a long slow-down looks steady from close by, so it must prove that it is.
   const size_t length = floor_.last() - from_;
   const size_t before = std::max(from_ - std::min(from_, length), floor_.after_start_up());
   const bool follows_faster_growth =
       before < from_ &&
       Gain(before, from_) / AsDouble(from_ - before) > 1.1 * bytes_ / AsDouble(length);
-  if (follows_faster_growth) return late - error >= needed;
-
+  if (follows_faster_growth) return late - 1.5 * error >= needed;
   // One step more or less in either half is chance.
-  double step = 0;
-  for (size_t window = end - half; longest_pause_ > 1 && window < end; ++window) {
-    step = std::max(step, Gain(window, window + 1));
-  }
-  return late + step + error >= needed;
+  return late + step >= needed;
 }
 
 }  // namespace seep

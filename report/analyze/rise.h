@@ -5,6 +5,7 @@
 
 #include "report/analyze/curve.h"
 #include "report/analyze/floor.h"
+#include "report/analyze/line_fit.h"
 
 namespace seep {
 
@@ -27,6 +28,9 @@ class Rise {
   // Not slowing down towards a plateau.
   bool KeepsPace() const;
 
+  // Short of a leak, but its ups and downs are too large to call it level.
+  bool MayBeHiddenByNoise() const;
+
   bool IsInSteps() const { return longest_pause_ >= 3; }
   double bytes() const { return bytes_; }
   size_t onset() const { return onset_; }
@@ -38,6 +42,8 @@ class Rise {
   }
   double Margin(size_t window) const;
   double OwnFluctuation() const;
+  double LateStep() const;
+  LineFit LineFrom(size_t window) const;
 
   const Timeline& timeline_;
   const Curve& curve_;

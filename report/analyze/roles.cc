@@ -68,7 +68,8 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
 }
 
 Role JavaRole(const Frame& frame) {
-  if (StartsWithAny(frame.function, known::kJdkPackages)) return Role::kPlatform;
+  if (StartsWithAny(frame.function, known::kJdkAllocatingPackages)) return Role::kPlatform;
+  if (StartsWithAny(frame.function, known::kJdkPackages)) return Role::kJdk;
   return StartsWithAny(frame.function, known::kLibraryPackages) ? Role::kLibrary
                                                                 : Role::kApplication;
 }
@@ -176,7 +177,7 @@ Attribution Roles::Attribute(const Series& series) const {
   }
   if (!result.jvm_purpose.empty()) {
     result.path.clear();
-  } else if (!collect(Role::kLibrary) && !collect(Role::kPlatform)) {
+  } else if (!collect(Role::kLibrary) && !collect(Role::kJdk) && !collect(Role::kPlatform)) {
     result.path = {static_cast<uint32_t>(stack.size() - 1)};
   }
   return result;

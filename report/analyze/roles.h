@@ -14,7 +14,8 @@ namespace seep {
 enum class Role : uint8_t {
   kApplication,
   kLibrary,
-  kPlatform,   // libc, the C++ library, the JDK and the JVM
+  kJdk,
+  kPlatform,   // libc, the C++ library, the JVM, and the JDK's means of allocating
   kAllocator,  // malloc and its plain wrappers, and gaps
 };
 

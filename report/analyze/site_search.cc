@@ -202,8 +202,8 @@ class Search {
     const Members leaking = MembersOf(found.leaks);
     const size_t depth = level / 2;
     const bool parts_at_caller = level % 2 == 0 && level + 1 < kLevels;
-    const bool sounds_like_wrapper = parts_at_caller && depth == 1 && found.leaks.size() > 1 &&
-                                     !many_leak && SoundsLikeAllocator(*FrameAt(leaking[0], 0));
+    const bool sounds_like_wrapper =
+        parts_at_caller && depth == 1 && !many_leak && SoundsLikeAllocator(*FrameAt(leaking[0], 0));
     const bool shows_wrapper = ShowsWrapper(leaking, found);
     const bool has_wrapper_below =
         std::ranges::any_of(found.leaks, [](const Leak& leak) { return leak.depth.has_value(); });
@@ -215,7 +215,10 @@ class Search {
       }
     } else if (!has_wrapper_below || many_leak) {
       found.leaks = {{leaking}};
-      if (!shows_wrapper) Append(found.leaks[0].members, std::exchange(found.unclear, {}));
+      if (!shows_wrapper) {
+        Append(found.leaks[0].members, std::exchange(found.unclear, {}));
+        Append(found.leaks[0].members, std::exchange(found.level, {}));
+      }
     }
     if (Grows(found.unclear)) found.leaks.push_back({std::exchange(found.unclear, {})});
     return found;
@@ -230,6 +233,7 @@ class Search {
     const size_t end = std::min(leak.size(), rest.size()) - 1;
     const size_t start = std::min(Classify(timeline_, leak).onset, end);
     const size_t middle = Midway(start, end);
+    if (rest.bytes(start) - rest.bytes(end) < 4 * rest.ChangeError(start, end)) return false;
     for (const auto& [from, to] : {std::pair(start, middle), std::pair(middle, end)}) {
       const double gain = leak.bytes(to) - leak.bytes(from);
       const double loss = rest.bytes(from) - rest.bytes(to);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 
 #include "report/analyze/floor.h"
@@ -87,6 +88,8 @@ std::optional<Trend> FindBurst(const Timeline& timeline, const Curve& curve, con
 std::optional<Trend> FindUndecided(const Timeline& timeline, const Curve& curve,
                                    const Floor& floor) {
   const Rise whole(timeline, curve, floor, floor.after_start_up());
+  if (whole.IsSignificant() && whole.MayBeHiddenByNoise())
+    return Describe(Shape::kUneven, timeline, floor, whole);
   const Rise recent(timeline, curve, floor, floor.last() - floor.size() / 4);
   const size_t lately = floor.last() - std::max<size_t>(1, floor.size() / 10);
   const bool still_rising = floor.level.back() - floor.level[lately] >= recent.bytes() / 5;
@@ -103,10 +106,13 @@ Shape SteadyShape(const Timeline& timeline, const Curve& curve, const Floor& flo
   std::vector<double> bytes;
   for (const Amount& amount : curve.live) bytes.push_back(amount.bytes);
   const double top = *std::max_element(bytes.begin() + static_cast<ptrdiff_t>(start), bytes.end());
-  const double threshold = std::max(top / 4, 3 * curve.ChangeError(start, curve.size() - 1));
+  const double threshold = std::max(
+      top / 4, 6 * std::sqrt(std::ranges::max(curve.live, {}, &Amount::variance).variance));
   const std::vector<Fall> falls = FindFalls(bytes, start, threshold);
   if (!falls.empty()) {
-    const bool recovered = falls.size() > 1 || bytes.back() > bytes[falls[0].trough] + threshold;
+    const bool recovered =
+        falls.size() > 1 ||
+        bytes.back() > std::min(bytes[start], bytes[falls[0].trough]) + threshold;
     return recovered ? Shape::kCyclic : Shape::kShrinking;
   }
 

@@ -12,7 +12,11 @@ namespace {
 Frame MakeFrame(const Profile& profile, const Location& location, const SourcePosition& position) {
   Frame frame{location.kind, position.function, position.file, position.line};
   if (location.kind != FrameKind::kNative) return frame;
-  frame.module = profile.modules[location.module].path;
+  const ModuleFile& module = profile.modules[location.module];
+  frame.module = module.path;
+  frame.module_name = module.is_program && !profile.process.program.empty()
+                          ? profile.process.program
+                          : FileName(module.path);
   frame.is_named = !position.function.empty();
   frame.function = frame.is_named
                        ? ShortName(position.function)
@@ -26,8 +30,7 @@ std::string FileName(const std::string& path) { return path.substr(path.rfind('/
 
 std::string Frame::Describe() const {
   if (file.empty()) {
-    return module.empty() || !is_named ? function
-                                       : fmt::format("{} ({})", function, FileName(module));
+    return module.empty() || !is_named ? function : fmt::format("{} ({})", function, module_name);
   }
   if (line == 0) return fmt::format("{} ({})", function, FileName(file));
   return fmt::format("{} ({}:{})", function, FileName(file), line);

@@ -16,6 +16,8 @@ struct Frame {
   std::string file;
   int line = 0;
   std::string module;  // a path
+  std::string
+      module_name;  // as the user knows it: a program may be a link to a file of another name
   bool is_named = true;
   bool is_inlined = false;
   uint32_t function_id = 0;  // shared by the frames of one function

@@ -19,6 +19,7 @@ enum class Shape {
   // Too early to tell.
   kGrewLately,
   kSlowing,
+  kUneven,
   // Not a leak.
   kStartUp,
   kLevelled,
@@ -30,7 +31,7 @@ enum class Shape {
 };
 
 constexpr bool IsUndecided(Shape shape) {
-  return shape == Shape::kGrewLately || shape == Shape::kSlowing;
+  return shape == Shape::kGrewLately || shape == Shape::kSlowing || shape == Shape::kUneven;
 }
 
 struct Share {
@@ -72,7 +73,8 @@ struct ResidentMemory {
 
   int64_t first = 0;
   int64_t last = 0;
-  std::vector<Part> parts;  // they add up to the whole
+  std::vector<Part> parts;        // they add up to the whole
+  int64_t heap_not_resident = 0;  // at least; may be negative
 };
 
 struct Verdict {

@@ -138,6 +138,10 @@ class TextWriter {
       Line("  {:<23}{:>10}{:>12}", part.label, FormatBytes(static_cast<double>(part.last)),
            FormatChange(static_cast<double>(part.last - part.first)));
     }
+    if (verdict_.memory.heap_not_resident > verdict_.memory.last / 10) {
+      Line("  At least {} more is allocated, but untouched or swapped out.",
+           FormatBytes(static_cast<double>(verdict_.memory.heap_not_resident)));
+    }
   }
 
   void WriteView(const View& view) {

@@ -65,6 +65,8 @@ ShapeWords WordsFor(Shape shape) {
       return {"grew_lately", "grew only lately"};
     case Shape::kSlowing:
       return {"slowing", "slowing down"};
+    case Shape::kUneven:
+      return {"uneven", "may be chance"};
     case Shape::kStartUp:
       return {"start_up", "allocated at start-up"};
     case Shape::kLevelled:

@@ -43,7 +43,9 @@ ModuleSymbols::ModuleSymbols(const ModuleFile& module,
   }
   if (status_ != Status::kFound) return;
   IndexSymbols();
-  debug_info_.emplace(dwfl_module_getdwarf(module_, &debug_bias_));
+  // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
+  const bool wants_lines = !module.path.ends_with("/libjvm.so");
+  debug_info_.emplace(wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr);
 }
 
 ModuleSymbols::Status ModuleSymbols::Open(const std::string& path, const ModuleFile& expected) {

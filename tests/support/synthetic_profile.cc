@@ -1,0 +1,69 @@
+#include "tests/support/synthetic_profile.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace seep::test {
+
+SyntheticProfile::SyntheticProfile(unsigned seed, double seconds, double interval)
+    : random_(seed), interval_(interval) {
+  profile_.process.program = "service";
+  for (double now = 0; now < seconds; now += std::max(0.04, now / 256) * Uniform(0.75, 1.25)) {
+    profile_.ticks.push_back({.seconds = now});
+  }
+}
+
+uint32_t SyntheticProfile::AddStack(const std::vector<std::string>& functions) {
+  uint32_t parent = StackNode::kNone;
+  const auto add = [&](Location location) {
+    profile_.locations.push_back(std::move(location));
+    profile_.nodes.push_back({parent, static_cast<uint32_t>(profile_.locations.size() - 1)});
+    parent = profile_.nodes.size() - 1;
+  };
+  for (auto entry = functions.rbegin(); entry != functions.rend(); ++entry) {
+    const size_t bang = entry->find('!');
+    const std::string name = entry->substr(bang + 1);
+    const std::string path = bang == std::string::npos ? "/srv/service" : entry->substr(0, bang);
+    const size_t module =
+        std::ranges::find(profile_.modules, path, &ModuleFile::path) - profile_.modules.begin();
+    if (module == profile_.modules.size()) profile_.modules.push_back({path});
+    const bool is_java = name.find('.') != std::string::npos;
+    add({is_java ? FrameKind::kJava : FrameKind::kNative, module, 0, {{name, "source", 1}}});
+  }
+  add({FrameKind::kEntryPoint, 0, 0, {{"malloc"}}});
+  return parent;
+}
+
+void SyntheticProfile::Add(const std::vector<std::string>& functions, const Course& course,
+                           double turnover, const std::string& thread) {
+  Series series{AddStack(functions), thread};
+  // Marks fall on the stream of allocated bytes. Those between `freed` and `allocated` are live.
+  std::exponential_distribution<double> gap(1 / std::max(interval_, 1.0));
+  std::deque<double> marks;
+  double next_mark = gap(random_);
+  double marked = 0;
+  double allocated = 0;
+  double held = 0;
+  double previous_share = 0;
+  for (uint32_t tick = 0; tick < profile_.ticks.size(); ++tick) {
+    const double share = profile_.ticks[tick].seconds / profile_.ticks.back().seconds;
+    const double wanted = std::max(0.0, course(share));
+    allocated += std::max(0.0, wanted - held) + turnover * (share - previous_share);
+    held = wanted;
+    previous_share = share;
+    profile_.ticks[tick].resident_bytes += static_cast<uint64_t>(held);
+    if (interval_ == 0) {
+      series.points.push_back({tick, {held, held / 64}, {allocated, allocated / 64}});
+      continue;
+    }
+    for (; next_mark < allocated; next_mark += gap(random_), ++marked) marks.push_back(next_mark);
+    while (!marks.empty() && marks.front() < allocated - held) marks.pop_front();
+    const auto amount = [this](double count) {
+      return Amount{count * interval_, count * interval_ / 64, count * interval_ * interval_};
+    };
+    series.points.push_back({tick, amount(static_cast<double>(marks.size())), amount(marked)});
+  }
+  profile_.series.push_back(std::move(series));
+}
+
+}  // namespace seep::test

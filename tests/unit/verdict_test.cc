@@ -1,0 +1,265 @@
+// Which stacks make a site, what it is called, and what the run as a whole is said to be.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "report/analyze/judge.h"
+#include "tests/support/synthetic_profile.h"
+
+namespace seep::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Conclusion = Verdict::Conclusion;
+
+Course Ramp(double mebibytes, double from = 0) {
+  return [=](double t) { return mebibytes * kMiB * (t - from) / (1 - from); };
+}
+Course Cache(double mebibytes, double full = 0.25) {
+  return [=](double t) { return mebibytes * kMiB * std::min(t / full, 1.0); };
+}
+std::string Numbered(const std::string& name, int number) { return name + std::to_string(number); }
+
+class VerdictTest : public testing::TestWithParam<unsigned> {
+ protected:
+  void Restart(double seconds, double interval = 16384) {
+    run_ = SyntheticProfile(GetParam(), seconds, interval);
+  }
+
+  const Verdict& Decide(const std::vector<std::string>& own = {}) {
+    subject_ = std::make_unique<Subject>(run_.profile(), own);
+    return verdict_ = Judge(*subject_);
+  }
+  static std::vector<std::string> Names(const std::vector<Finding>& findings) {
+    std::vector<std::string> names;
+    names.reserve(findings.size());
+    for (const Finding& finding : findings)
+      names.push_back(finding.site.name.substr(0, finding.site.name.find(" (")));
+    return names;
+  }
+  std::vector<std::string> Suspects(const std::vector<std::string>& own = {}) {
+    return Names(Decide(own).suspects);
+  }
+  double MebibytesOf(size_t suspect) const {
+    return verdict_.suspects.at(suspect).site.amount.bytes / kMiB;
+  }
+  void StayBusy() { run_.Add({"busy", "main"}, Cache(0.5), 200 * kMiB); }
+
+  SyntheticProfile run_{GetParam(), 8, 16384};
+  std::unique_ptr<Subject> subject_;
+  Verdict verdict_;
+};
+
+TEST_P(VerdictTest, RanksSeveralLeaksAndGivesSizeAndRate) {
+  run_.Add({"small", "main"}, Ramp(8));
+  run_.Add({"large", "main"}, Ramp(80));
+  run_.Add({"late", "main"}, Ramp(30, 0.5));
+  run_.Add({"cache", "main"}, Cache(200), 400 * kMiB);
+  ASSERT_THAT(Suspects(), ElementsAre("large", "late", "small"));
+  EXPECT_NEAR(MebibytesOf(0), 80, 4);
+  EXPECT_NEAR(verdict_.suspects[0].bytes_per_second / kMiB, 10, 0.6);
+  EXPECT_NEAR(verdict_.suspects[1].bytes_per_second / kMiB, 7.5, 0.8);
+  EXPECT_NEAR(verdict_.suspects[1].since_seconds, 4, 0.5);
+  ASSERT_THAT(Names(verdict_.steady), ElementsAre("cache"));
+  EXPECT_EQ(verdict_.steady[0].shape, Shape::kLevelled);
+}
+
+TEST_P(VerdictTest, MergesManyPathsToOneFunction) {
+  for (int path = 0; path < 300; ++path)
+    run_.Add({"remember", Numbered("handler", path), "main"}, Ramp(0.1));
+  ASSERT_THAT(Suspects(), ElementsAre("remember"));
+  EXPECT_NEAR(MebibytesOf(0), 30, 3);
+}
+
+TEST_P(VerdictTest, MergesPathsThatEachLeakEnoughAlone) {
+  for (int path = 0; path < 20; ++path)
+    run_.Add({"remember", Numbered("handler", path), "main"}, Ramp(2));
+  ASSERT_THAT(Suspects(), ElementsAre("remember"));
+  EXPECT_NEAR(MebibytesOf(0), 40, 3);
+}
+
+TEST_P(VerdictTest, MergesPathsThatTakeTurns) {
+  for (int path = 0; path < 10; ++path) {
+    run_.Add({"remember", Numbered("phase", path), "main"},
+             [path](double t) { return 4 * kMiB * std::clamp(10 * t - path, 0.0, 1.0); });
+  }
+  ASSERT_THAT(Suspects(), ElementsAre("remember"));
+  EXPECT_NEAR(MebibytesOf(0), 40, 3);
+}
+
+TEST_P(VerdictTest, NamesManySmallLeaksByTheirCommonCaller) {
+  for (int site = 0; site < 200; ++site)
+    run_.Add({Numbered("part", site), "build_session", "serve", "main"}, Ramp(0.15));
+  run_.Add({"table", "main"}, Cache(50, 0.01));
+  ASSERT_THAT(Suspects(), ElementsAre("build_session"));
+  EXPECT_NEAR(MebibytesOf(0), 30, 3);
+}
+
+TEST_P(VerdictTest, SplitsAWrapperThatServesALeakAndACache) {
+  run_.Add({"grab", "take", "leaky", "main"}, Ramp(20));
+  run_.Add({"grab", "take", "cache", "main"}, Cache(100), 300 * kMiB);
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_NEAR(MebibytesOf(0), 20, 2);
+  EXPECT_THAT(Names(verdict_.steady), ElementsAre("cache"));
+}
+
+TEST_P(VerdictTest, SplitsAWrapperThatServesALeakAndChurn) {
+  run_.Add({"grab", "leaky", "main"}, Ramp(20));
+  run_.Add({"grab", "request", "main"}, Cache(0.05), 500 * kMiB);
+  EXPECT_THAT(Suspects(), ElementsAre("leaky"));
+}
+
+TEST_P(VerdictTest, FindsASmallLeakBehindAWrapperWithLargeTeeth) {
+  run_.Add({"grab", "leaky", "main"}, Ramp(6));
+  run_.Add({"grab", "batch", "main"},
+           [](double t) { return 200 * kMiB * std::fmod(t * 4.9, 1.0); });
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_NEAR(MebibytesOf(0), 6, 1.2);
+}
+
+TEST_P(VerdictTest, SplitsAWrapperAndMergesThePathsBehindIt) {
+  for (int path = 0; path < 100; ++path)
+    run_.Add({"grab", "leaky", Numbered("handler", path), "main"}, Ramp(0.2));
+  for (int path = 0; path < 100; ++path)
+    run_.Add({"grab", "cache", Numbered("handler", path), "main"}, Cache(0.5), kMiB);
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_NEAR(MebibytesOf(0), 20, 2);
+}
+
+TEST_P(VerdictTest, TellsTwoLeaksBehindAnAllocatorApart) {
+  run_.Add({"pool_alloc", "first", "main"}, Ramp(30));
+  run_.Add({"pool_alloc", "second", "main"}, Ramp(10));
+  EXPECT_THAT(Suspects(), ElementsAre("first", "second"));
+}
+
+TEST_P(VerdictTest, ACacheSpreadOverManyPathsIsNoLeak) {
+  for (int path = 0; path < 300; ++path)
+    run_.Add({"insert", Numbered("handler", path), "main"}, Cache(0.2), kMiB);
+  for (int site = 0; site < 300; ++site)
+    run_.Add({Numbered("part", site), "main"}, Cache(0.2), kMiB);
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, EntriesThatReplaceLoadedOnesAreNoLeak) {
+  run_.Add({"make_entry", "load", "main"}, [](double t) { return 50 * kMiB * (1 - 0.8 * t); });
+  run_.Add({"make_entry", "update", "main"}, Ramp(40));
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
+  run_.Add({"index", "main"}, Cache(1024, 0.05), 1024 * kMiB);
+  run_.Add({"leaky", "main"}, Ramp(4));
+  EXPECT_THAT(Suspects(), ElementsAre("leaky"));
+}
+
+TEST_P(VerdictTest, GrowthTooSmallToMatterIsNoLeak) {
+  Restart(8, 0);
+  run_.Add({"drip", "main"}, Ramp(0.5));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+}
+
+TEST_P(VerdictTest, ADoublingBufferLeaksWhileItsPagesFill) {
+  const double last = run_.Uniform(0.53, 0.95);
+  const auto capacity = [last](double t) {
+    return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
+  };
+  run_.Add({"append", "main"}, capacity);
+  StayBusy();
+  for (Tick& tick : run_.profile().ticks)
+    tick.resident_bytes = static_cast<uint64_t>(4 * kMiB * tick.seconds / last);
+  EXPECT_THAT(Suspects(), ElementsAre("append"));
+}
+
+TEST_P(VerdictTest, ABufferThatStoppedDoublingIsNoLeak) {
+  run_.Add({"append", "main"}, [](double t) {
+    return 64 * kMiB * std::exp2(std::floor(std::log2(std::clamp(t, 1e-3, 0.55) / 0.55)));
+  });
+  StayBusy();
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, ALeakDoesNotLevelOffBecauseTheLoadEnded) {
+  run_.Add({"leaky", "main"}, Cache(40, 0.78));
+  EXPECT_THAT(Suspects(), ElementsAre("leaky"));
+  StayBusy();
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, WhatIsFreedAtShutdownStillLeaked) {
+  run_.profile().process.ending = Process::Ending::kExited;
+  run_.Add({"leaky", "main"},
+           [](double t) { return 40 * kMiB * (t < 0.93 ? t / 0.93 : (0.98 - t) / 0.05); });
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_NEAR(MebibytesOf(0), 40, 3);
+}
+
+TEST_P(VerdictTest, FindsALeakInTheLastDaysOfAMonth) {
+  Restart(30 * 86400);
+  run_.Add({"leaky", "main"}, Ramp(500, 0.92));
+  StayBusy();
+  EXPECT_THAT(Suspects(), ElementsAre("leaky"));
+}
+
+TEST_P(VerdictTest, ABurstAtTheEndIsUndecidedRatherThanInnocent) {
+  run_.Add({"burst", "main"}, Ramp(500, 0.98));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  EXPECT_THAT(Names(verdict_.undecided), ElementsAre("burst"));
+}
+
+TEST_P(VerdictTest, AShortRunHasNoVerdict) {
+  Restart(0.7);
+  run_.Add({"leaky", "main"}, Ramp(40));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kTooShort);
+}
+
+TEST_P(VerdictTest, GrowthOutsideTheHeapIsNotCalledNoLeak) {
+  StayBusy();
+  for (Tick& tick : run_.profile().ticks)
+    tick.resident_bytes += static_cast<uint64_t>(5 * kMiB * tick.seconds);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("outside the blocks from malloc")));
+}
+
+TEST_P(VerdictTest, NamesTheApplicationRatherThanItsLibraries) {
+  run_.Add({"std::vector<int>::push_back(int)", "xmalloc", "/usr/lib/libxml2.so.2!xmlNewNode",
+            "parse_order", "main"},
+           Ramp(30));
+  run_.Add({"/tmp/librocksdbjni1.so!rocksdb::NewIterator()", "org.rocksdb.RocksDB.newIterator",
+            "com.acme.db.Store.scan", "com.shop.Orders.list"},
+           Ramp(10));
+  EXPECT_THAT(Suspects(), ElementsAre("parse_order", "com.acme.db.Store.scan"));
+  EXPECT_THAT(verdict_.suspects[1].remedy, HasSubstr("RocksDB"));
+  EXPECT_THAT(Suspects({"com.shop"}), Contains("com.shop.Orders.list"));
+}
+
+TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
+  const std::vector<std::string> compiler = {"/jdk/lib/server/libjvm.so!Arena::grow()",
+                                             "/jdk/lib/server/libjvm.so!Compile::Compile()"};
+  run_.Add(compiler, Ramp(20));
+  EXPECT_THAT(Suspects(), IsEmpty());
+  ASSERT_THAT(Names(verdict_.steady), ElementsAre("JVM: JIT compiler"));
+  EXPECT_EQ(verdict_.steady[0].shape, Shape::kWarmUp);
+  Restart(7200);
+  run_.Add(compiler, Ramp(20));
+  EXPECT_THAT(Suspects(), ElementsAre("JVM: JIT compiler"));
+}
+
+TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
+  run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"}, Ramp(20), 0, "worker");
+  ASSERT_THAT(Suspects(), ElementsAre("com.shop.Codec.encode"));
+  EXPECT_THAT(verdict_.suspects[0].notes, ElementsAre(HasSubstr("No garbage collection has run")));
+  EXPECT_EQ(verdict_.suspects[0].site.threads.at(0).name, "worker");
+  for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
+  EXPECT_THAT(Decide().suspects.at(0).notes, ElementsAre(HasSubstr("kept growing through")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, VerdictTest, testing::Range(0U, 10U));
+
+}  // namespace
+}  // namespace seep::test
