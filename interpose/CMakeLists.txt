@@ -39,10 +39,10 @@ seep_guest_code(seep_hooks)
 target_link_libraries(seep_hooks PUBLIC seep_core)
 
 add_library(seep_runtime SHARED
-  runtime/agent_host.cc runtime/chunk_buffer.cc runtime/coverage.cc runtime/dlsym_x86_64.S
+  runtime/agent_host.cc runtime/chunk_buffer.cc runtime/coverage.cc runtime/loader_hooks_x86_64.S
   runtime/held_file.cc runtime/housekeeper.cc runtime/identity.cc runtime/life_cycle.cc
-  runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc
-  runtime/symbol_lookup.cc runtime/timeline.cc runtime/timeline_encoder.cc)
+  runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/saved_symbols.cc
+  runtime/loader_hooks.cc runtime/timeline.cc runtime/timeline_encoder.cc)
 seep_guest_library(seep_runtime)
 set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep)
 target_link_libraries(seep_runtime PRIVATE seep_hooks)

@@ -1,18 +1,45 @@
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
 
 foreach(allocator jemalloc tcmalloc_minimal mimalloc)
-  find_library(${allocator}_library ${allocator})
+  find_library(${allocator}_library ${allocator} NO_CACHE)
   if(${allocator}_library)
     set(${allocator} ${${allocator}_library})
   endif()
 endforeach()
 configure_file(support/paths.h.in support/paths.h @ONLY)
 
-add_library(test_support STATIC support/process.cc support/synthetic_profile.cc)
+add_subdirectory(programs)
+
+add_library(test_support STATIC
+  support/process.cc support/profiling.cc support/synthetic_profile.cc)
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_model GTest::gmock nlohmann_json::nlohmann_json)
+target_compile_options(test_support PUBLIC -O1)
 
-add_executable(verdict_tests unit/trend_test.cc unit/verdict_test.cc)
-target_link_libraries(verdict_tests test_support seep_analyze GTest::gmock_main)
+# The label is what tests/run and .ci/run select by.
+function(seep_tests label)
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "SOURCES;LIBRARIES")
+  add_executable(${label}_tests ${suite_SOURCES})
+  target_link_libraries(${label}_tests test_support GTest::gmock_main ${suite_LIBRARIES})
+  set_target_properties(${label}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${label}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${label} TIMEOUT 600)
+endfunction()
+
+seep_tests(unit
+  SOURCES unit/trend_test.cc unit/verdict_test.cc
+  LIBRARIES seep_analyze seep_core seep_read seep_write)
+seep_tests(scenario
+  SOURCES scenario/allocators_test.cc scenario/command_line_test.cc scenario/leaks_test.cc
+          scenario/names_test.cc)
+seep_tests(hazard SOURCES hazard/life_cycle_test.cc hazard/odd_places_test.cc)
+seep_tests(jvm
+  SOURCES jvm/jdks.cc jvm/leaks_test.cc jvm/stacks_test.cc jvm/stress_test.cc
+  LIBRARIES seep_read)
+
+add_executable(overhead bench/overhead.cc)
+target_link_libraries(overhead test_support)
+set_target_properties(overhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -28,6 +28,7 @@ struct AgentApi {
 
   // For use outside one.
   void (*set_walker)(ManagedWalker walker);
+  uint32_t (*module_at)(const void* address);  // 0 if there is none
   void (*hide_module_at)(const void* address);
   void (*add_text)(format::TextKind kind, std::initializer_list<std::string_view> parts);
   void (*name_current_thread)(std::string_view name);

@@ -16,13 +16,21 @@
 
 namespace seep {
 
-extern "C" [[gnu::visibility("default")]] constinit const AgentApi seep_agent_api = {
+extern "C" [[gnu::visibility("default")]] const AgentApi seep_agent_api;
+
+constinit const AgentApi seep_agent_api = {
     .version = AgentApi::kVersion,
     .walk_native = WalkNative,
     .read_stack = [](StackMemory& memory, uintptr_t address,
                      uintptr_t& word) { return memory.Read(address, word); },
     .intern = texts::Intern,
     .set_walker = SampleStack::SetManagedWalker,
+    .module_at =
+        [](const void* address) {
+          const ReentryGuard guard;
+          PlacedModule module;
+          return modules::Find(reinterpret_cast<uintptr_t>(address), module) ? module.id : 0;
+        },
     .hide_module_at =
         [](const void* address) {
           const ReentryGuard guard;

@@ -1,5 +1,6 @@
 #include "interpose/runtime/coverage.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -10,14 +11,14 @@
 #include "interpose/core/texts.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
-#include "interpose/runtime/symbol_lookup.h"
+#include "interpose/runtime/loader_hooks.h"
 
 namespace seep::coverage {
 namespace {
 
 using format::TextKind;
 
-constinit std::array<Redirection, kHookCount + 1> redirections{};
+constinit std::array<Redirection, kHookCount + 2> redirections{};
 constinit std::atomic<bool> patching{false};
 
 // The definition of malloc that the program's calls are bound to, unless that is seep's.
@@ -64,7 +65,7 @@ void StartPatching() {
     redirections[index] = {hook.symbol, shadowed ? nullptr : bindings.definitions[index],
                            hook.address};
   }
-  redirections.back() = DlsymRedirection();
+  std::ranges::copy(LoaderRedirections(), &redirections[kHookCount]);
   patching = true;
   Extend();
 }

@@ -11,8 +11,9 @@
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/loader_hooks.h"
 #include "interpose/runtime/process_hooks.h"
-#include "interpose/runtime/symbol_lookup.h"
+#include "interpose/runtime/saved_symbols.h"
 #include "interpose/runtime/timeline.h"
 #include "unwinder/capture/complete_unwinder.h"
 
@@ -40,6 +41,7 @@ void RestartInChild() {
   const ReentryGuard guard;
   RenewIdentityAfterFork();
   complete_unwinder::ResetAfterFork();
+  saved_symbols::ResetAfterFork();
   if (!recorder::RestartAfterFork()) {
     texts::Intern(format::TextKind::kWarning,
                   {"The blocks that this process inherited at fork are not included."});
@@ -57,7 +59,7 @@ void ComplainOfStart(int error) {
 [[gnu::constructor]] void Start(int argc, char** argv) {
   const ReentryGuard guard;
   FindRealProcessFunctions();
-  DlsymRedirection();
+  LoaderRedirections();
   if (!recorder::Start()) return;
 
   const bool preloaded = coverage::IsPreloaded();

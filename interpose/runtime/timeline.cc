@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <atomic>
+#include <memory>
 
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
@@ -125,7 +126,8 @@ void End() {
 void RestartAfterFork() {
   file.DropAfterFork();
   statm.DropAfterFork();
-  progress = {};  // abandons the parent's buffer, which may have been half way through growing
+  std::construct_at(
+      &progress);  // abandons the parent's buffer, which may have been half way through growing
   forks = 0;
   collections = 0;
 }

@@ -1,11 +1,13 @@
 #include "interpose/runtime/timeline_encoder.h"
 
 #include "interpose/base/arena.h"
+#include "interpose/base/hash.h"
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/saved_symbols.h"
 #include "unwinder/capture/modules.h"
 
 namespace seep {
@@ -81,8 +83,22 @@ void TimelineEncoder::EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer
   tally.ForgetChanges();
 }
 
+void TimelineEncoder::EncodeSavedSymbol(format::Frame frame, ChunkBuffer& out) {
+  const uint64_t hash = Mix(0, frame.word());
+  if (frame.kind() != format::Frame::Kind::kNative || named_frames_.Find(hash) != 0) return;
+  const std::string_view name = saved_symbols::Find(modules::Get(frame.id()), frame.position());
+  if (name.empty()) return;
+  if (named_frames_.Reserve()) named_frames_.Insert(hash, 1);
+  out.Nested(Record::kSymbol, [&] {
+    out.Number(format::SymbolField::kFrame, frame.word());
+    out.Bytes(format::SymbolField::kLinkerName, name);
+  });
+}
+
 void TimelineEncoder::EncodeNodes(uint32_t count, ChunkBuffer& out) {
   if (nodes_ == count) return;
+  for (uint32_t node = nodes_; node < count; ++node)
+    EncodeSavedSymbol(format::Frame(recorder::Stacks().nodes()[node].frame), out);
   out.Nested(Record::kNodes, [&] {
     for (; nodes_ < count; ++nodes_) {
       const StackTable::Node node = recorder::Stacks().nodes()[nodes_];

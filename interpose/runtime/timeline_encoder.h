@@ -27,6 +27,9 @@ class TimelineEncoder {
  private:
   void EncodeNodes(uint32_t count, ChunkBuffer& out);
 
+  void EncodeSavedSymbol(format::Frame frame, ChunkBuffer& out);
+
+  HashIndex named_frames_;
   bool process_written_ = false;
   uint32_t modules_ = 0;
   uint32_t texts_ = 0;

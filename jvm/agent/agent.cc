@@ -4,14 +4,18 @@
 
 #include <atomic>
 
+#include "interpose/base/environment.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
 #include "interpose/core/agent_api.h"
+#include "jvm/agent/fallback_walker.h"
 #include "jvm/agent/frame_walker.h"
 #include "jvm/agent/vm_events.h"
 
 namespace seep::jvm {
 namespace {
+
+constexpr std::string_view kFallbackVariable = "SEEP_JVM_FALLBACK";
 
 constinit std::atomic<bool> started{false};
 
@@ -20,17 +24,28 @@ const char* PathOfModuleAt(const void* address) {
   return dladdr(address, &info) != 0 ? info.dli_fname : "";
 }
 
-// Needs no JVM yet, so that the Java code of its start-up has its frames too.
-void StartStacks(const AgentApi& api, const void* address_in_libjvm) {
+// `create_vm` returns null if that fails. The frame walker needs no JVM yet, so it goes first, and
+// the Java code of the JVM's start-up has its frames too.
+template <typename CreateVm>
+void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_vm) {
   api.hide_module_at(&started);
   void* libjvm = dlopen(PathOfModuleAt(address_in_libjvm), RTLD_LAZY | RTLD_NOLOAD);
-  const auto layout = libjvm == nullptr ? std::nullopt : ReadVmLayout(VmStructs(libjvm));
-  if (layout) {
-    StartFrameWalker(api, *layout);
-  } else {
-    api.add_text(format::TextKind::kWarning,
-                 {"Stacks have no Java frames, because this JVM's layout is not known."});
-  }
+  const bool fallback_forced = GetVariable(kFallbackVariable) == "1";
+  const auto layout =
+      libjvm == nullptr || fallback_forced ? std::nullopt : ReadVmLayout(VmStructs(libjvm));
+  if (layout) StartFrameWalker(api, *layout);
+
+  JavaVM* vm = create_vm();
+  if (vm == nullptr) return;
+  StartVmEvents(api, vm);
+  if (layout) return;
+  const bool has_fallback = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
+  api.add_text(
+      format::TextKind::kWarning,
+      {fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known",
+       has_fallback ? ", so Java frames come from the fallback, AsyncGetCallTrace. Some stacks "
+                      "lack them, and the line of the innermost compiled frame may be off."
+                    : ", and it offers no fallback, so stacks have no Java frames."});
 }
 
 const AgentApi* FindOrLoadRecorder() {
@@ -59,9 +74,11 @@ extern "C" [[gnu::visibility("default")]] int seep_create_profiled_java_vm(const
                                                                            void* vm, void* env,
                                                                            void* arguments) {
   if (!ShouldStart(api)) return create(vm, env, arguments);
-  StartStacks(api, reinterpret_cast<const void*>(create));
-  const int result = create(vm, env, arguments);
-  if (result == JNI_OK) StartVmEvents(api, *static_cast<JavaVM**>(vm));
+  int result = JNI_ERR;
+  Start(api, reinterpret_cast<const void*>(create), [&] {
+    result = create(vm, env, arguments);
+    return result == JNI_OK ? *static_cast<JavaVM**>(vm) : nullptr;
+  });
   return result;
 }
 
@@ -74,9 +91,7 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void*)
     Complain({"ignoring \"", options, "\": the agent takes its settings from SEEP_* variables"});
   }
   const AgentApi* api = jvm::FindOrLoadRecorder();
-  if (api != nullptr && jvm::ShouldStart(*api)) {
-    jvm::StartStacks(*api, vm->functions);
-    jvm::StartVmEvents(*api, vm);
-  }
+  if (api != nullptr && jvm::ShouldStart(*api))
+    jvm::Start(*api, vm->functions, [vm] { return vm; });
   return JNI_OK;
 }

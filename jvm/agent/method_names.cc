@@ -31,7 +31,7 @@ bool MethodNames::IsHidden(std::string_view class_name, std::string_view method)
   const auto has = [&](std::string_view part) {
     return class_name.find(part) != std::string_view::npos;
   };
-  const bool is_hidden_class = has("$$Lambda") || has("+0x") || has("/0x");
+  const bool is_hidden_class = has("$$Lambda") || has("+0x") || has(".0x");
   const bool is_lambda_form = class_name.starts_with("java/lang/invoke/") &&
                               (has("/LambdaForm$") || class_name.ends_with("$Holder"));
   return is_hidden_class || is_lambda_form ||

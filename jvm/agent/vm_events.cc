@@ -1,6 +1,6 @@
 #include "jvm/agent/vm_events.h"
 
-#include "jvm/agent/jvmti_memory.h"
+#include "jvm/agent/jvmti_calls.h"
 
 namespace seep::jvm {
 namespace {
@@ -31,27 +31,18 @@ void NoteVersion(jvmtiEnv* jvmti) {
 
 void StartVmEvents(const AgentApi& agent_api, JavaVM* vm) {
   api = &agent_api;
-  jvmtiEnv* jvmti = nullptr;
-  if (vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK) return;
+  jvmtiEnv* jvmti = NewJvmti(vm);
+  if (jvmti == nullptr) return;
   NoteVersion(jvmti);
 
   jvmtiCapabilities capabilities{};
   capabilities.can_generate_garbage_collection_events = 1;
-  jvmti->AddCapabilities(&capabilities);
   jvmtiEventCallbacks callbacks{};
   callbacks.ThreadStart = NameThread;
   callbacks.GarbageCollectionFinish = CountCollection;
-  jvmti->SetEventCallbacks(&callbacks, sizeof callbacks);
-  for (const jvmtiEvent event : {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH}) {
-    jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
-  }
-
-  jvmtiPhase phase{};
-  JNIEnv* jni = nullptr;
-  if (jvmti->GetPhase(&phase) == JVMTI_ERROR_NONE && phase == JVMTI_PHASE_LIVE &&
-      vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) == JNI_OK) {
-    NameThread(jvmti, jni, nullptr);
-  }
+  Listen(jvmti, capabilities, callbacks,
+         {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH});
+  if (JNIEnv* jni = JniIfLive(vm, jvmti)) NameThread(jvmti, jni, nullptr);
 }
 
 }  // namespace seep::jvm

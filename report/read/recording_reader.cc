@@ -6,6 +6,7 @@
 
 #include "interpose/format/frame.h"
 #include "interpose/format/records.h"
+#include "report/model/demangle.h"
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
 
@@ -119,6 +120,8 @@ class Decoder {
         return TakeOutcome(bytes);
       case Record::kName:
         return TakeName(bytes);
+      case Record::kSymbol:
+        return TakeSymbol(bytes);
       default:
         return;
     }
@@ -273,6 +276,16 @@ class Decoder {
       });
     });
     profile_.locations[LocationOf(frame)].positions = std::move(positions);
+  }
+
+  void TakeSymbol(data_view bytes) {
+    uint64_t frame = 0;
+    std::string name;
+    ForEachField<format::SymbolField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == format::SymbolField::kFrame) frame = field.number;
+      if (tag == format::SymbolField::kLinkerName) name = Demangle(field.text());
+    });
+    profile_.locations[LocationOf(frame)].positions = {{name}};
   }
 
   Profile& profile_;

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "unwinder/symbolize/demangle.h"
+#include "report/model/demangle.h"
 
 namespace seep {
 namespace {

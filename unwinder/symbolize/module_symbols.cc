@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "unwinder/symbolize/demangle.h"
+#include "report/model/demangle.h"
 
 namespace seep {
 namespace {

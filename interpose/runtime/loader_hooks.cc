@@ -1,4 +1,4 @@
-#include "interpose/runtime/symbol_lookup.h"
+#include "interpose/runtime/loader_hooks.h"
 
 #include <dlfcn.h>
 
@@ -10,12 +10,15 @@
 #include "interpose/runtime/agent_host.h"
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/real_function.h"
+#include "interpose/runtime/saved_symbols.h"
 
+extern "C" void* seep_dlopen(const char* path, int flags);
 extern "C" void* seep_dlsym(void* handle, const char* symbol);
 
 namespace seep {
 namespace {
 
+constinit RealFunction real_dlopen("dlopen");
 constinit RealFunction real_dlsym("dlsym");
 
 // seep's own lookups, which must not come back here.
@@ -42,8 +45,17 @@ void* LookUpCreateJavaVm(void* handle, const char* symbol) {
 
 }  // namespace
 
-Redirection DlsymRedirection() {
-  return {real_dlsym.symbol(), real_dlsym.address(), reinterpret_cast<void*>(&seep_dlsym)};
+std::array<Redirection, 2> LoaderRedirections() {
+  return {{{real_dlopen.symbol(), real_dlopen.address(), reinterpret_cast<void*>(&seep_dlopen)},
+           {real_dlsym.symbol(), real_dlsym.address(), reinterpret_cast<void*>(&seep_dlsym)}}};
+}
+
+extern "C" void* seep_route_dlopen(const char* path, int flags) {
+  if ((flags & RTLD_NOLOAD) == 0 && !ReentryGuard::Inside()) {
+    const ReentryGuard guard;
+    saved_symbols::Consider(path);
+  }
+  return real_dlopen.address();
 }
 
 extern "C" void* seep_route_dlsym(void* handle, const char* symbol) {

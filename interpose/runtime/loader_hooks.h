@@ -1,0 +1,17 @@
+// The hooks on dlopen and dlsym. They let seep
+// - start its agent when a launcher looks up JNI_CreateJavaVM,
+// - see the calls of those who look up malloc in libc itself, as Java's FFM and Python's ctypes do,
+// - and save the symbols of a library that is about to be deleted.
+// All else passes through untouched.
+#pragma once
+
+#include <array>
+
+#include "interpose/hooks/import_patching.h"
+
+namespace seep {
+
+// Also finds the real functions, so that no later call has to.
+std::array<Redirection, 2> LoaderRedirections();
+
+}  // namespace seep

@@ -1,0 +1,85 @@
+// One command names the Java line that leaks.
+#include "tests/jvm/jdks.h"
+
+namespace seep::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// zlib's state and buffers, for each of 125 Deflaters.
+constexpr double kDeflaterBytes = 125 * (5952 + 4 * 65536);
+
+class JavaLeaks : public OnJdk {
+ protected:
+  Json Leak(const Words& arguments, const Words& options = {}) const {
+    Record(Java(options, Words{"Leaks"} + arguments));
+    return Report();
+  }
+  static std::string Line(const std::string& method) {
+    return SiteAt("Leaks." + method, "tests/programs/java/Leaks.java");
+  }
+  static std::string Suspect(const Json& report, const std::string& field) {
+    return report["suspects"].at(0)[field].dump();
+  }
+};
+
+TEST_P(JavaLeaks, UnsafeInAnInlinedMethod) {
+  const Json report = Leak({"unsafe"});
+  ExpectLeak(report, Line("leakEntry"));
+  EXPECT_THAT(Suspect(report, "threads"), HasSubstr("\"a-thread-with-a-long-name-7\""));
+  EXPECT_GE(report["stacks"]["complete_java_share"], 0.995);
+}
+
+TEST_P(JavaLeaks, KeptBuffersBesideDroppedOnes) {
+  const Json report = Leak({"buffers"});
+  ExpectLeak(report, Line("leakBuffer"));
+  EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("direct buffer"));
+  EXPECT_THAT(Suspect(report, "notes"), HasSubstr("kept growing through"));
+}
+
+TEST_P(JavaLeaks, GarbageThatIsCollectedIsNone) {
+  EXPECT_THAT(Leak({"garbage"})["suspects"], IsEmpty());
+}
+
+TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
+  const Json report = Leak({"garbage"}, {"-XX:+DisableExplicitGC", "-Xms256m"});
+  EXPECT_THAT(Suspect(report, "notes"), HasSubstr("No garbage collection has run"));
+}
+
+TEST_P(JavaLeaks, DeflatersThatAreNeverEnded) {
+  const Json report = Leak({"deflater"});
+  ExpectLeak(report, Line("leakDeflater"), kDeflaterBytes);
+  EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("end()"));
+}
+
+TEST_P(JavaLeaks, StreamsThatAreNeverClosed) {
+  const Json report = Leak({"stream"});
+  ExpectLeak(report, Line("leakStream"), kDeflaterBytes);
+  EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("GZIP"));
+}
+
+TEST_P(JavaLeaks, TheErrorPathOfAJniLibraryThatWasDeleted) {
+  fs::copy_file(Natives(), scratch_ / "libunpacked.so");
+  ExpectLeak(Leak({"jni", scratch_ / "libunpacked.so", "delete"}), Line("leakRecord"));
+  EXPECT_THAT(StacksThrough("Leaks.leakRecord;Natives.parse;Java_Natives_parse;CopyRecord;malloc"),
+              Not(IsEmpty()));
+}
+
+TEST_P(JavaLeaks, CharactersThatAreNeverReleased) {
+  const Json report = Leak({"text", Natives()});
+  ExpectLeak(report, "Java_Natives_readText (natives.cc:");
+  EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("ReleaseStringUTFChars"));
+}
+
+TEST_P(JavaLeaks, TheJvmsOwnTableThatNeverStopsGrowing) {
+  const Json report = Leak({"symbols"}, {"-Xmx1g", "-XX:StringTableSize=4000037"});
+  EXPECT_THAT(Suspect(report, "site"), HasSubstr(Line("leakSymbols")));
+  EXPECT_THAT(Suspect(report, "notes"), HasSubstr("symbols"));
+}
+
+TEST_P(JavaLeaks, WarmUpIsNone) { EXPECT_THAT(Leak({"none"})["suspects"], IsEmpty()); }
+
+ON_JDKS_FROM(8, JavaLeaks);
+
+}  // namespace
+}  // namespace seep::test

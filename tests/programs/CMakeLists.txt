@@ -1,0 +1,67 @@
+# The programs that the tests profile: optimised and without frame pointers, as in production.
+set(folder ${PROJECT_BINARY_DIR}/programs)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
+add_compile_options(-O2 -g -fomit-frame-pointer)
+add_link_options(LINKER:--build-id)
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(leaks_code OBJECT leaks.cc)
+add_executable(leaks $<TARGET_OBJECTS:leaks_code>)
+add_executable(leaks_own_allocator $<TARGET_OBJECTS:leaks_code> own_allocator.c)
+add_executable(leaks_forwarding_malloc $<TARGET_OBJECTS:leaks_code> own_allocator.c)
+target_compile_definitions(leaks_forwarding_malloc PRIVATE FORWARD _GNU_SOURCE)
+add_executable(leaks_asan $<TARGET_OBJECTS:leaks_code>)
+target_link_options(leaks_asan PRIVATE -fsanitize=address)
+add_executable(leaks_not_pie $<TARGET_OBJECTS:leaks_code>)
+target_link_options(leaks_not_pie PRIVATE -no-pie LINKER:-z,now,-z,relro)
+
+add_library(entry_points_code OBJECT entry_points.cc)
+target_compile_options(entry_points_code PRIVATE -fsized-deallocation -fno-builtin)
+add_executable(entry_points $<TARGET_OBJECTS:entry_points_code>)
+add_executable(entry_points_replaced_new $<TARGET_OBJECTS:entry_points_code> replaced_new.cc)
+target_compile_options(entry_points_replaced_new PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
+
+add_executable(life_cycle life_cycle.cc)
+add_executable(odd_places odd_places.cc)
+set_target_properties(odd_places PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH $ORIGIN)
+target_link_options(odd_places PRIVATE LINKER:-z,now)
+add_executable(c_host c_host.c)
+add_executable(churn ../bench/workloads/churn.cc)
+add_executable(churn_static ../bench/workloads/churn.cc)
+target_link_options(churn_static PRIVATE -static)
+
+foreach(letter a b)
+  add_library(plugin_${letter} MODULE plugin.cc)
+  string(TOUPPER ${letter} capital)
+  target_compile_definitions(plugin_${letter} PRIVATE DECODE=Decode${capital})
+  # Unique symbols would keep it from being unloaded.
+  target_compile_options(plugin_${letter} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+endforeach()
+
+if(NOT SEEP_FOUND_JDK)
+  return()
+endif()
+
+add_library(natives MODULE java/natives.cc)
+target_link_libraries(natives seep_jni_headers)
+add_executable(embedded_jvm java/embedded_jvm.cc)
+target_link_libraries(embedded_jvm seep_jni_headers)
+# Linked to this JDK's libjvm, but run with whichever LD_LIBRARY_PATH leads to.
+find_library(libjvm jvm PATHS ${SEEP_FOUND_JDK} PATH_SUFFIXES lib/server jre/lib/amd64/server
+             NO_DEFAULT_PATH NO_CACHE REQUIRED)
+target_link_libraries(embedded_jvm ${libjvm})
+set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
+
+# For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
+set(java_sources java/Classes.java java/Leaks.java java/Natives.java java/Oracle.java
+    java/Redefine.java java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
+    ../bench/workloads/DeepStacks.java)
+add_custom_command(
+  OUTPUT ${folder}/classes/Leaks.class
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}/classes
+  COMMAND ${SEEP_FOUND_JDK}/bin/javac -g -source 8 -target 8 -nowarn -Xlint:-options
+          -XDignore.symbol.file -d ${folder}/classes ${java_sources}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${java_sources})
+add_custom_target(java_programs ALL DEPENDS ${folder}/classes/Leaks.class)

@@ -1,0 +1,26 @@
+// The native half of Natives.java.
+#include <jni.h>
+
+#include "tests/programs/service.h"
+
+OWN_FRAME static void* CopyRecord(size_t bytes) { return Use(malloc(bytes), bytes); }
+
+OWN_FRAME static void RunCallback(JNIEnv* jni, jobject callback) {
+  jni->CallVoidMethod(callback, jni->GetMethodID(jni->GetObjectClass(callback), "run", "()V"));
+}
+
+extern "C" {
+
+JNIEXPORT void JNICALL Java_Natives_parse(JNIEnv*, jclass, jint bytes, jboolean valid) {
+  void* record = CopyRecord(bytes);
+  if (valid == JNI_TRUE) free(record);
+}
+
+JNIEXPORT OWN_FRAME void JNICALL Java_Natives_readText(JNIEnv* jni, jclass, jstring text) {
+  jni->GetStringUTFChars(text, nullptr);
+}
+
+JNIEXPORT OWN_FRAME void JNICALL Java_Natives_callBack(JNIEnv* jni, jclass, jobject callback) {
+  RunCallback(jni, callback);
+}
+}

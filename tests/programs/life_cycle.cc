@@ -1,0 +1,181 @@
+// Processes that fork, exec, become daemons and give up privileges.
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <vector>
+
+#include "tests/programs/service.h"
+
+namespace {
+
+constexpr uid_t kNobody = 65534;
+
+OWN_FRAME void LeakInWorker() { Use(malloc(80 * kKiB), 80 * kKiB); }
+
+void Work(char**) {
+  Serve([](int) { LeakInWorker(); });
+}
+
+template <typename Body>
+void InChild(Body body) {
+  const pid_t child = fork();
+  if (child == 0) {
+    body();
+    _exit(0);
+  }
+  int status = 1;
+  REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+void Worker(char**) {
+  InChild([] { Work(nullptr); });
+}
+
+void UnprivilegedWorker(char**) {
+  InChild([] {
+    REQUIRE(setgid(kNobody) == 0 && setuid(kNobody) == 0);
+    Work(nullptr);
+  });
+}
+
+// Closes all descriptors, and gives the numbers to a file that must stay empty.
+void CloseAndWork(char** arguments) {
+  closefrom(0);
+  for (int expected = 0; expected < 1000; ++expected) {
+    const int canary = open(arguments[0], O_RDWR | O_CREAT, 0600);
+    REQUIRE(canary >= 0 && (canary == expected || arguments[1] != nullptr));
+  }
+  REQUIRE(chdir("/") == 0);
+  Work(nullptr);
+}
+
+void Daemon(char** arguments) {
+  if (fork() != 0) return;
+  REQUIRE(setsid() > 0);
+  if (fork() != 0) _exit(0);
+  CloseAndWork(arguments);
+}
+
+// Executes the arguments where no thread may have a descriptor table of its own.
+void WithoutUnshare(char** arguments) {
+  std::array<sock_filter, 5> code = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unshare, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  if (std::string_view(arguments[0]) == "old_kernel") code[1].k = SYS_close_range;
+  const sock_fprog filter{code.size(), code.data()};
+  REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  execv(arguments[1], arguments + 1);
+}
+
+// Forks while other threads are inside seep.
+void ForkStorm(char**) {
+  std::atomic<bool> done = false;
+  std::vector<std::thread> threads(3);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&done] {
+      while (!done) DecoyChurn();
+    });
+  }
+  for (int i = 0; i < 300; ++i) {
+    InChild([i] {
+      DecoyChurn();
+      if (i % 3 == 0) execlp("true", "true", nullptr);
+      if (i % 3 == 1) exit(0);
+    });
+  }
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
+  if (vfork() == 0) _exit(0);
+  done = true;
+  for (std::thread& thread : threads) thread.join();
+  LeakInWorker();
+}
+
+void MainThreadLeaves(char**) {
+  printf("buffered");
+  std::thread(Work, nullptr).detach();
+  pthread_exit(nullptr);
+}
+
+void ExitUnderLoad(char**) {
+  for (int i = 0; i < 4; ++i) {
+    std::thread([] {
+      for (;;) DecoyChurn();
+    }).detach();
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  exit(7);
+}
+
+// Any other thread that let the signal in would die of it.
+void WaitForSignal(char**) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  kill(getpid(), SIGTERM);
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  int signal = 0;
+  REQUIRE(sigwait(&signals, &signal) == 0);
+}
+
+void UnshareUser(char**) {
+  printf("%d\n", unshare(CLONE_NEWUSER) == 0 ? 0 : errno);
+  Work(nullptr);
+}
+
+// As setpriv does. Only this thread gets its capabilities back.
+void KeepCapabilities(char**) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> capabilities{};
+  REQUIRE(syscall(SYS_capget, &header, capabilities.data()) == 0);
+  REQUIRE(prctl(PR_SET_KEEPCAPS, 1) == 0 && setresuid(kNobody, kNobody, kNobody) == 0);
+  REQUIRE(syscall(SYS_capset, &header, capabilities.data()) == 0);
+  REQUIRE(setresgid(kNobody, kNobody, kNobody) == 0 && setgroups(0, nullptr) == 0);
+  Work(nullptr);
+}
+
+void ListDescriptors(char**) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    puts(entry.path().filename().c_str());
+  }
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  return RunMode(argv, {
+                           {"work", Work},
+                           {"worker", Worker},
+                           {"unprivileged_worker", UnprivilegedWorker},
+                           {"close_and_work", CloseAndWork},
+                           {"daemon", Daemon},
+                           {"without_unshare", WithoutUnshare},
+                           {"fork_storm", ForkStorm},
+                           {"main_thread_leaves", MainThreadLeaves},
+                           {"exit_under_load", ExitUnderLoad},
+                           {"wait_for_signal", WaitForSignal},
+                           {"unshare_user", UnshareUser},
+                           {"keep_capabilities", KeepCapabilities},
+                           {"list_descriptors", ListDescriptors},
+                       });
+}

@@ -1,0 +1,115 @@
+// A name is right or absent.
+#include "tests/support/profiling.h"
+
+namespace seep::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Names : public Profiling {
+ protected:
+  void SetUp() override { fs::copy_file(Program("libplugin_a.so"), library_); }
+
+  void Do(const Words& command) const { ASSERT_EQ(Execute(command).status, 0) << command[0]; }
+  void SplitOffDebugFile() const {
+    Do({"objcopy", "--only-keep-debug", library_, "plugin.debug"});
+    Do({"strip", library_});
+  }
+  void RecordPlugin() const { RecordExactly({Program("leaks"), "plugins_in_turn", library_}); }
+
+  // The frame that called malloc in the plugin.
+  Json Leaker(const Words& options = {}) const {
+    const Json report = Report(Words{"--view", "live"} + options);
+    for (const Json& site : report["view"]["sites"]) {
+      if (site["stack"][1]["module"] == library_) return site["stack"][1];
+    }
+    return {};
+  }
+
+  const std::string library_ = scratch_ / "my plugin.so";
+};
+
+TEST_F(Names, AStrippedLibraryGivesOffsetsAndAHint) {
+  SplitOffDebugFile();
+  const std::string verdict = Record({Program("leaks"), "plugin", library_}).err;
+  ExpectLeak(Report(), "my plugin.so+0x");
+  EXPECT_THAT(verdict, HasSubstr("called by  Process (my plugin.so)"));
+  EXPECT_THAT(verdict, HasSubstr(library_ + " is stripped"));
+
+  const std::string name = Report()["suspects"][0]["site"];
+  const Result found =
+      Execute({"addr2line", "-fe", "plugin.debug", name.substr(name.find('+') + 1)});
+  EXPECT_THAT(found.out, HasSubstr("DecodeA"));
+}
+
+TEST_F(Names, ComeFromADebugLink) {
+  SplitOffDebugFile();
+  Do({"objcopy", "--add-gnu-debuglink=plugin.debug", library_});
+  RecordPlugin();
+  EXPECT_EQ(Leaker()["function"], "DecodeA");
+  EXPECT_GT(Leaker()["line"], 0);
+}
+
+TEST_F(Names, ComeFromABuildIdEvenAfterTheRun) {
+  SplitOffDebugFile();
+  RecordPlugin();
+  EXPECT_THAT(Leaker()["function"].get<std::string>(), HasSubstr("+0x"));
+
+  const std::string notes = Execute({"readelf", "-n", library_}).out;
+  const std::string id = notes.substr(notes.find("Build ID: ") + 10, 40);
+  const fs::path folder = scratch_ / ("debug/.build-id/" + id.substr(0, 2));
+  fs::create_directories(folder);
+  fs::rename(scratch_ / "plugin.debug", folder / (id.substr(2) + ".debug"));
+  EXPECT_EQ(Leaker({"--debug-dir", scratch_ / "debug"})["function"], "DecodeA");
+  fs::remove(library_);
+  EXPECT_GT(Leaker({"--debug-dir", scratch_ / "debug"})["line"], 0);
+}
+
+TEST_F(Names, AreSavedInTheRecording) {
+  RecordPlugin();
+  fs::remove(library_);
+  EXPECT_EQ(Leaker()["function"], "DecodeA");
+  EXPECT_GT(Leaker()["line"], 0);
+}
+
+TEST_F(Names, NeverComeFromAnotherBuild) {
+  fs::copy_file(Program("leaks"), scratch_ / "service");
+  environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}};
+  Do({scratch_ / "service", "spike"});
+  fs::copy_file(Program("leaks_not_pie"), scratch_ / "service",
+                fs::copy_options::overwrite_existing);
+  const Json report = Report({"--view", "live"});
+  EXPECT_THAT(report["view"]["sites"][0]["site"].get<std::string>(),
+              testing::StartsWith("service+0x"));
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("has changed since the recording"));
+}
+
+TEST_F(Names, SurviveTheDeletionOfTheLibrary) {
+  Record({Program("leaks"), "plugin", library_, "delete"});
+  ExpectLeak(Report(), "DecodeA");
+}
+
+TEST_F(Names, SurviveTheReuseOfAnAddress) {
+  const Result result = RecordExactly(
+      {Program("leaks"), "plugins_in_turn", Program("libplugin_a.so"), Program("libplugin_b.so")});
+  const size_t half = result.out.size() / 2;
+  ASSERT_EQ(result.out.substr(0, half), result.out.substr(half)) << "the address was not reused";
+  EXPECT_EQ(BytesThrough("DecodeA"), 1024);
+  EXPECT_EQ(BytesThrough("DecodeB"), 2048);
+}
+
+TEST_F(Names, AreTheSameHoweverTheLibraryWasBuilt) {
+  SKIP_UNLESS(IsInstalled("clang++"), "clang++");
+  for (const Words& build : std::vector<Words>{{"clang++", "-g"},
+                                               {kCompiler, "-gdwarf-4", "-Wl,--build-id=none"},
+                                               {kCompiler, "-g", "-flto", "-gz"}}) {
+    Do(build + Words{"-std=c++20", "-O2", "-shared", "-fPIC", "-DDECODE=Rebuilt", "-I", kSource,
+                     kSource + "/tests/programs/plugin.cc", "-o", library_});
+    RecordPlugin();
+    EXPECT_EQ(Leaker()["function"], "Rebuilt") << build[1];
+    EXPECT_EQ(Leaker()["file"], kSource + "/tests/programs/plugin.cc") << build[1];
+  }
+}
+
+}  // namespace
+}  // namespace seep::test

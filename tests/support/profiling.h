@@ -1,0 +1,58 @@
+// Runs programs under seep as a user would, and reads what it reports.
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tests/support/paths.h"
+#include "tests/support/process.h"
+
+// A test that lacks a part says so. .ci/run fails if any test does.
+#define SKIP_UNLESS(condition, part) \
+  if (!(condition)) GTEST_SKIP() << "needs " << (part)
+
+namespace seep::test {
+
+using Json = nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// What most of the programs under test leak.
+inline constexpr double kLeakBytes = 40000 * 1024;
+
+class Profiling : public testing::Test {
+ protected:
+  // In the scratch folder, with `environment_`.
+  Result Execute(const Words& command) const;
+  // `seep run`, into recording(). Expects the status.
+  Result Record(const Words& command, const Words& options = {}, int status = 0) const;
+  Result RecordExactly(const Words& command) const { return Record(command, {"--interval", "0"}); }
+
+  std::string recording() const { return scratch_ / "run.seep"; }
+  Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
+  static Json ReportOn(const std::string& path, const Words& options = {});
+
+  // Collapsed stacks that have this frame, with their bytes.
+  std::map<std::string, int64_t> StacksThrough(const std::string& function,
+                                               const std::string& view = "live") const;
+  int64_t BytesThrough(const std::string& function, const std::string& view = "live") const;
+
+  Scratch scratch_;
+  std::map<std::string, std::string> environment_;
+};
+
+// Expects one suspect, whose name starts with `site`. Its size must be within five standard
+// deviations of the truth, and a step of the program more.
+void ExpectLeak(const Json& report, const std::string& site, double bytes = kLeakBytes);
+
+// "name (file:line)", for the line of a source file that carries the comment "line of NAME".
+std::string SiteAt(const std::string& function, const std::string& source);
+
+bool IsInstalled(const std::string& program);
+
+}  // namespace seep::test
