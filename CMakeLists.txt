@@ -14,7 +14,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
 # The build tree has the shape of an installed one, since each part finds the others by that.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -31,9 +31,9 @@ add_subdirectory(interpose)
 add_subdirectory(unwinder)
 add_subdirectory(jvm)
 add_subdirectory(report)
+add_subdirectory(examples)
 
 if(BUILD_TESTING)
   enable_testing()
-  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -14,7 +14,7 @@ configure_file(support/paths.h.in support/paths.h @ONLY)
 add_subdirectory(programs)
 
 add_library(test_support STATIC
-  support/process.cc support/profiling.cc support/synthetic_profile.cc)
+  jvm/jdks.cc support/process.cc support/profiling.cc support/synthetic_profile.cc)
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_model GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_options(test_support PUBLIC -O1)
@@ -30,16 +30,20 @@ function(seep_tests label)
 endfunction()
 
 seep_tests(unit
-  SOURCES unit/trend_test.cc unit/verdict_test.cc
-  LIBRARIES seep_analyze seep_core seep_read seep_write)
+  SOURCES unit/recording_test.cc unit/sampling_test.cc unit/tables_test.cc unit/text_test.cc
+          unit/trend_test.cc unit/unwinder_test.cc unit/verdict_test.cc
+  LIBRARIES seep_analyze seep_core seep_read seep_write unwind)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/command_line_test.cc scenario/leaks_test.cc
           scenario/names_test.cc)
 seep_tests(hazard SOURCES hazard/life_cycle_test.cc hazard/odd_places_test.cc)
 seep_tests(jvm
-  SOURCES jvm/jdks.cc jvm/leaks_test.cc jvm/stacks_test.cc jvm/stress_test.cc
+  SOURCES jvm/leaks_test.cc jvm/stacks_test.cc jvm/stress_test.cc
   LIBRARIES seep_read)
+seep_tests(interop SOURCES interop/java_libraries_test.cc interop/programs_test.cc)
 
-add_executable(overhead bench/overhead.cc)
-target_link_libraries(overhead test_support)
-set_target_properties(overhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(benchmark overhead java_stack_cost)
+  add_executable(${benchmark} bench/${benchmark}.cc)
+  target_link_libraries(${benchmark} test_support)
+  set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()

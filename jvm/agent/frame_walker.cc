@@ -157,8 +157,8 @@ class Walk {
     const MethodMetadata metadata(layout, method);
     if (method != last_method_) {
       last_method_ = method;
-      last_text_ = names.Intern(*api, metadata.class_name(), metadata.name(),
-                                [&metadata] { return metadata.source_file(); });
+      last_text_ =
+          names.Intern(*api, metadata.class_name(), metadata.name(), metadata.source_file());
     }
     return MethodNames::Push(last_text_, metadata.LineAt(bytecode_index), stack_) ||
            Stop(Marker::kTooDeep);

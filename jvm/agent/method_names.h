@@ -20,10 +20,13 @@ class MethodNames {
   static constexpr uint32_t kHidden = format::Frame::kMaxId;
 
   // Returns the method's text, kHidden, or 0 if there is no room for it.
-  template <typename SourceFile>
+
   uint32_t Intern(const AgentApi& api, std::string_view class_name, std::string_view method,
-                  SourceFile source_file) {
-    const uint64_t hash = MixBytes(MixBytes(0, class_name), method);
+                  std::string_view source_file) {
+    // The file's address is enough to tell two classes of one name apart, and cheaper than its
+    // text.
+    const auto file = reinterpret_cast<uintptr_t>(source_file.data());
+    const uint64_t hash = MixBytes(MixBytes(Mix(0, file), class_name), method);
     std::atomic<uint64_t>& slot = cache_[hash % cache_.size()];
     const uint64_t entry = slot.load(std::memory_order_relaxed);
     if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;
@@ -33,7 +36,7 @@ class MethodNames {
         IsHidden(class_name, method)
             ? kHidden
             : api.intern(format::TextKind::kJavaMethod,
-                         {class_name, kSeparator, method, kSeparator, source_file()});
+                         {class_name, kSeparator, method, kSeparator, source_file});
     slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_relaxed);
     return text;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/analyze/caveats.h"
 #include "report/analyze/known_code.h"
@@ -67,13 +68,13 @@ class Judgement {
     std::vector<bool> explained(profile_.series.size());
     const auto file_all = [&](const std::vector<Group>& groups, Shape shape) {
       for (const Group& group : groups) {
-        if (explained[group.members[0]]) continue;
         File(group, shape);
         for (const uint32_t index : group.members) explained[index] = true;
       }
     };
     file_all(search.leaks, Shape::kGrowing);
     file_all(search.replacements, Shape::kReplacing);
+    file_all(GrowthCausedInJvm(), Shape::kGrowing);
 
     Members rest = subject_.active;
     std::erase_if(rest, [&](uint32_t index) { return explained[index]; });
@@ -96,6 +97,24 @@ class Judgement {
              held(finding) < kSmallestLeak / 4;
     });
     verdict_.steady.resize(std::min(verdict_.steady.size(), kMostListed));
+  }
+
+  // The JVM's own memory, where one function of the application keeps making it grow.
+  std::vector<Group> GrowthCausedInJvm() const {
+    std::map<std::pair<std::string_view, uint32_t>, Members> by_cause;
+    for (const uint32_t index : subject_.active) {
+      const auto& [stack, path, purpose] = subject_.attributions[index];
+      if (!purpose.empty() && !path.empty())
+        by_cause[{purpose, stack[path[0]]->function_id}].push_back(index);
+    }
+    std::vector<Group> groups;
+    for (auto& [cause, members] : by_cause) {
+      if (subject_.curves.Bound(members) >= kSmallestLeak &&
+          Classify(timeline_, subject_.curves.Sum(members)).grows()) {
+        groups.push_back({std::move(members), cause.second});
+      }
+    }
+    return groups;
   }
 
   // `shape` is given if the search has already judged the group.

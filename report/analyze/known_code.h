@@ -39,7 +39,7 @@ inline constexpr auto kAllocatorFunctions =
          "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Realloc", "sqlite3DbMalloc",
          "sqlite3DbRealloc");
 inline constexpr auto kPlatformNamespaces =
-    List("std::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::");
+    List("std::", "JNIEnv_::", "JavaVM_::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::");
 inline constexpr auto kLibraryNamespaces =
     List("boost::", "absl::", "folly::", "fmt::", "google::protobuf::", "nlohmann::", "tbb::");
 
@@ -83,6 +83,9 @@ inline constexpr auto kJvmFunctions = std::to_array<Purpose>({
     {"ciEnv", kJitCompiler},
     {"Deoptimization", kJitCompiler},
     {"AdapterHandler", kJitCompiler},
+    {"SharedRuntime::", kJitCompiler},
+    {"OptoRuntime::", kJitCompiler},
+    {"Runtime1::", kJitCompiler},
     {"G1", kCollector},
     {"HeapRegion", kCollector},
     {"OtherRegionsTable", kCollector},

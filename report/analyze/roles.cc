@@ -132,7 +132,7 @@ std::string_view Roles::JvmPurpose(const Stack& stack, const std::string& thread
     const uint32_t id = frames_.IdOf(*frame);
     if (frame->kind == FrameKind::kJava) {
       // Unsafe allocates for its caller.
-      if (frame->function.find(".Unsafe.") != std::string::npos &&
+      if (purpose.empty() && frame->function.find(".Unsafe.") != std::string::npos &&
           frame->function.find("llocateMemory") != std::string::npos) {
         return "";
       }

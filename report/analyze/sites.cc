@@ -27,9 +27,8 @@ struct Weighed {
   double bytes;
 };
 
-// The innermost function, among the first `reach` of each path, that most of the bytes pass
-// through.
-std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks, size_t reach) {
+// The innermost function that most of the bytes pass through.
+std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
   struct Passing {
     double bytes = 0;
     double weighted_depth = 0;
@@ -39,7 +38,7 @@ std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks, siz
   for (const auto& [attribution, bytes] : stacks) {
     total += bytes;
     std::set<uint32_t> seen;  // recursion counts once
-    for (size_t depth = 0; depth < std::min(reach, attribution->path.size()); ++depth) {
+    for (size_t depth = 0; depth < attribution->path.size(); ++depth) {
       const uint32_t function = attribution->stack[attribution->path[depth]]->function_id;
       if (!seen.insert(function).second) continue;
       functions[function].bytes += bytes;
@@ -79,7 +78,7 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
 
   const std::string_view purpose = stacks[0].attribution->jvm_purpose;
   const auto function =
-      group.function ? group.function : DominantFunction(stacks, purpose.empty() ? SIZE_MAX : 1);
+      group.function || !purpose.empty() ? group.function : DominantFunction(stacks);
   const auto position_in = [&](const Attribution& attribution) -> std::optional<size_t> {
     const auto at = std::ranges::find(attribution.path, function, [&](uint32_t position) {
       return attribution.stack[position]->function_id;

@@ -13,8 +13,7 @@ namespace seep {
 
 using AmountOf = std::function<Amount(const Series&)>;
 
-// The JVM's own memory is named by its purpose, unless one line of the application causes most of
-// it.
+// A group without a function is named by its purpose in the JVM, or else by a common caller.
 Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of);
 
 // One group for each innermost function that is not a wrapper, and one for each purpose of the JVM.

@@ -71,7 +71,6 @@ std::optional<fs::path> FindLaunched(const std::vector<fs::path>& relatives) {
 }
 
 void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
-  const bool forked = !profile.ticks.empty() && profile.ticks.back().forks > 0;
   if (!relatives.empty()) {
     std::vector<std::string> names;
     for (const fs::path& path : relatives) {
@@ -82,16 +81,20 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
         fmt::join(names, ", "),
         relatives.size() > kMostNamed ? fmt::format(" and {} more", relatives.size() - kMostNamed)
                                       : ""));
-  } else if (IsLauncher(profile.process) && forked && profile.blind_spots.empty() &&
-             PeakBound(profile) < (1 << 20)) {
+    return;
+  }
+  if (profile.ticks.empty() || !profile.blind_spots.empty()) return;
+  const Tick& last = profile.ticks.back();
+  // Shells use vfork too, which is not counted.
+  const bool is_launcher = IsLauncher(profile.process) && PeakBound(profile) < (1 << 20);
+  if (is_launcher && last.seconds >= 1) {
     profile.blind_spots.push_back(
         fmt::format("This is the recording of {}, which only started other programs, and none of "
                     "those has one. "
-                    "They ran for less than a second, or were static or setuid, or lost "
-                    "LD_PRELOAD; a daemon gets "
-                    "its recording a second after it starts.",
+                    "They ran for less than a second, or hardly allocated, or were static or "
+                    "setuid, or lost LD_PRELOAD.",
                     profile.process.program));
-  } else if (forked && profile.ticks.back().seconds < 1) {
+  } else if (last.forks > 0 && last.seconds < 1) {
     profile.warnings.emplace_back(
         "It started other processes. One that keeps running, such as a daemon, gets a recording of "
         "its "

@@ -152,7 +152,7 @@ TEST_F(LifeCycle, ARestartKeepsTheEvidence) {
 TEST_F(LifeCycle, TwoProcessesNeverShareAFile) {
   Preload();
   Process first({Program("leaks"), "for_ever"}, {scratch_.path(), environment_});
-  WaitUntil([&] { return !ReadFile(recording()).empty(); });
+  WaitForRecording();
   Execute({Program("leaks"), "spike"});
   EXPECT_EQ(Report()["process"]["pid"], first.pid());
   EXPECT_EQ(ReportOn(ChildRecording())["process"]["command_line"][1], "spike");

@@ -8,13 +8,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Not every build has a "release" file.
 int ReleaseOf(const fs::path& home) {
-  constexpr std::string_view kKey = "JAVA_VERSION=\"";
-  const std::string text = ReadFile(home / "release");
+  constexpr std::string_view kKey = "#define JVM_CLASSFILE_MAJOR_VERSION ";
+  constexpr int kVersionOfReleaseZero = 44;
+  const std::string text = ReadFile(home / "include/classfile_constants.h");
   const size_t at = text.find(kKey);
   if (at == std::string::npos || !fs::exists(home / "bin/javac")) return 0;
-  const int first = std::stoi(text.substr(at + kKey.size()));
-  return first == 1 ? 8 : first;
+  return std::stoi(text.substr(at + kKey.size())) - kVersionOfReleaseZero;
 }
 
 std::vector<Jdk> Search() {
@@ -23,7 +24,7 @@ std::vector<Jdk> Search() {
   const char* variable = std::getenv("SEEP_TEST_JDKS");
   std::istringstream listed(variable != nullptr ? variable : "");
   for (std::string home; std::getline(listed, home, ':');)
-    homes.insert(homes.end(), {home, home + "/lib/jvm"});
+    homes.insert(homes.end(), {home + "/lib/jvm", home});
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry);
 

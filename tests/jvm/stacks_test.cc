@@ -25,9 +25,15 @@ class JavaStacks : public OnJdk {
     for (const Series& series : profile.series) {
       std::string text;
       bool through_unsafe = false;
+      const Frame* callee = nullptr;
       for (const Frame* frame : frames.StackOf(series)) {
         const bool is_unsafe = frame->function.find("Unsafe.allocateMemory") != std::string::npos;
-        through_unsafe |= is_unsafe && text.empty();
+        // The JVM also allocates for itself there, as when it links the call.
+        if (is_unsafe && callee->kind == FrameKind::kNative) {
+          through_unsafe = callee->function.starts_with("Unsafe_AllocateMemory") ||
+                           callee->function == "os::malloc";
+        }
+        callee = frame;
         const bool counts = frame->kind == FrameKind::kJava || frame->kind == FrameKind::kGap;
         if (counts && !is_unsafe)
           text += fmt::format("{}@{}:{};", frame->function, frame->file, frame->line);
@@ -44,6 +50,9 @@ class JavaStacks : public OnJdk {
     for (std::string stack; lines >> stack;) lines >> expected[stack];
     ASSERT_GE(expected.size(), 15);
     EXPECT_THAT(AllocatedFrom("Oracle.probe"), testing::ContainerEq(expected));
+  }
+
+  void ExpectNearlyAllComplete() const {
     EXPECT_GE(Report()["stacks"]["complete_java_share"], 0.995);
   }
 
@@ -53,13 +62,17 @@ class JavaStacks : public OnJdk {
                                     "-XX:+IgnoreUnrecognizedVMOptions",
                                     "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation",
                                     "-XX:LogFile=jit.log"});
+    ExpectNearlyAllComplete();
     EXPECT_THAT(ReadFile(scratch_ / "jit.log"),
                 ContainsRegex("<nmethod [^>]*compiler='" + compiler +
                               "'[^>]*method='Oracle (probe|recurse)"));
   }
 };
 
-TEST_P(JavaStacks, MatchJavasWhenInterpreted) { CompareWithJava({"-Xint"}); }
+TEST_P(JavaStacks, MatchJavasWhenInterpreted) {
+  CompareWithJava({"-Xint"});
+  ExpectNearlyAllComplete();
+}
 
 TEST_P(JavaStacks, MatchJavasWhenCompiledByC1) {
   CompareCompiled({"-XX:TieredStopAtLevel=1"}, "[Cc]1");
@@ -197,10 +210,9 @@ TEST_P(ModernJava, ForeignCallsAndVirtualThreadsHaveTheirFrames) {
   };
   EXPECT_EQ(blocks("^[^[]*;Modern.main;Modern.keepByDowncall;Modern.allocate;malloc$"), kEach);
   EXPECT_EQ(blocks("^[^[]*;Modern.main;Modern.keepByCriticalCall;malloc$"), kEach);
-  EXPECT_EQ(
-      blocks(
-          "^[^[]*;Modern.main;Modern.keepInArena;.*Unsafe.allocateMemory0;Unsafe_AllocateMemory0;"),
-      kEach);
+  EXPECT_EQ(blocks("^[^[]*;Modern.main;Modern.keepInArena;.*Unsafe.allocateMemory0;(Unsafe_"
+                   "AllocateMemory0;)?(os::malloc;)*malloc$"),
+            kEach);
   EXPECT_EQ(
       blocks("^[^[]*;Modern.main;Modern.sortTwo;.*;Modern.keepInUpcall;Modern.allocate;malloc$"),
       kEach);

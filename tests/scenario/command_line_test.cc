@@ -86,7 +86,7 @@ TEST_F(CommandLine, PassesOnArgumentsStatusAndSignals) {
       Record({"sh", "-c", "printf '%s|' \"$@\"; exit 9", "sh", "--", "-o", "a b", ""}, {}, 9).out,
       "--|-o|a b||");
   Process seep({kSeep, "run", "-o", recording(), "--", Program("leaks"), "for_ever"});
-  WaitUntil([&] { return !ReadFile(recording()).empty(); });
+  WaitForRecording();
   kill(seep.pid(), SIGTERM);
   const Result result = seep.Wait();
   EXPECT_EQ(result.status, 128 + SIGTERM);

@@ -100,7 +100,7 @@ TEST_F(Leaks, TheRecordingOpensWheneverTheKillComes) {
     std::filesystem::remove(recording());
     Process service({Program("leaks"), "for_ever"},
                     {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
-    WaitUntil([&] { return !ReadFile(recording()).empty(); });
+    WaitForRecording();
     if (round == 0) WaitUntil([&] { return Report()["process"]["recorded_seconds"] > 2; });
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 150000));
     kill(service.pid(), SIGKILL);

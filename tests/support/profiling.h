@@ -34,6 +34,9 @@ class Profiling : public testing::Test {
   Result RecordExactly(const Words& command) const { return Record(command, {"--interval", "0"}); }
 
   std::string recording() const { return scratch_ / "run.seep"; }
+  void WaitForRecording() const {
+    WaitUntil([this] { return ReadFile(recording()).starts_with("\x89SEEP"); });
+  }
   Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
   static Json ReportOn(const std::string& path, const Words& options = {});
 

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Shared by examples/demo, tests/run and .ci/run. Source it from the top of the checkout.
+
+readonly build=build
+
+# Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
+# nothing, and CMake says what it lacks.
+install_packages() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Takes further packages to install with them.
+install_build_packages() {
+  local jdk=()
+  command -v javac >/dev/null || [[ -x ${JAVA_HOME:-}/bin/javac ]] || jdk=(default-jdk-headless)
+  install_packages cmake g++ make pkg-config libunwind-dev libdw-dev libcli11-dev libfmt-dev \
+    nlohmann-json3-dev libprotozero-dev zlib1g-dev "${jdk[@]}" "$@"
+}
+
+# Takes options for CMake.
+build_project() {
+  cmake -S . -B "$build" "$@"
+  cmake --build "$build" --parallel "$(nproc)"
+}

@@ -1,0 +1,97 @@
+// A recording that is cut anywhere gives what is whole, and one that is damaged anywhere says so.
+#include <protozero/pbf_writer.hpp>
+
+#include "report/model/error.h"
+#include "report/read/chunk_file.h"
+#include "report/read/recording_reader.h"
+#include "tests/support/profiling.h"
+
+namespace seep::test {
+namespace {
+
+using testing::ThrowsMessage;
+
+// Made by: seep run --interval 0 -o v1.seep -- leaks malloc
+const std::string kFixture = kSource + "/tests/fixtures/v1.seep";
+
+class Recordings : public Profiling {
+ protected:
+  Profile Read(const std::string& bytes) const {
+    WriteFile(recording(), bytes);
+    return ReadRecording(recording()).profile;
+  }
+  void ExpectError(const std::string& bytes, const std::string& cause) const {
+    EXPECT_THAT([&] { Read(bytes); },
+                ThrowsMessage<Error>(testing::AllOf(HasSubstr(recording()), HasSubstr(cause))));
+  }
+
+  const std::string whole_ = ReadFile(kFixture);
+};
+
+TEST_F(Recordings, VersionOneOpensWhole) {
+  const Json report = ReportOn(kFixture);
+  ExpectLeak(report, "LeakHeaders (leaks.cc:");
+  EXPECT_EQ(report["suspects"][0]["bytes"], kLeakBytes);
+  EXPECT_EQ(report["suspects"][0]["blocks"], 40000);
+  EXPECT_EQ(report["process"]["exit_status"], 0);
+  EXPECT_THAT(report["process"]["command_line"].back(), "malloc");
+  EXPECT_EQ(report["steady"].size(), 2);
+}
+
+TEST_F(Recordings, EveryPrefixIsARecording) {
+  size_t ticks = 0;
+  size_t unwarned = 0;
+  for (size_t size = sizeof(format::FileHeader); size <= whole_.size(); ++size) {
+    const Profile profile = Read(whole_.substr(0, size));
+    ASSERT_GE(profile.ticks.size(), ticks);
+    ticks = profile.ticks.size();
+    unwarned += profile.warnings.empty() ? 1 : 0;
+  }
+  EXPECT_GT(ticks, 40);
+  EXPECT_LE(unwarned, ticks + 2);  // only where a chunk ends
+}
+
+TEST_F(Recordings, EveryFlippedBitIsNoticed) {
+  for (size_t at = 0; at < whole_.size(); ++at) {
+    std::string bytes = whole_;
+    bytes[at] = static_cast<char>(bytes[at] ^ 1 << at % 8);
+    ASSERT_THROW(Read(bytes), Error) << at;
+  }
+}
+
+TEST_F(Recordings, ErrorsNameTheCause) {
+  ExpectError("", "is empty");
+  ExpectError(
+      "\x7f"
+      "ELF and so on, for more than a header",
+      "not a seep recording");
+  ExpectError(whole_.substr(0, 20), "cut off");
+  ExpectError(std::string(whole_).erase(5, 1), "copied as text");
+  ExpectError(EncodeHeader({.version = format::kVersion + 1}), "use a newer seep");
+  ExpectError(std::string(whole_).replace(500, 4, "oops"), "fails its checksum");
+}
+
+TEST_F(Recordings, ZeroesAfterAPowerCutAreATruncation) {
+  const Profile profile = Read(whole_ + std::string(5000, '\0'));
+  EXPECT_EQ(profile.ticks.size(), Read(whole_).ticks.size());
+  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("truncated")));
+}
+
+TEST_F(Recordings, UnknownRecordsAreSkipped) {
+  std::string payload;
+  protozero::pbf_writer(payload).add_string(1000, "from a later release");
+  EXPECT_EQ(Read(whole_ + EncodeChunk(payload)).ticks.size(), Read(whole_).ticks.size());
+}
+
+TEST_F(Recordings, ReferencesToNothingAreRefused) {
+  for (const auto record : {format::Record::kNodes, format::Record::kSeries}) {
+    std::string payload;
+    const std::array<uint64_t, 6> numbers = {9999, 9999, 9999, 9999, 9999, 9999};
+    protozero::pbf_writer(payload).add_packed_uint64(static_cast<uint32_t>(record), numbers.begin(),
+                                                     numbers.end());
+    ExpectError(whole_ + EncodeChunk(payload), "invalid stack");
+  }
+}
+
+}  // namespace
+}  // namespace seep::test

@@ -1,0 +1,79 @@
+// Sizes as people type them, and names and numbers as people read them.
+#include <gtest/gtest.h>
+
+#include "interpose/format/quantity.h"
+#include "report/model/short_name.h"
+#include "report/model/units.h"
+#include "report/write/wording.h"
+
+namespace seep {
+namespace {
+
+TEST(ParseSize, TakesWhatPeopleType) {
+  EXPECT_EQ(format::ParseSize("0"), 0);
+  EXPECT_EQ(format::ParseSize("100 B"), 100);
+  for (const char* text : {"524288", "512k", "512K", "512kb", "512 KiB", "0.5M", " 0.5 mib\r"}) {
+    EXPECT_EQ(format::ParseSize(text), 512 << 10) << text;
+  }
+  EXPECT_EQ(format::ParseSize("2 GB"), uint64_t{2} << 30);
+}
+
+TEST(ParseSize, RefusesWhatIsAmbiguous) {
+  for (const char* text : {"", "k", "-1", "1.5", "1.k", "1,024", "1e3", "0x10", "1 2", "1km", "1ib",
+                           "99999999999999999999"}) {
+    EXPECT_EQ(format::ParseSize(text), std::nullopt) << text;
+  }
+}
+
+TEST(ShortName, KeepsOnlyTheQualifiedName) {
+  const std::vector<std::pair<const char*, const char*>> names = {
+      {"main", "main"},
+      {"parse.part.0", "parse"},
+      {"shop::Book::add(int) const [clone .cold]", "shop::Book::add"},
+      {"(anonymous namespace)::Grab(unsigned long)", "Grab"},
+      {"void std::vector<std::pair<int, int>, std::allocator<int> >::_M_realloc_insert<int>(int&&)",
+       "std::vector::_M_realloc_insert"},
+      {"std::__cxx11::basic_string<char>::reserve(unsigned long)", "std::basic_string::reserve"},
+      {"std::unique_ptr<A, std::default_delete<A> > make<A>(void (*)(int))", "make"},
+      {"name[abi:cxx11](int)", "name"},
+      {"operator new[](unsigned long)", "operator new[]"},
+      {"A<int>::operator<<(int)", "A::operator<<"},
+      {"bool operator< <int>(A<int> const&)", "operator<"},
+      {"A::operator bool() const", "A::operator bool"},
+      {"A::operator+=(int)", "A::operator+="},
+      {"A::operator->() const", "A::operator->"},
+      {"A::run() const::{lambda(int, char)#2}::operator()(int, char) const",
+       "A::run::{lambda#2}::operator()"},
+      {"decltype ({parm#1}()) call<F>(F)", "call"},
+      {"void f<(1)>(2)>(int)", "f"},
+      {"Cooperator<int>::go()", "Cooperator::go"},
+      {"A::~A()", "A::~A"},
+  };
+  for (const auto& [full, shortened] : names) EXPECT_EQ(ShortName(full), shortened);
+}
+
+TEST(ShortName, SurvivesUnbalancedBrackets) {
+  for (const char* name : {"f(", "f<", "f)(", "f<)>(]", "operator", "operator "})
+    EXPECT_NE(ShortName(name), "");
+}
+
+TEST(Units, HaveThreeDigits) {
+  EXPECT_EQ(FormatBytes(999), "999 B");
+  EXPECT_EQ(FormatBytes(1023.9 * 1024), "1.0 MiB");
+  EXPECT_EQ(FormatBytes(812.4 * 1024 * 1024), "812 MiB");
+  EXPECT_EQ(FormatChange(-2048), "-2.0 KiB");
+  EXPECT_EQ(FormatRate(1024, 5), "+1.0 KiB/s");
+  EXPECT_EQ(FormatRate(1024, 2520), "+3.5 MiB/h");
+  EXPECT_EQ(FormatDuration(2520), "42 min");
+  EXPECT_EQ(FormatCount(3180.2, "block"), "3,180 blocks");
+}
+
+TEST(Wording, EscapesOnlyWhatCouldSteerATerminalOrAShell) {
+  EXPECT_EQ(Printable("größe \"a\\b\" ▁"), "größe \"a\\b\" ▁");
+  EXPECT_EQ(Printable("\x1b[2J\n\xff\u009b\u202e"), "\\x1b[2J\\n\\xff\\x9b\\u202e");
+  EXPECT_EQ(ShellQuoted("a.1.seep"), "a.1.seep");
+  EXPECT_EQ(ShellQuoted("-it's $x"), "'./-it'\\''s $x'");
+}
+
+}  // namespace
+}  // namespace seep
