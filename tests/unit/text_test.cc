@@ -45,7 +45,7 @@ TEST(ShortName, KeepsOnlyTheQualifiedName) {
       {"A::run() const::{lambda(int, char)#2}::operator()(int, char) const",
        "A::run::{lambda#2}::operator()"},
       {"decltype ({parm#1}()) call<F>(F)", "call"},
-      {"void f<(1)>(2)>(int)", "f"},
+      {"void f<((1)>(2))>(int)", "f"},
       {"Cooperator<int>::go()", "Cooperator::go"},
       {"A::~A()", "A::~A"},
   };
