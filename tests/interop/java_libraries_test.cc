@@ -32,8 +32,7 @@ class JavaLibraries : public Profiling {
     const Result compiled =
         Execute({kJdk + "/bin/javac", "-cp", class_path, "-d", ".", kSource + "/" + source});
     ASSERT_EQ(compiled.status, 0) << compiled.err;
-    Record({kJdk + "/bin/java", "-Djava.library.path=/usr/lib/x86_64-linux-gnu/jni", "-cp",
-            class_path, "Libraries", mode});
+    Record({kJdk + "/bin/java", "-cp", class_path, "Libraries", mode});
     const Json report = Report();
     ASSERT_EQ(report["suspects"].size(), 1) << report.dump(1);
     EXPECT_EQ(report["suspects"][0]["site"], SiteAt("Libraries." + method, source));

@@ -17,7 +17,8 @@ final class Classes extends ClassLoader {
   }
 
   static byte[] codeOf(String name) throws IOException {
-    return Files.readAllBytes(Paths.get(System.getProperty("java.class.path"), name + ".class"));
+    String folder = System.getProperty("java.class.path").split(":")[0];
+    return Files.readAllBytes(Paths.get(folder, name + ".class"));
   }
 
   /** Replaces text in a class file by text of the same length. */
