@@ -15,7 +15,7 @@ function(seep_guest_library target)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${exports})
   target_link_options(${target} PRIVATE
     LINKER:--no-undefined,--as-needed,--gc-sections,-Bsymbolic,--build-id,-z,now,-z,nodelete
-    LINKER:--version-script=${exports})
+    LINKER:-z,separate-code,--version-script=${exports})
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
@@ -34,15 +34,16 @@ seep_guest_code(seep_core)
 target_link_libraries(seep_core PUBLIC seep_base seep_capture)
 
 add_library(seep_hooks OBJECT
-  hooks/entry_points.cc hooks/forwarding.cc hooks/import_patching.cc hooks/substitutes.cc)
+  hooks/entry_points.cc hooks/exports.cc hooks/forwarding.cc hooks/import_patching.cc
+  hooks/substitutes.cc)
 seep_guest_code(seep_hooks)
 target_link_libraries(seep_hooks PUBLIC seep_core)
 
 add_library(seep_runtime SHARED
-  runtime/agent_host.cc runtime/chunk_buffer.cc runtime/coverage.cc runtime/loader_hooks_x86_64.S
+  runtime/agent_host.cc runtime/chunk_buffer.cc runtime/coverage.cc runtime/jump_hooks_x86_64.S
   runtime/held_file.cc runtime/housekeeper.cc runtime/identity.cc runtime/life_cycle.cc
   runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/saved_symbols.cc
-  runtime/loader_hooks.cc runtime/timeline.cc runtime/timeline_encoder.cc)
+  runtime/loader_hooks.cc runtime/seccomp_filter.cc runtime/timeline.cc runtime/timeline_encoder.cc)
 seep_guest_library(seep_runtime)
 set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep)
 target_link_libraries(seep_runtime PRIVATE seep_hooks)

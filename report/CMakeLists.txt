@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(fmt 9 REQUIRED)
+find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
@@ -12,9 +12,9 @@ target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
 target_link_libraries(seep_read PUBLIC seep_model PRIVATE ZLIB::ZLIB)
 
 add_library(seep_analyze STATIC
-  analyze/caveats.cc analyze/curve.cc analyze/floor.cc analyze/judge.cc analyze/line_fit.cc
-  analyze/remedies.cc analyze/resident.cc analyze/rise.cc analyze/roles.cc analyze/site_search.cc
-  analyze/sites.cc analyze/trend.cc analyze/views.cc)
+  analyze/caveats.cc analyze/curve.cc analyze/floor.cc analyze/garbage.cc analyze/judge.cc
+  analyze/line_fit.cc analyze/remedies.cc analyze/resident.cc analyze/rise.cc analyze/roles.cc
+  analyze/site_search.cc analyze/sites.cc analyze/trend.cc analyze/views.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)
 
 set(modules data.js findings.js flame.js main.js)

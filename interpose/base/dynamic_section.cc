@@ -43,8 +43,13 @@ DynamicSection::DynamicSection(const dl_phdr_info& module) : bias_(module.dlpi_a
 }
 
 bool DynamicSection::Defines(uint32_t index, std::string_view name) const {
+  // Not by strcmp, which another interposer may be in the middle of looking up.
+  const char* defined = NameOf(symbols_[index]);
+  for (const char c : name) {
+    if (*defined++ != c) return false;
+  }
   // A non-PIE program lists a function whose address it takes with a value, yet undefined.
-  return symbols_[index].st_shndx != SHN_UNDEF && name == NameOf(symbols_[index]) &&
+  return symbols_[index].st_shndx != SHN_UNDEF && *defined == '\0' &&
          (versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0);
 }
 
@@ -73,18 +78,22 @@ uint32_t DynamicSection::FindInSysvHash(std::string_view name) const {
   return 0;
 }
 
-void* DynamicSection::FindDefinition(std::string_view name) const {
+const ElfW(Sym) * DynamicSection::FindSymbol(std::string_view name) const {
   uint32_t index = 0;
   if (gnu_hash_ != nullptr) {
     index = FindInGnuHash(name);
   } else if (sysv_hash_ != nullptr) {
     index = FindInSysvHash(name);
   }
-  if (index == 0) return nullptr;
-  const uintptr_t address = bias_ + symbols_[index].st_value;
-  if (ELF64_ST_TYPE(symbols_[index].st_info) == STT_GNU_IFUNC) {
+  return index == 0 ? nullptr : &symbols_[index];
+}
+
+void* DynamicSection::FindDefinition(std::string_view name) const {
+  const ElfW(Sym)* symbol = FindSymbol(name);
+  if (symbol == nullptr) return nullptr;
+  const uintptr_t address = bias_ + symbol->st_value;
+  if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
     return reinterpret_cast<void* (*)()>(address)();
-  }
   return reinterpret_cast<void*>(address);
 }
 

@@ -16,6 +16,7 @@ class DynamicSection {
 
   // The default version of a symbol that this module defines, or null.
   void* FindDefinition(std::string_view name) const;
+  const ElfW(Sym) * FindSymbol(std::string_view name) const;
 
   std::span<const ElfW(Rela)> data_relocations() const { return data_relocations_; }
   std::span<const ElfW(Rela)> call_relocations() const { return call_relocations_; }

@@ -2,6 +2,7 @@
 // interposed by the host. Safe on any thread and in signal handlers.
 #pragma once
 
+#include <linux/audit.h>
 #include <sys/syscall.h>
 
 #include <cstdint>
@@ -10,6 +11,8 @@
 namespace seep {
 
 inline constexpr uintptr_t kPageBytes = 4096;
+inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
+inline constexpr int kCloseRange = 436;  // Linux 5.9; older headers lack it
 
 template <typename T>
 long SyscallArgument(T value) {

@@ -32,7 +32,7 @@ struct AgentApi {
   void (*hide_module_at)(const void* address);
   void (*add_text)(format::TextKind kind, std::initializer_list<std::string_view> parts);
   void (*name_current_thread)(std::string_view name);
-  void (*count_collection)();
+  void (*count_collection)(bool is_full);
 };
 
 // libseep.so exports an AgentApi under this name.

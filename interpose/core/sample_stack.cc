@@ -3,15 +3,16 @@
 #include <array>
 #include <atomic>
 
+#include "interpose/base/arena.h"
 #include "unwinder/capture/native_walk.h"
 
 namespace seep {
 namespace {
 
-// Only as many are ever touched as threads take samples at the same moment.
+// Only as many buffers are ever made as threads take samples at the same moment.
 constexpr size_t kSlots = 512;
 constinit std::array<std::atomic<bool>, kSlots> taken{};
-constinit std::array<FrameBuffer, kSlots> buffers{};
+constinit std::array<FrameBuffer*, kSlots> buffers{};
 
 constinit std::atomic<ManagedWalker> managed_walker{nullptr};
 
@@ -25,7 +26,12 @@ SampleStack::SampleStack(format::Frame leaf) {
     ++slot_;
   }
   if (slot_ == kSlots) return;
-  FrameBuffer& stack = buffers[slot_];
+  if (buffers[slot_] == nullptr) {
+    buffers[slot_] =
+        static_cast<FrameBuffer*>(arena::Map(sizeof(FrameBuffer), arena::Need::kEssential));
+    if (buffers[slot_] == nullptr) return;
+  }
+  FrameBuffer& stack = *buffers[slot_];
   stack.Truncate(0);
   if (!stack.Push(leaf)) return;
 
@@ -44,7 +50,8 @@ SampleStack::~SampleStack() {
 }
 
 std::span<const format::Frame> SampleStack::frames() const {
-  return slot_ < kSlots ? buffers[slot_].frames() : std::span(&kNoStack, 1);
+  return slot_ < kSlots && buffers[slot_] != nullptr ? buffers[slot_]->frames()
+                                                     : std::span(&kNoStack, 1);
 }
 
 void SampleStack::SetManagedWalker(ManagedWalker walker) { managed_walker = walker; }

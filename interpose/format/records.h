@@ -87,6 +87,7 @@ enum class TickField : uint32_t {
   kLostSamples = 8,  // this and the following count from the start
   kForks = 9,
   kCollections = 10,
+  kFullCollections = 11,
 };
 
 // kChanges holds, for each series that changed, its number and then these absolute values.

@@ -51,8 +51,9 @@ void Bind(Predicate is_last_skipped) {
       if (found.definitions[index] != nullptr) continue;
       void* definition = section.FindDefinition(Describe(hook).symbol);
       if (definition == nullptr) continue;
-      operators_replaced |= IsOperator(hook) && (skipping || !IsCxxRuntime(module.dlpi_name));
-      found.operators_shadowed |= IsOperator(hook) && skipping;
+      found.operators_shadowed |= (IsOperator(hook) || hook == Hook::kMalloc) && skipping;
+      operators_replaced |=
+          found.operators_shadowed || (IsOperator(hook) && !IsCxxRuntime(module.dlpi_name));
       if (skipping) continue;
       found.definitions[index] = definition;
       if (hook == Hook::kMalloc) found.allocator = module.dlpi_name;

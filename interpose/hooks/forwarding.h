@@ -23,8 +23,8 @@ struct Bindings {
   // As the loader has them. `next` differs where it uses a substitute.
   std::array<void*, kHookCount> definitions{};
   const char* allocator = "";  // the path of the module that defines malloc
-  // Something ahead of seep replaces some operators, so blocks from the others may be freed unseen.
-  // They are then recorded only where they reach malloc.
+  // Something ahead of seep replaces malloc or some operators, so blocks from the others may be
+  // freed unseen. They are then recorded only where they reach malloc.
   bool operators_shadowed = false;
 };
 

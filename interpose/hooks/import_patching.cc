@@ -41,25 +41,6 @@ void Store(const dl_phdr_info& module, uintptr_t slot, void* value) {
   if (protected_page) Syscall(SYS_mprotect, page, kPageBytes, PROT_READ);
 }
 
-void Patch(const dl_phdr_info& module, std::span<const Redirection> redirections) {
-  const DynamicSection section(module);
-  for (const auto relocations : {section.call_relocations(), section.data_relocations()}) {
-    for (const ElfW(Rela) & relocation : relocations) {
-      const uintptr_t slot = module.dlpi_addr + relocation.r_offset;
-      if (!HoldsSymbolAddress(relocation) || slot % sizeof(void*) != 0) continue;
-      const ElfW(Sym)& symbol = section.symbol(ELF64_R_SYM(relocation.r_info));
-      const auto wanted = std::ranges::find_if(redirections, [&](const Redirection& redirection) {
-        return std::strcmp(redirection.symbol, section.NameOf(symbol)) == 0;
-      });
-      if (wanted == redirections.end() || wanted->from == nullptr) continue;
-      void* current = Load<void*>(slot);
-      const bool not_yet_bound = IsCallSlot(relocation) && ModuleContains(module, current) &&
-                                 current != section.FindDefinition(wanted->symbol);
-      if (current == wanted->from || not_yet_bound) Store(module, slot, wanted->to);
-    }
-  }
-}
-
 uint64_t LoadsSoFar() {
   uint64_t loads = 0;
   ForEachModule([&loads](const dl_phdr_info& module) {
@@ -85,6 +66,25 @@ const void* NextModule(const void* after) {
 
 }  // namespace
 
+void PatchModule(const dl_phdr_info& module, std::span<const Redirection> redirections) {
+  const DynamicSection section(module);
+  for (const auto relocations : {section.call_relocations(), section.data_relocations()}) {
+    for (const ElfW(Rela) & relocation : relocations) {
+      const uintptr_t slot = module.dlpi_addr + relocation.r_offset;
+      if (!HoldsSymbolAddress(relocation) || slot % sizeof(void*) != 0) continue;
+      const ElfW(Sym)& symbol = section.symbol(ELF64_R_SYM(relocation.r_info));
+      const auto wanted = std::ranges::find_if(redirections, [&](const Redirection& redirection) {
+        return std::strcmp(redirection.symbol, section.NameOf(symbol)) == 0;
+      });
+      if (wanted == redirections.end() || wanted->from == nullptr) continue;
+      void* current = Load<void*>(slot);
+      const bool not_yet_bound = IsCallSlot(relocation) && ModuleContains(module, current) &&
+                                 current != section.FindDefinition(wanted->symbol);
+      if (current == wanted->from || not_yet_bound) Store(module, slot, wanted->to);
+    }
+  }
+}
+
 void PatchImports(std::span<const Redirection> redirections) {
   // Not waited for: the holder may need the loader's lock, which this thread may have.
   if (LoadsSoFar() == loads_patched || !lock.TryAcquire()) return;
@@ -97,7 +97,7 @@ void PatchImports(std::span<const Redirection> redirections) {
     ForEachModule([&](const dl_phdr_info& module) {
       if (module.dlpi_phdr != key || module_name.view() != module.dlpi_name) return false;
       const bool is_loader = module.dlpi_addr != 0 && module.dlpi_addr == getauxval(AT_BASE);
-      if (!is_loader && !ModuleContains(module, &lock)) Patch(module, redirections);
+      if (!is_loader && !ModuleContains(module, &lock)) PatchModule(module, redirections);
       return true;
     });
     dlclose(handle);

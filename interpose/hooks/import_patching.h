@@ -2,6 +2,8 @@
 // the loader has not bound them here.
 #pragma once
 
+#include <link.h>
+
 #include <span>
 
 namespace seep {
@@ -11,6 +13,9 @@ struct Redirection {
   void* from;  // imports that are bound to anything else are left alone
   void* to;
 };
+
+// The module must be fully loaded, and stay so.
+void PatchModule(const dl_phdr_info& module, std::span<const Redirection> redirections);
 
 // Patches every loaded module, unless none was loaded since the last call. It calls the dynamic
 // loader and takes a lock, so it must not run inside an allocator hook.

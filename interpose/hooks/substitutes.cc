@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -52,7 +51,7 @@ constexpr int kZero = 0x40;
 
 size_t UsableSize(void* block) { return malloc_usable_size(block); }
 
-void* EmulateMallocx(size_t size, int flags) {
+void* Mallocx(size_t size, int flags) {
   const size_t alignment = std::max(size_t{1} << (flags & kAlignmentBits), sizeof(void*));
   void* block = next.Memalign(alignment, size);
   if (block != nullptr && (flags & kZero) != 0) std::memset(block, 0, UsableSize(block));
@@ -60,7 +59,7 @@ void* EmulateMallocx(size_t size, int flags) {
 }
 
 void* Rallocx(void* old, size_t size, int flags) {
-  void* block = EmulateMallocx(size, flags);
+  void* block = Mallocx(size, flags);
   if (block == nullptr) return nullptr;
   std::memcpy(block, old, std::min(size, UsableSize(old)));
   next.Free(old);
@@ -68,26 +67,6 @@ void* Rallocx(void* old, size_t size, int flags) {
 }
 
 size_t Xallocx(void* block, size_t, size_t, int) { return UsableSize(block); }
-
-// A library opened later may bring jemalloc along for its own use. Its blocks can only come from
-// mallocx, so the first call settles the matter for the whole family.
-void* FirstMallocx(size_t size, int flags) {
-  const auto bind = [&]<typename Function>(Function& function, Hook hook) {
-    void* real = FindForeignDefinition(Describe(hook).symbol);
-    if (real != nullptr) function = reinterpret_cast<Function>(real);
-  };
-  auto* mallocx = EmulateMallocx;
-  bind(mallocx, Hook::kMallocx);
-  if (mallocx != EmulateMallocx) {
-    bind(next.Rallocx, Hook::kRallocx);
-    bind(next.Xallocx, Hook::kXallocx);
-    bind(next.Dallocx, Hook::kDallocx);
-    bind(next.Sdallocx, Hook::kSdallocx);
-  }
-  std::atomic_thread_fence(std::memory_order_release);
-  next.Mallocx = mallocx;
-  return mallocx(size, flags);
-}
 
 template <typename Function>
 void* Erased(Function* function) {
@@ -114,7 +93,7 @@ void* SubstituteFor(Hook hook) {
     case kReallocarray:
       return Erased(Reallocarray);
     case kMallocx:
-      return Erased(FirstMallocx);
+      return Erased(Mallocx);
     case kRallocx:
       return Erased(Rallocx);
     case kXallocx:

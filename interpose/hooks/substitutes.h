@@ -1,8 +1,7 @@
 // Allocator functions written in terms of the basic ones.
 //
-// seep exports every function on its list, so a program that tests for one of them as a weak symbol
-// will call it even if the real allocator lacks it. And the C++ operators are needed before any C++
-// runtime is loaded, as in a C program that opens a C++ library later.
+// The C++ operators stand in for the runtime's, which would only call the hooks a second time. The
+// others serve libraries that found seep's function by a weak reference before exports.h could act.
 #pragma once
 
 #include "interpose/hooks/hook_list.h"

@@ -9,6 +9,7 @@
 #include "interpose/core/recorder.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/texts.h"
+#include "interpose/hooks/exports.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/runtime/loader_hooks.h"
@@ -20,6 +21,7 @@ using format::TextKind;
 
 constinit std::array<Redirection, kHookCount + 2> redirections{};
 constinit std::atomic<bool> patching{false};
+constinit bool program_defines_malloc = false;
 
 // The definition of malloc that the program's calls are bound to, unless that is seep's.
 struct Rival {
@@ -90,19 +92,20 @@ bool HasSanitizer() { return FindForeignDefinition("__sanitizer_get_allocated_si
 
 void Establish() {
   const Rival rival = FindRival();
+  program_defines_malloc = rival.allocate != nullptr && rival.path.empty();
+  if (IsPreloaded()) WithdrawUnbackedExports();
   if (HasSanitizer()) {
     NoteBlindSpot(
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "
          "the allocator. Profile a build without -fsanitize."});
-  } else if (rival.allocate == nullptr) {
-    BindToFollowing();
   } else if (rival.is_known_allocator && !rival.path.empty()) {
     StartPatching();
     texts::Intern(TextKind::kWarning,
-                  {"libseep.so was loaded after ", BaseName(rival.path),
+                  {"libseep.so was loaded after ",
+                   IsPreloaded() ? BaseName(rival.path) : "the program had started",
                    ", so it patched the program's imports. It can miss calls made through stored "
                    "function pointers. To avoid that, put libseep.so first in LD_PRELOAD."});
-  } else if (rival.is_known_allocator || !ForwardsToHooks(rival)) {
+  } else if (rival.allocate != nullptr && (rival.is_known_allocator || !ForwardsToHooks(rival))) {
     if (rival.path.empty()) {
       NoteBlindSpot(
           {"The program has its own allocator linked in, so its calls to malloc never reach seep. "
@@ -114,6 +117,8 @@ void Establish() {
     }
   }
 }
+
+bool ProgramDefinesMalloc() { return program_defines_malloc; }
 
 void Extend() {
   if (patching) PatchImports(redirections);

@@ -12,6 +12,8 @@ bool HasSanitizer();
 
 void Establish();
 
+bool ProgramDefinesMalloc();
+
 // Where calls come only by patching, patches the modules that were loaded since.
 void Extend();
 

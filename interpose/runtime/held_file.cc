@@ -15,8 +15,6 @@ namespace {
 // Under the usual limit of 1024, and far above the numbers that programs and shells pick.
 constexpr int kHighDescriptor = 900;
 
-// Linux 5.9; the number is the same on every architecture.
-constexpr long kCloseRange = 436;
 constexpr unsigned kCloseRangeUnshare = 2;
 
 // One more than the highest descriptor that the process can have open right now; 0 if unknown.

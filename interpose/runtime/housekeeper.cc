@@ -131,6 +131,17 @@ void* Run(void*) {
   return nullptr;
 }
 
+// The kernel wakes a joiner a little before it takes the thread out of the process.
+void AwaitEndOfThread() {
+  const ReentryGuard guard;
+  pthread_join(thread, nullptr);
+  const uint64_t deadline = MonotonicNanos() + kPatience;
+  while (Syscall(SYS_tgkill, identity.pid, thread_id.load(), 0) == 0 &&
+         MonotonicNanos() < deadline) {
+    Syscall(SYS_sched_yield);
+  }
+}
+
 int Launch() {
   sigset_t all;
   sigset_t previous;
@@ -181,13 +192,7 @@ bool Suspend() {
     suspension.Release();
     return false;
   }
-  pthread_join(thread, nullptr);
-  // The kernel wakes the joiner a little before it takes the thread out of the process.
-  const uint64_t deadline = MonotonicNanos() + kPatience;
-  while (Syscall(SYS_tgkill, identity.pid, thread_id.load(), 0) == 0 &&
-         MonotonicNanos() < deadline) {
-    Syscall(SYS_sched_yield);
-  }
+  AwaitEndOfThread();
   return true;
 }
 
@@ -206,7 +211,7 @@ void MainThreadEnded() {
 }
 
 void Finish() {
-  if (!InOwnProcess() || finished.exchange(true)) return;
+  if (finished || !InOwnProcess() || finished.exchange(true)) return;
   const ReentryGuard guard;
   if (running) {
     Post(kFinish);
@@ -220,14 +225,24 @@ void Finish() {
   recorder::Stop();
 }
 
-void RestartAfterFork() {
+void FinishAndLeave() {
+  const bool had_thread = ThreadId() != 0;
+  Finish();
+  if (had_thread && !running) AwaitEndOfThread();
+}
+
+bool Finished() { return finished; }
+
+void RestartAfterFork(bool may_start_thread) {
   requests = 0;
   thread_id = 0;
   running = false;
   main_thread_ended = false;
   suspension.ResetAfterFork();
   timeline::RestartAfterFork();
-  if (!finished) Launch();
+  // glibc has just put the parent's stacks into its cache, so this does not allocate. That matters
+  // with tcmalloc, whose locks a child may find held.
+  if (may_start_thread) Launch();
 }
 
 }  // namespace seep::housekeeper

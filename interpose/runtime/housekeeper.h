@@ -11,7 +11,7 @@ namespace seep::housekeeper {
 // other thread is opening files.
 int Start(bool host_is_quiet);
 
-// Creates the recording now, because the process is about to lose the right to.
+// Creates the recording if there is none yet, and brings it up to date.
 void SecureFile();
 
 // For calls that the kernel allows only in a single-threaded process, or that would leave the
@@ -28,6 +28,12 @@ void MainThreadEnded();
 // Writes the last tick. Safe in a signal handler.
 void Finish();
 
-void RestartAfterFork();
+// Also waits until the thread is gone. After this, seep makes no more system calls.
+void FinishAndLeave();
+
+bool Finished();
+
+// Without a thread, the child's only tick is its last.
+void RestartAfterFork(bool may_start_thread);
 
 }  // namespace seep::housekeeper

@@ -37,7 +37,15 @@ void FinishWhenMainReturns() {
   }
 }
 
+// A daemon's parent may be gone before its next tick, and its report should say that it forked.
+void NoteForkInParent() {
+  const ReentryGuard guard;
+  if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst)
+    housekeeper::SecureFile();
+}
+
 void RestartInChild() {
+  if (housekeeper::Finished()) return;
   const ReentryGuard guard;
   RenewIdentityAfterFork();
   complete_unwinder::ResetAfterFork();
@@ -47,7 +55,8 @@ void RestartInChild() {
                   {"The blocks that this process inherited at fork are not included."});
   }
   WatchMainThread();
-  housekeeper::RestartAfterFork();
+  // Starting a thread calls free, and a program's own allocator unlocks only in a later handler.
+  housekeeper::RestartAfterFork(!coverage::ProgramDefinesMalloc());
 }
 
 void ComplainOfStart(int error) {
@@ -79,7 +88,7 @@ void ComplainOfStart(int error) {
     FinishWhenMainReturns();
   }
   // After pthread_create has made the allocator start, so that its own child handler runs first.
-  pthread_atfork(nullptr, timeline::CountFork, RestartInChild);
+  pthread_atfork(nullptr, NoteForkInParent, RestartInChild);
 }
 
 [[gnu::destructor]] void FinishAtLatest() { housekeeper::Finish(); }

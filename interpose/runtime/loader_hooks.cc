@@ -9,6 +9,7 @@
 #include "interpose/hooks/forwarding.h"
 #include "interpose/runtime/agent_host.h"
 #include "interpose/runtime/coverage.h"
+#include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/real_function.h"
 #include "interpose/runtime/saved_symbols.h"
 
@@ -39,6 +40,13 @@ void* LookUpAllocatorFunction(void* handle, const char* symbol) {
   return is_next ? Describe(hook).address : found;
 }
 
+// A program that probes for a JVM must not find seep's hook in place of one.
+void* LookUpNothing(void*, const char* symbol) {
+  void* nothing = Lookup(RTLD_NEXT, symbol);
+  asm volatile("");  // no jump, so that "next" means after this library
+  return nothing;
+}
+
 void* LookUpCreateJavaVm(void* handle, const char* symbol) {
   return WrapCreateJavaVm(Lookup(handle, symbol));
 }
@@ -51,7 +59,7 @@ std::array<Redirection, 2> LoaderRedirections() {
 }
 
 extern "C" void* seep_route_dlopen(const char* path, int flags) {
-  if ((flags & RTLD_NOLOAD) == 0 && !ReentryGuard::Inside()) {
+  if ((flags & RTLD_NOLOAD) == 0 && !ReentryGuard::Inside() && !housekeeper::Finished()) {
     const ReentryGuard guard;
     saved_symbols::Consider(path);
   }
@@ -59,17 +67,18 @@ extern "C" void* seep_route_dlopen(const char* path, int flags) {
 }
 
 extern "C" void* seep_route_dlsym(void* handle, const char* symbol) {
-  if (handle == RTLD_NEXT || handle == RTLD_DEFAULT || symbol == nullptr ||
-      ReentryGuard::Inside()) {
+  // Other interposers ask for RTLD_NEXT, perhaps for the very string functions that are used below.
+  if (handle == RTLD_NEXT || symbol == nullptr || ReentryGuard::Inside())
     return real_dlsym.address();
-  }
   const ReentryGuard guard;
+  const bool creates_jvm = std::strcmp(symbol, "JNI_CreateJavaVM") == 0;
+  const bool is_hooked = creates_jvm || HookNamed(symbol);
+  if (creates_jvm && FindForeignDefinition(symbol) == nullptr)
+    return reinterpret_cast<void*>(&LookUpNothing);
+  if (handle == RTLD_DEFAULT) return real_dlsym.address();
   coverage::Extend();  // a lookup usually follows a dlopen
-  if (std::strcmp(symbol, "JNI_CreateJavaVM") == 0) {
-    return reinterpret_cast<void*>(&LookUpCreateJavaVm);
-  }
-  return HookNamed(symbol) ? reinterpret_cast<void*>(&LookUpAllocatorFunction)
-                           : real_dlsym.address();
+  if (!is_hooked) return real_dlsym.address();
+  return reinterpret_cast<void*>(creates_jvm ? &LookUpCreateJavaVm : &LookUpAllocatorFunction);
 }
 
 }  // namespace seep

@@ -1,14 +1,20 @@
 #include "interpose/runtime/process_hooks.h"
 
 #include <linux/capability.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include <array>
 #include <cstring>
 
+#include "interpose/base/reentry_guard.h"
 #include "interpose/base/syscall_x86_64.h"
+#include "interpose/core/texts.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/real_function.h"
+#include "interpose/runtime/seccomp_filter.h"
+#include "interpose/runtime/timeline.h"
 
 // X(symbol, what to do around it). None has more than three arguments, and all fit in a register.
 #define SEEP_PROCESS_HOOKS(X)     \
@@ -33,6 +39,8 @@
 namespace seep {
 namespace {
 
+constexpr long kNeedsOneThread = CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM;
+
 struct Call {
   RealFunction& function;
   std::array<long, 3> arguments;
@@ -54,7 +62,6 @@ int Alone(const Call& call) {
 }
 
 int Unshare(const Call& call) {
-  constexpr long kNeedsOneThread = CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM;
   return (call.arguments[0] & kNeedsOneThread) != 0 ? Alone(call) : call();
 }
 
@@ -75,6 +82,7 @@ Capabilities CapabilitiesOf(int thread) {
 // glibc repeats these calls on every thread, and aborts if they succeed on only some. Capabilities
 // belong to a thread, so a host that has changed its own needs a housekeeper that inherits them.
 int ChangeCredentials(const Call& call) {
+  if (housekeeper::ThreadId() == 0) return call();
   const Capabilities callers = CapabilitiesOf(0);
   const Capabilities housekeepers = CapabilitiesOf(housekeeper::ThreadId());
   return std::memcmp(&callers, &housekeepers, sizeof callers) == 0 ? call() : Alone(call);
@@ -84,11 +92,68 @@ int ChangeCredentials(const Call& call) {
 int ChangeUser(const Call& call) {
   const auto first = static_cast<int>(call.arguments[0]);
   const bool leaves_root = first > 0 || (first == -1 && static_cast<int>(call.arguments[1]) > 0);
-  if (leaves_root && Syscall(SYS_geteuid) == 0) housekeeper::SecureFile();
+  if (leaves_root && !housekeeper::Finished() && Syscall(SYS_geteuid) == 0)
+    housekeeper::SecureFile();
   return ChangeCredentials(call);
 }
 
+constinit RealFunction real_prctl("prctl");
+constinit RealFunction real_syscall("syscall");
+
+long AloneInSyscall(long number, long first, long second) {
+  return Alone({real_syscall, {number, first, second}});
+}
+
+void BeforeSeccomp(bool is_strict, long filter) {
+  if (housekeeper::Finished() ||
+      (!is_strict && !EndangersHost(reinterpret_cast<const sock_fprog*>(filter))))
+    return;
+  const ReentryGuard guard;
+  texts::Intern(format::TextKind::kWarning, {"The program entered a seccomp sandbox, which would "
+                                             "have killed it for seep's system calls."});
+  timeline::GiveUp();
+  housekeeper::FinishAndLeave();
+}
+
 }  // namespace
+
+extern "C" void* seep_route_prctl(int option, long mode, long filter) {
+  if (option == PR_SET_SECCOMP)
+    BeforeSeccomp(static_cast<int>(mode) == SECCOMP_MODE_STRICT, filter);
+  return real_prctl.address();
+}
+
+extern "C" void* seep_route_syscall(long number, long first, long second, long third) {
+  switch (number) {
+    case SYS_unshare:
+      return (first & kNeedsOneThread) != 0 ? reinterpret_cast<void*>(&AloneInSyscall)
+                                            : real_syscall.address();
+    case SYS_setns:
+      return reinterpret_cast<void*>(&AloneInSyscall);
+    case SYS_prctl:
+      seep_route_prctl(static_cast<int>(first), second, third);
+      break;
+    case SYS_seccomp: {
+      const auto operation = static_cast<unsigned>(first);
+      // Strict mode with flags is how libseccomp probes for the call.
+      const bool is_strict =
+          operation == SECCOMP_SET_MODE_STRICT && static_cast<unsigned>(second) == 0;
+      if (is_strict || operation == SECCOMP_SET_MODE_FILTER) BeforeSeccomp(is_strict, third);
+      break;
+    }
+    case SYS_exit:
+      // glibc does not learn of it, so nothing else would end the housekeeper.
+      if (!housekeeper::Finished() && Syscall(SYS_gettid) == Syscall(SYS_getpid))
+        housekeeper::FinishAndLeave();
+      break;
+    case SYS_exit_group:
+      housekeeper::Finish();
+      break;
+    default:
+      break;
+  }
+  return real_syscall.address();
+}
 
 #define SEEP_DEFINE(symbol, around)                                                 \
   static constinit RealFunction real_##symbol(#symbol);                             \
@@ -98,6 +163,8 @@ SEEP_PROCESS_HOOKS(SEEP_DEFINE)
 #undef SEEP_DEFINE
 
 void FindRealProcessFunctions() {
+  real_prctl.address();
+  real_syscall.address();
 #define SEEP_FIND(symbol, around) real_##symbol.address();
   SEEP_PROCESS_HOOKS(SEEP_FIND)
 #undef SEEP_FIND

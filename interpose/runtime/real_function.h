@@ -11,9 +11,9 @@ namespace seep {
 // from a constructor that runs before seep's finds it then.
 class RealFunction {
  public:
-  constexpr explicit RealFunction(const char* symbol) : symbol_(symbol) {}
+  constexpr explicit RealFunction(std::string_view symbol) : symbol_(symbol) {}
 
-  const char* symbol() const { return symbol_; }
+  const char* symbol() const { return symbol_.data(); }
 
   void* address() {
     if (address_.load(std::memory_order_relaxed) == nullptr)
@@ -27,7 +27,7 @@ class RealFunction {
   }
 
  private:
-  const char* symbol_;
+  std::string_view symbol_;
   std::atomic<void*> address_{nullptr};
 };
 

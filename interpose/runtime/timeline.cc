@@ -25,6 +25,9 @@ constexpr size_t kMaxUnwrittenBytes = 16 << 20;
 
 constinit std::atomic<uint64_t> forks{0};
 constinit std::atomic<uint64_t> collections{0};
+constinit std::atomic<uint64_t> full_collections{0};
+
+constinit std::atomic<bool> given_up{false};
 
 constinit RecordingFile file;
 constinit HeldFile statm;
@@ -52,7 +55,7 @@ Gauges ReadGauges() {
   TakeNumber(pages);  // the size of the address space
   const uint64_t resident = TakeNumber(pages);
   const uint64_t shared = TakeNumber(pages);
-  return {resident * kPageBytes, shared * kPageBytes, forks, collections};
+  return {resident * kPageBytes, shared * kPageBytes, forks, collections, full_collections};
 }
 
 void CheckEstablished(const Tally& tally) {
@@ -85,7 +88,7 @@ bool WriteTick(void (*ring)(), bool is_last) {
   }
   progress.encoder.EncodeDefinitions(out);
   // Frees have been missed since a lock stuck, and would pass for leaks.
-  const bool giving_up = Lock::AnyStuck();
+  const bool giving_up = given_up || Lock::AnyStuck();
   if (is_last || giving_up) {
     const auto reason = giving_up ? format::EndReason::kGaveUp : format::EndReason::kExit;
     out.Nested(format::Record::kEnd,
@@ -97,9 +100,12 @@ bool WriteTick(void (*ring)(), bool is_last) {
 
 }  // namespace
 
-void CountFork() { ++forks; }
+uint64_t CountFork() { return ++forks; }
 
-void CountCollection() { ++collections; }
+void CountCollection(bool is_full) {
+  ++collections;
+  if (is_full) ++full_collections;
+}
 
 void Enter(bool in_host_table) {
   progress.in_host_table = in_host_table;
@@ -118,6 +124,8 @@ std::string_view FilePath() { return file.path().view(); }
 
 bool Tick(void (*ring)()) { return WriteTick(ring, false); }
 
+void GiveUp() { given_up = true; }
+
 void End() {
   if (!file.created() && MonotonicNanos() - identity.start_nanos < kEstablishedAge) return;
   WriteTick(nullptr, true);
@@ -130,6 +138,7 @@ void RestartAfterFork() {
       &progress);  // abandons the parent's buffer, which may have been half way through growing
   forks = 0;
   collections = 0;
+  full_collections = 0;
 }
 
 }  // namespace seep::timeline

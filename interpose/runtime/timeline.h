@@ -12,8 +12,8 @@
 namespace seep::timeline {
 
 // Any thread may call these two.
-void CountFork();
-void CountCollection();
+uint64_t CountFork();  // returns how many there have been
+void CountCollection(bool is_full);
 
 // The calling thread takes over the writing. If it has no descriptor table of its own, it says so.
 void Enter(bool in_host_table);
@@ -29,6 +29,9 @@ bool Tick(void (*ring)());
 
 // A last tick, and the record that says so.
 void End();
+
+// Makes End() say that the recorder gave up, and not that the process exited.
+void GiveUp();
 
 void RestartAfterFork();
 

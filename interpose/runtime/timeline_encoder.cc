@@ -78,6 +78,7 @@ void TimelineEncoder::EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer
     out.Number(kLostSamples, recorder::LostSamples());
     out.Number(kForks, gauges.forks);
     out.Number(kCollections, gauges.collections);
+    out.Number(kFullCollections, gauges.full_collections);
     EncodeChanges(tally, false, out);
   });
   tally.ForgetChanges();

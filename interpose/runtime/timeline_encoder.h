@@ -14,6 +14,7 @@ struct Gauges {
   uint64_t resident_file_bytes = 0;
   uint64_t forks = 0;
   uint64_t collections = 0;
+  uint64_t full_collections = 0;
 };
 
 class TimelineEncoder {

@@ -37,7 +37,7 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
 
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
-  StartVmEvents(api, vm);
+  StartVmEvents(api, vm, VmStructs(libjvm));
   if (layout) return;
   const bool has_fallback = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
   api.add_text(

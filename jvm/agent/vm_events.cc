@@ -1,5 +1,8 @@
 #include "jvm/agent/vm_events.h"
 
+#include <utility>
+
+#include "interpose/base/system.h"
 #include "jvm/agent/jvmti_calls.h"
 
 namespace seep::jvm {
@@ -16,7 +19,17 @@ void JNICALL NameThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   jni->DeleteLocalRef(info.context_class_loader);
 }
 
-void JNICALL CountCollection(jvmtiEnv*) { api->count_collection(); }
+// JVMTI does not say what was collected. HotSpot counts its full collections in the field after the
+// count of all, which it exports.
+constinit uintptr_t heap_address = 0;
+constinit uintptr_t count_offset = 0;
+constinit uint32_t full_collections = 0;  // collections do not overlap
+
+void JNICALL CountCollection(jvmtiEnv*) {
+  const uintptr_t heap = heap_address == 0 || count_offset == 0 ? 0 : Load<uintptr_t>(heap_address);
+  const uint32_t full = heap == 0 ? 0 : Load<uint32_t>(heap + count_offset + sizeof(uint32_t));
+  api->count_collection(std::exchange(full_collections, full) < full);
+}
 
 void NoteVersion(jvmtiEnv* jvmti) {
   JvmtiMemory<char> name(jvmti);
@@ -29,8 +42,10 @@ void NoteVersion(jvmtiEnv* jvmti) {
 
 }  // namespace
 
-void StartVmEvents(const AgentApi& agent_api, JavaVM* vm) {
+void StartVmEvents(const AgentApi& agent_api, JavaVM* vm, const VmStructs& structs) {
   api = &agent_api;
+  heap_address = structs.Field("Universe", "_collectedHeap").value_or(0);
+  count_offset = structs.Field("CollectedHeap", "_total_collections").value_or(0);
   jvmtiEnv* jvmti = NewJvmti(vm);
   if (jvmti == nullptr) return;
   NoteVersion(jvmti);

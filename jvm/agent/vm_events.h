@@ -5,10 +5,11 @@
 #include <jvmti.h>
 
 #include "interpose/core/agent_api.h"
+#include "jvm/agent/vm_structs.h"
 
 namespace seep::jvm {
 
 // Works while the JVM starts, and afterwards.
-void StartVmEvents(const AgentApi& api, JavaVM* vm);
+void StartVmEvents(const AgentApi& api, JavaVM* vm, const VmStructs& structs);
 
 }  // namespace seep::jvm

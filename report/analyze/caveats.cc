@@ -105,8 +105,7 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
 
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
     warnings.push_back(
-        fmt::format("seep stopped recording after {}, because a thread was suspended while it held "
-                    "seep's lock.",
+        fmt::format("seep stopped recording after {}, so as not to harm the program.",
                     FormatDuration(verdict.seconds)));
   } else if (StopsEarly(profile)) {
     warnings.push_back(fmt::format(
@@ -121,6 +120,13 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
         fmt::format("{} were dropped because seep's memory was full, so sizes are too low. Use a "
                     "larger --interval.",
                     FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample")));
+  }
+  for (const Finding& suspect : verdict.suspects) {
+    if (suspect.may_be_garbage)
+      warnings.push_back(
+          fmt::format("No full garbage collection has yet shown whether the memory of {} is leaked "
+                      "or only awaits one.",
+                      suspect.site.name));
   }
   MeasureCompleteness(subject, verdict);
   HintAtSymbols(verdict);

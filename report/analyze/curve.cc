@@ -92,6 +92,8 @@ Curves::Curves(const Profile& profile) : profile_(profile) {
   const Curve total = SumToEnd(all);
   const bool exited = profile.process.ending == Process::Ending::kExited;
   timeline_.shutdown = exited ? FindShutdown(timeline_.seconds, total) : total.size() - 1;
+  timeline_.smallest_leak =
+      std::clamp(total.bytes(timeline_.shutdown) / 10, 256. * 1024, 1024. * 1024);
   timeline_.idle = FindIdle(timeline_.seconds, total, timeline_.shutdown);
 }
 

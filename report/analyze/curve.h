@@ -18,6 +18,8 @@ struct Timeline {
   size_t shutdown = 0;
   // From here on the process did next to nothing, so staying level says nothing either.
   size_t idle = 0;
+  // Less than this does not matter, however surely it grows.
+  double smallest_leak = 0;
 };
 
 // One value for each moment of the timeline, up to where this group began to be torn down.

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "report/analyze/caveats.h"
+#include "report/analyze/garbage.h"
 #include "report/analyze/known_code.h"
 #include "report/analyze/remedies.h"
 #include "report/analyze/resident.h"
-#include "report/analyze/rise.h"
 #include "report/analyze/site_search.h"
 #include "report/analyze/sites.h"
 #include "report/analyze/trend.h"
@@ -42,6 +42,7 @@ class Judgement {
 
   Verdict Run() {
     verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
+    verdict_.smallest_leak = timeline_.smallest_leak;
     verdict_.memory = SplitResidentMemory(subject_);
     using enum Verdict::Conclusion;
     if (!profile_.blind_spots.empty()) {
@@ -79,7 +80,8 @@ class Judgement {
     Members rest = subject_.active;
     std::erase_if(rest, [&](uint32_t index) { return explained[index]; });
     for (const Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
-      if (subject_.curves.Bound(group.members) >= kSmallestLeak) File(group, std::nullopt);
+      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak)
+        File(group, std::nullopt);
     }
 
     const auto held = [](const Finding& finding) { return finding.site.amount.bytes; };
@@ -93,8 +95,9 @@ class Judgement {
     });
     const double heap = subject_.curves.Sum(subject_.active).live.back().bytes;
     std::erase_if(verdict_.steady, [&](const Finding& finding) {
-      return std::ranges::max(finding.curve) < std::max(kSmallestLeak, kLargeShare * heap) ||
-             held(finding) < kSmallestLeak / 4;
+      return std::ranges::max(finding.curve) <
+                 std::max(timeline_.smallest_leak, kLargeShare * heap) ||
+             held(finding) < timeline_.smallest_leak / 4;
     });
     verdict_.steady.resize(std::min(verdict_.steady.size(), kMostListed));
   }
@@ -109,7 +112,7 @@ class Judgement {
     }
     std::vector<Group> groups;
     for (auto& [cause, members] : by_cause) {
-      if (subject_.curves.Bound(members) >= kSmallestLeak &&
+      if (subject_.curves.Bound(members) >= timeline_.smallest_leak &&
           Classify(timeline_, subject_.curves.Sum(members)).grows()) {
         groups.push_back({std::move(members), cause.second});
       }
@@ -137,16 +140,17 @@ class Judgement {
     const std::string_view purpose = subject_.attributions[group.members[0]].jvm_purpose;
     const bool rises = finding.shape == Shape::kGrowing || IsUndecided(finding.shape);
     if (!purpose.empty() && rises && !IsBeyondWarmUp(purpose, finding, trend.growth, seconds)) {
-      finding.shape = Shape::kWarmUp;
+      const bool has_cause = finding.site.frame < finding.site.stack.size();
+      finding.shape = has_cause ? Shape::kMayBeWarmUp : Shape::kWarmUp;
     } else if (rises) {
       if (!purpose.empty() && finding.site.frame < finding.site.stack.size()) {
         finding.notes.push_back(
             fmt::format("The JVM allocates this for its own use: {}.", purpose));
       }
-      Advise(finding, trend.onset);
+      Advise(finding, curve, trend.onset);
     }
-    if (finding.shape == Shape::kGrowing && curve.size() < timeline_.ticks.size() &&
-        LastBytes(group.members) < finding.site.amount.bytes / 2) {
+    if (finding.shape == Shape::kGrowing &&
+        BytesAtExit(profile_, finding) < finding.site.amount.bytes / 2) {
       finding.notes.emplace_back(
           "It was freed as the process shut down, so it was still referenced.");
     }
@@ -156,26 +160,11 @@ class Judgement {
     list.push_back(std::move(finding));
   }
 
-  double LastBytes(const Members& members) const {
-    double bytes = 0;
-    for (const uint32_t index : members) bytes += profile_.series[index].points.back().live.bytes;
-    return bytes;
-  }
-
-  void Advise(Finding& finding, size_t onset) const {
+  void Advise(Finding& finding, const Curve& curve, size_t onset) const {
     const Remedy* remedy = FindRemedy(finding.site.stack, finding.site.frame + 1);
     if (remedy == nullptr) return;
     finding.remedy = remedy->advice;
-    if (!remedy->freed_by_collection) return;
-    const uint64_t collections = profile_.ticks[finding.last_tick].collections -
-                                 profile_.ticks[timeline_.ticks[onset]].collections;
-    finding.notes.push_back(
-        collections == 0
-            ? "No garbage collection has run while this grew, so it may only await one. To tell, "
-              "run "
-              "jcmd PID GC.run a few times while recording."
-            : fmt::format("It kept growing through {}.",
-                          FormatCount(static_cast<double>(collections), "garbage collection")));
+    if (remedy->freed_by_collection) WeighCollections(subject_, curve, onset, finding);
   }
 
   std::vector<double> Resample(const Curve& curve) const {

@@ -39,9 +39,9 @@ constexpr auto kRemedies = std::to_array<Remedy>({
      "A direct buffer is freed only when nothing refers to it and a collection has run: drop or "
      "reuse them, and set -XX:MaxDirectMemorySize.",
      kCollected},
-    {"jdk.internal.foreign.ArenaImpl", kArenaAdvice},
-    {"jdk.internal.foreign.SegmentFactories", kArenaAdvice},
-    {"jdk.internal.foreign.NativeMemorySegmentImpl", kArenaAdvice},
+    {"jdk.internal.foreign.ArenaImpl", kArenaAdvice, kCollected},
+    {"jdk.internal.foreign.SegmentFactories", kArenaAdvice, kCollected},
+    {"jdk.internal.foreign.NativeMemorySegmentImpl", kArenaAdvice, kCollected},
     {"org.rocksdb.",
      "RocksDB's iterators, batches, options and other handles hold native memory until close() is "
      "called."},

@@ -42,8 +42,7 @@ ResidentMemory SplitResidentMemory(const Subject& subject) {
   memory.last = static_cast<int64_t>(last.resident_bytes);
   const auto first_parts = Split(first, heap.bytes(0));
   const auto last_parts = Split(last, heap.live.back().bytes);
-  memory.heap_not_resident =
-      static_cast<int64_t>(heap.live.back().bytes - heap.live.back().Error()) - last_parts[0];
+  if (last_parts.back() == 0) memory.heap_in_use = static_cast<int64_t>(heap.live.back().bytes);
   for (size_t part = 0; part < memory.parts.size(); ++part) {
     memory.parts[part].first = first_parts[part];
     memory.parts[part].last = last_parts[part];

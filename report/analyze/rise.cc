@@ -11,7 +11,7 @@ namespace {
 // One-sided p = 3e-5, which leaves room for testing hundreds of sites.
 constexpr double kSigmas = 4;
 // The first eighth of the run and the last window are not part of any rise.
-constexpr double kSmallestRise = 0.75 * kSmallestLeak;
+constexpr double kShareInRise = 0.75;
 // A gain of less than this share of the rise is a pause.
 constexpr double kNegligible = 0.02;
 
@@ -57,7 +57,8 @@ double Rise::Margin(size_t window) const {
 }
 
 bool Rise::IsSignificant() const {
-  return bytes_ >= kSmallestRise && curve_.live.back().bytes >= kSmallestLeak &&
+  return bytes_ >= kShareInRise * timeline_.smallest_leak &&
+         curve_.live.back().bytes >= timeline_.smallest_leak &&
          bytes_ >= kSigmas * GainError(from_, floor_.last());
 }
 

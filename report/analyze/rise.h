@@ -9,9 +9,6 @@
 
 namespace seep {
 
-// Less than this does not matter, however surely it grows.
-inline constexpr double kSmallestLeak = 1 << 20;
-
 // The floor from one window to the end of the run.
 class Rise {
  public:

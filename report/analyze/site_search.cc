@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "report/analyze/rise.h"
 #include "report/analyze/trend.h"
 
 namespace seep {
@@ -20,7 +19,6 @@ constexpr size_t kLevels = 2 * kFramesSearched + 1;
 // Callers that part further out than this are a poor name for the leak.
 constexpr size_t kDeepestWrapper = 5;
 constexpr size_t kManyCallers = 4;
-constexpr double kSmallestJudged = kSmallestLeak / 4;
 
 struct Leak {
   Members members;
@@ -105,7 +103,7 @@ class Search {
   Curve Sum(const Members& members) const { return subject_.curves.Sum(members); }
 
   bool Grows(const Members& members) const {
-    return subject_.curves.Bound(members) >= kSmallestLeak &&
+    return subject_.curves.Bound(members) >= timeline_.smallest_leak &&
            Classify(timeline_, Sum(members)).grows();
   }
 
@@ -124,7 +122,7 @@ class Search {
       return true;
     double highest = 0;
     for (const Amount& amount : curve.live) highest = std::max(highest, amount.bytes);
-    return !IsUndecided(trend.shape) && highest > std::max(4 * kSmallestLeak, 8 * error);
+    return !IsUndecided(trend.shape) && highest > std::max(4 * timeline_.smallest_leak, 8 * error);
   }
 
   static void Add(Explanation from, Explanation& to) {
@@ -134,12 +132,12 @@ class Search {
   }
 
   Explanation Explain(const Members& members, size_t level) {
-    if (subject_.curves.Bound(members) < kSmallestJudged) return {.unclear = members};
+    if (subject_.curves.Bound(members) < timeline_.smallest_leak / 4) return {.unclear = members};
     const Curve curve = Sum(members);
     const Trend trend = Classify(timeline_, curve);
 
     std::vector<Members> children;
-    if (subject_.curves.Bound(members) >= kSmallestLeak) {
+    if (subject_.curves.Bound(members) >= timeline_.smallest_leak) {
       while (level < kLevels && (children = Partition(members, level)).size() == 1) ++level;
     }
     Explanation found;

@@ -1,9 +1,11 @@
 #include "report/cli/family.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
@@ -17,6 +19,15 @@ constexpr auto kLaunchers = std::to_array<std::string_view>(
     {"sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "timeout", "time", "flock", "xargs", "su",
      "runuser", "tini", "dumb-init", "env", "nohup"});
 constexpr size_t kMostNamed = 5;
+
+// Enough to tell a copy from another recording: the first chunk's checksum covers its start time.
+std::string StartOf(const fs::path& path) {
+  std::string bytes(sizeof(format::ChunkHeader), '\0');
+  std::ifstream(path, std::ios::binary)
+      .seekg(sizeof(format::FileHeader))
+      .read(bytes.data(), std::ssize(bytes));
+  return bytes;
+}
 
 double PeakBound(const Profile& profile) {
   double bytes = 0;
@@ -33,16 +44,15 @@ double PeakBound(const Profile& profile) {
 std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) {
   std::vector<fs::path> relatives;
   const fs::path folder = recording.parent_path();
-  const auto own = PeekHeader(recording);
+  const std::string own_start = StartOf(recording);
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
     if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename())
       continue;
     const auto header = PeekHeader(entry.path());
-    const bool is_same_process =
-        header && own && header->pid == own->pid;  // a copy, or before an exec
-    if (header && header->run_id == run_id && !is_same_process)
-      relatives.push_back(folder / entry.path().filename());
+    const bool is_relative =
+        header && header->run_id == run_id && StartOf(entry.path()) != own_start;
+    if (is_relative) relatives.push_back(folder / entry.path().filename());
   }
   std::ranges::sort(relatives);
   return relatives;
@@ -77,7 +87,7 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
       if (names.size() < kMostNamed) names.push_back(path.string());
     }
     profile.warnings.push_back(fmt::format(
-        "This covers one process. Others of the same run have recordings of their own: {}{}",
+        "This covers one program in one process. The same run has other recordings: {}{}",
         fmt::join(names, ", "),
         relatives.size() > kMostNamed ? fmt::format(" and {} more", relatives.size() - kMostNamed)
                                       : ""));

@@ -66,6 +66,10 @@ void Launch::CheckWritable(const std::string& program) const {
   };
   std::error_code absent;
   const fs::file_status status = fs::symlink_status(path, absent);
+  for (const char* extension : {".html", ".json"}) {
+    if (path.extension() == extension)
+      throw refuse("that is a name for a report, which seep report -o makes from a recording");
+  }
   if (fs::is_directory(status)) throw refuse("it is a directory");
   if (fs::is_symlink(status)) throw refuse("it is a symbolic link, and seep does not follow those");
   if (fs::exists(status) && !fs::is_regular_file(status)) throw refuse("it is not a regular file");

@@ -87,6 +87,7 @@ struct Tick {
   uint64_t lost_samples = 0;  // this and the following count from the start
   uint64_t forks = 0;
   uint64_t collections = 0;
+  uint64_t full_collections = 0;  // those known to have covered the whole Java heap
 };
 
 // How the process ended, as its parent saw it.

@@ -79,9 +79,7 @@ std::string ShortName(std::string_view demangled) {
     } else if (c == ' ' && after_name) {
       // Qualifiers, unless this function encloses a lambda or a local class.
       at = std::min(demangled.find_first_of(":(<[", at), demangled.size());
-    } else if (c == ' ' && demangled.substr(at).starts_with(" (") && result == "decltype") {
-      result += demangled[at++];
-    } else if (c == ' ' && !result.ends_with("{unnamed")) {
+    } else if (c == ' ' && result != "decltype" && !result.ends_with("{unnamed")) {
       result.clear();
       ++at;
     } else {

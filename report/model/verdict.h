@@ -20,6 +20,7 @@ enum class Shape {
   kGrewLately,
   kSlowing,
   kUneven,
+  kMayBeWarmUp,
   // Not a leak.
   kStartUp,
   kLevelled,
@@ -28,10 +29,12 @@ enum class Shape {
   kShrinking,
   kWarmUp,
   kReplacing,
+  kGarbage,
 };
 
 constexpr bool IsUndecided(Shape shape) {
-  return shape == Shape::kGrewLately || shape == Shape::kSlowing || shape == Shape::kUneven;
+  return shape == Shape::kGrewLately || shape == Shape::kSlowing || shape == Shape::kUneven ||
+         shape == Shape::kMayBeWarmUp;
 }
 
 struct Share {
@@ -56,7 +59,8 @@ struct Finding {
   size_t last_tick = 0;  // the end of the run, as opposed to shutting down
   Shape shape = Shape::kGrowing;
   bool in_steps = false;
-  double since_seconds = 0;  // when growth began, if that was not at the start
+  bool may_be_garbage = false;  // no collection has yet shown whether it is
+  double since_seconds = 0;     // when growth began, if that was not at the start
   double bytes_per_second = 0;
   std::vector<double> curve;  // bytes at even times over the run
   std::string remedy;
@@ -73,8 +77,9 @@ struct ResidentMemory {
 
   int64_t first = 0;
   int64_t last = 0;
-  std::vector<Part> parts;        // they add up to the whole
-  int64_t heap_not_resident = 0;  // at least; may be negative
+  std::vector<Part> parts;  // they add up to the whole
+  // Set if that is more than is resident. The heap's part then takes all that the others leave.
+  std::optional<int64_t> heap_in_use;
 };
 
 struct Verdict {
@@ -82,6 +87,7 @@ struct Verdict {
 
   Conclusion conclusion = Conclusion::kNoLeak;
   double seconds = 0;
+  double smallest_leak = 0;       // in bytes
   std::vector<Finding> suspects;  // worst first
   std::vector<Finding> undecided;
   std::vector<Finding> steady;  // large, but not growing

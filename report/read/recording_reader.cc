@@ -221,6 +221,7 @@ class Decoder {
       if (tag == kLostSamples) tick.lost_samples = field.number;
       if (tag == kForks) tick.forks = field.number;
       if (tag == kCollections) tick.collections = field.number;
+      if (tag == kFullCollections) tick.full_collections = field.number;
       if (tag == kChanges) TakeChanges(field.bytes);
     });
     if (!profile_.ticks.empty() && tick.seconds < profile_.ticks.back().seconds) {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -41,9 +42,10 @@ std::string ThreadsText(const Site& site) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-// The frames that start a thread, and the adapters of the standard library, say nothing.
+// The frames that start a thread, reflection, and the adapters of the standard library say nothing.
 bool IsWorthShowing(const Frame& frame) {
   const std::string module = FileName(frame.module);
+  if (frame.kind == FrameKind::kJava) return frame.function.find(".reflect.") == std::string::npos;
   return frame.function != "_start" && !frame.function.starts_with("std::") &&
          !module.starts_with("libc.so") && !module.starts_with("libstdc++") &&
          module != "libjvm.so" && module != "libjli.so";
@@ -86,7 +88,7 @@ class TextWriter {
       Heading("Still growing, but too early to tell");
     for (const Finding& finding : verdict_.undecided) WriteFinding(finding);
 
-    if (!verdict_.steady.empty()) Heading("Large, but not leaking");
+    if (!verdict_.steady.empty()) Heading("Large, but not growing");
     for (const Finding& finding : verdict_.steady) {
       Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
            Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
@@ -134,13 +136,20 @@ class TextWriter {
 
   void WriteMemory() {
     Heading(fmt::format("{:<25}{:>10}{:>12}", "Resident memory", "at end", "change"));
-    for (const ResidentMemory::Part& part : verdict_.memory.parts) {
+    std::vector<ResidentMemory::Part> parts = verdict_.memory.parts;
+    const std::optional<int64_t> heap = verdict_.memory.heap_in_use;
+    if (heap) {
+      parts.front().label = "malloc and all else";
+      parts.front().first += parts.back().first;
+      parts.pop_back();
+    }
+    for (const ResidentMemory::Part& part : parts) {
       Line("  {:<23}{:>10}{:>12}", part.label, FormatBytes(static_cast<double>(part.last)),
            FormatChange(static_cast<double>(part.last - part.first)));
     }
-    if (verdict_.memory.heap_not_resident > verdict_.memory.last / 10) {
-      Line("  At least {} more is allocated, but untouched or swapped out.",
-           FormatBytes(static_cast<double>(verdict_.memory.heap_not_resident)));
+    if (heap && *heap > parts.front().last + verdict_.memory.last / 20) {
+      Line("  malloc has {} in use, so some of that is untouched or swapped out.",
+           FormatBytes(static_cast<double>(*heap)));
     }
   }
 

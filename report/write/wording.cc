@@ -1,6 +1,7 @@
 #include "report/write/wording.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -67,6 +68,10 @@ ShapeWords WordsFor(Shape shape) {
       return {"slowing", "slowing down"};
     case Shape::kUneven:
       return {"uneven", "may be chance"};
+    case Shape::kMayBeWarmUp:
+      return {"may_be_warm_up", "may be JVM warm-up"};
+    case Shape::kGarbage:
+      return {"garbage", "awaits a collection"};
     case Shape::kStartUp:
       return {"start_up", "allocated at start-up"};
     case Shape::kLevelled:
@@ -88,9 +93,10 @@ ShapeWords WordsFor(Shape shape) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
-  const std::string quoted = fmt::format("{:?}", text);
+  // fmt escapes the strings in a list: ["..."].
+  const std::string quoted = fmt::format("{}", std::array{text});
   std::string result;
-  for (size_t at = 1; at + 1 < quoted.size(); ++at) {
+  for (size_t at = 2; at + 2 < quoted.size(); ++at) {
     // There are no quotes around it any more, so these two need no escape.
     if (quoted[at] == '\\' && (quoted[at + 1] == '"' || quoted[at + 1] == '\\')) ++at;
     result += quoted[at];
@@ -113,6 +119,10 @@ std::string Headline(const Profile& profile, const Verdict& verdict) {
                                  profile.process.pid, Fate(profile.process, verdict.seconds));
   const auto first = static_cast<double>(verdict.memory.first);
   const auto last = static_cast<double>(verdict.memory.last);
+  if (profile.process.outcome && verdict.seconds < profile.process.outcome->seconds / 2 - 0.5 &&
+      last > 0) {
+    text += fmt::format(" This recording covers {} of that.", FormatDuration(verdict.seconds));
+  }
   if (last == 0) return text;
   if (std::abs(last - first) < first / 20)
     return fmt::format("{} Resident memory was {}.", text, FormatBytes(last));
@@ -123,18 +133,22 @@ std::string Headline(const Profile& profile, const Verdict& verdict) {
 std::string ConclusionText(const Verdict& verdict) {
   switch (verdict.conclusion) {
     case Verdict::Conclusion::kLeak:
-      return FormatCount(static_cast<double>(verdict.suspects.size()), "leak");
+      return FormatCount(static_cast<double>(verdict.suspects.size()), "leak") +
+             (std::ranges::all_of(verdict.suspects, &Finding::may_be_garbage)
+                  ? ", unless the memory only awaits a garbage collection"
+                  : "");
     case Verdict::Conclusion::kNoLeak:
-      return fmt::format("No leak found in {}.", FormatDuration(verdict.seconds));
+      return fmt::format("No leak found in {}: nothing keeps growing by {} or more.",
+                         FormatDuration(verdict.seconds), FormatBytes(verdict.smallest_leak));
     case Verdict::Conclusion::kUndecided:
       return verdict.undecided.empty()
-                 ? "Cannot tell: no site keeps growing, but see the warnings."
+                 ? "No site keeps growing, but that does not clear the process: see the warnings."
                  : "Too early to tell: some memory is still growing. Record for longer.";
     case Verdict::Conclusion::kTooShort:
       return "The run was too short to tell: a verdict needs at least a second. --view live or "
              "peak shows what it held.";
     case Verdict::Conclusion::kBlind:
-      return "No verdict: seep cannot see into this program.";
+      return "No verdict: seep cannot see into this program, or has no recording of it.";
   }
   return {};
 }
@@ -205,7 +219,9 @@ std::string ThroughText(const Site& site) {
     const std::string_view function = frame.function;
     const std::string_view unit =
         frame.kind == FrameKind::kJava ? function.substr(0, function.rfind('.')) : frame.module;
-    const bool is_glue = function.starts_with("Java_") && at + 1 < outermost;
+    const bool is_glue =
+        at + 1 < outermost && (function.starts_with("Java_") || function.starts_with("Unsafe_") ||
+                               function == "os::malloc");
     const bool is_own_code =
         !frame.module.empty() && outermost < site.stack.size() && outermost <= 4;
     if (at == 0 || ((unit != last_unit || is_own_code) && !is_glue)) names.push_back(function);
@@ -213,8 +229,8 @@ std::string ThroughText(const Site& site) {
   }
   constexpr size_t kMostNames = 5;
   if (names.size() > kMostNames) {
-    names.erase(names.begin() + 2, names.end() - 2);
-    names.insert(names.begin() + 2, "...");
+    names.erase(names.begin() + 1, names.end() - (kMostNames - 1));
+    names.insert(names.begin() + 1, "...");
   }
   return fmt::format("{}", fmt::join(names, " > "));
 }

@@ -70,6 +70,8 @@ TEST_F(LifeCycle, UnderPreloadTheReportFollowsTheScriptToItsProgram) {
 TEST_F(LifeCycle, ADaemonRecordsWhereItWasStarted) {
   Preload();
   ASSERT_EQ(Execute(Mode({"daemon", scratch_ / "canary"})).status, 0);
+  EXPECT_THAT(Report()["warnings"].dump(),
+              testing::AnyOf(HasSubstr("daemon"), HasSubstr("other recordings")));
   WaitUntil([&] {
     return !ReadFile(ChildRecording()).empty() &&
            test::Run({kSeep, "report", ChildRecording()}).out.find("and exited") !=
@@ -118,10 +120,30 @@ TEST_F(LifeCycle, OurThreadTakesNoSignals) {
 }
 
 TEST_F(LifeCycle, OurThreadDoesNotStopUnshare) {
-  Process plain(Mode({"unshare_user"}));
-  const std::string profiled = Record(Mode({"unshare_user"})).out;
-  EXPECT_EQ(profiled, plain.Wait().out);
+  for (const Words& command : {Mode({"unshare_user"}), Mode({"unshare_user", "by syscall"})}) {
+    Process plain(command);
+    const std::string profiled = Record(command).out;
+    EXPECT_EQ(profiled, plain.Wait().out);
+    ExpectLeak(Report(), "LeakInWorker");
+  }
+}
+
+TEST_F(LifeCycle, OurThreadDoesNotOutliveARawExit) { Record(Mode({"raw_exit"}), {}, 7); }
+
+TEST_F(LifeCycle, ASandboxThatWouldKillTheHostEndsTheRecording) {
+  EXPECT_THAT(Record(Mode({"sandbox", "tight"})).err, HasSubstr("seccomp sandbox"));
+  EXPECT_EQ(Report()["verdict"], "blind");
+  Record(Mode({"sandbox", "loose"}));
   ExpectLeak(Report(), "LeakInWorker");
+}
+
+TEST_F(LifeCycle, AChildDoesNotHangOnTheLockOfItsOwnAllocator) {
+  Record({Program("life_cycle_own_allocator"), "worker"});
+}
+
+TEST_F(LifeCycle, ALeakBeforeAnExecIsNotForgotten) {
+  EXPECT_THAT(Record(Mode({"exec_after_work", "true"})).err, HasSubstr("LeakInWorker"));
+  ExpectLeak(ReportOn(scratch_ / "run.previous.seep"), "LeakInWorker");
 }
 
 TEST_F(LifeCycle, OurThreadDoesNotMakeSetgidAbort) {

@@ -66,6 +66,8 @@ TEST_F(OddPlaces, AnAddressThatAnotherThreadJustFreed) {
 
 TEST_F(OddPlaces, TheLoaderStillKnowsItsCaller) { ExpectBlocks({"open_sibling"}, 1); }
 
+TEST_F(OddPlaces, AProbeDoesNotFindAHookInPlaceOfTheRealThing) { ExpectBlocks({"probe"}, 1); }
+
 TEST_F(OddPlaces, AFreeThatWasLookedUpInLibc) {
   ExpectBlocks({"free_found_in_libc"}, 1);
   EXPECT_LT(BytesThrough(""), 1 << 20);
@@ -73,7 +75,13 @@ TEST_F(OddPlaces, AFreeThatWasLookedUpInLibc) {
 
 TEST_F(OddPlaces, ACProgramThatOpensCxxCodeKeepsItsExceptions) {
   EXPECT_EQ(RecordExactly({Program("c_host"), Program("libplugin_a.so")}).out, "caught 2\n");
-  EXPECT_EQ(BytesThrough("ThrowAndCatch;operator new[]"), 4321);
+  EXPECT_EQ(BytesThrough("ThrowAndCatch;operator new;malloc"), 4321);
+}
+
+TEST_F(OddPlaces, ALibraryThatACProgramOpensKeepsItsOwnOperatorNew) {
+  EXPECT_EQ(RecordExactly({Program("c_host"), Program("libplugin_replaced_new.so")}).out,
+            "caught 2\n");
+  EXPECT_EQ(BytesThrough("ThrowAndCatch;operator new;malloc"), 4321 + 64);
 }
 
 TEST_F(OddPlaces, AProgramThatReplacesOperatorNew) {

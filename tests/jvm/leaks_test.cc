@@ -46,6 +46,12 @@ TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
   EXPECT_THAT(Suspect(report, "notes"), HasSubstr("No garbage collection has run"));
 }
 
+TEST_P(JavaLeaks, GarbageInTheOldGenerationSaysSoUntilAFullCollection) {
+  const Words options = {"-XX:+UseSerialGC", "-Xms256m", "-Xmn8m", "-XX:MaxTenuringThreshold=0"};
+  EXPECT_THAT(Suspect(Leak({"tenured"}, options), "notes"), HasSubstr("none was a full one"));
+  EXPECT_THAT(Leak({"tenured_then_collected"}, options)["suspects"], IsEmpty());
+}
+
 TEST_P(JavaLeaks, DeflatersThatAreNeverEnded) {
   const Json report = Leak({"deflater"});
   ExpectLeak(report, Line("leakDeflater"), kDeflaterBytes);

@@ -3,6 +3,8 @@ set(folder ${PROJECT_BINARY_DIR}/programs)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
 add_compile_options(-O2 -g -fomit-frame-pointer)
+set_source_files_properties(replaced_new.cc PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 add_link_options(LINKER:--build-id)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -20,9 +22,9 @@ add_library(entry_points_code OBJECT entry_points.cc)
 target_compile_options(entry_points_code PRIVATE -fsized-deallocation -fno-builtin)
 add_executable(entry_points $<TARGET_OBJECTS:entry_points_code>)
 add_executable(entry_points_replaced_new $<TARGET_OBJECTS:entry_points_code> replaced_new.cc)
-target_compile_options(entry_points_replaced_new PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 
 add_executable(life_cycle life_cycle.cc)
+add_executable(life_cycle_own_allocator life_cycle.cc own_allocator.c)
 add_executable(odd_places odd_places.cc)
 set_target_properties(odd_places PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH $ORIGIN)
 target_link_options(odd_places PRIVATE LINKER:-z,now)
@@ -35,9 +37,10 @@ foreach(letter a b)
   add_library(plugin_${letter} MODULE plugin.cc)
   string(TOUPPER ${letter} capital)
   target_compile_definitions(plugin_${letter} PRIVATE DECODE=Decode${capital})
-  # Unique symbols would keep it from being unloaded.
-  target_compile_options(plugin_${letter} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 endforeach()
+
+add_library(plugin_replaced_new MODULE plugin.cc replaced_new.cc)
+target_compile_definitions(plugin_replaced_new PRIVATE DECODE=Decode)
 
 if(NOT SEEP_FOUND_JDK)
   return()

@@ -53,9 +53,14 @@ OWN_FRAME void Keep1014() { Aligned(operator new(1014, kAlign)); }
 OWN_FRAME void Keep1015() { Aligned(operator new[](1015, kAlign)); }
 OWN_FRAME void Keep1016() { Aligned(operator new(1016, kAlign, std::nothrow)); }
 OWN_FRAME void Keep1017() { Aligned(operator new[](1017, kAlign, std::nothrow)); }
-OWN_FRAME void Keep1018() { Aligned(mallocx(1018, kMallocxAlign64)); }
-OWN_FRAME void Keep1019() { Any(rallocx(mallocx(10, 0), 1019, 0)); }
+OWN_FRAME void Keep1018() {
+  if (mallocx != nullptr) Aligned(mallocx(1018, kMallocxAlign64));
+}
+OWN_FRAME void Keep1019() {
+  if (mallocx != nullptr) Any(rallocx(mallocx(10, 0), 1019, 0));
+}
 OWN_FRAME void Keep1020() {
+  if (mallocx == nullptr) return;
   void* block = mallocx(1021, 0);
   REQUIRE(xallocx(block, 1020, 0, 0) >= 1020);
 }
@@ -72,8 +77,11 @@ OWN_FRAME void Keep1025() {
 OWN_FRAME void DropByC() {
   free(Any(malloc(2001)));
   free(realloc(Any(malloc(2002)), 0));  // NOLINT(clang-analyzer-optin.portability.UnixAPI)
-  FreeSized(Any(malloc(2003)), 2003);
-  FreeAlignedSized(Any(aligned_alloc(64, 2048)), 64, 2048);
+  void* sized = Any(malloc(2003));
+  FreeSized != nullptr ? FreeSized(sized, 2003) : free(sized);
+  void* aligned = Any(aligned_alloc(64, 2048));
+  FreeAlignedSized != nullptr ? FreeAlignedSized(aligned, 64, 2048) : free(aligned);
+  if (mallocx == nullptr) return;
   dallocx(mallocx(2005, 0), 0);
   sdallocx(mallocx(2006, 0), 2006, 0);
 }

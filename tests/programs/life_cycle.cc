@@ -64,26 +64,47 @@ void CloseAndWork(char** arguments) {
 }
 
 void Daemon(char** arguments) {
-  if (fork() != 0) return;
+  if (fork() != 0)
+    asm volatile("syscall" : : "a"(SYS_exit_group), "D"(0));  // unseen, as in daemon(3)
   REQUIRE(setsid() > 0);
   if (fork() != 0) _exit(0);
   CloseAndWork(arguments);
 }
 
-// Executes the arguments where no thread may have a descriptor table of its own.
-void WithoutUnshare(char** arguments) {
+// The two calls get `action`; all others are allowed.
+void Filter(unsigned first, unsigned second, unsigned action) {
   std::array<sock_filter, 5> code = {{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unshare, 1, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, first, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, second, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, action),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }};
-  if (std::string_view(arguments[0]) == "old_kernel") code[1].k = SYS_close_range;
   const sock_fprog filter{code.size(), code.data()};
   REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  REQUIRE(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter) == 0);
+}
+
+// Executes the arguments where no thread may have a descriptor table of its own, or where only the
+// old way to one exists.
+void WithoutUnshare(char** arguments) {
+  const bool is_old_kernel = std::string_view(arguments[0]) == "old_kernel";
+  Filter(SYS_close_range, is_old_kernel ? SYS_close_range : SYS_unshare, SECCOMP_RET_ERRNO | EPERM);
   execv(arguments[1], arguments + 1);
+}
+
+// A "tight" sandbox forbids calls that seep makes.
+void Sandbox(char** arguments) {
+  const bool is_tight = std::string_view(arguments[0]) == "tight";
+  Filter(is_tight ? SYS_prctl : SYS_reboot, is_tight ? SYS_pwrite64 : SYS_ptrace,
+         SECCOMP_RET_KILL_PROCESS);
+  Work(nullptr);
+  InChild(DecoyChurn);
+}
+
+void ExecAfterWork(char** arguments) {
+  Work(nullptr);
+  execvp(arguments[0], arguments);
 }
 
 // Forks while other threads are inside seep.
@@ -137,8 +158,10 @@ void WaitForSignal(char**) {
   REQUIRE(sigwait(&signals, &signal) == 0);
 }
 
-void UnshareUser(char**) {
-  printf("%d\n", unshare(CLONE_NEWUSER) == 0 ? 0 : errno);
+void UnshareUser(char** arguments) {
+  const long result =
+      arguments[0] == nullptr ? unshare(CLONE_NEWUSER) : syscall(SYS_unshare, CLONE_NEWUSER);
+  printf("%d\n", result == 0 ? 0 : errno);
   Work(nullptr);
 }
 
@@ -170,6 +193,9 @@ int main(int, char** argv) {
                            {"close_and_work", CloseAndWork},
                            {"daemon", Daemon},
                            {"without_unshare", WithoutUnshare},
+                           {"sandbox", Sandbox},
+                           {"exec_after_work", ExecAfterWork},
+                           {"raw_exit", [](char**) { syscall(SYS_exit, 7); }},
                            {"fork_storm", ForkStorm},
                            {"main_thread_leaves", MainThreadLeaves},
                            {"exit_under_load", ExitUnderLoad},

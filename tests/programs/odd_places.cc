@@ -191,6 +191,13 @@ void OpenSibling(char**) {
   KeepBlock();
 }
 
+void ProbeForAbsentFunctions(char**) {
+  for (const char* name : {"mallocx", "JNI_CreateJavaVM"}) {
+    REQUIRE(dlsym(RTLD_DEFAULT, name) == nullptr && dlerror() != nullptr);
+  }
+  KeepBlock();
+}
+
 void FreeFoundInLibc(char**) {
   void* libc = dlopen("libc.so.6", RTLD_NOW);
   reinterpret_cast<void (*)(void*)>(dlsym(libc, "free"))(Use(malloc(kMiB), 1));
@@ -219,6 +226,7 @@ int main(int, char** argv) {
           {"loader_storm", LoaderStorm},
           {"address_reuse", AddressReuse},
           {"open_sibling", OpenSibling},
+          {"probe", ProbeForAbsentFunctions},
           {"free_found_in_libc", FreeFoundInLibc},
           {"odd_name",
            [](char** arguments) {

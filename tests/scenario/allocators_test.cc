@@ -14,9 +14,10 @@ class Allocators : public Profiling, public testing::WithParamInterface<std::str
     environment_["LD_PRELOAD"] = paths.at(GetParam());
   }
 
+  static bool HasMallocx() { return GetParam() == "jemalloc"; }
   static std::vector<int> KeptSizes() {
     std::vector<int> sizes = {1024};
-    for (int size = 1001; size <= 1020; ++size) sizes.push_back(size);
+    for (int size = 1001; size <= (HasMallocx() ? 1020 : 1017); ++size) sizes.push_back(size);
     return sizes;
   }
   static std::map<int, Json> KeptSites(const Json& report) {
@@ -42,7 +43,8 @@ TEST_P(Allocators, EveryEntryPointIsExactToTheByte) {
     EXPECT_EQ(site["bytes_error"], 0) << size;
   }
   EXPECT_EQ(BytesThrough("DropByC") + BytesThrough("DropByOperators"), 0);
-  EXPECT_EQ(BytesThrough("DropByC", "allocated"), 2001 + 2002 + 2003 + 2048 + 2005 + 2006);
+  EXPECT_EQ(BytesThrough("DropByC", "allocated"),
+            2001 + 2002 + 2003 + 2048 + (HasMallocx() ? 2005 + 2006 : 0));
   EXPECT_EQ(BytesThrough("DropByOperators", "allocated"),
             2010 + 2011 + 2012 + 2013 + 2014 + 2015 + 2016 + 2017 + 2 * 2048 + 2020 + 2021);
 }

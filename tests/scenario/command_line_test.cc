@@ -85,6 +85,7 @@ TEST_F(CommandLine, PassesOnArgumentsStatusAndSignals) {
   EXPECT_EQ(
       Record({"sh", "-c", "printf '%s|' \"$@\"; exit 9", "sh", "--", "-o", "a b", ""}, {}, 9).out,
       "--|-o|a b||");
+  fs::remove(recording());
   Process seep({kSeep, "run", "-o", recording(), "--", Program("leaks"), "for_ever"});
   WaitForRecording();
   kill(seep.pid(), SIGTERM);

@@ -158,9 +158,11 @@ TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
   EXPECT_THAT(Suspects(), ElementsAre("leaky"));
 }
 
-TEST_P(VerdictTest, GrowthTooSmallToMatterIsNoLeak) {
+TEST_P(VerdictTest, WhatMattersDependsOnTheHeap) {
   Restart(8, 0);
   run_.Add({"drip", "main"}, Ramp(0.5));
+  EXPECT_THAT(Suspects(), ElementsAre("drip"));
+  run_.Add({"table", "main"}, Cache(50));
   EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
 }
 
@@ -256,7 +258,25 @@ TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
   EXPECT_THAT(verdict_.suspects[0].notes, ElementsAre(HasSubstr("No garbage collection has run")));
   EXPECT_EQ(verdict_.suspects[0].site.threads.at(0).name, "worker");
   for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
+  EXPECT_THAT(Decide().suspects.at(0).notes, ElementsAre(HasSubstr("none was a full one")));
+  EXPECT_TRUE(verdict_.suspects.at(0).may_be_garbage);
+  for (Tick& tick : run_.profile().ticks) tick.full_collections = tick.collections;
   EXPECT_THAT(Decide().suspects.at(0).notes, ElementsAre(HasSubstr("kept growing through")));
+  EXPECT_FALSE(verdict_.suspects.at(0).may_be_garbage);
+}
+
+TEST_P(VerdictTest, WhatTheLastCollectionFreedIsGarbage) {
+  for (const double collected : {0.1, 0.95}) {
+    Restart(8);
+    run_.profile().process.ending = Process::Ending::kExited;
+    run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"},
+             [=](double t) { return 80 * kMiB * (t < collected ? t : t - collected); });
+    const double end = run_.profile().ticks.back().seconds;
+    for (Tick& tick : run_.profile().ticks)
+      tick.collections = tick.full_collections = tick.seconds >= collected * end ? 1 : 0;
+    EXPECT_THAT(Suspects(), IsEmpty()) << collected;
+    EXPECT_EQ(verdict_.steady.at(0).shape, Shape::kGarbage) << collected;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, VerdictTest, testing::Range(0U, 10U));

@@ -57,7 +57,8 @@ std::string_view FindBuildId(const LoadedObject& object) {
       const uintptr_t content = padded(at + sizeof note + note.n_namesz);
       if (content + note.n_descsz > end) break;
       if (note.n_type == NT_GNU_BUILD_ID &&
-          BytesAt(at + sizeof note, note.n_namesz) == std::string_view("GNU", 4)) {
+          BytesAt(at + sizeof note, note.n_namesz) ==
+              std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU)) {
         return BytesAt(content, note.n_descsz);
       }
       at = padded(content + note.n_descsz);

@@ -1,6 +1,7 @@
 #include "unwinder/symbolize/module_symbols.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <cstring>
@@ -101,7 +102,11 @@ std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address) {
   std::vector<SourcePosition> positions = debug_info_->Resolve(address - debug_bias_);
   if (const char* const* symbol = symbols_.Find(address)) {
     if (positions.empty()) positions.emplace_back();
-    if (positions.back().function.empty()) positions.back().function = Demangle(*symbol);
+    // DWARF knows strdup by its internal name, __strdup.
+    std::string& function = positions.back().function;
+    const std::string name = Demangle(*symbol);
+    if (function.empty() || (function.starts_with('_') && function.ends_with(name)))
+      function = name;
   }
   return positions;
 }

@@ -13,6 +13,8 @@ public class Leaks {
   private static final List<Object> kept = new ArrayList<>();
   private static final String TEXT = String.join("", Collections.nCopies(Service.PER_STEP, "x"));
 
+  private static byte[] litter;
+
   static void leakEntry() {
     Service.UNSAFE.allocateMemory(128); // line of leakEntry
   }
@@ -32,6 +34,15 @@ public class Leaks {
     if (step % 60 == 30) {
       System.gc();
     }
+  }
+
+  /** Each buffer outlives a young collection, and is then dropped. */
+  static void tenureBuffer(int step) {
+    if (step % 20 == 0) {
+      kept.clear();
+    }
+    kept.add(ByteBuffer.allocateDirect(Service.PER_STEP));
+    litter = new byte[1 << 20];
   }
 
   static void leakDeflater(int step) {
@@ -111,6 +122,14 @@ public class Leaks {
         break;
       case "garbage":
         Service.serve(Leaks::dropBuffer);
+        break;
+      case "tenured":
+        Service.serve(Leaks::tenureBuffer);
+        break;
+      case "tenured_then_collected":
+        Service.serve(Leaks::tenureBuffer);
+        System.gc();
+        Thread.sleep(100);
         break;
       case "deflater":
         Service.serve(Leaks::leakDeflater);

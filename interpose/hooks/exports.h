@@ -1,0 +1,13 @@
+// Takes back the exports that stand for nothing.
+//
+// A preloaded library's symbols win over those of any library that is opened later. If the program
+// has no C++ runtime, such a library would get seep's operator new in place of its own. If it has
+// no jemalloc, a weak reference to mallocx would make it believe that it has.
+#pragma once
+
+namespace seep {
+
+// Call at start-up, when seep is preloaded and before the program's own constructors.
+void WithdrawUnbackedExports();
+
+}  // namespace seep

@@ -1,0 +1,85 @@
+#include "interpose/runtime/seccomp_filter.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "interpose/base/system.h"
+
+namespace seep {
+namespace {
+
+// Those of the hooks, of the housekeeper, and of starting one in a child.
+constexpr auto kSystemCalls = std::to_array<int>(
+    {SYS_clock_gettime, SYS_clone,          SYS_close,       SYS_flock,   SYS_fstat,  SYS_ftruncate,
+     SYS_futex,         SYS_getcwd,         SYS_getpid,      SYS_getppid, SYS_gettid, SYS_madvise,
+     SYS_mmap,          SYS_munmap,         SYS_newfstatat,  SYS_openat,  SYS_prctl,  SYS_pread64,
+     SYS_pwrite64,      SYS_rt_sigprocmask, SYS_sigaltstack, kCloseRange});
+
+// Runs the classic BPF program, as far as seccomp filters use it; on anything else it assumes the
+// worst.
+uint32_t ActionFor(std::span<const sock_filter> program, const seccomp_data& call) {
+  uint32_t accumulator = 0;
+  for (size_t at = 0; at < program.size(); ++at) {
+    const sock_filter& step = program[at];
+    const auto branch = [&](bool taken) { at += taken ? step.jt : step.jf; };
+    switch (step.code) {
+      case BPF_LD | BPF_W | BPF_ABS:
+        if (step.k > sizeof call - sizeof accumulator) return SECCOMP_RET_KILL;
+        accumulator = Load<uint32_t>(reinterpret_cast<uintptr_t>(&call) + step.k);
+        break;
+      case BPF_ALU | BPF_AND:
+        accumulator &= step.k;
+        break;
+      case BPF_JMP:
+        at += step.k;
+        break;
+      case BPF_JMP | BPF_JEQ:
+        branch(accumulator == step.k);
+        break;
+      case BPF_JMP | BPF_JGT:
+        branch(accumulator > step.k);
+        break;
+      case BPF_JMP | BPF_JGE:
+        branch(accumulator >= step.k);
+        break;
+      case BPF_JMP | BPF_JSET:
+        branch((accumulator & step.k) != 0);
+        break;
+      case BPF_RET:
+        return step.k & SECCOMP_RET_ACTION_FULL;
+      default:
+        return SECCOMP_RET_KILL;
+    }
+  }
+  return SECCOMP_RET_KILL;
+}
+
+bool IsReadableRange(const void* start, size_t bytes) {
+  const auto first = reinterpret_cast<uintptr_t>(start);
+  for (size_t at = 0; at < bytes; at += kPageBytes) {
+    if (!IsReadable(first + at)) return false;
+  }
+  return bytes > 0 && IsReadable(first + bytes - 1);
+}
+
+}  // namespace
+
+bool EndangersHost(const sock_fprog* filter) {
+  // Libraries probe for seccomp with a null filter, which the kernel refuses.
+  if (!IsReadableRange(filter, sizeof *filter) ||
+      !IsReadableRange(filter->filter, filter->len * sizeof(sock_filter))) {
+    return false;
+  }
+  return std::ranges::any_of(kSystemCalls, [filter](int number) {
+    const seccomp_data call{
+        number, kAuditArchitecture, 0, {number == SYS_prctl ? PR_GET_NAME : 0U}};
+    const uint32_t action = ActionFor({filter->filter, filter->len}, call);
+    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+  });
+}
+
+}  // namespace seep

@@ -1,0 +1,12 @@
+// Tells whether a seccomp filter that the host is about to install would kill it for one of seep's
+// system calls. Takes no lock and does not allocate.
+#pragma once
+
+#include <linux/filter.h>
+
+namespace seep {
+
+// A filter that merely makes calls fail is no danger.
+bool EndangersHost(const sock_fprog* filter);
+
+}  // namespace seep

@@ -1,0 +1,75 @@
+#include "report/analyze/garbage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/model/units.h"
+
+namespace seep {
+namespace {
+
+// A collection that leaves less than this share of a site has shown it to be garbage.
+constexpr double kSurvivingShare = 0.25;
+// Cleaners run on a thread of their own, some time after the collection.
+constexpr size_t kMomentsToClean = 2;
+
+// Whether the last full collection freed nearly all that the site then held.
+bool WasEmptiedLastTime(const Subject& subject, const Curve& curve, const Finding& finding) {
+  const Timeline& timeline = subject.curves.timeline();
+  const auto full_collections = [&](uint32_t tick) {
+    return subject.profile.ticks[tick].full_collections;
+  };
+  const size_t after =
+      std::ranges::lower_bound(timeline.ticks, subject.profile.ticks.back().full_collections, {},
+                               full_collections) -
+      timeline.ticks.begin();
+  if (after == 0) return false;
+  const double before = curve.bytes(std::min(after, curve.size()) - 1);
+  double least =
+      after + kMomentsToClean < curve.size() ? before : BytesAtExit(subject.profile, finding);
+  for (size_t moment = after; moment < std::min(after + kMomentsToClean + 1, curve.size());
+       ++moment) {
+    least = std::min(least, curve.bytes(moment));
+  }
+  return before >= timeline.smallest_leak && least <= kSurvivingShare * before;
+}
+
+}  // namespace
+
+void WeighCollections(const Subject& subject, const Curve& curve, size_t onset, Finding& finding) {
+  if (WasEmptiedLastTime(subject, curve, finding)) {
+    finding.shape = Shape::kGarbage;
+    return;
+  }
+  // A collection at the very start of the growth had nothing to free.
+  const std::vector<uint32_t>& ticks = subject.curves.timeline().ticks;
+  while (onset + 1 < curve.size() && curve.bytes(onset) < curve.live.back().bytes / 20) ++onset;
+  const Tick& first = subject.profile.ticks[ticks[onset]];
+  const Tick& last = subject.profile.ticks.back();
+  const auto all = static_cast<double>(last.collections - first.collections);
+  const auto full = static_cast<double>(last.full_collections - first.full_collections);
+  constexpr std::string_view kHowToTell = "To tell, run jcmd PID GC.run while recording.";
+  finding.may_be_garbage = full == 0;
+  if (full > 0) {
+    finding.notes.push_back(
+        fmt::format("It kept growing through {}.", FormatCount(full, "full garbage collection")));
+  } else if (all > 0) {
+    finding.notes.push_back(
+        fmt::format("It grew through {}, but none was a full one, so it may be garbage in the old "
+                    "generation. {}",
+                    FormatCount(all, "garbage collection"), kHowToTell));
+  } else {
+    finding.notes.push_back(fmt::format(
+        "No garbage collection has run while this grew, so it may only await one. {}", kHowToTell));
+  }
+}
+
+double BytesAtExit(const Profile& profile, const Finding& finding) {
+  double bytes = 0;
+  for (const uint32_t index : finding.series)
+    bytes += profile.series[index].points.back().live.bytes;
+  return bytes;
+}
+
+}  // namespace seep
