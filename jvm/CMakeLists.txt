@@ -27,4 +27,8 @@ add_library(seep_jvm SHARED
   agent/java_thread.cc agent/method_metadata.cc agent/method_names.cc agent/method_table.cc
   agent/vm_events.cc agent/vm_layout.cc agent/vm_structs.cc)
 seep_guest_library(seep_jvm)
+# A walk calls across these files for every frame.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto LANGUAGES C CXX)
+set_target_properties(seep_jvm PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})
 target_link_libraries(seep_jvm PRIVATE seep_base seep_jni_headers)

@@ -27,6 +27,12 @@ uint64_t UnixNanos() {
   return ToNanos(now);
 }
 
+uint64_t ProcessCpuNanos() {
+  timespec used{};
+  Syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used);
+  return ToNanos(used);
+}
+
 int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
 
 bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos) {

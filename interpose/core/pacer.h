@@ -3,7 +3,7 @@
 //
 // Time spent on samples is a debt that passing time pays off at the budget's rate. The interval
 // grows exponentially with the debt, so it settles where the two rates meet, whatever the workload.
-// The caller serialises Account(); any thread may read interval().
+// The caller serialises Account(); any thread may call interval() and SetLoad().
 #pragma once
 
 #include <algorithm>
@@ -26,10 +26,18 @@ class Pacer {
     interval_ = interval;
   }
 
+  // `cpus` is how many the process keeps busy. One that mostly waits does not feel a few percent of
+  // one; one that is bound by its work feels every cycle.
+  void SetLoad(double cpus) {
+    const double share = std::max(kShareOfLoad * cpus, kShareWhenIdle * (1 - cpus / kBusyLoad));
+    budget_.store(static_cast<uint64_t>(share * kParts), std::memory_order_relaxed);
+  }
+
   void Account(uint64_t start, uint64_t end, uint64_t live_bytes) {
     if (fixed_) return;
     if (end > paid_until_) {
-      debt_ -= std::min(debt_, (end - paid_until_) / NanosPerNanoSpent());
+      debt_ -= std::min(debt_, std::min(end - paid_until_, kSecond) *
+                                   budget_.load(std::memory_order_relaxed) / kParts);
       paid_until_ = end;
     }
     debt_ = std::min(debt_ + std::min(end - start, kMaxCharge), kDoublings * kDebtPerDoubling);
@@ -41,9 +49,10 @@ class Pacer {
   }
 
  private:
-  // The budget is 2.5% of one CPU at the finest interval and 0.4% at 2 MiB. A program that needs a
-  // coarse interval is bound by its allocations, and feels every cycle that they take.
-  uint64_t NanosPerNanoSpent() const { return 40 + 32 * debt_ / kDebtPerDoubling; }
+  static constexpr double kShareOfLoad = 0.006;
+  static constexpr double kShareWhenIdle = 0.04;
+  static constexpr double kBusyLoad = 0.45;
+  static constexpr uint64_t kParts = 1 << 16;
 
   static constexpr uint64_t kDebtPerDoubling = 256 * kMicrosecond;
   // Anything longer is mostly a thread that was descheduled.
@@ -52,6 +61,7 @@ class Pacer {
   static constexpr uint64_t kLiveSamplesAimedAt = 1 << 16;
 
   std::atomic<uint32_t> interval_{kFinest};
+  std::atomic<uint64_t> budget_{static_cast<uint64_t>(kShareOfLoad * kParts)};  // of one CPU
   bool fixed_ = false;
   uint64_t debt_ = 0;
   uint64_t paid_until_ = 0;

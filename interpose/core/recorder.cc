@@ -191,6 +191,8 @@ void WatchGrowth(uint64_t limit, void (*ring)()) {
   growth_limit = limit;
 }
 
+void SetLoad(double cpus) { pacer.SetLoad(cpus); }
+
 uint32_t Interval() { return pacer.interval(); }
 
 uint64_t LostSamples() { return lost_samples; }

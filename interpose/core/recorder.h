@@ -43,6 +43,7 @@ bool RestartAfterFork();
 // `ring` is called, once, when live bytes pass the limit. It must be safe inside malloc.
 void WatchGrowth(uint64_t limit, void (*ring)());
 
+void SetLoad(double cpus);
 uint32_t Interval();
 uint64_t LostSamples();
 const StackTable& Stacks();

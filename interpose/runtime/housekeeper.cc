@@ -73,6 +73,22 @@ uint64_t NextTickAfter(uint64_t now) {
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
 
+// Tells the sampler how busy the process has been since the last call.
+class LoadMeter {
+ public:
+  void Update(uint64_t now) {
+    if (now < time_ + kShortestPeriod / 2) return;
+    const uint64_t cpu = ProcessCpuNanos();
+    recorder::SetLoad(static_cast<double>(cpu - cpu_) / static_cast<double>(now - time_));
+    time_ = now;
+    cpu_ = cpu;
+  }
+
+ private:
+  uint64_t time_ = MonotonicNanos();
+  uint64_t cpu_ = ProcessCpuNanos();
+};
+
 bool IsLastThread() {
   constexpr nlink_t kLinksWithDeadMainAndThisThread = 4;
   struct stat tasks {};
@@ -82,6 +98,7 @@ bool IsLastThread() {
 
 // Returns the request that ended it, if one did.
 uint32_t Serve() {
+  LoadMeter load;
   for (uint64_t next_tick = NextTickAfter(MonotonicNanos());;) {
     const uint32_t pending = requests;
     const uint64_t now = MonotonicNanos();
@@ -97,6 +114,7 @@ uint32_t Serve() {
     }
     if ((pending & kCreateFile) != 0) timeline::CreateFile();
     requests &= ~kTick;
+    load.Update(now);
     if (!Tick()) return kFinish;
     if ((pending & kCreateFile) != 0) Acknowledge(kCreateFile);
     next_tick = NextTickAfter(now);

@@ -1,5 +1,6 @@
 #include "jvm/agent/frame_walker.h"
 
+#include <atomic>
 #include <cstring>
 #include <string_view>
 
@@ -19,10 +20,21 @@ constinit VmLayout layout{};
 constinit JavaThreads threads;
 constinit MethodNames names;
 
+constinit std::atomic<const char*> compiled_method_name{nullptr};
+
 constexpr intptr_t kWord = sizeof(uintptr_t);
 
 bool NameStarts(const CodeBlob& blob, std::string_view prefix) {
   return blob.name() != nullptr && std::strncmp(blob.name(), prefix.data(), prefix.size()) == 0;
+}
+
+// All of them share one string constant.
+bool IsCompiledMethod(const CodeBlob& blob) {
+  if (blob.name() != nullptr && blob.name() == compiled_method_name.load(std::memory_order_relaxed))
+    return true;
+  if (!NameStarts(blob, "nmethod")) return false;
+  compiled_method_name.store(blob.name(), std::memory_order_relaxed);
+  return true;
 }
 
 // Each step returns whether to go on. One that stops early has said why in the stack.
@@ -85,7 +97,7 @@ class Walk {
     }
     const auto blob = CodeBlob::Find(layout, pc_);
     if (!blob) return Stop(Marker::kJavaNotWalked);
-    if (NameStarts(*blob, "nmethod")) {
+    if (IsCompiledMethod(*blob)) {
       may_be_unpacking_ = false;
       if (!PushScopes(*blob)) return false;
     } else if (NameStarts(*blob, "native nmethod")) {

@@ -26,7 +26,7 @@ class MethodNames {
     // The file's address is enough to tell two classes of one name apart, and cheaper than its
     // text.
     const auto file = reinterpret_cast<uintptr_t>(source_file.data());
-    const uint64_t hash = MixBytes(MixBytes(Mix(0, file), class_name), method);
+    const uint64_t hash = MixBytes(file, class_name) + MixBytes(1, method);
     std::atomic<uint64_t>& slot = cache_[hash % cache_.size()];
     const uint64_t entry = slot.load(std::memory_order_relaxed);
     if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;

@@ -84,9 +84,11 @@ double SettledCost(Pacer& pacer, uint64_t& now, double bytes_per_second) {
 TEST(Pacer, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
   Pacer pacer;
   uint64_t now = 0;
-  EXPECT_LT(SettledCost(pacer, now, 1e10), 0.005);
+  pacer.SetLoad(1);
+  EXPECT_NEAR(SettledCost(pacer, now, 1e10), 0.006, 0.0005);
   EXPECT_GT(pacer.interval(), 1 << 20);
-  SettledCost(pacer, now, 1e8);
+  pacer.SetLoad(0.1);
+  SettledCost(pacer, now, 4e8);
   EXPECT_LT(pacer.interval(), Pacer::kFinest * 1.01);
 }
 

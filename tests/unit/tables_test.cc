@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <thread>
 
+#include "interpose/base/hash.h"
 #include "interpose/core/live_blocks.h"
 #include "interpose/core/stack_table.h"
 #include "interpose/core/tally.h"
@@ -63,6 +65,25 @@ TEST(LiveBlocks, AReaderNeverMissesABlockWhileOthersMove) {
   }
   writer.join();
   EXPECT_EQ(missed, 0);
+}
+
+TEST(MixBytes, TellsSimilarNamesApart) {
+  std::set<uint64_t> hashes;
+  size_t names = 0;
+  for (size_t size = 1; size <= 40; ++size) {
+    for (size_t first = 0; first < size; ++first) {
+      for (size_t second = first; second < size; ++second) {
+        for (const char letter : {'b', 'c', 'q'}) {
+          std::string name(size, 'a');
+          name[first] = 'z';
+          name[second] = letter;
+          hashes.insert(MixBytes(0, name));
+          ++names;
+        }
+      }
+    }
+  }
+  EXPECT_EQ(hashes.size(), names);
 }
 
 uint32_t SeriesOf(StackTable& table, const std::vector<Frame>& stack, uint32_t thread = 0) {
