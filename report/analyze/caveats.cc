@@ -121,6 +121,10 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
                     "larger --interval.",
                     FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample")));
   }
+  for (const std::string& prefix : subject.unmatched_prefixes) {
+    warnings.push_back(
+        fmt::format("No frame is in {}, so --package {} has no effect.", prefix, prefix));
+  }
   for (const Finding& suspect : verdict.suspects) {
     if (suspect.may_be_garbage)
       warnings.push_back(

@@ -83,7 +83,14 @@ std::string_view FindPurpose(const Table& table, std::string_view name) {
 
 }  // namespace
 
-Roles::Roles(const Frames& frames, const std::vector<std::string>& own_prefixes) : frames_(frames) {
+Roles::Roles(const Frames& frames, std::vector<std::string> own_prefixes) : frames_(frames) {
+  std::erase_if(own_prefixes, [&](std::string& prefix) {
+    std::ranges::replace(prefix, '/', '.');
+    const bool matches = std::ranges::any_of(
+        frames.all(), [&](const Frame& frame) { return IsWithin(frame.function, prefix); });
+    if (!matches && !prefix.empty()) unmatched_.push_back(prefix);
+    return !matches;
+  });
   const std::string jdk_home = JdkHome(frames);
   for (const Frame& frame : frames.all()) {
     Role role = Role::kAllocator;

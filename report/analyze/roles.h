@@ -31,15 +31,19 @@ class Roles {
  public:
   // `own_prefixes` are the user's packages or namespaces. Without them, all that is not known to be
   // a library is the application.
-  Roles(const Frames& frames, const std::vector<std::string>& own_prefixes);
+  Roles(const Frames& frames, std::vector<std::string> own_prefixes);
 
   Attribution Attribute(const Series& series) const;
+
+  // Those of the user's prefixes that no frame has, which are probably mistyped.
+  const std::vector<std::string>& unmatched() const { return unmatched_; }
 
  private:
   std::vector<Role> RolesOf(const Stack& stack) const;
   std::string_view JvmPurpose(const Stack& stack, const std::string& thread) const;
 
   const Frames& frames_;
+  std::vector<std::string> unmatched_;
   std::vector<Role> roles_;
   std::vector<std::string_view> purposes_;
 };

@@ -18,6 +18,7 @@ struct Subject {
   Subject(const Profile& source, const std::vector<std::string>& own_prefixes)
       : profile(source), frames(source), curves(source) {
     const Roles roles(frames, own_prefixes);
+    unmatched_prefixes = roles.unmatched();
     for (uint32_t index = 0; const Series& series : profile.series) {
       attributions.push_back(roles.Attribute(series));
       if (!series.points.empty()) active.push_back(index);
@@ -28,6 +29,7 @@ struct Subject {
   const Profile& profile;
   Frames frames;
   Curves curves;
+  std::vector<std::string> unmatched_prefixes;
   std::vector<Attribution> attributions;  // one for each series
   Members active;                         // the series that ever held anything
 };

@@ -58,6 +58,17 @@ std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) 
   return relatives;
 }
 
+void RemoveShortLived(const std::vector<fs::path>& relatives) {
+  for (const fs::path& path : relatives) {
+    if (PeekHeader(path).value().established != 0) continue;
+    const Profile profile = ReadRecording(path).profile;
+    const bool is_short = profile.ticks.empty() || profile.ticks.back().seconds < 1;
+    std::error_code kept;
+    if (is_short && profile.process.ending != Process::Ending::kStillRunning)
+      fs::remove(path, kept);
+  }
+}
+
 bool IsLauncher(const Process& process) {
   return std::ranges::count(kLaunchers, process.program) > 0;
 }

@@ -15,6 +15,9 @@ namespace seep {
 std::vector<std::filesystem::path> FindRelatives(const std::filesystem::path& recording,
                                                  uint64_t run_id);
 
+// Removes those of short-lived processes, which have one only because they gave up privileges.
+void RemoveShortLived(const std::vector<std::filesystem::path>& relatives);
+
 // A shell or the like, whose own memory is not what the user asks about.
 bool IsLauncher(const Process& process);
 

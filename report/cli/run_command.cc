@@ -99,6 +99,7 @@ void PreferLaunched(const Launch& launch, fs::path& recording) {
 void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
                    const ChildResult& child) {
   const auto own_pid = PeekHeader(recording).value().pid;
+  RemoveShortLived(FindRelatives(recording, launch.run_id()));
   PreferLaunched(launch, recording);
   const bool is_own = PeekHeader(recording).value().pid == own_pid;
   const std::vector<fs::path> relatives = FindRelatives(recording, launch.run_id());

@@ -6,7 +6,7 @@
  * @typedef {[parent: number, frame: number, bytes: number, blocks: number]} NodeRow
  * @typedef {{name: string, title: string, nodes: NodeRow[]}} View
  * @typedef {{level: string, site: string, function: string, size: string, trend: string,
- *            through: string, notes: string[], curve: number[]}} Finding
+ *            through: string, threads: string, notes: string[], curve: number[]}} Finding
  * @typedef {{headline: string, verdict: string, conclusion: string, findings: Finding[],
  *            warnings: string[], chosen: string, views: View[], frames: Frame[]}} Report
  * @typedef {{frame: Frame, bytes: number, blocks: number, parent: Box | null, children: Box[]}} Box

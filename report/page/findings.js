@@ -36,6 +36,7 @@ export function findingRow(finding, onSelect) {
   site.addEventListener("click", onSelect);
   const story = element("div", "", site);
   if (finding.through) story.append(element("p", "through", `through ${finding.through}`));
+  if (finding.threads) story.append(element("p", "through", `on ${finding.threads}`));
   story.append(...finding.notes.map((note) => element("p", "", note)));
   return element(
     "div",

@@ -56,6 +56,7 @@ class PageData {
             {"trend", is_leak ? GrowthText(finding, report_.verdict.seconds)
                               : std::string(ShapeText(finding.shape))},
             {"through", rises ? ThroughText(site) : ""},
+            {"threads", rises ? ThreadsText(site) : ""},
             {"notes", notes},
             {"curve", finding.curve}};
   }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <span>
 
 #include "report/model/units.h"
 #include "report/write/wording.h"
@@ -14,7 +13,7 @@ namespace seep {
 namespace {
 
 constexpr size_t kMostSites = 20;
-constexpr size_t kMostShares = 3;
+constexpr size_t kMostLines = 4;
 constexpr size_t kMostCallers = 3;
 
 std::string Sparkline(const std::vector<double>& curve) {
@@ -27,19 +26,6 @@ std::string Sparkline(const std::vector<double>& curve) {
     line += kBars[std::lround(share * (kBars.size() - 1))];
   }
   return line;
-}
-
-std::string ThreadsText(const Site& site) {
-  std::vector<std::string> parts;
-  for (const Share& thread :
-       std::span(site.threads).first(std::min(site.threads.size(), kMostShares))) {
-    parts.push_back(site.threads.size() == 1 ? thread.name
-                                             : fmt::format("{} {:.0f}%", thread.name,
-                                                           100 * thread.bytes / site.amount.bytes));
-  }
-  if (site.threads.size() > kMostShares)
-    parts.push_back(fmt::format("and {} more", site.threads.size() - kMostShares));
-  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 // The frames that start a thread, reflection, and the adapters of the standard library say nothing.
@@ -122,7 +108,7 @@ class TextWriter {
     }
     if (const std::string through = ThroughText(site); !through.empty())
       Line("    through    {}", through);
-    for (size_t at = 0; site.lines.size() > 1 && at < std::min(site.lines.size(), kMostShares + 1);
+    for (size_t at = 0; site.lines.size() > 1 && at < std::min(site.lines.size(), kMostLines);
          ++at) {
       Line("    {:<9}  {:>8}  {}", at == 0 ? "by line" : "", FormatBytes(site.lines[at].bytes),
            site.lines[at].name);

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 #include "report/model/units.h"
 
@@ -206,6 +207,20 @@ std::string GrowthText(const Finding& finding, double run_seconds) {
   if (finding.since_seconds > 0)
     text += fmt::format(" from {} on", FormatDuration(finding.since_seconds));
   return text;
+}
+
+std::string ThreadsText(const Site& site) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (const Share& thread :
+       std::span(site.threads).first(std::min(site.threads.size(), kMostNamed))) {
+    parts.push_back(site.threads.size() == 1 ? thread.name
+                                             : fmt::format("{} {:.0f}%", thread.name,
+                                                           100 * thread.bytes / site.amount.bytes));
+  }
+  if (site.threads.size() > kMostNamed)
+    parts.push_back(fmt::format("and {} more", site.threads.size() - kMostNamed));
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 std::string ThroughText(const Site& site) {

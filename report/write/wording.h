@@ -34,6 +34,9 @@ std::string AmountText(const Amount& amount);
 // "+1.1 GiB/h in steps, from 12 min on"
 std::string GrowthText(const Finding& finding, double run_seconds);
 
+// "worker-1 60%, worker-2 40%"
+std::string ThreadsText(const Site& site);
+
 // "java.util.zip.Deflater.<init> > deflateInit2_ > malloc": what lies between a site and the
 // allocator.
 std::string ThroughText(const Site& site);

@@ -43,6 +43,7 @@ TEST_F(LifeCycle, AForkedWorkerGetsItsOwnRecording) {
 TEST_F(LifeCycle, AWorkerThatDropsPrivilegesKeepsItsRecording) {
   SKIP_UNLESS(geteuid() == 0, "root");
   Record(Mode({"unprivileged_worker"}));
+  EXPECT_EQ(scratch_.Files().size(), 2) << "the short-lived child's file stays";
   ExpectLeak(ReportOn(ChildRecording()), "LeakInWorker");
 }
 

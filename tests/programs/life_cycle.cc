@@ -46,6 +46,7 @@ void Worker(char**) {
 }
 
 void UnprivilegedWorker(char**) {
+  InChild([] { REQUIRE(setuid(kNobody) == 0); });
   InChild([] {
     REQUIRE(setgid(kNobody) == 0 && setuid(kNobody) == 0);
     Work(nullptr);

@@ -237,7 +237,11 @@ TEST_P(VerdictTest, NamesTheApplicationRatherThanItsLibraries) {
            Ramp(10));
   EXPECT_THAT(Suspects(), ElementsAre("parse_order", "com.acme.db.Store.scan"));
   EXPECT_THAT(verdict_.suspects[1].remedy, HasSubstr("RocksDB"));
-  EXPECT_THAT(Suspects({"com.shop"}), Contains("com.shop.Orders.list"));
+  for (const char* own : {"com.shop", "com.shop.*", "com/shop/"}) {
+    EXPECT_THAT(Suspects({own}), Contains("com.shop.Orders.list")) << own;
+  }
+  EXPECT_THAT(Suspects({"com.sho"}), Contains("com.acme.db.Store.scan"));
+  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("--package com.sho has no effect")));
 }
 
 TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
