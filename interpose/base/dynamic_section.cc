@@ -92,8 +92,9 @@ void* DynamicSection::FindDefinition(std::string_view name) const {
   const ElfW(Sym)* symbol = FindSymbol(name);
   if (symbol == nullptr) return nullptr;
   const uintptr_t address = bias_ + symbol->st_value;
-  if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+  if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) {
     return reinterpret_cast<void* (*)()>(address)();
+  }
   return reinterpret_cast<void*>(address);
 }
 

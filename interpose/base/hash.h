@@ -28,8 +28,9 @@ inline uint64_t MixBytes(uint64_t seed, std::string_view bytes) {
                          load(uint8_t{}, size - 1));
   if (size < 8) return Mix(salt, load(uint32_t{}, 0) << 32 | load(uint32_t{}, size - 4));
   uint64_t sum = Mix(salt, load(uint64_t{}, size - 8));
-  for (size_t at = 0; at + 8 < size; at += 8)
+  for (size_t at = 0; at + 8 < size; at += 8) {
     sum += Mix(salt += 0xa0761d6478bd642f, load(uint64_t{}, at));
+  }
   return sum;
 }
 

@@ -35,8 +35,9 @@ void Store(const dl_phdr_info& module, uintptr_t slot, void* value) {
   // The loader protects whole pages only, rounding the end of RELRO down.
   const uintptr_t page = slot & ~(kPageBytes - 1);
   const bool protected_page = SegmentAround(module, PT_GNU_RELRO, page + kPageBytes - 1) != nullptr;
-  if (protected_page && Syscall(SYS_mprotect, page, kPageBytes, PROT_READ | PROT_WRITE) != 0)
+  if (protected_page && Syscall(SYS_mprotect, page, kPageBytes, PROT_READ | PROT_WRITE) != 0) {
     return;
+  }
   __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
   if (protected_page) Syscall(SYS_mprotect, page, kPageBytes, PROT_READ);
 }

@@ -40,8 +40,9 @@ void FinishWhenMainReturns() {
 // A daemon's parent may be gone before its next tick, and its report should say that it forked.
 void NoteForkInParent() {
   const ReentryGuard guard;
-  if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst)
+  if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst) {
     housekeeper::SecureFile();
+  }
 }
 
 void RestartInChild() {

@@ -68,13 +68,15 @@ extern "C" void* seep_route_dlopen(const char* path, int flags) {
 
 extern "C" void* seep_route_dlsym(void* handle, const char* symbol) {
   // Other interposers ask for RTLD_NEXT, perhaps for the very string functions that are used below.
-  if (handle == RTLD_NEXT || symbol == nullptr || ReentryGuard::Inside())
+  if (handle == RTLD_NEXT || symbol == nullptr || ReentryGuard::Inside()) {
     return real_dlsym.address();
+  }
   const ReentryGuard guard;
   const bool creates_jvm = std::strcmp(symbol, "JNI_CreateJavaVM") == 0;
   const bool is_hooked = creates_jvm || HookNamed(symbol);
-  if (creates_jvm && FindForeignDefinition(symbol) == nullptr)
+  if (creates_jvm && FindForeignDefinition(symbol) == nullptr) {
     return reinterpret_cast<void*>(&LookUpNothing);
+  }
   if (handle == RTLD_DEFAULT) return real_dlsym.address();
   coverage::Extend();  // a lookup usually follows a dlopen
   if (!is_hooked) return real_dlsym.address();

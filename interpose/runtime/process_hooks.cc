@@ -92,8 +92,9 @@ int ChangeCredentials(const Call& call) {
 int ChangeUser(const Call& call) {
   const auto first = static_cast<int>(call.arguments[0]);
   const bool leaves_root = first > 0 || (first == -1 && static_cast<int>(call.arguments[1]) > 0);
-  if (leaves_root && !housekeeper::Finished() && Syscall(SYS_geteuid) == 0)
+  if (leaves_root && !housekeeper::Finished() && Syscall(SYS_geteuid) == 0) {
     housekeeper::SecureFile();
+  }
   return ChangeCredentials(call);
 }
 
@@ -118,8 +119,9 @@ void BeforeSeccomp(bool is_strict, long filter) {
 }  // namespace
 
 extern "C" void* seep_route_prctl(int option, long mode, long filter) {
-  if (option == PR_SET_SECCOMP)
+  if (option == PR_SET_SECCOMP) {
     BeforeSeccomp(static_cast<int>(mode) == SECCOMP_MODE_STRICT, filter);
+  }
   return real_prctl.address();
 }
 
@@ -143,8 +145,9 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
     }
     case SYS_exit:
       // glibc does not learn of it, so nothing else would end the housekeeper.
-      if (!housekeeper::Finished() && Syscall(SYS_gettid) == Syscall(SYS_getpid))
+      if (!housekeeper::Finished() && Syscall(SYS_gettid) == Syscall(SYS_getpid)) {
         housekeeper::FinishAndLeave();
+      }
       break;
     case SYS_exit_group:
       housekeeper::Finish();

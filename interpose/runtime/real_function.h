@@ -16,8 +16,9 @@ class RealFunction {
   const char* symbol() const { return symbol_.data(); }
 
   void* address() {
-    if (address_.load(std::memory_order_relaxed) == nullptr)
+    if (address_.load(std::memory_order_relaxed) == nullptr) {
       address_ = FindFollowingDefinition(symbol_);
+    }
     return address_.load(std::memory_order_relaxed);
   }
 

@@ -98,8 +98,9 @@ void TimelineEncoder::EncodeSavedSymbol(format::Frame frame, ChunkBuffer& out) {
 
 void TimelineEncoder::EncodeNodes(uint32_t count, ChunkBuffer& out) {
   if (nodes_ == count) return;
-  for (uint32_t node = nodes_; node < count; ++node)
+  for (uint32_t node = nodes_; node < count; ++node) {
     EncodeSavedSymbol(format::Frame(recorder::Stacks().nodes()[node].frame), out);
+  }
   out.Nested(Record::kNodes, [&] {
     for (; nodes_ < count; ++nodes_) {
       const StackTable::Node node = recorder::Stacks().nodes()[nodes_];

@@ -91,7 +91,8 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void*)
     Complain({"ignoring \"", options, "\": the agent takes its settings from SEEP_* variables"});
   }
   const AgentApi* api = jvm::FindOrLoadRecorder();
-  if (api != nullptr && jvm::ShouldStart(*api))
+  if (api != nullptr && jvm::ShouldStart(*api)) {
     jvm::Start(*api, vm->functions, [vm] { return vm; });
+  }
   return JNI_OK;
 }

@@ -30,8 +30,10 @@ bool NameStarts(const CodeBlob& blob, std::string_view prefix) {
 
 // All of them share one string constant.
 bool IsCompiledMethod(const CodeBlob& blob) {
-  if (blob.name() != nullptr && blob.name() == compiled_method_name.load(std::memory_order_relaxed))
+  if (blob.name() != nullptr &&
+      blob.name() == compiled_method_name.load(std::memory_order_relaxed)) {
     return true;
+  }
   if (!NameStarts(blob, "nmethod")) return false;
   compiled_method_name.store(blob.name(), std::memory_order_relaxed);
   return true;
@@ -88,8 +90,9 @@ class Walk {
   }
 
   bool Step() {
-    if (InInterpreter(layout, pc_))
+    if (InInterpreter(layout, pc_)) {
       return may_be_unpacking_ ? Stop(Marker::kJavaNotWalked) : StepInterpreted();
+    }
     if (pc_ == Load<uintptr_t>(layout.interpreter.call_stub_return_address)) {
       uintptr_t wrapper = 0;
       return Read(fp_, slots::kEntryCallWrapper, wrapper) &&

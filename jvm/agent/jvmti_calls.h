@@ -26,8 +26,9 @@ inline void Listen(jvmtiEnv* jvmti, const jvmtiCapabilities& capabilities,
                    const jvmtiEventCallbacks& callbacks, std::initializer_list<jvmtiEvent> events) {
   jvmti->AddCapabilities(&capabilities);
   jvmti->SetEventCallbacks(&callbacks, sizeof callbacks);
-  for (const jvmtiEvent event : events)
+  for (const jvmtiEvent event : events) {
     jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+  }
 }
 
 // Memory that a JVMTI function returns, given back at the end of the scope.

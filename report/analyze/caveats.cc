@@ -62,8 +62,9 @@ void HintAtSymbols(Verdict& verdict) {
         if (frame.function.starts_with("java.")) break;  // what the JDK calls is no help
         const bool is_prominent = at == site.frame || findings == &verdict.suspects;
         if (!frame.is_named && is_prominent) stripped.insert(frame.module);
-        if (at == site.frame && frame.kind == FrameKind::kNative && frame.file.empty())
+        if (at == site.frame && frame.kind == FrameKind::kNative && frame.file.empty()) {
           without_lines.insert(frame.module);
+        }
       }
     }
   }

@@ -67,8 +67,9 @@ void WeighCollections(const Subject& subject, const Curve& curve, size_t onset, 
 
 double BytesAtExit(const Profile& profile, const Finding& finding) {
   double bytes = 0;
-  for (const uint32_t index : finding.series)
+  for (const uint32_t index : finding.series) {
     bytes += profile.series[index].points.back().live.bytes;
+  }
   return bytes;
 }
 

@@ -80,8 +80,9 @@ class Judgement {
     Members rest = subject_.active;
     std::erase_if(rest, [&](uint32_t index) { return explained[index]; });
     for (const Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
-      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak)
+      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak) {
         File(group, std::nullopt);
+      }
     }
 
     const auto held = [](const Finding& finding) { return finding.site.amount.bytes; };
@@ -107,8 +108,9 @@ class Judgement {
     std::map<std::pair<std::string_view, uint32_t>, Members> by_cause;
     for (const uint32_t index : subject_.active) {
       const auto& [stack, path, purpose] = subject_.attributions[index];
-      if (!purpose.empty() && !path.empty())
+      if (!purpose.empty() && !path.empty()) {
         by_cause[{purpose, stack[path[0]]->function_id}].push_back(index);
+      }
     }
     std::vector<Group> groups;
     for (auto& [cause, members] : by_cause) {
@@ -179,19 +181,23 @@ class Judgement {
     return points;
   }
 
-  // "No leak" would be false while memory as a whole keeps growing.
+  // "No leak" would be false while memory as a whole keeps growing, and a small leak must not pass
+  // for the cause of large growth.
   bool NoteGrowthElsewhere() {
-    if (!verdict_.suspects.empty() || !verdict_.undecided.empty()) return false;
-    if (const auto growth = GrowthOutsideHeap(subject_)) {
+    double explained = 0;
+    for (const auto* findings : {&verdict_.suspects, &verdict_.undecided}) {
+      for (const Finding& finding : *findings) explained += finding.site.amount.bytes;
+    }
+    if (const double growth = GrowthOutsideHeap(subject_); growth > explained) {
       const bool is_jvm = !profile_.process.runtime.empty();
-      verdict_.warnings.push_back(
-          fmt::format("Resident memory kept growing, by {}, outside the blocks from malloc and "
-                      "new: in {}mappings, "
-                      "thread stacks, or an allocator that is linked into the program. seep does "
-                      "not trace those.",
-                      FormatBytes(*growth), is_jvm ? "the Java heap, metaspace, " : ""));
+      verdict_.warnings.push_back(fmt::format(
+          "Resident memory kept growing, by {}, outside the blocks from malloc and new: in "
+          "{}mappings, thread stacks, or an allocator that is linked into the program. seep does "
+          "not trace those.",
+          FormatBytes(growth), is_jvm ? "the Java heap, metaspace, " : ""));
       return true;
     }
+    if (explained > 0) return false;
     const Trend heap = Classify(timeline_, subject_.curves.Sum(subject_.active));
     const bool warms_up = std::ranges::any_of(subject_.active, [&](uint32_t index) {
       return !subject_.attributions[index].jvm_purpose.empty();

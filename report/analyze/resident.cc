@@ -50,7 +50,7 @@ ResidentMemory SplitResidentMemory(const Subject& subject) {
   return memory;
 }
 
-std::optional<double> GrowthOutsideHeap(const Subject& subject) {
+double GrowthOutsideHeap(const Subject& subject) {
   const Timeline& timeline = subject.curves.timeline();
   Curve outside = subject.curves.Sum(subject.active);
   // The allocator keeps much of what is freed, and that is no news.
@@ -63,7 +63,7 @@ std::optional<double> GrowthOutsideHeap(const Subject& subject) {
   const Trend trend = Classify(timeline, outside);
   const double notable =
       std::max(kNotableBytes, kNotableShare * timeline.resident_bytes[outside.size() - 1]);
-  return trend.grows() && trend.growth >= notable ? std::optional(trend.growth) : std::nullopt;
+  return trend.grows() && trend.growth >= notable ? trend.growth : 0;
 }
 
 }  // namespace seep

@@ -125,8 +125,9 @@ bool Rise::IsOngoing() const {
   const double hidden_by_margin = gain_per_window > 0 ? Margin(finish_) / gain_per_window : 0;
   const double beyond_margin = pause - hidden_by_margin;
   const double rhythm = longest_pause_ == 0 ? 0 : AsDouble(longest_pause_ + 1);
-  if (beyond_margin <= std::max(kAlwaysAllowedPause * AsDouble(floor_.size()), 1.25 * rhythm))
+  if (beyond_margin <= std::max(kAlwaysAllowedPause * AsDouble(floor_.size()), 1.25 * rhythm)) {
     return true;
+  }
   if (beyond_margin > 2.25 * rhythm) return false;
   if (pause <= AsDouble(floor_.size()) / 4) return true;
 

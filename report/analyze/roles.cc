@@ -22,8 +22,9 @@ bool IsInJvm(const Frame& frame) { return frame.module.ends_with("/libjvm.so"); 
 
 // "com.shop" covers com.shop.Cart and com.shop.pay.Card, but not com.shopping.Bag.
 bool IsWithin(std::string_view function, std::string_view prefix) {
-  while (prefix.ends_with('*') || prefix.ends_with('.') || prefix.ends_with(':'))
+  while (prefix.ends_with('*') || prefix.ends_with('.') || prefix.ends_with(':')) {
     prefix.remove_suffix(1);
+  }
   if (!function.starts_with(prefix)) return false;
   function.remove_prefix(prefix.size());
   return function.empty() || function[0] == '.' || function[0] == ':' || function[0] == '$';

@@ -65,8 +65,9 @@ class Search {
         result_.wrappers.insert(FrameAt(leak.members[0], wrapper)->function_id);
       }
     }
-    for (auto& [function, leaking] : by_function)
+    for (auto& [function, leaking] : by_function) {
       result_.leaks.push_back({std::move(leaking), function});
+    }
     if (Grows(all.unclear)) result_.leaks.push_back({all.unclear});
     return std::move(result_);
   }
@@ -118,8 +119,9 @@ class Search {
     const size_t last = curve.size() - 1;
     const size_t middle = Midway(0, last);
     const double error = curve.ChangeError(middle, last);
-    if (std::abs(curve.bytes(last) - curve.bytes(middle)) + 2 * error < curve.bytes(last) / 4)
+    if (std::abs(curve.bytes(last) - curve.bytes(middle)) + 2 * error < curve.bytes(last) / 4) {
       return true;
+    }
     double highest = 0;
     for (const Amount& amount : curve.live) highest = std::max(highest, amount.bytes);
     return !IsUndecided(trend.shape) && highest > std::max(4 * timeline_.smallest_leak, 8 * error);
@@ -153,8 +155,9 @@ class Search {
     const bool replaced = SetAsideReplacements(members, found);
 
     if (found.leaks.empty()) {
-      if (!replaced && !found.level.empty() && Grows(found.unclear))
+      if (!replaced && !found.level.empty() && Grows(found.unclear)) {
         return {{{found.unclear}}, found.level};
+      }
       if (trend.grows()) return {{{members}}};
       return replaced || IsLevel(curve, trend) ? Explanation{.level = members}
              : found.level.empty()             ? Explanation{.unclear = members}
@@ -171,8 +174,9 @@ class Search {
       const Curve curve = Sum(members);
       return curve.live.back().bytes - curve.bytes(std::min(trend.onset, curve.size() - 1));
     };
-    if (children.size() < kManyCallers || growth(MembersOf(found.leaks)) > trend.growth / 2)
+    if (children.size() < kManyCallers || growth(MembersOf(found.leaks)) > trend.growth / 2) {
       return false;
+    }
     const auto share = trend.growth / static_cast<double>(4 * children.size());
     return std::cmp_greater_equal(std::ranges::count_if(children,
                                                         [&](const Members& child) {
@@ -245,8 +249,9 @@ class Search {
       lowest = std::min(lowest, rest.bytes(moment));
       if (rest.bytes(moment) - lowest > (rest.bytes(start) - rest.bytes(end)) / 2) return false;
     }
-    for (const Leak& each : found.leaks)
+    for (const Leak& each : found.leaks) {
       result_.replacements.push_back({each.members, FrameAt(each.members[0], 0)->function_id});
+    }
     Append(found.level, leaking);
     found.leaks.clear();
     return true;

@@ -88,8 +88,9 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
 
   std::map<std::string, double> lines;
   for (const auto& [attribution, bytes] : stacks) {
-    if (const auto at = position_in(*attribution))
+    if (const auto at = position_in(*attribution)) {
       lines[attribution->stack[*at]->Describe()] += bytes;
+    }
   }
   site.lines = HeaviestFirst(lines);
   site.name = purpose.empty() ? "many small sites" : fmt::format("JVM: {}", purpose);
@@ -98,8 +99,9 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   // The heaviest stack through the heaviest line.
   for (const auto& [attribution, bytes] : stacks) {
     const auto at = position_in(*attribution);
-    if (!at || (!site.lines.empty() && attribution->stack[*at]->Describe() != site.lines[0].name))
+    if (!at || (!site.lines.empty() && attribution->stack[*at]->Describe() != site.lines[0].name)) {
       continue;
+    }
     site.stack = attribution->stack;
     site.frame = *at;
     site.name = site.stack[*at]->Describe();

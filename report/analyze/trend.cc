@@ -62,8 +62,9 @@ std::optional<Trend> FindRecentLeak(const Timeline& timeline, const Curve& curve
   const double last = timeline.seconds[end - 1];
   const size_t begin =
       std::ranges::lower_bound(timeline.seconds, last * 3 / 4) - timeline.seconds.begin();
-  if (end < begin + kFewestMoments || curve.bytes(end - 1) < 2 * Highest(curve, begin))
+  if (end < begin + kFewestMoments || curve.bytes(end - 1) < 2 * Highest(curve, begin)) {
     return std::nullopt;
+  }
   std::optional<Trend> trend = FindLeak(timeline, curve, ComputeFloor(timeline, curve, begin, end));
   if (!trend || last - timeline.seconds[trend->onset] < kLongSeconds) return std::nullopt;
   trend->is_late = true;
@@ -88,8 +89,9 @@ std::optional<Trend> FindBurst(const Timeline& timeline, const Curve& curve, con
 std::optional<Trend> FindUndecided(const Timeline& timeline, const Curve& curve,
                                    const Floor& floor) {
   const Rise whole(timeline, curve, floor, floor.after_start_up());
-  if (whole.IsSignificant() && whole.MayBeHiddenByNoise())
+  if (whole.IsSignificant() && whole.MayBeHiddenByNoise()) {
     return Describe(Shape::kUneven, timeline, floor, whole);
+  }
   const Rise recent(timeline, curve, floor, floor.last() - floor.size() / 4);
   const size_t lately = floor.last() - std::max<size_t>(1, floor.size() / 10);
   const bool still_rising = floor.level.back() - floor.level[lately] >= recent.bytes() / 5;
@@ -138,8 +140,9 @@ Trend Classify(const Timeline& timeline, const Curve& curve) {
   const size_t busy = timeline.idle + 1;
   if (busy < curve.size() && busy >= kFewestMoments &&
       curve.live.back().bytes >= 0.9 * curve.bytes(busy)) {
-    if (auto trend = FindLeak(timeline, curve, ComputeFloor(timeline, curve, 0, busy)))
+    if (auto trend = FindLeak(timeline, curve, ComputeFloor(timeline, curve, 0, busy))) {
       return *trend;
+    }
   }
   if (auto trend = FindRecentLeak(timeline, curve, curve.size())) return *trend;
   if (auto trend = FindUndecided(timeline, curve, floor)) return *trend;

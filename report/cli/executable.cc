@@ -29,8 +29,9 @@ Linking LinkingOf(Elf* elf) {
   if (gelf_getclass(elf) != ELFCLASS64) return Linking::kForeign;
   for (int index = 0; index < header.e_phnum; ++index) {
     GElf_Phdr segment;
-    if (gelf_getphdr(elf, index, &segment) != nullptr && segment.p_type == PT_INTERP)
+    if (gelf_getphdr(elf, index, &segment) != nullptr && segment.p_type == PT_INTERP) {
       return Linking::kDynamic;
+    }
   }
   return Linking::kStatic;
 }
@@ -74,8 +75,9 @@ Executable FindExecutable(const std::string& name) {
 std::optional<std::string> WhyNotPreloadable(const fs::path& path) {
   const Linking linking = LinkingOf(path);
   const bool is_loader = path.filename().string().starts_with("ld-");
-  if (linking == Linking::kForeign)
+  if (linking == Linking::kForeign) {
     return fmt::format("{} is a 32-bit program, and seep works on 64-bit ones.", path.string());
+  }
   if (linking == Linking::kStatic && !is_loader) {
     return fmt::format(
         "{} is statically linked, so no library can be loaded into it. Link it dynamically.",

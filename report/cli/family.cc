@@ -47,8 +47,9 @@ std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) 
   const std::string own_start = StartOf(recording);
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
-    if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename())
+    if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename()) {
       continue;
+    }
     const auto header = PeekHeader(entry.path());
     const bool is_relative =
         header && header->run_id == run_id && StartOf(entry.path()) != own_start;
@@ -64,8 +65,9 @@ void RemoveShortLived(const std::vector<fs::path>& relatives) {
     const Profile profile = ReadRecording(path).profile;
     const bool is_short = profile.ticks.empty() || profile.ticks.back().seconds < 1;
     std::error_code kept;
-    if (is_short && profile.process.ending != Process::Ending::kStillRunning)
+    if (is_short && profile.process.ending != Process::Ending::kStillRunning) {
       fs::remove(path, kept);
+    }
   }
 }
 
@@ -79,8 +81,9 @@ std::optional<fs::path> FindLaunched(const std::vector<fs::path>& relatives) {
   for (const fs::path& path : relatives) {
     try {
       const Profile profile = ReadRecording(path).profile;
-      if (profile.process.origin != Process::Origin::kExecuted || IsLauncher(profile.process))
+      if (profile.process.origin != Process::Origin::kExecuted || IsLauncher(profile.process)) {
         continue;
+      }
       const double bytes = PeakBound(profile);
       if (bytes > largest) launched = path;
       largest = std::max(largest, bytes);

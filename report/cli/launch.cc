@@ -22,8 +22,9 @@ namespace fs = std::filesystem;
 fs::path FindLibrary() {
   fs::path library =
       fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libseep.so";
-  if (!fs::exists(library))
+  if (!fs::exists(library)) {
     throw Error("{} is missing: keep seep's bin and lib folders together", library.string());
+  }
   if (library.string().find(':') != std::string::npos) {
     throw Error("{} cannot be preloaded, because its path has a colon: move seep's folder",
                 library.string());
@@ -67,8 +68,9 @@ void Launch::CheckWritable(const std::string& program) const {
   std::error_code absent;
   const fs::file_status status = fs::symlink_status(path, absent);
   for (const char* extension : {".html", ".json"}) {
-    if (path.extension() == extension)
+    if (path.extension() == extension) {
       throw refuse("that is a name for a report, which seep report -o makes from a recording");
+    }
   }
   if (fs::is_directory(status)) throw refuse("it is a directory");
   if (fs::is_symlink(status)) throw refuse("it is a symbolic link, and seep does not follow those");

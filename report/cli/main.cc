@@ -134,8 +134,9 @@ int Main(int argc, char** argv) {
 
   auto& command = run_options.command;
   if (dashes != end) command.insert(command.end(), command.empty() ? dashes + 1 : dashes, end);
-  if (command.empty())
+  if (command.empty()) {
     return Fail("the command to run is missing: seep run -- COMMAND...", kUsageError);
+  }
   return RunCommand(run_options);
 }
 

@@ -70,16 +70,18 @@ void Write(const Report& report, Format format, std::ostream& out) {
   if (report.views.at(report.chosen).stacks.empty() && report.chosen == ViewKind::kLeaks) {
     std::cerr << "seep: " << ConclusionText(report.verdict) << '\n';
   }
-  for (const std::string& warning : report.verdict.warnings)
+  for (const std::string& warning : report.verdict.warnings) {
     std::cerr << "seep: warning: " << Printable(warning) << '\n';
+  }
 }
 
 }  // namespace
 
 int ReportCommand(const ReportOptions& options) {
   const Format format = ChooseFormat(options);
-  if (PeekHeader(options.output))
+  if (PeekHeader(options.output)) {
     throw Error("{} is a recording, and -o would overwrite it", options.output);
+  }
   Profile profile = Load(options.recording);
 
   std::ofstream file;
@@ -92,8 +94,9 @@ int ReportCommand(const ReportOptions& options) {
   const Verdict verdict = Judge(subject);
   Report report{profile, verdict, {}, options.view};
   for (const ViewKind kind : kViewKinds) {
-    if (kind == options.view || format == Format::kHtml)
+    if (kind == options.view || format == Format::kHtml) {
       report.views[kind] = BuildView(subject, verdict, kind);
+    }
   }
 
   std::ostream& out = file.is_open() ? file : std::cout;

@@ -115,8 +115,9 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
       Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, options.analysis);
   WarnOfRelatives(profile, relatives);
   print(profile, false);
-  for (const fs::path& relative : relatives)
+  for (const fs::path& relative : relatives) {
     print(Complete(relative, std::nullopt, options.analysis), true);
+  }
 }
 
 }  // namespace

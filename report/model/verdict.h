@@ -37,6 +37,10 @@ constexpr bool IsUndecided(Shape shape) {
          shape == Shape::kMayBeWarmUp;
 }
 
+constexpr bool GrowsInnocently(Shape shape) {
+  return shape == Shape::kWarmUp || shape == Shape::kReplacing || shape == Shape::kGarbage;
+}
+
 struct Share {
   std::string name;
   double bytes = 0;

@@ -67,8 +67,9 @@ void AppendAnnex(const Recording& recording) {
   pbf_builder<Record> chunk(payload);
   AddOutcome(recording.profile.process, chunk);
   for (const Location& location : recording.profile.locations) {
-    if (location.kind == FrameKind::kNative && !location.positions.empty())
+    if (location.kind == FrameKind::kNative && !location.positions.empty()) {
       AddName(location, chunk);
+    }
   }
   WriteFrom(recording.profile.path, recording.whole_bytes, EncodeChunk(payload));
 }

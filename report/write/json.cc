@@ -26,8 +26,9 @@ Json StackJson(const Stack& stack) {
 
 Json SharesJson(const std::vector<Share>& shares) {
   Json list = Json::array();
-  for (const Share& share : shares)
+  for (const Share& share : shares) {
     list.push_back({{"name", share.name}, {"bytes", std::llround(share.bytes)}});
+  }
   return list;
 }
 
@@ -69,8 +70,9 @@ Json ProcessJson(const Process& process, double seconds) {
                {"allocator", process.allocator},
                {"runtime", process.runtime}};
   if (process.outcome && process.outcome->signal != 0) json["signal"] = process.outcome->signal;
-  if (process.outcome && process.outcome->signal == 0)
+  if (process.outcome && process.outcome->signal == 0) {
     json["exit_status"] = process.outcome->exit_status;
+  }
   return json;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "report/model/units.h"
 #include "report/write/wording.h"
@@ -70,21 +71,29 @@ class TextWriter {
   void WriteVerdict() {
     Heading(ConclusionText(verdict_));
     for (const Finding& suspect : verdict_.suspects) WriteFinding(suspect);
-    if (!verdict_.suspects.empty() && !verdict_.undecided.empty())
+    if (!verdict_.suspects.empty() && !verdict_.undecided.empty()) {
       Heading("Still growing, but too early to tell");
+    }
     for (const Finding& finding : verdict_.undecided) WriteFinding(finding);
 
-    if (!verdict_.steady.empty()) Heading("Large, but not growing");
-    for (const Finding& finding : verdict_.steady) {
-      Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
-           Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
-    }
-    if (verdict_.memory.last > 0 && verdict_.conclusion != Verdict::Conclusion::kBlind)
+    WriteInnocent("Large, but not growing", false);
+    WriteInnocent("Growing, but not leaking", true);
+    if (verdict_.memory.last > 0 && verdict_.conclusion != Verdict::Conclusion::kBlind) {
       WriteMemory();
+    }
     if (verdict_.complete_java_share) {
       Heading(
           fmt::format("Java stacks are complete for {:.1f}% of the bytes allocated from Java code.",
                       std::floor(1000 * *verdict_.complete_java_share) / 10));
+    }
+  }
+
+  void WriteInnocent(std::string_view heading, bool growing) {
+    for (bool first = true; const Finding& finding : verdict_.steady) {
+      if (GrowsInnocently(finding.shape) != growing) continue;
+      if (std::exchange(first, false)) Heading(heading);
+      Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
+           Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
     }
   }
 
@@ -106,8 +115,9 @@ class TextWriter {
       if (!IsWorthShowing(*site.stack[at])) continue;
       Line("    {:<9}  {}", callers++ == 0 ? "called by" : "", site.stack[at]->Describe());
     }
-    if (const std::string through = ThroughText(site); !through.empty())
+    if (const std::string through = ThroughText(site); !through.empty()) {
       Line("    through    {}", through);
+    }
     for (size_t at = 0; site.lines.size() > 1 && at < std::min(site.lines.size(), kMostLines);
          ++at) {
       Line("    {:<9}  {:>8}  {}", at == 0 ? "by line" : "", FormatBytes(site.lines[at].bytes),
@@ -116,8 +126,9 @@ class TextWriter {
     if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
       Line("    stacks     {}; the heaviest is shown", site.stack_count);
     }
-    if (!site.threads.empty())
+    if (!site.threads.empty()) {
       Line("    {:<9}  {}", site.threads.size() == 1 ? "thread" : "threads", ThreadsText(site));
+    }
   }
 
   void WriteMemory() {

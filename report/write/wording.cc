@@ -47,10 +47,12 @@ std::string Fate(const Process& process, double recorded_seconds) {
   if (process.outcome && process.outcome->exit_status != 0) {
     return fmt::format("ran {} and exited with status {}", duration, process.outcome->exit_status);
   }
-  if (process.outcome || process.ending == Process::Ending::kExited)
+  if (process.outcome || process.ending == Process::Ending::kExited) {
     return fmt::format("ran {} and exited", duration);
-  if (process.ending == Process::Ending::kStillRunning)
+  }
+  if (process.ending == Process::Ending::kStillRunning) {
     return fmt::format("has run {} and is still running", duration);
+  }
   return fmt::format("was recorded for {}, with no normal exit", duration);
 }
 
@@ -125,8 +127,9 @@ std::string Headline(const Profile& profile, const Verdict& verdict) {
     text += fmt::format(" This recording covers {} of that.", FormatDuration(verdict.seconds));
   }
   if (last == 0) return text;
-  if (std::abs(last - first) < first / 20)
+  if (std::abs(last - first) < first / 20) {
     return fmt::format("{} Resident memory was {}.", text, FormatBytes(last));
+  }
   return fmt::format("{} Resident memory {} from {} to {}.", text, last > first ? "grew" : "fell",
                      FormatBytes(first), FormatBytes(last));
 }
@@ -204,8 +207,9 @@ std::string AmountText(const Amount& amount) {
 std::string GrowthText(const Finding& finding, double run_seconds) {
   std::string text = FormatRate(finding.bytes_per_second, run_seconds - finding.since_seconds);
   if (finding.in_steps) text += " in steps";
-  if (finding.since_seconds > 0)
+  if (finding.since_seconds > 0) {
     text += fmt::format(" from {} on", FormatDuration(finding.since_seconds));
+  }
   return text;
 }
 
@@ -218,8 +222,9 @@ std::string ThreadsText(const Site& site) {
                                              : fmt::format("{} {:.0f}%", thread.name,
                                                            100 * thread.bytes / site.amount.bytes));
   }
-  if (site.threads.size() > kMostNamed)
+  if (site.threads.size() > kMostNamed) {
     parts.push_back(fmt::format("and {} more", site.threads.size() - kMostNamed));
+  }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -64,8 +64,9 @@ TEST_F(JavaLibraries, TomcatUnderSteadyLoadRaisesNoAlarm) {
   SKIP_UNLESS(fs::exists(kTomcat + "/etc/web.xml") && IsInstalled("ab"),
               "tomcat10 and apache2-utils");
   const int port = FreeLoopbackPort();
-  for (const char* folder : {"webapps/ROOT", "logs", "temp"})
+  for (const char* folder : {"webapps/ROOT", "logs", "temp"}) {
     fs::create_directories(scratch_ / folder);
+  }
   fs::copy(kTomcat + "/etc", scratch_ / "conf");
   WriteFile(scratch_ / "conf/server.xml", fmt::format(R"(<Server port="-1"><Service name="Catalina">
 <Connector address="127.0.0.1" port="{}" compression="on"/>

@@ -23,8 +23,9 @@ std::vector<Jdk> Search() {
   std::vector<fs::path> homes{kJdk};
   const char* variable = std::getenv("SEEP_TEST_JDKS");
   std::istringstream listed(variable != nullptr ? variable : "");
-  for (std::string home; std::getline(listed, home, ':');)
+  for (std::string home; std::getline(listed, home, ':');) {
     homes.insert(homes.end(), {home + "/lib/jvm", home});
+  }
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry);
 
@@ -75,8 +76,9 @@ Words OnJdk::Collectors() {
   Words flags;
   for (const std::string name : {"G1", "Parallel", "Serial", "Z", "Shenandoah"}) {
     const std::string flag = "-XX:+Use" + name + "GC";
-    if (test::Run(Java({"-XX:+UnlockExperimentalVMOptions", flag}, {"-version"})).status == 0)
+    if (test::Run(Java({"-XX:+UnlockExperimentalVMOptions", flag}, {"-version"})).status == 0) {
       flags.push_back(flag);
+    }
   }
   return flags;
 }

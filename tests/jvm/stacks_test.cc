@@ -35,11 +35,13 @@ class JavaStacks : public OnJdk {
         }
         callee = frame;
         const bool counts = frame->kind == FrameKind::kJava || frame->kind == FrameKind::kGap;
-        if (counts && !is_unsafe)
+        if (counts && !is_unsafe) {
           text += fmt::format("{}@{}:{};", frame->function, frame->file, frame->line);
+        }
       }
-      if (through_unsafe && text.starts_with(method))
+      if (through_unsafe && text.starts_with(method)) {
         totals[text] += static_cast<int64_t>(series.points.back().allocated.bytes);
+      }
     }
     return totals;
   }
@@ -204,8 +206,9 @@ TEST_P(ModernJava, ForeignCallsAndVirtualThreadsHaveTheirFrames) {
   // Linking and compiling these methods leaves a little of the JVM's own memory under them.
   const auto blocks = [&](const std::string& pattern) {
     int64_t bytes = 0;
-    for (const auto& [stack, size] : StacksThrough(""))
+    for (const auto& [stack, size] : StacksThrough("")) {
       bytes += testing::Value(stack, ContainsRegex(pattern)) ? size : 0;
+    }
     return bytes;
   };
   EXPECT_EQ(blocks("^[^[]*;Modern.main;Modern.keepByDowncall;Modern.allocate;malloc$"), kEach);

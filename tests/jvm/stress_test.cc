@@ -39,8 +39,10 @@ TEST_P(JavaStress, NeitherCrashesNorHangs) {
     int64_t all = 0;
     for (const auto& [stack, bytes] : StacksThrough("Unsafe.allocateMemory", "allocated")) {
       all += bytes;
-      if (stack.find('[') != std::string::npos && !stack.starts_with("[too deep];Stress.overflow"))
+      if (stack.find('[') != std::string::npos &&
+          !stack.starts_with("[too deep];Stress.overflow")) {
         lost += bytes;
+      }
     }
     EXPECT_GT(all, 0);
     EXPECT_EQ(lost, 0);

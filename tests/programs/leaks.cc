@@ -127,8 +127,9 @@ int main(int, char** argv) {
                             }},
                            {"for_ever",
                             [](char**) {
-                              for (;; std::this_thread::sleep_for(std::chrono::milliseconds(4)))
+                              for (;; std::this_thread::sleep_for(std::chrono::milliseconds(4))) {
                                 LeakHeaders();
+                              }
                             }},
                            {"none", [](char**) { Serve(FillBatch); }},
                            {"spike",

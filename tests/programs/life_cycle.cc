@@ -65,8 +65,9 @@ void CloseAndWork(char** arguments) {
 }
 
 void Daemon(char** arguments) {
-  if (fork() != 0)
+  if (fork() != 0) {
     asm volatile("syscall" : : "a"(SYS_exit_group), "D"(0));  // unseen, as in daemon(3)
+  }
   REQUIRE(setsid() > 0);
   if (fork() != 0) _exit(0);
   CloseAndWork(arguments);

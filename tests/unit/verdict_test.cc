@@ -39,8 +39,9 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
   static std::vector<std::string> Names(const std::vector<Finding>& findings) {
     std::vector<std::string> names;
     names.reserve(findings.size());
-    for (const Finding& finding : findings)
+    for (const Finding& finding : findings) {
       names.push_back(finding.site.name.substr(0, finding.site.name.find(" (")));
+    }
     return names;
   }
   std::vector<std::string> Suspects(const std::vector<std::string>& own = {}) {
@@ -71,15 +72,17 @@ TEST_P(VerdictTest, RanksSeveralLeaksAndGivesSizeAndRate) {
 }
 
 TEST_P(VerdictTest, MergesManyPathsToOneFunction) {
-  for (int path = 0; path < 300; ++path)
+  for (int path = 0; path < 300; ++path) {
     run_.Add({"remember", Numbered("handler", path), "main"}, Ramp(0.1));
+  }
   ASSERT_THAT(Suspects(), ElementsAre("remember"));
   EXPECT_NEAR(MebibytesOf(0), 30, 3);
 }
 
 TEST_P(VerdictTest, MergesPathsThatEachLeakEnoughAlone) {
-  for (int path = 0; path < 20; ++path)
+  for (int path = 0; path < 20; ++path) {
     run_.Add({"remember", Numbered("handler", path), "main"}, Ramp(2));
+  }
   ASSERT_THAT(Suspects(), ElementsAre("remember"));
   EXPECT_NEAR(MebibytesOf(0), 40, 3);
 }
@@ -94,8 +97,9 @@ TEST_P(VerdictTest, MergesPathsThatTakeTurns) {
 }
 
 TEST_P(VerdictTest, NamesManySmallLeaksByTheirCommonCaller) {
-  for (int site = 0; site < 200; ++site)
+  for (int site = 0; site < 200; ++site) {
     run_.Add({Numbered("part", site), "build_session", "serve", "main"}, Ramp(0.15));
+  }
   run_.Add({"table", "main"}, Cache(50, 0.01));
   ASSERT_THAT(Suspects(), ElementsAre("build_session"));
   EXPECT_NEAR(MebibytesOf(0), 30, 3);
@@ -124,10 +128,12 @@ TEST_P(VerdictTest, FindsASmallLeakBehindAWrapperWithLargeTeeth) {
 }
 
 TEST_P(VerdictTest, SplitsAWrapperAndMergesThePathsBehindIt) {
-  for (int path = 0; path < 100; ++path)
+  for (int path = 0; path < 100; ++path) {
     run_.Add({"grab", "leaky", Numbered("handler", path), "main"}, Ramp(0.2));
-  for (int path = 0; path < 100; ++path)
+  }
+  for (int path = 0; path < 100; ++path) {
     run_.Add({"grab", "cache", Numbered("handler", path), "main"}, Cache(0.5), kMiB);
+  }
   ASSERT_THAT(Suspects(), ElementsAre("leaky"));
   EXPECT_NEAR(MebibytesOf(0), 20, 2);
 }
@@ -139,10 +145,12 @@ TEST_P(VerdictTest, TellsTwoLeaksBehindAnAllocatorApart) {
 }
 
 TEST_P(VerdictTest, ACacheSpreadOverManyPathsIsNoLeak) {
-  for (int path = 0; path < 300; ++path)
+  for (int path = 0; path < 300; ++path) {
     run_.Add({"insert", Numbered("handler", path), "main"}, Cache(0.2), kMiB);
-  for (int site = 0; site < 300; ++site)
+  }
+  for (int site = 0; site < 300; ++site) {
     run_.Add({Numbered("part", site), "main"}, Cache(0.2), kMiB);
+  }
   EXPECT_THAT(Suspects(), IsEmpty());
 }
 
@@ -173,8 +181,9 @@ TEST_P(VerdictTest, ADoublingBufferLeaksWhileItsPagesFill) {
   };
   run_.Add({"append", "main"}, capacity);
   StayBusy();
-  for (Tick& tick : run_.profile().ticks)
+  for (Tick& tick : run_.profile().ticks) {
     tick.resident_bytes = static_cast<uint64_t>(4 * kMiB * tick.seconds / last);
+  }
   EXPECT_THAT(Suspects(), ElementsAre("append"));
 }
 
@@ -222,9 +231,13 @@ TEST_P(VerdictTest, AShortRunHasNoVerdict) {
 
 TEST_P(VerdictTest, GrowthOutsideTheHeapIsNotCalledNoLeak) {
   StayBusy();
-  for (Tick& tick : run_.profile().ticks)
+  for (Tick& tick : run_.profile().ticks) {
     tick.resident_bytes += static_cast<uint64_t>(5 * kMiB * tick.seconds);
+  }
   EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("outside the blocks from malloc")));
+  run_.Add({"small", "main"}, Ramp(4));
+  EXPECT_THAT(Suspects(), ElementsAre("small"));
   EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("outside the blocks from malloc")));
 }
 
@@ -276,8 +289,9 @@ TEST_P(VerdictTest, WhatTheLastCollectionFreedIsGarbage) {
     run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"},
              [=](double t) { return 80 * kMiB * (t < collected ? t : t - collected); });
     const double end = run_.profile().ticks.back().seconds;
-    for (Tick& tick : run_.profile().ticks)
+    for (Tick& tick : run_.profile().ticks) {
       tick.collections = tick.full_collections = tick.seconds >= collected * end ? 1 : 0;
+    }
     EXPECT_THAT(Suspects(), IsEmpty()) << collected;
     EXPECT_EQ(verdict_.steady.at(0).shape, Shape::kGarbage) << collected;
   }

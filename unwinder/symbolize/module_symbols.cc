@@ -27,8 +27,9 @@ ModuleSymbols::ModuleSymbols(const ModuleFile& module,
                              const std::vector<std::string>& debug_folders) {
   std::vector<std::string> folders;
   folders.reserve(debug_folders.size() + 1);
-  for (const std::string& folder : debug_folders)
+  for (const std::string& folder : debug_folders) {
     folders.push_back(std::filesystem::absolute(folder));
+  }
   folders.emplace_back("/usr/lib/debug");
   search_path_ = fmt::format(":.debug:{}", fmt::join(folders, ":"));
   search_path_pointer_ = search_path_.data();
@@ -39,8 +40,9 @@ ModuleSymbols::ModuleSymbols(const ModuleFile& module,
   status_ = Open(module.path, module);
   for (const std::string& folder : folders) {
     if (status_ == Status::kFound || module.build_id.empty()) break;
-    if (Open(DebugFileFor(folder, module.build_id), module) == Status::kFound)
+    if (Open(DebugFileFor(folder, module.build_id), module) == Status::kFound) {
       status_ = Status::kFound;
+    }
   }
   if (status_ != Status::kFound) return;
   IndexSymbols();
@@ -105,8 +107,9 @@ std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address) {
     // DWARF knows strdup by its internal name, __strdup.
     std::string& function = positions.back().function;
     const std::string name = Demangle(*symbol);
-    if (function.empty() || (function.starts_with('_') && function.ends_with(name)))
+    if (function.empty() || (function.starts_with('_') && function.ends_with(name))) {
       function = name;
+    }
   }
   return positions;
 }

@@ -13,8 +13,9 @@ void Symbolize(Profile& profile, const std::vector<std::string>& debug_folders) 
   std::map<size_t, std::vector<Location*>> wanting;
   for (Location& location : profile.locations) {
     const bool has_line = !location.positions.empty() && !location.positions[0].file.empty();
-    if (location.kind == FrameKind::kNative && !has_line)
+    if (location.kind == FrameKind::kNative && !has_line) {
       wanting[location.module].push_back(&location);
+    }
   }
 
   for (const auto& [index, locations] : wanting) {
