@@ -1,4 +1,8 @@
 // A name is right or absent.
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
 #include "tests/support/profiling.h"
 
 namespace seep::test {
@@ -90,12 +94,16 @@ TEST_F(Names, SurviveTheDeletionOfTheLibrary) {
 }
 
 TEST_F(Names, SurviveTheReuseOfAnAddress) {
-  const Result result = RecordExactly(
-      {Program("leaks"), "plugins_in_turn", Program("libplugin_a.so"), Program("libplugin_b.so")});
-  const size_t half = result.out.size() / 2;
-  ASSERT_EQ(result.out.substr(0, half), result.out.substr(half)) << "the address was not reused";
-  EXPECT_EQ(BytesThrough("DecodeA"), 1024);
-  EXPECT_EQ(BytesThrough("DecodeB"), 2048);
+  // Several rounds, since now and then seep's own tables grow into the gap.
+  Words command = {Program("leaks"), "plugins_in_turn"};
+  for (int round = 0; round < 5; ++round) {
+    command = command + Words{Program("libplugin_a.so"), Program("libplugin_b.so")};
+  }
+  std::istringstream lines(RecordExactly(command).out);
+  const Words addresses(std::istream_iterator<std::string>{lines}, {});
+  ASSERT_NE(std::ranges::adjacent_find(addresses), addresses.end()) << "no address was reused";
+  EXPECT_EQ(BytesThrough("DecodeA"), (1 + 3 + 5 + 7 + 9) * 1024);
+  EXPECT_EQ(BytesThrough("DecodeB"), (2 + 4 + 6 + 8 + 10) * 1024);
 }
 
 TEST_F(Names, AreTheSameHoweverTheLibraryWasBuilt) {
