@@ -66,6 +66,7 @@ class Search {
       }
     }
     for (auto& [function, leaking] : by_function) {
+      Append(leaking, TakeRisingRemainder(function, all.unclear));
       result_.leaks.push_back({std::move(leaking), function});
     }
     if (Grows(all.unclear)) result_.leaks.push_back({all.unclear});
@@ -102,6 +103,21 @@ class Search {
   }
 
   Curve Sum(const Members& members) const { return subject_.curves.Sum(members); }
+
+  // What a site also allocates, itself or through one helper, in amounts too small to judge alone.
+  Members TakeRisingRemainder(uint32_t function, Members& unclear) const {
+    Members own = unclear;
+    std::erase_if(own, [&](uint32_t series) {
+      const Frame* caller = FrameAt(series, 1);
+      return FrameAt(series, 0)->function_id != function &&
+             (caller == nullptr || caller->function_id != function);
+    });
+    const Curve curve = Sum(own);
+    const size_t last = curve.size() - 1;
+    if (curve.bytes(Midway(0, last)) >= 0.8 * curve.bytes(last)) return {};
+    unclear = Without(std::move(unclear), own);
+    return own;
+  }
 
   bool Grows(const Members& members) const {
     return subject_.curves.Bound(members) >= timeline_.smallest_leak &&

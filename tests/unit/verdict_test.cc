@@ -144,6 +144,18 @@ TEST_P(VerdictTest, TellsTwoLeaksBehindAnAllocatorApart) {
   EXPECT_THAT(Suspects(), ElementsAre("first", "second"));
 }
 
+TEST_P(VerdictTest, KeepsTheSmallPartsOfALeakWithIt) {
+  const std::string library = "/usr/lib/libdb.so!";
+  run_.Add({library + "copy_text", "prepare", "main"}, Ramp(30));
+  run_.Add({library + "fill_cache", "prepare", "main"}, Cache(20));
+  for (int part = 0; part < 8; ++part)
+    run_.Add({library + Numbered("part", part), "prepare", "main"}, Ramp(0.1));
+  for (int part = 0; part < 8; ++part)
+    run_.Add({Numbered("helper", part), "prepare", "main"}, Ramp(0.1));
+  ASSERT_THAT(Suspects(), ElementsAre("prepare"));
+  EXPECT_NEAR(MebibytesOf(0), 31.6, 2.5);
+}
+
 TEST_P(VerdictTest, ACacheSpreadOverManyPathsIsNoLeak) {
   for (int path = 0; path < 300; ++path) {
     run_.Add({"insert", Numbered("handler", path), "main"}, Cache(0.2), kMiB);

@@ -10,7 +10,7 @@ import java.util.zip.Inflater;
  */
 public class Stress {
   private static final LongAdder allocations = new LongAdder();
-  private static volatile IntConsumer plugin = bytes -> {};
+  private static volatile IntConsumer plugin = new Classes.Plugin0000();
   private static volatile boolean done;
 
   static void allocate() {
