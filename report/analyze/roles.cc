@@ -117,9 +117,11 @@ std::vector<Role> Roles::RolesOf(const Stack& stack) const {
     const Frame& frame = *stack[at];
     roles[at] = roles_[frames_.IdOf(frame)];
     if (frame.kind == FrameKind::kJava) {
-      caller = std::min(roles[at], Role::kLibrary);
+      caller = roles[at];
     } else {
-      roles[at] = std::max(roles[at], caller);
+      // The JDK also calls the user's own native code, such as JNI_OnLoad.
+      const bool is_own = roles[at] == Role::kApplication;
+      roles[at] = std::max(roles[at], is_own ? std::min(caller, Role::kLibrary) : caller);
     }
   }
   // A Java line says more than an offset in a stripped library.

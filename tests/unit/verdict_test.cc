@@ -269,6 +269,13 @@ TEST_P(VerdictTest, NamesTheApplicationRatherThanItsLibraries) {
   EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("--package com.sho has no effect")));
 }
 
+TEST_P(VerdictTest, NamesAServersJavaFrameRatherThanWhatTheJdkCalls) {
+  run_.Add(
+      {"/usr/lib/libz.so.1!inflateInit2_", "java.util.zip.Inflater.init", "org.apache.Jar.open"},
+      Ramp(20));
+  EXPECT_THAT(Suspects(), ElementsAre("org.apache.Jar.open"));
+}
+
 TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
   const std::vector<std::string> compiler = {"/jdk/lib/server/libjvm.so!Arena::grow()",
                                              "/jdk/lib/server/libjvm.so!Compile::Compile()"};
