@@ -2,26 +2,33 @@ find_package(CLI11 REQUIRED)
 find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
 
-add_library(seep_model STATIC model/frames.cc model/profile.cc model/short_name.cc model/units.cc)
+add_library(seep_model STATIC
+  model/frames.cc model/profile.cc model/short_name.cc model/suppression.cc model/units.cc)
 target_link_libraries(seep_model PUBLIC fmt::fmt)
 
 add_library(seep_read STATIC
-  read/census_reader.cc read/chunk_file.cc read/recording_annex.cc read/recording_reader.cc
-  read/snapshot_encoder.cc)
+  read/any_file.cc read/census_reader.cc read/chunk_file.cc read/collapsed_reader.cc
+  read/dump_series.cc read/heap_dump.cc read/import_builder.cc read/input_file.cc read/perf_map.cc
+  read/pprof_reader.cc read/recording_annex.cc read/recording_reader.cc read/snapshot_encoder.cc
+  read/suppressions_reader.cc)
 target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
 target_link_libraries(seep_read PUBLIC seep_model PRIVATE ZLIB::ZLIB)
 
 add_library(seep_analyze STATIC
-  analyze/balance.cc analyze/caveats.cc analyze/compare.cc analyze/curve.cc analyze/findings.cc
-  analyze/floor.cc analyze/garbage.cc analyze/headroom.cc analyze/judge.cc analyze/line_fit.cc
-  analyze/mappings.cc analyze/moment.cc analyze/parts.cc analyze/remedies.cc analyze/rise.cc
-  analyze/roles.cc analyze/site_search.cc analyze/sites.cc analyze/subject.cc analyze/trend.cc
-  analyze/turnover.cc analyze/views.cc)
+  analyze/balance.cc analyze/caveats.cc analyze/compare.cc analyze/curve.cc analyze/excerpt.cc
+  analyze/findings.cc analyze/fleet.cc analyze/floor.cc analyze/garbage.cc analyze/headroom.cc
+  analyze/history.cc analyze/imports.cc analyze/judge.cc analyze/line_fit.cc analyze/mappings.cc
+  analyze/moment.cc analyze/parts.cc analyze/remedies.cc analyze/rise.cc analyze/roles.cc
+  analyze/selection.cc analyze/site_search.cc analyze/sites.cc analyze/sparse_trend.cc
+  analyze/study.cc analyze/subject.cc analyze/trend.cc analyze/turnover.cc analyze/views.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)
 
-set(modules data.js findings.js flame.js main.js)
+set(modules
+  data.js format.js dom.js tracks.js state.js weights.js tree.js findings.js flame.js layers.js
+  timeline.js selection.js table.js controls.js main.js)
 list(TRANSFORM modules PREPEND page/ OUTPUT_VARIABLE module_paths)
 add_custom_command(
   OUTPUT page_assets.cc
@@ -32,16 +39,24 @@ add_custom_command(
 add_library(seep_page STATIC page_assets.cc)
 
 add_library(seep_write STATIC
-  write/collapsed.cc write/difference_text.cc write/difference_wording.cc write/html.cc
-  write/json.cc write/ledger_wording.cc write/text.cc write/wording.cc)
-target_link_libraries(seep_write PUBLIC seep_model PRIVATE seep_page nlohmann_json::nlohmann_json)
+  write/call_graph.cc write/chart.cc write/collapsed.cc write/difference_text.cc
+  write/difference_wording.cc write/finding_wording.cc write/flame_graph.cc
+  write/function_sizes.cc write/headline.cc write/html.cc write/json.cc write/ledger_wording.cc
+  write/metrics.cc write/page_tracks.cc write/pprof.cc write/screen.cc write/table.cc
+  write/text.cc write/wording.cc)
+target_include_directories(seep_write SYSTEM PRIVATE ${protozero_include})
+target_link_libraries(seep_write
+  PUBLIC seep_model PRIVATE seep_page nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(seep
-  cli/allocator.cc cli/attach_command.cc cli/child_process.cc cli/diff_command.cc cli/entry.cc
-  cli/executable.cc cli/family.cc cli/launch.cc cli/live_process.cc cli/main.cc cli/mirror.cc
-  cli/options.cc cli/output.cc cli/report_command.cc cli/run_command.cc cli/snapshot_command.cc)
+  cli/activity.cc cli/allocator.cc cli/attach_command.cc cli/child_process.cc cli/diff_command.cc
+  cli/entry.cc cli/executable.cc cli/family.cc cli/formats.cc cli/graphviz.cc cli/inputs.cc
+  cli/launch.cc cli/leak_gate.cc cli/live_process.cc cli/main.cc cli/mirror.cc
+  cli/option_groups.cc cli/options.cc cli/output.cc cli/report_command.cc cli/run_command.cc
+  cli/serve_command.cc cli/shelf.cc cli/snapshot_command.cc cli/source.cc cli/terminal.cc
+  cli/top_command.cc)
 target_link_libraries(seep PRIVATE
   seep_analyze seep_inject seep_jvm_attach seep_read seep_symbolize seep_write CLI11::CLI11
-  PkgConfig::libdw ${CMAKE_DL_LIBS})
+  PkgConfig::httplib PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(seep seep_runtime)
 install(TARGETS seep RUNTIME DESTINATION bin)

@@ -76,7 +76,7 @@ void HintAtSymbols(Verdict& verdict) {
   };
   without_lines.insert(stripped.begin(), stripped.end());
   for (const std::string& module : without_lines) {
-    if (already_explained(module)) continue;
+    if (module.empty() || already_explained(module)) continue;
     verdict.warnings.push_back(fmt::format(
         "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
         "--debug-dir, and run seep report again; or build it with -g.",
@@ -108,14 +108,14 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
     warnings.push_back(
         fmt::format("seep stopped recording after {}, so as not to harm the program.",
-                    FormatDuration(verdict.seconds)));
+                    verdict.clock.Moment(verdict.seconds)));
   } else if (StopsEarly(profile)) {
     warnings.push_back(fmt::format(
         "The recording stops after {}, though the process ran on. Either it executed a program "
         "that "
         "seep cannot see into (static, setuid, or with LD_PRELOAD removed), or the recording could "
         "no longer be written.",
-        FormatDuration(verdict.seconds)));
+        verdict.clock.Moment(verdict.seconds)));
   }
   if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
     warnings.push_back(
@@ -134,7 +134,7 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
                       "or only awaits one.",
                       suspect.site.name));
   }
-  MeasureCompleteness(subject, verdict);
+  if (!profile.import) MeasureCompleteness(subject, verdict);
   HintAtSymbols(verdict);
 }
 

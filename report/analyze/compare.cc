@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "report/analyze/balance.h"
 #include "report/analyze/moment.h"
@@ -16,10 +17,6 @@ namespace {
 constexpr size_t kDeepestWrapper = 3;
 constexpr double kNotableBytes = 256 << 10;
 
-bool IsSameRun(const Process& a, const Process& b) {
-  return a.pid == b.pid && a.start_unix_seconds == b.start_unix_seconds;
-}
-
 // One stack on one side.
 struct Holding {
   const Attribution* attribution = nullptr;
@@ -29,6 +26,7 @@ struct Holding {
 };
 
 using Pair = std::array<Holding, 2>;
+using Parts = std::vector<std::pair<Change, const Attribution*>>;
 
 // An offset means nothing in another build.
 std::set<std::string> RebuiltModules(const Profile& before, const Profile& after) {
@@ -47,24 +45,28 @@ class Comparison {
   Comparison(const Subject& before, const Subject& after)
       : subjects_{&before, &after},
         rebuilt_(RebuiltModules(before.profile, after.profile)),
-        is_same_run_(IsSameRun(before.profile.process, after.profile.process)) {}
+        is_same_run_(IsSameRun(before.profile, after.profile)) {}
 
   Difference Run(const std::vector<Kind>& kinds) {
     Difference difference{Gather(0, kinds), Gather(1, kinds)};
-    std::map<std::string, std::vector<std::pair<Change, const Attribution*>>> by_site;
-    for (const auto& [key, pair] : stacks_) {
+    std::map<std::string, Parts> by_site;
+    for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
       const bool is_bulky = change.kind == Kind::kFile || change.kind == Kind::kThread;
       if (change.before.bytes + change.after.bytes == 0 ||
           (kinds.empty() && is_bulky && change.bytes() == 0))
         continue;
-      difference.stacks.push_back(change);
       difference.total.Add(change);
       const Attribution* attribution = pair[pair[1].attribution != nullptr ? 1 : 0].attribution;
       by_site[SiteKey(*attribution)].emplace_back(change, attribution);
     }
-    for (const auto& [key, stacks] : by_site) {
+    for (auto& [key, stacks] : by_site) {
       const Change site = Summarise(stacks);
+      for (auto& [change, attribution] : stacks) {
+        change.site = site.site;
+        change.site_frame = site.site_frame;
+        difference.stacks.push_back(change);
+      }
       if (std::llround(site.bytes()) != 0 || std::llround(site.blocks()) != 0)
         difference.sites.push_back(site);
     }
@@ -84,12 +86,19 @@ class Comparison {
     RequireMoment(subject.profile);
     const size_t tick = subject.curves.timeline().ticks[EndOfRun(subject)];
     const std::optional<size_t> census = subject.CensusAt(tick);
-    for (const uint32_t index : kinds.empty() ? subject.Of(kKindsWithSites) : subject.Of(kinds)) {
+    std::u32string names;
+    for (const Frame& frame : subject.frames.all()) {
+      names += names_.try_emplace(NameOf(frame), names_.size()).first->second;
+    }
+    for (const uint32_t index :
+         kinds.empty() ? subject.Shown(kKindsWithSites) : subject.Shown(kinds)) {
       const Attribution& attribution = subject.attributions[index];
-      std::string key = fmt::format("{}", static_cast<int>(attribution.kind));
-      for (const Frame* frame : attribution.stack) key += '\n' + NameOf(*frame);
+      std::u32string key(1, static_cast<char32_t>(attribution.kind));
+      for (const Frame* frame : attribution.stack) key += names[subject.frames.IdOf(*frame)];
+      const auto [place, added] = places_.try_emplace(std::move(key), stacks_.size());
+      if (added) stacks_.emplace_back();
       const Series& series = subject.profile.series[index];
-      Holding& holding = stacks_[key][side];
+      Holding& holding = stacks_[place->second][side];
       if (holding.attribution == nullptr || series.At(tick).live.bytes > holding.live.bytes)
         holding.attribution = &attribution;
       holding.live += series.At(tick).live;
@@ -104,13 +113,14 @@ class Comparison {
   Change ChangeOf(const Pair& pair) const {
     const auto& [before, after] = pair;
     const Attribution& attribution = *(after.attribution != nullptr ? after : before).attribution;
-    Change change{"",          attribution.kind, attribution.stack,
-                  before.live, after.live,       before.live.variance + after.live.variance};
-    // Samples that are live at both moments cancel.
+    Change change{.kind = attribution.kind,
+                  .stack = &attribution.stack,
+                  .before = before.live,
+                  .after = after.live,
+                  .variance = before.live.variance + after.live.variance};
     if (is_same_run_ && before.live.blocks > 0 && after.live.blocks > 0) {
-      const double added = after.allocated.variance - before.allocated.variance;
-      const double removed = added - (after.live.variance - before.live.variance);
-      change.variance = std::min(change.variance, std::abs(added) + std::abs(removed));
+      const Series::Point later{0, after.live, after.allocated};
+      change.variance = later.GrowthSince({0, before.live, before.allocated}).variance;
     }
     // A mapping may fill up with no further call.
     const bool may_fill = change.kind == Kind::kMapping || change.kind == Kind::kFile;
@@ -139,7 +149,7 @@ class Comparison {
                        frame != nullptr ? NameOf(*frame) : std::string(attribution.jvm_purpose));
   }
 
-  static Change Summarise(const std::vector<std::pair<Change, const Attribution*>>& stacks) {
+  static Change Summarise(const Parts& stacks) {
     Change site;
     for (const auto& [change, attribution] : stacks) site.Add(change);
     const auto& [leader, attribution] =
@@ -149,6 +159,7 @@ class Comparison {
     const Frame* frame = SiteFrame(*attribution);
     site.site =
         frame != nullptr ? frame->Describe() : fmt::format("JVM: {}", attribution->jvm_purpose);
+    site.site_frame = frame;
     site.kind = leader.kind;
     site.stack = leader.stack;
     return site;
@@ -192,7 +203,10 @@ class Comparison {
   std::array<const Subject*, 2> subjects_;
   std::set<std::string> rebuilt_;
   bool is_same_run_;
-  std::map<std::string, Pair> stacks_;
+  // A stack is known by its kind and the numbers of its names.
+  std::unordered_map<std::string, char32_t> names_;
+  std::unordered_map<std::u32string, size_t> places_;
+  std::vector<Pair> stacks_;
 };
 
 }  // namespace

@@ -87,10 +87,8 @@ std::vector<double> AtTicks(const Profile& profile, std::span<const double> valu
 }  // namespace
 
 double Curve::ChangeError(size_t from, size_t to) const {
-  const double either = live[from].variance + live[to].variance;
-  const double added = allocated[to].variance - allocated[from].variance;
-  const double removed = added - (live[to].variance - live[from].variance);
-  return std::sqrt(std::max(0.0, std::min(either, added + removed)));
+  const Series::Point later{0, live[to], allocated[to]};
+  return std::sqrt(std::max(0.0, later.GrowthSince({0, live[from], allocated[from]}).variance));
 }
 
 std::vector<Series::Point> PointsFromCensuses(const Profile& profile,
@@ -118,6 +116,7 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
     ++index;
   }
   for (const Series* each : series) peaks_.push_back(each->PeakBytes());
+  timeline_.may_be_sparse = profile.import.has_value();
   if (timeline_.ticks.empty()) return;
 
   std::vector<Curve> sums;

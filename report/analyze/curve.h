@@ -20,6 +20,8 @@ struct Timeline {
   size_t shutdown = 0;
   // From here on the process did next to nothing, so staying level says nothing either.
   size_t idle = 0;
+  // Its moments are dumps, of which there may be only a few.
+  bool may_be_sparse = false;
   // Less than this does not matter, however surely it grows.
   double smallest_leak = 0;
 };

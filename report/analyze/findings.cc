@@ -33,6 +33,12 @@ Finding DescribeCourse(const Timeline& timeline, const Curve& curve, const Trend
   return finding;
 }
 
+void Conclude(Verdict& verdict) {
+  using enum Verdict::Conclusion;
+  const bool is_open = verdict.is_in_doubt || !verdict.undecided.empty();
+  verdict.conclusion = !verdict.suspects.empty() ? kLeak : is_open ? kUndecided : kNoLeak;
+}
+
 void FileFinding(Finding finding, Verdict& verdict) {
   auto& list = finding.shape == Shape::kGrowing ? verdict.suspects
                : IsUndecided(finding.shape)     ? verdict.undecided

@@ -15,6 +15,9 @@ Finding DescribeCourse(const Timeline& timeline, const Curve& curve, const Trend
 // Puts it into the list for its shape.
 void FileFinding(Finding finding, Verdict& verdict);
 
+// From its findings and doubts.
+void Conclude(Verdict& verdict);
+
 constexpr bool Rises(Shape shape) { return shape == Shape::kGrowing || IsUndecided(shape); }
 
 }  // namespace seep

@@ -63,6 +63,7 @@ class Judgement {
 
   Verdict Run() {
     verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
+    verdict_.clock = profile_.clock();
     verdict_.smallest_leak = timeline_.smallest_leak;
     verdict_.memory = DrawUpLedger(subject_);
     using enum Verdict::Conclusion;
@@ -74,11 +75,10 @@ class Judgement {
       for (const Kind kind : kKindsWithSites) FindAll(kind);
       FoldSideEffects();
       if (verdict_.memory.is_measured) JudgeParts(subject_, verdict_);
-      const bool in_doubt = WarnOfOtherGrowth(subject_, verdict_) || WarnOfDiffuseGrowth() ||
-                            !verdict_.undecided.empty() || StopsEarly(profile_) ||
-                            profile_.ticks.back().lost_samples > 0;
+      verdict_.is_in_doubt = WarnOfOtherGrowth(subject_, verdict_) || WarnOfDiffuseGrowth() ||
+                             StopsEarly(profile_) || profile_.ticks.back().lost_samples > 0;
       Rank();
-      verdict_.conclusion = !verdict_.suspects.empty() ? kLeak : in_doubt ? kUndecided : kNoLeak;
+      Conclude(verdict_);
     }
     if (verdict_.memory.is_measured) ForecastLimits(subject_, verdict_);
     AddCaveats(subject_, verdict_);
@@ -188,6 +188,8 @@ class Judgement {
     const Curve curve = subject_.curves.Sum(group.members);
     Trend trend = Classify(timeline_, curve);
     trend.shape = shape.value_or(trend.shape);
+    if (trend.shape == Shape::kStartUp && (profile_.import || profile_.OmitsStart()))
+      trend.shape = Shape::kLevel;
     Finding finding = DescribeCourse(timeline_, curve, trend);
     finding.series = group.members;
     finding.site = DescribeSite(subject_, group, [&](uint32_t index) {
@@ -214,7 +216,9 @@ class Judgement {
     }
     if (finding.shape == Shape::kGrowing && BytesAtExit(subject_, finding) < Held(finding) / 2) {
       finding.notes.emplace_back(
-          "It was freed as the process shut down, so it was still referenced.");
+          profile_.import
+              ? "It is gone in the last dump. If that was written at exit, it was still referenced."
+              : "It was freed as the process shut down, so it was still referenced.");
     }
     FileFinding(std::move(finding), verdict_);
   }

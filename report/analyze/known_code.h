@@ -1,4 +1,4 @@
-// What seep knows about other people's code. Only data: roles.cc applies it.
+// What seep knows about other people's code. Only data: roles.cc and imports.cc apply it.
 #pragma once
 
 #include <array>
@@ -32,6 +32,14 @@ inline constexpr auto kWrapperStems = List(
     "malloc", "calloc", "realloc", "alloc", "zalloc", "mallocz", "malloc0", "malloc64", "realloc64",
     "reallocarray", "malloc_usable", "calloc_usable", "realloc_usable", "alloc_zeroed", "mmap",
     "memalign", "strdup", "strndup", "memdup", "Malloc", "Calloc", "Realloc");
+
+// Whole names, for other profilers' stacks. They may have the prefixes that follow.
+inline constexpr auto kEntryPoints =
+    List("malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
+         "memalign", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "operator new",
+         "operator new[]", "new", "newarray", "new_nothrow", "newarray_nothrow", "new_aligned");
+inline constexpr auto kEntryPointPrefixes =
+    List("", "je_", "tc_", "mi_", "_rjem_", "_rjem_je_", "__libc_");
 
 // Beginnings of function names.
 inline constexpr auto kAllocatorFunctions =

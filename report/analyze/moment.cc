@@ -61,6 +61,10 @@ size_t TickAtTime(const Profile& profile, const std::string& when) {
     throw Error("\"{}\" is not a time such as 90s or 1h30m, nor peak, end or a mark of {}{}{}",
                 when, profile.path, marks.empty() ? "" : ", which has: ", fmt::join(marks, ", "));
   }
+  if (profile.clock().counts_dumps) {
+    throw Error("the times of the dumps up to {} are not known: choose among the files instead",
+                profile.path);
+  }
   const double end = profile.ticks.back().seconds;
   if (*seconds > 1.01 * end + 0.05) {
     throw Error("{} covers only {}, so it has no moment at {}", profile.path, FormatDuration(end),
@@ -102,6 +106,15 @@ size_t FindTick(const Subject& subject, const std::string& when) {
   return TickAtTime(profile, when);
 }
 
+Tick AsRegularTick(const Profile& profile, size_t tick) {
+  size_t regular = tick;
+  while (regular > 0 && profile.ticks[regular].is_peak) --regular;
+  Tick result = profile.ticks[regular];
+  result.seconds = profile.ticks[tick].seconds;
+  result.is_peak = false;
+  return result;
+}
+
 Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reason) {
   const Profile& profile = subject.profile;
   Profile snapshot{.path = profile.path,
@@ -120,13 +133,7 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
                      profile.ticks.begin();
     if (earlier > 0 && earlier - 1 < tick) ticks.insert(ticks.begin(), earlier - 1);
   }
-  for (const size_t each : ticks) {
-    // Between two ticks, nothing but the heap is known.
-    size_t regular = each;
-    while (regular > 0 && profile.ticks[regular].is_peak) --regular;
-    snapshot.ticks.emplace_back(profile.ticks[regular]).seconds = profile.ticks[each].seconds;
-    snapshot.ticks.back().is_peak = false;
-  }
+  for (const size_t each : ticks) snapshot.ticks.push_back(AsRegularTick(profile, each));
 
   StackCopier stacks(profile, snapshot);
   for (const Series& series : profile.series) {

@@ -18,8 +18,6 @@ bool StartsWithAny(std::string_view text, const Prefixes& prefixes) {
                              [text](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-bool IsInJvm(const Frame& frame) { return frame.module.ends_with("/libjvm.so"); }
-
 // "com.shop" covers com.shop.Cart and com.shop.pay.Card, but not com.shopping.Bag.
 bool IsWithin(std::string_view function, std::string_view prefix) {
   while (prefix.ends_with('*') || prefix.ends_with('.') || prefix.ends_with(':')) {
@@ -42,7 +40,7 @@ bool IsPlainWrapper(std::string_view function) {
 
 // The folder of the JDK's own libraries; empty if there is no JVM.
 std::string JdkHome(const Frames& frames) {
-  const auto jvm = std::ranges::find_if(frames.all(), IsInJvm);
+  const auto jvm = std::ranges::find_if(frames.all(), &Frame::IsInJvm);
   if (jvm == frames.all().end()) return "";
   std::filesystem::path home = std::filesystem::path(jvm->module).parent_path();
   while (home.has_relative_path() && home.filename() != "lib") home = home.parent_path();
@@ -102,7 +100,7 @@ Kind KindOfJvmMapping(const Stack& stack, const std::string& thread) {
 }
 
 Kind KindOf(const Series& series, const Stack& stack) {
-  const bool is_by_jvm = stack.size() > 1 && IsInJvm(*stack[1]);
+  const bool is_by_jvm = stack.size() > 1 && stack[1]->IsInJvm();
   switch (series.resource) {
     case Resource::kMalloc:
       break;
@@ -143,7 +141,7 @@ Roles::Roles(const Frames& frames, std::vector<std::string> own_prefixes) : fram
       role = own ? Role::kApplication : std::max(role, Role::kLibrary);
     }
     roles_.push_back(role);
-    const bool in_jvm = IsInJvm(frame) || frame.kind == FrameKind::kJava;
+    const bool in_jvm = frame.IsInJvm() || frame.kind == FrameKind::kJava;
     purposes_.push_back(in_jvm ? FindPurpose(known::kJvmFunctions, frame.function) : "");
   }
 }
@@ -191,11 +189,11 @@ std::string_view Roles::JvmPurpose(const Stack& stack, const std::string& thread
     // So do JNI functions such as GetStringUTFChars, unless they load classes or the like.
     if (roles_[id] <= Role::kLibrary && (!in_jvm || purpose.empty())) return "";
     if (roles_[id] <= Role::kLibrary) break;
-    if (!in_jvm && !IsInJvm(*frame) && roles_[id] == Role::kPlatform &&
+    if (!in_jvm && !frame->IsInJvm() && roles_[id] == Role::kPlatform &&
         !StartsWithAny(FileName(frame->module), known::kPlatformModules)) {
       return "";  // one of the JDK's native libraries
     }
-    in_jvm |= IsInJvm(*frame);
+    in_jvm |= frame->IsInJvm();
     if (purpose.empty()) purpose = purposes_[id];
   }
   if (!in_jvm) return "";

@@ -36,6 +36,7 @@ class Roles {
   Roles(const Frames& frames, std::vector<std::string> own_prefixes);
 
   Attribution Attribute(const Series& series) const;
+  bool IsApplication(uint32_t frame_id) const { return roles_[frame_id] == Role::kApplication; }
 
   // Those of the user's prefixes that no frame has, which are probably mistyped.
   const std::vector<std::string>& unmatched() const { return unmatched_; }

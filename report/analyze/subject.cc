@@ -51,6 +51,7 @@ Subject::Subject(const Profile& source, const std::vector<std::string>& own_pref
     : profile(source),
       frames(source),
       attributions(Attribute(own_prefixes)),
+      is_filtered_out(source.series.size()),
       series(Charge()),
       curves(source, series,
              {Of({Kind::kMalloc}), Of({Kind::kMapping, Kind::kFile}), Of({Kind::kThread})}) {}
@@ -58,6 +59,9 @@ Subject::Subject(const Profile& source, const std::vector<std::string>& own_pref
 std::vector<Attribution> Subject::Attribute(const std::vector<std::string>& own_prefixes) {
   const Roles roles(frames, own_prefixes);
   unmatched_prefixes = roles.unmatched();
+  for (uint32_t id = 0; id < frames.all().size(); ++id) {
+    if (roles.IsApplication(id)) frames.MarkAsOwn(id);
+  }
   std::vector<Attribution> all;
   all.reserve(profile.series.size());
   for (const Series& each : profile.series) all.push_back(roles.Attribute(each));
@@ -86,6 +90,12 @@ Members Subject::Of(std::span<const Kind> kinds) const {
       members.push_back(index);
     }
   }
+  return members;
+}
+
+Members Subject::Shown(std::span<const Kind> kinds) const {
+  Members members = Of(kinds);
+  std::erase_if(members, [this](uint32_t index) { return is_filtered_out[index]; });
   return members;
 }
 

@@ -23,6 +23,9 @@ class Subject {
   Members Of(std::span<const Kind> kinds) const;
   Members Of(std::initializer_list<Kind> kinds) const { return Of(std::span(kinds)); }
 
+  // The same, without those that the user has filtered out.
+  Members Shown(std::span<const Kind> kinds) const;
+
   // One for each census.
   std::vector<Usage> SumUsage(const Members& members) const;
 
@@ -32,7 +35,8 @@ class Subject {
   const Profile& profile;
   Frames frames;
   std::vector<std::string> unmatched_prefixes;
-  std::vector<Attribution> attributions;  // one for each series
+  std::vector<Attribution> attributions;  // one for each series, as is the next
+  std::vector<bool> is_filtered_out;
 
  private:
   std::vector<Attribution> Attribute(const std::vector<std::string>& own_prefixes);

@@ -8,12 +8,15 @@
 #include "report/analyze/floor.h"
 #include "report/analyze/line_fit.h"
 #include "report/analyze/rise.h"
+#include "report/analyze/sparse_trend.h"
 
 namespace seep {
 namespace {
 
 constexpr double kShortestRunSeconds = 1;
 constexpr size_t kFewestMoments = 16;
+constexpr size_t kFewestDumps = 3;
+constexpr size_t kFewestDumpsForFloor = 32;
 
 // Where a leak may have begun, as shares of the run.
 constexpr std::array kStarts = {1. / 8, 5. / 16, 1. / 2, 11. / 16, 13. / 16};
@@ -129,11 +132,14 @@ Shape SteadyShape(const Timeline& timeline, const Curve& curve, const Floor& flo
 }  // namespace
 
 bool IsLongEnoughToJudge(const Timeline& timeline) {
+  if (timeline.may_be_sparse) return timeline.ticks.size() >= kFewestDumps;
   return timeline.shutdown + 1 >= kFewestMoments &&
          timeline.seconds[timeline.shutdown] >= kShortestRunSeconds;
 }
 
 Trend Classify(const Timeline& timeline, const Curve& curve) {
+  if (timeline.may_be_sparse && curve.size() < kFewestDumpsForFloor)
+    return ClassifySparse(timeline, curve);
   const Floor floor = ComputeFloor(timeline, curve, 0, curve.size());
   if (auto trend = FindLeak(timeline, curve, floor)) return *trend;
   // Growth that went on for as long as there was work.

@@ -1,7 +1,8 @@
 #include "report/analyze/views.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "report/analyze/sites.h"
@@ -9,13 +10,109 @@
 namespace seep {
 namespace {
 
-std::vector<Kind> UsualKinds(const Verdict& verdict) {
-  std::vector<Kind> kinds{Kind::kMalloc, Kind::kMapping, Kind::kMetaspace};
-  for (const auto* findings : {&verdict.suspects, &verdict.undecided}) {
-    for (const Finding& finding : *findings) kinds.push_back(finding.site.kind);
+class ViewBuilder {
+ public:
+  ViewBuilder(const Subject& subject, const Verdict& verdict, ViewKind kind,
+              std::vector<Kind> kinds)
+      : subject_(subject),
+        profile_(subject.profile),
+        verdict_(verdict),
+        kinds_(std::move(kinds)),
+        view_{kind},
+        is_leak_(subject.series.size()) {
+    for (const Finding& suspect : verdict.suspects) {
+      for (const uint32_t index : suspect.series) is_leak_[index] = true;
+    }
   }
-  return kinds;
-}
+
+  View Run(Sites sites) {
+    view_.title = "Recorded";
+    if (profile_.ticks.empty()) return std::move(view_);
+    const size_t tick = view_.kind == ViewKind::kPeak ? PeakTick(subject_, subject_.Shown(kinds_))
+                                                      : profile_.ticks.size() - 1;
+    view_.seconds = profile_.ticks[tick].seconds;
+    view_.title = Title();
+    if (view_.kind == ViewKind::kLeaks && !ShowsAllGrowth()) {
+      AddLeaks();
+    } else {
+      AddAll(sites, [&](uint32_t index) {
+        if (view_.kind == ViewKind::kLeaks) return AmountLeaked(subject_, index, tick);
+        const Series::Point point = subject_.series[index]->At(tick);
+        return view_.kind == ViewKind::kAllocated ? point.allocated : point.live;
+      });
+    }
+    return std::move(view_);
+  }
+
+ private:
+  // Too short an excerpt has no verdict, but the user still asks what grew.
+  bool ShowsAllGrowth() const {
+    return profile_.OmitsStart() && verdict_.conclusion == Verdict::Conclusion::kTooShort;
+  }
+
+  std::string Title() const {
+    const std::string now = verdict_.clock.Moment(view_.seconds);
+    const std::string range = fmt::format("from {} to {}", verdict_.clock.Moment(0), now);
+    const std::string end = profile_.excerpt ? "after " + now : "at the end";
+    switch (view_.kind) {
+      case ViewKind::kLeaks:
+        if (ShowsAllGrowth()) return "Gained " + range;
+        return profile_.OmitsStart() ? "Gained by the leaks " + range : "Held by the leaks " + end;
+      case ViewKind::kLive:
+        return profile_.snapshot_reason ? "Live" : "Live " + end;
+      case ViewKind::kPeak:
+        return "Live at the peak, after " + now;
+      case ViewKind::kAllocated:
+        return profile_.excerpt ? "Allocated " + range : "Allocated over the whole run";
+    }
+    return {};
+  }
+
+  static bool IsWorthAnEntry(const Amount& amount) {
+    return !amount.IsEmpty() && amount.bytes >= 0;
+  }
+
+  void Add(uint32_t index, Amount amount) {
+    const Attribution& attribution = subject_.attributions[index];
+    amount.blocks = std::max(amount.blocks, 0.0);
+    view_.stacks.push_back({&attribution.stack, subject_.series[index]->thread, attribution.kind,
+                            is_leak_[index], amount});
+    view_.total += amount;
+  }
+
+  void AddLeaks() {
+    for (const Finding& suspect : verdict_.suspects) {
+      if (std::ranges::count(kinds_, suspect.site.kind) == 0) continue;
+      view_.sites.push_back(suspect.site);
+      for (const uint32_t index : suspect.series) {
+        const Amount amount = AmountLeaked(subject_, index, suspect.last_tick);
+        if (IsWorthAnEntry(amount)) Add(index, amount);
+      }
+    }
+  }
+
+  void AddAll(Sites sites, const AmountOf& amount_of) {
+    for (const Kind kind : kKindsWithSites) {
+      if (std::ranges::count(kinds_, kind) == 0) continue;
+      Members members = subject_.Shown(std::array{kind});
+      std::erase_if(members, [&](uint32_t index) { return !IsWorthAnEntry(amount_of(index)); });
+      for (const uint32_t index : members) Add(index, amount_of(index));
+      if (sites == Sites::kWithout) continue;
+      for (const Group& group : GroupByFunction(subject_, members, {})) {
+        view_.sites.push_back(DescribeSite(subject_, group, amount_of));
+      }
+    }
+    std::ranges::stable_sort(view_.sites, std::greater{},
+                             [](const Site& site) { return site.amount.bytes; });
+  }
+
+  const Subject& subject_;
+  const Profile& profile_;
+  const Verdict& verdict_;
+  std::vector<Kind> kinds_;
+  View view_;
+  std::vector<bool> is_leak_;
+};
 
 }  // namespace
 
@@ -32,52 +129,24 @@ size_t PeakTick(const Subject& subject, const Members& members) {
   return std::ranges::max_element(changes) - changes.begin();
 }
 
+Amount AmountLeaked(const Subject& subject, uint32_t series, size_t tick) {
+  const Series& points = *subject.series[series];
+  return subject.profile.OmitsStart() ? points.At(tick).GrowthSince(points.At(0))
+                                      : points.At(tick).live;
+}
+
+std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted) {
+  if (!wanted.empty()) return wanted;
+  std::vector<Kind> kinds{Kind::kMalloc, Kind::kMapping, Kind::kMetaspace};
+  for (const auto* findings : {&verdict.suspects, &verdict.undecided}) {
+    for (const Finding& finding : *findings) kinds.push_back(finding.site.kind);
+  }
+  return kinds;
+}
+
 View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
-               std::vector<Kind> kinds) {
-  const Profile& profile = subject.profile;
-  View view{kind, profile.snapshot_reason.has_value()};
-  if (profile.ticks.empty()) return view;
-  if (kinds.empty()) kinds = UsualKinds(verdict);
-  const size_t tick =
-      kind == ViewKind::kPeak ? PeakTick(subject, subject.Of(kinds)) : profile.ticks.size() - 1;
-  view.seconds = profile.ticks[tick].seconds;
-
-  std::map<Stack, Amount> stacks;
-  if (kind == ViewKind::kLeaks) {
-    for (const Finding& suspect : verdict.suspects) {
-      if (std::ranges::count(kinds, suspect.site.kind) == 0) continue;
-      view.sites.push_back(suspect.site);
-      for (const uint32_t index : suspect.series) {
-        stacks[subject.attributions[index].stack] +=
-            subject.series[index]->At(suspect.last_tick).live;
-      }
-    }
-  } else {
-    const AmountOf amount_of = [&](uint32_t index) {
-      const Series::Point point = subject.series[index]->At(tick);
-      return kind == ViewKind::kAllocated ? point.allocated : point.live;
-    };
-    for (const Kind each : kKindsWithSites) {
-      Members members = std::ranges::count(kinds, each) > 0 ? subject.Of({each}) : Members{};
-      std::erase_if(members, [&](uint32_t index) { return amount_of(index).blocks == 0; });
-      for (const uint32_t index : members) {
-        stacks[subject.attributions[index].stack] += amount_of(index);
-      }
-      for (const Group& group : GroupByFunction(subject, members, {})) {
-        view.sites.push_back(DescribeSite(subject, group, amount_of));
-      }
-    }
-    std::ranges::stable_sort(view.sites, std::greater{},
-                             [](const Site& site) { return site.amount.bytes; });
-  }
-
-  for (const auto& [stack, amount] : stacks) {
-    if (amount.blocks > 0) view.stacks.push_back({stack, amount});
-    view.total += amount;
-  }
-  std::ranges::stable_sort(view.stacks, std::greater{},
-                           [](const View::Entry& entry) { return entry.amount.bytes; });
-  return view;
+               const std::vector<Kind>& kinds, Sites sites) {
+  return ViewBuilder(subject, verdict, kind, KindsToShow(verdict, kinds)).Run(sites);
 }
 
 }  // namespace seep

@@ -1,15 +1,23 @@
 #pragma once
 
 #include "report/analyze/subject.h"
-#include "report/model/verdict.h"
+#include "report/model/report.h"
 
 namespace seep {
 
 size_t PeakTick(const Subject& subject, const Members& members);
 
-// Without `kinds`, files and threads are left out unless one is a suspect: they are mostly not
-// resident, and would dwarf the rest.
+// What a series holds at the tick; in an excerpt, what it has gained there.
+Amount AmountLeaked(const Subject& subject, uint32_t series, size_t tick);
+
+// `wanted`, unless that is empty. Files and threads are then left out unless one is a suspect: they
+// are mostly not resident, and would dwarf the rest.
+std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted);
+
+// Naming every site takes longer than all else, and only some formats show them.
+enum class Sites { kWithout, kWith };
+
 View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
-               std::vector<Kind> kinds = {});
+               const std::vector<Kind>& kinds, Sites sites);
 
 }  // namespace seep

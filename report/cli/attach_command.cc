@@ -11,11 +11,13 @@
 #include "interpose/inject/wait.h"
 #include "report/cli/commands.h"
 #include "report/cli/entry.h"
+#include "report/cli/inputs.h"
 #include "report/cli/mirror.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
 #include "report/model/units.h"
 #include "report/write/wording.h"
+#include "report/write/writers.h"
 
 namespace seep {
 namespace {
@@ -60,8 +62,6 @@ class Progress {
   }
 
  private:
-  static constexpr std::string_view kWipeLine = "\r\033[K";
-
   double Resident() const { return static_cast<double>(target_.ReadStatus().resident_kib) * 1024; }
 
   const Target& target_;
@@ -103,6 +103,7 @@ void Detach(const Target& target, const LiveRecording& recording) {
 }  // namespace
 
 int AttachCommand(const AttachOptions& options) {
+  const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process);
   CheckEnterable(target);
   const LiveProcess process(target);
@@ -129,11 +130,12 @@ int AttachCommand(const AttachOptions& options) {
     profile.warnings.emplace_back(
         "The recording ended because the process executed another program.");
   }
-  PrintVerdict(profile, options.analysis);
+  WriteText(Study(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;
 }
 
 int DetachCommand(const DetachOptions& options) {
+  const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process);
   target.CheckAccess();
   const std::optional<LiveRecording> recording = LiveRecording::Find(target);
@@ -145,10 +147,10 @@ int DetachCommand(const DetachOptions& options) {
   const LiveProcess process(target);
   Detach(target, *recording);
   Profile profile = process.Read(*recording);
-  process.Symbolize(profile, options.analysis);
+  process.MakeSymbolizer(options.analysis).Name(profile);
   // The tool that attached completes the file meanwhile.
   WaitFor(30s, [&] { return !recording->IsKeptAlive(); });
-  PrintVerdict(profile, options.analysis);
+  WriteText(Study(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;
 }
 

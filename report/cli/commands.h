@@ -6,13 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "report/model/verdict.h"
+#include "report/analyze/selection.h"
+#include "report/cli/formats.h"
 
 namespace seep {
 
 struct AnalysisOptions {
   std::vector<std::string> debug_folders;
+  std::string sysroot;
   std::vector<std::string> own_prefixes;
+  std::vector<std::string> suppression_files;
+};
+
+// What `report` and `diff` take from their files.
+struct SelectionOptions {
+  std::string from;
+  std::string to;
+  Filters filters;
+  std::vector<Kind> kinds;
+  std::string perf_map;
 };
 
 struct RunOptions {
@@ -20,10 +32,9 @@ struct RunOptions {
   std::string output;
   std::map<std::string, std::string> variables;  // for the guest; an empty one is not set
   std::string allocator;
+  std::optional<double> failing_bytes;
   AnalysisOptions analysis;
 };
-
-enum class Format { kText, kJson, kCollapsed, kHtml };
 
 struct OutputOptions {
   std::optional<Format> format;
@@ -31,9 +42,10 @@ struct OutputOptions {
 };
 
 struct ReportOptions {
-  std::string recording;
+  std::vector<std::string> files;
   std::optional<ViewKind> view;
-  std::vector<Kind> kinds;
+  std::optional<double> failing_bytes;
+  SelectionOptions selection;
   OutputOptions output;
   AnalysisOptions analysis;
 };
@@ -62,8 +74,22 @@ struct SnapshotOptions {
 struct DiffOptions {
   std::string before;
   std::string after;
-  std::vector<Kind> kinds;
+  SelectionOptions selection;
   OutputOptions output;
+  AnalysisOptions analysis;
+};
+
+struct TopOptions {
+  std::string source;
+  double delay = 1;
+  size_t frames = 0;  // 0 for no limit
+  AnalysisOptions analysis;
+};
+
+struct ServeOptions {
+  std::string folder;
+  std::string host = "127.0.0.1";
+  int port = 9737;
   AnalysisOptions analysis;
 };
 
@@ -73,5 +99,7 @@ int DetachCommand(const DetachOptions& options);
 int SnapshotCommand(const SnapshotOptions& options);
 int DiffCommand(const DiffOptions& options);
 int ReportCommand(const ReportOptions& options);
+int TopCommand(const TopOptions& options);
+int ServeCommand(const ServeOptions& options);
 
 }  // namespace seep

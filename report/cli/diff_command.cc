@@ -1,30 +1,46 @@
 #include "report/analyze/compare.h"
+#include "report/analyze/excerpt.h"
 #include "report/cli/commands.h"
-#include "report/cli/family.h"
+#include "report/cli/inputs.h"
 #include "report/cli/output.h"
-#include "report/write/writers.h"
-#include "unwinder/symbolize/symbolize.h"
+#include "report/model/error.h"
 
 namespace seep {
 
 int DiffCommand(const DiffOptions& options) {
-  ReportOutput output(options.output);
-  Profile before = LoadProfile(options.before);
-  Profile after = LoadProfile(options.after);
-  std::ostream& out = output.Open();
-  for (Profile* profile : {&before, &after}) Symbolize(*profile, options.analysis.debug_folders);
-  const Subject first(before, options.analysis.own_prefixes);
-  const Subject second(after, options.analysis.own_prefixes);
-  const Difference difference = Compare(first, second, options.kinds);
+  const SelectionOptions& selection = options.selection;
+  if (options.after.empty() && selection.from.empty()) {
+    throw Error(
+        "there is nothing to compare {} with: give a second file, or an earlier moment with --from",
+        options.before);
+  }
+  const std::string& later_path = options.after.empty() ? options.before : options.after;
+  ReportOutput output(options.output, {options.before, later_path});
+  Activity activity;
+  Inputs inputs(options.analysis, selection.perf_map, activity);
+  const auto load = [&](const std::string& path, const std::string& moment) {
+    Profile profile = std::move(inputs.Load({path})[0]);
+    if (!HasView(profile, ViewKind::kLive))
+      throw Error("{} says only what was allocated, not what is live", path);
+    return CutExcerpt(std::move(profile), "", moment);
+  };
+  const Profile before = load(options.before, selection.from);
+  const Profile after = load(later_path, selection.to);
 
-  if (output.format() == Format::kText) WriteText(difference, out);
-  if (output.format() == Format::kJson) WriteJson(difference, out);
-  if (output.format() == Format::kHtml) WriteHtml(difference, out);
-  if (output.format() == Format::kCollapsed) {
-    WriteCollapsed(difference, out);
+  activity.Show("comparing");
+  Subject first(before, options.analysis.own_prefixes);
+  Subject second(after, options.analysis.own_prefixes);
+  const std::vector<std::string> first_unmatched = FilterStacks(selection.filters, first);
+  const std::vector<std::string> second_unmatched = FilterStacks(selection.filters, second);
+  Difference difference = Compare(first, second, selection.kinds);
+  std::ranges::copy_if(first_unmatched, std::back_inserter(difference.warnings),
+                       [&](const std::string& warning) {
+                         return std::ranges::count(second_unmatched, warning) > 0;
+                       });
+  output.Write(difference, activity);
+  if (!ShowsWarnings(output.format())) {
     for (const std::string& warning : difference.warnings) Say("warning: " + warning);
   }
-  output.Close();
   return 0;
 }
 

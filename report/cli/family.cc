@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
@@ -20,15 +19,6 @@ constexpr auto kLaunchers = std::to_array<std::string_view>(
      "runuser", "tini", "dumb-init", "env", "nohup"});
 constexpr size_t kMostNamed = 5;
 
-// Enough to tell a copy from another recording: the first chunk's checksum covers its start time.
-std::string StartOf(const fs::path& path) {
-  std::string bytes(sizeof(format::ChunkHeader), '\0');
-  std::ifstream(path, std::ios::binary)
-      .seekg(sizeof(format::FileHeader))
-      .read(bytes.data(), std::ssize(bytes));
-  return bytes;
-}
-
 double PeakBound(const Profile& profile) {
   double bytes = 0;
   for (const Series& series : profile.series) {
@@ -42,7 +32,7 @@ double PeakBound(const Profile& profile) {
 std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) {
   std::vector<fs::path> relatives;
   const fs::path folder = recording.parent_path();
-  const std::string own_start = StartOf(recording);
+  const std::string own_start = FirstChunkHeader(recording);
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
     if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename()) {
@@ -50,7 +40,7 @@ std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) 
     }
     const auto header = PeekHeader(entry.path());
     const bool is_relative =
-        header && header->run_id == run_id && StartOf(entry.path()) != own_start;
+        header && header->run_id == run_id && FirstChunkHeader(entry.path()) != own_start;
     if (is_relative) relatives.push_back(folder / entry.path().filename());
   }
   std::ranges::sort(relatives);
@@ -124,9 +114,9 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
   }
 }
 
-Profile LoadProfile(const std::string& path) {
-  Profile profile = ReadRecording(path).profile;
-  if (profile.snapshot_reason || profile.process.run_id == 0) return profile;
+Profile PlaceInFamily(Profile profile, const std::vector<std::string>& others) {
+  const std::string path = profile.path;
+  if (profile.snapshot_reason || profile.process.run_id == 0 || !PeekHeader(path)) return profile;
   std::vector<fs::path> relatives = FindRelatives(path, profile.process.run_id);
   const bool is_first_launcher =
       IsLauncher(profile.process) && profile.process.origin == Process::Origin::kFirst;
@@ -138,7 +128,13 @@ Profile LoadProfile(const std::string& path) {
         launcher, launched->string()));
     std::erase(relatives, *launched);
   }
-  WarnOfRelatives(profile, relatives);
+  const size_t covered = std::erase_if(relatives, [&](const fs::path& relative) {
+    return std::ranges::any_of(others, [&](const std::string& other) {
+      std::error_code absent;
+      return fs::equivalent(relative, other, absent);
+    });
+  });
+  if (covered == 0 || !relatives.empty()) WarnOfRelatives(profile, relatives);
   return profile;
 }
 

@@ -29,7 +29,8 @@ std::optional<std::filesystem::path> FindLaunched(
 // Keeps a report on one process from passing for a report on all.
 void WarnOfRelatives(Profile& profile, const std::vector<std::filesystem::path>& relatives);
 
-// Reads a recording or snapshot, or in place of a launcher's that of the program it started.
-Profile LoadProfile(const std::string& path);
+// In place of a launcher's recording, gives that of the program it started. Warns of the relatives
+// that are not among the `others` in the same report.
+Profile PlaceInFamily(Profile profile, const std::vector<std::string>& others = {});
 
 }  // namespace seep

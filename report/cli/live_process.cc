@@ -3,12 +3,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <iostream>
 
-#include "report/analyze/judge.h"
 #include "report/read/recording_reader.h"
-#include "report/write/writers.h"
-#include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 
@@ -46,15 +42,10 @@ Profile LiveProcess::Read(const LiveRecording& recording) const {
   return profile;
 }
 
-void LiveProcess::Symbolize(Profile& profile, const AnalysisOptions& options) const {
-  OtherPlaces places{.root = root_.path()};
+Symbolizer LiveProcess::MakeSymbolizer(const AnalysisOptions& options) const {
+  OtherPlaces places{options.debug_folders, root_.path()};
   for (const Descriptor& file : deleted_files_) places.files.push_back(file.path());
-  seep::Symbolize(profile, options.debug_folders, places);
-}
-
-void PrintVerdict(const Profile& profile, const AnalysisOptions& options) {
-  const Subject subject(profile, options.own_prefixes);
-  WriteText({profile, Judge(subject)}, std::cout);
+  return Symbolizer(std::move(places));
 }
 
 }  // namespace seep

@@ -8,6 +8,7 @@
 #include "interpose/inject/target.h"
 #include "report/cli/commands.h"
 #include "report/model/profile.h"
+#include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 
@@ -20,15 +21,12 @@ class LiveProcess {
   const Process& process() const { return process_; }
 
   Profile Read(const LiveRecording& recording) const;
-  void Symbolize(Profile& profile, const AnalysisOptions& options) const;
+  Symbolizer MakeSymbolizer(const AnalysisOptions& options) const;
 
  private:
   Process process_;
   Descriptor root_;
   std::vector<Descriptor> deleted_files_;
 };
-
-// On standard output.
-void PrintVerdict(const Profile& profile, const AnalysisOptions& options);
 
 }  // namespace seep

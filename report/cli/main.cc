@@ -1,6 +1,9 @@
 // The command line.
 #include <iostream>
+#include <span>
 
+#include "interpose/format/quantity.h"
+#include "report/cli/option_groups.h"
 #include "report/cli/options.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
@@ -17,6 +20,19 @@ int Fail(const std::string& message, int status) {
   return status;
 }
 
+// As the parser takes them. It cannot tell that a size after --fail-on-leak belongs to that.
+std::vector<std::string> Reversed(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  for (const char* argument : arguments) {
+    if (!words.empty() && words.back() == kFailOnLeak && format::ParseSize(argument)) {
+      words.back().append("=").append(argument);
+    } else {
+      words.emplace_back(argument);
+    }
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 int Main(int argc, char** argv) {
   CLI::App app(
       "Finds native memory leaks in JVM and C++ processes: what leaks, how fast, and from which "
@@ -30,19 +46,23 @@ int Main(int argc, char** argv) {
   SnapshotOptions snapshot_options;
   DiffOptions diff_options;
   ReportOptions report_options;
+  TopOptions top_options;
+  ServeOptions serve_options;
   const CLI::App* run = AddCommand(app, run_options);
   const CLI::App* attach = AddCommand(app, attach_options);
   const CLI::App* detach = AddCommand(app, detach_options);
   const CLI::App* snapshot = AddCommand(app, snapshot_options);
   const CLI::App* diff = AddCommand(app, diff_options);
   const CLI::App* report = AddCommand(app, report_options);
+  const CLI::App* top = AddCommand(app, top_options);
+  const CLI::App* serve = AddCommand(app, serve_options);
 
   // All after the first "--" is the command, whatever it looks like.
   char** const end = argv + argc;
   const bool is_run = argc > 1 && std::string_view(argv[1]) == run->get_name();
   char** const dashes = is_run ? std::find(argv, end, std::string_view("--")) : end;
   try {
-    app.parse(static_cast<int>(dashes - argv), argv);
+    app.parse(Reversed({argv + 1, dashes}));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -55,6 +75,8 @@ int Main(int argc, char** argv) {
   if (snapshot->parsed()) return SnapshotCommand(snapshot_options);
   if (diff->parsed()) return DiffCommand(diff_options);
   if (report->parsed()) return ReportCommand(report_options);
+  if (top->parsed()) return TopCommand(top_options);
+  if (serve->parsed()) return ServeCommand(serve_options);
   if (!run->parsed()) {
     std::cerr << app.help();
     return kUsageError;

@@ -40,7 +40,7 @@ Profile Mirror::Complete(const AnalysisOptions& options) {
   flock(file_.get(), LOCK_UN);
   Recording recording = ReadRecording(file_.path());
   recording.profile.path = path_;
-  process_.Symbolize(recording.profile, options);
+  process_.MakeSymbolizer(options).Name(recording.profile);
   // A kill may have left half a chunk.
   const auto end = static_cast<off_t>(recording.whole_bytes);
   if (ftruncate(file_.get(), end) == 0 && lseek(file_.get(), end, SEEK_SET) == end) {

@@ -1,131 +1,48 @@
 #include "report/cli/options.h"
 
-#include <map>
+#include <charconv>
 
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
-#include "interpose/format/signal_names.h"
+#include "report/cli/option_groups.h"
 #include "report/write/wording.h"
 
 namespace seep {
 namespace {
 
-template <typename Value, typename Target>
-CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Target& target,
-                       const std::map<std::string, Value>& choices,
-                       const std::string& description) {
-  return command
-      .add_option_function<std::string>(
-          flag, [&target, choices](const std::string& name) { target = choices.at(name); },
-          description)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
-}
-
-void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options) {
-  command
-      .add_option("--package", options.own_prefixes,
-                  "Your own Java packages or C++ namespaces; sites are named by their frames")
-      ->type_name("NAME,...")
-      ->envname("SEEP_PACKAGE")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); });
-  command
-      .add_option("--debug-dir", options.debug_folders,
-                  "Another folder with debug files, besides /usr/lib/debug")
-      ->type_name("FOLDER")
-      ->envname("SEEP_DEBUG_DIR")
-      ->allow_extra_args(false)
-      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
-}
-
-void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
-  std::map<std::string, std::vector<Kind>> choices{
-      {"all", {kKindsWithSites.begin(), kKindsWithSites.end()}}};
-  for (const Kind kind : kKindsWithSites) choices.emplace(KindKey(kind), std::vector{kind});
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--kind",
-          [&kinds, choices](const std::vector<std::string>& names) {
-            for (const std::string& name : names)
-              std::ranges::copy(choices.at(name), std::back_inserter(kinds));
-          },
-          "What the view shows: malloc, mapping, file, thread, metaspace or all [files and threads "
-          "only if they grow]")
-      ->type_name("KIND,...")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""))
-      ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); });
-}
-
-template <typename IsValid>
-std::function<std::string(const std::string&)> Expect(const std::string& expected,
-                                                      IsValid is_valid) {
-  return [=](const std::string& text) {
-    return is_valid(text) ? "" : "\"" + text + "\" is not " + expected;
-  };
-}
-
-auto ExpectDuration() {
-  return Expect("a duration above 0, such as 90, 30s or 1h30m", [](const std::string& text) {
-    return format::ParseDuration(text).value_or(0) > 0;
-  });
-}
-
-void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval) {
-  command
-      .add_option("-o,--output", output,
-                  "The recording; %p is the pid, %n the program [%n.%p.seep]")
-      ->type_name("FILE")
-      ->envname(format::kOutputVariable);
-  command
-      .add_option("--interval", interval,
-                  "Mean bytes between samples; 0 records everything [adapts to the load]")
-      ->type_name("SIZE")
-      ->envname(format::kIntervalVariable)
-      ->check(Expect("a size from 0 to 1G, such as 512k or 1MiB", [](const std::string& text) {
-        return format::ParseSize(text).value_or(UINT64_MAX) <= format::kMaxInterval;
-      }));
-}
-
-void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& variables) {
-  const auto add = [&](const char* flag, const char* variable, const char* type,
-                       const char* description, auto check) {
-    command.add_option(flag, variables[variable], description)
-        ->type_name(type)
-        ->envname(variable)
-        ->check(check);
-  };
-  add("--snapshot-every", format::kSnapshotEveryVariable, "DURATION",
-      "Save a snapshot beside the recording this often", ExpectDuration());
-  add("--snapshot-growth", format::kSnapshotGrowthVariable, "SIZE",
-      "And at each peak that is this much above the last",
-      Expect("a size above 0, such as 100M",
-             [](const std::string& text) { return format::ParseSize(text).value_or(0) > 0; }));
-  add("--snapshot-signal", format::kSnapshotSignalVariable, "SIGNAL",
-      "And on this signal, which the program must not use",
-      Expect("one of HUP, USR1, USR2, URG, WINCH, PWR and RTMIN+N", format::ParseSignal));
-  add("--snapshot-keep", format::kSnapshotKeepVariable, "N", "How many of them to keep [10]",
-      Expect("a number from 1 on", format::ParseCount));
-}
-
-void AddOutputOptions(CLI::App& command, OutputOptions& options) {
-  AddChoice<Format>(command, "-f,--format", options.format,
-                    {{"text", Format::kText},
-                     {"json", Format::kJson},
-                     {"collapsed", Format::kCollapsed},
-                     {"html", Format::kHtml}},
-                    "text, json, collapsed or html [by the extension of -o, else text]")
-      ->type_name("FORMAT");
-  command.add_option("-o,--output", options.path, "Where to write [standard output]")
-      ->type_name("FILE");
-}
-
 void AddProcess(CLI::App& command, std::string& process) {
   command.add_option("process", process, "A pid, a name, or jps for the only JVM")
       ->type_name("PID|NAME|jps")
       ->required();
+}
+
+void AddSource(CLI::App& command, std::string& source) {
+  command.add_option("source", source, "A process that is being recorded, or a recording")
+      ->type_name("PID|NAME|FILE")
+      ->required();
+}
+
+// "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
+void ParseAddress(const std::string& address, ServeOptions& options) {
+  std::string_view host = address;
+  std::string_view port;
+  if (host.find_first_not_of("0123456789") == std::string_view::npos) {
+    port = std::exchange(host, options.host);
+  } else if (const size_t colon = host.rfind(':');
+             colon != std::string_view::npos &&
+             (colon == host.find(':') || host[colon - 1] == ']')) {
+    port = host.substr(colon + 1);
+    host = colon == 0 ? "0.0.0.0" : host.substr(0, colon);
+  }
+  auto number = static_cast<uint16_t>(options.port);
+  const auto [end, error] = std::from_chars(port.begin(), port.end(), number);
+  if (!port.empty() && (error != std::errc{} || end != port.end())) {
+    throw CLI::ValidationError(
+        "--listen", "\"" + address + "\" is not an address such as 9737 or 0.0.0.0:9737");
+  }
+  options.port = number;
+  options.host = std::string(
+      host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host);
 }
 
 }  // namespace
@@ -140,6 +57,8 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
   AddSnapshotTriggers(*run, options.variables);
+  AddLeakGate(*run, options.failing_bytes);
+  AddSuppressions(*run, options.analysis);
   AddAnalysisOptions(*run, options.analysis);
   run->add_option("command", options.command, "The program and its arguments, after --")
       ->type_name("");
@@ -164,6 +83,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   attach->add_flag("-b,--background", options.in_background,
                    "Return at once, and record until seep detach");
   AddRecordingOptions(*attach, options.output, options.interval);
+  AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(
       "Examples:\n  seep attach jps -d 10m\n  seep attach redis-server --background -o redis.seep");
@@ -174,6 +94,7 @@ CLI::App* AddCommand(CLI::App& app, DetachOptions& options) {
   CLI::App* detach = app.add_subcommand(
       "detach", "End the recording of an attached process, and print the verdict");
   AddProcess(*detach, options.process);
+  AddSuppressions(*detach, options.analysis);
   AddAnalysisOptions(*detach, options.analysis);
   detach->footer("Example:\n  seep detach 4121");
   return detach;
@@ -182,9 +103,7 @@ CLI::App* AddCommand(CLI::App& app, DetachOptions& options) {
 CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options) {
   CLI::App* snapshot =
       app.add_subcommand("snapshot", "Save the live heap and the ledger at one moment");
-  snapshot->add_option("source", options.source, "A process that is being recorded, or a recording")
-      ->type_name("PID|NAME|FILE")
-      ->required();
+  AddSource(*snapshot, options.source);
   snapshot
       ->add_option("--at", options.when,
                    "The time since the recording began, peak, or a mark [now, or the end]")
@@ -192,19 +111,23 @@ CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options) {
   snapshot->add_option("-o,--output", options.output, "The snapshot [%n.%p.snapshot-TIME.seep]")
       ->type_name("FILE");
   AddAnalysisOptions(*snapshot, options.analysis);
+  AddSysroot(*snapshot, options.analysis);
   snapshot->footer(
       "Examples:\n  seep snapshot 4121 -o before.seep\n  seep snapshot java.4121.seep --at 10m");
   return snapshot;
 }
 
 CLI::App* AddCommand(CLI::App& app, DiffOptions& options) {
-  CLI::App* diff =
-      app.add_subcommand("diff", "Compare two snapshots, or the ends of two recordings");
+  CLI::App* diff = app.add_subcommand("diff", "Compare two snapshots, recordings or heap dumps");
   diff->add_option("before", options.before, "The earlier one")->type_name("FILE")->required();
-  diff->add_option("after", options.after, "The later one")->type_name("FILE")->required();
-  AddKinds(*diff, options.kinds);
+  diff->add_option("after", options.after, "The later one [the same, with --from]")
+      ->type_name("FILE");
+  AddSelectionOptions(*diff, options.selection,
+                      "The moment of the earlier one: a time, peak or a mark [its end]",
+                      "The moment of the later one [its end]");
   AddOutputOptions(*diff, options.output);
   AddAnalysisOptions(*diff, options.analysis);
+  AddSysroot(*diff, options.analysis);
   diff->footer(
       "Examples:\n  seep diff before.seep after.seep\n  seep diff old-build.seep new-build.seep -o "
       "diff.html");
@@ -215,21 +138,71 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
   CLI::App* report =
       app.add_subcommand("report", "Show a recording as a verdict, a table or a flame graph");
   report
-      ->add_option("recording", options.recording, "A .seep file, finished or still being written")
+      ->add_option("files", options.files,
+                   "Recordings, finished or not; jemalloc or gperftools heap dumps; pprof files; "
+                   "collapsed stacks")
       ->type_name("FILE")
       ->required();
   std::map<std::string, ViewKind> views;
   for (const ViewKind kind : kViewKinds) views.emplace(ViewKey(kind), kind);
   AddChoice(*report, "--view", options.view, views,
-            "leaks, live, peak or allocated [leaks; live for a snapshot]")
+            "leaks, live, peak or allocated [leaks; live for one moment, pprof and table]")
       ->type_name("VIEW");
-  AddKinds(*report, options.kinds);
+  AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
+                      "End there");
   AddOutputOptions(*report, options.output);
+  AddLeakGate(*report, options.failing_bytes);
+  AddSuppressions(*report, options.analysis);
   AddAnalysisOptions(*report, options.analysis);
+  AddSysroot(*report, options.analysis);
   report->footer(
       "Examples:\n  seep report java.4121.seep -o leak.html\n  seep report server.seep --view peak "
-      "-f collapsed");
+      "-f collapsed\n  seep report jeprof.*.heap\n  seep report pod-*.seep --from 10m "
+      "--fail-on-leak=50M");
   return report;
+}
+
+CLI::App* AddCommand(CLI::App& app, TopOptions& options) {
+  CLI::App* top =
+      app.add_subcommand("top", "Watch the growing sites and the ledger of a running recording");
+  AddSource(*top, options.source);
+  top->add_option_function<std::string>(
+         "-d,--delay",
+         [&options](const std::string& text) {
+           options.delay = format::ParseDuration(text).value();
+         },
+         "Between two frames [1s]")
+      ->type_name("DURATION")
+      ->check(ExpectDuration());
+  top->add_option("-n,--iterations", options.frames,
+                  "How many frames to show [until q; one if not on a terminal]")
+      ->type_name("N")
+      ->check(ExpectCount());
+  AddSuppressions(*top, options.analysis);
+  AddAnalysisOptions(*top, options.analysis);
+  AddSysroot(*top, options.analysis);
+  top->footer("Examples:\n  seep top 4121\n  seep top java.4121.seep -d 10s");
+  return top;
+}
+
+CLI::App* AddCommand(CLI::App& app, ServeOptions& options) {
+  CLI::App* serve =
+      app.add_subcommand("serve", "Offer a folder's recordings to Prometheus, Pyroscope and Parca");
+  serve->add_option("folder", options.folder, "Where the recordings are")
+      ->type_name("FOLDER")
+      ->required()
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+  serve
+      ->add_option_function<std::string>(
+          "-l,--listen", [&options](const std::string& text) { ParseAddress(text, options); },
+          "Where to listen; port 0 takes a free one [127.0.0.1:9737]")
+      ->type_name("[HOST:]PORT")
+      ->envname("SEEP_LISTEN");
+  AddSuppressions(*serve, options.analysis);
+  AddAnalysisOptions(*serve, options.analysis);
+  AddSysroot(*serve, options.analysis);
+  serve->footer("Examples:\n  seep serve /var/lib/seep\n  seep serve . --listen 0.0.0.0:9737");
+  return serve;
 }
 
 }  // namespace seep

@@ -13,5 +13,7 @@ CLI::App* AddCommand(CLI::App& app, DetachOptions& options);
 CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options);
 CLI::App* AddCommand(CLI::App& app, DiffOptions& options);
 CLI::App* AddCommand(CLI::App& app, ReportOptions& options);
+CLI::App* AddCommand(CLI::App& app, TopOptions& options);
+CLI::App* AddCommand(CLI::App& app, ServeOptions& options);
 
 }  // namespace seep

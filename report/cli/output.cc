@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstring>
 #include <iostream>
-#include <map>
 
 #include "interpose/format/environment.h"
+#include "report/cli/graphviz.h"
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
 #include "report/write/wording.h"
@@ -18,22 +18,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::optional<Format> FormatOfName(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const fs::path path = name;
+  const std::string before_gzip = path.extension() == ".gz" ? path.stem().extension() : "";
+  const auto known = FormatsByExtension().find(before_gzip + path.extension().string());
+  return known == FormatsByExtension().end() ? std::nullopt : std::optional(known->second);
+}
+
 Format ChooseFormat(const OutputOptions& options) {
-  static const std::map<std::string, Format> kByExtension = {{"", Format::kText},
-                                                             {".txt", Format::kText},
-                                                             {".json", Format::kJson},
-                                                             {".html", Format::kHtml},
-                                                             {".htm", Format::kHtml},
-                                                             {".folded", Format::kCollapsed},
-                                                             {".collapsed", Format::kCollapsed}};
+  const std::optional<Format> by_name = FormatOfName(options.path);
+  if (options.format == Format::kGraphSvg &&
+      (by_name == Format::kGraphPdf || by_name == Format::kDot))
+    return *by_name;
   if (options.format) return *options.format;
-  std::string extension = std::filesystem::path(options.path).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
-  const auto known = kByExtension.find(extension);
-  if (known != kByExtension.end()) return known->second;
+  if (by_name) return *by_name;
   throw Error(
-      "cannot tell the format from the name {}: use .txt, .json, .collapsed or .html, or give -f",
+      "cannot tell the format from the name {}: use .txt, .json, .collapsed, .html, .svg, .pb.gz, "
+      ".dot or .pdf, or give -f",
       options.path);
 }
 
@@ -41,9 +43,19 @@ Format ChooseFormat(const OutputOptions& options) {
 
 void Say(const std::string& message) { std::cerr << "seep: " << Printable(message) << '\n'; }
 
-ReportOutput::ReportOutput(const OutputOptions& options)
+ReportOutput::ReportOutput(const OutputOptions& options, const std::vector<std::string>& inputs)
     : path_(options.path == "-" ? "" : options.path), format_(ChooseFormat(options)) {
   if (PeekHeader(path_)) throw Error("{} is a recording, and -o would overwrite it", path_);
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; fs::equivalent(input, path_, absent)) {
+      throw Error("{} is read for this report, and -o would overwrite it", path_);
+    }
+  }
+  if (format_ == Format::kGraphSvg || format_ == Format::kGraphPdf) FindGraphviz();
+  if ((format_ == Format::kPprof || format_ == Format::kGraphPdf) && path_.empty() &&
+      isatty(STDOUT_FILENO) != 0) {
+    throw Error("this format is not text, and would garble the terminal: give a file with -o");
+  }
 }
 
 std::ostream& ReportOutput::Open() {

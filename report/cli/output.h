@@ -7,6 +7,7 @@
 #include <string>
 
 #include "interpose/inject/descriptor.h"
+#include "report/cli/activity.h"
 #include "report/cli/commands.h"
 
 namespace seep {
@@ -18,13 +19,23 @@ void Say(const std::string& message);
 class ReportOutput {
  public:
   // Only checks, so that a bad input does not cost the user an earlier report.
-  explicit ReportOutput(const OutputOptions& options);
+  ReportOutput(const OutputOptions& options, const std::vector<std::string>& inputs);
 
   Format format() const { return format_; }
+
+  // Takes a report or a difference, and ends the activity.
+  template <typename Source>
+  void Write(const Source& source, Activity& activity) {
+    if (path_.empty()) activity.End();
+    seep::Write(source, format_, Open());
+    activity.End();
+    Close();
+  }
+
+ private:
   std::ostream& Open();
   void Close();
 
- private:
   std::string path_;  // empty for standard output
   Format format_;
   std::ofstream file_;

@@ -1,55 +1,87 @@
-#include "report/analyze/judge.h"
-#include "report/analyze/views.h"
+#include <algorithm>
+#include <deque>
+
+#include "report/analyze/excerpt.h"
+#include "report/analyze/fleet.h"
 #include "report/cli/commands.h"
-#include "report/cli/family.h"
+#include "report/cli/inputs.h"
+#include "report/cli/leak_gate.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
+#include "report/write/headline.h"
 #include "report/write/wording.h"
-#include "report/write/writers.h"
-#include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 namespace {
 
-void Write(const Report& report, Format format, std::ostream& out) {
-  if (format == Format::kText) WriteText(report, out);
-  if (format == Format::kJson) WriteJson(report, out);
-  if (format == Format::kHtml) WriteHtml(report, out);
-  if (format != Format::kCollapsed) return;
-  WriteCollapsed(report, out);
-  // The format has no place for these.
-  if (report.views.at(report.chosen).stacks.empty() && report.chosen == ViewKind::kLeaks) {
-    Say(ConclusionText(report.verdict));
-  }
-  for (const std::string& warning : report.verdict.warnings) Say("warning: " + warning);
-}
-
-}  // namespace
-
-int ReportCommand(const ReportOptions& options) {
-  ReportOutput output(options.output);
-  Profile profile = LoadProfile(options.recording);
-  const bool is_snapshot = profile.snapshot_reason.has_value();
-  const ViewKind chosen = options.view.value_or(is_snapshot ? ViewKind::kLive : ViewKind::kLeaks);
-  if (is_snapshot && chosen != ViewKind::kLive) {
+void RequireView(const Profile& profile, ViewKind view) {
+  if (HasView(profile, view)) return;
+  if (!profile.import) {
     throw Error(
         "{} is a snapshot, and has only the live view: use the recording, or compare two snapshots "
         "with seep diff",
         profile.path);
   }
-  std::ostream& out = output.Open();
-  Symbolize(profile, options.analysis.debug_folders);
-  const Subject subject(profile, options.analysis.own_prefixes);
-  const Verdict verdict = Judge(subject);
-  Report report{profile, verdict, {}, chosen};
-  for (const ViewKind kind : kViewKinds) {
-    if (kind == chosen || (output.format() == Format::kHtml && !is_snapshot)) {
-      report.views[kind] = BuildView(subject, verdict, kind, options.kinds);
-    }
+  throw Error("{} has no view {}: {}", profile.path, ViewKey(view),
+              view == ViewKind::kAllocated ? "it does not say what was allocated"
+              : !profile.import->has_live  ? "it says only what was allocated"
+                                           : "it holds one moment. Give a series of heap dumps, or "
+                                             "compare two files with seep diff");
+}
+
+// Other tools expect the live heap, and an empty picture helps nobody.
+ViewKind DefaultView(const std::deque<Study>& studies, Format format) {
+  const Profile& profile = studies[0].profile();
+  if (!HasView(profile, ViewKind::kLive)) return ViewKind::kAllocated;
+  if (!HasView(profile, ViewKind::kLeaks) || format == Format::kPprof || format == Format::kTable)
+    return ViewKind::kLive;
+  if (ShowsWarnings(format) || format == Format::kCollapsed) return ViewKind::kLeaks;
+  const bool has_leaking_stacks = std::ranges::any_of(studies, [](const Study& study) {
+    return std::ranges::any_of(study.verdict().suspects,
+                               [](const Finding& leak) { return !leak.series.empty(); });
+  });
+  return has_leaking_stacks ? ViewKind::kLeaks : ViewKind::kLive;
+}
+
+Report MakeReport(const std::deque<Study>& studies, const ReportOptions& options, Format format) {
+  const ViewKind chosen = options.view.value_or(DefaultView(studies, format));
+  Contents contents = ContentsFor(format, chosen, studies[0].profile());
+  contents.kinds = options.selection.kinds;
+  contents.history_points /= studies.size();
+  for (const Study& study : studies) {
+    RequireView(study.profile(), chosen);
+    std::erase_if(contents.views, [&](ViewKind view) { return !HasView(study.profile(), view); });
   }
-  Write(report, output.format(), out);
-  output.Close();
-  return 0;
+  std::vector<Report> reports;
+  reports.reserve(studies.size());
+  for (const Study& study : studies) reports.push_back(study.MakeReport(contents));
+  return MergeReports(std::move(reports));
+}
+
+}  // namespace
+
+int ReportCommand(const ReportOptions& options) {
+  const SelectionOptions& selection = options.selection;
+  ReportOutput output(options.output, options.files);
+  const Criteria criteria = ReadCriteria(options.analysis, selection.filters);
+  Activity activity;
+  LeakGate gate(options.failing_bytes);
+  std::deque<Study> studies;
+  for (Profile& profile :
+       Inputs(options.analysis, selection.perf_map, activity).Load(options.files)) {
+    activity.Show("judging " + profile.path);
+    gate.Check(studies.emplace_back(CutExcerpt(std::move(profile), selection.from, selection.to),
+                                    criteria));
+  }
+  activity.Show("writing the report");
+  const Report report = MakeReport(studies, options, output.format());
+  output.Write(report, activity);
+  if (!ShowsWarnings(output.format())) {
+    if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)
+      Say(ConclusionText(report));
+    for (const std::string& warning : report.verdict.warnings) Say("warning: " + warning);
+  }
+  return gate.Conclude();
 }
 
 }  // namespace seep

@@ -5,19 +5,19 @@
 #include <iostream>
 #include <utility>
 
-#include "report/analyze/judge.h"
 #include "report/cli/child_process.h"
 #include "report/cli/commands.h"
 #include "report/cli/executable.h"
 #include "report/cli/family.h"
+#include "report/cli/inputs.h"
 #include "report/cli/launch.h"
+#include "report/cli/leak_gate.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
 #include "report/read/recording_annex.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
-#include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 namespace {
@@ -70,10 +70,10 @@ void WriteStandIn(const fs::path& path, const RunOptions& options, const Launch&
 
 // Resolves the names, and saves them if the process has gone.
 Profile Complete(const fs::path& path, const std::optional<Outcome>& outcome,
-                 const AnalysisOptions& options) {
+                 Symbolizer& symbolizer) {
   Recording recording = ReadRecording(path);
   recording.profile.process.outcome = outcome;
-  Symbolize(recording.profile, options.debug_folders);
+  symbolizer.Name(recording.profile);
   try {
     if (recording.profile.process.ending != Process::Ending::kStillRunning) AppendAnnex(recording);
   } catch (const Error& error) {
@@ -96,27 +96,27 @@ void PreferLaunched(const Launch& launch, fs::path& recording) {
 }
 
 void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
-                   const ChildResult& child) {
+                   const ChildResult& child, const Criteria& criteria, LeakGate& gate) {
   const auto own_pid = PeekHeader(recording).value().pid;
   RemoveShortLived(FindRelatives(recording, launch.run_id()));
   PreferLaunched(launch, recording);
   const bool is_own = PeekHeader(recording).value().pid == own_pid;
   const std::vector<fs::path> relatives = FindRelatives(recording, launch.run_id());
-  const auto print = [&](const Profile& profile, bool only_if_leaking) {
-    const Subject subject(profile, options.analysis.own_prefixes);
-    const Verdict verdict = Judge(subject);
-    if (only_if_leaking && verdict.suspects.empty()) return;
+  const auto print = [&](Profile profile, bool only_if_leaking) {
+    const Study study(std::move(profile), criteria);
+    if (only_if_leaking && study.verdict().suspects.empty()) return;
     if (only_if_leaking) std::cerr << '\n';
-    WriteText({profile, verdict}, std::cerr);
+    gate.Check(study);
+    WriteText(study.MakeReport(), std::cerr);
   };
 
+  Symbolizer symbolizer(PlacesOf(options.analysis));
   Profile profile =
-      Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, options.analysis);
+      Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, symbolizer);
   WarnOfRelatives(profile, relatives);
-  print(profile, false);
-  for (const fs::path& relative : relatives) {
-    print(Complete(relative, std::nullopt, options.analysis), true);
-  }
+  print(std::move(profile), false);
+  for (const fs::path& relative : relatives)
+    print(Complete(relative, std::nullopt, symbolizer), true);
 }
 
 }  // namespace
@@ -124,6 +124,7 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
 int RunCommand(const RunOptions& options) {
   const Executable executable = FindExecutable(options.command[0]);
   if (executable.error != 0) return CannotRun(options.command[0], executable.error);
+  const Criteria criteria = ReadCriteria(options.analysis);
   const Launch launch(options);
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
   if (obstacle) Say("warning: " + *obstacle);
@@ -132,8 +133,9 @@ int RunCommand(const RunOptions& options) {
       RunChild(executable.path, options.command, [&] { launch.Prepare(!obstacle); });
   if (child.exec_error != 0) return CannotRun(executable.path, child.exec_error);
 
-  // From here on, nothing may change the exit status.
+  // From here on, only the gate may change the exit status.
   std::signal(SIGPIPE, SIG_IGN);
+  LeakGate gate(options.failing_bytes);
   try {
     const fs::path expected = launch.RecordingOf(FileName(options.command[0]), child.pid);
     const std::optional<fs::path> found = FindOwnRecording(launch, expected, child.pid);
@@ -144,12 +146,13 @@ int RunCommand(const RunOptions& options) {
               "The command left no recording. It ended before libseep.so started, or that was "
               "not loaded into it, or the file was deleted."));
     }
-    PrintVerdicts(options, launch, found.value_or(expected), child);
+    PrintVerdicts(options, launch, found.value_or(expected), child, criteria, gate);
   } catch (const std::exception& error) {
     Say(error.what());
+    gate.NoteNoVerdict();
   }
-  return child.outcome.signal != 0 ? kFirstSignalStatus + child.outcome.signal
-                                   : child.outcome.exit_status;
+  if (child.outcome.signal != 0) return kFirstSignalStatus + child.outcome.signal;
+  return child.outcome.exit_status != 0 ? child.outcome.exit_status : gate.Conclude();
 }
 
 }  // namespace seep

@@ -10,9 +10,10 @@
 namespace seep {
 
 struct Change {
-  std::string site;  // empty for a single stack
+  std::string site;
+  const Frame* site_frame = nullptr;  // null for the JVM's own memory
   Kind kind = Kind::kMalloc;
-  Stack stack;  // for a site, the one that changed most
+  const Stack* stack = nullptr;  // for a site, the one that changed most
   Amount before;
   Amount after;
   double variance = 0;  // of bytes()

@@ -14,13 +14,17 @@ Frame MakeFrame(const Profile& profile, const Location& location, const SourcePo
   if (location.kind != FrameKind::kNative) return frame;
   const ModuleFile& module = profile.modules[location.module];
   frame.module = module.path;
+  frame.module_file = &module;
   frame.module_name = module.is_program && !profile.process.program.empty()
                           ? profile.process.program
                           : FileName(module.path);
   frame.is_named = !position.function.empty();
-  frame.function = frame.is_named
-                       ? ShortName(position.function)
-                       : fmt::format("{}+{:#x}", FileName(frame.module), location.address);
+  if (!frame.is_named) {
+    frame.function = fmt::format("{}{}{:#x}", FileName(frame.module),
+                                 frame.module.empty() ? "" : "+", location.address);
+  } else if (!location.is_verbatim) {
+    frame.function = ShortName(position.function);
+  }
   return frame;
 }
 

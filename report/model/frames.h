@@ -16,14 +16,17 @@ struct Frame {
   std::string file;
   int line = 0;
   std::string module;  // a path
-  std::string
-      module_name;  // as the user knows it: a program may be a link to a file of another name
+  // As the user knows it: a program may be a link to a file of another name.
+  std::string module_name;
+  const ModuleFile* module_file = nullptr;
   bool is_named = true;
   bool is_inlined = false;
+  bool is_own = false;       // the application's, as opposed to a library's
   uint32_t function_id = 0;  // shared by the frames of one function
 
   // "function (file:line)", without the file's folder.
   std::string Describe() const;
+  bool IsInJvm() const { return module.ends_with("/libjvm.so"); }
 };
 
 using Stack = std::vector<const Frame*>;  // leaf first
@@ -35,6 +38,8 @@ class Frames {
   Frames& operator=(const Frames&) = delete;
 
   Stack StackOf(const Series& series) const;
+
+  void MarkAsOwn(uint32_t id) { frames_[id].is_own = true; }
 
   const std::vector<Frame>& all() const { return frames_; }
   uint32_t IdOf(const Frame& frame) const { return static_cast<uint32_t>(&frame - frames_.data()); }

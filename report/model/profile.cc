@@ -7,6 +7,14 @@ namespace seep {
 
 double Amount::Error() const { return 1.96 * std::sqrt(std::max(variance, 0.0)); }
 
+Amount Series::Point::GrowthSince(const Point& earlier) const {
+  const double either = earlier.live.variance + live.variance;
+  const double added = allocated.variance - earlier.allocated.variance;
+  const double removed = added - (live.variance - earlier.live.variance);
+  return {live.bytes - earlier.live.bytes, live.blocks - earlier.live.blocks,
+          std::min(either, std::abs(added) + std::abs(removed))};
+}
+
 Series::Point Series::At(size_t tick) const {
   const auto after = std::ranges::upper_bound(points, tick, {}, &Point::tick);
   return after == points.begin() ? Point{} : after[-1];
@@ -21,6 +29,11 @@ double Series::PeakBytes() const {
 Usage Series::Backing::At(size_t census) const {
   const auto after = std::ranges::upper_bound(points, census, {}, &std::pair<size_t, Usage>::first);
   return after == points.begin() ? Usage{} : after[-1].second;
+}
+
+bool IsSameRun(const Profile& a, const Profile& b) {
+  return !a.import && !b.import && a.process.pid == b.process.pid &&
+         a.process.start_unix_seconds == b.process.start_unix_seconds;
 }
 
 void Usage::Add(const Usage& other, double sign) {

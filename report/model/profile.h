@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "report/model/census.h"
+#include "report/model/units.h"
 
 namespace seep {
 
@@ -17,6 +18,7 @@ struct ModuleFile {
   uint64_t size = 0;
   uint64_t modified_seconds = 0;
   bool is_program = false;
+  bool has_file_offsets = false;  // in place of ELF addresses, as other profilers' files have
 };
 
 struct SourcePosition {
@@ -38,7 +40,11 @@ struct Location {
   size_t module = 0;                      // for native frames
   uint64_t address = 0;                   // for those too; for a gap, why it is there
   std::vector<SourcePosition> positions;  // the innermost inlined function first
+  bool is_verbatim = false;               // its names need not be C++, and are not shortened
 };
+
+// Far more than profilers take. It bounds the work that a crafted file can cause.
+inline constexpr uint32_t kMaxStackDepth = 4096;
 
 // Stacks form a tree from their outermost frames inwards.
 struct StackNode {
@@ -62,6 +68,7 @@ struct Amount {
   }
   // Half the 95% confidence interval.
   double Error() const;
+  bool IsEmpty() const { return bytes == 0 && blocks == 0; }
 };
 
 enum class Resource {
@@ -78,6 +85,9 @@ struct Series {
     uint32_t tick = 0;
     Amount live;
     Amount allocated;  // since the start
+
+    // Samples that are live at both moments cancel, and add nothing to the variance.
+    Amount GrowthSince(const Point& earlier) const;
   };
 
   // Its ranges that map one file, or none. A point holds from its census until the next point.
@@ -143,8 +153,25 @@ struct Mark {
   std::string name;
 };
 
+// What another profiler's files can tell.
+struct Import {
+  std::string noun;  // "jemalloc dump"
+  std::vector<std::string> files;
+  bool has_live = true;
+  bool has_allocated = false;
+  bool has_times = false;  // if not, a tick's seconds are the number of dumps before it
+};
+
+// A part of a run. The profile's times count from its start.
+struct Excerpt {
+  double from = 0;
+  double to = 0;
+};
+
 struct Profile {
   std::string path;
+  std::optional<Import> import;
+  std::optional<Excerpt> excerpt;
   Process process;
   std::optional<std::string> snapshot_reason;  // set if it holds only its last moment
   std::vector<Mark> marks;
@@ -156,6 +183,12 @@ struct Profile {
   std::vector<Census> censuses;
   std::vector<std::string> warnings;
   std::vector<std::string> blind_spots;  // why allocations could not be seen at all
+
+  bool OmitsStart() const { return excerpt && excerpt->from > 0; }
+  Clock clock() const { return {excerpt ? excerpt->from : 0, import && !import->has_times}; }
 };
+
+// Whether they are recordings or snapshots of one run of one process.
+bool IsSameRun(const Profile& a, const Profile& b);
 
 }  // namespace seep

@@ -12,4 +12,14 @@ std::string FormatDuration(double seconds);                           // "42 min
 std::string FormatCount(double count);                                // "3,180"
 std::string FormatCount(double count, const std::string& noun);       // "3,180 blocks"
 
+// Puts a profile's times into words.
+struct Clock {
+  double origin = 0;  // the time in the run from which they count
+  bool counts_dumps = false;
+
+  std::string Moment(double seconds) const;  // "42 min", "dump 3"
+  std::string Span(double seconds) const;    // "42 min", "12 dumps"
+  std::string Rate(double bytes_per_second, double span) const;
+};
+
 }  // namespace seep

@@ -41,6 +41,7 @@ enum class Shape {
   kMayBeReplacing,
   // Not a leak.
   kStartUp,
+  kLevel,  // since some time before the profile begins
   kLevelled,
   kStepped,
   kCyclic,
@@ -80,6 +81,12 @@ struct Site {
   size_t stack_count = 0;
   std::vector<Share> lines;  // the positions within the named function, heaviest first
   std::vector<Share> threads;
+
+  // Tells it from other sites, whatever the lines and addresses of a build.
+  std::string Key() const {
+    return std::to_string(static_cast<int>(kind)) +
+           (frame < stack.size() ? stack[frame]->function : name);
+  }
 };
 
 struct MappedFile {
@@ -108,48 +115,28 @@ struct Finding {
   std::vector<MappedFile> files;  // the largest few
   size_t file_count = 0;
   std::vector<Census::Range> ranges;  // of memory that has no stack
+
+  std::vector<Share> replicas;  // among several processes, the files of those that have it
+  std::string suppression;      // the pattern that silences it
 };
 
 struct Verdict {
   enum class Conclusion { kLeak, kNoLeak, kUndecided, kTooShort, kBlind };
 
   Conclusion conclusion = Conclusion::kNoLeak;
+  bool is_in_doubt = false;  // whatever the findings, it does not clear the process
+  Clock clock;
   double seconds = 0;
   double smallest_leak = 0;       // in bytes
   std::vector<Finding> suspects;  // worst first
   std::vector<Finding> undecided;
   std::vector<Finding> steady;  // large, but not growing
+  std::vector<Finding> suppressed;
+  size_t filtered_leaks = 0;  // left out by --focus or --ignore
   Ledger memory;
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
   std::vector<std::string> warnings;
-};
-
-enum class ViewKind { kLeaks, kLive, kPeak, kAllocated };
-inline constexpr std::array kViewKinds = {ViewKind::kLeaks, ViewKind::kLive, ViewKind::kPeak,
-                                          ViewKind::kAllocated};
-
-// One number for each stack.
-struct View {
-  struct Entry {
-    Stack stack;
-    Amount amount;
-  };
-
-  ViewKind kind = ViewKind::kLeaks;
-
-  bool is_snapshot = false;
-  double seconds = 0;  // the moment shown
-  Amount total;
-  std::vector<Entry> stacks;  // heaviest first, as are the sites
-  std::vector<Site> sites;
-};
-
-struct Report {
-  const Profile& profile;
-  const Verdict& verdict;
-  std::map<ViewKind, View> views;
-  ViewKind chosen = ViewKind::kLeaks;
 };
 
 }  // namespace seep

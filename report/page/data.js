@@ -2,66 +2,52 @@
 // program, so they are only ever shown as text.
 
 /**
- * @typedef {{name: string, detail: string, kind: string}} Frame
- * @typedef {[before: number, after: number, error: number]} Change
- * @typedef {[parent: number, frame: number, bytes: number, blocks: number, change?: Change]} NodeRow
- * @typedef {{name: string, title: string, nodes: NodeRow[]}} View
- * @typedef {{level: string, site: string, function: string, size: string, trend: string,
- *            details: string[], notes: string[], curve: number[]}} Finding
+ * @typedef {{level: string, site: string, function: string, size: string, error: string, trend: string,
+ *            tags: string[], details: [label: string, text: string][], remedy: string, notes: string[],
+ *            curve: number[]}} Finding
  * @typedef {{label: string, size: string, change: string, curve: number[]}} LedgerRow
- * @typedef {{headline: string, verdict: string, conclusion: string, findings: Finding[],
- *            limit: string, ledger: LedgerRow[], ledgerNotes: string[],
- *            warnings: string[], chosen: string, views: View[], frames: Frame[]}} Report
- * @typedef {{frame: Frame, bytes: number, blocks: number, change?: Change, parent: Box | null,
- *            children: Box[]}} Box
+ * @typedef {[seconds: number, resident: number, collections: number, fullCollections: number]} Moment
+ * @typedef {{origin: number, countsDumps: boolean, peak: number, end: number, limit: number, moments: Moment[],
+ *            marks: {seconds: number, name: string}[],
+ *            balances: {seconds: number[], parts: {label: string, bytes: number[]}[]}}} TimelineData
  */
 
 /**
- * @param {Report} report
- * @param {View} view
- * @returns {Box} the root, with the heaviest child of each box first
+ * `packed` has one track after another: a stack on a thread, with its sizes over time. Its numbers are
+ *   site, thread, neverFrees, variancePerByte, leaked bytes and blocks, allocated bytes and blocks;
+ *   the depth, and the frames from the outermost on;
+ *   the number of points, and for each the change of moment, bytes and blocks, the last two in zigzag code.
+ * A number is base64 digits of five bits, the lowest first. The sixth bit says that another follows.
+ *
+ * @typedef {{functions: [name: string, kind: string, isOwn: number][], frames: [callee: number, place: string][],
+ *            threads: string[], sites: [name: string, kind: string, level: string, frame: number][],
+ *            counts: [tracks: number, frames: number, points: number], packed: string}} Tables
  */
-export function buildTree(report, view) {
-  /** @type {Box} */
-  const root = {
-    frame: { name: "all", detail: "all", kind: "gap" },
-    bytes: 0,
-    blocks: 0,
-    parent: null,
-    children: [],
-  };
-  /** @type {Box[]} */
-  const boxes = [];
-  for (const [parentRow, frame, bytes, blocks, change] of view.nodes) {
-    const parent = parentRow < 0 ? root : boxes[parentRow];
-    const box = { frame: report.frames[frame], bytes, blocks, change, parent, children: [] };
-    parent.children.push(box);
-    boxes.push(box);
-    if (parent === root) {
-      root.bytes += bytes;
-      root.blocks += blocks;
-      const [before, after, error] = root.change ?? [0, 0, 0];
-      if (change) root.change = [before + change[0], after + change[1], Math.hypot(error, change[2])];
-    }
-  }
-  for (const box of [root, ...boxes]) box.children.sort((a, b) => b.bytes - a.bytes);
-  return root;
-}
 
 /**
- * @param {Box} box
- * @param {(frame: Frame) => boolean} matches
- * @returns {number} the bytes under matching frames, each counted once
+ * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string, findings: Finding[],
+ *            replicas: [file: string, verdict: string][], ledger: LedgerRow[], ledgerNotes: string[],
+ *            warnings: string[], chosen: string, titles: Record<string, string>, timeline: TimelineData,
+ *            tables: Tables}} Report
  */
-export function matchedBytes(box, matches) {
-  if (matches(box.frame)) return box.bytes;
-  return box.children.reduce((sum, child) => sum + matchedBytes(child, matches), 0);
-}
 
-/** @param {number} bytes */
-export function formatBytes(bytes) {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-  let unit = 0;
-  for (; bytes >= 999.5 && unit + 1 < units.length; unit++) bytes /= 1024;
-  return `${bytes.toFixed(unit > 0 && bytes < 99.95 ? 1 : 0)} ${units[unit]}`;
+/** @type {Report} */
+export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** Its two moments are before and after. */
+export const isDiff = report.verdict === "diff";
+
+export const times = report.timeline.moments.map(([seconds]) => seconds);
+export const lastMoment = Math.max(0, times.length - 1);
+export const hasTimeline = !isDiff && times.length > 1;
+
+/**
+ * @param {number[]} sorted
+ * @param {number} value
+ * @returns {number} the index of the nearest
+ */
+export function nearest(sorted, value) {
+  const after = sorted.findIndex((each) => each >= value);
+  if (after < 0) return Math.max(0, sorted.length - 1);
+  return after > 0 && value - sorted[after - 1] < sorted[after] - value ? after - 1 : after;
 }

@@ -1,60 +1,88 @@
-// The rows of the verdict and of the ledger.
+// The parts of the page that never change: the verdict and the ledger.
+import { isDiff, report } from "./data.js";
+import { button, byId, curveChart, element } from "./dom.js";
 
-const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+/** @typedef {import("./data.js").Finding} ShownFinding */
+/** @typedef {(finding: ShownFinding) => void} OnFinding */
 
 /**
- * @param {string} tag
- * @param {string} className
- * @param {...(string | Node)} content
+ * @param {ShownFinding} finding
+ * @param {OnFinding} onSelect
  */
-export function element(tag, className, ...content) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...content);
-  return node;
-}
-
-/** @param {number[]} curve */
-function curveChart(curve) {
-  const top = Math.max(1, ...curve);
-  const points = curve.map((bytes, x) => `${x},${1 - bytes / top}`);
-  const area = document.createElementNS(SVG_NAMESPACE, "polygon");
-  area.setAttribute("points", `0,1 ${points.join(" ")} ${curve.length - 1},1`);
-  const chart = document.createElementNS(SVG_NAMESPACE, "svg");
-  chart.setAttribute("viewBox", `0 0 ${curve.length - 1} 1`);
-  chart.setAttribute("preserveAspectRatio", "none");
-  chart.append(area);
-  return chart;
+function siteName(finding, onSelect) {
+  if (!finding.function) return element("span", "site", finding.site);
+  const name = button("site", finding.site, () => onSelect(finding));
+  name.title = "Show it in the flame graph";
+  return name;
 }
 
 /**
- * @param {import("./data.js").Finding} finding
- * @param {() => void} onSelect
+ * @param {ShownFinding} finding
+ * @param {number} rank
+ * @param {OnFinding} onSelect
  */
-export function findingRow(finding, onSelect) {
-  const site = element("button", "", finding.site);
-  site.addEventListener("click", onSelect);
-  const story = element("div", "", site);
-  story.append(...finding.details.map((detail) => element("p", "through", detail)));
-  story.append(...finding.notes.map((note) => element("p", "", note)));
-  return element(
+function findingCard(finding, rank, onSelect) {
+  const { level, size, error, trend, tags, details, remedy, notes, curve } = finding;
+  const badge = level === "leak" ? `Leak ${rank + 1}` : level === "undecided" ? "Undecided" : "Not a leak";
+  const story = element("div", "story", element("h2", "", element("span", "badge", badge), siteName(finding, onSelect)));
+  if (remedy) story.append(element("p", "remedy", remedy));
+  story.append(...notes.map((note) => element("p", "muted", note)));
+  const list = element("dl", "", ...details.flatMap(([label, text]) => [element("dt", "", label), element("dd", "", text)]));
+  if (details.length > 0) story.append(rank === 0 ? list : element("details", "", element("summary", "", "Details"), list));
+  const margin = element("span", "error", ` ${error}`);
+  margin.title = "Half the 95% interval of the sampling";
+  const figures = element(
     "div",
-    `finding ${finding.level}`,
-    curveChart(finding.curve),
-    element("div", "size", finding.size),
-    element("div", "", finding.trend),
-    story,
+    "figures",
+    element("div", "size", size, margin),
+    element("div", "trend", trend),
+    element("div", "muted", tags.join(" · ")),
   );
+  return element("article", `card finding ${level}`, story, figures, curveChart(curve));
+}
+
+/**
+ * @param {ShownFinding} finding
+ * @param {OnFinding} onSelect
+ */
+function findingRow(finding, onSelect) {
+  const { level, size, error, trend, tags, curve } = finding;
+  const remarks = [isDiff ? error : "", trend, ...tags].filter(Boolean).join(" · ");
+  const story = element("div", "", siteName(finding, onSelect), element("div", "muted", remarks));
+  return element("div", `row finding ${level}`, curveChart(curve), element("div", "number", size), story);
 }
 
 /** @param {import("./data.js").LedgerRow} row */
-export function ledgerRow(row) {
-  return element(
-    "div",
-    "finding part",
-    row.curve.length > 0 ? curveChart(row.curve) : element("div", ""),
-    element("div", "size", row.size),
-    element("div", "", row.change),
-    element("div", "", row.label),
-  );
+function ledgerRow({ curve, size, change, label }) {
+  const figures = [element("div", "number", size), element("div", "number muted", change)];
+  return element("div", "row part", curveChart(curve), ...figures, element("div", "", label));
+}
+
+/**
+ * @param {string} id
+ * @param {HTMLElement[]} content without any, the section stays hidden
+ */
+function fillSection(id, content) {
+  byId(id).hidden = content.length === 0;
+  byId(id).append(...content);
+}
+
+/** @param {OnFinding} onSelect */
+export function showFindings(onSelect) {
+  document.title = `seep: ${report.headline}`;
+  document.body.dataset.verdict = report.verdict;
+  byId("conclusion").textContent = report.conclusion;
+  byId("headline").textContent = [report.headline, ...report.notices].filter(Boolean).join(" ");
+
+  const { findings } = report;
+  const isMain = (/** @type {ShownFinding} */ { level, remedy, function: callee }) => {
+    return !isDiff && (level !== "steady" || (remedy !== "" && !callee));
+  };
+  const rows = findings.filter((finding) => !isMain(finding)).map((finding) => findingRow(finding, onSelect));
+  fillSection("findings", findings.filter(isMain).map((finding, rank) => findingCard(finding, rank, onSelect)));
+  fillSection(isDiff ? "changes" : "steady", rows);
+  fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
+  fillSection("ledger", [...report.ledger.map(ledgerRow), ...report.ledgerNotes.map((note) => element("p", "muted", note))]);
+  const replicas = report.replicas.map(([file, verdict]) => [element("div", "", verdict), element("div", "site", file)]);
+  fillSection("replicas", replicas.map((cells) => element("div", "row replica", ...cells)));
 }

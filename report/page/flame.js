@@ -1,105 +1,195 @@
-// Draws a tree of stacks on a canvas, callers above their callees.
+// Draws the call tree on a canvas, from the top down.
+import { isDiff } from "./data.js";
+import { byId, colourOf, element, showTooltip, startPainting, swatch } from "./dom.js";
+import { formatShare } from "./format.js";
+import { tracks } from "./tracks.js";
+import { describeBox, functionOf, pathOf } from "./tree.js";
+import { BLOCKS, BYTES, clearChange, describeChange, describeRange, describeSize } from "./weights.js";
 
-/** @typedef {import("./data.js").Box} FlameBox */
-/** @typedef {{box: FlameBox, x: number, width: number, row: number, above: boolean}} Placed */
+/**
+ * @typedef {import("./tree.js").Box} FlameBox
+ * @typedef {{box: FlameBox, x: number, width: number}} Placed
+ * @typedef {{state: import("./state.js").State, tree: import("./tree.js").CallTree,
+ *            weights: import("./weights.js").Weights, isMatch: Uint8Array}} Scene
+ */
 
 const ROW_HEIGHT = 20;
-const NARROWEST = 0.5;
-const LABEL_PADDING = 4;
+const FEWEST_ROWS = 6;
+const NARROWEST = 2;
+const LABEL_PADDING = 5;
+const SHADES = 8;
+const KINDS = { java: "Java", native: "native", jvm: "JVM", allocator: "allocator", thread: "thread" };
 
-/** @typedef {[colour: string, strength: number]} Coat */
-/** @type {Coat[]} */
-const MATCHED = [["--match", 1]];
+/**
+ * @param {Scene} scene
+ * @param {FlameBox} box
+ */
+function fillOf({ state, tree, isMatch }, box) {
+  if (box.parent && (isMatch[tracks.frames.length + box.callee] || isMatch[box.frame])) return colourOf("match");
+  if (state.colour === "kind") return colourOf(box.parent ? tracks.functions[box.callee][1] : "neutral");
+  const sum = tree.sumOf(box);
+  const change = clearChange(sum);
+  if (change === 0) return colourOf("neutral");
+  // A steady leak gains half of its size in the later half of the time.
+  const share = Math.min(1, ((isDiff ? 1 : 2) * Math.abs(change)) / Math.max(sum.before, sum.after));
+  return colourOf(change > 0 ? "grew" : "shrank", Math.ceil(share * SHADES) / SHADES);
+}
 
 /**
  * @param {FlameBox} box
- * @returns {Coat[]} by kind of frame or, in a diff, by how much of the box has come or gone
+ * @param {number} room in characters
  */
-function coats({ frame, bytes, change }) {
-  if (!change) return [[`--${frame.kind}`, 1]];
-  const [before, after, error] = change;
-  const size = Math.abs(after - before);
-  return [
-    ["--allocator", 1],
-    [after > before ? "--grew" : "--shrank", size <= error ? 0 : 0.2 + (0.8 * size) / bytes],
-  ];
+function labelOf(box, room) {
+  const name = functionOf(box);
+  return [describeBox(box), name].find((text) => text.length <= room) ?? `…${name.slice(1 - room)}`;
 }
 
 export class FlameGraph {
-  /** @param {HTMLCanvasElement} canvas */
-  constructor(canvas) {
-    this.canvas = canvas;
-    /** @type {Placed[]} */
-    this.placed = [];
+  /** @param {import("./state.js").Update} update */
+  constructor(update) {
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
+    /** @type {Placed[][]} */
+    this.rows = [];
+    this.rowCount = 0;
+    /** @type {Scene | null} */
+    this.scene = null;
+    this.canvas.addEventListener("mousemove", (event) => showTooltip(event, this.explain(this.boxAt(event))));
+    this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, []));
+    this.canvas.addEventListener("click", (event) => {
+      const box = this.boxAt(event);
+      if (box) update({ zoom: pathOf(box), selected: pathOf(box) });
+    });
+    this.canvas.addEventListener("keydown", (event) => {
+      const box = this.neighbour(event.key);
+      if (!box) return;
+      event.preventDefault();
+      update(event.key === "Enter" ? { zoom: pathOf(box) } : { selected: pathOf(box) });
+    });
   }
 
   /**
-   * @param {FlameBox} focus the box that fills the width
-   * @param {(frame: import("./data.js").Frame) => boolean} matches
-   */
-  draw(focus, matches) {
-    const width = this.canvas.clientWidth;
-    this.place(focus, width);
-    const height = ROW_HEIGHT * this.placed.reduce((rows, { row }) => Math.max(rows, row + 1), 0);
-    // Browsers refuse canvases beyond about 32,000 pixels.
-    const scale = Math.min(window.devicePixelRatio, 32000 / height);
-    this.canvas.style.height = `${height}px`;
-    this.canvas.width = width * scale;
-    this.canvas.height = height * scale;
-
-    const context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-    const style = getComputedStyle(this.canvas);
-    context.scale(scale, scale);
-    context.font = "12px ui-monospace, monospace";
-    context.textBaseline = "middle";
-    const characterWidth = context.measureText("m").width;
-    for (const { box, x, width: boxWidth, row, above } of this.placed) {
-      const y = row * ROW_HEIGHT;
-      context.globalAlpha = above ? 0.55 : 1;
-      for (const [colour, strength] of matches(box.frame) ? MATCHED : coats(box)) {
-        context.save();
-        context.globalAlpha *= strength;
-        context.fillStyle = style.getPropertyValue(colour);
-        context.fillRect(x, y, Math.max(boxWidth - 1, NARROWEST), ROW_HEIGHT - 1);
-        context.restore();
-      }
-      const room = Math.floor((boxWidth - 2 * LABEL_PADDING) / characterWidth);
-      if (room < 3) continue;
-      const { name, detail } = box.frame;
-      const label = [detail, name].find((text) => text.length <= room) ?? `…${name.slice(1 - room)}`;
-      context.fillStyle = style.getPropertyValue("--label");
-      context.fillText(label, x + LABEL_PADDING, y + ROW_HEIGHT / 2);
-    }
-  }
-
-  /**
-   * @param {FlameBox} focus
+   * @param {Scene} scene
    * @param {number} width
+   * @param {boolean} keepsHeight so that the page holds still while time passes
    */
-  place(focus, width) {
-    /** @type {FlameBox[]} */
-    const callers = [];
-    for (let box = focus.parent; box; box = box.parent) callers.unshift(box);
-    this.placed = callers.map((box, row) => ({ box, x: 0, width, row, above: true }));
-    const pending = [{ box: focus, x: 0, width, row: callers.length, above: false }];
-    for (let next = pending.pop(); next; next = pending.pop()) {
-      this.placed.push(next);
-      let x = next.x;
-      for (const box of next.box.children) {
-        const boxWidth = (width * box.bytes) / focus.bytes;
-        if (!(boxWidth >= NARROWEST)) break;
-        pending.push({ box, x, width: boxWidth, row: next.row + 1, above: false });
-        x += boxWidth;
+  draw(scene, width, keepsHeight) {
+    const { state, tree } = (this.scene = scene);
+    const focus = tree.find(state.zoom);
+    const slivers = this.place(scene, focus, width);
+    this.rowCount = Math.max(this.rows.length, keepsHeight ? this.rowCount : FEWEST_ROWS);
+    const context = startPainting(this.canvas, width, ROW_HEIGHT * this.rowCount);
+    context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
+    const characterWidth = context.measureText("m").width;
+
+    context.fillStyle = colourOf("sliver");
+    for (const { box, x, width } of slivers) context.fillRect(x, (box.depth + 1) * ROW_HEIGHT, width - 1, ROW_HEIGHT - 1);
+    this.rows.forEach((row, depth) => {
+      const y = depth * ROW_HEIGHT;
+      context.globalAlpha = depth < focus.depth ? 0.5 : 1;
+      let fill = "";
+      for (const { box, x, width } of row) {
+        const colour = fillOf(scene, box);
+        if (colour !== fill) context.fillStyle = fill = colour;
+        context.fillRect(Math.round(x), y, Math.round(x + width) - Math.round(x) - 1, ROW_HEIGHT - 1);
       }
+      context.fillStyle = colourOf("label");
+      for (const { box, x, width } of row) {
+        const room = Math.floor((width - 2 * LABEL_PADDING) / characterWidth);
+        if (room >= 4) context.fillText(labelOf(box, room), x + LABEL_PADDING, y + ROW_HEIGHT / 2, width);
+      }
+    });
+    context.globalAlpha = 1;
+    const chosen = state.selected && this.placeOf(tree.find(state.selected));
+    if (chosen) {
+      Object.assign(context, { strokeStyle: colourOf("text"), lineWidth: 2 });
+      context.strokeRect(Math.round(chosen.x) + 1, chosen.box.depth * ROW_HEIGHT + 1, chosen.width - 3, ROW_HEIGHT - 3);
     }
+    byId("empty").hidden = this.rows.length > focus.depth;
+    this.showLegend(scene);
   }
 
   /**
-   * @param {MouseEvent} event
-   * @returns {FlameBox | undefined}
+   * @param {Scene} scene
+   * @param {FlameBox} focus the box that fills the width
+   * @param {number} fullWidth
+   * @returns {Placed[]} for each box, where its children lie that are too narrow to tell apart
    */
+  place({ state, tree }, focus, fullWidth) {
+    const column = state.unit === "bytes" ? BYTES : BLOCKS;
+    const whole = tree.total(focus, column);
+    const slivers = [];
+    this.rows = [];
+    for (let box = focus.parent; box; box = box.parent) this.rows.unshift([{ box, x: 0, width: fullWidth }]);
+    for (let row = whole > 0 ? [{ box: focus, x: 0, width: fullWidth }] : []; row.length > 0; ) {
+      this.rows.push(row);
+      const below = [];
+      for (const parent of row) {
+        let [x, rest] = [parent.x, 0];
+        for (const box of tree.childrenOf(parent.box)) {
+          const width = (fullWidth * tree.total(box, column)) / whole;
+          if (width < NARROWEST) {
+            rest += width;
+          } else {
+            below.push({ box, x, width });
+            x += width;
+          }
+        }
+        if (rest >= NARROWEST) slivers.push({ box: parent.box, x, width: rest });
+      }
+      row = below;
+    }
+    if (slivers.at(-1)?.box.depth === this.rows.length - 1) this.rows.push([]);
+    return slivers;
+  }
+
+  /** @param {Scene} scene */
+  showLegend({ state, weights }) {
+    const kinds = Object.entries(KINDS).filter(([kind]) => kind !== "thread" || state.threads);
+    const changes = [["grew", `grew${describeRange(weights)}`], ["neutral", "no clear change"], ["shrank", "shrank"]];
+    const entries = [...(state.colour === "kind" ? kinds : changes), ["sliver", "too narrow to show"]];
+    byId("legend").replaceChildren(...entries.map(([colour, label]) => element("span", "", swatch(colour), label)));
+  }
+
+  /** @param {FlameBox} box */
+  placeOf(box) {
+    return this.rows[box.depth]?.find((placed) => placed.box === box);
+  }
+
+  /** @param {MouseEvent} event */
   boxAt({ offsetX, offsetY }) {
-    const wanted = Math.floor(offsetY / ROW_HEIGHT);
-    return this.placed.find(({ row, x, width }) => row === wanted && offsetX >= x && offsetX < x + width)?.box;
+    return this.rows[Math.floor(offsetY / ROW_HEIGHT)]?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box;
+  }
+
+  /**
+   * @param {string} key
+   * @returns {FlameBox | undefined} where it leads from the selected box, if it is one of the flame graph's keys
+   */
+  neighbour(key) {
+    if (!this.scene) return undefined;
+    const box = this.scene.tree.find(this.scene.state.selected);
+    const row = this.rows[box.depth] ?? [];
+    const at = row.findIndex((placed) => placed.box === box);
+    /** @type {Record<string, FlameBox | null | undefined>} */
+    const targets = {
+      ArrowUp: box.parent,
+      ArrowDown: this.rows[box.depth + 1]?.find((placed) => placed.box.parent === box)?.box,
+      ArrowLeft: row[at - 1]?.box,
+      ArrowRight: row[at + 1]?.box,
+      Enter: box,
+    };
+    return key in targets ? (targets[key] ?? box) : undefined;
+  }
+
+  /** @param {FlameBox | undefined} box */
+  explain(box) {
+    if (!box || !this.scene) return [];
+    const { tree, weights } = this.scene;
+    const sum = tree.sumOf(box);
+    const size = `${describeSize(sum)}, ${formatShare(sum.bytes, tree.total(tree.root, BYTES))} of the bytes`;
+    return [
+      element("div", "site", describeBox(box)),
+      element("div", "", weights.view === "change" ? "" : size),
+      element("div", "muted", describeChange(sum, weights)),
+    ];
   }
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "interpose/format/records.h"
+#include "report/read/input_file.h"
 
 namespace seep {
 
@@ -20,8 +21,13 @@ struct ChunkFile {
 };
 
 // Passes each whole chunk to `take`. Throws Error if the file is foreign or damaged.
-ChunkFile ReadChunks(const std::filesystem::path& path,
-                     const std::function<void(std::string_view payload)>& take);
+ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view payload)>& take);
+
+// Also if it was damaged by being copied as text.
+bool LooksLikeRecording(std::string_view start);
+
+// Enough to tell a copy from another recording: the first chunk's checksum covers its start time.
+std::string FirstChunkHeader(const std::filesystem::path& path);
 
 // Nothing if the file is not a recording, or cannot be read.
 std::optional<format::FileHeader> PeekHeader(const std::filesystem::path& path);

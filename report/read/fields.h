@@ -1,4 +1,4 @@
-// The protocol buffers messages inside a recording's chunks.
+// The protocol buffers messages inside a recording's chunks, and in pprof files.
 #pragma once
 
 #include <array>
@@ -17,6 +17,7 @@ struct Malformed {
 struct Field {
   uint64_t number = 0;
   protozero::data_view bytes{"", 0};
+  bool is_number = false;
 
   double seconds() const { return static_cast<double>(number) / 1e6; }
   std::string text() const { return bytes.to_string(); }
@@ -27,7 +28,7 @@ void ForEachField(protozero::data_view message, Visit visit) {
   for (protozero::pbf_message<Tag> reader(message); reader.next();) {
     const Tag tag = reader.tag();
     if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-      visit(tag, Field{.number = reader.get_uint64()});
+      visit(tag, Field{.number = reader.get_uint64(), .is_number = true});
     } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
       visit(tag, Field{.bytes = reader.get_view()});
     } else {

@@ -17,9 +17,6 @@ namespace {
 using format::Record;
 using protozero::data_view;
 
-// Far more than the guest takes. It bounds the work that a crafted file can cause.
-constexpr uint32_t kMaxStackDepth = 4096;
-
 std::vector<std::string> SplitAtNul(std::string_view text) {
   std::vector<std::string> parts;
   while (!text.empty()) {
@@ -280,18 +277,23 @@ class Decoder {
 }  // namespace
 
 Recording ReadRecording(const std::filesystem::path& path) {
+  InputFile input(path);
+  return ReadRecording(input);
+}
+
+Recording ReadRecording(InputFile& input) {
   Recording recording;
   Profile& profile = recording.profile;
-  profile.path = path;
+  profile.path = input.name();
   Decoder decoder(profile);
-  const ChunkFile file = ReadChunks(path, [&](std::string_view payload) {
+  const ChunkFile file = ReadChunks(input, [&](std::string_view payload) {
     try {
       decoder.TakeChunk({payload.data(), payload.size()});
       if (!profile.ticks.empty() && profile.ticks.back().is_peak) throw Malformed{"tick"};
     } catch (const Malformed& malformed) {
-      throw Error("{} is damaged: it has an invalid {}", path.string(), malformed.what);
+      throw Error("{} is damaged: it has an invalid {}", input.name(), malformed.what);
     } catch (const protozero::exception& error) {
-      throw Error("{} is damaged: {}", path.string(), error.what());
+      throw Error("{} is damaged: {}", input.name(), error.what());
     }
   });
 

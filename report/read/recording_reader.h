@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "report/model/profile.h"
+#include "report/read/input_file.h"
 
 namespace seep {
 
@@ -14,6 +15,7 @@ struct Recording {
 
 // A file that was cut off gives what is whole, and a warning. Throws Error if it is foreign or
 // damaged.
+Recording ReadRecording(InputFile& input);
 Recording ReadRecording(const std::filesystem::path& path);
 
 }  // namespace seep

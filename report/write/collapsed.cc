@@ -1,54 +1,23 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "report/write/wording.h"
 #include "report/write/writers.h"
 
 namespace seep {
 
-namespace {
-
-class Folder {
- public:
-  // Stacks that differ only in their line numbers come out the same.
-  std::string Fold(const Stack& stack) {
-    std::string line;
-    for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-      const auto [name, added] = names_.try_emplace(*frame);
-      if (added) {
-        name->second = Printable((*frame)->function);
-        std::ranges::replace(name->second, ';', '|');  // the format has no escapes
-      }
-      line += (line.empty() ? "" : ";") + name->second;
-    }
-    return line;
+void WriteCollapsed(const Chart& chart, std::ostream& out) {
+  std::vector<std::string> names;
+  for (const Chart::Function& function : chart.functions) {
+    std::ranges::replace(names.emplace_back(function.name), ';', '|');  // the format has no escapes
   }
-
- private:
-  std::map<const Frame*, std::string> names_;
-};
-
-}  // namespace
-
-void WriteCollapsed(const Report& report, std::ostream& out) {
-  Folder folder;
-  std::map<std::string, double> lines;
-  for (const auto& [stack, amount] : report.views.at(report.chosen).stacks)
-    lines[folder.Fold(stack)] += amount.bytes;
-  for (const auto& [line, bytes] : lines) out << line << ' ' << std::llround(bytes) << '\n';
-}
-
-void WriteCollapsed(const Difference& difference, std::ostream& out) {
-  Folder folder;
-  std::map<std::string, std::pair<double, double>> lines;
-  for (const Change& change : difference.stacks) {
-    auto& [before, after] = lines[folder.Fold(change.stack)];
-    before += change.before.bytes;
-    after += change.after.bytes;
-  }
-  for (const auto& [line, bytes] : lines) {
-    out << line << ' ' << std::llround(bytes.first) << ' ' << std::llround(bytes.second) << '\n';
+  std::string line;
+  for (const auto& [functions, size] : chart.paths) {
+    line.clear();
+    for (const uint32_t function : functions)
+      line.append(line.empty() ? "" : ";").append(names[function]);
+    out << line << ' ';
+    if (chart.is_difference) out << std::llround(size.before) << ' ';
+    out << std::llround(size.after) << '\n';
   }
 }
 

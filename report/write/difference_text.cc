@@ -58,9 +58,13 @@ void WriteText(const Difference& difference, std::ostream& out) {
     lines.push_back(fmt::format("  {:<23}{:>10}{:>12}", row.label, row.at_end, row.change));
   if (!difference.warnings.empty()) lines.emplace_back();
   for (const std::string& warning : difference.warnings) lines.push_back("Warning: " + warning);
-  lines.insert(lines.end(), {"", fmt::format("Flame graph: seep diff {} {} -o diff.html",
-                                             ShellQuoted(difference.before.profile.path),
-                                             ShellQuoted(difference.after.profile.path))});
+  const Profile& before = difference.before.profile;
+  const Profile& after = difference.after.profile;
+  lines.insert(lines.end(),
+               {"", before.excerpt || after.excerpt
+                        ? "Flame graph: add -o diff.html"
+                        : fmt::format("Flame graph: seep diff {} {} -o diff.html",
+                                      ShellQuoted(before.path), ShellQuoted(after.path))});
   for (const std::string& line : lines) out << Printable(line) << '\n';
 }
 

@@ -5,14 +5,18 @@
 #include <algorithm>
 
 #include "report/model/units.h"
+#include "report/write/headline.h"
 #include "report/write/wording.h"
 
 namespace seep {
 
 std::string Headline(const Difference& difference) {
   const auto describe = [](const Difference::Side& side) {
-    return fmt::format("{} (pid {}) after {}", ProgramName(side.profile.process),
-                       side.profile.process.pid, FormatDuration(side.seconds));
+    const Profile& profile = side.profile;
+    if (profile.import && profile.snapshot_reason)
+      return fmt::format("{} {}", profile.import->noun, FileName(profile.path));
+    return fmt::format("{} after {}", ProcessName(profile.process),
+                       profile.clock().Moment(side.seconds));
   };
   std::string text =
       fmt::format("From {} to {}.", describe(difference.before), describe(difference.after));
@@ -44,6 +48,7 @@ std::string ChangeText(const Change& change) {
 
 std::string CountChangeText(const Change& change) {
   if (change.kind == Kind::kMetaspace) return "metaspace";
+  if (change.before.blocks + change.after.blocks == 0) return "";
   return (change.blocks() <= -0.5 ? "-" : "+") +
          FormatCount(std::abs(change.blocks()), CountedNoun(change.kind));
 }

@@ -1,3 +1,4 @@
+// The shapes here are those of the typedefs in report/page/data.js.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,9 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "report/model/units.h"
 #include "report/page/assets.h"
 #include "report/write/difference_wording.h"
+#include "report/write/finding_wording.h"
+#include "report/write/headline.h"
+#include "report/write/page_tracks.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
 
@@ -16,192 +19,202 @@ namespace {
 
 using Json = nlohmann::json;
 
-// The shapes here are those of the typedefs in report/page/data.js.
-class Trees {
- public:
-  // Parents come before their children. A box is as wide as the larger of before and after.
-  Json Rows(const std::vector<Change>& stacks, bool is_difference) {
-    struct Node {
-      int parent;
-      size_t frame;
-      double width;
-      Change total;
-    };
-    std::vector<Node> nodes;
-    std::map<std::pair<int, size_t>, int> children;
-    for (const Change& change : stacks) {
-      int parent = -1;
-      for (auto frame = change.stack.rbegin(); frame != change.stack.rend(); ++frame) {
-        const auto [child, added] =
-            children.try_emplace({parent, IdOf(**frame, is_difference)}, nodes.size());
-        if (added) nodes.push_back({parent, child->first.second});
-        parent = child->second;
-        nodes[parent].width += std::max(change.before.bytes, change.after.bytes);
-        nodes[parent].total.Add(change);
-      }
-    }
-    Json rows = Json::array();
-    for (const auto& [parent, frame, width, total] : nodes) {
-      Json& row =
-          rows.emplace_back(Json{parent, frame, std::llround(width), std::llround(total.blocks())});
-      if (is_difference)
-        row.push_back({std::llround(total.before.bytes), std::llround(total.after.bytes),
-                       std::llround(total.Error())});
-    }
-    return rows;
-  }
+constexpr size_t kMostBalances = 1000;
+constexpr size_t kMostChanges = 12;
 
-  const Json& frames() const { return frames_; }
+Json CurveJson(const std::vector<double>& curve) {
+  Json json = Json::array();
+  for (const double bytes : curve) json.push_back(std::llround(bytes));
+  return json;
+}
 
- private:
-  // Two profiles have their own frames, and may have their own lines.
-  size_t IdOf(const Frame& frame, bool by_name) {
-    const auto [entry, added] = ids_.try_emplace(
-        {by_name ? nullptr : &frame, by_name ? frame.function : ""}, frames_.size());
-    if (added) {
-      const bool in_jvm = frame.module.ends_with("/libjvm.so");
-      frames_.push_back({{"name", frame.function},
-                         {"detail", by_name ? frame.function : frame.Describe()},
-                         {"kind", in_jvm ? "jvm" : FrameKindKey(frame.kind)}});
-    }
-    return entry->second;
-  }
-
-  Json frames_ = Json::array();
-  std::map<std::pair<const Frame*, std::string>, size_t> ids_;
-};
-
-Json FindingJson(const Finding& finding, double run_seconds) {
+Json FindingJson(const Finding& finding, const Report& report) {
   const Site& site = finding.site;
   const bool is_leak = finding.shape == Shape::kGrowing;
-  std::vector<std::string> notes = finding.notes;
-  if (!finding.remedy.empty()) notes.insert(notes.begin(), finding.remedy);
-  const bool rises = is_leak || IsUndecided(finding.shape);
-  std::vector<std::string> details;
-  if (rises && !site.stack.empty()) details.push_back("through " + ThroughText(site));
-  if (rises && !site.threads.empty()) details.push_back("on " + ThreadsText(site));
-  if (rises && site.kind != Kind::kMalloc && !site.stack.empty())
-    details.push_back(CountText(site));
+  const bool rises = finding.suppression.empty() && (is_leak || IsUndecided(finding.shape));
+  const Frame* frame = site.frame < site.stack.size() ? site.stack[site.frame] : nullptr;
+  Json details = Json::array();
   for (const auto& [label, text] :
-       rises || site.stack.empty() ? RangeDetails(finding) : std::vector<Detail>()) {
-    details.push_back(fmt::format("{} {}", label, text));
+       rises || site.stack.empty() ? FindingDetails(finding) : std::vector<Detail>()) {
+    details.push_back({label, Printable(text)});
   }
-  return {
-      {"level", is_leak ? "leak"
-                : rises ? "undecided"
-                        : "steady"},
-      {"site", site.name},
-      {"function", site.frame < site.stack.size() ? site.stack[site.frame]->function : ""},
-      {"size", AmountText(site.amount)},
-      {"trend", is_leak ? GrowthText(finding, run_seconds) : std::string(ShapeText(finding.shape))},
-      {"details", details},
-      {"notes", notes},
-      {"curve", finding.curve}};
+  std::vector<std::string> tags{rises ? CountText(site) : "",
+                                is_leak || !rises ? "" : std::string(ShapeText(finding.shape)),
+                                SpreadText(finding, report)};
+  std::erase(tags, "");
+  const std::string course = finding.suppression.empty() ? std::string(ShapeText(finding.shape))
+                                                         : "suppressed by " + finding.suppression;
+  return {{"level", !rises    ? "steady"
+                    : is_leak ? "leak"
+                              : "undecided"},
+          {"site", Printable(site.name)},
+          {"function", frame != nullptr ? Printable(frame->function) : ""},
+          {"size", FormatBytes(site.amount.bytes)},
+          {"error", "±" + FormatBytes(site.amount.Error())},
+          {"trend", rises ? GrowthText(finding, report.verdict) : Printable(course)},
+          {"tags", tags},
+          {"details", details},
+          {"remedy", finding.remedy},
+          {"notes", finding.notes},
+          {"curve", CurveJson(finding.curve)}};
 }
 
 Json FindingJson(const Change& site) {
-  return {{"level", site.IsWithinError() ? "steady"
-                    : site.bytes() > 0   ? "grew"
-                                         : "shrank"},
-          {"site", site.site},
-          {"function", site.site.substr(0, site.site.rfind(" ("))},
+  const bool is_clear = !site.IsWithinError();
+  return {{"level", !is_clear          ? "steady"
+                    : site.bytes() > 0 ? "grew"
+                                       : "shrank"},
+          {"site", Printable(site.site)},
+          {"function", site.site_frame != nullptr ? Printable(site.site_frame->function) : ""},
           {"size", FormatChange(site.bytes())},
-          {"trend", CourseText(site)},
-          {"details",
-           {fmt::format("{}, {}{}", ChangeText(site), CountChangeText(site),
-                        site.IsWithinError() ? ": within sampling error" : "")}},
+          {"error", "±" + FormatBytes(site.Error())},
+          {"trend", is_clear ? CourseText(site) : "within sampling error"},
+          {"tags", {CountChangeText(site)}},
+          {"details", Json::array()},
+          {"remedy", ""},
           {"notes", Json::array()},
-          {"curve", {site.before.bytes, site.after.bytes}}};
+          {"curve", CurveJson({site.before.bytes, site.after.bytes})}};
 }
 
-Json LedgerJson(const std::vector<LedgerRow>& rows) {
+Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_course) {
   Json ledger = Json::array();
   for (const LedgerRow& row : rows) {
-    ledger.push_back(
-        {{"label", row.label}, {"size", row.at_end}, {"change", row.change}, {"curve", row.curve}});
+    ledger.push_back({{"label", row.label},
+                      {"size", row.at_end},
+                      {"change", has_course ? row.change : ""},
+                      {"curve", has_course ? CurveJson(row.curve) : Json::array()}});
   }
   return ledger;
 }
 
+// The ledger over time.
+Json BalancesJson(const Ledger& ledger) {
+  std::vector<const Balance*> balances;
+  const size_t count = std::min(ledger.history.size(), kMostBalances);
+  for (size_t at = 0; at < count; ++at) {
+    balances.push_back(
+        &ledger.history[at * (ledger.history.size() - 1) / std::max<size_t>(count - 1, 1)]);
+  }
+  Json json = {{"seconds", Json::array()}, {"parts", Json::array()}};
+  for (const Balance* balance : balances) json["seconds"].push_back(balance->seconds);
+  for (size_t part = 0; part < Balance::kPartCount; ++part) {
+    std::vector<int64_t> bytes;
+    bytes.reserve(count);
+    for (const Balance* balance : balances) bytes.push_back(balance->parts[part]);
+    if (std::ranges::any_of(bytes, std::identity{}))
+      json["parts"].push_back({{"label", PartLabel(ledger, part)}, {"bytes", bytes}});
+  }
+  return json;
+}
+
+Json TimelineJson(const Report& report) {
+  const History& history = report.history;
+  const Verdict& verdict = report.verdict;
+  Json json = {{"origin", verdict.clock.origin},
+               {"countsDumps", verdict.clock.counts_dumps},
+               {"peak", history.peak},
+               {"end", history.end},
+               {"limit", verdict.memory.memory_limit ? verdict.memory.memory_limit->limit : 0},
+               {"balances", BalancesJson(verdict.memory)},
+               {"moments", Json::array()},
+               {"marks", Json::array()}};
+  for (const auto& [seconds, resident, collections, full_collections] : history.moments) {
+    json["moments"].push_back({seconds, std::llround(resident), std::llround(collections),
+                               std::llround(full_collections)});
+  }
+  for (const Mark& mark : report.replicas.empty() ? report.profile.marks : std::vector<Mark>()) {
+    json["marks"].push_back({{"seconds", mark.seconds}, {"name", Printable(mark.name)}});
+  }
+  return json;
+}
+
+// Before and after are its two moments.
+History AsHistory(const Difference& difference) {
+  History history{.moments = {{0}, {1}}, .end = 1};
+  std::map<std::pair<Kind, std::string_view>, uint32_t> sites;
+  for (const Change& change : difference.stacks) {
+    const auto [site, added] = sites.try_emplace({change.kind, change.site}, history.sites.size());
+    if (added) history.sites.push_back({change.site, "", change.kind, change.site_frame});
+    history.tracks.push_back(
+        {.stack = change.stack,
+         .site = site->second,
+         .variance_per_byte = change.variance / (change.before.bytes + change.after.bytes),
+         .points = {{0, change.before.bytes, change.before.blocks},
+                    {1, change.after.bytes, change.after.blocks}}});
+  }
+  return history;
+}
+
 void WritePage(const Json& data, std::ostream& out) {
   constexpr std::string_view kPlace = "{{data}}";
-  const size_t at = kPage.find(kPlace);
-  out << kPage.substr(0, at);
+  const size_t place = kPage.find(kPlace);
+  out << kPage.substr(0, place);
   // Without "<", no name can end the script element or open a comment in it.
-  for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-    if (c == '<') {
-      out << "\\u003c";
-    } else {
-      out << c;
-    }
+  const std::string text = data.dump(-1, ' ', false, Json::error_handler_t::replace);
+  for (std::string_view rest = text;; out << "\\u003c") {
+    const size_t end = rest.find('<');
+    out << rest.substr(0, end);
+    if (end == std::string_view::npos) break;
+    rest.remove_prefix(end + 1);
   }
-  out << kPage.substr(at + kPlace.size());
+  out << kPage.substr(place + kPlace.size());
 }
 
 }  // namespace
 
 void WriteHtml(const Report& report, std::ostream& out) {
   const Verdict& verdict = report.verdict;
-  const bool is_snapshot = report.profile.snapshot_reason.has_value();
-  Json findings = Json::array();
-  for (const auto* list : {&verdict.suspects, &verdict.undecided, &verdict.steady}) {
-    for (const Finding& finding : *list) findings.push_back(FindingJson(finding, verdict.seconds));
+  Json page = {
+      {"headline", Printable(Headline(report))},
+      {"notices", {LimitText(report.profile, verdict.memory), FilteredText(verdict)}},
+      {"verdict", ConclusionKey(verdict.conclusion)},
+      {"conclusion", report.IsSnapshot() ? ViewTitle(report.view()) : ConclusionText(report)},
+      {"findings", Json::array()},
+      {"replicas", Json::array()},
+      {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
+      {"ledgerNotes", LedgerNotes(verdict.memory)},
+      {"warnings", verdict.warnings},
+      {"chosen", ViewKey(report.chosen)},
+      {"titles", Json::object()},
+      {"timeline", TimelineJson(report)},
+      {"tables", PackTracks(report.history)}};
+  for (const auto* list :
+       {&verdict.suspects, &verdict.undecided, &verdict.suppressed, &verdict.steady}) {
+    for (const Finding& finding : *list) page["findings"].push_back(FindingJson(finding, report));
   }
-  Trees trees;
-  Json views = Json::array();
-  for (const auto& [kind, view] : report.views) {
-    std::vector<Change> stacks;
-    for (const auto& [stack, amount] : view.stacks)
-      stacks.push_back({.stack = stack, .after = amount});
-    views.push_back({{"name", ViewKey(kind)},
-                     {"title", ViewTitle(view)},
-                     {"nodes", trees.Rows(stacks, false)}});
+  for (const auto& [kind, view] : report.views)
+    page["titles"][std::string(ViewKey(kind))] = view.title;
+  for (const Replica& replica : report.replicas) {
+    page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica)});
   }
-  std::vector<LedgerRow> rows = LedgerRows(verdict.memory);
-  for (LedgerRow& row : rows) {
-    if (is_snapshot) row = {row.label, row.at_end};
-  }
-  WritePage({{"headline", Headline(report.profile, verdict)},
-             {"limit", LimitText(report.profile, verdict.memory)},
-             {"verdict", ConclusionKey(verdict.conclusion)},
-             {"conclusion", is_snapshot ? "Snapshot" : ConclusionText(verdict)},
-             {"findings", findings},
-             {"ledger", LedgerJson(rows)},
-             {"ledgerNotes", LedgerNotes(verdict.memory)},
-             {"warnings", verdict.warnings},
-             {"chosen", ViewKey(report.chosen)},
-             {"views", views},
-             {"frames", trees.frames()}},
-            out);
+  WritePage(page, out);
 }
 
 void WriteHtml(const Difference& difference, std::ostream& out) {
-  constexpr size_t kMostSites = 12;
   std::vector<Change> sites = difference.sites;
   std::ranges::stable_sort(sites, std::greater{}, [](const Change& site) {
     return std::pair(!site.IsWithinError(), std::abs(site.bytes()));
   });
-  sites.resize(std::min(sites.size(), kMostSites));
+  sites.resize(std::min(sites.size(), kMostChanges));
   std::ranges::stable_sort(sites, std::greater{}, [](const Change& site) {
     return std::pair(!site.IsWithinError(), site.bytes() > 0);
   });
   Json findings = Json::array();
   for (const Change& site : sites) findings.push_back(FindingJson(site));
-  Trees trees;
-  const Json view = {{"name", "diff"},
-                     {"title", "Each box is as wide as the larger of before and after"},
-                     {"nodes", trees.Rows(difference.stacks, true)}};
-  WritePage({{"headline", Headline(difference)},
-             {"limit", ""},
+  const Report both{.profile = difference.after.profile, .history = AsHistory(difference)};
+  WritePage({{"headline", Printable(Headline(difference))},
+             {"notices", Json::array()},
              {"verdict", "diff"},
              {"conclusion", ConclusionText(difference)},
              {"findings", findings},
-             {"ledger", LedgerJson(LedgerRows(difference))},
+             {"replicas", Json::array()},
+             {"ledger", LedgerJson(LedgerRows(difference), true)},
              {"ledgerNotes", Json::array()},
              {"warnings", difference.warnings},
-             {"chosen", "diff"},
-             {"views", Json::array({view})},
-             {"frames", trees.frames()}},
+             {"chosen", "change"},
+             {"titles", Json::object()},
+             {"timeline", TimelineJson(both)},
+             {"tables", PackTracks(both.history)}},
             out);
 }
 

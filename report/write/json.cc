@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "report/write/difference_wording.h"
 #include "report/write/wording.h"
@@ -14,18 +15,51 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 
-Json StackJson(const Stack& stack) {
-  Json frames = Json::array();
-  for (const Frame* frame : stack) {
-    frames.push_back({{"function", frame->function},
-                      {"file", frame->file},
-                      {"line", frame->line},
-                      {"module", frame->module},
-                      {"kind", FrameKindKey(frame->kind)},
-                      {"inlined", frame->is_inlined}});
-  }
-  return frames;
+std::string Dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+Json FrameJson(const Frame& frame) {
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"module", frame.module},
+          {"kind", FrameKindKey(frame.kind)},
+          {"inlined", frame.is_inlined}};
+}
+
+// Writes a document whose last value is a list of sites, which may be too long to hold as a tree.
+class SiteStream {
+ public:
+  // The list is empty in `document`.
+  SiteStream(const Json& document, std::ostream& out) : out_(out) {
+    const std::string text = Dump(document, 2);
+    const size_t end = text.rfind(']');
+    out_ << text.substr(0, end);
+    ending_ = text.substr(end);
+  }
+  SiteStream(const SiteStream&) = delete;
+  SiteStream& operator=(const SiteStream&) = delete;
+  ~SiteStream() { out_ << ending_ << '\n'; }
+
+  void Add(const Json& site, const Stack& stack) {
+    std::string text = std::exchange(separator_, ",\n") + Dump(site);
+    text.back() = ',';
+    text += "\"stack\":[";
+    for (const char* comma = ""; const Frame* frame : stack) {
+      const auto [known, added] = frames_.try_emplace(frame);
+      if (added) known->second = Dump(FrameJson(*frame));
+      text.append(std::exchange(comma, ",")).append(known->second);
+    }
+    out_ << text << "]}";
+  }
+
+ private:
+  std::ostream& out_;
+  std::string ending_;
+  const char* separator_ = "\n";
+  std::unordered_map<const Frame*, std::string> frames_;
+};
 
 Json SharesJson(const std::vector<Share>& shares) {
   Json list = Json::array();
@@ -47,7 +81,6 @@ Json SiteJson(const Site& site, const Json& details = Json::object()) {
   json.update(details);
   json["lines"] = SharesJson(site.lines);
   json["threads"] = SharesJson(site.threads);
-  json["stack"] = StackJson(site.stack);
   return json;
 }
 
@@ -73,26 +106,33 @@ Json RangesJson(const Finding& finding) {
   return json;
 }
 
-Json FindingsJson(const std::vector<Finding>& findings) {
+Json FindingsJson(const std::vector<Finding>& findings, const Clock& clock) {
   Json list = Json::array();
   for (const Finding& finding : findings) {
-    Json details = {{"bytes_per_second", std::round(finding.bytes_per_second * 1000) / 1000},
-                    {"shape", ShapeKey(finding.shape)},
-                    {"since_seconds", finding.since_seconds},
-                    {"remedy", finding.remedy},
-                    {"notes", finding.notes}};
+    const double rate = std::round(finding.bytes_per_second * 1000) / 1000;
+    Json details = {
+        {"bytes_per_second", clock.counts_dumps ? 0 : rate},
+        {"shape", ShapeKey(finding.shape)},
+        {"since_seconds", clock.counts_dumps ? 0 : clock.origin + finding.since_seconds},
+        {"remedy", finding.remedy},
+        {"notes", finding.notes}};
+    if (clock.counts_dumps) details["bytes_per_dump"] = rate;
+    if (!finding.suppression.empty()) details["suppression"] = finding.suppression;
+    if (!finding.replicas.empty()) details["replicas"] = SharesJson(finding.replicas);
     details.update(RangesJson(finding));
-    list.push_back(SiteJson(finding.site, details));
+    Json& stack = list.emplace_back(SiteJson(finding.site, details))["stack"] = Json::array();
+    for (const Frame* frame : finding.site.stack) stack.push_back(FrameJson(*frame));
   }
   return list;
 }
 
-Json ProcessJson(const Process& process, double seconds) {
+Json ProcessJson(const Profile& profile, double seconds) {
+  const Process& process = profile.process;
   Json json = {{"pid", process.pid},
                {"program", process.program},
                {"command_line", process.command_line},
                {"start_unix_seconds", process.start_unix_seconds},
-               {"recorded_seconds", seconds},
+               {"recorded_seconds", profile.clock().counts_dumps ? 0 : seconds},
                {"allocator", process.allocator},
                {"runtime", process.runtime},
                {"began_late", process.began_late}};
@@ -109,12 +149,12 @@ Json HeadroomJson(const Headroom& headroom) {
   return json;
 }
 
-Json MemoryJson(const Ledger& ledger) {
+Json MemoryJson(const Ledger& ledger, const Clock& clock) {
   Json json = {
       {"rss", ledger.last().resident}, {"parts", Json::object()}, {"unmeasured", Json::array()}};
   Json history = {{"seconds", Json::array()}, {"rss", Json::array()}};
   for (const Balance& balance : ledger.history) {
-    history["seconds"].push_back(balance.seconds);
+    history["seconds"].push_back(clock.origin + balance.seconds);
     history["rss"].push_back(balance.resident);
   }
   for (size_t index = 0; index < Balance::kPartCount; ++index) {
@@ -140,12 +180,19 @@ Json MemoryJson(const Ledger& ledger) {
   return json;
 }
 
-Json ViewJson(const View& view) {
-  Json json = {{"name", ViewKey(view.kind)}, {"seconds", view.seconds}};
+Json ViewJson(const View& view, const Clock& clock) {
+  Json json = {{"name", ViewKey(view.kind)},
+               {"seconds", clock.counts_dumps ? 0 : clock.origin + view.seconds}};
   json.update(AmountJson(view.total));
-  Json& sites = json["sites"] = Json::array();
-  for (const Site& site : view.sites) sites.push_back(SiteJson(site));
+  json["sites"] = Json::array();
   return json;
+}
+
+Json ReplicaJson(const Replica& replica) {
+  return {{"file", replica.profile->path},
+          {"verdict", ConclusionKey(replica.verdict.conclusion)},
+          {"process", ProcessJson(*replica.profile, replica.verdict.seconds)},
+          {"rss", replica.verdict.memory.last().resident}};
 }
 
 Json ChangeJson(const Change& change) {
@@ -158,15 +205,11 @@ Json ChangeJson(const Change& change) {
 }
 
 Json SideJson(const Difference::Side& side) {
-  Json memory = MemoryJson(side.memory);
+  Json memory = MemoryJson(side.memory, side.profile.clock());
   memory.erase("history");
   return {{"file", side.profile.path},
-          {"process", ProcessJson(side.profile.process, side.seconds)},
+          {"process", ProcessJson(side.profile, side.seconds)},
           {"memory", memory}};
-}
-
-void Print(const Json& json, std::ostream& out) {
-  out << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
 }  // namespace
@@ -175,14 +218,7 @@ void WriteJson(const Difference& difference, std::ostream& out) {
   Json json = {{"schema", kSchema},
                {"before", SideJson(difference.before)},
                {"after", SideJson(difference.after)},
-               {"total", ChangeJson(difference.total)},
-               {"changes", Json::array()}};
-  for (const Change& site : difference.sites) {
-    Json& change = json["changes"].emplace_back(
-        Json{{"site", site.site}, {"kind", KindKey(site.kind)}, {"status", StatusKey(site)}});
-    change.update(ChangeJson(site));
-    change["stack"] = StackJson(site.stack);
-  }
+               {"total", ChangeJson(difference.total)}};
   if (HasLedgers(difference)) {
     const Balance before = difference.before.memory.last();
     const Balance after = difference.after.memory.last();
@@ -193,29 +229,45 @@ void WriteJson(const Difference& difference, std::ostream& out) {
     }
   }
   json["warnings"] = difference.warnings;
-  Print(json, out);
+  json["changes"] = Json::array();
+  SiteStream changes(json, out);
+  for (const Change& site : difference.sites) {
+    Json change{{"site", site.site}, {"kind", KindKey(site.kind)}, {"status", StatusKey(site)}};
+    change.update(ChangeJson(site));
+    changes.Add(change, *site.stack);
+  }
 }
 
 void WriteJson(const Report& report, std::ostream& out) {
+  const Profile& profile = report.profile;
   const Verdict& verdict = report.verdict;
-  Json stacks = {{"complete_share", verdict.complete_share}};
-  if (verdict.complete_java_share) stacks["complete_java_share"] = *verdict.complete_java_share;
-  Json marks = Json::array();
-  for (const Mark& mark : report.profile.marks)
-    marks.push_back({{"name", mark.name}, {"seconds", mark.seconds}});
+  const Clock& clock = verdict.clock;
   Json json = {{"schema", kSchema},
                {"verdict", ConclusionKey(verdict.conclusion)},
-               {"process", ProcessJson(report.profile.process, verdict.seconds)},
-               {"suspects", FindingsJson(verdict.suspects)},
-               {"undecided", FindingsJson(verdict.undecided)},
-               {"steady", FindingsJson(verdict.steady)},
-               {"memory", MemoryJson(verdict.memory)},
-               {"stacks", stacks},
-               {"marks", marks},
-               {"warnings", verdict.warnings},
-               {"view", ViewJson(report.views.at(report.chosen))}};
-  if (report.profile.snapshot_reason) json["snapshot"] = *report.profile.snapshot_reason;
-  Print(json, out);
+               {"process", ProcessJson(profile, verdict.seconds)},
+               {"suspects", FindingsJson(verdict.suspects, clock)},
+               {"undecided", FindingsJson(verdict.undecided, clock)},
+               {"steady", FindingsJson(verdict.steady, clock)},
+               {"suppressed", FindingsJson(verdict.suppressed, clock)},
+               {"filtered_leaks", verdict.filtered_leaks},
+               {"memory", MemoryJson(verdict.memory, clock)},
+               {"stacks", {{"complete_share", verdict.complete_share}}},
+               {"marks", Json::array()},
+               {"warnings", verdict.warnings}};
+  if (verdict.complete_java_share)
+    json["stacks"]["complete_java_share"] = *verdict.complete_java_share;
+  for (const Mark& mark : profile.marks) {
+    json["marks"].push_back({{"name", mark.name}, {"seconds", clock.origin + mark.seconds}});
+  }
+  if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
+  if (profile.import)
+    json["source"] = {{"kind", profile.import->noun}, {"files", profile.import->files}};
+  if (profile.excerpt)
+    json["range"] = {{"from", profile.excerpt->from}, {"to", profile.excerpt->to}};
+  for (const Replica& replica : report.replicas) json["replicas"].push_back(ReplicaJson(replica));
+  json["view"] = ViewJson(report.view(), clock);
+  SiteStream sites(json, out);
+  for (const Site& site : report.view().sites) sites.Add(SiteJson(site), site.stack);
 }
 
 }  // namespace seep

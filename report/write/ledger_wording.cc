@@ -55,6 +55,10 @@ std::vector<double> CurveOf(const Ledger& ledger, size_t part) {
 
 std::string_view PartKey(Balance::Part part) { return kParts[part].key; }
 
+std::string_view PartLabel(const Ledger& ledger, size_t part) {
+  return !ledger.is_measured && part == Balance::kUnexplained ? "all else" : kParts[part].label;
+}
+
 std::vector<LedgerRow> LedgerRows(const Ledger& ledger) {
   std::vector<LedgerRow> rows;
   for (size_t part = 0; part < Balance::kPartCount && !ledger.history.empty(); ++part) {
@@ -65,8 +69,8 @@ std::vector<LedgerRow> LedgerRows(const Ledger& ledger) {
     const double last = BytesOf(ledger.last(), part);
     const bool is_large =
         std::ranges::max(curve) >= static_cast<double>(ledger.last().resident) / 100;
-    const bool is_rest = !ledger.is_measured && part == Balance::kUnexplained;
-    rows.push_back({std::string(is_rest ? "all else" : kParts[part].label), FormatBytes(last),
+
+    rows.push_back({std::string(PartLabel(ledger, part)), FormatBytes(last),
                     FormatChange(last - BytesOf(ledger.first(), part)),
                     ledger.is_measured && is_large ? curve : std::vector<double>()});
   }

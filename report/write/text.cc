@@ -2,13 +2,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <span>
 #include <utility>
 
 #include "report/model/units.h"
-#include "report/write/ledger_wording.h"
+#include "report/write/finding_wording.h"
+#include "report/write/headline.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
 
@@ -16,30 +16,7 @@ namespace seep {
 namespace {
 
 constexpr size_t kMostSites = 20;
-constexpr size_t kMostLines = 4;
-constexpr size_t kMostCallers = 3;
 constexpr size_t kMostMarks = 10;
-
-std::string Sparkline(const std::vector<double>& curve) {
-  constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  constexpr size_t kWidth = 16;
-  const double top = std::max(std::ranges::max(curve), 1.0);
-  std::string line;
-  for (size_t column = 1; column <= kWidth; ++column) {
-    const double share = std::clamp(curve[column * curve.size() / kWidth - 1] / top, 0.0, 1.0);
-    line += kBars[std::lround(share * (kBars.size() - 1))];
-  }
-  return line;
-}
-
-// The frames that start a thread, reflection, and the adapters of the standard library say nothing.
-bool IsWorthShowing(const Frame& frame) {
-  const std::string module = FileName(frame.module);
-  if (frame.kind == FrameKind::kJava) return frame.function.find(".reflect.") == std::string::npos;
-  return frame.function != "_start" && !frame.function.starts_with("std::") &&
-         !module.starts_with("libc.so") && !module.starts_with("libstdc++") &&
-         module != "libjvm.so" && module != "libjli.so";
-}
 
 class TextWriter {
  public:
@@ -47,18 +24,21 @@ class TextWriter {
       : report_(report), verdict_(report.verdict), out_(out) {}
 
   void Write() {
-    Line("seep: {}", Headline(report_.profile, verdict_));
+    Line("seep: {}", Headline(report_));
     if (report_.chosen == ViewKind::kLeaks || verdict_.conclusion == Verdict::Conclusion::kBlind) {
       WriteVerdict();
     } else {
-      WriteView(report_.views.at(report_.chosen));
-      if (report_.profile.snapshot_reason && !verdict_.memory.history.empty()) WriteMemory();
+      WriteView(report_.view());
+      if (report_.IsSnapshot() && !verdict_.memory.history.empty()) WriteMemory();
     }
     if (!verdict_.warnings.empty()) Line("");
     for (const std::string& warning : verdict_.warnings) Line("Warning: {}", warning);
     if (report_.chosen == ViewKind::kLeaks && verdict_.conclusion != Verdict::Conclusion::kBlind) {
-      Line("");
-      Line("Flame graph: seep report {} -o leak.html", ShellQuoted(report_.profile.path));
+      const Profile& profile = report_.profile;
+      const bool is_whole_file = report_.replicas.empty() && !profile.import && !profile.excerpt;
+      Heading(is_whole_file ? fmt::format("Flame graph: seep report {} -o leak.html",
+                                          ShellQuoted(profile.path))
+                            : "Flame graph: add -o leak.html");
     }
   }
 
@@ -73,12 +53,17 @@ class TextWriter {
   }
 
   void WriteVerdict() {
-    Heading(ConclusionText(verdict_));
+    Heading(ConclusionText(report_));
     for (const Finding& suspect : verdict_.suspects) WriteFinding(suspect);
     if (!verdict_.suspects.empty() && !verdict_.undecided.empty()) {
       Heading("Still growing, but too early to tell");
     }
     for (const Finding& finding : verdict_.undecided) WriteFinding(finding);
+    if (const std::string filtered = FilteredText(verdict_); !filtered.empty()) Heading(filtered);
+    WriteSuppressed();
+    if (!report_.views.empty() && verdict_.suspects.empty() && !report_.view().sites.empty()) {
+      WriteView(report_.view());
+    }
 
     if (const std::string limit = LimitText(report_.profile, verdict_.memory); !limit.empty())
       Heading(limit);
@@ -88,11 +73,30 @@ class TextWriter {
     if (!verdict_.memory.history.empty() && verdict_.conclusion != Verdict::Conclusion::kBlind) {
       WriteMemory();
     }
-    WriteMarks();
+    if (report_.replicas.empty()) WriteMarks();
+    WriteReplicas();
     if (verdict_.complete_java_share) {
       Heading(
           fmt::format("Java stacks are complete for {:.1f}% of the bytes allocated from Java code.",
                       std::floor(1000 * *verdict_.complete_java_share) / 10));
+    }
+  }
+
+  void WriteSuppressed() {
+    if (!verdict_.suppressed.empty()) Heading("Suppressed");
+    for (const Finding& finding : verdict_.suppressed) {
+      Line("  {:>8}  {}, by {}", FormatBytes(finding.site.amount.bytes), finding.site.name,
+           finding.suppression);
+    }
+  }
+
+  void WriteReplicas() {
+    if (!report_.replicas.empty()) Heading("Replicas");
+    for (const Replica& replica : report_.replicas) {
+      const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
+      Line("  {:<10}  {:>9}  {:>8}  {}", ReplicaText(replica),
+           replica.verdict.clock.Span(replica.verdict.seconds),
+           resident > 0 ? FormatBytes(resident) : "", replica.profile->path);
     }
   }
 
@@ -103,7 +107,7 @@ class TextWriter {
                   ? fmt::format("The last {} of {} marks", kMostMarks, marks.size())
                   : "Marks");
     for (const Mark& mark : marks.last(std::min(marks.size(), kMostMarks)))
-      Line("  {:>9}  {}", FormatDuration(mark.seconds), mark.name);
+      Line("  {:>9}  {}", verdict_.clock.Moment(mark.seconds), mark.name);
   }
 
   void WriteParts() {
@@ -119,7 +123,7 @@ class TextWriter {
   }
 
   void WriteDetails(const Finding& finding) {
-    for (const auto& [label, text] : RangeDetails(finding)) Line("    {:<9}  {}", label, text);
+    for (const auto& [label, text] : FindingDetails(finding)) Line("    {:<9}  {}", label, text);
   }
 
   void WriteInnocent(std::string_view heading, bool growing) {
@@ -134,42 +138,20 @@ class TextWriter {
   void WriteFinding(const Finding& finding) {
     const Site& site = finding.site;
     Line("");
-    std::vector<std::string> figures{AmountText(site.amount), GrowthText(finding, verdict_.seconds),
-                                     CountText(site), Sparkline(finding.curve)};
+    std::vector<std::string> figures{AmountText(site.amount), GrowthText(finding, verdict_),
+                                     CountText(site), Sparkline(finding.curve),
+                                     SpreadText(finding, report_)};
     if (finding.shape != Shape::kGrowing) figures.emplace_back(ShapeText(finding.shape));
     std::erase(figures, "");
     Line("  {}", fmt::join(figures, "   "));
     Line("  {}", site.name);
-    WriteContext(site);
     WriteDetails(finding);
     if (!finding.remedy.empty()) Line("  {}", finding.remedy);
     for (const std::string& note : finding.notes) Line("  {}", note);
   }
 
-  void WriteContext(const Site& site) {
-    size_t callers = 0;
-    for (size_t at = site.frame + 1; at < site.stack.size() && callers < kMostCallers; ++at) {
-      if (!IsWorthShowing(*site.stack[at])) continue;
-      Line("    {:<9}  {}", callers++ == 0 ? "called by" : "", site.stack[at]->Describe());
-    }
-    if (const std::string through = ThroughText(site); !through.empty()) {
-      Line("    through    {}", through);
-    }
-    for (size_t at = 0; site.lines.size() > 1 && at < std::min(site.lines.size(), kMostLines);
-         ++at) {
-      Line("    {:<9}  {:>8}  {}", at == 0 ? "by line" : "", FormatBytes(site.lines[at].bytes),
-           site.lines[at].name);
-    }
-    if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
-      Line("    stacks     {}; the heaviest is shown", site.stack_count);
-    }
-    if (!site.threads.empty()) {
-      Line("    {:<9}  {}", site.threads.size() == 1 ? "thread" : "threads", ThreadsText(site));
-    }
-  }
-
   void WriteMemory() {
-    const bool is_snapshot = report_.profile.snapshot_reason.has_value();
+    const bool is_snapshot = report_.IsSnapshot();
     Heading(is_snapshot ? "Resident memory"
                         : fmt::format("{:<25}{:>10}{:>12}", "Resident memory", "at end", "change"));
     for (const LedgerRow& row : LedgerRows(verdict_.memory)) {
@@ -192,7 +174,7 @@ class TextWriter {
       }
     }
     if (view.sites.size() > kMostSites) {
-      WriteRow(rest, view.total, FormatCount(rest.blocks, "block"),
+      WriteRow(rest, view.total, BlocksText(rest),
                FormatCount(static_cast<double>(view.sites.size() - kMostSites), "other site"));
     }
   }

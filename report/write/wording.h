@@ -3,8 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "report/model/verdict.h"
+#include "report/model/report.h"
 
 namespace seep {
 
@@ -12,17 +13,11 @@ namespace seep {
 // program cannot steer a terminal or break a line.
 std::string Printable(std::string_view text);
 
+// At most that many characters, the last of which is "…" if some are left out. Takes UTF-8.
+std::string Clipped(std::string_view text, size_t most);
+
 // As one word of a shell command.
 std::string ShellQuoted(std::string_view text);
-
-// A JVM is known by what it runs.
-std::string ProgramName(const Process& process);
-
-// "orders.jar (pid 4121) ran 42 min and was killed (SIGKILL). Resident memory grew from ..."
-std::string Headline(const Profile& profile, const Verdict& verdict);
-
-// "1 leak", "No leak found.", ...
-std::string ConclusionText(const Verdict& verdict);
 
 std::string_view ConclusionKey(Verdict::Conclusion conclusion);
 std::string_view FrameKindKey(FrameKind kind);
@@ -35,18 +30,11 @@ std::string ViewTitle(const View& view);
 // "812 MiB ±3%"
 std::string AmountText(const Amount& amount);
 
-// "3,180 blocks", "200 threads"; empty for a part of the ledger.
-std::string CountText(const Site& site);
+// "3,180 blocks"; empty if the profile does not count them.
+std::string BlocksText(const Amount& amount);
 std::string CountedNoun(Kind kind);
 
-// "+1.1 GiB/h in steps, from 12 min on"
-std::string GrowthText(const Finding& finding, double run_seconds);
-
-// "worker-1 60%, worker-2 40%"
-std::string ThreadsText(const Site& site);
-
-// "java.util.zip.Deflater.<init> > deflateInit2_ > malloc": what lies between a site and the
-// allocator.
-std::string ThroughText(const Site& site);
+inline constexpr size_t kSparklineWidth = 16;
+std::string Sparkline(const std::vector<double>& curve);
 
 }  // namespace seep

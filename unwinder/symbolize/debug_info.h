@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "report/model/profile.h"
-#include "unwinder/symbolize/range_index.h"
+#include "report/model/range_index.h"
 
 namespace seep {
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "report/model/demangle.h"
+#include "unwinder/symbolize/call_site_x86_64.h"
 
 namespace seep {
 namespace {
@@ -23,12 +25,12 @@ std::string DebugFileFor(const std::string& folder, const std::string& build_id)
 
 }  // namespace
 
-ModuleSymbols::ModuleSymbols(const ModuleFile& module,
-                             const std::vector<std::string>& debug_folders,
-                             const OtherPlaces& places) {
+ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses,
+                             const OtherPlaces& places)
+    : expected_(std::move(module)) {
   std::vector<std::string> folders;
-  folders.reserve(debug_folders.size() + 1);
-  for (const std::string& folder : debug_folders) {
+  folders.reserve(places.debug_folders.size() + 2);
+  for (const std::string& folder : places.debug_folders) {
     folders.push_back(std::filesystem::absolute(folder));
   }
   folders.emplace_back("/usr/lib/debug");
@@ -39,23 +41,70 @@ ModuleSymbols::ModuleSymbols(const ModuleFile& module,
   callbacks_.find_debuginfo = dwfl_standard_find_debuginfo;
   callbacks_.debuginfo_path = &search_path_pointer_;
 
-  status_ = Open(module.path, module);
-  std::vector<std::string> others = places.files;
-  if (!places.root.empty()) others.insert(others.begin(), places.root + module.path);
+  const auto consider = [&](const std::string& path) {
+    if (status_ != Status::kFound) status_ = std::min(status_, Open(path, addresses));
+  };
+  if (!places.root.empty()) consider(places.root + expected_.path);
+  consider(expected_.path);
+  const Status at_its_path = status_;
+  std::ranges::for_each(places.files, consider);
   for (const std::string& folder : folders) {
-    if (!module.build_id.empty()) others.push_back(DebugFileFor(folder, module.build_id));
+    if (!expected_.build_id.empty()) consider(DebugFileFor(folder, expected_.build_id));
   }
-  for (const std::string& path : others) {
-    if (status_ != Status::kFound && Open(path, module) == Status::kFound) status_ = Status::kFound;
+  if (const int file = status_ == Status::kFound ? -1 : Download(); file >= 0) {
+    consider(fmt::format("/proc/self/fd/{}", file));
+    close(file);
   }
+  if (status_ != Status::kFound) status_ = at_its_path;
   if (status_ != Status::kFound) return;
   IndexSymbols();
   // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
-  const bool wants_lines = !module.path.ends_with("/libjvm.so");
+  const bool wants_lines = !expected_.path.ends_with("/libjvm.so");
   debug_info_.emplace(wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr);
 }
 
-ModuleSymbols::Status ModuleSymbols::Open(const std::string& path, const ModuleFile& expected) {
+// libdw asks debuginfod by itself, but only about a module whose build id it has been told.
+int ModuleSymbols::Download() {
+  if (expected_.build_id.empty() || std::getenv("DEBUGINFOD_URLS") == nullptr) return -1;
+  session_.reset(dwfl_begin(&callbacks_));
+  Dwfl_Module* wanted = dwfl_report_module(session_.get(), "", 0, 1);
+  dwfl_module_report_build_id(wanted,
+                              reinterpret_cast<const unsigned char*>(expected_.build_id.data()),
+                              expected_.build_id.size(), 0);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  char* name = nullptr;
+  Elf* elf = nullptr;
+  // A debug file has no code, and so does not say which offset is which address.
+  const int file =
+      expected_.has_file_offsets
+          ? dwfl_build_id_find_elf(wanted, nullptr, "", 0, &name, &elf)
+          : dwfl_standard_find_debuginfo(wanted, nullptr, "", 0, nullptr, nullptr, 0, &name);
+  std::free(name);
+  elf_end(elf);
+  return file;
+}
+
+std::optional<uint64_t> ModuleSymbols::AddressOf(uint64_t file_offset) const {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module_, &bias);
+  size_t size = 0;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(elf_rawfile(elf, &size));
+  if (bytes == nullptr || file_offset >= size ||
+      (expected_.build_id.empty() && !EndsInCall({bytes, file_offset + 1}))) {
+    return std::nullopt;
+  }
+  GElf_Phdr segment;
+  for (int index = 0; gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+        file_offset - segment.p_offset < segment.p_filesz) {
+      return file_offset - segment.p_offset + segment.p_vaddr;
+    }
+  }
+  return std::nullopt;
+}
+
+ModuleSymbols::Status ModuleSymbols::Open(const std::string& path,
+                                          std::span<const uint64_t> addresses) {
   struct stat file {};
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return Status::kMissing;
   session_.reset(dwfl_begin(&callbacks_));
@@ -63,13 +112,20 @@ ModuleSymbols::Status ModuleSymbols::Open(const std::string& path, const ModuleF
   dwfl_report_end(session_.get(), nullptr, nullptr);
   if (module_ == nullptr) return Status::kMissing;
 
+  if (expected_.has_file_offsets && expected_.build_id.empty()) {
+    // Few addresses follow a call by chance. In the right file, only the odd frame does not: that
+    // of a signal, or the bottom of a coroutine.
+    const auto misfits =
+        std::ranges::count_if(addresses, [this](uint64_t offset) { return !AddressOf(offset); });
+    return 10 * misfits <= std::ssize(addresses) + 5 ? Status::kFound : Status::kChanged;
+  }
   const unsigned char* bits = nullptr;
   GElf_Addr ignored = 0;
   const int length = std::max(0, dwfl_module_build_id(module_, &bits, &ignored));
   const bool same =
-      std::string_view(reinterpret_cast<const char*>(bits), length) == expected.build_id &&
-      (length > 0 || (std::cmp_equal(file.st_size, expected.size) &&
-                      std::cmp_equal(file.st_mtime, expected.modified_seconds)));
+      std::string_view(reinterpret_cast<const char*>(bits), length) == expected_.build_id &&
+      (length > 0 || (std::cmp_equal(file.st_size, expected_.size) &&
+                      std::cmp_equal(file.st_mtime, expected_.modified_seconds)));
   return same ? Status::kFound : Status::kChanged;
 }
 
@@ -105,6 +161,11 @@ void ModuleSymbols::IndexSymbols() {
 
 std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address) {
   if (!debug_info_) return {};
+  if (expected_.has_file_offsets) {
+    const std::optional<uint64_t> in_memory = AddressOf(address);
+    if (!in_memory) return {};
+    address = *in_memory;
+  }
   std::vector<SourcePosition> positions = debug_info_->Resolve(address - debug_bias_);
   if (const char* const* symbol = symbols_.Find(address)) {
     if (positions.empty()) positions.emplace_back();

@@ -5,24 +5,25 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "report/model/profile.h"
+#include "report/model/range_index.h"
 #include "unwinder/symbolize/debug_info.h"
-#include "unwinder/symbolize/range_index.h"
 #include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 
 class ModuleSymbols {
  public:
-  enum class Status { kFound, kMissing, kChanged };
+  enum class Status { kFound, kChanged, kMissing };  // best first
 
-  // Debug files are sought by build id and by debuglink: beside the module, in `debug_folders`,
-  // and in /usr/lib/debug. A file that is not the recorded one is never used.
-  ModuleSymbols(const ModuleFile& module, const std::vector<std::string>& debug_folders,
-                const OtherPlaces& places);
+  // Debug files are sought by build id and by debuglink: beside the module, in the debug folders,
+  // in /usr/lib/debug, and by debuginfod if DEBUGINFOD_URLS is set. A file that is not the recorded
+  // one is never used. For a dump's module, which has no build id, the `addresses` tell that.
+  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const OtherPlaces& places);
   ModuleSymbols(const ModuleSymbols&) = delete;
   ModuleSymbols& operator=(const ModuleSymbols&) = delete;
 
@@ -32,9 +33,12 @@ class ModuleSymbols {
   std::vector<SourcePosition> Resolve(uint64_t address);
 
  private:
-  Status Open(const std::string& path, const ModuleFile& expected);
+  Status Open(const std::string& path, std::span<const uint64_t> addresses);
+  int Download();
+  std::optional<uint64_t> AddressOf(uint64_t file_offset) const;
   void IndexSymbols();
 
+  ModuleFile expected_;
   std::string search_path_;
   char* search_path_pointer_ = nullptr;
   Dwfl_Callbacks callbacks_{};

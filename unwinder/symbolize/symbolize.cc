@@ -9,34 +9,57 @@
 
 namespace seep {
 
-void Symbolize(Profile& profile, const std::vector<std::string>& debug_folders,
-               const OtherPlaces& places) {
+namespace {
+
+constexpr size_t kMostKeptOpen = 256;
+
+}  // namespace
+
+std::shared_ptr<ModuleSymbols> Symbolizer::Open(const ModuleFile& module,
+                                                const std::vector<Location*>& locations) {
+  const std::pair key(module.build_id, module.has_file_offsets);
+  if (const auto known = by_build_id_.find(key); known != by_build_id_.end()) return known->second;
+  std::vector<uint64_t> addresses;
+  addresses.reserve(locations.size());
+  for (const Location* location : locations) addresses.push_back(location->address);
+  auto symbols = std::make_shared<ModuleSymbols>(module, addresses, places_);
+  if (symbols->status() == ModuleSymbols::Status::kFound && !module.build_id.empty()) {
+    if (by_build_id_.size() == kMostKeptOpen) by_build_id_.clear();
+    by_build_id_[key] = symbols;
+  }
+  return symbols;
+}
+
+void Symbolizer::Name(Profile& profile) {
   std::map<size_t, std::vector<Location*>> wanting;
   for (Location& location : profile.locations) {
     const bool has_line = !location.positions.empty() && !location.positions[0].file.empty();
-    if (location.kind == FrameKind::kNative && !has_line) {
+    if (location.kind == FrameKind::kNative && !has_line && !location.is_verbatim) {
       wanting[location.module].push_back(&location);
     }
   }
 
   for (const auto& [index, locations] : wanting) {
     const ModuleFile& module = profile.modules[index];
-    ModuleSymbols symbols(module, debug_folders, places);
+    const std::shared_ptr<ModuleSymbols> symbols = Open(module, locations);
     for (Location* location : locations) {
-      std::vector<SourcePosition> positions = symbols.Resolve(location->address);
+      std::vector<SourcePosition> positions = symbols->Resolve(location->address);
       if (!positions.empty()) location->positions = std::move(positions);
     }
     const bool nameless = std::ranges::all_of(
         locations, [](const Location* location) { return location->positions.empty(); });
     const bool is_file = module.path.starts_with('/');  // unlike the vDSO
-    if (symbols.status() != ModuleSymbols::Status::kFound && nameless && is_file) {
+    if (symbols->status() != ModuleSymbols::Status::kFound && nameless && is_file) {
       profile.warnings.push_back(fmt::format(
-          "{} {}, so frames in it have no names. Put the recorded build back there, or pass its "
-          "debug file with --debug-dir.",
+          "{} {}, so frames in it have no names. Put the recorded build back there, or {}.",
           module.path,
-          symbols.status() == ModuleSymbols::Status::kMissing
-              ? "is missing or unreadable"
-              : "has changed since the recording (its build id differs)"));
+          symbols->status() == ModuleSymbols::Status::kMissing ? "is missing or unreadable"
+          : module.has_file_offsets && module.build_id.empty()
+              ? "has changed since the dump (its calls are in other places)"
+              : "has changed since the recording (its build id differs)",
+          module.has_file_offsets ? "under a folder given as --sysroot"
+                                  : "pass its debug file with --debug-dir, or a copy of the file "
+                                    "system with --sysroot"));
     }
   }
 }

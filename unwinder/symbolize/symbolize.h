@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -7,16 +9,31 @@
 
 namespace seep {
 
-// Where a running process's files are, if not under their recorded paths.
+class ModuleSymbols;
+
+// Where to look for a module, besides its recorded path.
 struct OtherPlaces {
-  std::string root;
+  std::vector<std::string> debug_folders;
+  std::string root;                // of the file system that the process saw
   std::vector<std::string> files;  // any of which may be a module, under whatever name
 };
 
-// Gives names and lines to the native frames that lack them, and warns of modules whose files are
-// missing or changed. A name is right or absent: never the nearest symbol, never from another
-// build.
-void Symbolize(Profile& profile, const std::vector<std::string>& debug_folders,
-               const OtherPlaces& places = {});
+// Keeps the modules open that it has read, for the next profile.
+class Symbolizer {
+ public:
+  explicit Symbolizer(OtherPlaces places) : places_(std::move(places)) {}
+
+  // Gives names and lines to the native frames that lack them, and warns of modules whose files are
+  // missing or changed. A name is right or absent: never the nearest symbol, never from another
+  // build.
+  void Name(Profile& profile);
+
+ private:
+  std::shared_ptr<ModuleSymbols> Open(const ModuleFile& module,
+                                      const std::vector<Location*>& locations);
+
+  OtherPlaces places_;
+  std::map<std::pair<std::string, bool>, std::shared_ptr<ModuleSymbols>> by_build_id_;
+};
 
 }  // namespace seep

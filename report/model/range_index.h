@@ -30,6 +30,14 @@ class RangeIndex {
     return nullptr;
   }
 
+  template <typename Visit>
+  void ForEach(uint64_t address, Visit visit) const {
+    auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
+    while (range != ranges_.begin() && (--range)->reach > address) {
+      if (range->end > address) visit(range->value);
+    }
+  }
+
  private:
   struct Range {
     uint64_t start;

@@ -1,0 +1,215 @@
+#include "report/analyze/selection.h"
+
+#include <fmt/core.h>
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "report/analyze/findings.h"
+#include "report/analyze/sites.h"
+#include "report/analyze/views.h"
+
+namespace seep {
+namespace {
+
+class Pattern {
+ public:
+  explicit Pattern(const std::string& text)
+      : error_(regcomp(&compiled_, text.c_str(), REG_EXTENDED | REG_NOSUB)) {}
+  Pattern(const Pattern&) = delete;
+  Pattern& operator=(const Pattern&) = delete;
+  ~Pattern() {
+    if (error_ == 0) regfree(&compiled_);
+  }
+
+  std::string Fault() const {
+    std::array<char, 200> text{};
+    if (error_ != 0) regerror(error_, &compiled_, text.data(), text.size());
+    return text.data();
+  }
+  bool Matches(const std::string& text) const {
+    return !text.empty() && regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
+  }
+
+ private:
+  regex_t compiled_{};
+  int error_;
+};
+
+// By frame id.
+std::vector<bool> MatchFrames(const Frames& frames, const std::vector<std::string>& patterns,
+                              std::string_view option, std::vector<std::string>& warnings) {
+  std::vector<bool> matches(frames.all().size());
+  for (const std::string& text : patterns) {
+    const Pattern pattern(text);
+    bool is_used = false;
+    for (const Frame& frame : frames.all()) {
+      // A folder is often named for the program, and would match all of it.
+      if (pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
+          pattern.Matches(frame.module_name)) {
+        matches[frames.IdOf(frame)] = is_used = true;
+      }
+    }
+    if (!is_used) warnings.push_back(fmt::format("No frame matches {} {}.", option, text));
+  }
+  return matches;
+}
+
+bool AnyMatches(const std::vector<std::string>& patterns, const std::string& text) {
+  return std::ranges::any_of(patterns,
+                             [&](const auto& each) { return Pattern(each).Matches(text); });
+}
+
+class Sifter {
+ public:
+  Sifter(const Subject& subject, const Filters& filters,
+         const std::vector<Suppression>& suppressions, Verdict& verdict)
+      : subject_(subject), filters_(filters), suppressions_(suppressions), verdict_(verdict) {}
+
+  void Run() {
+    const size_t leaks = verdict_.suspects.size();
+    for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
+      std::erase_if(*findings, [this](Finding& finding) { return !Filter(finding); });
+    }
+    verdict_.filtered_leaks = leaks - verdict_.suspects.size();
+    for (auto* findings : {&verdict_.suspects, &verdict_.undecided}) {
+      std::erase_if(*findings, [this](Finding& finding) { return !Suppress(finding); });
+      for (Finding& finding : *findings) {
+        if (subject_.profile.OmitsStart() && !finding.series.empty()) Describe(finding);
+      }
+    }
+    using enum Verdict::Conclusion;
+    if (verdict_.conclusion == kLeak || verdict_.conclusion == kUndecided) Conclude(verdict_);
+  }
+
+ private:
+  void Describe(Finding& finding) const {
+    const Site& site = finding.site;
+    Group group{finding.series};
+    if (site.frame < site.stack.size()) group.function = site.stack[site.frame]->function_id;
+    finding.site = DescribeSite(subject_, group, [&](uint32_t index) {
+      return Rises(finding.shape) ? AmountLeaked(subject_, index, finding.last_tick)
+                                  : subject_.series[index]->At(finding.last_tick).live;
+    });
+  }
+
+  // Returns whether what is left is still such a finding.
+  bool Narrow(Finding& finding, Members members) const {
+    if (members.size() == finding.series.size()) return true;
+    const Timeline& timeline = subject_.curves.timeline();
+    const Curve curve = subject_.curves.Sum(members);
+    const double whole = finding.site.amount.bytes;
+    const double held = curve.live.back().bytes;
+    Trend trend = Classify(timeline, curve);
+    if (members.empty() || held < timeline.smallest_leak ||
+        (Rises(finding.shape) && !Rises(trend.shape) && held < 0.9 * whole)) {
+      return false;
+    }
+    trend.shape = finding.shape;
+    Finding part = DescribeCourse(timeline, curve, trend);
+    part.site = finding.site;
+    part.series = std::move(members);
+    part.remedy = finding.remedy;
+    part.may_be_garbage = finding.may_be_garbage;
+    finding = std::move(part);
+    Describe(finding);
+    return true;
+  }
+
+  // This and the next return whether the finding stays.
+  bool Filter(Finding& finding) const {
+    if (finding.series.empty()) {
+      return (filters_.focus.empty() || AnyMatches(filters_.focus, finding.site.name)) &&
+             !AnyMatches(filters_.ignore, finding.site.name);
+    }
+    Members members = finding.series;
+    std::erase_if(members, [this](uint32_t index) { return subject_.is_filtered_out[index]; });
+    return Narrow(finding, std::move(members));
+  }
+
+  bool Suppress(Finding& finding) {
+    for (const Suppression& suppression : suppressions_) {
+      Finding silenced = finding;
+      silenced.suppression = suppression.pattern;
+      // What has no frame for a name goes by its description.
+      if (finding.site.frame >= finding.site.stack.size() &&
+          suppression.Matches(finding.site.name)) {
+        verdict_.suppressed.push_back(std::move(silenced));
+        return false;
+      }
+      Members others = Split(suppression, silenced.series);
+      if (silenced.series.empty()) continue;
+      const bool stays = Narrow(finding, std::move(others));
+      if (stays) {
+        silenced.bytes_per_second =
+            std::max(0.0, silenced.bytes_per_second - finding.bytes_per_second);
+      }
+      Describe(silenced);
+      verdict_.suppressed.push_back(std::move(silenced));
+      if (!stays) return false;
+    }
+    return true;
+  }
+
+  // Leaves the series that match, and returns the others.
+  Members Split(const Suppression& suppression, Members& members) const {
+    std::unordered_map<const Frame*, bool> known;
+    const auto matches = [&](const Frame* frame) {
+      const auto [entry, added] = known.try_emplace(frame);
+      if (added) {
+        const bool has_line = suppression.pattern.find(':') != std::string::npos;
+        entry->second =
+            suppression.Matches(frame->function) || suppression.Matches(frame->module_name) ||
+            suppression.Matches(FileName(frame->file)) ||
+            (has_line && suppression.Matches(frame->Describe())) ||
+            (suppression.pattern.find('/') != std::string::npos &&
+             (suppression.Matches(frame->file) || suppression.Matches(frame->module))) ||
+            suppression.pattern == frame->Describe();
+      }
+      return entry->second;
+    };
+    Members others;
+    std::erase_if(members, [&](uint32_t index) {
+      if (std::ranges::any_of(subject_.attributions[index].stack, matches)) return false;
+      others.push_back(index);
+      return true;
+    });
+    return others;
+  }
+
+  const Subject& subject_;
+  const Filters& filters_;
+  const std::vector<Suppression>& suppressions_;
+  Verdict& verdict_;
+};
+
+}  // namespace
+
+std::string CheckPattern(const std::string& pattern) { return Pattern(pattern).Fault(); }
+
+std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject) {
+  std::vector<std::string> warnings;
+  if (filters.focus.empty() && filters.ignore.empty()) return warnings;
+  const std::vector<bool> wanted = MatchFrames(subject.frames, filters.focus, "--focus", warnings);
+  const std::vector<bool> unwanted =
+      MatchFrames(subject.frames, filters.ignore, "--ignore", warnings);
+  for (size_t index = 0; index < subject.attributions.size(); ++index) {
+    const auto passes = [&](const std::vector<bool>& frames) {
+      return std::ranges::any_of(subject.attributions[index].stack, [&](const Frame* frame) {
+        return frames[subject.frames.IdOf(*frame)];
+      });
+    };
+    subject.is_filtered_out[index] =
+        passes(unwanted) || (!filters.focus.empty() && !passes(wanted));
+  }
+  return warnings;
+}
+
+void SiftFindings(const Subject& subject, const Filters& filters,
+                  const std::vector<Suppression>& suppressions, Verdict& verdict) {
+  Sifter(subject, filters, suppressions, verdict).Run();
+}
+
+}  // namespace seep

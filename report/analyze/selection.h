@@ -1,0 +1,30 @@
+// Leaves out the stacks that the user does not want to see. That comes after the verdict, so it can
+// take a finding away but never make one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/analyze/subject.h"
+#include "report/model/suppression.h"
+#include "report/model/verdict.h"
+
+namespace seep {
+
+// Extended regular expressions for any frame's function, file or module.
+struct Filters {
+  std::vector<std::string> focus;
+  std::vector<std::string> ignore;
+};
+
+// Why it is no regular expression; empty if it is one.
+std::string CheckPattern(const std::string& pattern);
+
+// Returns warnings of patterns that match no frame.
+std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject);
+
+// After FilterStacks. In an excerpt, this also cuts each leak down to what it gained there.
+void SiftFindings(const Subject& subject, const Filters& filters,
+                  const std::vector<Suppression>& suppressions, Verdict& verdict);
+
+}  // namespace seep

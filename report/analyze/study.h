@@ -1,0 +1,46 @@
+// One process, judged as the user asked.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "report/analyze/selection.h"
+#include "report/analyze/subject.h"
+#include "report/analyze/views.h"
+#include "report/model/report.h"
+
+namespace seep {
+
+struct Criteria {
+  std::vector<std::string> own_prefixes;
+  Filters filters;
+  std::vector<Suppression> suppressions;
+};
+
+// What a format needs besides the verdict.
+struct Contents {
+  ViewKind chosen = ViewKind::kLeaks;
+  std::set<ViewKind> views;
+  Sites sites = Sites::kWithout;
+  std::vector<Kind> kinds;
+  size_t history_points = 0;
+};
+
+// Its reports point into it.
+class Study {
+ public:
+  // The profile's frames must have their names.
+  Study(Profile profile, const Criteria& criteria);
+
+  const Profile& profile() const { return profile_; }
+  const Verdict& verdict() const { return verdict_; }
+  Report MakeReport(const Contents& contents = {}) const;
+
+ private:
+  Profile profile_;
+  Subject subject_;
+  Verdict verdict_;
+};
+
+}  // namespace seep

@@ -1,0 +1,14 @@
+// Has Graphviz lay out a graph. Both throw Error.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace seep {
+
+std::filesystem::path FindGraphviz();
+
+// `type` is "svg" or "pdf".
+std::string DrawWithGraphviz(const std::string& graph, const std::string& type);
+
+}  // namespace seep

@@ -1,0 +1,98 @@
+#include "report/cli/inputs.h"
+
+#include <algorithm>
+
+#include "report/analyze/imports.h"
+#include "report/cli/family.h"
+#include "report/read/any_file.h"
+#include "report/read/suppressions_reader.h"
+
+namespace seep {
+namespace {
+
+std::pair<bool, double> Coverage(const Profile& profile) {
+  return {!profile.snapshot_reason, profile.ticks.empty() ? 0 : profile.ticks.back().seconds};
+}
+
+bool AreOneProcess(const Profile& a, const Profile& b) {
+  return IsSameRun(a, b) || a.path == b.path;
+}
+
+// A pattern such as *.seep also takes in snapshots and copies, which must not count twice.
+std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
+  std::vector<Profile> kept;
+  for (Profile& profile : profiles) {
+    const auto twin = std::ranges::find_if(
+        kept, [&](const Profile& other) { return AreOneProcess(other, profile); });
+    if (twin == kept.end()) {
+      kept.push_back(std::move(profile));
+      continue;
+    }
+    if (Coverage(profile) > Coverage(*twin)) std::swap(profile, *twin);
+    if (profile.path == twin->path) continue;
+    twin->warnings.push_back(fmt::format(
+        "{} is left out, since it is of the same process as {}. seep diff compares two moments.",
+        profile.path, twin->path));
+  }
+  return kept;
+}
+
+void KeepComparable(std::vector<Profile>& profiles) {
+  const auto moments = std::ranges::stable_partition(
+      profiles, [](const Profile& profile) { return !profile.snapshot_reason; });
+  if (moments.size() < profiles.size() && !moments.empty()) {
+    profiles[0].warnings.push_back(fmt::format(
+        "Files with only one moment of their process are left out: {}{}.", moments[0].path,
+        moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : ""));
+    profiles.erase(moments.begin(), moments.end());
+  }
+  for (const Profile& profile : profiles) {
+    if (!profile.snapshot_reason &&
+        profile.clock().counts_dumps != profiles[0].clock().counts_dumps) {
+      throw Error(
+          "{} and {} cannot be added up, since the times of only one are known: report on each by "
+          "itself",
+          profiles[0].path, profile.path);
+    }
+  }
+}
+
+}  // namespace
+
+Criteria ReadCriteria(const AnalysisOptions& options, const Filters& filters) {
+  Criteria criteria{options.own_prefixes, filters};
+  for (const std::string& path : options.suppression_files) {
+    std::ranges::move(ReadSuppressions(path), std::back_inserter(criteria.suppressions));
+  }
+  return criteria;
+}
+
+OtherPlaces PlacesOf(const AnalysisOptions& options) {
+  return {options.debug_folders, options.sysroot};
+}
+
+Inputs::Inputs(const AnalysisOptions& options, const std::string& perf_map, Activity& activity)
+    : symbolizer_(PlacesOf(options)), activity_(activity) {
+  if (!perf_map.empty()) perf_map_.emplace(perf_map);
+}
+
+std::vector<Profile> Inputs::Load(const std::vector<std::string>& paths) {
+  size_t begun = 0;
+  std::vector<Profile> profiles = ReadFiles(paths, [&](const std::string& path) {
+    activity_.Show(paths.size() == 1
+                       ? "reading " + path
+                       : fmt::format("reading {} of {}: {}", ++begun, paths.size(), path));
+  });
+  for (Profile& profile : profiles) profile = PlaceInFamily(std::move(profile), paths);
+  profiles = KeepOnePerProcess(std::move(profiles));
+  KeepComparable(profiles);
+  for (Profile& profile : profiles) {
+    activity_.Show("naming the frames of " + profile.path);
+    symbolizer_.Name(profile);
+    if (perf_map_) perf_map_->Name(profile);
+    if (profile.import) TidyImport(profile);
+  }
+  return profiles;
+}
+
+}  // namespace seep

@@ -1,0 +1,32 @@
+// Turns the files that `report` and `diff` are given into profiles with names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/cli/activity.h"
+#include "report/cli/commands.h"
+#include "report/read/perf_map.h"
+#include "unwinder/symbolize/symbolize.h"
+
+namespace seep {
+
+// All throw Error.
+Criteria ReadCriteria(const AnalysisOptions& options, const Filters& filters = {});
+OtherPlaces PlacesOf(const AnalysisOptions& options);
+
+class Inputs {
+ public:
+  Inputs(const AnalysisOptions& options, const std::string& perf_map, Activity& activity);
+
+  // One for each process, and at least one. They can be added up.
+  std::vector<Profile> Load(const std::vector<std::string>& paths);
+
+ private:
+  Symbolizer symbolizer_;
+  std::optional<PerfMap> perf_map_;
+  Activity& activity_;
+};
+
+}  // namespace seep

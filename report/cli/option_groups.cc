@@ -1,0 +1,161 @@
+#include "report/cli/option_groups.h"
+
+#include "interpose/format/environment.h"
+#include "interpose/format/quantity.h"
+#include "interpose/format/signal_names.h"
+#include "report/write/wording.h"
+
+namespace seep {
+namespace {
+
+template <typename IsValid>
+Check Expect(const std::string& expected, IsValid is_valid) {
+  return [=](const std::string& text) {
+    return is_valid(text) ? "" : "\"" + text + "\" is not " + expected;
+  };
+}
+
+void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
+  std::map<std::string, std::vector<Kind>> choices{
+      {"all", {kKindsWithSites.begin(), kKindsWithSites.end()}}};
+  for (const Kind kind : kKindsWithSites) choices.emplace(KindKey(kind), std::vector{kind});
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--kind",
+          [&kinds, choices](const std::vector<std::string>& names) {
+            for (const std::string& name : names)
+              std::ranges::copy(choices.at(name), std::back_inserter(kinds));
+          },
+          "What the view shows: malloc, mapping, file, thread, metaspace or all [files and threads "
+          "only if they grow]")
+      ->type_name("KIND,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""))
+      ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); });
+}
+
+}  // namespace
+
+void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options) {
+  command
+      .add_option("--package", options.own_prefixes,
+                  "Your own Java packages or C++ namespaces; sites are named by their frames")
+      ->type_name("NAME,...")
+      ->envname("SEEP_PACKAGE")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); });
+  command
+      .add_option("--debug-dir", options.debug_folders,
+                  "Another folder with debug files, besides /usr/lib/debug")
+      ->type_name("FOLDER")
+      ->envname("SEEP_DEBUG_DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+}
+
+void AddSuppressions(CLI::App& command, AnalysisOptions& options) {
+  command
+      .add_option("--suppressions", options.suppression_files,
+                  "Patterns for the frames of known leaks, one a line")
+      ->type_name("FILE")
+      ->envname("SEEP_SUPPRESSIONS")
+      ->allow_extra_args(false);
+}
+
+void AddSysroot(CLI::App& command, AnalysisOptions& options) {
+  command
+      .add_option("--sysroot", options.sysroot,
+                  "A copy of the recorded machine's files, for binaries and debug files")
+      ->type_name("FOLDER")
+      ->envname("SEEP_SYSROOT")
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+}
+
+void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {
+  command.add_flag(std::string(kFailOnLeak) + "{0}")
+      ->description("Exit with 23 if there is a leak, or with =SIZE if the leaks hold that much")
+      ->envname("SEEP_FAIL_ON_LEAK")
+      ->check(Expect("a size such as 10M", format::ParseSize))
+      ->each(
+          [&failing_bytes](const std::string& text) { failing_bytes = format::ParseSize(text); });
+}
+
+void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,
+                         const std::string& to) {
+  command.add_option("--from", options.from, from)->type_name("TIME");
+  command.add_option("--to", options.to, to)->type_name("TIME");
+  const auto add_filter = [&](const char* flag, std::vector<std::string>& patterns,
+                              const char* description) {
+    command.add_option(flag, patterns, description)
+        ->type_name("REGEX")
+        ->allow_extra_args(false)
+        ->check([](const std::string& pattern) {
+          const std::string fault = CheckPattern(pattern);
+          return fault.empty() ? "" : "\"" + pattern + "\" is not a regular expression: " + fault;
+        });
+  };
+  add_filter("--focus", options.filters.focus, "Only stacks with such a function, file or module");
+  add_filter("--ignore", options.filters.ignore, "No stacks with such a function, file or module");
+  AddKinds(command, options.kinds);
+  command
+      .add_option("--perf-map", options.perf_map, "Names for a JIT's code, as in /tmp/perf-PID.map")
+      ->type_name("FILE");
+}
+
+Check ExpectDuration() {
+  return Expect("a duration above 0, such as 90, 30s or 1h30m", [](const std::string& text) {
+    return format::ParseDuration(text).value_or(0) > 0;
+  });
+}
+
+Check ExpectCount() { return Expect("a number from 1 on", format::ParseCount); }
+
+void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval) {
+  command
+      .add_option("-o,--output", output,
+                  "The recording; %p is the pid, %n the program [%n.%p.seep]")
+      ->type_name("FILE")
+      ->envname(format::kOutputVariable);
+  command
+      .add_option("--interval", interval,
+                  "Mean bytes between samples; 0 records everything [adapts to the load]")
+      ->type_name("SIZE")
+      ->envname(format::kIntervalVariable)
+      ->check(Expect("a size from 0 to 1G, such as 512k or 1MiB", [](const std::string& text) {
+        return format::ParseSize(text).value_or(UINT64_MAX) <= format::kMaxInterval;
+      }));
+}
+
+void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& variables) {
+  const auto add = [&](const char* flag, const char* variable, const char* type,
+                       const char* description, auto check) {
+    command.add_option(flag, variables[variable], description)
+        ->type_name(type)
+        ->envname(variable)
+        ->check(check);
+  };
+  add("--snapshot-every", format::kSnapshotEveryVariable, "DURATION",
+      "Save a snapshot beside the recording this often", ExpectDuration());
+  add("--snapshot-growth", format::kSnapshotGrowthVariable, "SIZE",
+      "And at each peak that is this much above the last",
+      Expect("a size above 0, such as 100M",
+             [](const std::string& text) { return format::ParseSize(text).value_or(0) > 0; }));
+  add("--snapshot-signal", format::kSnapshotSignalVariable, "SIGNAL",
+      "And on this signal, which the program must not use",
+      Expect("one of HUP, USR1, USR2, URG, WINCH, PWR and RTMIN+N", format::ParseSignal));
+  add("--snapshot-keep", format::kSnapshotKeepVariable, "N", "How many of them to keep [10]",
+      ExpectCount());
+}
+
+void AddOutputOptions(CLI::App& command, OutputOptions& options) {
+  AddChoice(command, "-f,--format", options.format, FormatsByName(),
+            "text, json, html, collapsed, pprof, table (flat and cumulative), svg (flame graph), "
+            "or the call graph as dot, callgraph (SVG) or pdf [by the extension of -o, else text]")
+      ->type_name("FORMAT");
+  command.add_option("-o,--output", options.path, "Where to write [standard output]")
+      ->type_name("FILE");
+}
+
+}  // namespace seep

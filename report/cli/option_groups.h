@@ -1,0 +1,37 @@
+// The options that several commands share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "report/cli/commands.h"
+
+namespace seep {
+
+inline constexpr std::string_view kFailOnLeak = "--fail-on-leak";
+
+template <typename Value, typename Target>
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Target& target,
+                       const std::map<std::string, Value>& choices,
+                       const std::string& description) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&target, choices](const std::string& name) { target = choices.at(name); },
+          description)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
+}
+
+using Check = std::function<std::string(const std::string&)>;
+Check ExpectDuration();
+Check ExpectCount();
+
+void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options);
+void AddSuppressions(CLI::App& command, AnalysisOptions& options);
+void AddSysroot(CLI::App& command, AnalysisOptions& options);
+void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes);
+void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,
+                         const std::string& to);
+void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval);
+void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& variables);
+void AddOutputOptions(CLI::App& command, OutputOptions& options);
+
+}  // namespace seep

@@ -1,0 +1,99 @@
+#include <httplib.h>
+
+#include <cstring>
+#include <mutex>
+#include <regex>
+
+#include "report/cli/commands.h"
+#include "report/cli/output.h"
+#include "report/cli/shelf.h"
+#include "report/model/error.h"
+#include "report/write/wording.h"
+
+namespace seep {
+namespace {
+
+constexpr const char* kPlainText = "text/plain; charset=utf-8";
+constexpr const char* kIndex =
+    "seep " SEEP_VERSION
+    "\n\n"
+    "/metrics                               for Prometheus\n"
+    "/debug/pprof/heap                      the live heap of the running recordings, as pprof\n"
+    "/debug/pprof/heap?recording=NAME.seep  that of one recording\n";
+
+// With or without a port.
+bool IsLoopback(const std::string& host) {
+  static const std::regex kLoopback(R"(::1|(localhost\.?|127(\.\d+){3}|\[::1\])(:\d+)?)",
+                                    std::regex::icase);
+  constexpr size_t kLongest = 64;
+  return host.size() < kLongest && std::regex_match(host, kLoopback);
+}
+
+void Refuse(httplib::Response& response, int status, const std::string& why) {
+  response.status = status;
+  response.set_content(Printable(why) + "\n", kPlainText);
+}
+
+void AddRoutes(httplib::Server& server, Shelf& shelf, bool is_private) {
+  const auto route = [&server, is_private](const char* pattern,
+                                           const httplib::Server::Handler& answer) {
+    server.Get(pattern, [is_private, answer](const httplib::Request& request,
+                                             httplib::Response& response) {
+      // A web page could otherwise read it, by pointing a name of its own at this machine.
+      if (is_private && request.has_header("Host") &&
+          !IsLoopback(request.get_header_value("Host"))) {
+        return Refuse(response, 403, "This server answers only to localhost. See --listen.");
+      }
+      static std::mutex turn;
+      const std::lock_guard lock(turn);
+      try {
+        answer(request, response);
+      } catch (const std::exception& error) {
+        Refuse(response, 500, error.what());
+      }
+    });
+  };
+  route("/", [](const auto&, auto& response) { response.set_content(kIndex, kPlainText); });
+  route("/metrics", [&shelf](const auto&, auto& response) {
+    response.set_content(shelf.MetricsText(), "text/plain; version=0.0.4; charset=utf-8");
+  });
+  // Go has the same profile under both names, and scrapers ask for either.
+  route("/debug/pprof/(heap|allocs)", [&shelf](const auto& request, auto& response) {
+    const std::optional<std::string> profile = shelf.Pprof(request.get_param_value("recording"));
+    if (!profile)
+      return Refuse(response, 404, "The folder has no such recording that can be read.");
+    response.set_content(*profile, "application/octet-stream");
+  });
+}
+
+}  // namespace
+
+int ServeCommand(const ServeOptions& options) {
+  Shelf shelf(options.folder, options.analysis);
+  httplib::Server server;
+  AddRoutes(server, shelf, IsLoopback(options.host));
+  server.set_default_headers({{"X-Content-Type-Options", "nosniff"}});
+  server.set_payload_max_length(0);
+  // The library's default, SO_REUSEPORT, would let two servers share a port unnoticed.
+  server.set_socket_options([](int socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+  errno = 0;
+  const int port = options.port == 0 ? server.bind_to_any_port(options.host)
+                   : server.bind_to_port(options.host, options.port) ? options.port
+                                                                     : -1;
+  const std::string host =
+      options.host.find(':') == std::string::npos ? options.host : "[" + options.host + "]";
+  if (port < 0) {
+    const bool is_known = errno == EADDRINUSE || errno == EACCES || errno == EADDRNOTAVAIL;
+    throw Error("cannot listen on {}:{}: {}. Give another address with --listen", host,
+                options.port, is_known ? std::strerror(errno) : "it is no address of this machine");
+  }
+  Say(fmt::format("serving the recordings in {} at http://{}:{}/", options.folder, host, port));
+  if (!server.listen_after_bind())
+    throw Error("cannot accept connections: {}", std::strerror(errno));
+  return 0;
+}
+
+}  // namespace seep

@@ -1,0 +1,36 @@
+#include "report/cli/source.h"
+
+#include "report/cli/family.h"
+#include "report/cli/inputs.h"
+#include "report/read/chunk_file.h"
+
+namespace seep {
+namespace {
+
+// A program's file is often in the folder where its process is named.
+bool NamesFile(const std::string& name) {
+  return PeekHeader(name) || name.ends_with(".seep") || name.find('/') != std::string::npos;
+}
+
+}  // namespace
+
+Source::Source(const std::string& name, const AnalysisOptions& options)
+    : name_(name), symbolizer_(PlacesOf(options)) {
+  if (NamesFile(name)) return;
+  const Target target = FindTarget(name);
+  target.CheckAccess();
+  recording_ = LiveRecording::Find(target);
+  if (!recording_) {
+    throw Error(
+        "{0} has no recording: start one with seep attach {1} --background, or run it under seep",
+        target.Describe(), target.pid());
+  }
+  symbolizer_ = process_.emplace(target).MakeSymbolizer(options);
+}
+
+Profile Source::Read() const {
+  return process_ ? process_->Read(recording_.value())
+                  : PlaceInFamily(ReadRecording(name_).profile);
+}
+
+}  // namespace seep

@@ -1,0 +1,31 @@
+// A recording that the user names by its file or by its process.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "report/cli/live_process.h"
+
+namespace seep {
+
+// All throw Error.
+class Source {
+ public:
+  Source(const std::string& name, const AnalysisOptions& options);
+
+  bool is_process() const { return process_.has_value(); }
+  // Returns whether the process did so in time.
+  bool BringUpToDate() const { return recording_.value().BringUpToDate(); }
+
+  // As far as it has been written, and without new names.
+  Profile Read() const;
+  void Name(Profile& profile) { symbolizer_.Name(profile); }
+
+ private:
+  std::string name_;
+  std::optional<LiveRecording> recording_;
+  std::optional<LiveProcess> process_;
+  Symbolizer symbolizer_;
+};
+
+}  // namespace seep

@@ -1,0 +1,52 @@
+// Numbers as report/model/units.cc puts them.
+import { report } from "./data.js";
+
+const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  let unit = 0;
+  for (; Math.abs(bytes) >= 999.5 && unit + 1 < units.length; unit++) bytes /= 1024;
+  return `${bytes.toFixed(unit > 0 && Math.abs(bytes) < 99.95 ? 1 : 0)} ${units[unit]}`;
+}
+
+/** @param {number} bytes */
+export function formatChange(bytes) {
+  return (bytes > 0 ? "+" : "") + formatBytes(bytes);
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+  return COUNTS.format(count);
+}
+
+/** @param {number} count */
+export function formatBlocks(count) {
+  return `${formatCount(count)} block${Math.abs(count) === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatShare(part, whole) {
+  return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+/**
+ * @param {number} seconds
+ * @returns {[seconds: number, name: string]} the unit for times up to that
+ */
+export function timeUnit(seconds) {
+  return seconds < 120 ? [1, "s"] : seconds < 7200 ? [60, "min"] : seconds < 172800 ? [3600, "h"] : [86400, "days"];
+}
+
+/** @param {number} seconds since the page's first moment */
+export function formatMoment(seconds) {
+  const time = report.timeline.origin + seconds;
+  if (report.timeline.countsDumps) return `dump ${formatCount(time + 1)}`;
+  if (time > 0 && time < 1) return `${(1000 * time).toFixed(0)} ms`;
+  const [size, name] = timeUnit(time);
+  return `${(time / size).toFixed(1)} ${name}`;
+}

@@ -1,0 +1,191 @@
+// The tracks as a tree of functions. A box is a range in one ordering of the tracks, so that running
+// sums give its size in any view at once. Its children are sorted out when they are first needed.
+import { tracks } from "./tracks.js";
+import { AFTER, BEFORE, BLOCKS, BYTES, COLUMNS, VARIANCE } from "./weights.js";
+
+/**
+ * `frame` is -1 if it stands for several lines, and `callee` is -1 for the root.
+ * @typedef {{callee: number, frame: number, depth: number, first: number, end: number, rank: number,
+ *            parent: Box | null, children: Box[] | null}} Box
+ * @typedef {{inverted: boolean, threads: boolean, own: boolean}} TreeShape
+ */
+
+export class CallTree {
+  /** @param {TreeShape} shape */
+  constructor(shape) {
+    this.firstFrame = new Uint32Array(tracks.count + 1);
+    this.paths = new Uint32Array(tracks.stacks.length + tracks.count);
+    this.layPaths(shape);
+    this.order = new Uint32Array(tracks.count).map((_, track) => track);
+    this.sums = new Float64Array(COLUMNS * (tracks.count + 1));
+    /** @type {Float64Array} */
+    this.rows = new Float64Array(0);
+    this.childOf = new Int32Array(tracks.functions.length).fill(-1);
+    /** @type {Box} */
+    this.root = { callee: -1, frame: -1, depth: 0, first: 0, end: tracks.count, rank: 0, parent: null, children: null };
+  }
+
+  /** @param {TreeShape} shape */
+  layPaths({ inverted, threads, own }) {
+    const { stacks, firstFrame, functions, calleeOf } = tracks;
+    const { paths } = this;
+    const isShown = calleeOf.map((callee) => (own ? functions[callee][2] : 1));
+    const step = inverted ? -1 : 1;
+    for (let track = 0, length = 0; track < tracks.count; this.firstFrame[++track] = length) {
+      if (threads) paths[length++] = tracks.threadFrame[track];
+      const [first, end, start] = [firstFrame[track], firstFrame[track + 1], length];
+      for (let at = inverted ? end - 1 : first; at >= first && at < end; at += step) {
+        if (isShown[stacks[at]]) paths[length++] = stacks[at];
+      }
+      // A stack with none of the user's frames goes by the allocator's caller.
+      if (length === start && end > first) {
+        const endsInAllocator = end - first > 1 && functions[calleeOf[stacks[end - 1]]][1] === "allocator";
+        paths[length++] = stacks[end - (endsInAllocator ? 2 : 1)];
+      }
+    }
+  }
+
+  /** @param {import("./weights.js").Weights} weights */
+  weigh({ rows }) {
+    if (rows === this.rows) return;
+    this.rows = rows;
+    this.addUp(0, tracks.count);
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} end
+   */
+  addUp(first, end) {
+    const { sums, rows, order } = this;
+    for (let at = first; at < end; at++) {
+      const row = COLUMNS * order[at];
+      for (let column = 0, sum = COLUMNS * at; column < COLUMNS; column++, sum++) {
+        sums[sum + COLUMNS] = sums[sum] + rows[row + column];
+      }
+    }
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} column
+   */
+  total({ first, end }, column) {
+    return this.sums[COLUMNS * end + column] - this.sums[COLUMNS * first + column];
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {import("./weights.js").Sum}
+   */
+  sumOf(box) {
+    return {
+      bytes: this.total(box, BYTES),
+      blocks: this.total(box, BLOCKS),
+      before: this.total(box, BEFORE),
+      after: this.total(box, AFTER),
+      variance: this.total(box, VARIANCE),
+    };
+  }
+
+  /** @param {Box} box */
+  membersOf({ first, end }) {
+    return this.order.subarray(first, end);
+  }
+
+  /**
+   * @param {number} track
+   * @param {number} depth of the box that it lies in
+   * @returns {number} its frame there, or -1 if it is not that deep
+   */
+  frameAt(track, depth) {
+    const at = this.firstFrame[track] + depth - 1;
+    return at < this.firstFrame[track + 1] ? this.paths[at] : -1;
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {Box[]} by their peaks, so that they keep their places as time passes
+   */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { childOf, order } = this;
+    const depth = box.depth + 1;
+    const members = this.membersOf(box).slice();
+    const owners = new Int32Array(members.length).fill(-1);
+    /** @type {Box[]} */
+    const found = [];
+    for (let at = 0; at < members.length; at++) {
+      const frame = this.frameAt(members[at], depth);
+      if (frame < 0) continue;
+      const callee = tracks.calleeOf[frame];
+      if (childOf[callee] < 0) {
+        childOf[callee] = found.push({ callee, frame, depth, first: 0, end: 0, rank: 0, parent: box, children: null }) - 1;
+      }
+      const child = found[(owners[at] = childOf[callee])];
+      child.end++;
+      child.rank += tracks.peak[members[at]];
+      if (child.frame !== frame) child.frame = -1;
+    }
+    box.children = found.slice().sort((a, b) => b.rank - a.rank);
+    let free = box.first;
+    for (const child of box.children) {
+      childOf[child.callee] = -1;
+      child.first = free;
+      free += child.end;
+      child.end = child.first;
+    }
+    for (let at = 0; at < members.length; at++) order[owners[at] < 0 ? free++ : found[owners[at]].end++] = members[at];
+    if (found[0]?.end !== box.end || found.length > 1) this.addUp(box.first, box.end);
+    return box.children;
+  }
+
+  /**
+   * @param {string} path
+   * @returns {Box} the last that there is on the way
+   */
+  find(path) {
+    let box = this.root;
+    for (const step of path.split(".")) {
+      const child = this.childrenOf(box).find(({ callee }) => String(callee) === step);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+
+  /**
+   * @param {Uint8Array} isMatch by frame
+   * @returns {number[]} the tracks that have such a frame
+   */
+  tracksWith(isMatch) {
+    const { paths, firstFrame } = this;
+    const members = [];
+    for (let track = 0; track < tracks.count; track++) {
+      let at = firstFrame[track];
+      while (at < firstFrame[track + 1] && !isMatch[paths[at]]) at++;
+      if (at < firstFrame[track + 1]) members.push(track);
+    }
+    return members;
+  }
+}
+
+/** @param {Box} box */
+export function pathOf(box) {
+  const steps = [];
+  for (let step = box; step.parent; step = step.parent) steps.push(step.callee);
+  return steps.reverse().join(".");
+}
+
+/** @param {Box} box */
+export function functionOf({ callee }) {
+  return callee < 0 ? "all" : tracks.functions[callee][0];
+}
+
+/**
+ * @param {Box} box
+ * @returns {string} with its line, if it has only one
+ */
+export function describeBox(box) {
+  return box.frame < 0 ? functionOf(box) : tracks.describe(box.frame);
+}

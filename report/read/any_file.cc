@@ -1,0 +1,70 @@
+#include "report/read/any_file.h"
+
+#include <algorithm>
+
+#include "report/read/chunk_file.h"
+#include "report/read/collapsed_reader.h"
+#include "report/read/dump_series.h"
+#include "report/read/heap_dump.h"
+#include "report/read/pprof_reader.h"
+#include "report/read/recording_reader.h"
+
+namespace seep {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Stranger {
+  std::string_view start;
+  std::string_view explanation;
+};
+
+// Files that users are likely to try.
+constexpr auto kStrangers = std::to_array<Stranger>({
+    {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
+    {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
+    {"\177ELF",
+     "is a program, not a seep recording or a dump. A dump names its program: leave it out"},
+    {"\0\0\0\0\0\0\0\0\3\0\0\0"sv, "is a CPU profile from gperftools, not a heap profile"},
+    {"FLR\0"sv, "is a JFR file: convert it with jfrconv --nativemem --total -o collapsed"},
+    {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
+    {"--- symbol", "is the output of jeprof --raw: give the dump that it was made from"},
+});
+
+std::string_view FromFirstWord(std::string_view start) {
+  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
+  return start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+}
+
+// A pprof file has such bytes in its first few, as tags and lengths.
+bool IsBinary(std::string_view start) {
+  return std::ranges::any_of(start.substr(0, 32), [](unsigned char c) { return c < '\t'; });
+}
+
+}  // namespace
+
+std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
+                               const std::function<void(const std::string& path)>& on_next) {
+  std::vector<Profile> profiles;
+  DumpSeries dumps;
+  for (const std::string& path : paths) {
+    if (on_next) on_next(path);
+    InputFile file(path);
+    const std::string_view start = file.Start();
+    for (const Stranger& stranger : kStrangers) {
+      if (start.starts_with(stranger.start)) throw Error("{} {}", path, stranger.explanation);
+    }
+    if (start.empty()) throw Error("{} is empty, so it is not a seep recording or a dump", path);
+    if (LooksLikeHeapDump(FromFirstWord(start))) {
+      dumps.Add(file);
+    } else if (LooksLikeRecording(start)) {
+      profiles.push_back(ReadRecording(file).profile);
+    } else {
+      profiles.push_back(IsBinary(start) ? ReadPprof(file) : ReadCollapsed(file));
+    }
+  }
+  std::ranges::move(dumps.Finish(), std::back_inserter(profiles));
+  return profiles;
+}
+
+}  // namespace seep

@@ -1,0 +1,12 @@
+// Collapsed stacks: "root;caller;leaf bytes", as async-profiler and the FlameGraph scripts write.
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/read/input_file.h"
+
+namespace seep {
+
+// Throws Error, which names the line.
+Profile ReadCollapsed(InputFile& file);
+
+}  // namespace seep

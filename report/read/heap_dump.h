@@ -1,0 +1,40 @@
+// The text that jemalloc's and gperftools' heap profilers write.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "report/read/input_file.h"
+
+namespace seep {
+
+struct HeapDump {
+  struct Sample {
+    size_t first = 0;  // its stack in `addresses`
+    size_t depth = 0;
+    std::string thread;
+    Amount live;  // scaled up, as is the next
+    Amount allocated;
+  };
+  struct Code {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t offset = 0;
+    std::string path;
+  };
+
+  std::string allocator;  // "jemalloc" or "gperftools"
+  bool has_allocated = false;
+  std::vector<uint64_t> addresses;  // return addresses, leaf first
+  std::vector<Sample> samples;
+  std::vector<Code> code;  // the executable mappings of files, by address
+};
+
+bool LooksLikeHeapDump(std::string_view first_line);
+
+// Throws Error, which names the line.
+HeapDump ReadHeapDump(InputFile& file);
+
+}  // namespace seep

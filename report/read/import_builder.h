@@ -1,0 +1,59 @@
+// Puts together a profile from other profilers' files, each of which is one moment.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+class ImportBuilder {
+ public:
+  struct Holding {
+    uint32_t series = 0;
+    Amount live;
+    Amount allocated;
+  };
+  struct Moment {
+    std::string file;
+    double seconds = 0;
+    std::vector<Holding> holdings;  // a series may be there more than once
+  };
+
+  explicit ImportBuilder(std::string noun);
+
+  Profile& profile() { return profile_; }
+
+  // An empty path stands for code that is in no file.
+  size_t ModuleAt(const std::string& path, const std::string& build_id = "");
+  uint32_t LocationAt(size_t module, uint64_t offset);
+  uint32_t AddLocation(Location location);
+  // `locations` are leaf first.
+  uint32_t SeriesOf(std::span<const uint32_t> locations, std::string_view thread);
+
+  // In time order. Call once.
+  Profile Finish(std::vector<Moment> moments);
+
+ private:
+  uint32_t NodeOf(uint32_t parent, uint32_t location);
+  void Append(uint32_t tick, std::vector<Holding> holdings);
+
+  Profile profile_;
+  std::map<std::pair<std::string, std::string>, size_t> modules_;
+  std::vector<std::unordered_map<uint64_t, uint32_t>> locations_;  // by module
+  std::vector<uint32_t> first_children_;  // by node: most have one, and need no entry below
+  std::unordered_map<uint64_t, uint32_t> other_children_;
+  std::map<std::string, uint32_t, std::less<>> threads_;
+  std::unordered_map<uint64_t, uint32_t> series_;
+  std::optional<uint32_t> no_stack_;
+};
+
+// What `bytes` in `blocks` sampled blocks stand for, at a mean of `interval` bytes between samples.
+Amount ScaleSamples(double blocks, double bytes, double interval);
+
+}  // namespace seep

@@ -1,0 +1,61 @@
+// A file or pipe that the user gave, gzipped or not. It is read once, from front to back.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "report/model/error.h"
+
+struct gzFile_s;
+
+namespace seep {
+
+// All throw Error.
+class InputFile {
+ public:
+  // "-" is standard input. Messages call it `name`, if that is given.
+  explicit InputFile(const std::string& path, const std::string& name = "");
+
+  const std::string& name() const { return name_; }
+  double modified_seconds() const { return modified_seconds_; }
+  // As a recorder keeps its file. Asked before the first byte was read, so that a recording that
+  // ends meanwhile is not taken for one that was cut off.
+  bool was_locked() const { return was_locked_; }
+
+  // The first bytes, until any have been consumed.
+  std::string_view Start() const { return std::string_view(buffer_).substr(position_); }
+
+  size_t Read(void* into, size_t size);
+  std::string ReadAll();
+
+  // The next line that is not blank, without the blanks around it. Valid until the next call.
+  std::optional<std::string_view> NextLine();
+
+  // "name:line: cause", for the last line.
+  template <typename... Args>
+  Error Fault(fmt::format_string<Args...> format, Args&&... args) const {
+    return Error("{}:{}: {}", name_, line_, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+ private:
+  size_t Inflate(void* into, size_t size);
+  bool Fill();
+
+  std::string name_;
+  double modified_seconds_ = 0;
+  bool was_locked_ = false;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::string buffer_;
+  size_t position_ = 0;
+  size_t size_ = 0;  // as far as is known
+  size_t line_ = 0;
+  bool follows_return_ = false;
+};
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+}  // namespace seep

@@ -1,0 +1,25 @@
+// The names of generated code, as JITs write them into /tmp/perf-PID.map.
+#pragma once
+
+#include <string>
+
+#include "report/model/profile.h"
+#include "report/model/range_index.h"
+
+namespace seep {
+
+class PerfMap {
+ public:
+  // Throws Error, which names the line.
+  explicit PerfMap(const std::string& path);
+
+  // Names the frames that lie in no file. Warns if it has none of them.
+  void Name(Profile& profile) const;
+
+ private:
+  std::string path_;
+  std::vector<std::string> names_;
+  RangeIndex<size_t> lines_;
+};
+
+}  // namespace seep

@@ -1,0 +1,83 @@
+#include "report/write/chart.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "report/write/difference_wording.h"
+#include "report/write/headline.h"
+#include "report/write/wording.h"
+
+namespace seep {
+
+Chart::Size& Chart::Size::operator+=(const Size& other) {
+  before += other.before;
+  after += other.after;
+  variance += other.variance;
+  return *this;
+}
+
+Chart::Chart(const Report& report)
+    : headline(Printable(Headline(report))), title(Printable(ViewTitle(report.view()))) {
+  for (const View::Entry& entry : report.view().stacks) {
+    Add(*entry.stack, {0, entry.amount.bytes, entry.amount.variance});
+  }
+  Sort();
+}
+
+Chart::Chart(const Difference& difference)
+    : is_difference(true),
+      headline(Printable(Headline(difference))),
+      title(ConclusionText(difference)) {
+  for (const Change& change : difference.stacks) {
+    Add(*change.stack, {change.before.bytes, change.after.bytes, change.variance});
+  }
+  Sort();
+}
+
+std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
+  const std::span all(path.functions);
+  const bool has_entry =
+      all.size() > 1 && functions[all.back()].frame->kind == FrameKind::kEntryPoint;
+  return all.first(all.size() - (has_entry ? 1 : 0));
+}
+
+std::string Chart::SizeText(const Size& size) const {
+  return is_difference ? FormatChange(size.bytes()) : FormatBytes(size.bytes());
+}
+
+void Chart::Add(const Stack& stack, const Size& size) {
+  total += size;
+  Path& path = paths.emplace_back(Path{{}, size});
+  path.functions.reserve(stack.size());
+  for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
+    const auto [known, is_new_frame] = by_frame_.try_emplace(*frame);
+    if (is_new_frame) {
+      const auto [named, added] = by_name_.try_emplace((*frame)->function, functions.size());
+      if (added) functions.push_back({Printable((*frame)->function), *frame});
+      known->second = named->second;
+    }
+    path.functions.push_back(known->second);
+  }
+}
+
+void Chart::Sort() {
+  std::ranges::sort(functions, {}, &Function::name);
+  std::vector<uint32_t> places(functions.size());
+  for (uint32_t place = 0; const Function& function : functions)
+    places[by_frame_[function.frame]] = place++;
+  for (Path& path : paths) {
+    for (uint32_t& function : path.functions) function = places[function];
+  }
+  std::ranges::sort(paths, {}, &Path::functions);
+  std::vector<Path> distinct;
+  for (Path& path : paths) {
+    if (!distinct.empty() && distinct.back().functions == path.functions) {
+      distinct.back().size += path.size;
+    } else {
+      distinct.push_back(std::move(path));
+    }
+  }
+  paths = std::move(distinct);
+}
+
+}  // namespace seep

@@ -1,0 +1,61 @@
+// Stacks of function names with one or two sizes: all that the plain formats can show.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "report/model/difference.h"
+#include "report/model/report.h"
+
+namespace seep {
+
+// Points into what it was made from.
+class Chart {
+ public:
+  struct Function {
+    std::string name;  // printable
+    const Frame* frame = nullptr;
+  };
+
+  struct Size {
+    double before = 0;  // 0 unless the chart is a difference
+    double after = 0;
+    double variance = 0;
+
+    Size& operator+=(const Size& other);
+    double bytes() const { return after - before; }
+  };
+
+  struct Path {
+    std::vector<uint32_t> functions;  // the outermost first
+    Size size;
+  };
+
+  explicit Chart(const Report& report);
+  explicit Chart(const Difference& difference);
+
+  // Without malloc and the like, which would otherwise be the only function that holds anything.
+  std::span<const uint32_t> CallersIn(const Path& path) const;
+
+  // "812 MiB", or "+812 MiB" in a difference.
+  std::string SizeText(const Size& size) const;
+
+  bool is_difference = false;
+  std::string headline;  // this and the title are printable
+  std::string title;
+  Size total;
+  std::vector<Function> functions;
+  std::vector<Path> paths;  // distinct, in the order of their names
+
+ private:
+  void Add(const Stack& stack, const Size& size);
+  void Sort();
+
+  std::unordered_map<const Frame*, uint32_t> by_frame_;
+  std::unordered_map<std::string, uint32_t> by_name_;
+};
+
+}  // namespace seep

@@ -1,0 +1,132 @@
+#include "report/write/finding_wording.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "report/write/wording.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostLines = 4;
+constexpr size_t kMostCallers = 3;
+constexpr size_t kMostReplicas = 5;
+
+// The frames that start a thread, reflection, and the adapters of the standard library say nothing.
+bool IsWorthShowing(const Frame& frame) {
+  const std::string module = FileName(frame.module);
+  if (frame.kind == FrameKind::kJava) return frame.function.find(".reflect.") == std::string::npos;
+  return frame.function != "_start" && !frame.function.starts_with("std::") &&
+         !module.starts_with("libc.so") && !module.starts_with("libstdc++") &&
+         module != "libjvm.so" && module != "libjli.so";
+}
+
+// "worker-1 60%, worker-2 40%"
+std::string ThreadsText(const Site& site) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (const Share& thread :
+       std::span(site.threads).first(std::min(site.threads.size(), kMostNamed))) {
+    parts.push_back(site.threads.size() == 1 ? thread.name
+                                             : fmt::format("{} {:.0f}%", thread.name,
+                                                           100 * thread.bytes / site.amount.bytes));
+  }
+  if (site.threads.size() > kMostNamed) {
+    parts.push_back(fmt::format("and {} more", site.threads.size() - kMostNamed));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+// "java.util.zip.Deflater.<init> > deflateInit2_ > malloc": what lies between a site and the
+// allocator.
+std::string ThroughText(const Site& site) {
+  if (site.stack.empty()) return "";
+  // The first function of each Java class or native module tells the story; the rest is detail.
+  std::vector<std::string_view> names;
+  std::string_view last_unit;
+  const size_t outermost = std::min(site.frame, site.stack.size());
+  for (size_t at = outermost; at-- > 0;) {
+    const Frame& frame = *site.stack[at];
+    const std::string_view function = frame.function;
+    const std::string_view unit =
+        frame.kind == FrameKind::kJava ? function.substr(0, function.rfind('.')) : frame.module;
+    const bool is_glue =
+        at + 1 < outermost && (function.starts_with("Java_") || function.starts_with("Unsafe_") ||
+                               function == "os::malloc");
+    const bool is_own_code =
+        !frame.module.empty() && outermost < site.stack.size() && outermost <= 4;
+    if (at == 0 || ((unit != last_unit || is_own_code) && !is_glue)) names.push_back(function);
+    last_unit = unit;
+  }
+  constexpr size_t kMostNames = 5;
+  if (names.size() > kMostNames) {
+    names.erase(names.begin() + 1, names.end() - (kMostNames - 1));
+    names.insert(names.begin() + 1, "...");
+  }
+  return fmt::format("{}", fmt::join(names, " > "));
+}
+
+void AddShares(std::string_view label, const std::vector<Share>& shares, size_t most,
+               std::vector<Detail>& details) {
+  for (size_t at = 0; at < std::min(shares.size(), most); ++at) {
+    details.push_back({at == 0 ? label : "",
+                       fmt::format("{:>8}  {}", FormatBytes(shares[at].bytes), shares[at].name)});
+  }
+}
+
+}  // namespace
+
+std::string CountText(const Site& site) {
+  if (site.stack.empty()) return "";
+  if (site.kind == Kind::kMetaspace) return "metaspace";
+  if (site.kind == Kind::kMalloc) return BlocksText(site.amount);
+  return FormatCount(site.amount.blocks, CountedNoun(site.kind));
+}
+
+std::string GrowthText(const Finding& finding, const Verdict& verdict) {
+  std::string text =
+      verdict.clock.Rate(finding.bytes_per_second, verdict.seconds - finding.since_seconds);
+  if (finding.bytes_per_second == 0 && finding.areas_per_second > 0) {
+    text = fmt::format("+{}/min", FormatCount(60 * finding.areas_per_second, "mapping"));
+  }
+  if (finding.in_steps) text += " in steps";
+  if (finding.since_seconds > 0) {
+    text += fmt::format(" from {} on", verdict.clock.Moment(finding.since_seconds));
+  }
+  return text;
+}
+
+std::string SpreadText(const Finding& finding, const Report& report) {
+  if (report.replicas.empty()) return "";
+  return fmt::format("in {} of {} replicas", finding.replicas.size(), report.replicas.size());
+}
+
+std::vector<Detail> FindingDetails(const Finding& finding) {
+  const Site& site = finding.site;
+  std::vector<Detail> details;
+  for (size_t at = site.frame + 1; at < site.stack.size() && details.size() < kMostCallers; ++at) {
+    if (!IsWorthShowing(*site.stack[at])) continue;
+    details.push_back({details.empty() ? "called by" : "", site.stack[at]->Describe()});
+  }
+  if (std::string through = ThroughText(site); !through.empty()) {
+    details.push_back({"through", std::move(through)});
+  }
+  if (site.lines.size() > 1) AddShares("by line", site.lines, kMostLines, details);
+  if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
+    details.push_back({"stacks", fmt::format("{}; the heaviest is shown", site.stack_count)});
+  }
+  if (std::ranges::any_of(site.threads, [](const Share& thread) { return !thread.name.empty(); })) {
+    details.push_back({site.threads.size() == 1 ? "thread" : "threads", ThreadsText(site)});
+  }
+  std::ranges::move(RangeDetails(finding), std::back_inserter(details));
+  AddShares("replicas", finding.replicas, kMostReplicas, details);
+  if (finding.replicas.size() > kMostReplicas) {
+    details.push_back({"", fmt::format("and {} more", finding.replicas.size() - kMostReplicas)});
+  }
+  return details;
+}
+
+}  // namespace seep

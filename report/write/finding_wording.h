@@ -1,0 +1,24 @@
+// The words that all formats share about one finding.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/model/report.h"
+#include "report/write/ledger_wording.h"
+
+namespace seep {
+
+// "3,180 blocks", "200 threads"; empty for a part of the ledger, or if it is not known.
+std::string CountText(const Site& site);
+
+// "+1.1 GiB/h in steps from 12 min on"
+std::string GrowthText(const Finding& finding, const Verdict& verdict);
+
+// "in 3 of 4 replicas"; empty for one process.
+std::string SpreadText(const Finding& finding, const Report& report);
+
+// Its callers, callees, lines, threads, ranges and replicas.
+std::vector<Detail> FindingDetails(const Finding& finding);
+
+}  // namespace seep
