@@ -188,7 +188,9 @@ class Judgement {
     const Curve curve = subject_.curves.Sum(group.members);
     Trend trend = Classify(timeline_, curve);
     trend.shape = shape.value_or(trend.shape);
-    if (trend.shape == Shape::kStartUp && (profile_.import || profile_.OmitsStart()))
+    const bool was_full =
+        trend.shape == Shape::kLevelled && curve.bytes(0) >= 0.9 * curve.live.back().bytes;
+    if ((trend.shape == Shape::kStartUp || was_full) && (profile_.import || profile_.OmitsStart()))
       trend.shape = Shape::kLevel;
     Finding finding = DescribeCourse(timeline_, curve, trend);
     finding.series = group.members;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "report/analyze/sites.h"
 #include "report/analyze/trend.h"
 
 namespace seep {
@@ -69,7 +70,8 @@ class Search {
       Append(leaking, TakeRisingRemainder(function, all.unclear));
       result_.leaks.push_back({std::move(leaking), function});
     }
-    if (Grows(all.unclear)) result_.leaks.push_back({all.unclear});
+    std::ranges::sort(all.unclear);
+    if (Grows(all.unclear)) result_.leaks.push_back(Scattered(all.unclear));
     return std::move(result_);
   }
 
@@ -112,11 +114,28 @@ class Search {
       return FrameAt(series, 0)->function_id != function &&
              (caller == nullptr || caller->function_id != function);
     });
-    const Curve curve = Sum(own);
-    const size_t last = curve.size() - 1;
-    if (curve.bytes(Midway(0, last)) >= 0.8 * curve.bytes(last)) return {};
+    if (!RisesMuch(own)) return {};
     unclear = Without(std::move(unclear), own);
     return own;
+  }
+
+  // Many small sites leak together. If one caller has the growth, the others' memory is not part of
+  // it.
+  Group Scattered(const Members& members) const {
+    const size_t end = timeline_.shutdown;
+    const size_t middle = timeline_.ticks[Midway(0, end)];
+    Group group = UnderCommonCaller(subject_, members, [&](uint32_t index) {
+      const Series& series = *subject_.series[index];
+      return series.At(timeline_.ticks[end]).live.bytes - series.At(middle).live.bytes;
+    });
+    const Members others = Without(members, group.members);
+    return Grows(group.members) && !RisesMuch(others) && !Grows(others) ? group : Group{members};
+  }
+
+  bool RisesMuch(const Members& members) const {
+    const Curve curve = Sum(members);
+    const size_t last = curve.size() - 1;
+    return curve.bytes(Midway(0, last)) < 0.8 * curve.bytes(last);
   }
 
   bool Grows(const Members& members) const {

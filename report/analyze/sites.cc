@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
 namespace seep {
@@ -27,22 +29,40 @@ struct Weighed {
   double bytes;
 };
 
-// The innermost function that most of the bytes pass through.
+// Heaviest first.
+std::vector<Weighed> Distinct(const std::vector<Weighed>& all) {
+  std::vector<Weighed> stacks;
+  std::unordered_map<std::string_view, size_t> places;
+  for (const auto& [attribution, bytes] : all) {
+    const std::span frames = std::as_bytes(std::span(attribution->stack));
+    const auto [place, added] = places.try_emplace(
+        {reinterpret_cast<const char*>(frames.data()), frames.size()}, stacks.size());
+    if (added) stacks.push_back({attribution, 0});
+    stacks[place->second].bytes += bytes;
+  }
+  std::ranges::stable_sort(stacks, std::greater{}, &Weighed::bytes);
+  return stacks;
+}
+
+// The innermost function that most of the bytes pass through. Some may be negative.
 std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
   struct Passing {
     double bytes = 0;
+    double weight = 0;
     double weighted_depth = 0;
+    const Weighed* last = nullptr;  // recursion counts once
   };
-  std::map<uint32_t, Passing> functions;
+  std::unordered_map<uint32_t, Passing> functions;
   double total = 0;
-  for (const auto& [attribution, bytes] : stacks) {
+  for (const Weighed& each : stacks) {
+    const auto& [attribution, bytes] = each;
     total += bytes;
-    std::set<uint32_t> seen;  // recursion counts once
-    for (size_t depth = 0; depth < attribution->path.size(); ++depth) {
-      const uint32_t function = attribution->stack[attribution->path[depth]]->function_id;
-      if (!seen.insert(function).second) continue;
-      functions[function].bytes += bytes;
-      functions[function].weighted_depth += bytes * static_cast<double>(depth);
+    for (size_t depth = 0; bytes != 0 && depth < attribution->path.size(); ++depth) {
+      Passing& passing = functions[attribution->stack[attribution->path[depth]]->function_id];
+      if (std::exchange(passing.last, &each) == &each) continue;
+      passing.bytes += bytes;
+      passing.weight += std::abs(bytes);
+      passing.weighted_depth += std::abs(bytes) * static_cast<double>(depth);
     }
   }
   std::erase_if(functions,
@@ -50,8 +70,18 @@ std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
   if (functions.empty()) return std::nullopt;
   return std::ranges::min_element(
              functions, {},
-             [](const auto& entry) { return entry.second.weighted_depth / entry.second.bytes; })
+             [](const auto& entry) {
+               return std::pair(entry.second.weighted_depth / entry.second.weight, entry.first);
+             })
       ->first;
+}
+
+// Where the function is on the path.
+std::optional<size_t> PositionIn(const Attribution& attribution, std::optional<uint32_t> function) {
+  const auto at = std::ranges::find(attribution.path, function, [&](uint32_t position) {
+    return attribution.stack[position]->function_id;
+  });
+  return at == attribution.path.end() ? std::nullopt : std::optional<size_t>(*at);
 }
 
 }  // namespace
@@ -59,39 +89,30 @@ std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
 Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of) {
   Site site;
   std::map<std::string, double> threads;
-  std::map<Stack, Weighed> by_stack;
+  std::vector<Weighed> members;
   for (const uint32_t index : group.members) {
     const Amount amount = amount_of(index);
     const Attribution& attribution = subject.attributions[index];
     site.amount += amount;
     threads[subject.series[index]->thread] += amount.bytes;
-    by_stack.try_emplace(attribution.stack, Weighed{&attribution, 0}).first->second.bytes +=
-        amount.bytes;
+    members.push_back({&attribution, amount.bytes});
   }
   site.threads = HeaviestFirst(threads);
-  std::vector<Weighed> stacks;
-  stacks.reserve(by_stack.size());
-  for (const auto& [stack, weighed] : by_stack) stacks.push_back(weighed);
-  std::ranges::stable_sort(stacks, std::greater{}, &Weighed::bytes);
+  const std::vector<Weighed> stacks = Distinct(members);
   site.stack_count =
       std::ranges::count_if(stacks, [](const Weighed& each) { return each.bytes > 0; });
 
   const std::string_view purpose = stacks[0].attribution->jvm_purpose;
   const auto function =
       group.function || !purpose.empty() ? group.function : DominantFunction(stacks);
-  const auto position_in = [&](const Attribution& attribution) -> std::optional<size_t> {
-    const auto at = std::ranges::find(attribution.path, function, [&](uint32_t position) {
-      return attribution.stack[position]->function_id;
-    });
-    return at == attribution.path.end() ? std::nullopt : std::optional<size_t>(*at);
-  };
 
-  std::map<std::string, double> lines;
+  std::map<const Frame*, double> frames;
   for (const auto& [attribution, bytes] : stacks) {
-    if (const auto at = position_in(*attribution)) {
-      lines[attribution->stack[*at]->Describe()] += bytes;
-    }
+    if (const auto at = PositionIn(*attribution, function))
+      frames[attribution->stack[*at]] += bytes;
   }
+  std::map<std::string, double> lines;
+  for (const auto& [frame, bytes] : frames) lines[frame->Describe()] += bytes;
   site.lines = HeaviestFirst(lines);
   site.name = purpose.empty() ? "many small sites" : fmt::format("JVM: {}", purpose);
   site.kind = stacks[0].attribution->kind;
@@ -99,7 +120,7 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   site.frame = site.stack.size();
   // The heaviest stack through the heaviest line.
   for (const auto& [attribution, bytes] : stacks) {
-    const auto at = position_in(*attribution);
+    const auto at = PositionIn(*attribution, function);
     if (!at || (!site.lines.empty() && attribution->stack[*at]->Describe() != site.lines[0].name)) {
       continue;
     }
@@ -109,6 +130,18 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
     break;
   }
   return site;
+}
+
+Group UnderCommonCaller(const Subject& subject, const Members& members,
+                        const std::function<double(uint32_t series)>& weight_of) {
+  std::vector<Weighed> stacks;
+  for (const uint32_t index : members)
+    stacks.push_back({&subject.attributions[index], weight_of(index)});
+  Group group{{}, DominantFunction(stacks)};
+  std::ranges::copy_if(members, std::back_inserter(group.members), [&](uint32_t index) {
+    return PositionIn(subject.attributions[index], group.function).has_value();
+  });
+  return group;
 }
 
 std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,

@@ -27,7 +27,7 @@ export class Controls {
     this.tabs = views.map((view) => Object.assign(button("", view, () => update({ view })), { role: "tab" }));
     byId("views").append(...this.tabs);
     this.options = [...document.querySelectorAll("[data-key] > button")].map((node) => this.addOption(node));
-    byId("time").hidden = !hasTimeline;
+    byId("time").hidden = byId("time-keys").hidden = !hasTimeline;
     byId("threads").hidden = !report.tables.threads.some(Boolean);
 
     for (const key of Object.values(SWITCH_KEYS)) byId(key).addEventListener("click", () => this.flip(key));

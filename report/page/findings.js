@@ -55,7 +55,7 @@ function findingRow(finding, onSelect) {
 /** @param {import("./data.js").LedgerRow} row */
 function ledgerRow({ curve, size, change, label }) {
   const figures = [element("div", "number", size), element("div", "number muted", change)];
-  return element("div", "row part", curveChart(curve), ...figures, element("div", "", label));
+  return element("div", "row part", element("div", "", label), curveChart(curve), ...figures);
 }
 
 /**

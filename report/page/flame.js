@@ -3,7 +3,7 @@ import { isDiff } from "./data.js";
 import { byId, colourOf, element, showTooltip, startPainting, swatch } from "./dom.js";
 import { formatShare } from "./format.js";
 import { tracks } from "./tracks.js";
-import { describeBox, functionOf, pathOf } from "./tree.js";
+import { functionOf, pathOf } from "./tree.js";
 import { BLOCKS, BYTES, clearChange, describeChange, describeRange, describeSize } from "./weights.js";
 
 /**
@@ -18,6 +18,7 @@ const FEWEST_ROWS = 6;
 const NARROWEST = 2;
 const LABEL_PADDING = 5;
 const SHADES = 8;
+const HAS_LIBRARIES = tracks.functions.some(([, kind, isOwn]) => !isOwn && kind !== "allocator");
 const KINDS = { java: "Java", native: "native", jvm: "JVM", allocator: "allocator", thread: "thread" };
 
 /**
@@ -36,12 +37,15 @@ function fillOf({ state, tree, isMatch }, box) {
 }
 
 /**
+ * @param {Scene} scene
  * @param {FlameBox} box
  * @param {number} room in characters
  */
-function labelOf(box, room) {
+function labelOf({ tree }, box, room) {
   const name = functionOf(box);
-  return [describeBox(box), name].find((text) => text.length <= room) ?? `…${name.slice(1 - room)}`;
+  if (name.length > room) return `…${name.slice(1 - room)}`;
+  const withLine = tree.describe(box);
+  return withLine.length > room ? name : withLine;
 }
 
 export class FlameGraph {
@@ -78,7 +82,7 @@ export class FlameGraph {
     const slivers = this.place(scene, focus, width);
     this.rowCount = Math.max(this.rows.length, keepsHeight ? this.rowCount : FEWEST_ROWS);
     const context = startPainting(this.canvas, width, ROW_HEIGHT * this.rowCount);
-    context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
+    const font = (context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`);
     const characterWidth = context.measureText("m").width;
 
     context.fillStyle = colourOf("sliver");
@@ -95,7 +99,9 @@ export class FlameGraph {
       context.fillStyle = colourOf("label");
       for (const { box, x, width } of row) {
         const room = Math.floor((width - 2 * LABEL_PADDING) / characterWidth);
-        if (room >= 4) context.fillText(labelOf(box, room), x + LABEL_PADDING, y + ROW_HEIGHT / 2, width);
+        if (room < 4) continue;
+        context.font = HAS_LIBRARIES && tracks.functions[box.callee]?.[2] ? `bold ${font}` : font;
+        context.fillText(labelOf(scene, box, room), x + LABEL_PADDING, y + ROW_HEIGHT / 2 + 0.5, width);
       }
     });
     context.globalAlpha = 1;
@@ -147,7 +153,8 @@ export class FlameGraph {
     const kinds = Object.entries(KINDS).filter(([kind]) => kind !== "thread" || state.threads);
     const changes = [["grew", `grew${describeRange(weights)}`], ["neutral", "no clear change"], ["shrank", "shrank"]];
     const entries = [...(state.colour === "kind" ? kinds : changes), ["sliver", "too narrow to show"]];
-    byId("legend").replaceChildren(...entries.map(([colour, label]) => element("span", "", swatch(colour), label)));
+    const keys = entries.map(([colour, label]) => element("span", "", swatch(colour), label));
+    byId("legend").replaceChildren(...keys, HAS_LIBRARIES ? element("b", "", "your code is bold") : "");
   }
 
   /** @param {FlameBox} box */
@@ -187,7 +194,7 @@ export class FlameGraph {
     const sum = tree.sumOf(box);
     const size = `${describeSize(sum)}, ${formatShare(sum.bytes, tree.total(tree.root, BYTES))} of the bytes`;
     return [
-      element("div", "site", describeBox(box)),
+      element("div", "site", tree.describe(box)),
       element("div", "", weights.view === "change" ? "" : size),
       element("div", "muted", describeChange(sum, weights)),
     ];

@@ -79,5 +79,5 @@ byId("explorer").hidden = byId("table").hidden = tracks.count === 0 && !hasTimel
 redraw();
 addEventListener("hashchange", () => change(readState()));
 // Also when a scroll bar appears.
-new ResizeObserver(remembered(() => [flame.canvas.clientWidth], () => redraw(true))).observe(byId("title"));
+new ResizeObserver(remembered(() => [flame.canvas.clientWidth], () => redraw(true))).observe(byId("graph"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => change({ theme: current.theme }));

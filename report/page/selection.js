@@ -1,9 +1,9 @@
 // The strip above the flame graph: the selected frame, or what the search found, with its own curve.
 import { hasTimeline, times } from "./data.js";
-import { byId, curveChart } from "./dom.js";
+import { byId, curveChart, element } from "./dom.js";
 import { formatBytes, formatShare } from "./format.js";
 import { tracks } from "./tracks.js";
-import { describeBox } from "./tree.js";
+import { functionOf } from "./tree.js";
 import { BYTES, COLUMNS, describeChange, describeSize, sumOf } from "./weights.js";
 
 /** @typedef {{name: string, members: ArrayLike<number>, box?: import("./tree.js").Box, curve: Float64Array}} Picked */
@@ -43,7 +43,7 @@ export function pick(tree, { selected, search }, isMatch) {
   if (!box.parent && !search.trim()) return null;
   const members = box.parent ? tree.membersOf(box) : tree.tracksWith(isMatch);
   const curve = tracks.curveOf(members);
-  return box.parent ? { name: describeBox(box), members, box, curve } : { name: `Matches of ${search}`, members, curve };
+  return box.parent ? { name: functionOf(box), members, box, curve } : { name: `Matches of ${search}`, members, curve };
 }
 
 /**
@@ -58,7 +58,7 @@ function describeLines({ tree, weights }, box) {
     lines.set(frame, (lines.get(frame) ?? 0) + weights.rows[COLUMNS * track + BYTES]);
   }
   const heaviest = [...lines].filter(([, bytes]) => bytes > 0).sort((a, b) => b[1] - a[1]).slice(0, MOST_LINES);
-  return heaviest.map(([frame, bytes]) => `${formatBytes(bytes)}${tracks.frames[frame][1]}`).join(", ");
+  return heaviest.length < 2 ? "" : heaviest.map(([frame, bytes]) => `${tracks.frames[frame][1]} ${formatBytes(bytes)}`).join(",");
 }
 
 /**
@@ -67,7 +67,7 @@ function describeLines({ tree, weights }, box) {
  */
 export function showSelection(scene, picked) {
   const { tree, weights } = scene;
-  byId("picked").textContent = picked?.name ?? "";
+  byId("picked").textContent = picked?.box ? tree.describe(picked.box) : (picked?.name ?? "");
   byId("picked-curve").replaceChildren(picked && hasTimeline ? curveChart(picked.curve, times) : "");
   if (!picked) {
     byId("picked-figures").textContent = `Click a frame to zoom in${hasTimeline ? " and see its own curve" : ""}.`;
@@ -78,7 +78,7 @@ export function showSelection(scene, picked) {
   const figures = [
     hasSize && `${describeSize(sum)} (${formatShare(sum.bytes, tree.total(tree.root, BYTES))})`,
     describeChange(sum, weights),
-    hasSize && picked.box && describeLines(scene, picked.box),
   ];
+  if (picked.box && hasSize) byId("picked").append(element("span", "muted", describeLines(scene, picked.box)));
   byId("picked-figures").textContent = figures.filter(Boolean).join(" · ");
 }

@@ -141,6 +141,22 @@ export class CallTree {
   }
 
   /**
+   * @param {Box} box
+   * @returns {string} with its line, if only one weighs anything
+   */
+  describe(box) {
+    let only = box.frame;
+    for (let at = box.first; at < box.end && box.frame < 0 && box.parent; at++) {
+      const track = this.order[at];
+      if (this.rows[COLUMNS * track + BYTES] === 0) continue;
+      const frame = this.frameAt(track, box.depth);
+      if (only >= 0 && only !== frame) return functionOf(box);
+      only = frame;
+    }
+    return only < 0 ? functionOf(box) : tracks.describe(only);
+  }
+
+  /**
    * @param {string} path
    * @returns {Box} the last that there is on the way
    */
@@ -180,12 +196,4 @@ export function pathOf(box) {
 /** @param {Box} box */
 export function functionOf({ callee }) {
   return callee < 0 ? "all" : tracks.functions[callee][0];
-}
-
-/**
- * @param {Box} box
- * @returns {string} with its line, if it has only one
- */
-export function describeBox(box) {
-  return box.frame < 0 ? functionOf(box) : tracks.describe(box.frame);
 }

@@ -45,6 +45,7 @@ export function weigh(state) {
   const { bytes, blocks, totals } = tracks;
   const rows = new Float64Array(COLUMNS * tracks.count);
   for (let track = 0, row = 0; track < tracks.count; track++, row += COLUMNS) {
+    if (state.view === "leaks" && totals[4 * track] === 0) continue;
     const first = tracks.pointAt(track, from);
     const second = tracks.pointAt(track, to);
     const before = (rows[row + BEFORE] = first < 0 ? 0 : bytes[first]);

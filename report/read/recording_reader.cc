@@ -8,6 +8,7 @@
 #include "report/model/demangle.h"
 #include "report/model/error.h"
 #include "report/read/census_reader.h"
+#include "report/read/change_log.h"
 #include "report/read/chunk_file.h"
 #include "report/read/fields.h"
 
@@ -56,6 +57,8 @@ class Decoder {
       if (record == Record::kCensus) censuses_.Take(field.bytes);
     });
   }
+
+  void Finish() { changes_.MoveInto(profile_.series); }
 
  private:
   void Define(Record record, data_view bytes) {
@@ -191,26 +194,12 @@ class Decoder {
       if (tag == kForks) tick.forks = field.number;
       if (tag == kCollections) tick.collections = field.number;
       if (tag == kFullCollections) tick.full_collections = field.number;
-      if (tag == kChanges) TakeChanges(field.bytes);
+      if (tag == kChanges) changes_.Add(profile_.ticks.size(), field.bytes, profile_.series.size());
     });
     if (!profile_.ticks.empty() && tick.seconds < profile_.ticks.back().seconds) {
       throw Malformed{"time"};
     }
     profile_.ticks.push_back(tick);
-  }
-
-  void TakeChanges(data_view packed) {
-    const auto tick = static_cast<uint32_t>(profile_.ticks.size());
-    ForEachRow<1 + format::kChangeValues>(packed, [&](const auto& row) {
-      const auto amount = [&row](size_t first) {
-        const auto value = [&](size_t index) {
-          return static_cast<double>(row[1 + first + index]);
-        };
-        return Amount{value(0), value(1) / format::kBlockScale, value(2) * value(2)};
-      };
-      Element(profile_.series, row[0], "series")
-          .points.push_back({tick, amount(format::kLiveBytes), amount(format::kAllocatedBytes)});
-    });
   }
 
   void TakeEnd(data_view bytes) {
@@ -270,6 +259,7 @@ class Decoder {
   std::vector<std::string> entry_points_;
   std::vector<std::string> texts_;
   CensusReader censuses_{profile_, texts_};
+  ChangeLog changes_;
   std::vector<uint32_t> depths_;
   std::unordered_map<uint64_t, uint32_t> locations_;
 };
@@ -297,6 +287,7 @@ Recording ReadRecording(InputFile& input) {
     }
   });
 
+  decoder.Finish();
   recording.whole_bytes = file.whole_bytes;
   profile.process.pid = static_cast<int>(file.header.pid);
   profile.process.run_id = file.header.run_id;

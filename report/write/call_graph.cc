@@ -71,9 +71,12 @@ std::vector<Edge> ChooseEdges(const Chart& chart, const std::vector<FunctionSize
       caller = &callee;
     }
   }
+  double least = 1;
+  for (const auto& [ends, edge] : all)
+    least = std::max(least, kSmallestShare / 5 * Weight(edge.size));
   std::vector<Edge> edges;
   for (const auto& [ends, edge] : all) {
-    if (Weight(edge.size) >= 1) edges.push_back(edge);
+    if (Weight(edge.size) >= least) edges.push_back(edge);
   }
   std::ranges::stable_sort(edges, std::greater{},
                            [](const Edge& edge) { return Weight(edge.size); });

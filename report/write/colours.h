@@ -15,8 +15,8 @@ namespace seep {
 using Colour = std::array<double, 3>;
 
 inline constexpr Colour kNeutral = {221, 225, 231};
-inline constexpr Colour kGrown = {244, 112, 96};
-inline constexpr Colour kShrunk = {104, 164, 240};
+inline constexpr Colour kGrown = {246, 136, 120};
+inline constexpr Colour kShrunk = {124, 177, 242};
 
 inline std::string Blend(const Colour& colour, double strength) {
   std::string text = "#";
