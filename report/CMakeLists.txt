@@ -1,13 +1,14 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
 
 add_library(seep_model STATIC
   model/frames.cc model/profile.cc model/short_name.cc model/suppression.cc model/units.cc)
-target_link_libraries(seep_model PUBLIC fmt::fmt)
+target_link_libraries(seep_model PUBLIC fmt::fmt tsl::robin_map)
 
 add_library(seep_read STATIC
   read/any_file.cc read/census_reader.cc read/change_log.cc

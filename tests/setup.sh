@@ -23,7 +23,7 @@ install_build_packages() {
   local jdk=()
   command -v javac >/dev/null || [[ -x ${JAVA_HOME:-}/bin/javac ]] || jdk=(default-jdk-headless)
   install_packages cmake g++ make pkg-config libunwind-dev libdw-dev libcli11-dev libfmt-dev \
-    nlohmann-json3-dev libprotozero-dev zlib1g-dev libcpp-httplib-dev "${jdk[@]}" "$@"
+    nlohmann-json3-dev libprotozero-dev zlib1g-dev libcpp-httplib-dev robin-map-dev "${jdk[@]}" "$@"
 }
 
 # Takes options for CMake.

@@ -59,7 +59,7 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
       (jdk_home.size() > 2 && frame.module.starts_with(jdk_home))) {
     return Role::kPlatform;
   }
-  const std::string folder = std::filesystem::path(frame.module).parent_path();
+  const auto folder = std::string_view(frame.module).substr(0, frame.module.rfind('/'));
   const bool is_library = std::ranges::count(known::kSystemLibraryFolders, folder) > 0 ||
                           frame.file.starts_with("/usr/include/") ||
                           StartsWithAny(frame.function, known::kLibraryNamespaces);

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <unordered_map>
-
+#include "report/model/flat_map.h"
 #include "report/model/short_name.h"
 
 namespace seep {
@@ -41,9 +40,10 @@ std::string Frame::Describe() const {
 }
 
 Frames::Frames(const Profile& profile) : profile_(profile) {
-  std::unordered_map<std::string, uint32_t> frame_ids;
-  std::unordered_map<std::string, uint32_t> function_ids;
+  FlatMap<uint64_t, uint32_t> frame_ids;
+  FlatMap<std::string, uint32_t> function_ids;
   const std::vector<SourcePosition> unknown(1);
+  frames_.reserve(profile.locations.size());
   for (const Location& location : profile.locations) {
     std::vector<uint32_t>& ids = frames_of_location_.emplace_back();
     const auto& positions = location.positions.empty() ? unknown : location.positions;
@@ -54,8 +54,8 @@ Frames::Frames(const Profile& profile) : profile_(profile) {
       const std::string function =
           fmt::format("{}\n{}\n{}", frame.function, frame.module, frame.file);
       frame.function_id = function_ids.try_emplace(function, function_ids.size()).first->second;
-      const auto [entry, added] =
-          frame_ids.try_emplace(fmt::format("{}\n{}", function, frame.line), frames_.size());
+      const uint64_t line = uint64_t{frame.function_id} << 32 | static_cast<uint32_t>(frame.line);
+      const auto [entry, added] = frame_ids.try_emplace(line, frames_.size());
       if (added) frames_.push_back(std::move(frame));
       ids.push_back(entry->second);
     }

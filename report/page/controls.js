@@ -104,10 +104,11 @@ export class Controls {
   step(steps, stretches) {
     this.isPlaying = false;
     const [start, now] = rangeOf(this.state);
-    const moved = Math.max(0, Math.min(lastMoment, now + steps));
-    if (!stretches) return this.update({ view: "live", at: moved }, true);
-    const fixed = this.state.view === "growth" ? start : now;
-    if (fixed !== moved) this.update({ view: "growth", from: Math.min(fixed, moved), to: Math.max(fixed, moved) }, true);
+    const [from, to] = [this.state.view === "growth" ? start : now, now];
+    const within = (/** @type {number} */ moment) => Math.max(0, Math.min(lastMoment, moment));
+    const range = steps < 0 ? { from: within(from + steps), to } : { from, to: within(to + steps) };
+    if (!stretches) this.update({ view: "live", at: within(now + steps) }, true);
+    else if (range.from < range.to) this.update({ view: "growth", ...range }, true);
   }
 
   /**

@@ -1,6 +1,7 @@
 // The pieces from which the page is built. No string is ever parsed as markup.
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const MOST_CURVE_POINTS = 128;
 
 /** @param {string} id */
 export function byId(id) {
@@ -50,7 +51,11 @@ export function curveChart(values, places = Array.from(values, (_, at) => at)) {
   if (values.length < 2) return chart;
   const top = Math.max(1, ...Array.from(values));
   const span = places[places.length - 1] - places[0] || 1;
-  const line = places.map((place, at) => `${(100 * (place - places[0])) / span},${100 - (100 * values[at]) / top}`);
+  const stride = Math.ceil(values.length / MOST_CURVE_POINTS);
+  const line = [];
+  for (let at = (values.length - 1) % stride; at < values.length; at += stride) {
+    line.push(`${((100 * (places[at] - places[0])) / span).toFixed(1)},${(100 - (100 * values[at]) / top).toFixed(1)}`);
+  }
   for (const [tag, points] of [["polygon", `0,100 ${line.join(" ")} 100,100`], ["polyline", line.join(" ")]]) {
     chart.appendChild(document.createElementNS(SVG_NAMESPACE, tag)).setAttribute("points", points);
   }

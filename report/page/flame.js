@@ -85,6 +85,7 @@ export class FlameGraph {
     const font = (context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`);
     const characterWidth = context.measureText("m").width;
 
+    let isBold = false;
     context.fillStyle = colourOf("sliver");
     for (const { box, x, width } of slivers) context.fillRect(x, (box.depth + 1) * ROW_HEIGHT, width - 1, ROW_HEIGHT - 1);
     this.rows.forEach((row, depth) => {
@@ -100,7 +101,9 @@ export class FlameGraph {
       for (const { box, x, width } of row) {
         const room = Math.floor((width - 2 * LABEL_PADDING) / characterWidth);
         if (room < 4) continue;
-        context.font = HAS_LIBRARIES && tracks.functions[box.callee]?.[2] ? `bold ${font}` : font;
+        const isOwn = HAS_LIBRARIES && tracks.functions[box.callee]?.[2] === 1;
+        if (isOwn !== isBold) context.font = isOwn ? `bold ${font}` : font;
+        isBold = isOwn;
         context.fillText(labelOf(scene, box, room), x + LABEL_PADDING, y + ROW_HEIGHT / 2 + 0.5, width);
       }
     });

@@ -4,36 +4,44 @@ import { tracks } from "./tracks.js";
 import { AFTER, BEFORE, BLOCKS, BYTES, COLUMNS, VARIANCE } from "./weights.js";
 
 /**
- * `frame` is -1 if it stands for several lines, and `callee` is -1 for the root.
- * @typedef {{callee: number, frame: number, depth: number, first: number, end: number, rank: number,
+ * `frame` is -1 if it stands for several lines, and `callee` is -1 for the root. Down to the depth
+ * `shared`, all its tracks have the same frames.
+ * @typedef {{callee: number, frame: number, depth: number, shared: number, first: number, end: number,
  *            parent: Box | null, children: Box[] | null}} Box
  * @typedef {{inverted: boolean, threads: boolean, own: boolean}} TreeShape
  */
 
+/** Looking through more tracks for the line of each label would slow a redraw down. */
+const MOST_SEARCHED = 2000;
+
 export class CallTree {
   /** @param {TreeShape} shape */
   constructor(shape) {
-    this.firstFrame = new Uint32Array(tracks.count + 1);
-    this.paths = new Uint32Array(tracks.stacks.length + tracks.count);
-    this.layPaths(shape);
+    const isPlain = !shape.inverted && !shape.threads && !shape.own;
+    this.firstFrame = isPlain ? tracks.firstFrame : new Uint32Array(tracks.count + 1);
+    this.paths = isPlain ? tracks.stacks : new Uint32Array(tracks.stacks.length + tracks.count);
+    if (!isPlain) this.layPaths(shape);
     this.order = new Uint32Array(tracks.count).map((_, track) => track);
     this.sums = new Float64Array(COLUMNS * (tracks.count + 1));
     /** @type {Float64Array} */
     this.rows = new Float64Array(0);
     this.childOf = new Int32Array(tracks.functions.length).fill(-1);
     /** @type {Box} */
-    this.root = { callee: -1, frame: -1, depth: 0, first: 0, end: tracks.count, rank: 0, parent: null, children: null };
+    this.root = { callee: -1, frame: -1, depth: 0, shared: 0, first: 0, end: tracks.count, parent: null, children: null };
   }
 
   /** @param {TreeShape} shape */
   layPaths({ inverted, threads, own }) {
     const { stacks, firstFrame, functions, calleeOf } = tracks;
     const { paths } = this;
+    const { count, threadFrame } = tracks;
     const isShown = calleeOf.map((callee) => (own ? functions[callee][2] : 1));
     const step = inverted ? -1 : 1;
-    for (let track = 0, length = 0; track < tracks.count; this.firstFrame[++track] = length) {
-      if (threads) paths[length++] = tracks.threadFrame[track];
-      const [first, end, start] = [firstFrame[track], firstFrame[track + 1], length];
+    for (let track = 0, length = 0; track < count; this.firstFrame[++track] = length) {
+      if (threads) paths[length++] = threadFrame[track];
+      const first = firstFrame[track];
+      const end = firstFrame[track + 1];
+      const start = length;
       for (let at = inverted ? end - 1 : first; at >= first && at < end; at += step) {
         if (isShown[stacks[at]]) paths[length++] = stacks[at];
       }
@@ -60,9 +68,13 @@ export class CallTree {
     const { sums, rows, order } = this;
     for (let at = first; at < end; at++) {
       const row = COLUMNS * order[at];
-      for (let column = 0, sum = COLUMNS * at; column < COLUMNS; column++, sum++) {
-        sums[sum + COLUMNS] = sums[sum] + rows[row + column];
-      }
+      const sum = COLUMNS * at;
+      const next = sum + COLUMNS;
+      sums[next + BYTES] = sums[sum + BYTES] + rows[row + BYTES];
+      sums[next + BLOCKS] = sums[sum + BLOCKS] + rows[row + BLOCKS];
+      sums[next + BEFORE] = sums[sum + BEFORE] + rows[row + BEFORE];
+      sums[next + AFTER] = sums[sum + AFTER] + rows[row + AFTER];
+      sums[next + VARIANCE] = sums[sum + VARIANCE] + rows[row + VARIANCE];
     }
   }
 
@@ -109,35 +121,54 @@ export class CallTree {
    */
   childrenOf(box) {
     if (box.children) return box.children;
-    const { childOf, order } = this;
+    if (box.shared <= box.depth) return (box.children = this.split(box));
+    const frame = this.frameAt(this.order[box.first], box.depth + 1);
+    return (box.children = [{ ...box, callee: tracks.calleeOf[frame], frame, depth: box.depth + 1, parent: box }]);
+  }
+
+  /** @param {Box} box */
+  split(box) {
+    const { childOf, order, paths, firstFrame } = this;
+    const { calleeOf, peak } = tracks;
     const depth = box.depth + 1;
     const members = this.membersOf(box).slice();
     const owners = new Int32Array(members.length).fill(-1);
     /** @type {Box[]} */
     const found = [];
+    /** @type {number[][]} */
+    const [leaders, peaks] = [[], []];
     for (let at = 0; at < members.length; at++) {
-      const frame = this.frameAt(members[at], depth);
-      if (frame < 0) continue;
-      const callee = tracks.calleeOf[frame];
+      const start = firstFrame[members[at]];
+      const length = firstFrame[members[at] + 1] - start;
+      if (length < depth) continue;
+      const frame = paths[start + depth - 1];
+      const callee = calleeOf[frame];
       if (childOf[callee] < 0) {
-        childOf[callee] = found.push({ callee, frame, depth, first: 0, end: 0, rank: 0, parent: box, children: null }) - 1;
+        childOf[callee] = found.length;
+        found.push({ callee, frame, depth, shared: length, first: 0, end: 0, parent: box, children: null });
+        leaders.push(start);
+        peaks.push(0);
       }
-      const child = found[(owners[at] = childOf[callee])];
+      const owner = (owners[at] = childOf[callee]);
+      const child = found[owner];
+      let shared = depth;
+      while (shared < child.shared && shared < length && paths[start + shared] === paths[leaders[owner] + shared]) shared++;
+      child.shared = shared;
       child.end++;
-      child.rank += tracks.peak[members[at]];
       if (child.frame !== frame) child.frame = -1;
+      peaks[owner] += peak[members[at]];
     }
-    box.children = found.slice().sort((a, b) => b.rank - a.rank);
+    const children = [...found.keys()].sort((a, b) => peaks[b] - peaks[a]).map((owner) => found[owner]);
     let free = box.first;
-    for (const child of box.children) {
+    for (const child of children) {
       childOf[child.callee] = -1;
       child.first = free;
       free += child.end;
       child.end = child.first;
     }
     for (let at = 0; at < members.length; at++) order[owners[at] < 0 ? free++ : found[owners[at]].end++] = members[at];
-    if (found[0]?.end !== box.end || found.length > 1) this.addUp(box.first, box.end);
-    return box.children;
+    if (found.length > 1 || owners.includes(-1)) this.addUp(box.first, box.end);
+    return children;
   }
 
   /**
@@ -146,7 +177,8 @@ export class CallTree {
    */
   describe(box) {
     let only = box.frame;
-    for (let at = box.first; at < box.end && box.frame < 0 && box.parent; at++) {
+    const isOpen = box.frame < 0 && box.parent && box.end - box.first <= MOST_SEARCHED;
+    for (let at = box.first; isOpen && at < box.end; at++) {
       const track = this.order[at];
       if (this.rows[COLUMNS * track + BYTES] === 0) continue;
       const frame = this.frameAt(track, box.depth);

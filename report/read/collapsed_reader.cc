@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "report/model/demangle.h"
+#include "report/model/flat_map.h"
 #include "report/model/short_name.h"
 #include "report/read/import_builder.h"
 #include "report/read/text_cursor.h"
@@ -64,8 +65,8 @@ class Reader {
                                                   : "",
                           Quoted(line->substr(line->rfind(';') + 1)));
       }
-      std::string_view shorter = stack;
-      with_two_values += CutValue(shorter) ? 1 : 0;
+      std::string_view leaf = stack.substr(stack.rfind(';') + 1);
+      with_two_values += CutValue(leaf) ? 1 : 0;
       moment.holdings.push_back({SeriesOf(stack), {*bytes}});
     }
     if (moment.holdings.empty()) throw Error("{} has no stacks in it", file_.name());
@@ -126,7 +127,7 @@ class Reader {
   InputFile& file_;
   ImportBuilder builder_{"file of collapsed stacks"};
   std::deque<std::string> names_;
-  std::unordered_map<std::string_view, uint32_t> locations_;
+  FlatMap<std::string_view, uint32_t> locations_;
   std::vector<uint32_t> stack_;
 };
 

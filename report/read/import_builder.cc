@@ -50,8 +50,8 @@ uint32_t ImportBuilder::AddLocation(Location location) {
 }
 
 uint32_t ImportBuilder::LocationAt(size_t module, uint64_t offset) {
-  const auto [entry, added] = locations_[module].try_emplace(offset);
-  if (added) entry->second = AddLocation({FrameKind::kNative, module, offset});
+  const auto [entry, added] = locations_[module].try_emplace(offset, profile_.locations.size());
+  if (added) AddLocation({FrameKind::kNative, module, offset});
   return entry->second;
 }
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "report/model/flat_map.h"
 #include "report/model/profile.h"
 
 namespace seep {
@@ -45,11 +45,11 @@ class ImportBuilder {
 
   Profile profile_;
   std::map<std::pair<std::string, std::string>, size_t> modules_;
-  std::vector<std::unordered_map<uint64_t, uint32_t>> locations_;  // by module
+  std::vector<FlatMap<uint64_t, uint32_t>> locations_;  // by module
   std::vector<uint32_t> first_children_;  // by node: most have one, and need no entry below
-  std::unordered_map<uint64_t, uint32_t> other_children_;
+  FlatMap<uint64_t, uint32_t> other_children_;
   std::map<std::string, uint32_t, std::less<>> threads_;
-  std::unordered_map<uint64_t, uint32_t> series_;
+  FlatMap<uint64_t, uint32_t> series_;
   std::optional<uint32_t> no_stack_;
 };
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "report/model/demangle.h"
+#include "report/model/flat_map.h"
 #include "report/model/frames.h"
 #include "report/model/pprof_schema.h"
 #include "report/model/short_name.h"
@@ -42,8 +43,7 @@ void AppendNumbers(const Field& field, std::vector<uint64_t>& numbers) {
 }
 
 template <typename Value>
-const Value& Lookup(const std::unordered_map<uint64_t, Value>& table, uint64_t id,
-                    const char* what) {
+const Value& Lookup(const FlatMap<uint64_t, Value>& table, uint64_t id, const char* what) {
   const auto entry = table.find(id);
   if (entry == table.end()) throw Malformed{what};
   return entry->second;
@@ -222,9 +222,9 @@ class Reader {
   uint64_t interval_ = 0;
   Columns live_;
   Columns allocated_;
-  std::unordered_map<uint64_t, SourcePosition> functions_;
-  std::unordered_map<uint64_t, Mapping> mappings_;
-  std::unordered_map<uint64_t, uint32_t> locations_;
+  FlatMap<uint64_t, SourcePosition> functions_;
+  FlatMap<uint64_t, Mapping> mappings_;
+  FlatMap<uint64_t, uint32_t> locations_;
   std::vector<uint64_t> ids_;
   std::vector<uint64_t> values_;
   std::vector<uint32_t> stack_;

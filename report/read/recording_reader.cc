@@ -1,12 +1,12 @@
 #include "report/read/recording_reader.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "interpose/format/frame.h"
 #include "interpose/format/records.h"
 #include "report/model/demangle.h"
 #include "report/model/error.h"
+#include "report/model/flat_map.h"
 #include "report/read/census_reader.h"
 #include "report/read/change_log.h"
 #include "report/read/chunk_file.h"
@@ -261,7 +261,7 @@ class Decoder {
   CensusReader censuses_{profile_, texts_};
   ChangeLog changes_;
   std::vector<uint32_t> depths_;
-  std::unordered_map<uint64_t, uint32_t> locations_;
+  FlatMap<uint64_t, uint32_t> locations_;
 };
 
 }  // namespace

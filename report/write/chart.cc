@@ -50,11 +50,11 @@ void Chart::Add(const Stack& stack, const Size& size) {
   Path& path = paths.emplace_back(Path{{}, size});
   path.functions.reserve(stack.size());
   for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-    const auto [known, is_new_frame] = by_frame_.try_emplace(*frame);
+    auto [known, is_new_frame] = by_frame_.try_emplace(*frame);
     if (is_new_frame) {
       const auto [named, added] = by_name_.try_emplace((*frame)->function, functions.size());
       if (added) functions.push_back({Printable((*frame)->function), *frame});
-      known->second = named->second;
+      known.value() = named->second;
     }
     path.functions.push_back(known->second);
   }

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "report/model/difference.h"
+#include "report/model/flat_map.h"
 #include "report/model/report.h"
 
 namespace seep {
@@ -54,8 +54,8 @@ class Chart {
   void Add(const Stack& stack, const Size& size);
   void Sort();
 
-  std::unordered_map<const Frame*, uint32_t> by_frame_;
-  std::unordered_map<std::string, uint32_t> by_name_;
+  FlatMap<const Frame*, uint32_t> by_frame_;
+  FlatMap<std::string, uint32_t> by_name_;
 };
 
 }  // namespace seep

@@ -2,8 +2,8 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <unordered_map>
 
+#include "report/model/flat_map.h"
 #include "report/write/difference_wording.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
@@ -47,8 +47,8 @@ class SiteStream {
     text.back() = ',';
     text += "\"stack\":[";
     for (const char* comma = ""; const Frame* frame : stack) {
-      const auto [known, added] = frames_.try_emplace(frame);
-      if (added) known->second = Dump(FrameJson(*frame));
+      auto [known, added] = frames_.try_emplace(frame);
+      if (added) known.value() = Dump(FrameJson(*frame));
       text.append(std::exchange(comma, ",")).append(known->second);
     }
     out_ << text << "]}";
@@ -58,7 +58,7 @@ class SiteStream {
   std::ostream& out_;
   std::string ending_;
   const char* separator_ = "\n";
-  std::unordered_map<const Frame*, std::string> frames_;
+  FlatMap<const Frame*, std::string> frames_;
 };
 
 Json SharesJson(const std::vector<Share>& shares) {

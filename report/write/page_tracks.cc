@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 #include <protozero/varint.hpp>
-#include <unordered_map>
 
+#include "report/model/flat_map.h"
 #include "report/write/wording.h"
 
 namespace seep {
@@ -77,7 +77,7 @@ class Packer {
 
   // Functions match by name, since two profiles have their own frames.
   size_t FrameId(const Frame& frame) {
-    const auto [known, is_new] = frame_ids_.try_emplace(&frame);
+    auto [known, is_new] = frame_ids_.try_emplace(&frame);
     if (!is_new) return known->second;
     const auto [function, is_new_function] =
         function_ids_.try_emplace(frame.function, functions_.size());
@@ -89,17 +89,17 @@ class Packer {
     const std::string place = Printable(frame.Describe().substr(frame.function.size()));
     const auto [entry, added] = places_.try_emplace({function->second, place}, frames_.size());
     if (added) frames_.push_back({function->second, place});
-    return known->second = entry->second;
+    return known.value() = entry->second;
   }
 
   std::string packed_;
   Json functions_ = Json::array();
   Json frames_ = Json::array();
   Json threads_ = Json::array();
-  std::unordered_map<const Frame*, size_t> frame_ids_;
-  std::unordered_map<std::string_view, size_t> function_ids_;
+  FlatMap<const Frame*, size_t> frame_ids_;
+  FlatMap<std::string_view, size_t> function_ids_;
   std::map<std::pair<size_t, std::string>, size_t> places_;
-  std::unordered_map<std::string_view, size_t> thread_ids_;
+  FlatMap<std::string_view, size_t> thread_ids_;
 };
 
 }  // namespace

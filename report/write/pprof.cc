@@ -7,9 +7,9 @@
 #include <cmath>
 #include <map>
 #include <protozero/pbf_builder.hpp>
-#include <unordered_map>
 
 #include "report/model/error.h"
+#include "report/model/flat_map.h"
 #include "report/model/pprof_schema.h"
 #include "report/write/difference_wording.h"
 #include "report/write/headline.h"
@@ -138,14 +138,15 @@ class Encoder {
   }
 
   uint64_t FunctionOf(const Frame& frame) {
-    const std::pair key(String(frame.function), String(frame.file));
-    const auto [entry, added] = functions_.try_emplace(key, functions_.size() + 1);
+    const int64_t name = String(frame.function);
+    const int64_t file = String(frame.file);
+    const auto [entry, added] = functions_.try_emplace(name << 32 | file, functions_.size() + 1);
     if (!added) return entry->second;
     // Given an equal system name too, pprof would cut "<init>" off as a template's arguments.
     Builder<pprof::Function> message(profile_, pprof::Profile::kFunction);
     message.add_uint64(pprof::Function::kId, entry->second);
-    message.add_int64(pprof::Function::kName, key.first);
-    message.add_int64(pprof::Function::kFileName, key.second);
+    message.add_int64(pprof::Function::kName, name);
+    message.add_int64(pprof::Function::kFileName, file);
     return entry->second;
   }
 
@@ -166,10 +167,10 @@ class Encoder {
   std::string bytes_;
   Builder<pprof::Profile> profile_{bytes_};
   std::string string_table_;
-  std::unordered_map<std::string, int64_t> strings_;
+  FlatMap<std::string, int64_t> strings_;
   std::map<std::pair<std::string, std::string>, uint64_t> mappings_;
-  std::map<std::pair<int64_t, int64_t>, uint64_t> functions_;
-  std::unordered_map<const Frame*, uint64_t> locations_;
+  FlatMap<int64_t, uint64_t> functions_;
+  FlatMap<const Frame*, uint64_t> locations_;
 };
 
 }  // namespace
@@ -177,7 +178,7 @@ class Encoder {
 void WritePprof(const Report& report, std::ostream& out) {
   const bool shows_allocated = report.chosen == ViewKind::kAllocated;
   std::vector<Sample> samples;
-  std::unordered_map<const Stack*, size_t> places;
+  FlatMap<const Stack*, size_t> places;
   const auto gather = [&](ViewKind kind, Amount Sample::*amount) {
     if (!report.views.contains(kind)) return;
     for (const View::Entry& entry : report.views.at(kind).stacks) {

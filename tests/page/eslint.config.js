@@ -5,5 +5,5 @@ export default [
   { ignores: ["build*/"] },
   js.configs.recommended,
   { files: ["report/page/*.js"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/page/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["tests/page/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];
