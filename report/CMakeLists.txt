@@ -3,7 +3,7 @@ find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
 
 add_library(seep_model STATIC

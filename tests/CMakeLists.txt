@@ -38,13 +38,19 @@ seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
           scenario/leaks_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/names_test.cc)
+seep_tests(report
+  SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
+          scenario/imports_test.cc scenario/terminal_test.cc
+  LIBRARIES PkgConfig::httplib util)
 seep_tests(hazard SOURCES hazard/attach_test.cc hazard/life_cycle_test.cc hazard/odd_places_test.cc)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/leaks_test.cc jvm/regions_test.cc jvm/stacks_test.cc
           jvm/stress_test.cc
   LIBRARIES seep_read)
 seep_tests(interop
-  SOURCES interop/java_libraries_test.cc interop/programs_test.cc interop/servers_test.cc)
+  SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
+          interop/programs_test.cc interop/servers_test.cc
+  LIBRARIES PkgConfig::httplib ${CMAKE_DL_LIBS})
 
 foreach(benchmark overhead java_stack_cost ledger_cost)
   add_executable(${benchmark} bench/${benchmark}.cc)

@@ -1,6 +1,7 @@
 #include "report/analyze/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <regex.h>
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 
 namespace seep {
 namespace {
+
+constexpr size_t kMostNamed = 5;
 
 class Pattern {
  public:
@@ -80,11 +83,27 @@ class Sifter {
         if (subject_.profile.OmitsStart() && !finding.series.empty()) Describe(finding);
       }
     }
+    WarnOfIdleSuppressions();
     using enum Verdict::Conclusion;
     if (verdict_.conclusion == kLeak || verdict_.conclusion == kUndecided) Conclude(verdict_);
   }
 
  private:
+  // A known leak need not show in every run. But beside one that remains, the pattern may be
+  // mistyped.
+  void WarnOfIdleSuppressions() {
+    std::vector<std::string_view> idle;
+    for (const Suppression& each : suppressions_) {
+      if (std::ranges::count(verdict_.suppressed, each.pattern, &Finding::suppression) == 0)
+        idle.emplace_back(each.pattern);
+    }
+    if (idle.empty() || verdict_.suspects.empty()) return;
+    const size_t named = std::min(idle.size(), kMostNamed);
+    verdict_.warnings.push_back(fmt::format(
+        "These suppressions match no leak: {}{}", fmt::join(std::span(idle).first(named), ", "),
+        named < idle.size() ? fmt::format(" and {} more", idle.size() - named) : ""));
+  }
+
   void Describe(Finding& finding) const {
     const Site& site = finding.site;
     Group group{finding.series};

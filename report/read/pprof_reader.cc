@@ -169,7 +169,8 @@ class Reader {
           Lookup(functions_, line[pprof::Line::kFunctionId], "function id"));
       location.positions.back().line = static_cast<int>(line[pprof::Line::kLine]);
     });
-    location.is_verbatim = !location.positions.empty();
+    // pprof may have found the line, but not the name.
+    location.is_verbatim = !location.positions.empty() && !location.positions[0].function.empty();
     if (location.is_verbatim && IsJvmSource(location.positions[0].file)) {
       location.kind = FrameKind::kJava;
     }

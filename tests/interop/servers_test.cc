@@ -1,10 +1,10 @@
 // Real servers from Debian, under load on loopback.
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "tests/support/loopback.h"
 #include "tests/support/profiling.h"
 
 namespace seep::test {
@@ -13,16 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::string kTomcat = "/usr/share/tomcat10";
-
-int FreeLoopbackPort() {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  EXPECT_EQ(bind(probe, reinterpret_cast<sockaddr*>(&address), size), 0);
-  getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size);
-  close(probe);
-  return ntohs(address.sin_port);
-}
 
 class Servers : public Profiling {
  protected:

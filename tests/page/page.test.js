@@ -1,104 +1,182 @@
-// The flame graph in a real browser. CHROMIUM is the browser's path; without it the tests skip.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { columnAt, coveredShare, folder, frameAt, isBlue, isRed, mallocLeak, mappingLeak, pageTest, placeOf, root, seep } from "./browser.js";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
-const seep = join(root, "build/bin/seep");
-const fixture = join(root, "tests/fixtures/v1.seep");
-const folder = mkdtempSync(join(tmpdir(), "seep-page-"));
-const executablePath = process.env.CHROMIUM;
-const browser = executablePath && (await chromium.launch({ executablePath }));
-const skip = !browser && "needs Chromium";
+const live = ["report", mallocLeak, "--view", "live"];
+const siteNames = async (page) => (await page.locator("#sites .site").allTextContents()).map((name) => name.split(" ")[0]);
+const hashOf = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+const mebibytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
-after(async () => {
-  if (browser) await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-async function open(command) {
-  const file = join(folder, "report.html");
-  execFileSync(seep, [...command, "-o", file]);
-  const page = await browser.newPage();
-  const trouble = [];
-  page.on("pageerror", (error) => trouble.push(error.message));
-  page.on("request", (request) => request.isNavigationRequest() || trouble.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
-  return { page, trouble };
-}
-
-async function frameAt(page, share, row) {
-  const { width } = await page.locator("#flame").boundingBox();
-  await page.hover("#flame", { position: { x: share * width, y: 20 * row + 10 } });
-  return page.textContent("#tooltip");
-}
-
-async function rowOf(page, share, name) {
-  for (let row = 0; ; row++) if ((await frameAt(page, share, row)).startsWith(name)) return row;
-}
-
-test("opens on the verdict, with no errors and no network", { skip }, async () => {
-  const { page, trouble } = await open(["report", fixture]);
+pageTest("opens on the verdict", async (page, open) => {
+  await open(["report", mallocLeak]);
   assert.equal(await page.textContent("h1"), "1 leak");
-  assert.match(await page.textContent(".finding.leak"), /39\.1 MiB.*LeakHeaders \(leaks\.cc:\d+\)/);
-  assert.match(await frameAt(page, 0.5, await rowOf(page, 0.5, "LeakHeaders")), /100\.0%\) in 40,000 blocks/);
-  assert.deepEqual(trouble, []);
+  assert.match(await page.textContent(".finding.leak"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB ±0 B\+17\.1 MiB\/s/);
+  assert.equal(await page.locator(".finding.leak polyline").count(), 1);
+  assert.match((await columnAt(page, 0.5)).at(-2), /^LeakHeaders.*39\.1 MiB in 40,000 blocks, 100\.0%/);
 });
 
-test("switches views, searches and zooms", { skip }, async () => {
-  const { page } = await open(["report", fixture, "--view", "allocated"]);
-  assert.match(await page.textContent("#title"), /^Allocated/);
-  await page.getByRole("tab", { name: "live" }).click();
+pageTest("colours the leak, and not the larger table beside it", async (page, open) => {
+  await open(live);
+  const share = await coveredShare(page, "#flame", isRed);
+  assert.ok(Math.abs(share - 39.1 / 96.9) < 0.02, `${share}`);
+  await page.getByRole("button", { name: "by kind" }).click();
+  assert.equal(await coveredShare(page, "#flame", isRed), 0);
+});
+
+pageTest("a drag shows what grew in that range, as the command line has it", async (page, open) => {
+  await open(live);
+  const { x, y, width } = await page.locator("#timeline").boundingBox();
+  await page.mouse.move(x + 0.8 * width, y + 90);
+  await page.mouse.down();
+  await page.mouse.move(x + 0.4 * width, y + 90, { steps: 4 });
+  await page.mouse.up();
+  const { view, from, to } = await hashOf(page);
+  assert.equal(view, "growth");
+  const { changes } = JSON.parse(seep(["diff", mallocLeak, "--from", from, "--to", to, "-f", "json"]));
+  assert.ok(changes[0].bytes > 10e6);
+  assert.match((await columnAt(page, 0.5)).at(-2), new RegExp(`^LeakHeaders.*\\)${mebibytes(changes[0].bytes)} in`));
+  assert.ok(!(await siteNames(page)).includes("DecoyTable"));
+});
+
+pageTest("a click, the slider and playing show the heap at each moment", async (page, open) => {
+  await open(live);
+  await page.click("#timeline", { position: { x: 600, y: 90 } });
+  const { at } = await hashOf(page);
+  const { view } = JSON.parse(seep([...live, "--to", at, "-f", "json"]));
+  assert.match(await page.textContent("#title"), new RegExp(`^Live after .*: ${mebibytes(view.bytes)} in`));
+
+  await page.locator("#slider").fill("9000");
+  assert.match(await page.textContent("#title"), /^Live after 2\.\d s/);
+  await page.getByRole("button", { name: "Play" }).click();
+  await page.getByText("Live at the end: 96.9 MiB").waitFor();
+  await page.getByRole("button", { name: "Play" }).waitFor();
+});
+
+pageTest("searches, zooms, and gives the selected frame's own curve", async (page, open) => {
+  await open(live);
   await page.fill("#search", "decoytable");
-  assert.match(await page.textContent("#matched"), /^48\.0 MiB/);
-
-  const row = await rowOf(page, 0.02, "Decoy");
-  const name = await frameAt(page, 0.02, row);
-  assert.notEqual(await frameAt(page, 0.9, row), name);
-  await page.click("#flame", { position: { x: 20, y: 20 * row + 10 } });
-  assert.equal(await frameAt(page, 0.9, row), name);
+  assert.match(await page.textContent("#picked-figures"), /^48\.0 MiB in 1 block \(49\.5%\)/);
   await page.keyboard.press("Escape");
-  assert.notEqual(await frameAt(page, 0.91, row), name);
+
+  const row = (await columnAt(page, 0.7)).findIndex((frame) => frame.startsWith("LeakHeaders"));
+  assert.match(await frameAt(page, 0.1, row), /^malloc48/);
+  await page.click("#flame", await placeOf(page, 0.7, row));
+  assert.match(await frameAt(page, 0.1, row), /^LeakHeaders/);
+  const points = (await page.getAttribute("#picked-curve polyline", "points")).split(" ").map((point) => point.split(",").map(Number));
+  for (const [x, y] of points) assert.ok(Math.abs(100 - y - x) < 6, `a steady leak is not at ${x},${y}`);
+  await page.keyboard.press("Escape");
+  assert.match(await frameAt(page, 0.11, row), /^malloc48/);
 });
 
-test("shows the program's text as text", { skip }, async () => {
+pageTest("inverts, counts blocks, splits by thread and hides libraries", async (page, open) => {
+  await open(live);
+  const names = async (share) => (await columnAt(page, share)).map((frame) => frame.match(/^[a-z_]+/i)[0]);
+  assert.equal((await names(0.2))[1], "_start");
+  await page.click("#own");
+  assert.deepEqual([(await names(0.2))[1], (await names(0.2)).at(-1)], ["main", "DecoyTable"]);
+  await page.click("#inverted");
+  assert.equal((await names(0.2))[1], "DecoyTable");
+  await page.getByRole("button", { name: "blocks", exact: true }).click();
+  assert.equal((await names(0.2))[1], "LeakHeaders");
+  await page.click("#threads");
+  assert.deepEqual((await names(0.2)).slice(1, 3), ["leaks", "LeakHeaders"]);
+});
+
+pageTest("sorts the table", async (page, open) => {
+  await open(live);
+  assert.deepEqual((await siteNames(page)).slice(0, 3), ["DecoyTable", "LeakHeaders", "DecoyCache"]);
+  await page.locator("th").getByText("Blocks").click();
+  assert.deepEqual((await siteNames(page)).slice(0, 2), ["LeakHeaders", "DecoyCache"]);
+  await page.locator("th").getByText("Blocks").click();
+  assert.equal((await siteNames(page)).at(-1), "LeakHeaders");
+  await page.locator("th").getByText("Site").click();
+  assert.equal((await siteNames(page))[0], "DecoyCache");
+});
+
+pageTest("works by keyboard, and the URL brings the same view back", async (page, open) => {
+  await open(["report", mallocLeak]);
+  const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+  const light = await background();
+  for (const key of ["3", "ArrowLeft", "Shift+ArrowLeft", "Shift+ArrowLeft", "i", "d"]) await page.keyboard.press(key);
+  await page.focus("#flame");
+  for (const key of ["ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key);
+  assert.match(await page.textContent("#picked"), /^LeakHeaders/);
+  assert.match(await page.textContent("#title"), /^Gained from/);
+  assert.notEqual(await background(), light);
+
+  const look = () => Promise.all([page.textContent("#graph"), background(), page.locator("#flame").evaluate((canvas) => canvas.toDataURL())]);
+  const before = await look();
+  await page.reload();
+  assert.deepEqual(await look(), before);
+  await page.evaluate(() => (location.hash = "view=nonsense&at=x&from=9&to=1&zoom=999.x&sort=__proto__"));
+  await page.getByText("Held by the leaks").waitFor();
+});
+
+pageTest("the timeline has the ledger, the limit, collections and marks", async (page, open) => {
+  await open(["report", mappingLeak]);
+  assert.match(await page.textContent("#layers"), /^LeakMiddles.*DecoyTable.*resident$/);
+  await page.getByRole("button", { name: "by ledger part" }).click();
+  await page.hover("#timeline", { position: { x: 1170, y: 90 } });
+  assert.match(await page.textContent("#tooltip"), /resident10\d MiBanonymous mappings3\d\.\d MiB/);
+  assert.match(await page.textContent("#ledger"), /anonymous mappings39\.1 MiB\+39\.1 MiB/);
+
+  mkdirSync(join(folder, "cgroup/memory"), { recursive: true });
+  for (const file of ["memory.max", "memory/memory.limit_in_bytes"]) writeFileSync(join(folder, "cgroup", file), `${300 << 20}`);
+  for (const file of ["memory.current", "memory/memory.usage_in_bytes"]) writeFileSync(join(folder, "cgroup", file), "1000");
+  const examples = join(root, "build/examples");
+  seep(["run", "-o", "java.seep", "--", join(examples, "java"), "-cp", examples, "Replies"], { SEEP_CGROUP_ROOT: join(folder, "cgroup") });
+  await open(["report", "java.seep"]);
+  assert.match(await page.textContent("#layers"), /limit, 300 MiBgarbage collections$/);
+  assert.match(await page.textContent(".remedy"), /until end\(\) is called/);
+
+  execFileSync(join(root, "build/programs/api_user"), { cwd: folder });
+  await open(["report", "run.seep"]);
+  const { width } = await page.locator("#timeline").boundingBox();
+  let said = "";
+  for (let x = 62; x < width && !said.includes("warmed up"); x += 10) {
+    await page.hover("#timeline", { position: { x, y: 90 } });
+    said = await page.textContent("#tooltip");
+  }
+  assert.match(said, /warmed up/);
+});
+
+pageTest("shows the program's text as text", async (page, open) => {
   const name = "script><img src=x onerror=alert(1)><!--";
   mkdirSync(join(folder, "<"));
   const program = join(folder, "<", name);
   copyFileSync(join(root, "build/programs/leaks"), program);
   execFileSync("strip", [program]);
-  const recording = join(folder, "odd.seep");
-  execFileSync(seep, ["run", "-o", recording, "--", program, "malloc"], { stdio: "ignore" });
-  const { page, trouble } = await open(["report", recording]);
+  seep(["run", "-o", "odd.seep", "--", program, "malloc"]);
+  await open(["report", "odd.seep"]);
   assert.ok((await page.textContent(".finding.leak button")).startsWith(name));
   assert.ok((await page.textContent("#warnings")).includes(`</${name}`));
+  assert.ok((await columnAt(page, 0.5)).at(-2).startsWith(name));
   assert.equal(await page.locator("img").count(), 0);
-  assert.deepEqual(trouble, []);
+
+  await open(["report", "odd.seep"], "flame.svg");
+  assert.ok((await page.locator("text").allTextContents()).some((text) => text.startsWith(`${name}+0x`)));
+  assert.equal(await page.locator("parsererror, img").count(), 0);
 });
 
-test("a diff is red where it grew, and blue where a stack has vanished", { skip }, async () => {
-  const { page, trouble } = await open(["diff", fixture, join(root, "tests/fixtures/v2.seep")]);
-  assert.match(await page.textContent(".finding.grew"), /\+39\.1 MiBnewMap /);
-  assert.match(await page.textContent(".finding.shrank"), /vanishedLeakHeaders/);
-  const columns = await page.locator("#flame").evaluate((canvas) => {
-    const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-    const [red, blue] = [new Set(), new Set()];
-    for (let at = 0; at < pixels.length; at += 4) {
-      const lead = pixels[at] - pixels[at + 2];
-      if (Math.abs(lead) > 120) (lead > 0 ? red : blue).add((at / 4) % canvas.width);
-    }
-    return [red.size / canvas.width, blue.size / canvas.width];
-  });
-  for (const share of columns) assert.ok(share > 0.15, `${columns}`);
-  assert.deepEqual(trouble, []);
+pageTest("a diff is red where it grew, and blue where a stack has vanished", async (page, open) => {
+  await open(["diff", mallocLeak, mappingLeak]);
+  assert.match(await page.textContent(".finding.grew"), /\+39\.1 MiBMap .*new/);
+  assert.match(await page.textContent(".finding.shrank"), /LeakHeaders.*vanished/);
+  for (const holds of [isRed, isBlue]) assert.ok((await coveredShare(page, "#flame", holds)) > 0.15);
+  await page.getByRole("tab", { name: "before" }).click();
+  assert.match(await page.textContent("#title"), /^Live before: 96\.9 MiB/);
 });
 
-test("shows the ledger", { skip }, async () => {
-  const { page } = await open(["report", join(root, "tests/fixtures/v2.seep")]);
-  assert.match(await page.textContent("#ledger"), /39\.1 MiB\+39\.1 MiBanonymous mappings/);
+pageTest("shows replicas, and a file with one moment and no counts", async (page, open) => {
+  await open(["report", mallocLeak, mappingLeak]);
+  assert.match(await page.textContent("#findings"), /in 1 of 2 replicas.*in 1 of 2 replicas/);
+  assert.match(await page.textContent("#title"), /78\.1 MiB/);
+
+  writeFileSync(join(folder, "stacks"), "main;a 3072\nmain;b 1024\n");
+  await open(["report", "stacks"]);
+  assert.equal(await frameAt(page, 0.9, 2), "b1.0 KiB, 25.0% of the bytes");
+  assert.ok(await page.locator("#timeline").isHidden());
+  assert.ok(await page.getByRole("button", { name: "blocks" }).isHidden());
 });

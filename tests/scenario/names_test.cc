@@ -69,6 +69,24 @@ TEST_F(Names, ComeFromABuildIdEvenAfterTheRun) {
   EXPECT_GT(Leaker({"--debug-dir", scratch_ / "debug"})["line"], 0);
 }
 
+TEST_F(Names, ComeFromASysroot) {
+  SplitOffDebugFile();
+  Do({"objcopy", "--add-gnu-debuglink=plugin.debug", library_});
+  const fs::path copies = scratch_ / "root" + scratch_.path().string();
+  const fs::path debug_files = scratch_ / "root/usr/lib/debug" + scratch_.path().string();
+  for (const fs::path& folder : {copies, debug_files}) fs::create_directories(folder);
+  fs::rename(scratch_ / "plugin.debug", debug_files / "plugin.debug");
+  RecordPlugin();
+  fs::rename(library_, copies / "my plugin.so");
+  EXPECT_THAT(Leaker()["function"].get<std::string>(), HasSubstr("+0x"));
+  EXPECT_EQ(Leaker({"--sysroot", scratch_ / "root"})["function"], "DecodeA");
+
+  fs::copy_file(Program("libplugin_b.so"), copies / "my plugin.so",
+                fs::copy_options::overwrite_existing);
+  EXPECT_THAT(Leaker({"--sysroot", scratch_ / "root"})["function"].get<std::string>(),
+              HasSubstr("+0x"));
+}
+
 TEST_F(Names, AreSavedInTheRecording) {
   RecordPlugin();
   fs::remove(library_);

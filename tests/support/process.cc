@@ -67,6 +67,8 @@ Process::~Process() {
 
 std::string Process::OutputSoFar() const { return ReadFile(streams_ / "out"); }
 
+std::string Process::ErrorsSoFar() const { return ReadFile(streams_ / "err"); }
+
 Result Process::Wait(std::chrono::seconds limit) {
   int status = 0;
   rusage usage{};
@@ -76,7 +78,7 @@ Result Process::Wait(std::chrono::seconds limit) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), OutputSoFar(),
-          ReadFile(streams_ / "err"), seconds(usage.ru_utime) + seconds(usage.ru_stime)};
+          ErrorsSoFar(), seconds(usage.ru_utime) + seconds(usage.ru_stime)};
 }
 
 Result Run(const Words& command, const Options& options) {

@@ -52,6 +52,7 @@ class Process {
 
   int pid() const { return pid_; }
   std::string OutputSoFar() const;
+  std::string ErrorsSoFar() const;
 
   // Throws if the process hangs.
   Result Wait(std::chrono::seconds limit = std::chrono::seconds(120));

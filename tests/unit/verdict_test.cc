@@ -338,6 +338,16 @@ TEST_P(VerdictTest, ADiffMarksWhatIsWithinSamplingError) {
   EXPECT_LE(std::ranges::count(difference.sites, false, &Change::IsWithinError), 15);
 }
 
+TEST_P(VerdictTest, AScatteredLeakIsNamedAndSizedByItsCommonCaller) {
+  Restart(10, 0);
+  for (int site = 0; site < 300; ++site) {
+    run_.Add({Numbered("Field", site), "Parse", "main"}, Ramp(0.04));
+    run_.Add({Numbered("Setting", site), "main"}, Cache(0.05, 0.01));
+  }
+  ASSERT_THAT(Names(Decide().suspects), ElementsAre("Parse"));
+  EXPECT_NEAR(verdict_.suspects[0].site.amount.bytes, 12 * kMiB, 0.2 * kMiB);
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, VerdictTest, testing::Range(0U, 10U));
 
 }  // namespace

@@ -33,8 +33,9 @@ std::shared_ptr<ModuleSymbols> Symbolizer::Open(const ModuleFile& module,
 void Symbolizer::Name(Profile& profile) {
   std::map<size_t, std::vector<Location*>> wanting;
   for (Location& location : profile.locations) {
-    const bool has_line = !location.positions.empty() && !location.positions[0].file.empty();
-    if (location.kind == FrameKind::kNative && !has_line && !location.is_verbatim) {
+    const bool is_known = !location.positions.empty() && !location.positions[0].file.empty() &&
+                          !location.positions[0].function.empty();
+    if (location.kind == FrameKind::kNative && !is_known && !location.is_verbatim) {
       wanting[location.module].push_back(&location);
     }
   }
