@@ -52,7 +52,7 @@ seep_tests(interop
           interop/programs_test.cc interop/servers_test.cc
   LIBRARIES PkgConfig::httplib ${CMAKE_DL_LIBS})
 
-foreach(benchmark overhead java_stack_cost ledger_cost)
+foreach(benchmark overhead java_stack_cost ledger_cost report_speed)
   add_executable(${benchmark} bench/${benchmark}.cc)
   target_link_libraries(${benchmark} test_support)
   set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

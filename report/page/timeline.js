@@ -29,6 +29,7 @@ export class Timeline {
     this.resident = report.timeline.moments.map(([, resident]) => resident);
     /** @type {Record<string, import("./layers.js").Layers>} */
     this.stacks = {};
+    this.selectionKey = element("span", "", element("i", "line picked"), "selected");
     this.shown = "";
     this.width = 0;
     this.top = 1;
@@ -97,7 +98,7 @@ export class Timeline {
       [moments[lastMoment][2] > moments[0][2], "tick", "garbage collections"],
     ];
     const lineKeys = lines.filter(([isThere]) => isThere).map(([, look, label]) => element("span", "", element("i", look), label));
-    byId("layers").replaceChildren(...keys.reverse(), ...lineKeys);
+    byId("layers").replaceChildren(...keys.reverse(), ...lineKeys, this.selectionKey);
   }
 
   /**
@@ -113,6 +114,7 @@ export class Timeline {
     this.drawLayers(context);
     if (this.resident.some(Boolean)) this.drawLine(context, this.resident, "text", []);
     if (report.timeline.limit > 0) this.drawLine(context, times.map(() => report.timeline.limit), "leak", [6, 4]);
+    this.selectionKey.style.visibility = selection ? "" : "hidden";
     if (selection) this.drawLine(context, selection, "accent", [2, 3]);
     this.drawEvents(context);
     this.drawChoice(context, state);

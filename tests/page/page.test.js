@@ -116,7 +116,7 @@ pageTest("works by keyboard, and the URL brings the same view back", async (page
 
 pageTest("the timeline has the ledger, the limit, collections and marks", async (page, open) => {
   await open(["report", mappingLeak]);
-  assert.match(await page.textContent("#layers"), /^LeakMiddles.*DecoyTable.*resident$/);
+  assert.match(await page.textContent("#layers"), /^LeakMiddles.*DecoyTable.*resident/);
   await page.getByRole("button", { name: "by ledger part" }).click();
   await page.hover("#timeline", { position: { x: 1170, y: 90 } });
   assert.match(await page.textContent("#tooltip"), /resident10\d MiBanonymous mappings3\d\.\d MiB/);
@@ -128,7 +128,7 @@ pageTest("the timeline has the ledger, the limit, collections and marks", async 
   const examples = join(root, "build/examples");
   seep(["run", "-o", "java.seep", "--", join(examples, "java"), "-cp", examples, "Replies"], { SEEP_CGROUP_ROOT: join(folder, "cgroup") });
   await open(["report", "java.seep"]);
-  assert.match(await page.textContent("#layers"), /limit, 300 MiBgarbage collections$/);
+  assert.match(await page.textContent("#layers"), /limit, 300 MiBgarbage collections/);
   assert.match(await page.textContent(".remedy"), /until end\(\) is called/);
 
   execFileSync(join(root, "build/programs/api_user"), { cwd: folder });

@@ -42,7 +42,7 @@ target_link_options(odd_places PRIVATE LINKER:-z,now)
 add_executable(c_host c_host.c)
 add_executable(churn ../bench/workloads/churn.cc)
 add_executable(mapping_load ../bench/workloads/mapping_load.cc)
-add_executable(many_stacks EXCLUDE_FROM_ALL ../bench/workloads/many_stacks.cc)
+add_executable(many_stacks ../bench/workloads/many_stacks.cc)
 add_executable(churn_static ../bench/workloads/churn.cc)
 target_link_options(churn_static PRIVATE -static)
 

@@ -78,7 +78,8 @@ Result Process::Wait(std::chrono::seconds limit) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), OutputSoFar(),
-          ErrorsSoFar(), seconds(usage.ru_utime) + seconds(usage.ru_stime)};
+          ErrorsSoFar(), seconds(usage.ru_utime) + seconds(usage.ru_stime),
+          1024 * static_cast<double>(usage.ru_maxrss)};
 }
 
 Result Run(const Words& command, const Options& options) {

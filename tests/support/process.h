@@ -41,6 +41,7 @@ struct Result {
   std::string out;
   std::string err;
   double cpu_seconds = 0;
+  double peak_bytes = 0;
 };
 
 class Process {
