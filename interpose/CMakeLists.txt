@@ -49,11 +49,13 @@ seep_guest_code(seep_ledger)
 target_link_libraries(seep_ledger PUBLIC seep_core)
 
 add_library(seep_runtime SHARED
-  runtime/agent_host.cc runtime/census_encoder.cc runtime/chunk_buffer.cc runtime/control.cc
+  runtime/agent_host.cc runtime/census_encoder.cc runtime/chunk_buffer.cc
+  runtime/compaction.cc runtime/control.cc
   runtime/coverage.cc runtime/housekeeper.cc runtime/identity.cc runtime/jump_hooks_x86_64.S
   runtime/ledger.cc runtime/life_cycle.cc runtime/loader_hooks.cc runtime/marks.cc
   runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/rounds.cc
-  runtime/saved_symbols.cc runtime/session.cc runtime/snapshots.cc
+  runtime/record_scanner.cc runtime/saved_symbols.cc runtime/session.cc runtime/size_cap.cc
+  runtime/snapshots.cc
   runtime/timeline.cc runtime/timeline_encoder.cc)
 seep_guest_library(seep_runtime)
 set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep)

@@ -19,6 +19,10 @@ constinit std::atomic<size_t> mapped{0};
 constinit std::array<Extent, 4096> extents{};
 constinit std::atomic<size_t> extents_used{0};
 
+size_t LimitFor(Need need) {
+  return budget / 4 * (need == Need::kDescriptive ? 2 : need == Need::kEssential ? 4 : 3);
+}
+
 void Register(uintptr_t start, size_t bytes, bool is_lasting) {
   for (size_t index = 0; index < extents.size(); ++index) {
     uintptr_t unused = 0;
@@ -45,11 +49,14 @@ void Unregister(uintptr_t start) {
 
 void SetBudget(size_t bytes) { budget = bytes; }
 
+size_t Budget() { return budget; }
+
 size_t MappedBytes() { return mapped; }
 
+bool IsNearlySpent(Need need) { return mapped > LimitFor(need) / 8 * 7; }
+
 void* Map(size_t bytes, Need need) {
-  const size_t limit = need == Need::kDescriptive ? budget / 8 * 5 : budget.load();
-  if (mapped.fetch_add(bytes) + bytes <= limit) {
+  if (mapped.fetch_add(bytes) + bytes <= LimitFor(need)) {
     // The last flag keeps the host's mappings from merging with these, which would slow their
     // calls.
     const long pages = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
@@ -79,7 +86,7 @@ void Retire(void* pages, size_t bytes) {
 }
 
 bool Revive(size_t bytes) {
-  if (mapped.fetch_add(bytes) + bytes <= budget) return true;
+  if (mapped.fetch_add(bytes) + bytes <= LimitFor(Need::kLasting)) return true;
   mapped -= bytes;
   return false;
 }

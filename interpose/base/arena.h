@@ -9,18 +9,21 @@
 
 namespace seep::arena {
 
-inline constexpr size_t kDefaultBudget = size_t{64} << 20;
+inline constexpr size_t kDefaultBudget = size_t{56} << 20;
 
-// Ever-new stacks and names must not starve the table of live blocks or the writer, so they get
-// only a part of the budget.
+// Ever-new stacks and names must not starve the tables of blocks and ranges, nor those the writer.
+// So each is refused once a part of the budget is in use.
 enum class Need {
+  kDescriptive,  // half
+  kTable,        // three quarters
+  kLasting,      // the same, and kept from one recording to the next
   kEssential,
-  kDescriptive,
-  kLasting,  // essential, and kept from one recording to the next
 };
 
 void SetBudget(size_t bytes);
+size_t Budget();
 size_t MappedBytes();
+bool IsNearlySpent(Need need);
 
 // Returns null when the budget is spent or the kernel refuses.
 void* Map(size_t bytes, Need need);

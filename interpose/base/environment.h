@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/system.h"
 
 namespace seep {
 
@@ -24,6 +25,16 @@ inline char** FindVariableSlot(std::string_view name) {
 inline std::string_view GetVariable(std::string_view name) {
   const char* entry = environ == nullptr ? nullptr : *FindVariableSlot(name);
   return entry == nullptr ? "" : entry + name.size() + 1;
+}
+
+// 0 if it is not set or, with a complaint, if it makes no sense.
+template <typename Parse>
+auto ReadSetting(const char* variable, Parse parse, std::string_view expected) {
+  const std::string_view text = GetVariable(variable);
+  const auto value = parse(text);
+  if (!text.empty() && !value)
+    Complain({"ignoring ", variable, ": \"", text, "\" is not ", expected});
+  return value.value_or(0);
 }
 
 }  // namespace seep

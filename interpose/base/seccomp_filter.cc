@@ -7,6 +7,7 @@
 #include <array>
 #include <span>
 
+#include "interpose/base/folder_calls.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -63,6 +64,15 @@ uint32_t ActionFor(std::span<const sock_filter> program, const seccomp_data& cal
   return SECCOMP_RET_KILL;
 }
 
+bool IsFatal(std::span<const sock_filter> filter, std::span<const int> calls) {
+  return std::ranges::any_of(calls, [filter](int number) {
+    const seccomp_data call{
+        number, kAuditArchitecture, 0, {number == SYS_prctl ? PR_GET_NAME : 0U}};
+    const uint32_t action = ActionFor(filter, call);
+    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+  });
+}
+
 bool IsReadableRange(const void* start, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(start);
   for (size_t at = 0; at < bytes; at += kPageBytes) {
@@ -73,24 +83,18 @@ bool IsReadableRange(const void* start, size_t bytes) {
 
 }  // namespace
 
-bool EndangersHost(const sock_fprog* filter) {
+bool AdaptToSandbox(const sock_fprog* filter) {
   // Libraries probe for seccomp with a null filter, which the kernel refuses.
   if (!IsReadableRange(filter, sizeof *filter) ||
       !IsReadableRange(filter->filter, filter->len * sizeof(sock_filter))) {
-    return false;
+    return true;
   }
-  return EndangersHost({filter->filter, filter->len}, false);
+  if (IsFatal({filter->filter, filter->len}, kFolderCalls)) forbids_folder_calls = true;
+  return !IsFatal({filter->filter, filter->len}, kSystemCalls);
 }
 
-bool EndangersHost(std::span<const sock_filter> filter, bool when_attaching) {
-  const auto is_fatal = [filter](int number) {
-    const seccomp_data call{
-        number, kAuditArchitecture, 0, {number == SYS_prctl ? PR_GET_NAME : 0U}};
-    const uint32_t action = ActionFor(filter, call);
-    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
-  };
-  return std::ranges::any_of(kSystemCalls, is_fatal) ||
-         (when_attaching && std::ranges::any_of(kAttachCalls, is_fatal));
+bool EndangersAttach(std::span<const sock_filter> filter) {
+  return IsFatal(filter, kSystemCalls) || IsFatal(filter, kAttachCalls);
 }
 
 }  // namespace seep

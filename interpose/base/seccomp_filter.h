@@ -9,7 +9,8 @@
 namespace seep {
 
 // A filter that merely makes calls fail is no danger.
-bool EndangersHost(const sock_fprog* filter);
-bool EndangersHost(std::span<const sock_filter> filter, bool when_attaching);
+// This one forbids the calls that seep can do without, and returns whether that is enough.
+bool AdaptToSandbox(const sock_fprog* filter);
+bool EndangersAttach(std::span<const sock_filter> filter);
 
 }  // namespace seep

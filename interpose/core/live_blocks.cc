@@ -40,6 +40,7 @@ bool LiveBlocks::Grow() {
   Table* old = table_.load(kRelaxed);
   const size_t old_slots = old == nullptr ? 0 : old->mask + 1;
   const size_t slots = old == nullptr ? 1024 : 2 * old_slots;
+  if (BytesFor(slots) > arena::Budget() / 4) return false;
   Table*& grown = tables_[std::bit_width(slots)];
   if (grown == nullptr) {
     grown = static_cast<Table*>(arena::Map(BytesFor(slots), arena::Need::kLasting));

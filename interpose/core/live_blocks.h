@@ -30,9 +30,26 @@ class LiveBlocks {
   // May wrongly say yes while the table changes, but never wrongly no.
   bool Contains(uintptr_t address) const;
 
-  // The address must be absent. Fails when the arena is spent.
+  // The address must be absent. Fails when the table is full, at a quarter of the arena's budget.
   [[nodiscard]] bool Insert(uintptr_t address, const Block& block);
   std::optional<Block> Remove(uintptr_t address);
+
+  size_t size() const { return size_; }
+
+  // Removes the blocks for which stays(block) says no. It may change a block, and may see one
+  // again.
+  template <typename Stays>
+  void Sift(Stays stays) {
+    Table* table = table_.load(std::memory_order_relaxed);
+    for (size_t position = 0; table != nullptr && position <= table->mask;) {
+      Slot& slot = table->At(position);
+      if (const uintptr_t address = slot.address; address != 0 && !stays(slot.block)) {
+        Remove(address);  // moves a later block here
+      } else {
+        ++position;
+      }
+    }
+  }
 
   // Calls visit(address, block) for the blocks in up to `count` slots from `first` on. Returns
   // whether more slots follow.

@@ -23,7 +23,13 @@ class Pacer {
 
   void Fix(uint32_t interval) {
     fixed_ = true;
-    interval_ = interval;
+    interval_ = for_cost_ = interval;
+    samples_aimed_at_ = UINT64_MAX;
+  }
+
+  // The table of live samples has room for no more than this. It overrides a fixed interval too.
+  void LimitSamples(uint64_t count) {
+    samples_aimed_at_ = std::min(samples_aimed_at_, count / 4 + 1);
   }
 
   // `cpus` is how many the process keeps busy. One that mostly waits does not feel a few percent of
@@ -34,17 +40,9 @@ class Pacer {
   }
 
   void Account(uint64_t start, uint64_t end, uint64_t live_bytes) {
-    if (fixed_) return;
-    if (end > paid_until_) {
-      debt_ -= std::min(debt_, std::min(end - paid_until_, kSecond) *
-                                   budget_.load(std::memory_order_relaxed) / kParts);
-      paid_until_ = end;
-    }
-    debt_ = std::min(debt_ + std::min(end - start, kMaxCharge), kDoublings * kDebtPerDoubling);
-    const uint64_t step = uint64_t{kFinest} << (debt_ / kDebtPerDoubling);
-    const uint64_t for_cost = step + step * (debt_ % kDebtPerDoubling) / kDebtPerDoubling;
-    const uint64_t for_space = std::min<uint64_t>(live_bytes / kLiveSamplesAimedAt, 1 << 30);
-    interval_.store(static_cast<uint32_t>(std::max(for_cost, for_space)),
+    if (!fixed_) Charge(start, end);
+    const uint64_t for_space = std::min<uint64_t>(live_bytes / samples_aimed_at_, 1 << 30);
+    interval_.store(static_cast<uint32_t>(std::max(for_cost_, for_space)),
                     std::memory_order_relaxed);
   }
 
@@ -60,9 +58,22 @@ class Pacer {
   // Keeps the number of live samples logarithmic in the size of the heap.
   static constexpr uint64_t kLiveSamplesAimedAt = 1 << 16;
 
+  void Charge(uint64_t start, uint64_t end) {
+    if (end > paid_until_) {
+      debt_ -= std::min(debt_, std::min(end - paid_until_, kSecond) *
+                                   budget_.load(std::memory_order_relaxed) / kParts);
+      paid_until_ = end;
+    }
+    debt_ = std::min(debt_ + std::min(end - start, kMaxCharge), kDoublings * kDebtPerDoubling);
+    const uint64_t step = uint64_t{kFinest} << (debt_ / kDebtPerDoubling);
+    for_cost_ = step + step * (debt_ % kDebtPerDoubling) / kDebtPerDoubling;
+  }
+
   std::atomic<uint32_t> interval_{kFinest};
   std::atomic<uint64_t> budget_{static_cast<uint64_t>(kShareOfLoad * kParts)};  // of one CPU
   bool fixed_ = false;
+  uint64_t for_cost_ = kFinest;
+  uint64_t samples_aimed_at_ = kLiveSamplesAimedAt;
   uint64_t debt_ = 0;
   uint64_t paid_until_ = 0;
 };

@@ -68,7 +68,7 @@ class RangeTree {
 
   Node& At(uint32_t number) const { return nodes_[number - 1]; }
 
-  StableArray<Node, 1 << 24, arena::Need::kEssential> nodes_;
+  StableArray<Node, 1 << 24, arena::Need::kTable> nodes_;
   uint32_t root_ = 0;
   uint32_t unused_ = 0;  // a list through `left`
 };

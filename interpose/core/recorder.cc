@@ -7,6 +7,7 @@
 #include "interpose/core/pacer.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/texts.h"
+#include "interpose/core/thinning.h"
 #include "interpose/core/thread_names.h"
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
@@ -20,13 +21,14 @@ using books::tally;
 
 enum class State { kNew, kRecording, kStopped };
 
-// An interval finer than the pacer's is a request for detail, and needs the memory for it.
-constexpr size_t kBudgetForFineIntervals = size_t{8} << 30;
+constexpr size_t kMemoryForDetail = size_t{8} << 30;
 // A thread notices a new recording after this much.
 constexpr uint64_t kCountdownWhileStopped = 16 << 10;
 
 constinit std::atomic<State> state{State::kNew};
 constinit std::atomic<uint64_t> lost_samples{0};
+constinit std::atomic<bool> has_thinned{false};
+constinit std::atomic<bool> wants_detail{false};
 constinit Pacer pacer;
 constinit thread_local uint32_t generation_of_withdrawn = 0;
 
@@ -39,23 +41,40 @@ void Subtract(const std::optional<Block>& block) {
 // The recording may have ended, and another begun, in the middle of a realloc.
 bool IsWithdrawnCurrent() { return Recording() && generation_of_withdrawn == books::Generation(); }
 
-bool Configure(std::string_view setting) {
+bool Refuse(const char* variable, std::string_view value, std::string_view expected) {
+  Complain({"not recording: ", variable, " is \"", value, "\", which is not ", expected});
+  return false;
+}
+
+bool Configure(const Settings& settings) {
   std::construct_at(&pacer);
-  arena::SetBudget(arena::kDefaultBudget);
-  if (!setting.empty()) {
-    const auto interval = format::ParseSize(setting);
-    if (!interval || *interval > format::kMaxInterval) {
-      Complain({"not recording: ", format::kIntervalVariable, " is \"", setting,
-                "\", which is not a size from 0 to 1G, such as 512k"});
-      return false;
-    }
-    pacer.Fix(static_cast<uint32_t>(*interval));
-    if (*interval < Pacer::kFinest) arena::SetBudget(kBudgetForFineIntervals);
+  const auto interval = format::ParseSize(settings.interval);
+  const auto memory = format::ParseMaxMemory(settings.max_memory);
+  if (!settings.interval.empty() && interval.value_or(UINT64_MAX) > format::kMaxInterval) {
+    return Refuse(format::kIntervalVariable, settings.interval,
+                  "a size from 0 to 1G, such as 512k");
   }
+  if (!settings.max_memory.empty() && !memory) {
+    return Refuse(format::kMaxMemoryVariable, settings.max_memory, format::kExpectedMaxMemory);
+  }
+  if (interval) pacer.Fix(static_cast<uint32_t>(*interval));
+  wants_detail = interval && *interval < Pacer::kFinest;
+  // The rest is for the libraries, the filter of live blocks, and the thread's stack.
+  const uint64_t all = memory.value_or(wants_detail ? kMemoryForDetail : format::kDefaultCap);
+  arena::SetBudget(all - std::max<uint64_t>(all / 8, 4 << 20));
   Lock::AdoptAll();
   modules::Start();
   HideModuleAt(&state);
   return books::stacks.Start() && tally.Cover(books::stacks.series().size() - 1);
+}
+
+bool Insert(uintptr_t address, const Block& block) {
+  if (live_blocks.Insert(address, block)) return true;
+  if (live_blocks.size() == 0) return false;
+  pacer.LimitSamples(live_blocks.size());
+  Thin(live_blocks, tally, thread_sampler);
+  has_thinned = true;
+  return live_blocks.Insert(address, block);
 }
 
 void Record(uint32_t entry_point, uintptr_t address, Block block,
@@ -67,7 +86,7 @@ void Record(uint32_t entry_point, uintptr_t address, Block block,
     if (IsWithdrawnCurrent()) Subtract(replaced);
     Subtract(live_blocks.Remove(address));  // its free went around the hooks
     block.series = origin.Series(format::Resource::kMalloc);
-    if (live_blocks.Insert(address, block)) {
+    if (Insert(address, block)) {
       tally.Add(block.series, weight, start);
     } else {
       ++lost_samples;
@@ -87,13 +106,17 @@ bool Start() {
   // Until libc has set itself up, only the loader allocates.
   if (state.load(std::memory_order_acquire) == State::kNew && environ != nullptr) {
     const books::Access access;
-    if (access && state == State::kNew) Restart(GetVariable(format::kIntervalVariable));
+    if (access && state == State::kNew) Restart(SettingsInEnvironment());
   }
   return Recording();
 }
 
-bool Restart(std::string_view interval) {
-  state = Configure(interval) ? State::kRecording : State::kStopped;
+Settings SettingsInEnvironment() {
+  return {GetVariable(format::kIntervalVariable), GetVariable(format::kMaxMemoryVariable)};
+}
+
+bool Restart(const Settings& settings) {
+  state = Configure(settings) ? State::kRecording : State::kStopped;
   return Recording();
 }
 
@@ -104,6 +127,7 @@ void Forget() {
   SampleStack::Forget();
   ForgetFrameRules();
   lost_samples = 0;
+  has_thinned = false;
 }
 
 void Stop() { state = State::kStopped; }
@@ -147,7 +171,8 @@ void Release(void* address) {
 
 std::optional<Block> Withdraw(void* address) {
   const auto key = reinterpret_cast<uintptr_t>(address);
-  if (key == 0 || ReentryGuard::Inside() || !Recording() || !live_blocks.MayContain(key)) {
+  if (key == 0 || ReentryGuard::Inside() || !Recording() || !live_blocks.MayContain(key) ||
+      !live_blocks.Contains(key)) {
     return std::nullopt;
   }
   const ReentryGuard guard;
@@ -167,7 +192,7 @@ void Reinstate(void* address, const Block& block) {
   const ReentryGuard guard;
   if (!IsWithdrawnCurrent()) return;
   const books::Access access;
-  if (access && !live_blocks.Insert(reinterpret_cast<uintptr_t>(address), block)) {
+  if (access && !Insert(reinterpret_cast<uintptr_t>(address), block)) {
     Subtract(block);
     ++lost_samples;
   }
@@ -190,5 +215,9 @@ void SetLoad(double cpus) { pacer.SetLoad(cpus); }
 uint32_t Interval() { return pacer.interval(); }
 
 uint64_t LostSamples() { return lost_samples; }
+
+bool HasThinned() { return has_thinned; }
+
+bool WantsDetail() { return wants_detail; }
 
 }  // namespace seep::recorder

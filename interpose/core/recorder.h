@@ -56,8 +56,15 @@ bool Stopped();
 // Once it has stopped and no other thread is under a ReentryGuard: empties all tables, whose memory
 // the arena can then take back.
 void Forget();
-// After Forget(). An empty interval is the adaptive one.
-bool Restart(std::string_view interval);
+// As the user typed them. An empty one is the default.
+struct Settings {
+  std::string_view interval;
+  std::string_view max_memory;
+};
+Settings SettingsInEnvironment();
+
+// After Forget().
+bool Restart(const Settings& settings);
 
 // Returns whether the parent's live blocks could be kept.
 bool RestartAfterFork();
@@ -65,5 +72,9 @@ bool RestartAfterFork();
 void SetLoad(double cpus);
 uint32_t Interval();
 uint64_t LostSamples();
+bool HasThinned();
+
+// An interval finer than the adaptive one is a request for detail, and gets the space for it.
+bool WantsDetail();
 
 }  // namespace seep::recorder

@@ -25,10 +25,14 @@ struct Sampler {
     interval = new_interval;
     countdown = 0;
     if (interval == 0) return;
+    countdown = static_cast<uint64_t>(-NaturalLog(Uniform()) * interval) + 1;
+  }
+
+  // In (0, 1].
+  double Uniform() {
     random_state += 0x3c6ef372fe94f82a;  // even, so the state stays odd
     const uint64_t random = Mix(0, Mix(0, random_state));
-    const double uniform = static_cast<double>((random >> 11) + 1) * 0x1p-53;
-    countdown = static_cast<uint64_t>(-NaturalLog(uniform) * interval) + 1;
+    return static_cast<double>((random >> 11) + 1) * 0x1p-53;
   }
 };
 

@@ -39,6 +39,10 @@ constexpr double OneMinusExp(double x) {
   return p;
 }
 
+constexpr double ChanceOfSample(uint64_t size, uint32_t interval) {
+  return interval == 0 ? 1 : OneMinusExp(static_cast<double>(size) / interval);
+}
+
 // What a sample adds to its stack's totals, and takes away again when its block is freed.
 struct Weight {
   uint64_t bytes = 0;
@@ -48,7 +52,7 @@ struct Weight {
 
 constexpr Weight Weigh(uint64_t size, uint32_t interval) {
   if (interval == 0 || size == 0) return {size, format::kBlockScale, 0};
-  const double p = OneMinusExp(static_cast<double>(size) / interval);
+  const double p = ChanceOfSample(size, interval);
   const double blocks = 1 / p;
   const double bytes = static_cast<double>(size) * blocks;
   const auto rounded = [](double value) { return (static_cast<uint64_t>(2 * value) + 1) / 2; };

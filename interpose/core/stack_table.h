@@ -43,7 +43,12 @@ class StackTable {
   const auto& series() const { return series_; }
 
  private:
-  uint32_t NodeFor(std::span<const format::Frame> leaf_first);
+  // The last of the room goes to the innermost frames of new stacks, under the overflow's node. So
+  // a leak that begins after weeks of ever-new stacks still has a name.
+  static constexpr size_t kFramesWhenFull = 6;
+
+  // Below `node`, which is 0 for a whole stack.
+  uint32_t NodeFor(std::span<const format::Frame> leaf_first, uint32_t node);
 
   StableArray<Node, 1 << 24> nodes_;
   StableArray<Series, kMaxSeries> series_;

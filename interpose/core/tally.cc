@@ -65,6 +65,17 @@ void Tally::Subtract(uint32_t series, const Weight& weight) {
   if (IsTiny(weight)) tiny_blocks_.Subtract(weight.blocks);
 }
 
+void Tally::Reweigh(uint32_t series, const Weight& before, const Weight& after) {
+  Weight& live = Change(series).live;
+  live.bytes += after.bytes - before.bytes;
+  live.blocks += after.blocks - before.blocks;
+  live.variance =
+      live.blocks == 0 ? 0 : std::max(0.0, live.variance + after.variance - before.variance);
+  live_bytes_ += after.bytes - before.bytes;
+  all_blocks_.live += after.blocks - before.blocks;
+  tiny_blocks_.live += (IsTiny(after) ? after.blocks : 0) - (IsTiny(before) ? before.blocks : 0);
+}
+
 void Tally::AdjustMapped(uint32_t series, int64_t bytes, int64_t ranges) {
   Weight& live = Change(series).live;
   live.bytes += bytes;
@@ -91,6 +102,10 @@ void Tally::RestartAfterFork(bool keep_live) {
   peak_bytes_ = live_bytes_;
   peak_time_ = 0;
   ++epoch_;
+}
+
+void Tally::ChangeAll() {
+  for (uint32_t series = 0; series < entries_.size(); ++series) Change(series);
 }
 
 void Tally::ForgetChanges() {

@@ -40,6 +40,8 @@ class Tally {
 
   void Add(uint32_t series, const Weight& weight, uint64_t now);
   void Subtract(uint32_t series, const Weight& weight);
+  // Nothing was allocated or freed, but a sample stands for more than it did, or for nothing.
+  void Reweigh(uint32_t series, const Weight& before, const Weight& after);
 
   // Mappings and stacks are exact, and stay out of the heap's totals and its peak.
   void AdjustMapped(uint32_t series, int64_t bytes, int64_t ranges);
@@ -70,6 +72,8 @@ class Tally {
     }
   }
   void ForgetChanges();
+  // For a recording that starts over.
+  void ChangeAll();
 
   // Calls visit(series, now) for each series that holds anything. A harvest must have come first.
   template <typename Visit>

@@ -3,16 +3,34 @@
 
 #include <string_view>
 
+#include "interpose/format/quantity.h"
+
 namespace seep::format {
 
 inline constexpr const char* kOutputVariable = "SEEP_OUTPUT";
 inline constexpr const char* kIntervalVariable = "SEEP_INTERVAL";
+inline constexpr const char* kMaxMemoryVariable = "SEEP_MAX_MEMORY";
+inline constexpr const char* kMaxFileSizeVariable = "SEEP_MAX_FILE_SIZE";
 inline constexpr const char* kCgroupRootVariable = "SEEP_CGROUP_ROOT";
 inline constexpr const char* kSnapshotEveryVariable = "SEEP_SNAPSHOT_EVERY";
 inline constexpr const char* kSnapshotGrowthVariable = "SEEP_SNAPSHOT_GROWTH";
 inline constexpr const char* kSnapshotSignalVariable = "SEEP_SNAPSHOT_SIGNAL";
 inline constexpr const char* kSnapshotKeepVariable = "SEEP_SNAPSHOT_KEEP";
 inline constexpr unsigned kDefaultSnapshotsKept = 10;
+
+// Of seep's memory, and of a recording.
+inline constexpr uint64_t kDefaultCap = 64 << 20;
+
+inline constexpr const char* kExpectedMaxMemory = "a size from 16M on, such as 256M";
+constexpr std::optional<uint64_t> ParseMaxMemory(std::string_view text) {
+  return ParseSize(text) >= 16U << 20 ? ParseSize(text) : std::nullopt;
+}
+
+inline constexpr const char* kExpectedMaxFileSize = "a size from 64k to 1G, such as 16M";
+constexpr std::optional<uint64_t> ParseMaxFileSize(std::string_view text) {
+  return ParseSize(text) >= 64U << 10 && ParseSize(text) <= 1U << 30 ? ParseSize(text)
+                                                                     : std::nullopt;
+}
 
 // Internal, and inherited by every process of a run: "RUN_ID:PID:PROGRAM/FOLDER". PID is the first
 // process, PROGRAM what it last executed (empty at first), and /FOLDER where it started.

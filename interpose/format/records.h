@@ -12,13 +12,17 @@ namespace seep::format {
 inline constexpr uint32_t kVersion = 2;
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'E', 'E', 'P', '\r', '\n', '\x1a'};
 
+// The bits of a header's state.
+inline constexpr uint32_t kEstablished = 1;  // it has run long enough to be kept after an exec
+inline constexpr uint32_t kBehind = 2;       // the latest chunks could not be written
+
 struct FileHeader {
   std::array<char, 8> magic = kMagic;
   uint32_t version = kVersion;
   uint32_t pid = 0;
-  uint64_t run_id = 0;       // shared by a process and all its descendants
-  uint32_t established = 0;  // 1 once the program has run long enough to be kept after an exec
-  uint32_t crc = 0;          // of the bytes before it
+  uint64_t run_id = 0;  // shared by a process and all its descendants
+  uint32_t state = 0;
+  uint32_t crc = 0;  // of the bytes before it
 };
 static_assert(sizeof(FileHeader) == 32);
 

@@ -143,7 +143,7 @@ class Injector {
     const bool is_shared =
         own.seccomp_mode == status.seccomp_mode && own.seccomp_filters == status.seccomp_filters;
     if (filters.empty() ? is_shared : std::ranges::none_of(filters, [](const auto& filter) {
-          return EndangersHost(filter, true);
+          return EndangersAttach(filter);
         })) {
       return;
     }

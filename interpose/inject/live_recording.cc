@@ -40,11 +40,30 @@ bool IsRecordingOf(const Descriptor& file, int inner_pid) {
 
 }  // namespace
 
-LiveRecording::LiveRecording(Descriptor file, std::string name, std::string thread_folder)
+LiveRecording::LiveRecording(Descriptor file, std::string name, std::string thread_folder,
+                             int inner_pid)
     : file_(std::move(file)),
       name_(std::move(name)),
       thread_folder_(std::move(thread_folder)),
+      inner_pid_(inner_pid),
       is_attached_(IsMemoryFile(name_)) {}
+
+std::optional<LiveRecording> LiveRecording::FindIn(const std::string& thread_folder,
+                                                   int inner_pid) {
+  std::error_code gone;
+  for (fs::directory_iterator entry(thread_folder + "/fd", gone), end; !gone && entry != end;
+       entry.increment(gone)) {
+    std::error_code closed;
+    const std::string name = fs::read_symlink(*entry, closed);
+    // Only a regular file is opened: a device or a pipe would notice.
+    const Descriptor place(open(entry->path().c_str(), O_PATH | O_CLOEXEC));
+    if (name.starts_with("/proc/") || !fs::is_regular_file(place.path(), closed)) continue;
+    Descriptor file(open(place.path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (IsRecordingOf(file, inner_pid))
+      return LiveRecording(std::move(file), name, thread_folder, inner_pid);
+  }
+  return std::nullopt;
+}
 
 std::optional<LiveRecording> LiveRecording::Find(const Target& target) {
   const int inner_pid = target.ReadStatus().inner_pid;
@@ -52,23 +71,13 @@ std::optional<LiveRecording> LiveRecording::Find(const Target& target) {
   for (auto thread = threads.rbegin(); thread != threads.rend(); ++thread) {
     const std::string folder = fmt::format("task/{}", *thread);
     if (target.Read(folder + "/comm") != fmt::format("{}\n", format::kThreadName)) continue;
-    std::error_code gone;
-    for (fs::directory_iterator entry(target.Path(folder + "/fd"), gone), end;
-         !gone && entry != end; entry.increment(gone)) {
-      std::error_code closed;
-      const std::string name = fs::read_symlink(*entry, closed);
-      // Only a regular file is opened: a device or a pipe would notice.
-      const Descriptor place(open(entry->path().c_str(), O_PATH | O_CLOEXEC));
-      if (name.starts_with("/proc/") || !fs::is_regular_file(place.path(), closed)) continue;
-      Descriptor file(open(place.path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-      if (IsRecordingOf(file, inner_pid))
-        return LiveRecording(std::move(file), name, target.Path(folder));
-    }
+    if (auto recording = FindIn(target.Path(folder), inner_pid)) return recording;
   }
   return std::nullopt;
 }
 
-void LiveRecording::KeepAlive() const {
+void LiveRecording::KeepAlive() {
+  keeps_alive_ = true;
   ControlByte(file_, F_OFD_SETLK, F_RDLCK, format::kPresenceByte);
 }
 
@@ -76,22 +85,33 @@ bool LiveRecording::IsKeptAlive() const {
   return ControlByte(file_, F_OFD_GETLK, F_WRLCK, format::kPresenceByte).l_type != F_UNLCK;
 }
 
-bool LiveRecording::IsBeingWritten() const {
+bool LiveRecording::IsBeingWritten() {
   const bool is_locked = flock(file_.get(), LOCK_SH | LOCK_NB) != 0;
   flock(file_.get(), LOCK_UN);
-  return is_locked;
+  if (is_locked) return true;
+  std::optional<LiveRecording> successor = FindIn(thread_folder_, inner_pid_);
+  std::error_code gone;
+  if (!successor || fs::equivalent(successor->file_.path(), file_.path(), gone)) return false;
+  file_ = std::move(successor->file_);
+  ++replacements_;
+  if (keeps_alive_) KeepAlive();
+  return true;
 }
 
-bool LiveRecording::Detach() const {
-  ControlByte(file_, F_OFD_SETLK, F_RDLCK, format::kDetachByte);
-  // The thread is the last thing to go.
-  return WaitFor(8s, [this] { return access(thread_folder_.c_str(), F_OK) != 0; });
+bool LiveRecording::Detach() {
+  return WaitFor(8s, [this] {
+    if (IsBeingWritten()) ControlByte(file_, F_OFD_SETLK, F_RDLCK, format::kDetachByte);
+    // The thread is the last thing to go.
+    return access(thread_folder_.c_str(), F_OK) != 0;
+  });
 }
 
-bool LiveRecording::BringUpToDate() const {
+bool LiveRecording::BringUpToDate() {
   std::random_device random;
   const int64_t request = std::uniform_int_distribution<int64_t>(INT32_MAX, INT64_MAX - 1)(random);
   const std::string_view answer(reinterpret_cast<const char*>(&request), sizeof request);
+  IsBeingWritten();
+  const int known = replacements_;
   const off_t start = lseek(file_.get(), 0, SEEK_END);
   if (ControlByte(file_, F_OFD_SETLK, F_RDLCK, request).l_type == F_UNLCK) return false;
   std::string appended;
@@ -100,10 +120,11 @@ bool LiveRecording::BringUpToDate() const {
     const ssize_t count =
         pread(file_.get(), buffer.data(), buffer.size(), start + std::ssize(appended));
     appended.append(buffer.data(), std::max<ssize_t>(count, 0));
-    return appended.find(answer) != std::string::npos || !IsBeingWritten();
+    return appended.find(answer) != std::string::npos || !IsBeingWritten() ||
+           replacements_ != known;
   });
   ControlByte(file_, F_OFD_SETLK, F_UNLCK, request);
-  return is_answered;
+  return replacements_ != known ? BringUpToDate() : is_answered;
 }
 
 }  // namespace seep

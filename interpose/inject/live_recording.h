@@ -13,26 +13,32 @@ class LiveRecording {
  public:
   static std::optional<LiveRecording> Find(const Target& target);
 
+  // The process replaces its file when it merges old ticks. IsBeingWritten() follows it.
   const Descriptor& file() const { return file_; }
+  int replacements() const { return replacements_; }
   bool is_attached() const { return is_attached_; }
   const std::string& name() const { return name_; }  // as the process has it
 
   // An attached recording goes on for as long as some tool has this.
-  void KeepAlive() const;
+  void KeepAlive();
   bool IsKeptAlive() const;
-  bool IsBeingWritten() const;
+  bool IsBeingWritten();
 
   // Each returns whether the process did so in time. One that is stopped cannot.
-  bool Detach() const;
-  bool BringUpToDate() const;
+  bool Detach();
+  bool BringUpToDate();
 
  private:
-  LiveRecording(Descriptor file, std::string name, std::string thread_folder);
+  LiveRecording(Descriptor file, std::string name, std::string thread_folder, int inner_pid);
+  static std::optional<LiveRecording> FindIn(const std::string& thread_folder, int inner_pid);
 
   Descriptor file_;
   std::string name_;
   std::string thread_folder_;
+  int inner_pid_;
   bool is_attached_;
+  bool keeps_alive_ = false;
+  int replacements_ = 0;
 };
 
 }  // namespace seep

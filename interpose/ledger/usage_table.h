@@ -31,6 +31,10 @@ class UsageTable {
     }
   }
 
+  void ForgetWritten() {
+    for (uint32_t index = 0; index < rows_.size(); ++index) rows_[index].written = {};
+  }
+
   template <typename Visit>
   void ForEachInUse(Visit visit) const {
     for (uint32_t index = 0; index < rows_.size(); ++index) {

@@ -39,6 +39,7 @@ class ChunkBuffer {
     PatchLength(length_at);
   }
   void Varint(uint64_t value);
+  void Append(std::string_view bytes);
 
   // Once the arena has refused memory, the content is useless.
   bool failed() const { return failed_; }
@@ -49,7 +50,6 @@ class ChunkBuffer {
  private:
   static constexpr size_t kLengthBytes = 4;  // a padded varint, so that it can be filled in later
 
-  void Append(std::string_view bytes);
   void PatchLength(size_t at);
 
   char* bytes_ = nullptr;

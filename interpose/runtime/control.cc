@@ -23,11 +23,18 @@ int64_t LockedByte(int file, int64_t start, int64_t length) {
 
 }  // namespace
 
-bool Control::ShouldDetach(int recording, uint64_t age_nanos) {
-  if (recording < 0 || LockedByte(recording, format::kDetachByte, 1) >= 0) return true;
+bool Control::ShouldDetach(int recording, uint32_t replacements) {
+  if (recording < 0) return true;
+  if (std::exchange(replacements_, replacements) != replacements) {
+    has_seen_tool_ = false;
+    since_ = MonotonicNanos();
+  }
   const bool is_present = LockedByte(recording, format::kPresenceByte, 1) >= 0;
   has_seen_tool_ |= is_present;
-  return !is_present && (has_seen_tool_ || age_nanos > kToolIsLate);
+  // The tool that copies the recording has to find a new file before it ends.
+  if ((has_seen_tool_ || replacements == 0) && LockedByte(recording, format::kDetachByte, 1) >= 0)
+    return true;
+  return !is_present && (has_seen_tool_ || MonotonicNanos() > since_ + kToolIsLate);
 }
 
 int64_t Control::NewRequest(int recording) {

@@ -3,18 +3,22 @@
 
 #include <cstdint>
 
+#include "interpose/base/system.h"
+
 namespace seep {
 
 class Control {
  public:
   // Whether an attached recording should end: the tool says so, has gone, or never came.
-  bool ShouldDetach(int recording, uint64_t age_nanos);
+  bool ShouldDetach(int recording, uint32_t replacements);
 
   // The number of a request that has not been answered; 0 if there is none.
   int64_t NewRequest(int recording);
 
  private:
   bool has_seen_tool_ = false;
+  uint32_t replacements_ = 0;
+  uint64_t since_ = MonotonicNanos();
   int64_t answered_ = 0;
 };
 

@@ -27,7 +27,7 @@ using rounds::Post;
 using enum rounds::Request;
 
 constexpr uint64_t kPatience = 3 * kSecond;
-constexpr uint64_t kPatienceForMark = 250 * kMillisecond;
+constexpr uint64_t kShortPatience = 250 * kMillisecond;
 constexpr uint64_t kWaitSlice = 40 * kMillisecond;
 
 // glibc takes the host's static thread-local storage out of this, however large that is.
@@ -45,8 +45,8 @@ constinit std::optional<pthread_key_t> main_thread_key;
 
 bool InOwnProcess() { return identity.pid == ProcessId(); }
 
-bool Await(rounds::Request request) {
-  const uint64_t deadline = MonotonicNanos() + kPatience;
+bool Await(rounds::Request request, uint64_t patience = kPatience) {
+  const uint64_t deadline = MonotonicNanos() + patience;
   for (uint32_t pending = desk.requests; (pending & request) != 0 && running;
        pending = desk.requests) {
     if (MonotonicNanos() > deadline) return false;
@@ -163,9 +163,15 @@ void SecureFile() {
   Await(kCreateFile);
 }
 
+void NoteFork() {
+  if (!running || !InOwnProcess()) return;
+  Post(kCreateFile);
+  Await(kCreateFile, kShortPatience);
+}
+
 void AwaitTickAfterMarks() {
   const uint32_t marked = marks::Count();
-  const uint64_t deadline = MonotonicNanos() + kPatienceForMark;
+  const uint64_t deadline = MonotonicNanos() + kShortPatience;
   Post(kTick);
   for (uint32_t ticked = desk.ticked_marks; ticked < marked && running && InOwnProcess();
        ticked = desk.ticked_marks) {

@@ -30,6 +30,9 @@ bool Stop();
 // Creates the recording if there is none yet, and brings it up to date.
 void SecureFile();
 
+// The same with far less patience, since a fork must not wait for a slow disk.
+void NoteFork();
+
 // So that what the program does next is not taken for the moment of its last mark.
 void AwaitTickAfterMarks();
 

@@ -54,7 +54,7 @@ void TellDescendants() {
   *slot = const_cast<char*>(run_entry.c_str());
 }
 
-void Describe(std::span<char*> arguments, std::string_view output, std::string_view cgroup_root) {
+void Describe(std::span<char*> arguments, std::string_view output, bool reads_environment) {
   std::construct_at(&identity);
   StartClock();
   for (const char* argument : arguments) {
@@ -64,7 +64,13 @@ void Describe(std::span<char*> arguments, std::string_view output, std::string_v
   if (program.starts_with('-')) program.remove_prefix(1);  // a login shell
   identity.program.Append(program.empty() ? "program" : program);
   identity.output.Append(output.empty() ? format::kDefaultOutput : output);
+  const std::string_view cgroup_root =
+      reads_environment ? GetVariable(format::kCgroupRootVariable) : "";
   identity.cgroup_root.Append(cgroup_root.empty() ? "/sys/fs/cgroup" : cgroup_root);
+  if (reads_environment) {
+    identity.max_file_bytes = ReadSetting(format::kMaxFileSizeVariable, format::ParseMaxFileSize,
+                                          format::kExpectedMaxFileSize);
+  }
 }
 
 }  // namespace
@@ -82,8 +88,7 @@ void Identity::OutputPath(std::string_view for_program, bool shared, Path& path)
 }
 
 void LearnIdentity(std::span<char*> arguments, bool tell_descendants) {
-  Describe(arguments, GetVariable(format::kOutputVariable),
-           GetVariable(format::kCgroupRootVariable));
+  Describe(arguments, GetVariable(format::kOutputVariable), true);
   const std::string_view run = GetVariable(format::kRunVariable);
   if (run.find('/') != std::string_view::npos) {
     JoinRun(run);
@@ -96,8 +101,7 @@ void LearnIdentity(std::span<char*> arguments, bool tell_descendants) {
 void LearnLateIdentity(std::span<char*> arguments, std::string_view output, bool is_attached) {
   // An attached host may be changing its environment, and may have freed or reused its arguments.
   // The tool reads those from /proc.
-  Describe(is_attached ? std::span<char*>() : arguments, output,
-           is_attached ? "" : GetVariable(format::kCgroupRootVariable));
+  Describe(is_attached ? std::span<char*>() : arguments, output, !is_attached);
   identity.began_late = true;
   identity.is_attached = is_attached;
   BeginRun();

@@ -27,6 +27,7 @@ struct Identity {
   Path folder;
   Path output;
   FixedString<512> cgroup_root;
+  uint64_t max_file_bytes = 0;  // 0 for the default
 
   // `shared` is the name for when another process has the plain one.
   void OutputPath(std::string_view for_program, bool shared, Path& path) const;

@@ -84,6 +84,11 @@ void Leave() {
   progress.limit_is_open = false;
 }
 
+void StartOver() {
+  if (progress.census != nullptr) progress.census->usage().ForgetWritten();
+  progress.schedule = {};
+}
+
 void RestartAfterFork() {
   files.DropAfterFork();
   memory_limit.DropAfterFork();

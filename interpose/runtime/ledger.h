@@ -10,6 +10,9 @@ namespace seep::ledger {
 
 void Enter(bool in_host_table);
 void Leave();
+// The next census that is encoded leaves out nothing as known.
+void StartOver();
+
 void RestartAfterFork();
 void Forget();
 

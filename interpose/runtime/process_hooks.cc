@@ -129,7 +129,7 @@ void ExitThread(void* result) {
 
 void BeforeSeccomp(bool is_strict, long filter) {
   if (housekeeper::Finished() ||
-      (!is_strict && !EndangersHost(reinterpret_cast<const sock_fprog*>(filter))))
+      (!is_strict && AdaptToSandbox(reinterpret_cast<const sock_fprog*>(filter))))
     return;
   if (const ReentryGuard guard; recorder::Start()) {
     texts::Intern(format::TextKind::kWarning, {"The program entered a seccomp sandbox, which would "

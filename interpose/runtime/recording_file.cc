@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <cerrno>
+#include <utility>
 
+#include "interpose/base/folder_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
@@ -14,14 +17,45 @@
 namespace seep {
 namespace {
 
-// Stacks and command lines are private, and a link in a shared folder may have been planted.
-constexpr int kOpenFlags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK;
+// A link in a shared folder may have been planted.
+constexpr int kOpenFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK;
 constexpr int kMode = 0600;
 
 constinit Path other_path;
 
 bool InUse(int descriptor) {
   return Syscall(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == -EWOULDBLOCK;
+}
+
+struct stat StatusOf(int descriptor) {
+  struct stat status {};
+  Syscall(SYS_fstat, descriptor, &status);
+  return status;
+}
+
+// One that is there already may be another user's, or a second name of something else. Root's may
+// have been put there for a service that cannot create files.
+int MakePrivate(int descriptor, const char* path) {
+  const struct stat status = StatusOf(descriptor);
+  const bool is_own = status.st_uid == FolderCall(SYS_geteuid);
+  if (!S_ISREG(status.st_mode) || (is_own && status.st_nlink == 1 && (status.st_mode & 077) == 0))
+    return descriptor;
+  const int fresh = CreatePrivateFile(path);
+  if (fresh < 0 && status.st_nlink == 1 && (is_own || status.st_uid == 0)) {
+    FolderCall(SYS_fchmod, descriptor, kMode);
+    return descriptor;
+  }
+  CloseFile(descriptor);
+  return fresh;
+}
+
+int CreateInMemory() {
+  constexpr int kCloseOnExec = 1;
+  return static_cast<int>(FolderCall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
+}
+
+const char* PartPath(const Path& path) {
+  return other_path.Clear().Append(path.view()).Append(".part").c_str();
 }
 
 }  // namespace
@@ -40,20 +74,25 @@ void RecordingFile::ClearAwayEarlier(std::string_view program) {
   identity.OutputPath(identity.program.view(), identity.origin != format::Origin::kFirst,
                       other_path);
   const bool in_the_way = other_path.view() == path_.view();
-  if (header.established != 0 && in_the_way) {
+  if ((header.state & format::kEstablished) != 0 && in_the_way) {
     std::string_view stem = path_.view();
     if (stem.ends_with(format::kExtension)) stem.remove_suffix(format::kExtension.size());
     other_path.Clear().Append(stem).Append(".previous").Append(format::kExtension);
-    Syscall(SYS_renameat, AT_FDCWD, path_.c_str(), AT_FDCWD, other_path.c_str());
-  } else if (header.established == 0 && !in_the_way && header.run_id == identity.run_id) {
-    Syscall(SYS_unlinkat, AT_FDCWD, path_.c_str(), 0);
+    Rename(path_.c_str(), other_path.c_str());
+  } else if ((header.state & format::kEstablished) == 0 && !in_the_way &&
+             header.run_id == identity.run_id) {
+    Unlink(path_.c_str());
   }
 }
 
 int RecordingFile::Claim(bool shared) {
   identity.OutputPath(identity.program.view(), shared, path_);
   if (path_.overflowed()) return -ENAMETOOLONG;
-  const int descriptor = OpenFile(path_.c_str(), kOpenFlags | O_CREAT, kMode);
+  int descriptor = OpenFile(path_.c_str(), kOpenFlags | O_CREAT | O_EXCL, kMode);
+  if (descriptor == -EEXIST) {
+    descriptor = OpenFile(path_.c_str(), kOpenFlags);
+    if (descriptor >= 0 && !InUse(descriptor)) descriptor = MakePrivate(descriptor, path_.c_str());
+  }
   if (descriptor < 0 || !InUse(descriptor)) return descriptor;
   CloseFile(descriptor);
   return -EBUSY;
@@ -61,10 +100,8 @@ int RecordingFile::Claim(bool shared) {
 
 int RecordingFile::Open() {
   if (identity.is_attached) {
-    constexpr int kCloseOnExec = 1;
     path_.Clear();
-    const auto descriptor =
-        static_cast<int>(Syscall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
+    const int descriptor = CreateInMemory();
     InUse(descriptor);
     return descriptor;
   }
@@ -83,7 +120,7 @@ int RecordingFile::Create(bool in_host_table) {
 
   Syscall(SYS_ftruncate, descriptor, 0);
   file_.Adopt(descriptor, in_host_table);
-  if (!WriteHeader()) {
+  if (!WriteHeader(file_.Descriptor())) {
     const int error = WhyNotWritable(file_.Descriptor(), sizeof(format::FileHeader));
     file_.Close();
     return error;
@@ -92,18 +129,82 @@ int RecordingFile::Create(bool in_host_table) {
   return 0;
 }
 
-bool RecordingFile::WriteHeader() {
-  format::FileHeader header{.pid = static_cast<uint32_t>(identity.pid),
-                            .run_id = identity.run_id,
-                            .established = established_ ? 1U : 0U};
+bool RecordingFile::WriteHeader(int descriptor) const {
+  format::FileHeader header{
+      .pid = static_cast<uint32_t>(identity.pid),
+      .run_id = identity.run_id,
+      .state = (established_ ? format::kEstablished : 0) | (is_behind_ ? format::kBehind : 0)};
   header.crc = Crc32(BytesOf(header, offsetof(format::FileHeader, crc)));
-  return WriteAt(file_.Descriptor(), BytesOf(header), 0);
+  return WriteAt(descriptor, BytesOf(header), 0);
 }
 
 void RecordingFile::MarkEstablished() {
   if (established_) return;
   established_ = true;
-  established_ = WriteHeader();
+  established_ = WriteHeader(file_.Descriptor());
+}
+
+void RecordingFile::MarkBehind(bool is_behind) {
+  if (std::exchange(is_behind_, is_behind) != is_behind) WriteHeader(file_.Descriptor());
+}
+
+bool RecordingFile::WasDeleted() {
+  const struct stat status = StatusOf(file_.Descriptor());
+  return S_ISREG(status.st_mode) && status.st_nlink == 0 && !identity.is_attached;
+}
+
+bool RecordingFile::WasTruncated() {
+  const struct stat status = StatusOf(file_.Descriptor());
+  return S_ISREG(status.st_mode) && static_cast<uint64_t>(status.st_size) < size_;
+}
+
+void RecordingFile::StartOver() {
+  Syscall(SYS_ftruncate, file_.Descriptor(), 0);
+  if (WriteHeader(file_.Descriptor())) size_ = sizeof(format::FileHeader);
+}
+
+// Its name is still its own, or nobody's.
+bool RecordingFile::HasItsPlace() {
+  if (identity.is_attached) return true;
+  const struct stat own = StatusOf(file_.Descriptor());
+  struct stat there {};
+  const long result = Syscall(SYS_newfstatat, AT_FDCWD, path_.c_str(), &there, AT_SYMLINK_NOFOLLOW);
+  return S_ISREG(own.st_mode) &&
+         (result == -ENOENT || (there.st_dev == own.st_dev && there.st_ino == own.st_ino));
+}
+
+int RecordingFile::BeginReplacement(bool in_host_table) {
+  const char* part = PartPath(path_);
+  if (!HasItsPlace() || other_path.overflowed()) return -1;
+  replacement_.Adopt(identity.is_attached ? CreateInMemory() : CreatePrivateFile(part),
+                     in_host_table);
+  return replacement_.Descriptor();
+}
+
+bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
+  if (replacement_.Descriptor() < 0) return false;
+  std::array<char, 16 << 10> buffer{};
+  bool is_whole = size != 0;
+  while (is_whole && rest < size_) {
+    const long count = Syscall(SYS_pread64, file_.Descriptor(), buffer.data(),
+                               std::min(buffer.size(), size_ - rest), rest);
+    is_whole = count > 0 && WriteAt(replacement_.Descriptor(),
+                                    {buffer.data(), static_cast<size_t>(count)}, size);
+    size += count;
+    rest += count;
+  }
+  is_whole = is_whole && !InUse(replacement_.Descriptor()) &&
+             WriteHeader(replacement_.Descriptor()) && HasItsPlace() &&
+             (identity.is_attached || Rename(PartPath(path_), path_.c_str()) == 0);
+  if (is_whole) {
+    std::swap(file_, replacement_);
+    size_ = size;
+    ++replacements_;
+  } else if (!identity.is_attached) {
+    Unlink(PartPath(path_));
+  }
+  replacement_.Close();
+  return is_whole;
 }
 
 bool RecordingFile::Append(std::string_view chunks, bool in_host_table) {
@@ -111,13 +212,14 @@ bool RecordingFile::Append(std::string_view chunks, bool in_host_table) {
     file_.Readopt(OpenFile(path_.c_str(), kOpenFlags), in_host_table);
     InUse(file_.Descriptor());
   }
-  if (!WriteAt(file_.Descriptor(), chunks, size_)) return false;
+  if (WasTruncated() || !WriteAt(file_.Descriptor(), chunks, size_)) return false;
   size_ += chunks.size();
   return true;
 }
 
 void RecordingFile::DropAfterFork() {
   file_.DropAfterFork();
+  replacement_.DropAfterFork();
   size_ = 0;
   established_ = false;
 }

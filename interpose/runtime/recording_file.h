@@ -17,11 +17,28 @@ class RecordingFile {
   // On failure the next call writes at the same place, so a disk that was full leaves no gap.
   [[nodiscard]] bool Append(std::string_view chunks, bool in_host_table);
 
+  // Says in the header, which needs no new space, whether chunks are waiting to be written.
+  void MarkBehind(bool is_behind);
+
+  // Whether someone else has done that to it.
+  bool WasDeleted();
+  bool WasTruncated();
+  // Empties it.
+  void StartOver();
+
+  // A file beside it, or a negative number. It is no recording until EndReplacement().
+  int BeginReplacement(bool in_host_table);
+  // The replacement has `size` bytes, or 0 if it is given up. It gets all from `rest` on and the
+  // header, and takes the file's place in one step. Returns whether it did.
+  bool EndReplacement(uint64_t size, uint64_t rest);
+
   // From now on the file is kept if this process executes another program.
   void MarkEstablished();
 
   int Descriptor() { return file_.Descriptor(); }
   bool created() const { return size_ != 0; }
+  uint64_t size() const { return size_; }
+  uint32_t replacements() const { return replacements_; }
   const Path& path() const { return path_; }
 
   // Append() opens it again.
@@ -32,10 +49,14 @@ class RecordingFile {
   int Open();
   int Claim(bool shared);
   void ClearAwayEarlier(std::string_view program);
-  bool WriteHeader();
+  bool WriteHeader(int descriptor) const;
+  bool HasItsPlace();
 
   Path path_;
   HeldFile file_;
+  HeldFile replacement_;
+  uint32_t replacements_ = 0;
+  bool is_behind_ = false;
   uint64_t size_ = 0;
   bool established_ = false;
 };

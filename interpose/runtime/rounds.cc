@@ -60,8 +60,10 @@ bool IsLastThread() {
          tasks.st_nlink <= kLinksWithDeadMainAndThisThread;
 }
 
-// A census of a large process outlasts many ticks.
-bool TickDuringCensus() {
+void Ring() { Post(kTick); }
+
+// A census of a large process outlasts many ticks, and so does merging a large file.
+bool TickMeanwhile() {
   const uint32_t pending = desk.requests;
   if ((pending & (kSuspend | kFinish | kStop | kCreateFile)) != 0) return false;
   return ((pending & kTick) == 0 && MonotonicNanos() < next_tick) || Tick();
@@ -99,16 +101,17 @@ class Rounds {
     if ((pending & (kCreateFile | kSnapshot | kSignalled)) != 0) timeline::CreateFile();
     load_.Update(now);
     if (!Tick()) return false;
+    if ((pending & ~kTick) == 0) timeline::TendFile(TickMeanwhile);
     if ((pending & kSignalled) != 0) {
       Acknowledge(kSignalled);
-      timeline::Snapshot("", "a signal", TickDuringCensus);
+      timeline::Snapshot("", "a signal", TickMeanwhile);
     }
     if ((pending & kSnapshot) != 0) {
       desk.snapshot_error =
-          timeline::Snapshot(desk.snapshot_path.view(), "seep_snapshot", TickDuringCensus);
+          timeline::Snapshot(desk.snapshot_path.view(), "seep_snapshot", TickMeanwhile);
     }
     if ((pending & (kCreateFile | kSnapshot)) == 0) {
-      return timeline::Census(ledger::Occasion::kRegular, TickDuringCensus);
+      return timeline::Census(ledger::Occasion::kRegular, TickMeanwhile);
     }
     Acknowledge(pending & (kCreateFile | kSnapshot));
     return true;
@@ -117,23 +120,25 @@ class Rounds {
   bool LookAround(uint64_t now) {
     next_look_ = now + (identity.is_attached ? kAttachedLookPeriod : kLookPeriod);
     const uint64_t age = now - identity.start_nanos;
+    timeline::TendFile(TickMeanwhile);
     const int recording = timeline::Descriptor();
-    wants_detach_ = identity.is_attached && control_.ShouldDetach(recording, age);
+    wants_detach_ =
+        identity.is_attached && control_.ShouldDetach(recording, timeline::Replacements());
     if (recording < 0 || wants_detach_) return true;
     coverage::Extend(coverage::Caller::kHousekeeper);
     if (const int64_t request = control_.NewRequest(recording)) {
-      return Tick() && timeline::Census(ledger::Occasion::kRequested, TickDuringCensus) &&
+      return Tick() && timeline::Census(ledger::Occasion::kRequested, TickMeanwhile) &&
              timeline::Answer(request);
     }
 
     const uint64_t resident = ledger::ReadResident().bytes;
-    if (timeline::IsSuddenGrowth(resident)) Post(kTick);
+    if (timeline::WatchGrowth(resident, Ring)) Post(kTick);
     uint64_t heap = 0;
     if (const books::Access access(books::Access::kRead); access) heap = books::tally.live_bytes();
     const std::string_view reason = snapshots::Due(age, heap, resident);
     if (reason.empty()) return true;
     if (!Tick()) return false;
-    timeline::Snapshot("", reason, TickDuringCensus);
+    timeline::Snapshot("", reason, TickMeanwhile);
     return true;
   }
 
@@ -157,9 +162,10 @@ void Acknowledge(uint32_t handled) {
 
 bool Tick() {
   desk.requests &= ~kTick;
-  next_tick = NextTickAfter(MonotonicNanos());
+  const uint64_t now = MonotonicNanos();
   const uint32_t marked = marks::Count();
-  const bool goes_on = timeline::Tick([] { Post(kTick); });
+  const bool goes_on = timeline::Tick(Ring);
+  next_tick = std::max(NextTickAfter(now), now + timeline::RestAfterTick());
   if (desk.ticked_marks.exchange(marked) != marked) FutexWake(desk.ticked_marks, INT_MAX);
   return goes_on;
 }
@@ -167,7 +173,7 @@ bool Tick() {
 Request Serve(bool is_beginning) {
   next_tick = NextTickAfter(MonotonicNanos());
   if (is_beginning && identity.origin == format::Origin::kFirst) {
-    timeline::Census(ledger::Occasion::kFirst, TickDuringCensus);
+    timeline::Census(ledger::Occasion::kFirst, TickMeanwhile);
   }
   return Rounds().Run();
 }

@@ -35,6 +35,7 @@ constexpr uint64_t kPatience = 2 * kSecond;
 constinit std::span<char*> arguments;
 constinit Lock beginning;
 constinit FixedString<64> interval;
+constinit FixedString<64> max_memory;
 constinit std::atomic<bool> holds_memory{false};
 constinit std::atomic<void (*)(bool)> listener{nullptr};
 constinit bool handles_forks = false;
@@ -77,7 +78,7 @@ int PrepareLate() {
   holds_memory = true;
   {
     const fork_gate::Pass pass(kPatience);
-    if (!recorder::Restart(interval.view())) return EINVAL;
+    if (!recorder::Restart({interval.view(), max_memory.view()})) return EINVAL;
     Establish();
   }
   coverage::Extend(coverage::Caller::kHousekeeper);
@@ -96,7 +97,7 @@ void NoteForkInParent() {
   const ReentryGuard guard;
   if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst &&
       !identity.is_attached) {
-    housekeeper::SecureFile();
+    housekeeper::NoteFork();
   }
 }
 
@@ -143,7 +144,7 @@ void LoadCompleteUnwinder() {
   }
 }
 
-int BeginLate(std::string_view output, std::string_view new_interval, bool is_attached) {
+int BeginLate(std::string_view output, const recorder::Settings& settings, bool is_attached) {
   if (!beginning.TryAcquire()) return EBUSY;
   int error = EBUSY;
   if (housekeeper::AwaitRest()) {
@@ -151,7 +152,8 @@ int BeginLate(std::string_view output, std::string_view new_interval, bool is_at
       const ReentryGuard guard;
       HandleForks();
       LearnLateIdentity(arguments, output, is_attached);
-      interval.Clear().Append(new_interval);
+      interval.Clear().Append(settings.interval);
+      max_memory.Clear().Append(settings.max_memory);
       if (!is_attached) LoadCompleteUnwinder();
     }
     error = housekeeper::Start(
@@ -173,8 +175,7 @@ void BeginAtLaunch() {
   const bool preloaded = coverage::IsPreloaded();
   {
     const ReentryGuard guard;
-    if (!(preloaded ? recorder::Start()
-                    : recorder::Restart(GetVariable(format::kIntervalVariable)))) {
+    if (!(preloaded ? recorder::Start() : recorder::Restart(recorder::SettingsInEnvironment()))) {
       return;
     }
     holds_memory = true;
@@ -202,14 +203,14 @@ void LieDormant() {
 
 int BeginByCall(std::string_view output) {
   const int error = BeginLate(output.empty() ? GetVariable(format::kOutputVariable) : output,
-                              GetVariable(format::kIntervalVariable), false);
+                              recorder::SettingsInEnvironment(), false);
   if (error == 0) thread_sampler = {};
   return error;
 }
 
 int Attach(std::string_view options) {
   const std::string_view new_interval = TakeUntil(options, '\n');
-  return BeginLate(options, new_interval, true);
+  return BeginLate(options, {new_interval}, true);
 }
 
 void SetListener(void (*new_listener)(bool begins)) { listener = new_listener; }

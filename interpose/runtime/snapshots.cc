@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "interpose/base/environment.h"
+#include "interpose/base/folder_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
@@ -38,16 +39,6 @@ constinit Progress progress;
 
 constinit Path target;
 constinit Path temporary;
-
-template <typename Parse>
-auto Read(const char* variable, Parse parse, std::string_view expected) {
-  const std::string_view text = GetVariable(variable);
-  const auto value = parse(text);
-  if (!text.empty() && !value) {
-    Complain({"ignoring ", variable, ": \"", text, "\" is not ", expected});
-  }
-  return value.value_or(0);
-}
 
 void Handle(int) { settings.on_signal(); }
 
@@ -83,7 +74,7 @@ uint64_t HighestNumber(std::string_view recording) {
   uint64_t highest = 0;
   alignas(dirent64) std::array<char, 4096> entries{};
   for (long size = 0;
-       (size = Syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+       (size = FolderCall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
     for (long at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
       const std::string_view name = entry->d_name;
@@ -110,18 +101,17 @@ int WriteWhole(std::string_view chunks) {
   if (const int error = CheckReplaceable()) return error;
   temporary.Clear().Append(target.view()).Append(".part");
   if (temporary.overflowed()) return ENAMETOOLONG;
-  Syscall(SYS_unlinkat, AT_FDCWD, temporary.c_str(), 0);
-  const int file = OpenFile(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  const int file = CreatePrivateFile(temporary.c_str());
   if (file < 0) return -file;
   // It belongs to no run, so that no report takes it for another process's recording.
-  format::FileHeader header{.pid = static_cast<uint32_t>(identity.pid), .established = 1};
+  format::FileHeader header{.pid = static_cast<uint32_t>(identity.pid),
+                            .state = format::kEstablished};
   header.crc = Crc32(BytesOf(header, offsetof(format::FileHeader, crc)));
   const bool written = WriteAt(file, BytesOf(header), 0) && WriteAt(file, chunks, sizeof header);
-  const long result =
-      written ? Syscall(SYS_renameat, AT_FDCWD, temporary.c_str(), AT_FDCWD, target.c_str())
-              : -WhyNotWritable(file, sizeof header + chunks.size());
+  const long result = written ? Rename(temporary.c_str(), target.c_str())
+                              : -WhyNotWritable(file, sizeof header + chunks.size());
   CloseFile(file);
-  if (result != 0) Syscall(SYS_unlinkat, AT_FDCWD, temporary.c_str(), 0);
+  if (result != 0) Unlink(temporary.c_str());
   return static_cast<int>(-result);
 }
 
@@ -129,12 +119,13 @@ int WriteWhole(std::string_view chunks) {
 
 int Configure(void (*on_signal)()) {
   using namespace format;
-  const double period = Read(kSnapshotEveryVariable, ParseDuration, "a duration, such as 10m");
+  const double period =
+      ReadSetting(kSnapshotEveryVariable, ParseDuration, "a duration, such as 10m");
   settings = {.period_nanos = static_cast<uint64_t>(period * kSecond),
-              .growth = Read(kSnapshotGrowthVariable, ParseSize, "a size, such as 100M"),
-              .keep = Read(kSnapshotKeepVariable, ParseCount, "a number from 1 on"),
-              .signal = Read(kSnapshotSignalVariable, ParseSignal,
-                             "a free signal, such as USR1 or RTMIN+1"),
+              .growth = ReadSetting(kSnapshotGrowthVariable, ParseSize, "a size, such as 100M"),
+              .keep = ReadSetting(kSnapshotKeepVariable, ParseCount, "a number from 1 on"),
+              .signal = ReadSetting(kSnapshotSignalVariable, ParseSignal,
+                                    "a free signal, such as USR1 or RTMIN+1"),
               .on_signal = on_signal};
   if (settings.signal != 0) ClaimSignal();
   return settings.signal;
@@ -166,7 +157,7 @@ int Save(std::string_view path, std::string_view recording, std::string_view chu
   if (const int error = WriteWhole(chunks)) return error;
   const uint64_t keep = settings.keep == 0 ? format::kDefaultSnapshotsKept : settings.keep;
   if (++progress.last_number > keep) {
-    Syscall(SYS_unlinkat, AT_FDCWD, NumberedPath(recording, progress.last_number - keep), 0);
+    Unlink(NumberedPath(recording, progress.last_number - keep));
   }
   return 0;
 }

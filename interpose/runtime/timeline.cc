@@ -8,8 +8,10 @@
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
+#include "interpose/runtime/growth_watch.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/recording_file.h"
+#include "interpose/runtime/size_cap.h"
 #include "interpose/runtime/snapshots.h"
 #include "interpose/runtime/timeline_encoder.h"
 
@@ -22,9 +24,10 @@ constexpr uint64_t kEstablishedAge = kSecond;
 constexpr uint64_t kEstablishedAllocation = 64 << 10;
 constexpr uint64_t kEstablishedGrowth = uint64_t{256} << 20;
 
-constexpr uint64_t kSuddenGrowth = 16 << 20;
 constexpr uint64_t kLongestLastCensus = kSecond;
-constexpr size_t kMaxUnwrittenBytes = 16 << 20;
+constexpr size_t kMaxBytesWithoutFile = 16 << 20;
+constexpr size_t kMaxUnwrittenBytes = 1 << 20;
+constexpr uint64_t kRestPerByte = 250;  // nanoseconds
 
 constinit std::atomic<uint64_t> forks{0};
 constinit std::atomic<uint64_t> collections{0};
@@ -42,24 +45,36 @@ struct Progress {
   bool in_host_table = false;
   bool established = false;
   std::optional<uint64_t> first_live_bytes;
-  uint64_t most_mapped_bytes = 0;
-  uint64_t most_resident_bytes = 0;
+  GrowthWatch heap;
+  GrowthWatch mapped;
+  GrowthWatch resident;
+  SizeCap cap;
+  size_t last_tick_bytes = 0;
 };
 constinit Progress progress;
 
 Gauges ReadGauges() {
   const ProcFiles::Resident resident = ledger::ReadResident();
-  progress.most_resident_bytes = std::max(progress.most_resident_bytes, resident.bytes);
+  progress.resident.Recorded(resident.bytes);
   const auto read = collection_reader.load();
   const Collections counts = read != nullptr ? read() : Collections{collections, full_collections};
   return {resident.bytes, resident.file_bytes, forks, counts.all, counts.full};
 }
 
-uint64_t SuddenGrowthFrom(uint64_t peak) { return peak + std::max(kSuddenGrowth, peak / 64); }
+uint64_t Age() { return MonotonicNanos() - identity.start_nanos; }
+
+void Warn(std::string_view sentence) { texts::Intern(format::TextKind::kWarning, {sentence}); }
+
+// The caller has access to the books.
+void WatchBooks(void (*ring)()) {
+  progress.heap.Seen(books::tally.live_bytes(), Age());
+  progress.mapped.Seen(books::tally.mapped_bytes(), Age());
+  books::WatchGrowth(progress.heap.limit(), progress.mapped.limit(), ring);
+}
 
 void CheckEstablished(const Tally& tally) {
   if (!progress.first_live_bytes) progress.first_live_bytes = tally.live_bytes();
-  const bool old_enough = MonotonicNanos() - identity.start_nanos >= kEstablishedAge;
+  const bool old_enough = Age() >= kEstablishedAge;
   progress.established |= (old_enough && tally.allocated_bytes() >= kEstablishedAllocation) ||
                           tally.live_bytes() >= *progress.first_live_bytes + kEstablishedGrowth;
 }
@@ -68,24 +83,54 @@ bool Flush() {
   ChunkBuffer& unwritten = progress.unwritten;
   if (unwritten.failed()) return false;
   if (progress.established && !file.created()) file.Create(progress.in_host_table);
-  if (file.created() && file.Append(unwritten.bytes(), progress.in_host_table)) {
-    unwritten.Clear();
-    if (progress.established) file.MarkEstablished();
-  }
-  return unwritten.bytes().size() <= kMaxUnwrittenBytes;
+  if (!file.created()) return unwritten.bytes().size() <= kMaxBytesWithoutFile;
+  const bool is_written = file.Append(unwritten.bytes(), progress.in_host_table);
+  if (is_written) unwritten.Clear();
+  if (is_written && progress.established) file.MarkEstablished();
+  if (!file.WasTruncated()) file.MarkBehind(!is_written);
+  return true;
+}
+
+// Changes then wait in the tally, which takes no more memory however long that lasts.
+bool IsCongested() {
+  if (progress.unwritten.bytes().size() > kMaxUnwrittenBytes) Flush();
+  return (file.created() && progress.unwritten.bytes().size() > kMaxUnwrittenBytes) ||
+         progress.cap.IsReached(file);
+}
+
+void StartOver() {
+  file.StartOver();
+  progress.unwritten.Unmap();
+  progress.encoder.Unmap();
+  std::construct_at(&progress.encoder);
+  ledger::StartOver();
+  if (const books::Access access; access) books::tally.ChangeAll();
+  Warn(
+      "The file was truncated while it was being written, so what came before its first moment is "
+      "lost.");
 }
 
 bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   ChunkBuffer& out = progress.unwritten;
+  if (file.WasTruncated()) StartOver();
+  if (recorder::HasThinned()) {
+    Warn(
+        "The table of live samples filled up and was thinned. Sizes stay unbiased, but their "
+        "errors are wider. --max-memory gives it more room.");
+  }
+  while (file.created() && !IsCongested() && progress.encoder.EncodeBacklog(out)) Flush();
+  if (!end && IsCongested()) return true;
   const Gauges gauges = ReadGauges();
+  const size_t start = out.bytes().size();
   out.BeginChunk();
   if (const books::Access access(books::Access::kRead); access) {
     progress.encoder.EncodeTick(books::tally, gauges, out);
     CheckEstablished(books::tally);
-    progress.most_mapped_bytes = std::max(progress.most_mapped_bytes, books::tally.mapped_bytes());
-    books::WatchGrowth(SuddenGrowthFrom(books::tally.peak_bytes()),
-                       SuddenGrowthFrom(progress.most_mapped_bytes), ring);
+    progress.heap.Recorded(books::tally.live_bytes());
+    progress.mapped.Recorded(books::tally.mapped_bytes());
+    WatchBooks(ring);
   }
+  progress.last_tick_bytes = out.bytes().size() - start;
   progress.encoder.EncodeDefinitions(out);
   // Frees have been missed since a lock stuck, and would pass for leaks.
   const bool giving_up = given_up || Lock::AnyStuck();
@@ -95,6 +140,7 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
                [&] { out.Number(format::EndField::kReason, static_cast<uint64_t>(reason)); });
   }
   out.EndChunk();
+  progress.cap.Count(out.bytes().size() - start);
   return Flush() && !giving_up;
 }
 
@@ -128,17 +174,40 @@ int Descriptor() { return file.Descriptor(); }
 
 bool Tick(void (*ring)()) { return WriteTick(ring, std::nullopt); }
 
-bool IsSuddenGrowth(uint64_t resident_bytes) {
-  return resident_bytes > SuddenGrowthFrom(progress.most_resident_bytes);
+bool WatchGrowth(uint64_t resident_bytes, void (*ring)()) {
+  if (IsCongested()) return false;
+  if (const books::Access access(books::Access::kRead); access) WatchBooks(ring);
+  progress.resident.Seen(resident_bytes, Age());
+  return resident_bytes > progress.resident.limit();
 }
 
+uint64_t RestAfterTick() {
+  return recorder::WantsDetail() ? 0 : std::min(progress.last_tick_bytes * kRestPerByte, kSecond);
+}
+
+void TendFile(bool (*may_go_on)()) {
+  if (file.WasTruncated()) Tick(nullptr);
+  if (file.WasDeleted() && file.BeginReplacement(progress.in_host_table) >= 0 &&
+      file.EndReplacement(sizeof(format::FileHeader), sizeof(format::FileHeader))) {
+    Warn(
+        "The file was deleted while it was being written. The process has written it again, "
+        "whole.");
+    Tick(nullptr);
+  }
+  if (progress.cap.IsDue(file)) progress.cap.Merge(file, progress.in_host_table, may_go_on);
+}
+
+uint32_t Replacements() { return file.replacements(); }
+
 bool Census(ledger::Occasion occasion, bool (*may_go_on)()) {
-  if (!ledger::TakeCensus(occasion, forks != 0, may_go_on)) return true;
+  if (IsCongested() || !ledger::TakeCensus(occasion, forks != 0, may_go_on)) return true;
   ChunkBuffer& out = progress.unwritten;
+  const size_t start = out.bytes().size();
   out.BeginChunk();
   ledger::EncodeLastCensus(false, out);
   progress.encoder.EncodeDefinitions(out);
   out.EndChunk();
+  progress.cap.Count(out.bytes().size() - start);
   return Flush();
 }
 
@@ -176,7 +245,8 @@ int Snapshot(std::string_view path, std::string_view reason, bool (*may_go_on)()
 void GiveUp() { given_up = true; }
 
 void End(format::EndReason reason, bool with_census) {
-  if (!file.created() && MonotonicNanos() - identity.start_nanos < kEstablishedAge) return;
+  if (!file.created() && Age() < kEstablishedAge) return;
+  TendFile([] { return false; });
   if (!WriteTick(nullptr, reason) || !with_census || !file.created()) return;
   static constinit uint64_t deadline = 0;
   deadline = MonotonicNanos() + kLongestLastCensus;

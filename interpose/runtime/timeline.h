@@ -32,8 +32,16 @@ int Descriptor();  // negative if there is no file
 // next tick, so that the burst before an OOM kill reaches the disk.
 bool Tick(void (*ring)());
 
-// Whether resident memory has grown so much that it should not wait for the next tick.
-bool IsSuddenGrowth(uint64_t resident_bytes);
+// Between ticks. Returns whether resident memory has grown so much that it should not wait.
+bool WatchGrowth(uint64_t resident_bytes, void (*ring)());
+
+// How long the last tick's size asks the next one to wait.
+uint64_t RestAfterTick();
+
+// Keeps the file within its cap, and brings it back if it was deleted. `may_go_on` may tick.
+void TendFile(bool (*may_go_on)());
+// How often the file has been replaced.
+uint32_t Replacements();
 
 // These three are only for the housekeeper. A long census keeps calling `may_go_on`, which may
 // tick. The first two return as Tick() does, and the third 0 or an errno.

@@ -17,6 +17,8 @@ namespace {
 
 using format::Record;
 
+constexpr uint32_t kNodesPerChunk = 1 << 16;
+
 uint64_t MicrosSinceStart(uint64_t nanos) {
   return (std::max(nanos, identity.start_nanos) - identity.start_nanos) / kMicrosecond;
 }
@@ -135,6 +137,24 @@ void TimelineEncoder::EncodeNodes(uint32_t count, ChunkBuffer& out) {
   });
 }
 
+void TimelineEncoder::EncodeNames(ChunkBuffer& out) {
+  if (!process_written_) out.Nested(Record::kProcess, [&] { EncodeProcess(out); });
+  process_written_ = true;
+  while (modules_ < modules::Count()) {
+    out.Nested(Record::kModule, [&] { EncodeModule(modules::Get(++modules_), out); });
+  }
+  while (texts_ < texts::Count()) out.Bytes(Record::kText, texts::Get(++texts_));
+}
+
+bool TimelineEncoder::EncodeBacklog(ChunkBuffer& out) {
+  if (books::stacks.nodes().size() - nodes_ <= kNodesPerChunk) return false;
+  out.BeginChunk();
+  EncodeNames(out);
+  EncodeNodes(nodes_ + kNodesPerChunk, out);
+  out.EndChunk();
+  return true;
+}
+
 void TimelineEncoder::EncodeDefinitions(ChunkBuffer& out) {
   // Counted in this order, nothing refers to a definition that comes later.
   const uint32_t mark_count = marks::Count();
@@ -142,12 +162,7 @@ void TimelineEncoder::EncodeDefinitions(ChunkBuffer& out) {
   const uint32_t series_count = all_series.size();
   const uint32_t node_count = books::stacks.nodes().size();
 
-  if (!process_written_) out.Nested(Record::kProcess, [&] { EncodeProcess(out); });
-  process_written_ = true;
-  while (modules_ < modules::Count()) {
-    out.Nested(Record::kModule, [&] { EncodeModule(modules::Get(++modules_), out); });
-  }
-  while (texts_ < texts::Count()) out.Bytes(Record::kText, texts::Get(++texts_));
+  EncodeNames(out);
   EncodeNodes(node_count, out);
   for (; marks_ < mark_count; ++marks_) {
     out.Nested(Record::kMarks, [&] {

@@ -29,8 +29,11 @@ class TimelineEncoder {
 
   // Writes all that was defined since the last call, and at first the process itself.
   void EncodeDefinitions(ChunkBuffer& out);
+  // If there are too many new nodes for one chunk, writes some of them and returns true.
+  bool EncodeBacklog(ChunkBuffer& out);
 
  private:
+  void EncodeNames(ChunkBuffer& out);
   void EncodeNodes(uint32_t count, ChunkBuffer& out);
 
   void EncodeSavedSymbol(format::Frame frame, ChunkBuffer& out);

@@ -32,14 +32,14 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
       count->all += bytes;
       count->complete += Has(stack, FrameKind::kGap) ? 0 : bytes;
     }
-    if (stack.size() == 1 && stack[0]->function == "[table full]") overflow += bytes;
+    if (stack.back()->function == "[table full]") overflow += bytes;
   }
   if (native.all > 0) verdict.complete_share = native.complete / native.all;
   if (java.all > 0) verdict.complete_java_share = java.complete / java.all;
   if (overflow > 0) {
     verdict.warnings.push_back(fmt::format(
         "The table of stacks filled up. {} were allocated from stacks that did not fit; they count "
-        "under [table full].",
+        "under [table full], some with their innermost frames. --max-memory gives it more room.",
         FormatBytes(overflow)));
   } else if (verdict.complete_share < 1 - kNotableGaps &&
              native.all - native.complete >= verdict.smallest_leak) {

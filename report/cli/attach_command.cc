@@ -81,7 +81,7 @@ void GoIntoBackground() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
 }
 
-void Follow(const Target& target, const LiveRecording& recording, Mirror& mirror,
+void Follow(const Target& target, LiveRecording& recording, Mirror& mirror,
             std::optional<double> duration) {
   const auto start = std::chrono::steady_clock::now();
   for (Progress progress(target, duration); is_interrupted == 0 && recording.IsBeingWritten();
@@ -93,7 +93,7 @@ void Follow(const Target& target, const LiveRecording& recording, Mirror& mirror
   }
 }
 
-void Detach(const Target& target, const LiveRecording& recording) {
+void Detach(const Target& target, LiveRecording& recording) {
   if (!recording.Detach()) {
     Say(fmt::format("warning: {} does not respond. seep will leave it as soon as it runs again.",
                     target.Describe()));
@@ -113,7 +113,7 @@ int AttachCommand(const AttachOptions& options) {
   CheckRecordingPath(path, path);
   CatchInterrupts();
 
-  const auto [recording, way] = Enter(target, options.interval, std::filesystem::absolute(path));
+  auto [recording, way] = Enter(target, options.interval, std::filesystem::absolute(path));
   Mirror mirror(recording, process, path);
   Say(fmt::format("attached to {} {}.", target.Describe(), way));
   Say(fmt::format(
@@ -138,7 +138,7 @@ int DetachCommand(const DetachOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process);
   target.CheckAccess();
-  const std::optional<LiveRecording> recording = LiveRecording::Find(target);
+  std::optional<LiveRecording> recording = LiveRecording::Find(target);
   if (!recording) throw Error("seep is not attached to {}", target.Describe());
   if (!recording->is_attached()) {
     throw Error("{} records itself, and was not attached to: use seep report {}", target.Describe(),

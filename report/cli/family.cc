@@ -49,7 +49,7 @@ std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) 
 
 void RemoveShortLived(const std::vector<fs::path>& relatives) {
   for (const fs::path& path : relatives) {
-    if (PeekHeader(path).value().established != 0) continue;
+    if (PeekHeader(path).value().state != 0) continue;
     const Profile profile = ReadRecording(path).profile;
     const bool is_short = profile.ticks.empty() || profile.ticks.back().seconds < 1;
     std::error_code kept;

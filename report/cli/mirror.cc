@@ -17,15 +17,26 @@ constexpr off_t kMostBytes = off_t{2} << 30;
 
 Mirror::Mirror(const LiveRecording& source, const LiveProcess& process, std::filesystem::path path)
     : source_(source), process_(process), path_(std::move(path)), file_(CreateRecording(path_)) {
+  Begin();
+}
+
+void Mirror::Begin() {
   flock(file_.get(), LOCK_EX | LOCK_NB);
-  const std::optional<format::FileHeader> header = PeekHeader(source.file().path());
+  const std::optional<format::FileHeader> header = PeekHeader(source_.file().path());
   if (!header) throw Error("the process's recording has no header");
-  Append(file_, path_, EncodeHeader(*header) + EncodeProgram(process.process()));
+  Append(file_, path_, EncodeHeader(*header) + EncodeProgram(process_.process()));
   copied_ = sizeof *header;
+  replacements_ = source_.replacements();
   CatchUp();
 }
 
 void Mirror::CatchUp() {
+  if (replacements_ != source_.replacements()) {
+    const std::filesystem::path part = path_.string() + ".part";
+    const Descriptor earlier = std::exchange(file_, CreateRecording(part));
+    Begin();
+    std::filesystem::rename(part, path_);
+  }
   std::string bytes(1 << 16, '\0');
   for (ssize_t count = 0;
        (count = pread(source_.file().get(), bytes.data(), bytes.size(), copied_)) > 0;

@@ -19,11 +19,14 @@ class Mirror {
   Profile Complete(const AnalysisOptions& options);
 
  private:
+  void Begin();
+
   const LiveRecording& source_;
   const LiveProcess& process_;
   std::filesystem::path path_;
   Descriptor file_;
   off_t copied_ = 0;
+  int replacements_ = 0;
 };
 
 }  // namespace seep

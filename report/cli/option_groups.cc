@@ -128,7 +128,7 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
       }));
 }
 
-void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& variables) {
+void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables) {
   const auto add = [&](const char* flag, const char* variable, const char* type,
                        const char* description, auto check) {
     command.add_option(flag, variables[variable], description)
@@ -136,6 +136,12 @@ void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& 
         ->envname(variable)
         ->check(check);
   };
+  add("--max-memory", format::kMaxMemoryVariable, "SIZE",
+      "The most that seep takes in the process [64M]",
+      Expect(format::kExpectedMaxMemory, format::ParseMaxMemory));
+  add("--max-file-size", format::kMaxFileSizeVariable, "SIZE",
+      "Old ticks are merged to keep the recording within this [64M]",
+      Expect(format::kExpectedMaxFileSize, format::ParseMaxFileSize));
   add("--snapshot-every", format::kSnapshotEveryVariable, "DURATION",
       "Save a snapshot beside the recording this often", ExpectDuration());
   add("--snapshot-growth", format::kSnapshotGrowthVariable, "SIZE",

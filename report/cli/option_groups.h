@@ -31,7 +31,7 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes);
 void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,
                          const std::string& to);
 void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval);
-void AddSnapshotTriggers(CLI::App& command, std::map<std::string, std::string>& variables);
+void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables);
 void AddOutputOptions(CLI::App& command, OutputOptions& options);
 
 }  // namespace seep

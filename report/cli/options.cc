@@ -56,7 +56,7 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
          "Run with jemalloc, tcmalloc, mimalloc or this library, to compare [the program's own]")
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
-  AddSnapshotTriggers(*run, options.variables);
+  AddGuestSettings(*run, options.variables);
   AddLeakGate(*run, options.failing_bytes);
   AddSuppressions(*run, options.analysis);
   AddAnalysisOptions(*run, options.analysis);

@@ -28,7 +28,8 @@ Source::Source(const std::string& name, const AnalysisOptions& options)
   symbolizer_ = process_.emplace(target).MakeSymbolizer(options);
 }
 
-Profile Source::Read() const {
+Profile Source::Read() {
+  if (recording_) recording_->IsBeingWritten();
   return process_ ? process_->Read(recording_.value())
                   : PlaceInFamily(ReadRecording(name_).profile);
 }

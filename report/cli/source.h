@@ -15,10 +15,10 @@ class Source {
 
   bool is_process() const { return process_.has_value(); }
   // Returns whether the process did so in time.
-  bool BringUpToDate() const { return recording_.value().BringUpToDate(); }
+  bool BringUpToDate() { return recording_.value().BringUpToDate(); }
 
   // As far as it has been written, and without new names.
-  Profile Read() const;
+  Profile Read();
   void Name(Profile& profile) { symbolizer_.Name(profile); }
 
  private:

@@ -291,6 +291,11 @@ Recording ReadRecording(InputFile& input) {
   recording.whole_bytes = file.whole_bytes;
   profile.process.pid = static_cast<int>(file.header.pid);
   profile.process.run_id = file.header.run_id;
+  if ((file.header.state & format::kBehind) != 0) {
+    profile.warnings.emplace_back(
+        "The recording lacks its latest part, which the process could not write: the disk was "
+        "full, or a quota or a limit on file size was reached.");
+  }
   if (file.is_being_written && profile.process.ending == Process::Ending::kUnknown) {
     profile.process.ending = Process::Ending::kStillRunning;
   } else if (file.is_cut_off) {

@@ -39,7 +39,8 @@ class Encoder {
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
     // It belongs to no run, so that no report takes it for another process's recording.
-    return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid), .established = 1}) +
+    return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
+                         .state = format::kEstablished}) +
            EncodeChunk(payload_) + EncodeAnnex(snapshot_);
   }
 

@@ -1,0 +1,31 @@
+// Makes room among the live samples without bias. The caller has access to the books.
+#pragma once
+
+#include <algorithm>
+
+#include "interpose/core/live_blocks.h"
+#include "interpose/core/sampler.h"
+#include "interpose/core/tally.h"
+#include "interpose/format/quantity.h"
+
+namespace seep {
+
+// Leaves about half of them at most. A sample survives with just the chance that makes it one of a
+// coarser interval, by which it is weighed from then on.
+inline void Thin(LiveBlocks& blocks, Tally& tally, Sampler& random) {
+  const auto interval = static_cast<uint32_t>(
+      std::min<uint64_t>(2 * tally.live_bytes() / (blocks.size() + 1) + 1, format::kMaxInterval));
+  blocks.Sift([&](Block& block) {
+    if (block.interval >= interval) return true;
+    const Weight before = Weigh(block.size, block.interval);
+    const Weight after = Weigh(block.size, interval);
+    const bool survives =
+        block.size > 0 && random.Uniform() * ChanceOfSample(block.size, block.interval) <=
+                              ChanceOfSample(block.size, interval);
+    tally.Reweigh(block.series, before, survives ? after : Weight{});
+    block.interval = interval;
+    return survives;
+  });
+}
+
+}  // namespace seep

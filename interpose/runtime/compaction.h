@@ -1,0 +1,27 @@
+// Makes a smaller copy of a recording by merging its ticks, and its censuses. For the housekeeper.
+//
+// The run is cut into periods of equal length, and the last moment of each stays, with the changes
+// of those before it. So do the first moment and that of the heap's peak. Totals are absolute, so
+// every moment that stays is as exact as it was.
+#pragma once
+
+#include <cstdint>
+
+namespace seep {
+
+struct Compaction {
+  int from = -1;
+  uint64_t from_size = 0;
+  int to = -1;
+  uint32_t series_count = 0;
+  uint64_t end_micros = 0;
+  uint64_t peak_micros = 0;
+  uint64_t periods = 0;  // the most; fewer are taken until it fits, down to a few
+  uint64_t wanted_size = 0;
+  bool (*may_go_on)() = nullptr;  // called often
+};
+
+// Writes all but the header, and returns the size; 0 on failure. Sets `periods` to what it took.
+uint64_t Compact(Compaction& job);
+
+}  // namespace seep

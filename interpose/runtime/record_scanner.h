@@ -1,0 +1,54 @@
+// Reads the guest's own recording back through a small window. Others can write to the file, so
+// nothing in it is trusted. For the housekeeper.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "interpose/format/records.h"
+
+namespace seep {
+
+class RecordScanner {
+ public:
+  // Offsets in the file.
+  struct Span {
+    uint64_t start = 0;
+    uint64_t end = 0;
+  };
+
+  struct Field {
+    uint32_t tag = 0;
+    uint64_t number = 0;
+    Span content;  // empty for a number
+    Span whole;
+  };
+
+  // Between two records. The rest of a chunk.
+  using Place = Span;
+  static constexpr Place kFirstPlace = {sizeof(format::FileHeader), sizeof(format::FileHeader)};
+
+  void Open(int descriptor, uint64_t size);
+
+  // All of these move their argument on, and give nothing or 0 at its end or after a failure.
+  std::optional<Field> NextRecord(Place& place);
+  std::optional<Field> NextField(Span& message);
+  uint64_t NextNumber(Span& packed);
+  std::string_view NextBytes(Span& span);  // valid until the next call
+
+  bool failed() const { return failed_; }
+
+ private:
+  // What is at hand from there on; at least a byte, unless it fails.
+  std::string_view At(uint64_t offset);
+
+  int descriptor_ = 0;
+  uint64_t size_ = 0;
+  bool failed_ = false;
+  Span window_;
+  std::array<char, 16 << 10> bytes_{};
+};
+
+}  // namespace seep

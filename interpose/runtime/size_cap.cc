@@ -1,0 +1,78 @@
+#include "interpose/runtime/size_cap.h"
+
+#include <algorithm>
+
+#include "interpose/base/arena.h"
+#include "interpose/base/system.h"
+#include "interpose/core/books.h"
+#include "interpose/core/recorder.h"
+#include "interpose/core/texts.h"
+#include "interpose/format/environment.h"
+#include "interpose/runtime/compaction.h"
+#include "interpose/runtime/identity.h"
+
+namespace seep {
+namespace {
+
+constexpr uint64_t kMostPeriods = 1024;
+// However small they are, a report's time grows with their number.
+constexpr uint64_t kMostMoments = 1 << 14;
+constexpr uint64_t kCapInMemory = 16 << 20;
+constexpr uint64_t kCapForFineIntervals = 1 << 30;
+
+uint64_t Micros(uint64_t nanos) {
+  return (std::max(nanos, identity.start_nanos) - identity.start_nanos) / kMicrosecond;
+}
+
+}  // namespace
+
+uint64_t SizeCap::Cap() const {
+  const uint64_t usual = recorder::WantsDetail() ? kCapForFineIntervals
+                         : identity.is_attached  ? kCapInMemory
+                                                 : format::kDefaultCap;
+  return std::max(raised_cap_, identity.max_file_bytes != 0 ? identity.max_file_bytes : usual);
+}
+
+void SizeCap::Count(uint64_t bytes) {
+  largest_ = std::max(largest_ - largest_ / 16, bytes);
+  ++moments_;
+}
+
+// The rest is for the ticks until merging is done, and for the names that the tool adds.
+bool SizeCap::IsDue(const RecordingFile& file) const {
+  return !is_merging_ && file.created() &&
+         (file.size() + largest_ > Cap() / 8 * 7 || moments_ > kMostMoments);
+}
+
+bool SizeCap::IsReached(const RecordingFile& file) const {
+  return is_merging_ && file.size() + 2 * largest_ > Cap() / 16 * 15;
+}
+
+void SizeCap::Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)()) {
+  Compaction job{.from = file.Descriptor(),
+                 .from_size = file.size(),
+                 .to = file.BeginReplacement(in_host_table),
+                 .series_count = books::stacks.series().size(),
+                 .end_micros = Micros(MonotonicNanos()),
+                 .periods = periods_ == 0 ? kMostPeriods : std::min(2 * periods_, kMostPeriods),
+                 .wanted_size = Cap() / 8 * 5,
+                 .may_go_on = may_go_on};
+  if (const books::Access access(books::Access::kRead); access)
+    job.peak_micros = Micros(books::tally.peak_time());
+  is_merging_ = true;
+  const uint64_t size = job.to < 0 ? 0 : Compact(job);
+  const bool was_interrupted = size == 0 && !may_go_on();
+  is_merging_ = false;
+  const bool is_replaced = file.EndReplacement(size, job.from_size);
+  if (was_interrupted) return;
+  moments_ = 0;
+  if (is_replaced) periods_ = job.periods;
+  if (file.size() < Cap() / 4 * 3) return;
+  raised_cap_ = file.size() / 2 * 3;
+  texts::Intern(format::TextKind::kWarning,
+                {"The recording has outgrown its cap, because ",
+                 is_replaced ? "that is too small for this many stacks."
+                             : "the process could not write a smaller copy beside it."});
+}
+
+}  // namespace seep
