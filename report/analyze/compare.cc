@@ -40,21 +40,27 @@ std::set<std::string> RebuiltModules(const Profile& before, const Profile& after
   return names;
 }
 
+bool CountsBlocks(const Profile& profile) {
+  return !profile.import || std::ranges::any_of(profile.series, [](const Series& series) {
+    return series.At(SIZE_MAX).live.blocks > 0;
+  });
+}
+
 class Comparison {
  public:
   Comparison(const Subject& before, const Subject& after)
       : subjects_{&before, &after},
         rebuilt_(RebuiltModules(before.profile, after.profile)),
-        is_same_run_(IsSameRun(before.profile, after.profile)) {}
+        is_same_run_(IsSameRun(before.profile, after.profile)),
+        counts_blocks_(CountsBlocks(before.profile) && CountsBlocks(after.profile)) {}
 
   Difference Run(const std::vector<Kind>& kinds) {
     Difference difference{Gather(0, kinds), Gather(1, kinds)};
     std::map<std::string, Parts> by_site;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
-      const bool is_bulky = change.kind == Kind::kFile || change.kind == Kind::kThread;
       if (change.before.bytes + change.after.bytes == 0 ||
-          (kinds.empty() && is_bulky && change.bytes() == 0))
+          (kinds.empty() && IsMereBulk(change, pair)))
         continue;
       difference.total.Add(change);
       const Attribution* attribution = pair[pair[1].attribution != nullptr ? 1 : 0].attribution;
@@ -110,6 +116,15 @@ class Comparison {
     return {subject.profile, subject.profile.ticks[tick].seconds, DrawUpLedger(subject)};
   }
 
+  // Files and stacks are mostly not resident. One that came or went would dwarf the rest.
+  static bool IsMereBulk(const Change& change, const Pair& pair) {
+    const double cost = std::abs(pair[1].held.value_or(0) - pair[0].held.value_or(0));
+    const bool is_measured = pair[0].held || pair[1].held;
+    return (change.kind == Kind::kFile || change.kind == Kind::kThread) &&
+           (change.bytes() == 0 ||
+            (is_measured && std::abs(change.blocks()) == 1 && cost < kNotableBytes));
+  }
+
   Change ChangeOf(const Pair& pair) const {
     const auto& [before, after] = pair;
     const Attribution& attribution = *(after.attribution != nullptr ? after : before).attribution;
@@ -122,6 +137,7 @@ class Comparison {
       const Series::Point later{0, after.live, after.allocated};
       change.variance = later.GrowthSince({0, before.live, before.allocated}).variance;
     }
+    if (!counts_blocks_) change.before.blocks = change.after.blocks = 0;
     // A mapping may fill up with no further call.
     const bool may_fill = change.kind == Kind::kMapping || change.kind == Kind::kFile;
     if (may_fill && before.held && after.held && change.bytes() == 0 &&
@@ -203,6 +219,7 @@ class Comparison {
   std::array<const Subject*, 2> subjects_;
   std::set<std::string> rebuilt_;
   bool is_same_run_;
+  bool counts_blocks_;
   // A stack is known by its kind and the numbers of its names.
   std::unordered_map<std::string, char32_t> names_;
   std::unordered_map<std::u32string, size_t> places_;

@@ -40,6 +40,20 @@ void CutPoints(Series::Backing& backing, Span censuses) {
   backing.points.insert(backing.points.begin(), {0, start});
 }
 
+// The one before the tick or the one after it, since either may have caught a spike.
+size_t LikestCensus(const Subject& subject, size_t tick) {
+  const Profile& profile = subject.profile;
+  const size_t before = subject.CensusAt(tick).value();
+  const auto resident = static_cast<double>(AsRegularTick(profile, tick).resident_bytes);
+  const auto distance = [&](size_t census) {
+    return std::abs(profile.censuses[census].resident - resident);
+  };
+  const bool takes_next = before + 1 < profile.censuses.size() &&
+                          distance(before) > resident / 20 &&
+                          distance(before + 1) < distance(before);
+  return before + (takes_next ? 1 : 0);
+}
+
 template <typename Timed>
 void Keep(std::vector<Timed>& all, Span span, double origin) {
   all.resize(span.last + 1);
@@ -49,6 +63,11 @@ void Keep(std::vector<Timed>& all, Span span, double origin) {
 
 }  // namespace
 
+bool EndsBefore(const Profile& profile, const std::string& time) {
+  return !profile.ticks.empty() && !profile.snapshot_reason && !profile.clock().counts_dumps &&
+         format::ParseDuration(time).value_or(0) > profile.ticks.back().seconds;
+}
+
 Profile CutExcerpt(Profile profile, const std::string& from, const std::string& to) {
   if (from.empty() && to.empty()) return profile;
   RequireMoment(profile);
@@ -56,13 +75,12 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
   std::optional<Span> censuses;
   {
     const Subject subject(profile, {});
-    const bool is_beyond = format::ParseDuration(to).value_or(0) > profile.ticks.back().seconds &&
-                           !profile.snapshot_reason && !profile.clock().counts_dumps;
     if (!from.empty()) ticks.first = FindTick(subject, from);
-    if (!to.empty() && to != "end" && !is_beyond) ticks.last = FindTick(subject, to);
+    if (!to.empty() && to != "end") ticks.last = FindTick(subject, to);
     if (!profile.censuses.empty()) {
-      censuses = {ticks.first == 0 ? 0 : *subject.CensusAt(ticks.first),
-                  *subject.CensusAt(ticks.last)};
+      censuses = {ticks.first == 0 ? 0 : LikestCensus(subject, ticks.first),
+                  LikestCensus(subject, ticks.last)};
+      censuses->first = std::min(censuses->first, censuses->last);
     }
   }
   const double origin = ticks.first == 0 ? 0 : profile.ticks[ticks.first].seconds;
@@ -84,7 +102,11 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
   for (const size_t tick : {ticks.last, ticks.first})
     profile.ticks[tick] = AsRegularTick(profile, tick);
   Keep(profile.ticks, ticks, origin);
-  if (censuses) Keep(profile.censuses, *censuses, origin);
+  if (censuses) {
+    profile.censuses[censuses->last].seconds =
+        std::min(profile.censuses[censuses->last].seconds, end);
+    Keep(profile.censuses, *censuses, origin);
+  }
   for (Series& series : profile.series) {
     CutPoints(series, ticks);
     for (Series::Backing& backing : series.backings) CutPoints(backing, *censuses);

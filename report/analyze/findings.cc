@@ -1,5 +1,7 @@
 #include "report/analyze/findings.h"
 
+#include <algorithm>
+
 namespace seep {
 namespace {
 
@@ -37,6 +39,14 @@ void Conclude(Verdict& verdict) {
   using enum Verdict::Conclusion;
   const bool is_open = verdict.is_in_doubt || !verdict.undecided.empty();
   verdict.conclusion = !verdict.suspects.empty() ? kLeak : is_open ? kUndecided : kNoLeak;
+}
+
+void RankSuspects(Verdict& verdict) {
+  std::ranges::stable_sort(verdict.suspects, std::greater{}, [&](const Finding& finding) {
+    const double grown = finding.bytes_per_second * (verdict.seconds - finding.since_seconds);
+    return std::min({finding.site.amount.bytes, grown,
+                     finding.usage ? finding.usage->resident + finding.usage->swapped : grown});
+  });
 }
 
 void FileFinding(Finding finding, Verdict& verdict) {

@@ -15,6 +15,9 @@ Finding DescribeCourse(const Timeline& timeline, const Curve& curve, const Trend
 // Puts it into the list for its shape.
 void FileFinding(Finding finding, Verdict& verdict);
 
+// Worst is what grew most, not what started largest, and only what is resident costs memory.
+void RankSuspects(Verdict& verdict);
+
 // From its findings and doubts.
 void Conclude(Verdict& verdict);
 

@@ -150,7 +150,7 @@ std::vector<std::string> MergeWarnings(const std::vector<Report>& reports) {
 
 Verdict MergeVerdicts(const std::vector<Report>& reports) {
   using enum Verdict::Conclusion;
-  Verdict sum{.clock = reports[0].verdict.clock};
+  Verdict sum{.clock = reports[0].verdict.clock, .filter = reports[0].verdict.filter};
   bool are_alike = true;
   for (const Report& report : reports) {
     const Verdict& verdict = report.verdict;

@@ -57,7 +57,7 @@ void WeighCollections(const Subject& subject, const Curve& curve, size_t onset, 
     finding.notes.push_back(
         fmt::format("It grew through {}, but none was a full one, so it may be garbage in the old "
                     "generation. {}",
-                    FormatCount(all, "garbage collection"), kHowToTell));
+                    FormatCount(all, "garbage collection pause"), kHowToTell));
   } else {
     finding.notes.push_back(fmt::format(
         "No garbage collection has run while this grew, so it may only await one. {}", kHowToTell));

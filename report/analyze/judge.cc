@@ -141,12 +141,7 @@ class Judgement {
     for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
       std::ranges::stable_sort(*findings, std::greater{}, Held);
     }
-    // Worst is what grew most, not what started largest, and only what is resident costs memory.
-    std::ranges::stable_sort(verdict_.suspects, std::greater{}, [&](const Finding& finding) {
-      const double grown = finding.bytes_per_second * (verdict_.seconds - finding.since_seconds);
-      return std::min({Held(finding), grown,
-                       finding.usage ? finding.usage->resident + finding.usage->swapped : grown});
-    });
+    RankSuspects(verdict_);
     const double heap = subject_.curves.Sum(subject_.Of({Kind::kMalloc})).live.back().bytes;
     size_t listed = 0;
     std::erase_if(verdict_.steady, [&](const Finding& finding) {
@@ -188,10 +183,11 @@ class Judgement {
     const Curve curve = subject_.curves.Sum(group.members);
     Trend trend = Classify(timeline_, curve);
     trend.shape = shape.value_or(trend.shape);
-    const bool was_full =
-        trend.shape == Shape::kLevelled && curve.bytes(0) >= 0.9 * curve.live.back().bytes;
-    if ((trend.shape == Shape::kStartUp || was_full) && (profile_.import || profile_.OmitsStart()))
-      trend.shape = Shape::kLevel;
+    if ((trend.shape == Shape::kStartUp || trend.shape == Shape::kLevelled) &&
+        (profile_.import || profile_.OmitsStart())) {
+      trend.shape =
+          curve.bytes(0) >= 0.9 * curve.live.back().bytes ? Shape::kLevel : Shape::kLevelled;
+    }
     Finding finding = DescribeCourse(timeline_, curve, trend);
     finding.series = group.members;
     finding.site = DescribeSite(subject_, group, [&](uint32_t index) {

@@ -58,8 +58,9 @@ size_t TickAtTime(const Profile& profile, const std::string& when) {
     for (const Mark& mark : profile.marks) {
       if (marks.size() < kMostMarksNamed) marks.insert(mark.name);
     }
-    throw Error("\"{}\" is not a time such as 90s or 1h30m, nor peak, end or a mark of {}{}{}",
-                when, profile.path, marks.empty() ? "" : ", which has: ", fmt::join(marks, ", "));
+    throw Error(
+        "\"{}\" is not a time such as 90s or 1h30m, nor start, peak, end or a mark of {}{}{}", when,
+        profile.path, marks.empty() ? "" : ", which has: ", fmt::join(marks, ", "));
   }
   if (profile.clock().counts_dumps) {
     throw Error("the times of the dumps up to {} are not known: choose among the files instead",
@@ -101,6 +102,7 @@ size_t FindTick(const Subject& subject, const std::string& when) {
     return std::min<size_t>(tick - profile.ticks.begin(), profile.ticks.size() - 1);
   }
   if (when.empty() || when == "end") return subject.curves.timeline().ticks[EndOfRun(subject)];
+  if (when == "start") return 0;
   if (when == "peak")
     return PeakTick(subject, subject.Of({Kind::kMalloc, Kind::kMapping, Kind::kMetaspace}));
   return TickAtTime(profile, when);

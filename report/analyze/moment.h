@@ -10,8 +10,8 @@ namespace seep {
 // Throws Error if it has no tick.
 void RequireMoment(const Profile& profile);
 
-// `when` is a mark's name, "peak", "end" or the time since the start; empty means the end of the
-// run. Throws Error if the recording has no such moment.
+// `when` is a mark's name, "start", "peak", "end" or the time since the start; empty means the end
+// of the run. Throws Error if the recording has no such moment.
 size_t FindTick(const Subject& subject, const std::string& when);
 
 // Between two ticks, nothing but the heap is known, so a peak gets the rest from the tick before.

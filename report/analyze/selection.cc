@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "report/analyze/findings.h"
+#include "report/analyze/remedies.h"
 #include "report/analyze/sites.h"
 #include "report/analyze/views.h"
 
@@ -17,10 +18,11 @@ namespace {
 
 constexpr size_t kMostNamed = 5;
 
+// It also matches as plain text, so that any name can be pasted from a report.
 class Pattern {
  public:
   explicit Pattern(const std::string& text)
-      : error_(regcomp(&compiled_, text.c_str(), REG_EXTENDED | REG_NOSUB)) {}
+      : text_(text), error_(regcomp(&compiled_, text.c_str(), REG_EXTENDED | REG_NOSUB)) {}
   Pattern(const Pattern&) = delete;
   Pattern& operator=(const Pattern&) = delete;
   ~Pattern() {
@@ -33,31 +35,47 @@ class Pattern {
     return text.data();
   }
   bool Matches(const std::string& text) const {
-    return !text.empty() && regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
+    return !text.empty() &&
+           (text.find(text_) != std::string::npos ||
+            (error_ == 0 && regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0));
   }
 
  private:
+  std::string text_;
   regex_t compiled_{};
   int error_;
 };
 
-// By frame id.
-std::vector<bool> MatchFrames(const Frames& frames, const std::vector<std::string>& patterns,
+// By series.
+std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::string>& patterns,
                               std::string_view option, std::vector<std::string>& warnings) {
-  std::vector<bool> matches(frames.all().size());
+  std::vector<bool> stacks(subject.attributions.size());
   for (const std::string& text : patterns) {
     const Pattern pattern(text);
-    bool is_used = false;
-    for (const Frame& frame : frames.all()) {
+    const bool may_have_place =
+        text.find(" (") != std::string::npos ||
+        (text.find(':') != std::string::npos && std::isdigit(text.back() & 0xff) != 0);
+    std::vector<bool> frames;
+    for (const Frame& frame : subject.frames.all()) {
       // A folder is often named for the program, and would match all of it.
-      if (pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
-          pattern.Matches(frame.module_name)) {
-        matches[frames.IdOf(frame)] = is_used = true;
+      frames.push_back(pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
+                       pattern.Matches(frame.module_name) ||
+                       (may_have_place && (frame.Describe() == text ||
+                                           frame.Describe().ends_with("(" + text + ")"))));
+    }
+    bool is_used = false;
+    for (size_t index = 0; index < stacks.size(); ++index) {
+      const Attribution& each = subject.attributions[index];
+      if (std::ranges::any_of(
+              each.stack,
+              [&](const Frame* frame) { return frames[subject.frames.IdOf(*frame)]; }) ||
+          (text.starts_with("JVM: ") && each.jvm_purpose == text.substr(5))) {
+        stacks[index] = is_used = true;
       }
     }
     if (!is_used) warnings.push_back(fmt::format("No frame matches {} {}.", option, text));
   }
-  return matches;
+  return stacks;
 }
 
 bool AnyMatches(const std::vector<std::string>& patterns, const std::string& text) {
@@ -73,6 +91,8 @@ class Sifter {
 
   void Run() {
     const size_t leaks = verdict_.suspects.size();
+    std::vector<std::string> names;
+    for (const Finding& leak : verdict_.suspects) names.push_back(leak.site.name);
     for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
       std::erase_if(*findings, [this](Finding& finding) { return !Filter(finding); });
     }
@@ -83,12 +103,26 @@ class Sifter {
         if (subject_.profile.OmitsStart() && !finding.series.empty()) Describe(finding);
       }
     }
+    ForgetWarningsOfThoseGone(names);
+    RankSuspects(verdict_);
     WarnOfIdleSuppressions();
+    verdict_.filter = DescribeFilters(filters_);
     using enum Verdict::Conclusion;
     if (verdict_.conclusion == kLeak || verdict_.conclusion == kUndecided) Conclude(verdict_);
   }
 
  private:
+  void ForgetWarningsOfThoseGone(const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      if (std::ranges::any_of(verdict_.suspects,
+                              [&](const Finding& leak) { return leak.site.name == name; }))
+        continue;
+      std::erase_if(verdict_.warnings, [&](const std::string& warning) {
+        return warning.find(" of " + name + " ") != std::string::npos;
+      });
+    }
+  }
+
   // A known leak need not show in every run. But beside one that remains, the pattern may be
   // mistyped.
   void WarnOfIdleSuppressions() {
@@ -132,8 +166,14 @@ class Sifter {
     part.series = std::move(members);
     part.remedy = finding.remedy;
     part.may_be_garbage = finding.may_be_garbage;
+    const Remedy* earlier = FindRemedy(finding.site);
     finding = std::move(part);
     Describe(finding);
+    if (const Remedy* remedy = FindRemedy(finding.site);
+        remedy != earlier && Rises(finding.shape)) {
+      finding.remedy = remedy != nullptr ? remedy->advice : "";
+      finding.may_be_garbage &= remedy != nullptr && remedy->freed_by_collection;
+    }
     return true;
   }
 
@@ -206,22 +246,26 @@ class Sifter {
 
 }  // namespace
 
-std::string CheckPattern(const std::string& pattern) { return Pattern(pattern).Fault(); }
+std::string CheckPattern(const std::string& pattern) {
+  const bool may_be_name =
+      pattern.find("operator") != std::string::npos || pattern.find("::{") != std::string::npos;
+  return pattern.empty() ? "it is empty" : may_be_name ? "" : Pattern(pattern).Fault();
+}
+
+std::string DescribeFilters(const Filters& filters) {
+  if (filters.focus.empty() && filters.ignore.empty()) return "";
+  return fmt::format("Only stacks {}{}{}{}{} are shown.", filters.focus.empty() ? "" : "with ",
+                     fmt::join(filters.focus, " or "),
+                     filters.focus.empty() || filters.ignore.empty() ? "" : " and ",
+                     filters.ignore.empty() ? "" : "without ", fmt::join(filters.ignore, " or "));
+}
 
 std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject) {
   std::vector<std::string> warnings;
-  if (filters.focus.empty() && filters.ignore.empty()) return warnings;
-  const std::vector<bool> wanted = MatchFrames(subject.frames, filters.focus, "--focus", warnings);
-  const std::vector<bool> unwanted =
-      MatchFrames(subject.frames, filters.ignore, "--ignore", warnings);
-  for (size_t index = 0; index < subject.attributions.size(); ++index) {
-    const auto passes = [&](const std::vector<bool>& frames) {
-      return std::ranges::any_of(subject.attributions[index].stack, [&](const Frame* frame) {
-        return frames[subject.frames.IdOf(*frame)];
-      });
-    };
-    subject.is_filtered_out[index] =
-        passes(unwanted) || (!filters.focus.empty() && !passes(wanted));
+  const std::vector<bool> wanted = MatchStacks(subject, filters.focus, "--focus", warnings);
+  const std::vector<bool> unwanted = MatchStacks(subject, filters.ignore, "--ignore", warnings);
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    subject.is_filtered_out[index] = unwanted[index] || (!filters.focus.empty() && !wanted[index]);
   }
   return warnings;
 }

@@ -20,6 +20,9 @@ struct Filters {
 // Why it is no regular expression; empty if it is one.
 std::string CheckPattern(const std::string& pattern);
 
+// A sentence; empty without filters.
+std::string DescribeFilters(const Filters& filters);
+
 // Returns warnings of patterns that match no frame.
 std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject);
 

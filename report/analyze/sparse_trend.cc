@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kSigmas = 4;
 constexpr double kShareInRise = 0.75;
-// A leak shows in three gains at least. With fewer, a cache that fills looks the same.
+// A leak shows in three gains at least, or in both if there are only three dumps.
 constexpr size_t kFewestGains = 3;
 constexpr double kLargestSingleGain = 0.7;
 // The later half of the time gains at least this share of what the earlier half did, and the last
@@ -79,7 +79,7 @@ class Judgement {
       if (gain > kLargestSingleGain * growth_) return false;
       gains += gain > growth_ / 50 ? 1 : 0;
     }
-    return gains >= kFewestGains;
+    return gains >= std::clamp<size_t>(last_, 2, kFewestGains);
   }
 
   Trend Describe(Shape shape) const {

@@ -16,6 +16,10 @@ Study::Study(Profile profile, const Criteria& criteria)
   SiftFindings(subject_, criteria.filters, criteria.suppressions, verdict_);
 }
 
+bool Study::HidesAll() const {
+  return subject_.Shown(kKindsWithSites).empty() && !subject_.Of(kKindsWithSites).empty();
+}
+
 Report Study::MakeReport(const Contents& contents) const {
   Report report{profile_, verdict_, {}, contents.chosen};
   for (const ViewKind kind : contents.views) {

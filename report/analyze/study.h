@@ -35,6 +35,8 @@ class Study {
 
   const Profile& profile() const { return profile_; }
   const Verdict& verdict() const { return verdict_; }
+  // Whether the filters have left no stack.
+  bool HidesAll() const;
   Report MakeReport(const Contents& contents = {}) const;
 
  private:

@@ -37,6 +37,7 @@ int DiffCommand(const DiffOptions& options) {
                        [&](const std::string& warning) {
                          return std::ranges::count(second_unmatched, warning) > 0;
                        });
+  difference.filter = DescribeFilters(selection.filters);
   output.Write(difference, activity);
   if (!ShowsWarnings(output.format())) {
     for (const std::string& warning : difference.warnings) Say("warning: " + warning);

@@ -1,6 +1,7 @@
 #include "report/cli/inputs.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "report/analyze/imports.h"
 #include "report/cli/family.h"
@@ -15,7 +16,8 @@ std::pair<bool, double> Coverage(const Profile& profile) {
 }
 
 bool AreOneProcess(const Profile& a, const Profile& b) {
-  return IsSameRun(a, b) || a.path == b.path;
+  std::error_code absent;
+  return IsSameRun(a, b) || std::filesystem::equivalent(a.path, b.path, absent);
 }
 
 // A pattern such as *.seep also takes in snapshots and copies, which must not count twice.
@@ -45,6 +47,16 @@ void KeepComparable(std::vector<Profile>& profiles) {
         "Files with only one moment of their process are left out: {}{}.", moments[0].path,
         moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : ""));
     profiles.erase(moments.begin(), moments.end());
+  }
+  const auto may_be_of_any_process = [](const Profile& profile) {
+    return profile.import && profile.snapshot_reason && profile.process.pid == 0;
+  };
+  if (std::ranges::count_if(profiles, may_be_of_any_process) > 1) {
+    for (Profile& profile : profiles) {
+      profile.warnings.emplace_back(
+          "These files are added up as if each were of another process. If they are moments of "
+          "one, the sum means nothing: compare two with seep diff.");
+    }
   }
   for (const Profile& profile : profiles) {
     if (!profile.snapshot_reason &&

@@ -18,22 +18,28 @@ void LeakGate::Check(const Study& study) {
   double leaked = 0;
   for (const Finding& suspect : verdict.suspects) leaked += suspect.site.amount.bytes;
   if (verdict.conclusion == kLeak) most_leaked_ = std::max(most_leaked_.value_or(0), leaked);
-  is_blind_ |= verdict.conclusion == kBlind || study.profile().snapshot_reason.has_value();
+  is_blind_ |= verdict.conclusion == kBlind || study.profile().snapshot_reason ||
+               (study.profile().import && verdict.conclusion == kTooShort);
+  has_stacks_ |= !study.HidesAll();
   is_open_ |= verdict.conclusion == kUndecided || verdict.conclusion == kTooShort;
 }
 
 int LeakGate::Conclude() const {
   if (!failing_bytes_) return 0;
   if (most_leaked_ && *most_leaked_ >= *failing_bytes_) {
-    Say(fmt::format("--fail-on-leak fails: {} leaked.", FormatBytes(*most_leaked_)));
+    Say(fmt::format("--fail-on-leak fails: {} leaked in one process.", FormatBytes(*most_leaked_)));
     return kLeakStatus;
   }
   if (is_blind_) {
     Say("--fail-on-leak fails, since there is no verdict to go by.");
     return kNoVerdictStatus;
   }
+  if (!has_stacks_) {
+    Say("--fail-on-leak fails, since --focus and --ignore leave nothing to judge.");
+    return kNoVerdictStatus;
+  }
   if (most_leaked_) {
-    Say(fmt::format("--fail-on-leak passes: {} leaked, which is less than {}.",
+    Say(fmt::format("--fail-on-leak passes: no process leaked more than {}, which is less than {}.",
                     FormatBytes(*most_leaked_), FormatBytes(*failing_bytes_)));
   } else if (is_open_) {
     Say("warning: --fail-on-leak passes, but a leak is not ruled out.");

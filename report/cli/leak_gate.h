@@ -25,6 +25,7 @@ class LeakGate {
   std::optional<double> most_leaked_;
   bool is_blind_ = false;
   bool is_open_ = false;
+  bool has_stacks_ = false;
 };
 
 }  // namespace seep

@@ -68,6 +68,11 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    if (diff->parsed() && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr &&
+        !diff->remaining().empty() && !diff->remaining()[0].starts_with('-')) {
+      return Fail("seep diff compares two files. For a series of dumps, use seep report.",
+                  kUsageError);
+    }
     return Fail(std::string(error.what()) + ". See seep " + command + "--help.", kUsageError);
   }
   if (attach->parsed()) return AttachCommand(attach_options);

@@ -27,7 +27,7 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
               std::ranges::copy(choices.at(name), std::back_inserter(kinds));
           },
           "What the view shows: malloc, mapping, file, thread, metaspace or all [files and threads "
-          "only if they grow]")
+          "only if they grow or, in a diff, change]")
       ->type_name("KIND,...")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -58,7 +58,7 @@ void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options) {
 void AddSuppressions(CLI::App& command, AnalysisOptions& options) {
   command
       .add_option("--suppressions", options.suppression_files,
-                  "Patterns for the frames of known leaks, one a line")
+                  "Patterns for the frames of known leaks, one a line; can be repeated")
       ->type_name("FILE")
       ->envname("SEEP_SUPPRESSIONS")
       ->allow_extra_args(false);
@@ -74,12 +74,22 @@ void AddSysroot(CLI::App& command, AnalysisOptions& options) {
 }
 
 void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {
-  command.add_flag(std::string(kFailOnLeak) + "{0}")
-      ->description("Exit with 23 if there is a leak, or with =SIZE if the leaks hold that much")
-      ->envname("SEEP_FAIL_ON_LEAK")
-      ->check(Expect("a size such as 10M", format::ParseSize))
-      ->each(
-          [&failing_bytes](const std::string& text) { failing_bytes = format::ParseSize(text); });
+  static constexpr const char* kVariable = "SEEP_FAIL_ON_LEAK";
+  command.add_flag(std::string(kFailOnLeak) + "{true}")
+      ->description(
+          "Exit with 23 if a process has a leak, or with =SIZE if its leaks hold that much; with "
+          "24 if there is no verdict. A command's own failure comes first")
+      ->envname(kVariable)
+      ->check(Expect("a size such as 10M",
+                     [](const std::string& text) {
+                       return text == "true" || text == "false" || format::ParseSize(text);
+                     }))
+      ->each([&failing_bytes](const std::string& text) {
+        const char* variable = std::getenv(kVariable);
+        const bool is_off =
+            text == "false" || (text == "0" && variable != nullptr && text == variable);
+        if (!is_off) failing_bytes = format::ParseSize(text).value_or(0);
+      });
 }
 
 void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,

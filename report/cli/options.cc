@@ -138,7 +138,7 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
   CLI::App* report =
       app.add_subcommand("report", "Show a recording as a verdict, a table or a flame graph");
   report
-      ->add_option("files", options.files,
+      ->add_option("recording", options.files,
                    "Recordings, finished or not; jemalloc or gperftools heap dumps; pprof files; "
                    "collapsed stacks")
       ->type_name("FILE")

@@ -29,6 +29,18 @@ void RequireView(const Profile& profile, ViewKind view) {
                                              "compare two files with seep diff");
 }
 
+// A replica that has just restarted must not stand in the way of a report on the others.
+void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& profiles) {
+  const auto brief = std::ranges::stable_partition(
+      profiles, [&](const Profile& profile) { return !EndsBefore(profile, time); });
+  if (brief.size() == profiles.size()) return;
+  for (const Profile& profile : brief) {
+    profiles[0].warnings.push_back(
+        fmt::format("{} is left out, since it ends before --from.", profile.path));
+  }
+  profiles.erase(brief.begin(), brief.end());
+}
+
 // Other tools expect the live heap, and an empty picture helps nobody.
 ViewKind DefaultView(const std::deque<Study>& studies, Format format) {
   const Profile& profile = studies[0].profile();
@@ -67,14 +79,20 @@ int ReportCommand(const ReportOptions& options) {
   Activity activity;
   LeakGate gate(options.failing_bytes);
   std::deque<Study> studies;
-  for (Profile& profile :
-       Inputs(options.analysis, selection.perf_map, activity).Load(options.files)) {
+  std::vector<Profile> profiles =
+      Inputs(options.analysis, selection.perf_map, activity).Load(options.files);
+  LeaveOutThoseEndingBefore(selection.from, profiles);
+  for (Profile& profile : profiles) {
     activity.Show("judging " + profile.path);
-    gate.Check(studies.emplace_back(CutExcerpt(std::move(profile), selection.from, selection.to),
-                                    criteria));
+    const std::string to = EndsBefore(profile, selection.to) ? "" : selection.to;
+    gate.Check(studies.emplace_back(CutExcerpt(std::move(profile), selection.from, to), criteria));
   }
   activity.Show("writing the report");
-  const Report report = MakeReport(studies, options, output.format());
+  Report report = MakeReport(studies, options, output.format());
+  const AnalysisOptions& analysis = options.analysis;
+  report.depends_on_options = report.profile.excerpt || !report.verdict.filter.empty() ||
+                              !criteria.suppressions.empty() || !analysis.sysroot.empty() ||
+                              !analysis.debug_folders.empty() || !analysis.own_prefixes.empty();
   output.Write(report, activity);
   if (!ShowsWarnings(output.format())) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)

@@ -151,8 +151,9 @@ int RunCommand(const RunOptions& options) {
     Say(error.what());
     gate.NoteNoVerdict();
   }
+  const int gate_status = gate.Conclude();
   if (child.outcome.signal != 0) return kFirstSignalStatus + child.outcome.signal;
-  return child.outcome.exit_status != 0 ? child.outcome.exit_status : gate.Conclude();
+  return child.outcome.exit_status != 0 ? child.outcome.exit_status : gate_status;
 }
 
 }  // namespace seep

@@ -14,12 +14,12 @@ namespace seep {
 namespace {
 
 constexpr const char* kPlainText = "text/plain; charset=utf-8";
-constexpr const char* kIndex =
-    "seep " SEEP_VERSION
-    "\n\n"
-    "/metrics                               for Prometheus\n"
-    "/debug/pprof/heap                      the live heap of the running recordings, as pprof\n"
-    "/debug/pprof/heap?recording=NAME.seep  that of one recording\n";
+constexpr const char* kIndex = "seep " SEEP_VERSION
+                               "\n\n"
+                               "/metrics                               for Prometheus\n"
+                               "/debug/pprof/heap                      as pprof, the running "
+                               "recordings' heap; if none runs, all\n"
+                               "/debug/pprof/heap?recording=NAME.seep  that of one recording\n";
 
 // With or without a port.
 bool IsLoopback(const std::string& host) {
@@ -60,8 +60,7 @@ void AddRoutes(httplib::Server& server, Shelf& shelf, bool is_private) {
   // Go has the same profile under both names, and scrapers ask for either.
   route("/debug/pprof/(heap|allocs)", [&shelf](const auto& request, auto& response) {
     const std::optional<std::string> profile = shelf.Pprof(request.get_param_value("recording"));
-    if (!profile)
-      return Refuse(response, 404, "The folder has no such recording that can be read.");
+    if (!profile) return Refuse(response, 404, "No recording that can be read is there.");
     response.set_content(*profile, "application/octet-stream");
   });
 }

@@ -37,7 +37,11 @@ std::vector<Shelf::File> Shelf::List(const std::string& only) {
     // O_PATH opens no device or pipe, and with O_NOFOLLOW it stands for a link itself.
     File file{name, Descriptor(open(entry.path().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC))};
     struct stat status {};
-    if (fstat(file.descriptor.get(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    if (fstat(file.descriptor.get(), &status) != 0) continue;
+    if (!S_ISREG(status.st_mode)) {
+      Complain(name, name + " is left out, since it is a link or no regular file");
+      continue;
+    }
     const auto header = PeekHeader(file.descriptor.path());
     if (header && header->run_id == 0) continue;  // a snapshot
     file.version = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, status.st_ino};

@@ -12,12 +12,21 @@ bool NamesFile(const std::string& name) {
   return PeekHeader(name) || name.ends_with(".seep") || name.find('/') != std::string::npos;
 }
 
+// A shell knows only the pid of `seep run`.
+Target FindRecorded(const std::string& name) {
+  Target target = FindTarget(name);
+  const std::string children = target.Read(fmt::format("task/{}/children", target.pid()));
+  if (target.Name() == "seep" && !children.empty())
+    return FindTarget(children.substr(0, children.find(' ')));
+  return target;
+}
+
 }  // namespace
 
 Source::Source(const std::string& name, const AnalysisOptions& options)
     : name_(name), symbolizer_(PlacesOf(options)) {
   if (NamesFile(name)) return;
-  const Target target = FindTarget(name);
+  const Target target = FindRecorded(name);
   target.CheckAccess();
   recording_ = LiveRecording::Find(target);
   if (!recording_) {

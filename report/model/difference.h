@@ -44,6 +44,7 @@ struct Difference {
   std::vector<Change> sites;   // those that changed, largest growth first
   std::vector<Change> stacks;  // changed or not
   std::vector<std::string> warnings;
+  std::string filter;  // a sentence on --focus and --ignore
 };
 
 }  // namespace seep

@@ -16,7 +16,7 @@ struct ModuleFile {
   std::string path;
   std::string build_id;  // raw bytes
   uint64_t size = 0;
-  uint64_t modified_seconds = 0;
+  uint64_t modified_seconds = 0;  // for a dump's program, when the dump was written
   bool is_program = false;
   bool has_file_offsets = false;  // in place of ELF addresses, as other profilers' files have
 };

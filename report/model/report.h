@@ -48,6 +48,8 @@ struct Report {
   History history;                // only for the formats that need it
   std::vector<Replica> replicas;  // empty for one process
 
+  bool depends_on_options = false;  // so the file's name alone would not give it again
+
   const View& view() const { return views.at(chosen); }
   // It has one moment, and so no verdict.
   bool IsSnapshot() const { return profile.snapshot_reason.has_value(); }

@@ -132,7 +132,8 @@ struct Verdict {
   std::vector<Finding> undecided;
   std::vector<Finding> steady;  // large, but not growing
   std::vector<Finding> suppressed;
-  size_t filtered_leaks = 0;  // left out by --focus or --ignore
+  std::string filter;         // a sentence on --focus and --ignore
+  size_t filtered_leaks = 0;  // left out by them
   Ledger memory;
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code

@@ -17,7 +17,7 @@
  *   site, thread, neverFrees, variancePerByte, leaked bytes and blocks, allocated bytes and blocks;
  *   the depth, and the frames from the outermost on;
  *   the number of points, and for each the change of moment, bytes and blocks, the last two in zigzag code.
- * A number is base64 digits of five bits, the lowest first. The sixth bit says that another follows.
+ * Blocks are in 256ths. A number is base64 digits of five bits, the lowest first. The sixth bit says that another follows.
  *
  * @typedef {{functions: [name: string, kind: string, isOwn: number][], frames: [callee: number, place: string][],
  *            threads: string[], sites: [name: string, kind: string, level: string, frame: number][],
@@ -26,7 +26,7 @@
 
 /**
  * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string, findings: Finding[],
- *            replicas: [file: string, verdict: string][], ledger: LedgerRow[], ledgerNotes: string[],
+ *            replicas: [file: string, ...figures: string[]][], ledger: LedgerRow[], ledgerNotes: string[],
  *            warnings: string[], chosen: string, titles: Record<string, string>, timeline: TimelineData,
  *            tables: Tables}} Report
  */

@@ -83,6 +83,8 @@ export function showFindings(onSelect) {
   fillSection(isDiff ? "changes" : "steady", rows);
   fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
   fillSection("ledger", [...report.ledger.map(ledgerRow), ...report.ledgerNotes.map((note) => element("p", "muted", note))]);
-  const replicas = report.replicas.map(([file, verdict]) => [element("div", "", verdict), element("div", "site", file)]);
+  const replicas = report.replicas.map(([file, ...figures]) => {
+    return [element("div", "site", file), ...figures.map((figure) => element("div", "number", figure))];
+  });
   fillSection("replicas", replicas.map((cells) => element("div", "row replica", ...cells)));
 }

@@ -1,6 +1,7 @@
 // Numbers as report/model/units.cc puts them.
 import { report } from "./data.js";
 
+const NOUN = report.tables.sites.some(([, kind, level]) => level && kind !== "malloc") ? "allocation" : "block";
 const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** @param {number} bytes */
@@ -23,7 +24,7 @@ export function formatCount(count) {
 
 /** @param {number} count */
 export function formatBlocks(count) {
-  return `${formatCount(count)} block${Math.abs(count) === 1 ? "" : "s"}`;
+  return `${formatCount(count)} ${NOUN}${Math.abs(Math.round(count)) === 1 ? "" : "s"}`;
 }
 
 /**

@@ -8,6 +8,7 @@ export const views = isDiff
       return view === "growth" ? hasTimeline : view in report.titles && (view !== "leaks" || tracks.hasLeaks);
     });
 
+const ledgerTells = !tracks.hasLeaks && report.findings.some((finding) => finding.remedy && !finding.function);
 const canGrow = isDiff || hasTimeline;
 
 /** The first of each is the default. */
@@ -15,7 +16,7 @@ export const choices = {
   view: [views.includes(report.chosen) ? report.chosen : "live", ...views],
   unit: tracks.hasBlocks ? ["bytes", "blocks"] : ["bytes"],
   colour: canGrow ? ["growth", "kind"] : ["kind"],
-  layers: report.timeline.balances.seconds.length > 1 ? ["sites", "ledger"] : ["sites"],
+  layers: report.timeline.balances.seconds.length < 2 ? ["sites"] : ledgerTells ? ["ledger", "sites"] : ["sites", "ledger"],
   sort: isDiff ? ["change", "name", "before", "after"] : ["bytes", "name", "blocks", "change"],
   theme: ["auto", "light", "dark"],
 };

@@ -1,6 +1,7 @@
 // Every stack and its sizes over time, unpacked into flat arrays.
 import { report, times } from "./data.js";
 
+const BLOCK_PARTS = 256;
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 /**
@@ -66,7 +67,7 @@ class Tracks {
     this.threadFrame[track] = firstThreadFrame + next();
     this.neverFrees[track] = next();
     this.variancePerByte[track] = next();
-    for (let at = 0; at < 4; at++) this.totals[4 * track + at] = next();
+    for (let at = 0; at < 4; at++) this.totals[4 * track + at] = next() / (at % 2 ? BLOCK_PARTS : 1);
     const frameEnd = (this.firstFrame[track + 1] = this.firstFrame[track] + next());
     for (let at = this.firstFrame[track]; at < frameEnd; at++) this.stacks[at] = next();
     const pointEnd = (this.firstPoint[track + 1] = this.firstPoint[track] + next());
@@ -74,7 +75,7 @@ class Tracks {
     for (let at = this.firstPoint[track]; at < pointEnd; at++) {
       this.moments[at] = moment += next();
       this.bytes[at] = bytes += unzigzag(next());
-      this.blocks[at] = blocks += unzigzag(next());
+      this.blocks[at] = blocks += unzigzag(next()) / BLOCK_PARTS;
       if (bytes > peak) peak = bytes;
     }
     this.peak[track] = peak;

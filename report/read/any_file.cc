@@ -1,6 +1,7 @@
 #include "report/read/any_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "report/read/chunk_file.h"
 #include "report/read/collapsed_reader.h"
@@ -49,12 +50,17 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
   DumpSeries dumps;
   for (const std::string& path : paths) {
     if (on_next) on_next(path);
+    if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
+      throw Error("cannot read {0}: Is a directory. Give the files in it, as in {0}/*", path);
+    }
     InputFile file(path);
     const std::string_view start = file.Start();
     for (const Stranger& stranger : kStrangers) {
       if (start.starts_with(stranger.start)) throw Error("{} {}", path, stranger.explanation);
     }
-    if (start.empty()) throw Error("{} is empty, so it is not a seep recording or a dump", path);
+    if (start.empty())
+      throw Error("{} is empty, so it is not a seep recording or a dump{}", path,
+                  paths.size() > 1 ? ": leave it out" : "");
     if (LooksLikeHeapDump(FromFirstWord(start))) {
       dumps.Add(file);
     } else if (LooksLikeRecording(start)) {

@@ -104,12 +104,19 @@ void DumpSeries::Add(InputFile& file) {
   profile.import->has_allocated |= dump.has_allocated;
   profile.process.pid = name.pid;
   profile.process.allocator = dump.allocator == "jemalloc" ? "jemalloc" : "tcmalloc";
+  if (dump.code.empty() && !dump.samples.empty()) {
+    profile.warnings.push_back(
+        file.name() + " lists no mapped code, so its frames have no names. It may be cut off.");
+  }
   const auto program = std::ranges::find_if(dump.code, [](const HeapDump::Code& code) {
     return code.path.starts_with('/') && FileName(code.path).find(".so") == std::string::npos;
   });
   if (program != dump.code.end()) {
     profile.process.program = FileName(program->path);
-    profile.modules[series.builder.ModuleAt(program->path)].is_program = true;
+    ModuleFile& module = profile.modules[series.builder.ModuleAt(program->path)];
+    module.is_program = true;
+    module.modified_seconds =
+        std::max(module.modified_seconds, static_cast<uint64_t>(file.modified_seconds()));
   }
   series.dumps.push_back({{file.name(), file.modified_seconds(), Resolve(dump, series.builder)},
                           name.sequence,

@@ -31,6 +31,9 @@ class Parser {
     is_jemalloc ? TakeJemallocHeader(header) : TakeGperftoolsHeader(header);
     bool has_map = false;
     while (const auto line = file_.NextLine()) {
+      if (line->starts_with("#\t0x")) {
+        throw file_.Fault("this is a Go profile as text: fetch it without debug=1");
+      }
       if (line->starts_with('#')) continue;
       if (LooksLikeHeapDump(*line)) {
         throw file_.Fault("a second dump begins here. Give each as a file of its own");
@@ -163,7 +166,8 @@ class Parser {
   // it.
   void EndBlock() {
     if (!std::exchange(is_in_block_, false)) return;
-    if (!block_total_) throw file_.Fault("the stack before this has no \"t*:\" line");
+    if (!block_total_)
+      throw file_.Fault("a stack has no \"t*:\" line: the dump is cut off or damaged");
     for (const auto field : {&HeapDump::Sample::live, &HeapDump::Sample::allocated}) {
       double of_threads = 0;
       for (const HeapDump::Sample& sample : block_threads_) of_threads += (sample.*field).bytes;

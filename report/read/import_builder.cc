@@ -70,7 +70,8 @@ uint32_t ImportBuilder::NodeOf(uint32_t parent, uint32_t location) {
   return node;
 }
 
-uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::string_view thread) {
+uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::string_view thread,
+                                 Resource resource) {
   uint32_t node = StackNode::kNone;
   for (size_t at = locations.size(); at-- > 0;) node = NodeOf(node, locations[at]);
   if (locations.empty()) {
@@ -79,8 +80,9 @@ uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::strin
   }
   auto known = threads_.find(thread);
   if (known == threads_.end()) known = threads_.emplace(thread, threads_.size()).first;
-  const auto [entry, added] = series_.try_emplace(Pair(node, known->second), series_.size());
-  if (added) profile_.series.push_back({node, known->first});
+  const auto [entry, added] = series_.try_emplace(
+      Pair(node, known->second << 2 | static_cast<uint32_t>(resource)), series_.size());
+  if (added) profile_.series.push_back({node, known->first, resource});
   return entry->second;
 }
 

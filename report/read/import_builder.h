@@ -34,7 +34,8 @@ class ImportBuilder {
   uint32_t LocationAt(size_t module, uint64_t offset);
   uint32_t AddLocation(Location location);
   // `locations` are leaf first.
-  uint32_t SeriesOf(std::span<const uint32_t> locations, std::string_view thread);
+  uint32_t SeriesOf(std::span<const uint32_t> locations, std::string_view thread,
+                    Resource resource = Resource::kMalloc);
 
   // In time order. Call once.
   Profile Finish(std::vector<Moment> moments);

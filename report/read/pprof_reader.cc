@@ -36,6 +36,14 @@ class Numbers {
   std::array<uint64_t, 8> values_{};
 };
 
+// From the label that seep writes. The JVM's mappings are told apart by their stacks.
+Resource ResourceOf(std::string_view kind) {
+  if (kind == "mapping" || kind == "metaspace") return Resource::kMapping;
+  return kind == "file"     ? Resource::kFile
+         : kind == "thread" ? Resource::kThread
+                            : Resource::kMalloc;
+}
+
 // Packed or not.
 void AppendNumbers(const Field& field, std::vector<uint64_t>& numbers) {
   if (field.is_number) numbers.push_back(field.number);
@@ -173,6 +181,9 @@ class Reader {
     location.is_verbatim = !location.positions.empty() && !location.positions[0].function.empty();
     if (location.is_verbatim && IsJvmSource(location.positions[0].file)) {
       location.kind = FrameKind::kJava;
+    } else if (location.is_verbatim && numbers[kMappingId] == 0 &&
+               location.positions[0].function.starts_with('[')) {
+      location.kind = FrameKind::kGap;
     }
     locations_[numbers[kId]] = builder_.AddLocation(std::move(location));
   }
@@ -197,6 +208,7 @@ class Reader {
     ids_.clear();
     values_.clear();
     std::string_view thread;
+    Resource resource = Resource::kMalloc;
     ForEachField<pprof::Sample>(message, [&](auto tag, const Field& field) {
       if (tag == pprof::Sample::kLocationId) AppendNumbers(field, ids_);
       if (tag == pprof::Sample::kValue) AppendNumbers(field, values_);
@@ -204,6 +216,7 @@ class Reader {
       const Numbers<pprof::Label> label(field.bytes);
       const std::string& key = Text(label[pprof::Label::kKey]);
       if (key == "thread" || key == "thread name") thread = Text(label[pprof::Label::kText]);
+      if (key == "kind") resource = ResourceOf(Text(label[pprof::Label::kText]));
     });
     if (values_.size() != types_.size()) throw Malformed{"number of values in a sample"};
     stack_.clear();
@@ -212,7 +225,7 @@ class Reader {
       depth += std::max<size_t>(1, builder_.profile().locations[stack_.back()].positions.size());
       if (depth > kMaxStackDepth) throw Malformed{"stack depth"};
     }
-    return {builder_.SeriesOf(stack_, thread), AmountIn(live_), AmountIn(allocated_)};
+    return {builder_.SeriesOf(stack_, thread, resource), AmountIn(live_), AmountIn(allocated_)};
   }
 
   std::string name_;

@@ -35,10 +35,14 @@ Chart::Chart(const Difference& difference)
 }
 
 std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
-  const std::span all(path.functions);
-  const bool has_entry =
-      all.size() > 1 && functions[all.back()].frame->kind == FrameKind::kEntryPoint;
-  return all.first(all.size() - (has_entry ? 1 : 0));
+  std::span callers(path.functions);
+  const auto only_allocates = [](const Frame& frame) {
+    return frame.kind == FrameKind::kEntryPoint ||
+           (frame.IsInJvm() && frame.function.starts_with("os::"));
+  };
+  while (callers.size() > 1 && only_allocates(*functions[callers.back()].frame))
+    callers = callers.first(callers.size() - 1);
+  return callers;
 }
 
 std::string Chart::SizeText(const Size& size) const {

@@ -61,7 +61,7 @@ void WriteText(const Difference& difference, std::ostream& out) {
   const Profile& before = difference.before.profile;
   const Profile& after = difference.after.profile;
   lines.insert(lines.end(),
-               {"", before.excerpt || after.excerpt
+               {"", before.excerpt || after.excerpt || !difference.filter.empty()
                         ? "Flame graph: add -o diff.html"
                         : fmt::format("Flame graph: seep diff {} {} -o diff.html",
                                       ShellQuoted(before.path), ShellQuoted(after.path))});

@@ -20,6 +20,7 @@ std::string Headline(const Difference& difference) {
   };
   std::string text =
       fmt::format("From {} to {}.", describe(difference.before), describe(difference.after));
+  if (!difference.filter.empty()) text += " " + difference.filter;
   const auto before = static_cast<double>(difference.before.memory.last().resident);
   const auto after = static_cast<double>(difference.after.memory.last().resident);
   if (before == 0 || after == 0) return text;

@@ -83,7 +83,7 @@ std::string CountText(const Site& site) {
   if (site.stack.empty()) return "";
   if (site.kind == Kind::kMetaspace) return "metaspace";
   if (site.kind == Kind::kMalloc) return BlocksText(site.amount);
-  return FormatCount(site.amount.blocks, CountedNoun(site.kind));
+  return site.amount.blocks < 0.5 ? "" : FormatCount(site.amount.blocks, CountedNoun(site.kind));
 }
 
 std::string GrowthText(const Finding& finding, const Verdict& verdict) {
@@ -97,6 +97,21 @@ std::string GrowthText(const Finding& finding, const Verdict& verdict) {
     text += fmt::format(" from {} on", verdict.clock.Moment(finding.since_seconds));
   }
   return text;
+}
+
+std::string RemedyText(const Finding& finding) {
+  if (!finding.remedy.empty() || finding.shape != Shape::kGrowing || finding.series.empty())
+    return finding.remedy;
+  switch (finding.site.kind) {
+    case Kind::kMalloc:
+      return "Free what this allocates on every path, or bound the container that keeps it.";
+    case Kind::kThread:
+      return "End and join these threads, or take them from a bounded pool.";
+    case Kind::kMetaspace:
+      return "Load these classes once, or let go of their class loaders.";
+    default:
+      return "Unmap what this maps on every path, or reuse the mappings.";
+  }
 }
 
 std::string SpreadText(const Finding& finding, const Report& report) {

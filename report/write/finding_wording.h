@@ -15,6 +15,9 @@ std::string CountText(const Site& site);
 // "+1.1 GiB/h in steps from 12 min on"
 std::string GrowthText(const Finding& finding, const Verdict& verdict);
 
+// A leak that has no remedy of its own gets that of its kind.
+std::string RemedyText(const Finding& finding);
+
 // "in 3 of 4 replicas"; empty for one process.
 std::string SpreadText(const Finding& finding, const Report& report);
 

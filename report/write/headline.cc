@@ -74,7 +74,8 @@ std::string FleetStory(const Report& report) {
   const std::string program = ProgramName(report.profile.process);
   const bool are_alike = std::ranges::all_of(report.replicas, [&](const Replica& replica) {
     return ProgramName(replica.profile->process) == program &&
-           !replica.profile->process.program.empty();
+           !replica.profile->process.program.empty() &&
+           !(replica.profile->import && report.IsSnapshot());
   });
   const std::string which = are_alike ? "replicas of " + program : "profiles";
   const Clock& clock = report.verdict.clock;
@@ -140,6 +141,7 @@ std::string DescribeFile(const Profile& profile) {
 std::string Headline(const Report& report) {
   std::string text =
       report.replicas.empty() ? Story(report.profile, report.verdict) : FleetStory(report);
+  if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;
   const auto first = static_cast<double>(report.verdict.memory.first().resident);
   const auto last = static_cast<double>(report.verdict.memory.last().resident);
   if (last == 0 || report.IsSnapshot()) return text;

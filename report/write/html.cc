@@ -54,7 +54,7 @@ Json FindingJson(const Finding& finding, const Report& report) {
           {"trend", rises ? GrowthText(finding, report.verdict) : Printable(course)},
           {"tags", tags},
           {"details", details},
-          {"remedy", finding.remedy},
+          {"remedy", rises ? RemedyText(finding) : finding.remedy},
           {"notes", finding.notes},
           {"curve", CurveJson(finding.curve)}};
 }
@@ -185,7 +185,10 @@ void WriteHtml(const Report& report, std::ostream& out) {
   for (const auto& [kind, view] : report.views)
     page["titles"][std::string(ViewKey(kind))] = view.title;
   for (const Replica& replica : report.replicas) {
-    page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica)});
+    const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
+    page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica),
+                                replica.verdict.clock.Span(replica.verdict.seconds),
+                                resident > 0 ? FormatBytes(resident) : ""});
   }
   WritePage(page, out);
 }

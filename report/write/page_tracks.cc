@@ -20,6 +20,8 @@ constexpr std::string_view kDigits =
 // JavaScript counts exactly only up to here.
 constexpr double kLargest = 1ULL << 51;
 
+constexpr double kBlockParts = 256;
+
 class Packer {
  public:
   Json Run(const History& history) {
@@ -59,8 +61,9 @@ class Packer {
     if (is_new) threads_.push_back(Printable(track.thread));
     Put(thread->second);
     Put(track.never_frees ? 1 : 0);
-    for (const double value : {track.variance_per_byte, track.leaked.bytes, track.leaked.blocks,
-                               track.allocated.bytes, track.allocated.blocks}) {
+    for (const double value :
+         {track.variance_per_byte, track.leaked.bytes, kBlockParts * track.leaked.blocks,
+          track.allocated.bytes, kBlockParts * track.allocated.blocks}) {
       Put(Whole(value));
     }
     const Stack& stack = *track.stack;
@@ -70,7 +73,8 @@ class Packer {
     for (History::Point previous; const History::Point& point : track.points) {
       Put(point.moment - previous.moment);
       Put(protozero::encode_zigzag64(Whole(point.bytes) - Whole(previous.bytes)));
-      Put(protozero::encode_zigzag64(Whole(point.blocks) - Whole(previous.blocks)));
+      Put(protozero::encode_zigzag64(Whole(kBlockParts * point.blocks) -
+                                     Whole(kBlockParts * previous.blocks)));
       previous = point;
     }
   }

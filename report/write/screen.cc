@@ -71,11 +71,10 @@ class Draughtsman {
     if (!history_.moments.empty()) DrawSites(room - parts.size());
     if (!parts.empty()) {
       Add(kPlain, "");
-      Add(kBold, fmt::format("{:>9} {:>10}  {:<16}  {}", "RESIDENT", "CHANGE", "", "PART"));
+      AddRow(kBold, "RESIDENT", "CHANGE", {}, "PART");
     }
     for (const LedgerRow& part : parts) {
-      Add(kPlain, fmt::format("{:>9} {:>10}  {:<16}  {}", part.at_end, part.change,
-                              part.curve.empty() ? "" : Sparkline(part.curve), part.label));
+      AddRow(kPlain, part.at_end, part.change, part.curve, part.label);
     }
     if (!screen_.footer.empty()) {
       lines_.resize(screen_.rows - 1);
@@ -89,6 +88,17 @@ class Draughtsman {
     const std::string line = Clipped(Printable(text), screen_.columns);
     lines_.push_back(
         screen_.has_colour && !style.empty() ? fmt::format("{}{}{}", style, line, kReset) : line);
+  }
+
+  // On a narrow screen, the curve gives way to the name.
+  void AddRow(std::string_view style, const std::string& size, const std::string& change,
+              const std::vector<double>& curve, const std::string& name) {
+    const size_t width = screen_.columns >= 100  ? kSparklineWidth
+                         : screen_.columns >= 70 ? kSparklineWidth / 2
+                                                 : 0;
+    Add(style,
+        fmt::format("{:>9} {:>10} {} {}", size, change,
+                    curve.empty() ? std::string(width, ' ') : Sparkline(curve, width), name));
   }
 
   // Small parts give way first.
@@ -129,16 +139,14 @@ class Draughtsman {
     const size_t recent = MomentBy(history_, std::max(now / 2, now - kRecentSeconds));
     const std::vector<Row> rows = SumSites(recent);
     Add(kPlain, "");
-    Add(kBold, fmt::format("{:>9} {:>10}  {:<16}  {:<14}  {}", "LIVE",
-                           "IN " + FormatDuration(now - history_.moments[recent].seconds),
-                           "OVER THE RUN", "LEAK", "SITE"));
+    AddRow(kBold, "LIVE", "IN " + FormatDuration(now - history_.moments[recent].seconds), {},
+           "SITE");
     for (size_t rank = 0; rank < std::min(rows.size(), most); ++rank) {
       const Row& row = rows[rank];
       const std::array styles{kPlain, kYellow, kRed};
-      Add(styles[row.Urgency()],
-          fmt::format("{:>9} {:>10}  {}  {:<14}  {}", FormatBytes(row.bytes()),
-                      row.gain == 0 ? "" : FormatChange(row.gain), Sparkline(row.curve),
-                      LeakText(*row.site), row.site->name));
+      AddRow(styles[row.Urgency()], FormatBytes(row.bytes()),
+             row.gain == 0 ? "" : FormatChange(row.gain), row.curve,
+             row.site->name + LeakText(*row.site));
     }
   }
 
@@ -147,10 +155,11 @@ class Draughtsman {
     for (const Finding& leak : verdict.suspects) {
       if (site.shape == Shape::kGrowing && leak.site.name == site.name &&
           leak.site.kind == site.kind) {
-        return verdict.clock.Rate(leak.bytes_per_second, verdict.seconds - leak.since_seconds);
+        return "  leaks " +
+               verdict.clock.Rate(leak.bytes_per_second, verdict.seconds - leak.since_seconds);
       }
     }
-    return IsUndecided(site.shape) ? "undecided" : "";
+    return IsUndecided(site.shape) ? "  undecided" : "";
   }
 
   const Report& report_;

@@ -35,7 +35,8 @@ class TextWriter {
     for (const std::string& warning : verdict_.warnings) Line("Warning: {}", warning);
     if (report_.chosen == ViewKind::kLeaks && verdict_.conclusion != Verdict::Conclusion::kBlind) {
       const Profile& profile = report_.profile;
-      const bool is_whole_file = report_.replicas.empty() && !profile.import && !profile.excerpt;
+      const bool is_whole_file =
+          report_.replicas.empty() && !profile.import && !report_.depends_on_options;
       Heading(is_whole_file ? fmt::format("Flame graph: seep report {} -o leak.html",
                                           ShellQuoted(profile.path))
                             : "Flame graph: add -o leak.html");

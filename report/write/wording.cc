@@ -150,12 +150,12 @@ std::string ViewTitle(const View& view) {
                      blocks);
 }
 
-std::string Sparkline(const std::vector<double>& curve) {
+std::string Sparkline(const std::vector<double>& curve, size_t width) {
   constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   const double top = std::max(std::ranges::max(curve), 1.0);
   std::string line;
-  for (size_t column = 1; column <= kSparklineWidth; ++column) {
-    const double bytes = curve[(column * curve.size() - 1) / kSparklineWidth];
+  for (size_t column = 1; column <= width; ++column) {
+    const double bytes = curve[(column * curve.size() - 1) / width];
     line += kBars[std::lround(std::clamp(bytes / top, 0.0, 1.0) * (kBars.size() - 1))];
   }
   return line;

@@ -35,6 +35,6 @@ std::string BlocksText(const Amount& amount);
 std::string CountedNoun(Kind kind);
 
 inline constexpr size_t kSparklineWidth = 16;
-std::string Sparkline(const std::vector<double>& curve);
+std::string Sparkline(const std::vector<double>& curve, size_t width = kSparklineWidth);
 
 }  // namespace seep

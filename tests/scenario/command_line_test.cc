@@ -55,11 +55,11 @@ TEST_F(CommandLine, RefusesABadRunBeforeStartingIt) {
 TEST_F(CommandLine, RefusesABadReport) {
   Record({"true"});
   const std::string whole = ReadFile(recording());
-  WriteFile(scratch_ / "foreign", "heap profile: 1: 2 [3: 4] @ heap_v2/524288\n");
+  WriteFile(scratch_ / "foreign", "Dear diary\n");
   ExpectRefusal({"report"}, 2, "recording is required");
   ExpectRefusal({"report", "absent.seep"}, 1, "absent.seep: No such file");
   ExpectRefusal({"report", "."}, 1, "Is a directory");
-  ExpectRefusal({"report", "foreign"}, 1, "foreign is not a seep recording");
+  ExpectRefusal({"report", "foreign"}, 1, "foreign:1: this is not a seep recording");
   ExpectRefusal({"report", "run.seep", "--view", "all"}, 2, "allocated");
   ExpectRefusal({"report", "run.seep", "-f", "xml"}, 2, "collapsed");
   ExpectRefusal({"report", "run.seep", "-o", "leak.xml"}, 1, "cannot tell the format");

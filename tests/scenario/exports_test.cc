@@ -106,6 +106,29 @@ TEST_F(Exports, AFilterSaysThatItHidesALeakOrMatchesNothing) {
               HasSubstr("not a regular expression"));
 }
 
+TEST_F(Exports, AFilterTakesPastedNamesAndIsNamedInTheOutput) {
+  const std::string site = JsonOf({kMallocLeak})["suspects"][0]["site"];
+  for (const std::string& name :
+       Words{site, "leaks.cc:18", "main::{lambda}::operator()::{lambda}"}) {
+    EXPECT_EQ(JsonOf({kMallocLeak, "--view", "live", "--focus", name})["view"]["bytes"], kLeakBytes)
+        << name;
+  }
+  EXPECT_THAT(Seep({"report", kMallocLeak, "--ignore", "Decoy", "-f", "table"}),
+              HasSubstr("Only stacks without Decoy are shown."));
+}
+
+TEST_F(Exports, ARecordingDoesNotDifferFromItsExports) {
+  for (const char* copy : {"copy.pb.gz", "copy.collapsed"}) {
+    const std::string& original = copy == std::string("copy.pb.gz") ? kMappingLeak : kMallocLeak;
+    Seep({"report", original, "--view", "live", "-o", copy});
+    const Json difference =
+        Json::parse(Seep({"diff", original, copy, "--kind", "malloc,mapping", "-f", "json"}));
+    for (const Json& change : difference["changes"])
+      EXPECT_LT(std::abs(change["bytes"].get<int64_t>()), 100 << 10) << change["site"];
+    EXPECT_EQ(difference["total"]["blocks"], 0);
+  }
+}
+
 TEST_F(Exports, ARangeHasWhatWasGainedInIt) {
   const auto leaked_by = [&](const char* time) {
     return JsonOf({kMallocLeak, "--to", time, "--view", "live", "--focus",
@@ -126,7 +149,8 @@ TEST_F(Exports, ARangeHasWhatWasGainedInIt) {
 
   EXPECT_THAT(Refusal({"report", kMallocLeak, "--from", "2s", "--to", "1s"}),
               HasSubstr("must begin before it ends"));
-  EXPECT_THAT(Refusal({"report", kMallocLeak, "--from", "1h"}), HasSubstr("covers only"));
+  for (const char* command : {"report", "diff"})
+    EXPECT_THAT(Refusal({command, kMallocLeak, "--from", "1h"}), HasSubstr("covers only"));
   EXPECT_THAT(Refusal({"report", kMallocLeak, "--to", "lunch"}), HasSubstr("is not a time"));
 }
 

@@ -47,6 +47,13 @@ TEST_F(Fleet, AReportSaysInHowManyReplicasEachLeakIs) {
   EXPECT_EQ(Execute(Words{kSeep, "report", "--fail-on-leak=50M"} + files).status, 0);
 }
 
+TEST_F(Fleet, AReplicaThatEndsBeforeTheRangeIsLeftOut) {
+  Record({"true"});
+  const Json report = JsonOf({recording(), kMallocLeak, "--from", "1s"});
+  EXPECT_EQ(report["verdict"], "leak");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("run.seep is left out"));
+}
+
 TEST_F(Fleet, CopiesAndSnapshotsOfOneProcessCountOnce) {
   fs::copy_file(kMappingLeak, scratch_ / "copy.seep");
   Seep({"snapshot", "copy.seep", "-o", "a snapshot.seep"});
@@ -110,7 +117,7 @@ TEST_F(Fleet, NothingOutsideTheFolderIsServed) {
     EXPECT_EQ(Get(port_, "/" + name).status, 404) << name;
   }
   EXPECT_THAT(Scrape("seep_site_bytes"), IsEmpty());
-  EXPECT_THAT(Scrape("seep_recordings_skipped{reason=\"unreadable\""), ElementsAre(1));
+  EXPECT_THAT(Scrape("seep_recordings_skipped{reason=\"unreadable\""), ElementsAre(3));
   EXPECT_EQ(Get(port_, "/metrics", {{"Host", "rebound.example"}}).status, 403);
 }
 

@@ -30,6 +30,9 @@ TEST_F(Gate, AReportFailsOnALeakOfTheGivenSize) {
   EXPECT_THAT(ReadFile(scratch_ / "page.html"), HasSubstr("LeakHeaders"));
   environment_["SEEP_FAIL_ON_LEAK"] = "1M";
   EXPECT_EQ(StatusOf({}), kLeak);
+  environment_["SEEP_FAIL_ON_LEAK"] = "0";
+  EXPECT_EQ(StatusOf({}), 0);
+  EXPECT_EQ(StatusOf({"--fail-on-leak"}), kLeak);
 }
 
 TEST_F(Gate, ARunFailsOnALeakInAnyOfItsProcesses) {
@@ -53,6 +56,7 @@ TEST_F(Gate, WhatCannotBeSeenDoesNotPassForClean) {
   Record({Program("churn_static"), "1", "0"}, {"--fail-on-leak"}, kNoVerdict);
   EXPECT_EQ(Execute({kSeep, "report", "--fail-on-leak", Save("one moment", "main 1\n")}).status,
             kNoVerdict);
+  EXPECT_EQ(StatusOf({"--fail-on-leak", "--focus", "Typo"}), kNoVerdict);
   EXPECT_THAT(Record({"true"}, {"--fail-on-leak"}).err, HasSubstr("a leak is not ruled out"));
 }
 

@@ -131,6 +131,8 @@ TEST_F(Imports, ASeriesOfDumpsGetsAVerdictAndARate) {
   EXPECT_EQ(JsonOf(SaveSeries([](int dump) { return (dump % 4 + 1) * 6 * kMiB; }))["verdict"],
             "none");
   EXPECT_EQ(JsonOf({"je.77.0.i0.heap", "je.77.1.i1.heap"})["verdict"], "too_short");
+  SaveSeries([](int dump) { return (dump + 1) * 6 * kMiB; });
+  EXPECT_EQ(JsonOf({"je.77.1.i1.heap", "je.77.5.i5.heap", "je.77.9.i9.heap"})["verdict"], "leak");
 }
 
 TEST_F(Imports, DumpsThatHaveLostTheirTimesGetARatePerDump) {
@@ -162,6 +164,12 @@ TEST_F(Imports, DiffTakesThemInAnyMixture) {
   EXPECT_THAT(difference["changes"], IsEmpty());
   EXPECT_EQ(Seep({"diff", "before", "after", "-f", "collapsed"}),
             "main;Cache::Put 50 0\nmain;Index::Add 0 7\nmain;parse json;malloc 120 420\n");
+}
+
+TEST_F(Imports, FilesThatMayBeOfOneProcessAreAddedUpWithAWarning) {
+  const Json report = JsonOf({Save("a", kCollapsed), "./a", Save("b", kCollapsed)});
+  EXPECT_EQ(report["view"]["bytes"], 2 * 170);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("If they are moments of one"));
 }
 
 TEST_F(Imports, AReportNeverOverwritesItsInput) {

@@ -115,6 +115,8 @@ ModuleSymbols::Status ModuleSymbols::Open(const std::string& path,
   if (expected_.has_file_offsets && expected_.build_id.empty()) {
     // Few addresses follow a call by chance. In the right file, only the odd frame does not: that
     // of a signal, or the bottom of a coroutine.
+    is_newer_ = expected_.modified_seconds != 0 &&
+                std::cmp_greater(file.st_mtime, expected_.modified_seconds);
     const auto misfits =
         std::ranges::count_if(addresses, [this](uint64_t offset) { return !AddressOf(offset); });
     return 10 * misfits <= std::ssize(addresses) + 5 ? Status::kFound : Status::kChanged;

@@ -27,6 +27,8 @@ class ModuleSymbols {
   ModuleSymbols(const ModuleSymbols&) = delete;
   ModuleSymbols& operator=(const ModuleSymbols&) = delete;
 
+  // Whether it was found for a dump, which has no build id, and is newer than that.
+  bool is_newer() const { return is_newer_ && status_ == Status::kFound; }
   Status status() const { return status_; }
 
   // The innermost inlined function first. Empty for an address outside every symbol's extent.
@@ -39,6 +41,7 @@ class ModuleSymbols {
   void IndexSymbols();
 
   ModuleFile expected_;
+  bool is_newer_ = false;
   std::string search_path_;
   char* search_path_pointer_ = nullptr;
   Dwfl_Callbacks callbacks_{};

@@ -47,6 +47,11 @@ void Symbolizer::Name(Profile& profile) {
       std::vector<SourcePosition> positions = symbols->Resolve(location->address);
       if (!positions.empty()) location->positions = std::move(positions);
     }
+    if (symbols->is_newer()) {
+      profile.warnings.push_back(module.path +
+                                 " is newer than the dump. Its calls are in the same places, but "
+                                 "if it is another build, names and lines may be wrong.");
+    }
     const bool nameless = std::ranges::all_of(
         locations, [](const Location* location) { return location->positions.empty(); });
     const bool is_file = module.path.starts_with('/');  // unlike the vDSO
