@@ -16,6 +16,12 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
+set(SEEP_SANITIZE "" CACHE STRING "Sanitizers for the tool and the unit tests, as -fsanitize takes them")
+if(SEEP_SANITIZE)
+  add_compile_options(-fsanitize=${SEEP_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${SEEP_SANITIZE})
+endif()
+
 # The build tree has the shape of an installed one, since each part finds the others by that.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -13,7 +13,7 @@ target_link_libraries(seep_model PUBLIC fmt::fmt tsl::robin_map)
 add_library(seep_read STATIC
   read/any_file.cc read/census_reader.cc read/change_log.cc
   read/chunk_file.cc read/collapsed_reader.cc
-  read/dump_series.cc read/heap_dump.cc read/import_builder.cc read/input_file.cc read/perf_map.cc
+  read/dump_series.cc read/heap_dump.cc read/import_builder.cc read/input_file.cc read/limits.cc read/perf_map.cc
   read/pprof_reader.cc read/recording_annex.cc read/recording_reader.cc read/snapshot_encoder.cc
   read/suppressions_reader.cc)
 target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
@@ -60,5 +60,7 @@ add_executable(seep
 target_link_libraries(seep PRIVATE
   seep_analyze seep_inject seep_jvm_attach seep_read seep_symbolize seep_write CLI11::CLI11
   PkgConfig::httplib PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})
-add_dependencies(seep seep_runtime)
+if(NOT SEEP_SANITIZE)
+  add_dependencies(seep seep_runtime)
+endif()
 install(TARGETS seep RUNTIME DESTINATION bin)

@@ -30,27 +30,36 @@ function(seep_tests label)
 endfunction()
 
 seep_tests(unit
-  SOURCES unit/ledger_test.cc unit/recording_test.cc unit/sampling_test.cc unit/tables_test.cc
-          unit/text_test.cc unit/trend_test.cc unit/unwinder_test.cc unit/verdict_test.cc
+  SOURCES unit/ledger_test.cc unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
+          unit/unwinder_test.cc unit/verdict_test.cc
   LIBRARIES seep_analyze seep_ledger seep_read seep_write unwind)
+seep_tests(core SOURCES unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc LIBRARIES seep_core)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
           scenario/leaks_test.cc scenario/snapshots_test.cc
-          scenario/ledger_test.cc scenario/mappings_test.cc scenario/names_test.cc)
+          scenario/ledger_test.cc scenario/mappings_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/terminal_test.cc
   LIBRARIES PkgConfig::httplib util)
-seep_tests(hazard SOURCES hazard/attach_test.cc hazard/life_cycle_test.cc hazard/odd_places_test.cc)
+seep_tests(hazard
+  SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc
+          hazard/evidence_test.cc hazard/life_cycle_test.cc hazard/names_test.cc
+          hazard/odd_places_test.cc hazard/out_of_sight_test.cc
+  LIBRARIES seep_read)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/leaks_test.cc jvm/regions_test.cc jvm/stacks_test.cc
-          jvm/stress_test.cc
+          hazard/jvm_stress_test.cc hazard/jvm_test.cc
   LIBRARIES seep_read)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
-          interop/programs_test.cc interop/servers_test.cc
+          interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
   LIBRARIES PkgConfig::httplib ${CMAKE_DL_LIBS})
+
+add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cc)
+target_link_libraries(fuzz_readers seep_analyze seep_read seep_write)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 
 foreach(benchmark overhead java_stack_cost ledger_cost report_speed)
   add_executable(${benchmark} bench/${benchmark}.cc)

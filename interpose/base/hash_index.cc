@@ -37,6 +37,11 @@ bool HashIndex::Reserve() {
   return true;
 }
 
+bool HashIndex::Squeeze() {
+  const Table* table = table_.load(std::memory_order_relaxed);
+  return Reserve() || (table != nullptr && table->size < table->capacity / 8 * 7);
+}
+
 void HashIndex::Clear() {
   if (Table* table = table_.exchange(nullptr)) arena::Unmap(table, BytesFor(table->capacity));
 }

@@ -15,6 +15,8 @@ class HashIndex {
 
   // Makes room for one insertion, if the budget allows.
   [[nodiscard]] bool Reserve();
+  // The same, but if it cannot grow it gets fuller, and slower.
+  [[nodiscard]] bool Squeeze();
   void Insert(uint64_t hash, uint32_t id);
 
   void Clear();

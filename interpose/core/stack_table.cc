@@ -29,7 +29,7 @@ uint32_t StackTable::NodeFor(std::span<const format::Frame> leaf_first, uint32_t
     path = Mix(path, frame->word());
     uint32_t child = nodes_by_path_.Find(path);
     if (child == 0) {
-      if (!nodes_by_path_.Reserve() || !nodes_.Append({frame->word(), node})) return 0;
+      if (!MakeRoom(nodes_by_path_) || !nodes_.Append({frame->word(), node})) return 0;
       child = nodes_.size();
       nodes_by_path_.Insert(path, child);
     }
@@ -38,24 +38,27 @@ uint32_t StackTable::NodeFor(std::span<const format::Frame> leaf_first, uint32_t
   return node;
 }
 
-uint32_t StackTable::SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash,
-                               uint32_t thread, format::Resource resource) {
-  uint64_t key = Mix(hash, uint64_t{thread} << 32 | static_cast<uint32_t>(resource));
-  if (const uint32_t known = series_by_key_.Find(key)) return known;
-  uint32_t root = 0;
-  if (arena::IsNearlySpent(arena::Need::kDescriptive)) {
-    leaf_first = leaf_first.first(std::min(leaf_first.size(), kFramesWhenFull));
-    root = series_[0].leaf;
-    thread = 0;
-    key = Mix(~Hash(leaf_first), static_cast<uint32_t>(resource));
-    if (const uint32_t known = series_by_key_.Find(key)) return known;
-  }
-  const uint32_t leaf = NodeFor(leaf_first, root);
-  if (leaf == 0 || !series_by_key_.Reserve() || !series_.Append({leaf, thread, resource})) {
-    return OverflowSeries(resource);
-  }
+uint32_t StackTable::Add(uint64_t key, uint32_t leaf, uint32_t thread, format::Resource resource) {
+  if (leaf == 0 || !MakeRoom(series_by_key_) || !series_.Append({leaf, thread, resource})) return 0;
   series_by_key_.Insert(key, series_.size() - 1);
   return series_.size() - 1;
+}
+
+uint32_t StackTable::SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash,
+                               uint32_t thread, format::Resource resource) {
+  const uint64_t key = Mix(hash, uint64_t{thread} << 32 | static_cast<uint32_t>(resource));
+  uint32_t series = series_by_key_.Find(key);
+  if (series == 0 && !is_nearly_full_ && !arena::IsNearlySpent(arena::Need::kDescriptive)) {
+    series = Add(key, NodeFor(leaf_first, 0), thread, resource);
+  }
+  if (series != 0) return series;
+
+  is_nearly_full_ = true;
+  const std::span innermost = leaf_first.first(std::min(leaf_first.size(), kFramesWhenFull));
+  const uint64_t short_key = Mix(~Hash(innermost), static_cast<uint32_t>(resource));
+  series = series_by_key_.Find(short_key);
+  if (series == 0) series = Add(short_key, NodeFor(innermost, series_[0].leaf), 0, resource);
+  return series != 0 ? series : OverflowSeries(resource);
 }
 
 }  // namespace seep

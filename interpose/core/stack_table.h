@@ -50,6 +50,13 @@ class StackTable {
   // Below `node`, which is 0 for a whole stack.
   uint32_t NodeFor(std::span<const format::Frame> leaf_first, uint32_t node);
 
+  // Returns 0 if there is no room.
+  uint32_t Add(uint64_t key, uint32_t leaf, uint32_t thread, format::Resource resource);
+  bool MakeRoom(HashIndex& index) const {
+    return is_nearly_full_ ? index.Squeeze() : index.Reserve();
+  }
+
+  bool is_nearly_full_ = false;
   StableArray<Node, 1 << 24> nodes_;
   StableArray<Series, kMaxSeries> series_;
   HashIndex nodes_by_path_;

@@ -245,8 +245,15 @@ class Injector {
                   target_.Describe());
     }
     page_.message.back() = '\0';
-    if (page_.result < 0)
-      throw Error("{} could not load seep: {}", target_.Describe(), page_.message.data());
+    if (page_.result < 0) {
+      const bool lacks_storage =
+          std::string_view(page_.message.data()).ends_with("static TLS block");
+      throw Error(
+          "{} could not load seep: {}{}", target_.Describe(), page_.message.data(),
+          lacks_storage
+              ? ". Start it under seep, or with GLIBC_TUNABLES=glibc.rtld.optional_static_tls=4096"
+              : "");
+    }
     return page_.result;
   }
 

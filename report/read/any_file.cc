@@ -7,6 +7,7 @@
 #include "report/read/collapsed_reader.h"
 #include "report/read/dump_series.h"
 #include "report/read/heap_dump.h"
+#include "report/read/limits.h"
 #include "report/read/pprof_reader.h"
 #include "report/read/recording_reader.h"
 
@@ -61,12 +62,16 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     if (start.empty())
       throw Error("{} is empty, so it is not a seep recording or a dump{}", path,
                   paths.size() > 1 ? ": leave it out" : "");
-    if (LooksLikeHeapDump(FromFirstWord(start))) {
-      dumps.Add(file);
-    } else if (LooksLikeRecording(start)) {
-      profiles.push_back(ReadRecording(file).profile);
-    } else {
-      profiles.push_back(IsBinary(start) ? ReadPprof(file) : ReadCollapsed(file));
+    try {
+      if (LooksLikeHeapDump(FromFirstWord(start))) {
+        dumps.Add(file);
+      } else if (LooksLikeRecording(start)) {
+        profiles.push_back(ReadRecording(file).profile);
+      } else {
+        profiles.push_back(IsBinary(start) ? ReadPprof(file) : ReadCollapsed(file));
+      }
+    } catch (const Limit& limit) {
+      limit.Refuse(path);
     }
   }
   std::ranges::move(dumps.Finish(), std::back_inserter(profiles));

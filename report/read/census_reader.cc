@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpose/format/records.h"
+#include "report/read/limits.h"
 
 namespace seep {
 namespace {
@@ -45,10 +46,13 @@ void CensusReader::TakeUsage(data_view packed) {
         backings_.try_emplace({row[kUsageSeries], row[kUsageFile]}, backings.size());
     if (added) {
       std::string file = row[kUsageFile] == 0 ? "" : Element(texts_, row[kUsageFile] - 1, "file");
+      kStackLimit.Check(backings_.size());
+      kNameBytesLimit.Check(name_bytes_ += file.size());
       const bool is_deleted = file.ends_with(kDeleted);
       if (is_deleted) file.resize(file.size() - kDeleted.size());
       backings.push_back({std::move(file), is_deleted});
     }
+    kChangeLimit.Check(++rows_);
     backings[entry->second].points.emplace_back(
         profile_.censuses.size(),
         Usage{Size(row[kUsageAccessible]), Size(row[kUsageReserved]), Size(row[kUsageResident]),
@@ -65,6 +69,7 @@ void CensusReader::Take(data_view bytes) {
     if (tag == kMicros) census.seconds = field.seconds();
     if (tag == kResident) census.resident = size;
     if (tag == kUsage) TakeUsage(field.bytes);
+    if (tag == kUnhookedRange) kChangeLimit.Check(++rows_);
     if (tag == kUnhookedRange) census.unhooked_ranges.push_back(ReadRange(field.bytes));
     if (tag == kSwapped) census.swapped = size;
     if (tag == kHugetlb) census.hugetlb = size;
@@ -90,6 +95,7 @@ void CensusReader::Take(data_view bytes) {
     throw Malformed{"time"};
   }
   profile_.censuses.push_back(std::move(census));
+  kMomentLimit.Check(profile_.censuses.size());
 }
 
 }  // namespace seep

@@ -23,6 +23,8 @@ class CensusReader {
   void TakeUsage(protozero::data_view packed);
 
   Profile& profile_;
+  size_t rows_ = 0;
+  size_t name_bytes_ = 0;
   std::vector<std::string>& texts_;
   std::map<std::pair<uint64_t, uint64_t>, size_t> backings_;  // by series and file
 };

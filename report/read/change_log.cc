@@ -2,6 +2,7 @@
 
 #include "interpose/format/records.h"
 #include "report/read/fields.h"
+#include "report/read/limits.h"
 
 namespace seep {
 namespace {
@@ -17,7 +18,10 @@ Amount AmountAt(const std::array<uint64_t, kWidth>& row, size_t first) {
 
 void ChangeLog::Add(uint32_t tick, protozero::data_view packed, size_t series_count) {
   counts_.resize(series_count);
-  ForEachRow<kWidth>(packed, [this](const auto& row) { ++Element(counts_, row[0], "series"); });
+  ForEachRow<kWidth>(packed, [this](const auto& row) {
+    ++Element(counts_, row[0], "series");
+    kChangeLimit.Check(++total_);
+  });
   ticks_.emplace_back(tick, packed.to_string());
 }
 

@@ -13,12 +13,13 @@ namespace seep {
 // each other in memory, which makes every later pass over them several times faster.
 class ChangeLog {
  public:
-  // Throws Malformed.
+  // Throws Malformed or Limit.
   void Add(uint32_t tick, protozero::data_view packed, size_t series_count);
   void MoveInto(std::vector<Series>& series);
 
  private:
   std::vector<std::pair<uint32_t, std::string>> ticks_;
+  size_t total_ = 0;
   std::vector<uint32_t> counts_;  // by series
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 // The guest cannot write a longer one.
 constexpr uint32_t kMaxChunkBytes = 1 << 30;
+constexpr size_t kReadingStep = 1 << 20;
 
 uint32_t Checksum(const void* bytes, size_t size) {
   return crc32_z(0, static_cast<const Bytef*>(bytes), size);
@@ -84,8 +85,13 @@ ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view 
       if (OnlyZeroesFrom(chunk, file)) return result;
       throw damaged();
     }
-    payload.resize(chunk.length);
-    if (file.Read(payload.data(), payload.size()) < payload.size()) return result;
+    // The length alone does not earn it memory.
+    for (payload.clear(); payload.size() < chunk.length;) {
+      const size_t start = payload.size();
+      payload.resize(std::min<size_t>(chunk.length, start + kReadingStep));
+      if (file.Read(&payload[start], payload.size() - start) < payload.size() - start)
+        return result;
+    }
     if (chunk.payload_crc != Checksum(payload.data(), payload.size())) throw damaged();
     take(payload);
     result.whole_bytes += sizeof chunk + payload.size();

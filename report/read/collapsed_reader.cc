@@ -8,6 +8,7 @@
 #include "report/model/flat_map.h"
 #include "report/model/short_name.h"
 #include "report/read/import_builder.h"
+#include "report/read/limits.h"
 #include "report/read/text_cursor.h"
 
 namespace seep {
@@ -68,6 +69,7 @@ class Reader {
       std::string_view leaf = stack.substr(stack.rfind(';') + 1);
       with_two_values += CutValue(leaf) ? 1 : 0;
       moment.holdings.push_back({SeriesOf(stack), {*bytes}});
+      kStackLimit.Check(moment.holdings.size());
     }
     if (moment.holdings.empty()) throw Error("{} has no stacks in it", file_.name());
     if (with_two_values == moment.holdings.size()) {

@@ -5,11 +5,13 @@
 #include <map>
 
 #include "report/read/import_builder.h"
+#include "report/read/limits.h"
 #include "report/read/text_cursor.h"
 
 namespace seep {
 namespace {
 
+constexpr size_t kLongestThreadName = 256;
 constexpr std::string_view kJemalloc = "heap_v2/";
 constexpr std::string_view kGperftools = "heap profile:";
 
@@ -31,6 +33,9 @@ class Parser {
     is_jemalloc ? TakeJemallocHeader(header) : TakeGperftoolsHeader(header);
     bool has_map = false;
     while (const auto line = file_.NextLine()) {
+      kStackLimit.Check(dump_.samples.size() + block_threads_.size() + thread_names_.size());
+      kFrameLimit.Check(dump_.addresses.size());
+      kModuleLimit.Check(dump_.code.size());
       if (line->starts_with("#\t0x")) {
         throw file_.Fault("this is a Go profile as text: fetch it without debug=1");
       }
@@ -152,7 +157,7 @@ class Parser {
     const Counts counts = TakeCounts(line);
     dump_.has_allocated |= counts.allocated_bytes > 0;
     if (!is_in_block_) {
-      if (!is_total) thread_names_[thread] = line.rest();
+      if (!is_total) thread_names_[thread] = line.rest().substr(0, kLongestThreadName);
     } else if (is_total) {
       block_total_ = Scale(counts);
     } else {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "report/read/limits.h"
+
 namespace seep {
 namespace {
 
@@ -40,12 +42,18 @@ size_t ImportBuilder::ModuleAt(const std::string& path, const std::string& build
   if (added) {
     profile_.modules.push_back({.path = path, .build_id = build_id, .has_file_offsets = true});
     locations_.emplace_back();
+    kModuleLimit.Check(modules_.size());
   }
   return entry->second;
 }
 
 uint32_t ImportBuilder::AddLocation(Location location) {
+  for (const SourcePosition& position : location.positions) {
+    kNameBytesLimit.Check(name_bytes_ +=
+                          sizeof position + position.function.size() + position.file.size());
+  }
   profile_.locations.push_back(std::move(location));
+  kNameLimit.Check(profile_.locations.size());
   return profile_.locations.size() - 1;
 }
 
@@ -66,6 +74,7 @@ uint32_t ImportBuilder::NodeOf(uint32_t parent, uint32_t location) {
   if (node == next) {
     profile_.nodes.push_back({parent, location});
     first_children_.push_back(StackNode::kNone);
+    kNodeLimit.Check(profile_.nodes.size());
   }
   return node;
 }
@@ -82,6 +91,8 @@ uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::strin
   if (known == threads_.end()) known = threads_.emplace(thread, threads_.size()).first;
   const auto [entry, added] = series_.try_emplace(
       Pair(node, known->second << 2 | static_cast<uint32_t>(resource)), series_.size());
+  kStackLimit.Check(series_.size());
+  kNameBytesLimit.Check(name_bytes_ += added ? thread.size() : 0);
   if (added) profile_.series.push_back({node, known->first, resource});
   return entry->second;
 }
@@ -107,13 +118,15 @@ void ImportBuilder::Append(uint32_t tick, std::vector<Holding> holdings) {
 
 Profile ImportBuilder::Finish(std::vector<Moment> moments) {
   Import& import = *profile_.import;
+  profile_.path = moments.back().file;
+  CheckExpandedSize(profile_);
   for (Moment& moment : moments) {
     import.files.push_back(moment.file);
     Append(profile_.ticks.size(), std::move(moment.holdings));
     profile_.ticks.push_back({moment.seconds});
   }
   if (!import.has_allocated) std::ranges::for_each(profile_.series, InferAllocated);
-  profile_.path = import.files.back();
+
   if (moments.size() == 1) profile_.snapshot_reason = import.noun;
   return std::move(profile_);
 }

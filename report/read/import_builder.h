@@ -45,6 +45,7 @@ class ImportBuilder {
   void Append(uint32_t tick, std::vector<Holding> holdings);
 
   Profile profile_;
+  size_t name_bytes_ = 0;
   std::map<std::pair<std::string, std::string>, size_t> modules_;
   std::vector<FlatMap<uint64_t, uint32_t>> locations_;  // by module
   std::vector<uint32_t> first_children_;  // by node: most have one, and need no entry below

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kBlockBytes = 1 << 16;
 constexpr size_t kLongestLine = 4 << 20;
-constexpr size_t kMostText = size_t{2} << 30;
+constexpr size_t kMostInPieces = size_t{2} << 30;
 constexpr size_t kMostAtOnce = 512 << 20;
 
 void CheckSize(const std::string& name, size_t size, size_t limit) {
@@ -67,6 +67,7 @@ bool InputFile::Fill() {
 }
 
 size_t InputFile::Read(void* into, size_t size) {
+  CheckSize(name_, size_, kMostInPieces);
   const size_t buffered = buffer_.copy(static_cast<char*>(into), size, position_);
   position_ += buffered;
   return buffered + Inflate(static_cast<char*>(into) + buffered, size - buffered);
@@ -81,7 +82,7 @@ std::string InputFile::ReadAll() {
 
 std::optional<std::string_view> InputFile::NextLine() {
   for (;;) {
-    CheckSize(name_, size_, kMostText);
+    CheckSize(name_, size_, kMostInPieces);
     // A line ends with LF, CR or both. strcspn also stops at a NUL.
     size_t length = std::strcspn(&buffer_[position_], "\r\n");
     while (position_ + length == buffer_.size() && length <= kLongestLine && Fill()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/read/input_file.h"
+#include "report/read/limits.h"
 #include "report/read/text_cursor.h"
 
 namespace seep {
@@ -41,6 +42,7 @@ PerfMap::PerfMap(const std::string& path) : path_(path) {
         !start_word.rest().empty() || !size_word.rest().empty() || line.rest().empty()) {
       throw file.Fault("expected \"START SIZE name\" in hexadecimal, and found {}", Quoted(*text));
     }
+    if (names_.size() == kNameLimit.most) kNameLimit.Refuse(path);
     lines_.Add(start, start + size, names_.size());
     names_.emplace_back(line.rest());
   }

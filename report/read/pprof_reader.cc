@@ -13,6 +13,7 @@
 #include "report/model/short_name.h"
 #include "report/read/fields.h"
 #include "report/read/import_builder.h"
+#include "report/read/limits.h"
 #include "report/read/text_cursor.h"
 
 namespace seep {
@@ -47,7 +48,10 @@ Resource ResourceOf(std::string_view kind) {
 // Packed or not.
 void AppendNumbers(const Field& field, std::vector<uint64_t>& numbers) {
   if (field.is_number) numbers.push_back(field.number);
-  ForEachRow<1>(field.bytes, [&](const auto& row) { numbers.push_back(row[0]); });
+  ForEachRow<1>(field.bytes, [&](const auto& row) {
+    if (numbers.size() > kMaxStackDepth) throw Malformed{"stack depth"};
+    numbers.push_back(row[0]);
+  });
 }
 
 template <typename Value>
@@ -109,8 +113,11 @@ class Reader {
 
   template <typename Visit>
   void Each(pprof::Profile wanted, Visit visit) const {
+    size_t count = 0;
     ForEachField<pprof::Profile>({bytes_.data(), bytes_.size()}, [&](auto tag, const Field& field) {
-      if (tag == wanted) visit(field);
+      if (tag != wanted) return;
+      (wanted == pprof::Profile::kSample ? kStackLimit : kNameLimit).Check(++count);
+      visit(field);
     });
   }
 
@@ -145,6 +152,7 @@ class Reader {
     if (name.starts_with("_Z") || Text(function[kSystemName]).starts_with("_Z")) {
       name = ShortName(Demangle(name));
     }
+    kNameBytesLimit.Check(name_bytes_ += name.size() + Text(function[kFileName]).size());
     functions_[function[kId]] = {name, Text(function[kFileName])};
   }
 
@@ -230,6 +238,7 @@ class Reader {
 
   std::string name_;
   std::string bytes_;
+  size_t name_bytes_ = 0;
   ImportBuilder builder_{"pprof file"};
   std::vector<std::string> strings_;
   std::vector<std::string> types_;  // "inuse_space/bytes"

@@ -11,6 +11,7 @@
 #include "report/read/change_log.h"
 #include "report/read/chunk_file.h"
 #include "report/read/fields.h"
+#include "report/read/limits.h"
 
 namespace seep {
 namespace {
@@ -21,6 +22,7 @@ using protozero::data_view;
 std::vector<std::string> SplitAtNul(std::string_view text) {
   std::vector<std::string> parts;
   while (!text.empty()) {
+    kNameLimit.Check(parts.size());
     text.remove_prefix(parts.emplace_back(text.substr(0, text.find('\0'))).size());
     if (!text.empty()) text.remove_prefix(1);
   }
@@ -61,6 +63,11 @@ class Decoder {
   void Finish() { changes_.MoveInto(profile_.series); }
 
  private:
+  const std::string& Copied(const std::string& text) {
+    kNameBytesLimit.Check(copied_bytes_ += text.size());
+    return text;
+  }
+
   void Define(Record record, data_view bytes) {
     switch (record) {
       case Record::kProcess:
@@ -76,7 +83,9 @@ class Decoder {
                              [this](const auto& row) { TakeSeries(row[0], row[1], row[2]); });
       case Record::kMarks:
         return ForEachRow<2>(bytes, [this](const auto& row) {
-          profile_.marks.push_back({Field{row[0]}.seconds(), Element(texts_, row[1] - 1, "mark")});
+          profile_.marks.push_back(
+              {Field{row[0]}.seconds(), Copied(Element(texts_, row[1] - 1, "mark"))});
+          kMomentLimit.Check(profile_.marks.size());
         });
       case Record::kSnapshot:
         profile_.snapshot_reason = bytes.to_string();
@@ -106,6 +115,7 @@ class Decoder {
       if (tag == kBeganLate) process.began_late = field.number != 0;
       if (tag == kCopyPath) process.copy_path = field.text();
       if (tag == kEntryPoint) entry_points_.push_back(field.text());
+      kNameLimit.Check(entry_points_.size());
       if (tag != kOrigin) return;
       const auto origin = static_cast<format::Origin>(field.number);
       if (origin == format::Origin::kForked) process.origin = Process::Origin::kForked;
@@ -116,6 +126,7 @@ class Decoder {
   void TakeModule(data_view bytes) {
     using enum format::ModuleField;
     ModuleFile& module = profile_.modules.emplace_back();
+    kModuleLimit.Check(profile_.modules.size());
     ForEachField<format::ModuleField>(bytes, [&](auto tag, const Field& field) {
       if (tag == kPath) module.path = std::filesystem::path(field.text()).lexically_normal();
       if (tag == kBuildId) module.build_id = field.text();
@@ -128,6 +139,7 @@ class Decoder {
   void TakeText(const std::string& text) {
     if (text.empty()) throw Malformed{"text"};
     const std::string& content = texts_.emplace_back(text.substr(1));
+    kNameLimit.Check(texts_.size());
     const auto kind = static_cast<format::TextKind>(text[0]);
     if (kind == format::TextKind::kWarning) profile_.warnings.push_back(content);
     if (kind == format::TextKind::kBlindSpot) profile_.blind_spots.push_back(content);
@@ -137,13 +149,16 @@ class Decoder {
   Location MakeLocation(format::Frame frame) {
     switch (frame.kind()) {
       case format::Frame::Kind::kEntryPoint:
-        return {
-            FrameKind::kEntryPoint, 0, 0, {{Element(entry_points_, frame.id(), "entry point")}}};
+        return {FrameKind::kEntryPoint,
+                0,
+                0,
+                {{Copied(Element(entry_points_, frame.id(), "entry point"))}}};
       case format::Frame::Kind::kNative:
         Element(profile_.modules, frame.id() - 1, "module");
         return {FrameKind::kNative, frame.id() - 1, frame.position()};
       case format::Frame::Kind::kJava: {
-        std::vector<std::string> parts = SplitAtNul(Element(texts_, frame.id() - 1, "method"));
+        std::vector<std::string> parts =
+            SplitAtNul(Copied(Element(texts_, frame.id() - 1, "method")));
         parts.resize(3);
         std::ranges::replace(parts[0], '/', '.');
         const auto line = static_cast<int>(frame.position());
@@ -157,6 +172,7 @@ class Decoder {
 
   uint32_t LocationOf(uint64_t word) {
     const auto [entry, added] = locations_.try_emplace(word, profile_.locations.size());
+    kNameLimit.Check(locations_.size());
     if (added) profile_.locations.push_back(MakeLocation(format::Frame(word)));
     return entry->second;
   }
@@ -168,6 +184,7 @@ class Decoder {
     const uint32_t depth = is_root ? 1 : Element(depths_, parent, "stack") + 1;
     if (depth > kMaxStackDepth) throw Malformed{"stack depth"};
     depths_.push_back(depth);
+    kNodeLimit.Check(depths_.size());
     profile_.nodes.push_back(
         {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
   }
@@ -175,9 +192,11 @@ class Decoder {
   void TakeSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {
     Element(profile_.nodes, leaf - 1, "stack");
     if (resource > static_cast<uint64_t>(Resource::kThread)) throw Malformed{"resource"};
-    profile_.series.push_back({static_cast<uint32_t>(leaf - 1),
-                               thread == 0 ? "" : Element(texts_, thread - 1, "thread name"),
-                               static_cast<Resource>(resource)});
+    kStackLimit.Check(profile_.series.size() + 1);
+    profile_.series.push_back(
+        {static_cast<uint32_t>(leaf - 1),
+         thread == 0 ? "" : Copied(Element(texts_, thread - 1, "thread name")),
+         static_cast<Resource>(resource)});
   }
 
   void TakeTick(data_view bytes) {
@@ -200,6 +219,7 @@ class Decoder {
       throw Malformed{"time"};
     }
     profile_.ticks.push_back(tick);
+    kMomentLimit.Check(profile_.ticks.size());
   }
 
   void TakeEnd(data_view bytes) {
@@ -235,6 +255,8 @@ class Decoder {
     ForEachField<format::NameField>(bytes, [&](auto tag, const Field& field) {
       if (tag == format::NameField::kFrame) frame = field.number;
       if (tag != format::NameField::kPosition) return;
+      if (positions.size() == kMaxStackDepth) throw Malformed{"number of inlined frames"};
+      kNameLimit.Check(++positions_);
       SourcePosition& position = positions.emplace_back();
       ForEachField<format::PositionField>(field.bytes, [&](auto part, const Field& value) {
         if (part == format::PositionField::kFunction) position.function = value.text();
@@ -260,6 +282,8 @@ class Decoder {
   std::vector<std::string> texts_;
   CensusReader censuses_{profile_, texts_};
   ChangeLog changes_;
+  size_t copied_bytes_ = 0;
+  size_t positions_ = 0;
   std::vector<uint32_t> depths_;
   FlatMap<uint64_t, uint32_t> locations_;
 };
@@ -280,6 +304,8 @@ Recording ReadRecording(InputFile& input) {
     try {
       decoder.TakeChunk({payload.data(), payload.size()});
       if (!profile.ticks.empty() && profile.ticks.back().is_peak) throw Malformed{"tick"};
+    } catch (const Limit& limit) {
+      limit.Refuse(input.name());
     } catch (const Malformed& malformed) {
       throw Error("{} is damaged: it has an invalid {}", input.name(), malformed.what);
     } catch (const protozero::exception& error) {
@@ -287,6 +313,7 @@ Recording ReadRecording(InputFile& input) {
     }
   });
 
+  CheckExpandedSize(profile);
   decoder.Finish();
   recording.whole_bytes = file.whole_bytes;
   profile.process.pid = static_cast<int>(file.header.pid);

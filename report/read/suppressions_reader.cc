@@ -6,6 +6,7 @@
 namespace seep {
 
 std::vector<Suppression> ReadSuppressions(const std::string& path) {
+  constexpr size_t kMostPatterns = 100000;
   std::vector<Suppression> suppressions;
   InputFile file(path);
   while (const auto text = file.NextLine()) {
@@ -22,6 +23,8 @@ std::vector<Suppression> ReadSuppressions(const std::string& path) {
     if (pattern.find_first_not_of("^$") == std::string_view::npos) {
       throw file.Fault("the pattern is empty");
     }
+    if (suppressions.size() == kMostPatterns)
+      throw file.Fault("more than {} patterns, which is the limit", kMostPatterns);
     suppressions.push_back({std::string(pattern), is_substring});
   }
   return suppressions;

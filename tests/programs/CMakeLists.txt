@@ -39,6 +39,31 @@ add_executable(life_cycle_own_allocator life_cycle.cc own_allocator.c)
 add_executable(odd_places odd_places.cc)
 set_target_properties(odd_places PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH $ORIGIN)
 target_link_options(odd_places PRIVATE LINKER:-z,now)
+add_executable(long_life long_life.cc)
+add_executable(hot_paths hot_paths.cc)
+target_compile_options(hot_paths PRIVATE -mno-red-zone)
+target_link_options(hot_paths PRIVATE LINKER:-z,now)
+add_library(fast_clock MODULE fast_clock.c)
+target_compile_definitions(fast_clock PRIVATE _GNU_SOURCE)
+
+add_library(entanglements_code OBJECT entanglements.cc)
+add_executable(entanglements $<TARGET_OBJECTS:entanglements_code>)
+add_executable(entanglements_not_pie entanglements.cc)
+target_compile_options(entanglements_not_pie PRIVATE -fno-pie)
+target_link_options(entanglements_not_pie PRIVATE -no-pie)
+find_library(static_jemalloc libjemalloc_pic.a NO_CACHE)
+if(static_jemalloc)
+  add_executable(entanglements_static_jemalloc $<TARGET_OBJECTS:entanglements_code>)
+  target_link_libraries(entanglements_static_jemalloc ${static_jemalloc})
+endif()
+add_library(dynamic_storage MODULE thread_storage.c)
+target_compile_definitions(dynamic_storage PRIVATE BYTES=4096)
+foreach(bytes 128 8)
+  add_library(static_storage_${bytes} MODULE thread_storage.c)
+  target_compile_definitions(static_storage_${bytes} PRIVATE BYTES=${bytes})
+  target_compile_options(static_storage_${bytes} PRIVATE -ftls-model=initial-exec)
+endforeach()
+
 add_executable(c_host c_host.c)
 add_executable(churn ../bench/workloads/churn.cc)
 add_executable(mapping_load ../bench/workloads/mapping_load.cc)
@@ -71,7 +96,7 @@ target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
-set(java_sources java/Classes.java java/Leaks.java java/Natives.java java/Oracle.java
+set(java_sources java/Classes.java java/Hazards.java java/Leaks.java java/Natives.java java/Oracle.java
     java/Redefine.java java/Regions.java java/Running.java java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)
 add_custom_command(

@@ -8,6 +8,11 @@ OWN_FRAME static void DECODE(size_t size) { Use(malloc(size), size); }
 
 extern "C" OWN_FRAME void Process(size_t size) { DECODE(size); }
 
+extern "C" void* Swap(void* block) {
+  free(block);
+  return Use(malloc(1234), 1);
+}
+
 // Returns how many of two exceptions were caught.
 extern "C" OWN_FRAME int ThrowAndCatch() {
   int caught = 0;

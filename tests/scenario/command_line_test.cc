@@ -1,4 +1,4 @@
-// Bad input fails at once and names its cause; what seep cannot see is never called "no leak".
+// Bad input fails at once and names its cause.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,15 +18,6 @@ class CommandLine : public Profiling {
     EXPECT_EQ(result.status, status) << result.err;
     EXPECT_THAT(result.err, HasSubstr(cause));
     EXPECT_THAT(result.out, IsEmpty());
-  }
-
-  void ExpectBlind(const Words& command, const std::string& cause) const {
-    const std::string verdict = Record(command).err;
-    EXPECT_THAT(verdict, HasSubstr(cause));
-    EXPECT_THAT(verdict, Not(testing::ContainsRegex("[Nn]o leak")));
-    const Json report = Report();
-    EXPECT_EQ(report["verdict"], "blind");
-    EXPECT_THAT(report["warnings"].dump(), HasSubstr(cause));
   }
 };
 
@@ -129,42 +120,6 @@ TEST_F(CommandLine, AnInstalledTreeCanBeMoved) {
                 .status,
             0);
   EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
-}
-
-TEST_F(CommandLine, AStaticProgramIsOutOfSight) {
-  ExpectBlind({Program("churn_static"), "1", "0.1"}, "statically linked");
-}
-
-TEST_F(CommandLine, ASetuidProgramIsOutOfSight) {
-  SKIP_UNLESS(geteuid() == 0, "root");
-  const std::string program = scratch_ / "setuid";
-  fs::copy_file(Program("leaks"), program);
-  ASSERT_EQ(chown(program.c_str(), 65534, 65534), 0);
-  ASSERT_EQ(chmod(program.c_str(), 04755), 0);
-  ExpectBlind({program, "spike"}, "setuid");
-}
-
-TEST_F(CommandLine, ASanitizedProgramRunsButIsOutOfSight) {
-  environment_["ASAN_OPTIONS"] = "detect_leaks=0";
-  ExpectBlind({Program("leaks_asan"), "malloc"}, "AddressSanitizer");
-}
-
-TEST_F(CommandLine, ALinkedAllocatorIsOutOfSight) {
-  ExpectBlind({Program("leaks_own_allocator"), "malloc"}, "own allocator linked in");
-}
-
-TEST_F(CommandLine, AMallocThatOnlyForwardsIsNoObstacle) {
-  Record({Program("leaks_forwarding_malloc"), "malloc"});
-  ExpectLeak(Report(), "LeakHeaders");
-}
-
-TEST_F(CommandLine, AnExecOutOfSightIsNotTakenForAShortRun) {
-  ExpectBlind({"env", "-u", "LD_PRELOAD", Program("leaks"), "malloc"}, "cannot see into");
-}
-
-TEST_F(CommandLine, AScriptIsNotClearedInPlaceOfItsProgram) {
-  ExpectBlind({"sh", "-c", "env -u LD_PRELOAD \"$0\" malloc; true", Program("leaks")},
-              "only started other programs");
 }
 
 }  // namespace

@@ -117,6 +117,18 @@ TEST_F(Imports, DamageIsNamedByFileLineAndCause) {
               HasSubstr("gzip data is cut off"));
 }
 
+TEST_F(Imports, InputPastALimitIsRefused) {
+  EXPECT_THAT(Execute({"sh", "-c", "yes 'main 1' | \"$0\" report -", kSeep}).err,
+              HasSubstr("more than 4,194,304 stacks"));
+  std::string deep;
+  for (int frame = 0; frame < 5000; ++frame) deep += "f;";
+  EXPECT_THAT(Refusal({"report", Save("deep", deep + "g 1")}),
+              HasSubstr("deep:1: the stack has more than 4096 frames"));
+  fs::copy_file(kMallocLeak, scratch_ / "huge");
+  fs::resize_file(scratch_ / "huge", uint64_t{3} << 30);
+  EXPECT_THAT(Refusal({"report", "huge"}), HasSubstr("more than 2.0 GiB"));
+}
+
 TEST_F(Imports, ASeriesOfDumpsGetsAVerdictAndARate) {
   const Json report = JsonOf(SaveSeries([](int dump) { return (dump + 1) * 6 * kMiB; }));
   ASSERT_EQ(report["suspects"].size(), 1) << report.dump(1);

@@ -1,6 +1,7 @@
 // A recording that is cut anywhere gives what is whole, and one that is damaged anywhere says so.
 #include <protozero/pbf_writer.hpp>
 
+#include "interpose/format/frame.h"
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
 #include "report/read/recording_reader.h"
@@ -94,6 +95,26 @@ TEST_F(Recordings, UnknownRecordsAreSkipped) {
   std::string payload;
   protozero::pbf_writer(payload).add_string(1000, "from a later release");
   EXPECT_EQ(Read(whole_ + EncodeChunk(payload)).ticks.size(), Read(whole_).ticks.size());
+}
+
+TEST_F(Recordings, ASmallFileThatWouldExpandHugelyIsRefused) {
+  const auto file_with = [](uint64_t depth, size_t stacks) {
+    std::vector<uint64_t> nodes;
+    for (uint64_t node = 0; node < depth; ++node)
+      nodes.insert(nodes.end(), {1, format::Frame(format::Marker::kCutShort).word()});
+    std::vector<uint64_t> series;
+    for (size_t stack = 0; stack < stacks; ++stack) series.insert(series.end(), {depth, 0, 0});
+    std::string payload;
+    protozero::pbf_writer writer(payload);
+    writer.add_packed_uint64(static_cast<uint32_t>(format::Record::kNodes), nodes.begin(),
+                             nodes.end());
+    writer.add_packed_uint64(static_cast<uint32_t>(format::Record::kSeries), series.begin(),
+                             series.end());
+    return EncodeHeader({}) + EncodeChunk(payload);
+  };
+  EXPECT_EQ(Read(file_with(4096, 10)).series.size(), 10);
+  ExpectError(file_with(4097, 10), "stack depth");
+  ExpectError(file_with(4096, 40000), "more than 134,217,728 frames");
 }
 
 TEST_F(Recordings, ReferencesToNothingAreRefused) {

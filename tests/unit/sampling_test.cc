@@ -5,6 +5,7 @@
 
 #include "interpose/core/pacer.h"
 #include "interpose/core/sampler.h"
+#include "interpose/core/thinning.h"
 
 namespace seep {
 namespace {
@@ -24,38 +25,56 @@ TEST(SamplingMath, IntervalZeroWeighsABlockAsItself) {
   EXPECT_EQ(weight.variance, 0);
 }
 
+struct Population {
+  uint64_t size;
+  int count;
+  uint32_t finest;
+};
+
 // Blocks of one size, between blocks that would alias with a fixed stride. The interval keeps
-// changing.
-Weight Estimate(uint64_t seed, uint64_t size, int count) {
+// changing, and the samples are thinned twice on the way.
+Weight Estimate(uint64_t seed, const Population& population) {
+  static LiveBlocks blocks;
+  static Tally tally;
+  EXPECT_TRUE(tally.Cover(1));
   Sampler sampler;
   sampler.Seed(seed);
-  sampler.Draw(16384);
-  Weight sum;
-  uint32_t samples = 0;
-  for (int i = 0; i < 2 * count; ++i) {
-    const uint64_t bytes = i % 2 == 0 ? size : 64 - size % 64;
+  sampler.Draw(population.finest);
+  for (int i = 0, samples = 0; i < 2 * population.count; ++i) {
+    if (i == population.count / 2 || i == population.count) Thin(blocks, tally, sampler);
+    const uint64_t bytes = i % 2 == 0 ? population.size : 64 - population.size % 64;
     if (bytes < sampler.countdown) {
       sampler.countdown -= bytes;
       continue;
     }
-    const Weight weight = i % 2 == 0 ? Weigh(bytes, sampler.interval) : Weight{};
-    sum = {sum.bytes + weight.bytes, sum.blocks + weight.blocks, sum.variance + weight.variance};
-    sampler.Draw(4096 << ++samples % 4);
+    EXPECT_TRUE(blocks.Insert(16 * (i + 1), {bytes, i % 2U, sampler.interval}));
+    tally.Add(i % 2, Weigh(bytes, sampler.interval), 0);
+    sampler.Draw(population.finest << ++samples % 3);
   }
+  Weight sum;
+  tally.ForEachLive(
+      [&](uint32_t series, const Totals& totals) { sum = series == 0 ? totals.live : sum; });
+  blocks.Sift([](const Block& block) {
+    tally.Subtract(block.series, Weigh(block.size, block.interval));
+    return false;
+  });
+  EXPECT_EQ(tally.live_bytes(), 0);
   return sum;
 }
 
 TEST(Sampler, IntervalsCoverTheTruthNineteenTimesInTwenty) {
-  constexpr int kRuns = 1000;
-  for (const auto& [size, count] :
-       {std::pair(48, 40000), std::pair(1000, 4000), std::pair(16384, 400)}) {
-    const double truth = static_cast<double>(size) * count;
+  constexpr int kRuns = 2000;
+  for (const Population& population : {Population{16, 20000, 512},
+                                       {1000, 2000, 2048},
+                                       {16384, 400, 4096},
+                                       {16 << 20, 400, 4 << 20}}) {
+    const double truth = static_cast<double>(population.size) * population.count;
     int covered = 0;
     double bytes = 0;
     double blocks = 0;
     double variance = 0;
     for (int seed = 0; seed < kRuns; ++seed) {
-      const Weight sum = Estimate(seed, size, count);
+      const Weight sum = Estimate(seed, population);
       covered += std::abs(static_cast<double>(sum.bytes) - truth) <= 1.96 * std::sqrt(sum.variance)
                      ? 1
                      : 0;
@@ -63,9 +82,10 @@ TEST(Sampler, IntervalsCoverTheTruthNineteenTimesInTwenty) {
       blocks += static_cast<double>(sum.blocks) / format::kBlockScale;
       variance += sum.variance;
     }
-    EXPECT_NEAR(covered, 950, 28) << size;  // four standard deviations of a binomial
-    EXPECT_NEAR(bytes, kRuns * truth, 4 * std::sqrt(variance)) << size;
-    EXPECT_NEAR(blocks * size / bytes, 1, 1e-3) << size;
+    std::cout << population.size << " bytes: " << 100.0 * covered / kRuns << "% covered\n";
+    EXPECT_NEAR(covered, 0.95 * kRuns, 0.02 * kRuns) << population.size;
+    EXPECT_NEAR(bytes, kRuns * truth, 4 * std::sqrt(variance)) << population.size;
+    EXPECT_NEAR(blocks * static_cast<double>(population.size) / bytes, 1, 1e-3) << population.size;
   }
 }
 

@@ -29,7 +29,12 @@ final class Classes extends ClassLoader {
   /** A copy of the plugin, under its own number and in a loader of its own. */
   static IntConsumer newPlugin(int number) throws Exception {
     String name = "Plugin" + Integer.toString(10000 + number % 10000).substring(1);
-    byte[] code = rewrite(codeOf("Classes$Plugin0000"), "Plugin0000", name);
+    return load(codeOf("Classes$Plugin0000"), name);
+  }
+
+  /** The name has ten characters. */
+  static IntConsumer load(byte[] template, String name) throws Exception {
+    byte[] code = rewrite(template, "Plugin0000", name);
     Class<?> plugin = new Classes().defineClass(null, code, 0, code.length);
     return (IntConsumer) plugin.getConstructor().newInstance();
   }

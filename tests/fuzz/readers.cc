@@ -1,0 +1,105 @@
+// libFuzzer's entry. The first byte picks the kind of file. Whatever a reader accepts is then
+// judged and written in every format. Only Error may be thrown.
+#include <sys/mman.h>
+
+#include <sstream>
+
+#include "interpose/inject/descriptor.h"
+#include "report/analyze/compare.h"
+#include "report/analyze/excerpt.h"
+#include "report/analyze/imports.h"
+#include "report/analyze/study.h"
+#include "report/model/error.h"
+#include "report/read/any_file.h"
+#include "report/read/chunk_file.h"
+#include "report/read/perf_map.h"
+#include "report/read/suppressions_reader.h"
+#include "report/write/metrics.h"
+#include "report/write/screen.h"
+#include "report/write/writers.h"
+
+namespace seep {
+namespace {
+
+Descriptor FileWith(std::string_view bytes) {
+  Descriptor file(memfd_create("input", 0));
+  if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) abort();
+  return file;
+}
+
+// No mutation would get past the checksums, so they are made right.
+std::string Resealed(std::string_view bytes) {
+  std::string file = EncodeHeader({.pid = 1});
+  bytes.remove_prefix(std::min(bytes.size(), sizeof(format::FileHeader)));
+  for (format::ChunkHeader chunk; bytes.size() >= sizeof chunk;) {
+    std::memcpy(&chunk, bytes.data(), sizeof chunk);
+    const std::string_view payload = bytes.substr(sizeof chunk, chunk.length);
+    file += EncodeChunk(payload);
+    bytes.remove_prefix(sizeof chunk + payload.size());
+  }
+  return file;
+}
+
+template <typename Source>
+void WriteAll(const Source& source) {
+  std::ostringstream out;
+  WriteText(source, out);
+  WriteJson(source, out);
+  WriteHtml(source, out);
+  WritePprof(source, out);
+  const Chart chart(source);
+  for (const auto write : {WriteCollapsed, WriteTable, WriteFlameGraph, WriteCallGraph})
+    write(chart, out);
+}
+
+void Examine(const std::vector<std::string>& paths) {
+  for (Profile& profile : ReadFiles(paths)) {
+    if (profile.import) TidyImport(profile);
+    const Study study(profile, {});
+    const Report report = study.MakeReport(
+        {ViewKind::kLive, {kViewKinds.begin(), kViewKinds.end()}, Sites::kWith, {}, 10000});
+    WriteAll(report);
+    DrawScreen(report, {80, 24});
+    const Metrics metrics("name", report);
+    const Profile earlier = CutExcerpt(profile, "", "peak");
+    const Subject before(earlier, {});
+    const Subject after(profile, {});
+    WriteAll(Compare(before, after, {}));
+    const Study rest(CutExcerpt(profile, "500ms", ""), {.filters = {.ignore = {"Decoy"}}});
+  }
+}
+
+void Take(char kind, std::string_view bytes) {
+  const Descriptor file = FileWith(kind == 'R' ? Resealed(bytes) : std::string(bytes));
+  if (kind == 'M') {
+    Profile profile{.modules = {{}}, .locations = {{.address = 0x7000}}};
+    PerfMap(file.path()).Name(profile);
+  } else if (kind == 'S') {
+    for (const Suppression& each : ReadSuppressions(file.path()))
+      each.Matches("shop::Cart::Add (cart.cc:12)");
+  } else if (kind == 'D') {
+    // A series of dumps, with form feeds between them.
+    std::vector<Descriptor> files;
+    std::vector<std::string> paths;
+    for (size_t end = 0; end != std::string_view::npos && files.size() < 20;
+         bytes.remove_prefix(end + 1)) {
+      end = bytes.find('\f');
+      paths.push_back(files.emplace_back(FileWith(bytes.substr(0, end))).path());
+    }
+    Examine(paths);
+  } else {
+    Examine({file.path()});
+  }
+}
+
+}  // namespace
+}  // namespace seep
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  try {
+    if (size > 0) seep::Take(data[0], {data + 1, size - 1});
+  } catch (const seep::Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,104 @@
+// However long it runs and whatever overflows, seep stays within its caps and its totals stay
+// right.
+#include "tests/support/attaching.h"
+#include "tests/support/weeks.h"
+
+namespace seep::test {
+namespace {
+
+using Bounds = WithService<Profiling>;
+
+TEST_F(Bounds, ASmallProgramPaysUnderEightMegabytes) {
+  const Words program{Program("leaks"), "malloc"};
+  Process plain(program);
+  environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}};
+  EXPECT_LT(Execute(program).peak_bytes - plain.Wait().peak_bytes, 8e6);
+}
+
+TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
+  environment_ = FastClock(recording(), "6");
+  environment_.insert({{"FAST_CLOCK_GOES_ON", "1"}, {"SEEP_INTERVAL", "16k"}});
+  Process service({Program("long_life"), "weeks", "6.5", "20000", "new"},
+                  {scratch_.path(), environment_});
+  WaitForRecording();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(8);
+  const FileHistory file = WatchFile(recording(), service, [&](const FileHistory& so_far) {
+    return so_far.times_shrunk > 0 && std::chrono::steady_clock::now() > end;
+  });
+  kill(service.pid(), SIGKILL);
+  EXPECT_EQ(service.Wait().status, 128 + SIGKILL);
+  const Json report = Report({"--to", "28d"});
+  ExpectBoundedWeeks(report, file, "LeakSteadily");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("[table full]"));
+  EXPECT_EQ(Report({"--view", "peak"})["view"]["sites"][0]["bytes"], 900 << 20);
+}
+
+TEST_F(Bounds, MergingTicksChangesNoTotal) {
+  environment_ = FastClock(recording(), "2");
+  environment_.insert({{"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}});
+  Process service({Program("long_life"), "weeks", "3", "100"}, {scratch_.path(), environment_});
+  const FileHistory file = WatchFile(recording(), service);
+  EXPECT_LE(file.largest, 256 << 10);
+  EXPECT_GT(file.times_shrunk, 0);
+  const Json report = Report();
+  EXPECT_EQ(report["suspects"].at(0)["bytes"], 2000 * 100 * 1024);
+  EXPECT_THAT(report["warnings"], IsEmpty());
+  EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
+  EXPECT_EQ(BytesThrough("Spike", "peak"), 900 << 20);
+  ExpectBalanced(report);
+  EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
+}
+
+TEST_F(Bounds, ACapThatCannotBeKeptIsSaid) {
+  Record({Program("long_life"), "weeks", "1.5", "5000"},
+         {"--interval", "0", "--max-file-size", "64k"});
+  EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("outgrown its cap"));
+  EXPECT_EQ(BytesThrough("LeakSteadily"), 2000 * 100 * 1024);
+}
+
+TEST_F(Bounds, ALeakThatBeginsAfterTheStackTableHasFilledHasAName) {
+  Record({Program("long_life"), "late_leak"}, {"--interval", "16k", "--max-memory", "16M"});
+  const Json report = Report();
+  ExpectLeak(report, "LeakSteadily", 500 * 100 * 1024);
+  EXPECT_EQ(report["suspects"].at(0)["stack"].back()["function"], "[table full]");
+  EXPECT_LE(report["memory"]["parts"]["seep"], 16 << 20);
+}
+
+TEST_F(Bounds, AFullTableOfLiveBlocksIsThinnedWithoutLoss) {
+  Record({Program("long_life"), "many_blocks"}, {"--interval", "0", "--max-memory", "16M"});
+  const Json report = Report({"--view", "live", "--focus", "HoldSmall"});
+  EXPECT_NEAR(report["view"]["bytes"].get<double>(), 500000 * 16,
+              2.5 * report["view"]["bytes_error"].get<double>());
+  EXPECT_LT(report["view"]["bytes_error"], 500000 * 16 / 10);
+  EXPECT_EQ(BytesThrough("HoldHuge"), 64 << 20);
+  EXPECT_EQ(BytesThrough("HoldForAWhile"), 0);
+  EXPECT_THAT(report["warnings"].dump(),
+              testing::AllOf(HasSubstr("was thinned"), Not(HasSubstr("dropped"))));
+}
+
+TEST_F(Bounds, ASmallLeakShowsBesideAGigabyteOfSmallBlocks) {
+  Record({Program("long_life"), "beside_a_gigabyte"});
+  ExpectLeak(Report(), "LeakBeside", 16e6);
+}
+
+TEST_F(Bounds, AnAttachedRecordingIsFollowedThroughMerging) {
+  SKIP_UNLESS(geteuid() == 0, "root");
+  StartService({Program("long_life"), "weeks", "600", "60000"});
+  Execute({kSeep, "attach", Pid(), "--background", "--interval", "16k", "-o", recording()});
+  uintmax_t largest = 0;
+  WaitUntil(
+      [&] {
+        const uintmax_t size = std::filesystem::file_size(recording());
+        return size < (largest = std::max(largest, size));
+      },
+      std::chrono::minutes(3));
+  EXPECT_LE(largest, 16 << 20);
+  EXPECT_THAT(Execute({kSeep, "snapshot", Pid(), "-o", "now.seep"}).err, IsEmpty());
+  EXPECT_EQ(Execute({kSeep, "detach", Pid()}).status, 0);
+  EXPECT_THAT(Execute({kSeep, "report", recording()}).out,
+              testing::ContainsRegex("was recorded for [0-9.]+ s\\. "));
+  EXPECT_GT(BytesThrough("LeakSteadily"), 0);
+}
+
+}  // namespace
+}  // namespace seep::test

@@ -1,0 +1,61 @@
+// What has made other profilers crash a JVM, slow it down, or fill its memory.
+#include <regex>
+
+#include "tests/jvm/jdks.h"
+#include "tests/support/attaching.h"
+#include "tests/support/reporting.h"
+#include "tests/support/weeks.h"
+
+namespace seep::test {
+namespace {
+
+using JvmHazards = WithService<OnJdk>;
+
+TEST_P(JvmHazards, StartingProcessesOverflowsNoStackAndLeavesTheBooksAlone) {
+  for (const std::string way : {"FORK", "VFORK", "POSIX_SPAWN"}) {
+    if (way == "POSIX_SPAWN" && GetParam().release < 11) continue;
+    RecordExactly(Java({"-Djdk.lang.Process.launchMechanism=" + way}, {"Hazards", "processes"}));
+    int64_t kept = 0;
+    for (const auto& [stack, bytes] : StacksThrough("Hazards.keepBlock")) {
+      kept += std::regex_search(stack, std::regex("allocateMemory0?;(Unsafe_|os::|malloc)")) ? bytes
+                                                                                             : 0;
+    }
+    EXPECT_EQ(kept, 800) << way;
+  }
+}
+
+TEST_P(JvmHazards, AttachingNeitherDiscardsCompiledCodeNorStopsTheWorld) {
+  const bool has_log = GetParam().release > 8;
+  StartService(Java(
+      {"-XX:+PrintCompilation", has_log ? "-Xlog:safepoint" : "-XX:+PrintGCApplicationStoppedTime",
+       "-Xmn512m", "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"},
+      {"Running"}));
+  Attach("0.5");
+  const std::string output = service_->OutputSoFar();
+  const Words since = LinesOf(output.substr(output.find("ready\n")));
+  const auto count = [&](const char* text) {
+    return std::ranges::count_if(
+        since, [text](const std::string& line) { return line.find(text) != std::string::npos; });
+  };
+  // Warming up has a few of each. Discarding all code would give hundreds.
+  EXPECT_LE(count("made not entrant"), 30) << output;
+  EXPECT_LE(count("threads were stopped") + count("Safepoint \""), 10) << output;
+  EXPECT_EQ(count("RedefineClasses") + count("DeoptimizeAll"), 0);
+}
+
+ON_JDKS_FROM(8, JvmHazards);
+
+using ClassChurn = Profiling;
+
+TEST_F(ClassChurn, FourWeeksOfItFitTheDefaultCaps) {
+  SKIP_UNLESS(!kJdk.empty(), "a JDK");
+  Process service({kJdk + "/bin/java", "-Xmx64m", "-XX:MaxMetaspaceSize=64m", "-cp", kClasses,
+                   "Hazards", "classes", "12"},
+                  {scratch_.path(), FastClock(recording(), "11")});
+  const FileHistory file = WatchFile(recording(), service);
+  EXPECT_EQ(service.Wait().status, 0);
+  ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily");
+}
+
+}  // namespace
+}  // namespace seep::test
