@@ -18,22 +18,26 @@ add_library(test_support STATIC
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_model GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_options(test_support PUBLIC -O1)
+set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 
 # The label is what tests/run and .ci/run select by.
 function(seep_tests label)
   cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "SOURCES;LIBRARIES")
   add_executable(${label}_tests ${suite_SOURCES})
   target_link_libraries(${label}_tests test_support GTest::gmock_main ${suite_LIBRARIES})
-  set_target_properties(${label}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  # Compiling and linting a test file is mostly reading the libraries' headers, so files share that.
+  set_target_properties(${label}_tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   gtest_discover_tests(${label}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES LABELS ${label} TIMEOUT 600)
 endfunction()
 
 seep_tests(unit
-  SOURCES unit/ledger_test.cc unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
-          unit/unwinder_test.cc unit/verdict_test.cc
-  LIBRARIES seep_analyze seep_ledger seep_read seep_write unwind)
+  SOURCES unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
+          unit/verdict_test.cc
+  LIBRARIES seep_analyze seep_read seep_write)
 seep_tests(core SOURCES unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc LIBRARIES seep_core)
+seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_ledger unwind)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc

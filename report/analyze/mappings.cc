@@ -82,6 +82,7 @@ bool WeighAreas(const Subject& subject, const Census& census, Finding& finding) 
   if (!trend.grows()) return false;
   // Others may grow with them, such as the guard page of each stack.
   std::vector<double> all;
+  all.reserve(subject.profile.censuses.size());
   for (const Census& each : subject.profile.censuses)
     all.push_back(each.areas * BytesPerArea(subject));
   const Trend whole = Classify(subject.curves.timeline(), subject.curves.FromCensuses(all));

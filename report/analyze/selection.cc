@@ -56,6 +56,7 @@ std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::str
         text.find(" (") != std::string::npos ||
         (text.find(':') != std::string::npos && std::isdigit(text.back() & 0xff) != 0);
     std::vector<bool> frames;
+    frames.reserve(subject.frames.all().size());
     for (const Frame& frame : subject.frames.all()) {
       // A folder is often named for the program, and would match all of it.
       frames.push_back(pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
@@ -92,6 +93,7 @@ class Sifter {
   void Run() {
     const size_t leaks = verdict_.suspects.size();
     std::vector<std::string> names;
+    names.reserve(leaks);
     for (const Finding& leak : verdict_.suspects) names.push_back(leak.site.name);
     for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
       std::erase_if(*findings, [this](Finding& finding) { return !Filter(finding); });

@@ -109,6 +109,7 @@ std::optional<Trend> FindUndecided(const Timeline& timeline, const Curve& curve,
 Shape SteadyShape(const Timeline& timeline, const Curve& curve, const Floor& floor) {
   const size_t start = floor.moments[floor.after_start_up()];
   std::vector<double> bytes;
+  bytes.reserve(curve.size());
   for (const Amount& amount : curve.live) bytes.push_back(amount.bytes);
   const double top = *std::max_element(bytes.begin() + static_cast<ptrdiff_t>(start), bytes.end());
   const double threshold = std::max(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "report/analyze/imports.h"
 #include "report/cli/family.h"
@@ -40,13 +41,15 @@ std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
 }
 
 void KeepComparable(std::vector<Profile>& profiles) {
-  const auto moments = std::ranges::stable_partition(
-      profiles, [](const Profile& profile) { return !profile.snapshot_reason; });
+  const std::span moments(
+      std::stable_partition(profiles.begin(), profiles.end(),
+                            [](const Profile& profile) { return !profile.snapshot_reason; }),
+      profiles.end());
   if (moments.size() < profiles.size() && !moments.empty()) {
     profiles[0].warnings.push_back(fmt::format(
         "Files with only one moment of their process are left out: {}{}.", moments[0].path,
         moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : ""));
-    profiles.erase(moments.begin(), moments.end());
+    profiles.resize(profiles.size() - moments.size());
   }
   const auto may_be_of_any_process = [](const Profile& profile) {
     return profile.import && profile.snapshot_reason && profile.process.pid == 0;

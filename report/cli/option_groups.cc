@@ -140,7 +140,7 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
 
 void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables) {
   const auto add = [&](const char* flag, const char* variable, const char* type,
-                       const char* description, auto check) {
+                       const char* description, const auto& check) {
     command.add_option(flag, variables[variable], description)
         ->type_name(type)
         ->envname(variable)

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <span>
 
 #include "report/analyze/excerpt.h"
 #include "report/analyze/fleet.h"
@@ -31,14 +32,16 @@ void RequireView(const Profile& profile, ViewKind view) {
 
 // A replica that has just restarted must not stand in the way of a report on the others.
 void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& profiles) {
-  const auto brief = std::ranges::stable_partition(
-      profiles, [&](const Profile& profile) { return !EndsBefore(profile, time); });
+  const std::span brief(
+      std::stable_partition(profiles.begin(), profiles.end(),
+                            [&](const Profile& profile) { return !EndsBefore(profile, time); }),
+      profiles.end());
   if (brief.size() == profiles.size()) return;
   for (const Profile& profile : brief) {
     profiles[0].warnings.push_back(
         fmt::format("{} is left out, since it ends before --from.", profile.path));
   }
-  profiles.erase(brief.begin(), brief.end());
+  profiles.resize(profiles.size() - brief.size());
 }
 
 // Other tools expect the live heap, and an empty picture helps nobody.

@@ -24,7 +24,8 @@ class RangeIndex {
   // The range that starts last, and of those the one added last; null if none holds the address.
   const Value* Find(uint64_t address) const {
     auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
-    while (range != ranges_.begin() && (--range)->reach > address) {
+    while (range != ranges_.begin() && range[-1].reach > address) {
+      --range;
       if (range->end > address) return &range->value;
     }
     return nullptr;
@@ -33,7 +34,8 @@ class RangeIndex {
   template <typename Visit>
   void ForEach(uint64_t address, Visit visit) const {
     auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
-    while (range != ranges_.begin() && (--range)->reach > address) {
+    while (range != ranges_.begin() && range[-1].reach > address) {
+      --range;
       if (range->end > address) visit(range->value);
     }
   }

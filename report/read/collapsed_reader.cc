@@ -87,7 +87,8 @@ class Reader {
     for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
       end = std::min(text.find(';', start), text.size());
       const std::string_view frame = Trimmed(text.substr(start, end - start));
-      if (frame.empty() || (start == 0 && (thread = ThreadIn(frame)))) continue;
+      if (start == 0) thread = ThreadIn(frame);
+      if (frame.empty() || (start == 0 && thread)) continue;
       auto known = locations_.find(frame);
       if (known == locations_.end()) {
         known = locations_.emplace(names_.emplace_back(frame), AddLocation(frame)).first;

@@ -139,15 +139,16 @@ void DumpSeries::Order(std::vector<Dump>& dumps) {
   } else if (AreApart(seconds(*first), seconds(*last), dumps.size())) {
     std::ranges::stable_sort(dumps, {}, seconds);
   }
-  const auto repeated = std::ranges::unique(dumps, [](const Dump& a, const Dump& b) {
+  const auto repeated = std::unique(dumps.begin(), dumps.end(), [](const Dump& a, const Dump& b) {
     return a.sequence ? a.sequence == b.sequence : a.moment.file == b.moment.file;
   });
-  dumps.erase(repeated.begin(), repeated.end());
+  dumps.erase(repeated, dumps.end());
 }
 
 Profile DumpSeries::Finish(Series& series) {
   Order(series.dumps);
   std::vector<ImportBuilder::Moment> moments;
+  moments.reserve(series.dumps.size());
   for (Dump& dump : series.dumps) moments.push_back(std::move(dump.moment));
   Profile& profile = series.builder.profile();
   const double start = moments[0].seconds;

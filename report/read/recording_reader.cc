@@ -63,7 +63,7 @@ class Decoder {
   void Finish() { changes_.MoveInto(profile_.series); }
 
  private:
-  const std::string& Copied(const std::string& text) {
+  std::string Copied(const std::string& text) {
     kNameBytesLimit.Check(copied_bytes_ += text.size());
     return text;
   }

@@ -6,6 +6,7 @@ namespace seep {
 
 std::vector<FunctionSize> SizeFunctions(const Chart& chart) {
   std::vector<FunctionSize> sizes;
+  sizes.reserve(chart.functions.size());
   for (uint32_t function = 0; function < chart.functions.size(); ++function)
     sizes.push_back({function});
   std::vector<const Chart::Path*> last_seen(sizes.size());

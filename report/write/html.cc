@@ -91,6 +91,7 @@ Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_course) {
 Json BalancesJson(const Ledger& ledger) {
   std::vector<const Balance*> balances;
   const size_t count = std::min(ledger.history.size(), kMostBalances);
+  balances.reserve(count);
   for (size_t at = 0; at < count; ++at) {
     balances.push_back(
         &ledger.history[at * (ledger.history.size() - 1) / std::max<size_t>(count - 1, 1)]);

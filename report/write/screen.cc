@@ -119,6 +119,7 @@ class Draughtsman {
                                                static_cast<double>(column) / kSparklineWidth));
     }
     std::vector<Row> rows;
+    rows.reserve(history_.sites.size());
     for (const History::Site& site : history_.sites) rows.push_back({&site});
     for (const History::Track& track : history_.tracks) {
       Row& row = rows[track.site];

@@ -1,4 +1,6 @@
 // seep's hooks run in the midst of libc, the loader and the allocator, and get in the way of none.
+#include <fmt/core.h>
+
 #include <regex>
 
 #include "tests/support/attaching.h"
@@ -27,7 +29,7 @@ TEST_F(Entanglements, AStubForMallocIsNotTakenForTheRealOne) {
   ExpectKept({"address_of_malloc"}, {}, "entanglements_not_pie");
   for (const std::string& allocator : Allocators()) {
     ExpectKept({"address_of_malloc"}, {"--allocator", allocator}, "entanglements_not_pie");
-    environment_ = {{"LD_PRELOAD", allocator + ":" + kLibrary}};
+    environment_ = {{"LD_PRELOAD", fmt::format("{}:{}", allocator, kLibrary)}};
     EXPECT_EQ(Execute({Program("entanglements_not_pie"), "address_of_malloc"}).status, 0)
         << allocator;
     environment_.clear();

@@ -65,8 +65,9 @@ void AddressOfMalloc(char**) {
 // The allocator maps more under its own lock.
 void Growth(char**) {
   const auto grow = [] {
-    std::vector<void*> blocks;
-    for (size_t i = 0; i < 300; ++i) blocks.push_back(Use(malloc((i % 30 + 1) * 100 * kKiB), 1));
+    std::vector<void*> blocks(300);
+    for (size_t i = 0; i < blocks.size(); ++i)
+      blocks[i] = Use(malloc((i % 30 + 1) * 100 * kKiB), 1);
     for (void* block : blocks) free(block);
   };
   Amid([&] { const std::array threads{std::jthread(grow), std::jthread(grow)}; });

@@ -63,6 +63,7 @@ TEST(Recorder, KeepsItsBooksAmongThreadsWhileItGrowsAndThins) {
       while (!stop.stop_requested()) Harvest(live), std::this_thread::yield();
     });
     std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
     for (unsigned seed = 0; seed < kThreads; ++seed)
       threads.emplace_back(Churn, seed, std::ref(states), 50000);
   }

@@ -216,7 +216,7 @@ TEST_P(VerdictTest, ALeakDoesNotLevelOffBecauseTheLoadEnded) {
 }
 
 TEST_P(VerdictTest, WhatIsFreedAtShutdownStillLeaked) {
-  run_.profile().process.ending = Process::Ending::kExited;
+  run_.profile().process.ending = seep::Process::Ending::kExited;
   run_.Add({"leaky", "main"},
            [](double t) { return 40 * kMiB * (t < 0.93 ? t / 0.93 : (0.98 - t) / 0.05); });
   ASSERT_THAT(Suspects(), ElementsAre("leaky"));
@@ -305,7 +305,7 @@ TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
 TEST_P(VerdictTest, WhatTheLastCollectionFreedIsGarbage) {
   for (const double collected : {0.1, 0.95}) {
     Restart(8);
-    run_.profile().process.ending = Process::Ending::kExited;
+    run_.profile().process.ending = seep::Process::Ending::kExited;
     run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"},
              [=](double t) { return 80 * kMiB * (t < collected ? t : t - collected); });
     const double end = run_.profile().ticks.back().seconds;

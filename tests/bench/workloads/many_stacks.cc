@@ -23,23 +23,18 @@ using Function = void* (*)(Walk&);
 Function Next(Walk& walk);
 
 // Templates would all have one name.
-#define TEN(each, n)                                                                      \
-  each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7) \
-      each(n##8) each(n##9)
-#define HUNDRED(each, n)                                                                          \
-  TEN(each, n##0)                                                                                 \
-  TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) \
-      TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
-#define FIVE_HUNDRED(each, n) \
-  HUNDRED(each, n##0)         \
-  HUNDRED(each, n##1) HUNDRED(each, n##2) HUNDRED(each, n##3) HUNDRED(each, n##4)
-#define ALL(each) \
-  FIVE_HUNDRED(each, 0) FIVE_HUNDRED(each, 1) FIVE_HUNDRED(each, 2) FIVE_HUNDRED(each, 3)
+// clang-format off
+#define FIVE(each, n, a, b, c, d, e) each(n##a) each(n##b) each(n##c) each(n##d) each(n##e)
+#define TEN(each, n) FIVE(each, n, 0, 1, 2, 3, 4) FIVE(each, n, 5, 6, 7, 8, 9)
+#define FIFTY(each, n) TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4)
+#define MANY(each, n) FIFTY(each, n##0) FIFTY(each, n##1) FIFTY(each, n##2) FIFTY(each, n##3) FIFTY(each, n##4)
+#define ALL(each) MANY(each, 0) MANY(each, 1) MANY(each, 2) MANY(each, 3) MANY(each, 4) MANY(each, 5) MANY(each, 6) MANY(each, 7)
+// clang-format on
 #define DEFINE(n)                                                       \
   OWN_FRAME void* Step##n(Walk& walk) {                                 \
     return walk.depth == kDepth ? malloc(walk.size) : Next(walk)(walk); \
   }
-#define LIST(n) Step##n,
+#define LIST(n) (Step##n),
 
 ALL(DEFINE)
 const std::vector<Function> kFunctions = {ALL(LIST)};
@@ -60,7 +55,7 @@ int main(int argc, char** argv) {
   REQUIRE(argc == 3);
   std::vector<void*> blocks(atoi(argv[1]));
   const auto start = std::chrono::steady_clock::now();
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);
   for (int round = 0; round < kRounds; ++round) {
     for (size_t stack = 0; stack < blocks.size(); ++stack) {
       const bool leaks = stack % 100 == 42;
