@@ -38,7 +38,10 @@ DynamicSection::DynamicSection(const dl_phdr_info& module) : bias_(module.dlpi_a
   versions_ = static_cast<const uint16_t*>(pointer(DT_VERSYM));
   gnu_hash_ = static_cast<const uint32_t*>(pointer(DT_GNU_HASH));
   sysv_hash_ = static_cast<const uint32_t*>(pointer(DT_HASH));
+  // The relative ones come first, name no symbol, and are most of a large library's.
   data_relocations_ = relocations(DT_RELA, DT_RELASZ);
+  data_relocations_ =
+      data_relocations_.subspan(std::min(value(DT_RELACOUNT), data_relocations_.size()));
   call_relocations_ = relocations(DT_JMPREL, DT_PLTRELSZ);
 }
 
@@ -86,6 +89,12 @@ const ElfW(Sym) * DynamicSection::FindSymbol(std::string_view name) const {
     index = FindInSysvHash(name);
   }
   return index == 0 ? nullptr : &symbols_[index];
+}
+
+std::span<const ElfW(Sym)> DynamicSection::UnhashedSymbols() const {
+  return {symbols_, gnu_hash_ != nullptr    ? gnu_hash_[1]
+                    : sysv_hash_ != nullptr ? sysv_hash_[1]
+                                            : 0};
 }
 
 void* DynamicSection::FindDefinition(std::string_view name) const {

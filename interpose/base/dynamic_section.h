@@ -18,6 +18,8 @@ class DynamicSection {
   void* FindDefinition(std::string_view name) const;
   const ElfW(Sym) * FindSymbol(std::string_view name) const;
 
+  // A library's undefined symbols are among these, which are few.
+  std::span<const ElfW(Sym)> UnhashedSymbols() const;
   std::span<const ElfW(Rela)> data_relocations() const { return data_relocations_; }
   std::span<const ElfW(Rela)> call_relocations() const { return call_relocations_; }
   const ElfW(Sym) & symbol(size_t index) const { return symbols_[index]; }

@@ -47,7 +47,7 @@ class Pacer {
   }
 
  private:
-  static constexpr double kShareOfLoad = 0.006;
+  static constexpr double kShareOfLoad = 0.004;
   static constexpr double kShareWhenIdle = 0.04;
   static constexpr double kBusyLoad = 0.45;
   static constexpr uint64_t kParts = 1 << 16;

@@ -9,25 +9,45 @@
 #include "interpose/base/system.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
+#include "interpose/hooks/relocations_x86_64.h"
 
 namespace seep {
 namespace {
 
 // The loader passes over a symbol whose value is 0.
-void Withdraw(const dl_phdr_info& self, const char* name) {
-  const ElfW(Sym)* symbol = DynamicSection(self).FindSymbol(name);
-  const auto value = reinterpret_cast<uintptr_t>(&symbol->st_value);
-  const uintptr_t page = PageOf(value);
-  // The library is linked with its code on pages of its own, so this one holds none.
-  if (Syscall(SYS_mprotect, page, kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
-  *reinterpret_cast<ElfW(Addr)*>(value) = 0;
-  Syscall(SYS_mprotect, page, kPageBytes, PROT_READ);
+void Withdraw(const dl_phdr_info& self, std::span<const Redirection> exports) {
+  const DynamicSection section(self);
+  uintptr_t first = UINTPTR_MAX;
+  uintptr_t end = 0;
+  for (const Redirection& each : exports) {
+    const auto value = reinterpret_cast<uintptr_t>(&section.FindSymbol(each.symbol)->st_value);
+    first = std::min(first, PageOf(value));
+    end = std::max(end, PageOf(value) + kPageBytes);
+  }
+  // The library is linked with its code on pages of its own, so these hold none.
+  if (exports.empty() || Syscall(SYS_mprotect, first, end - first, PROT_READ | PROT_WRITE) != 0)
+    return;
+  for (const Redirection& each : exports)
+    const_cast<ElfW(Sym)*>(section.FindSymbol(each.symbol))->st_value = 0;
+  Syscall(SYS_mprotect, first, end - first, PROT_READ);
+}
+
+bool MayImport(const dl_phdr_info& library, std::span<const Redirection> exports) {
+  const DynamicSection section(library);
+  // One that defines nothing may have an empty table, which says nothing of its imports.
+  return section.UnhashedSymbols().size() <= 1 ||
+         std::ranges::any_of(section.UnhashedSymbols(), [&](const ElfW(Sym) & symbol) {
+           const char* name = section.NameOf(symbol);
+           return std::ranges::any_of(exports, [name](const Redirection& each) {
+             return each.symbol[0] == name[0] && std::string_view(each.symbol) == name;
+           });
+         });
 }
 
 bool WantsMoreOfJemalloc(const dl_phdr_info& module) {
   const DynamicSection section(module);
   return std::ranges::any_of(section.data_relocations(), [&](const ElfW(Rela) & relocation) {
-    if (ELF64_R_SYM(relocation.r_info) == 0) return false;
+    if (!IsAddressSlot(relocation)) return false;
     const std::string_view name = section.NameOf(section.symbol(ELF64_R_SYM(relocation.r_info)));
     return name == "sallocx" || name == "nallocx" || name.starts_with("mallctl");
   });
@@ -57,8 +77,9 @@ void WithdrawUnbackedExports() {
   // so it keeps the substitutes, unless it would go on to call what has none.
   ForEachModule([&](const dl_phdr_info& module) {
     if (ModuleContains(module, &next)) {
-      for (size_t at = 0; at < count; ++at) Withdraw(module, unbound[at].symbol);
-    } else if (weakly_used > 0) {
+      Withdraw(module, std::span(unbound).first(count));
+    } else if (module.dlpi_name[0] == '\0' ||
+               MayImport(module, std::span(unbound).first(weakly_used))) {
       const bool unbind = module.dlpi_name[0] == '\0' || WantsMoreOfJemalloc(module);
       PatchModule(module, std::span(unbind ? unbound : kept).first(weakly_used));
     }

@@ -77,14 +77,19 @@ void ForEachImport(const dl_phdr_info& module, std::span<const Redirection> redi
     for (const ElfW(Rela) & relocation : relocations) {
       const uintptr_t slot = module.dlpi_addr + relocation.r_offset;
       if (!HoldsSymbolAddress(relocation) || slot % sizeof(void*) != 0) continue;
+      void* current = Load<void*>(slot);
+      const bool is_call = IsCallSlot(relocation);
+      // Data is bound already, and its value is far cheaper to look at than its name.
+      const auto is_held = [current](const Redirection& each) {
+        return current == each.from || current == each.to;
+      };
+      if (!is_call && std::ranges::none_of(redirections, is_held)) continue;
       const char* name = section.NameOf(section.symbol(ELF64_R_SYM(relocation.r_info)));
       const auto wanted =
           std::ranges::find_if(redirections, [name](const Redirection& redirection) {
             return redirection.symbol[0] == name[0] && std::strcmp(redirection.symbol, name) == 0;
           });
       if (wanted == redirections.end() || wanted->from == nullptr) continue;
-      void* current = Load<void*>(slot);
-      const bool is_call = IsCallSlot(relocation);
       const bool is_lazy =
           is_call && ModuleContains(module, current) && current != section.FindDefinition(name);
       visit(Import{slot, current, is_call, is_lazy}, *wanted);

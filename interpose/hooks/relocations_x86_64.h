@@ -9,6 +9,11 @@ inline bool IsCallSlot(const ElfW(Rela) & relocation) {
   return ELF64_R_TYPE(relocation.r_info) == R_X86_64_JUMP_SLOT;
 }
 
+// As for a function whose presence is tested.
+inline bool IsAddressSlot(const ElfW(Rela) & relocation) {
+  return ELF64_R_TYPE(relocation.r_info) == R_X86_64_GLOB_DAT;
+}
+
 inline bool HoldsSymbolAddress(const ElfW(Rela) & relocation) {
   const auto type = ELF64_R_TYPE(relocation.r_info);
   return relocation.r_addend == 0 &&

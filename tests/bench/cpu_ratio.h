@@ -1,18 +1,18 @@
 // On a shared machine, runs made one after the other differ by 30%. So the two run at the same
-// time, pinned to the same CPU; the median of five such pairs is good to about 1%.
+// time, pinned to the same CPU; the median of several such pairs is good to about 1%.
 #pragma once
 
 #include <fmt/core.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
+#include <string>
+#include <vector>
 
 #include "tests/support/process.h"
 
 namespace seep::test {
-
-using Environment = std::map<std::string, std::string>;
 
 inline void PinToOneCpu() {
   cpu_set_t allowed;
@@ -21,21 +21,33 @@ inline void PinToOneCpu() {
   sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-// "median (least-most)" of CPU time in one environment over CPU time in the other.
-inline std::string CpuRatio(const Words& command, const Environment& plain,
-                            const Environment& profiled) {
-  std::array<double, 5> ratios{};
-  for (double& ratio : ratios) {
+inline double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+struct Comparison {
+  double ratio = 0;  // 0 if either failed
+  double added_seconds = 0;
+};
+
+// Of CPU time. The two take turns at starting first.
+inline Comparison CompareCpu(const Words& plain, const Words& profiled, int pairs) {
+  std::vector<double> ratios;
+  std::vector<double> added;
+  for (int pair = 0; pair < pairs; ++pair) {
     const Scratch scratch;
-    Process first(command, {scratch.path(), plain, PinToOneCpu});
-    Process second(command, {scratch.path(), profiled, PinToOneCpu});
-    const Result without = first.Wait();
-    const Result with = second.Wait();
-    if (without.status != 0 || with.status != 0 || !with.err.empty()) return "not run";
-    ratio = with.cpu_seconds / without.cpu_seconds;
+    const Options options{scratch.path(), {}, PinToOneCpu};
+    const bool is_swapped = pair % 2 == 1;
+    Process first(is_swapped ? profiled : plain, options);
+    Process second(is_swapped ? plain : profiled, options);
+    const Result without = (is_swapped ? second : first).Wait();
+    const Result with = (is_swapped ? first : second).Wait();
+    if (without.status != 0 || with.status != 0) return {};
+    ratios.push_back(with.cpu_seconds / without.cpu_seconds);
+    added.push_back(with.cpu_seconds - without.cpu_seconds);
   }
-  std::ranges::sort(ratios);
-  return fmt::format("{:.3f} ({:.2f}-{:.2f})", ratios[2], ratios.front(), ratios.back());
+  return {Median(ratios), Median(added)};
 }
 
 }  // namespace seep::test

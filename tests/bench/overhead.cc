@@ -1,51 +1,156 @@
-// CPU time with a profiler over CPU time without, on the same allocator.
+// What seep costs beside its peers. Takes the names of the parts to run, or none for all.
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "tests/bench/cpu_ratio.h"
+#include "tests/support/loopback.h"
 #include "tests/support/paths.h"
-#include "tests/support/process.h"
 
 namespace seep::test {
 namespace {
 
-struct Workload {
-  std::string name;
-  Words command;
-};
+constexpr int kPairs = 9;
+
+Words With(const std::string& libraries, const Words& variables = {}) {
+  return Words{"env", "LD_PRELOAD=" + libraries} + variables;
+}
+
+const Words kPlain = {"env"};
+const Words kWithSeep = With(kLibrary);
+const Words kOnJemalloc = With(kJemalloc);
 
 struct Profiler {
   std::string name;
-  Environment without;
-  Environment with;
+  Words without;
+  Words with;
 };
 
-void MeasureAll() {
+const std::vector<Profiler> kProfilers = {
+    {"seep", kPlain, kWithSeep},
+    {"idle thread", kPlain, With(Program("libforwarding.so"), {"FORWARDING_THREAD=1"})},
+    {"seep+jemalloc", kOnJemalloc, With(kLibrary + ":" + kJemalloc)},
+    {"jemalloc prof", kOnJemalloc, With(kJemalloc, {"MALLOC_CONF=prof:true"})}};
+
+struct Workload {
+  std::string name;
+  Words command;
+  Words for_heaptrack;  // empty if that is not run
+};
+
+void MeasureRatios() {
   const std::string sources = kSource + "/tests/bench/workloads/";
+  const Words python = {"env", "PYTHONMALLOC=malloc", "/usr/bin/python3",
+                        sources + "json_roundtrip.py"};
+  const Words sqlite = {"sqlite3", ":memory:", ".read '" + sources + "orders.sql'"};
   const std::vector<Workload> workloads = {
-      {"churn 1 30", {Program("churn"), "1", "30"}},
-      {"OffHeapChurn 300000", {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "300000"}},
-      {"json_roundtrip.py",
-       {"env", "PYTHONMALLOC=malloc", "/usr/bin/python3", sources + "json_roundtrip.py"}},
-      {"orders.sql", {"sqlite3", ":memory:", ".read '" + sources + "orders.sql'"}},
-  };
-  const Environment jemalloc = {{"LD_PRELOAD", kJemalloc}};
-  const std::vector<Profiler> profilers = {
-      {"seep", {}, {{"LD_PRELOAD", kLibrary}}},
-      {"seep on jemalloc", jemalloc, {{"LD_PRELOAD", kLibrary + ":" + kJemalloc}}},
-      {"jemalloc prof:true", jemalloc, {{"LD_PRELOAD", kJemalloc}, {"MALLOC_CONF", "prof:true"}}},
-  };
-  fmt::print("{:22}", "median (range)");
-  for (const Profiler& profiler : profilers) fmt::print("{:22}", profiler.name);
-  for (const Workload& workload : workloads) {
-    fmt::print("\n{:22}", workload.name);
-    for (const Profiler& profiler : profilers)
-      fmt::print("{:22}", CpuRatio(workload.command, profiler.without, profiler.with));
+      {"churn 1 30", {Program("churn"), "1", "30"}, {Program("churn"), "1", "3"}},
+      {"OffHeapChurn 300000",
+       {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "300000"},
+       {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "30000"}},
+      {"json_roundtrip.py", python, Words(python.begin() + 2, python.end())},
+      {"orders.sql", sqlite, sqlite},
+      {"2 million live blocks", {Program("churn"), "1", "6", "2097152"}}};
+  fmt::print("{:22}", "CPU time ratio");
+  for (const Profiler& profiler : kProfilers) fmt::print("{:>15}", profiler.name);
+  fmt::print("{:>15}\n", "heaptrack");
+  for (const auto& [name, command, for_heaptrack] : workloads) {
+    fmt::print("{:22}", name);
+    for (const Profiler& profiler : kProfilers) {
+      fmt::print("{:15.3f}",
+                 CompareCpu(profiler.without + command, profiler.with + command, kPairs).ratio);
+    }
+    const Words variables = {"env", "PYTHONMALLOC=malloc"};
+    if (!for_heaptrack.empty())
+      fmt::print("{:15.1f}", CompareCpu(variables + for_heaptrack,
+                                        variables + Words{"heaptrack"} + for_heaptrack, 1)
+                                 .ratio);
+    fmt::print("\n");
     std::fflush(stdout);
   }
-  fmt::print("\n");
+}
+
+void MeasurePairs() {
+  const Words churn = {Program("churn"), "1", "60"};
+  for (const Profiler& profiler : kProfilers) {
+    fmt::print("{}: {:+.2f} ns for each malloc and free\n", profiler.name,
+               CompareCpu(profiler.without + churn, profiler.with + churn, kPairs).added_seconds /
+                   60e6 * 1e9);
+  }
+}
+
+// Runs them in turns, unpinned, and gives the median of each.
+std::pair<double, double> InTurns(int rounds, const std::function<double(const Words&)>& measure) {
+  std::vector<double> without;
+  std::vector<double> with;
+  for (int round = 0; round < rounds; ++round) {
+    without.push_back(measure(kPlain));
+    with.push_back(measure(kWithSeep));
+  }
+  return {Median(without), Median(with)};
+}
+
+void MeasureThreads() {
+  for (const char* threads : {"1", "2"}) {
+    const auto [without, with] = InTurns(15, [&](const Words& prefix) {
+      return std::stod(
+          Run(prefix + Words{Program("churn"), threads, "15"}, {Scratch().path()}).out);
+    });
+    fmt::print("{} threads: {:.1f} ns a pair without seep, {:.1f} with\n", threads, without, with);
+  }
+}
+
+void MeasureStartUp() {
+  for (const char* program : {"true", "sqlite3 -version", "clang++ --version"}) {
+    const auto [without, with] = InTurns(15, [&](const Words& prefix) {
+      const std::string loop = fmt::format(
+          R"(start=$EPOCHREALTIME; for _ in {{1..20}}; do "$@" {} >/dev/null; done; echo $start $EPOCHREALTIME)",
+          program);
+      const std::string times =
+          Run(Words{"bash", "-c", loop, "bash"} + prefix, {Scratch().path()}).out;
+      return (std::stod(times.substr(times.find(' '))) - std::stod(times)) * 1000 / 20;
+    });
+    fmt::print("{}: {:.1f} ms from start to exit, and {:+.1f} ms with seep\n", program, without,
+               with - without);
+  }
+}
+
+void MeasureRedis() {
+  std::map<Words, std::vector<double>> latencies;
+  const auto [without, with] = InTurns(kPairs, [&](const Words& prefix) {
+    const Scratch scratch;
+    const std::string port = std::to_string(FreeLoopbackPort());
+    const Process server(
+        prefix + Words{"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""},
+        {scratch.path()});
+    WaitUntil([&] { return Run({"redis-cli", "-p", port, "ping"}).status == 0; });
+    const std::string table = Run({"redis-benchmark", "-p", port, "-t", "set", "-n", "1000000",
+                                   "-r", "100000", "-d", "200", "-P", "16", "--csv"})
+                                  .out;
+    std::smatch row;
+    std::regex_search(table, row,
+                      std::regex(R"re("SET","([0-9.]+)"(,"[0-9.]+"){4},"([0-9.]+)")re"));
+    latencies[prefix].push_back(std::stod(row[3]));
+    return std::stod(row[1]);
+  });
+  fmt::print(
+      "redis-server: {:.0f} requests a second and a p99 of {:.2f} ms; with seep {:.0f} and {:.2f} "
+      "ms\n",
+      without, Median(latencies[kPlain]), with, Median(latencies[kWithSeep]));
 }
 
 }  // namespace
 }  // namespace seep::test
 
-int main() { seep::test::MeasureAll(); }
+int main(int argc, char** argv) {
+  using namespace seep::test;
+  const Words wanted(argv + 1, argv + argc);
+  for (const auto& [name, measure] : {std::pair("ratios", &MeasureRatios),
+                                      {"pairs", &MeasurePairs},
+                                      {"threads", &MeasureThreads},
+                                      {"start", &MeasureStartUp},
+                                      {"redis", &MeasureRedis}}) {
+    if (wanted.empty() || std::ranges::count(wanted, name) > 0) measure();
+    std::fflush(stdout);
+  }
+}

@@ -2,8 +2,7 @@
 // leaves page.html in the current folder for tests/page/speed.js.
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "tests/bench/cpu_ratio.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
 
@@ -25,8 +24,8 @@ void Measure(const Scratch& scratch, const std::string& input, const Words& opti
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  std::ranges::sort(seconds);
-  fmt::print("  {:<16} to {:<16} {:6.2f} s {:6.0f} MB {}\n", input, options.back(), seconds[2],
+
+  fmt::print("  {:<16} to {:<16} {:6.2f} s {:6.0f} MB {}\n", input, options.back(), Median(seconds),
              result.peak_bytes / 1e6, result.status == 0 ? "" : result.err);
   std::fflush(stdout);
 }

@@ -68,6 +68,8 @@ add_executable(c_host c_host.c)
 add_executable(churn ../bench/workloads/churn.cc)
 add_executable(mapping_load ../bench/workloads/mapping_load.cc)
 add_executable(many_stacks ../bench/workloads/many_stacks.cc)
+add_library(forwarding MODULE ../bench/workloads/forwarding.c)
+target_compile_options(forwarding PRIVATE -fno-plt)
 add_executable(churn_static ../bench/workloads/churn.cc)
 target_link_options(churn_static PRIVATE -static)
 

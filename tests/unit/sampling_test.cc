@@ -105,7 +105,7 @@ TEST(Pacer, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
   Pacer pacer;
   uint64_t now = 0;
   pacer.SetLoad(1);
-  EXPECT_NEAR(SettledCost(pacer, now, 1e10), 0.006, 0.0005);
+  EXPECT_NEAR(SettledCost(pacer, now, 1e10), 0.004, 0.0005);
   EXPECT_GT(pacer.interval(), 1 << 20);
   pacer.SetLoad(0.1);
   SettledCost(pacer, now, 4e8);
