@@ -23,12 +23,18 @@ size_t LiveBlocks::Table::Probe(uintptr_t address) {
 void LiveBlocks::CountChange() { changes_.store(changes_.load(kRelaxed) + 1, kRelease); }
 
 void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
-  std::atomic<uint64_t>& word = filter_[WordOf(address)];
-  const uint64_t bit = uint64_t{1} << BitOf(address) % 64;
-  word.store(value ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit, kRelaxed);
+  const auto set = []<typename Word>(std::atomic<Word>& word, size_t index, bool is_set) {
+    const auto bit = static_cast<Word>(uint64_t{1} << index);
+    const Word result = is_set ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit;
+    word.store(result, kRelaxed);
+    return result != 0;
+  };
+  const size_t bit = BitOf(address);
+  set(filter_[WordOf(address)], bit % 64, set(fine_[bit % kFilterBits], bit / kFilterBits, value));
 }
 
 bool LiveBlocks::Contains(uintptr_t address) const {
+  if (!HasFineBit(address)) return false;
   const uint64_t before = changes_.load(kAcquire);
   Table* table = table_.load(kAcquire);
   if (table == nullptr) return false;
@@ -77,7 +83,7 @@ bool LiveBlocks::Insert(uintptr_t address, const Block& block) {
 }
 
 std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
-  if (!MayContain(address) || table_.load(kRelaxed) == nullptr) return std::nullopt;
+  if (!HasFineBit(address) || table_.load(kRelaxed) == nullptr) return std::nullopt;
   Table& table = *table_.load(kRelaxed);
   size_t hole = table.Probe(address);
   if (table.At(hole).address.load(kRelaxed) == 0) return std::nullopt;
@@ -106,6 +112,7 @@ std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
 
 void LiveBlocks::Forget() {
   arena::Wipe(&filter_, sizeof filter_);
+  arena::Wipe(&fine_, sizeof fine_);
   Table* table = table_.load(kRelaxed);
   Abandon();
   if (table != nullptr) arena::Retire(table, BytesFor(table->mask + 1));

@@ -1,8 +1,9 @@
 // The sampled blocks that have not been freed.
 //
 // MayContain() is the test that every free makes: one bit for each 16 bytes of address space,
-// modulo 128 MiB. Neighbouring blocks share cache lines of it, as they do of the heap. Any thread
-// may call it and Contains() without a lock; the caller serialises the rest.
+// modulo 8 MiB, which is small enough to stay in the cache. Behind each bit are 16 more, for the
+// address modulo 128 MiB, and only behind those the table. Any thread may call it and Contains()
+// without a lock; the caller serialises the rest.
 #pragma once
 
 #include <algorithm>
@@ -72,13 +73,14 @@ class LiveBlocks {
 
  private:
   static constexpr int kGranuleBits = 4;
-  static constexpr size_t kFilterBits = size_t{1} << 23;
+  static constexpr size_t kFilterBits = size_t{1} << 19;
+  static constexpr size_t kFineBits = 16 * kFilterBits;
 
   struct Slot {
     std::atomic<uintptr_t> address;
     Block block;
   };
-  // Linear probing from a hash of the filter bit, so all blocks that share a bit share a run.
+  // Linear probing from a hash of the fine bit, so all blocks that share a bit share a run.
   struct Table {
     std::atomic<size_t> mask;  // mask + 1 slots follow
 
@@ -88,8 +90,13 @@ class LiveBlocks {
     size_t Probe(uintptr_t address);
   };
 
-  static size_t BitOf(uintptr_t address) { return (address >> kGranuleBits) % kFilterBits; }
-  static size_t WordOf(uintptr_t address) { return BitOf(address) / 64; }
+  static size_t BitOf(uintptr_t address) { return (address >> kGranuleBits) % kFineBits; }
+  static size_t WordOf(uintptr_t address) { return BitOf(address) % kFilterBits / 64; }
+  bool HasFineBit(uintptr_t address) const {
+    return (fine_[BitOf(address) % kFilterBits].load(std::memory_order_relaxed) >>
+                BitOf(address) / kFilterBits &
+            1) != 0;
+  }
   static size_t HomeOf(uintptr_t address) { return BitOf(address) * 0x9e3779b97f4a7c15 >> 32; }
   static size_t BytesFor(size_t slots) { return sizeof(Table) + slots * sizeof(Slot); }
 
@@ -98,6 +105,7 @@ class LiveBlocks {
   void CountChange();
 
   std::array<std::atomic<uint64_t>, kFilterBits / 64> filter_{};
+  std::array<std::atomic<uint16_t>, kFilterBits> fine_{};
   std::atomic<Table*> table_{nullptr};
   std::array<Table*, 40> tables_{};   // one of each size, never unmapped
   std::atomic<uint64_t> changes_{0};  // odd while entries move

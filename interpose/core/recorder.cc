@@ -171,8 +171,7 @@ void Release(void* address) {
 
 std::optional<Block> Withdraw(void* address) {
   const auto key = reinterpret_cast<uintptr_t>(address);
-  if (key == 0 || ReentryGuard::Inside() || !Recording() || !live_blocks.MayContain(key) ||
-      !live_blocks.Contains(key)) {
+  if (key == 0 || ReentryGuard::Inside() || !Recording() || !live_blocks.Contains(key)) {
     return std::nullopt;
   }
   const ReentryGuard guard;

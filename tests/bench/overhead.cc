@@ -1,6 +1,8 @@
 // What seep costs beside its peers. Takes the names of the parts to run, or none for all.
 #include <fmt/core.h>
 
+#include <array>
+#include <optional>
 #include <regex>
 
 #include "tests/bench/cpu_ratio.h"
@@ -115,28 +117,41 @@ void MeasureStartUp() {
   }
 }
 
+// Two servers share one CPU, and their clients another.
 void MeasureRedis() {
-  std::map<Words, std::vector<double>> latencies;
-  const auto [without, with] = InTurns(kPairs, [&](const Words& prefix) {
+  std::array<std::vector<double>, 2> rates;
+  std::array<std::vector<double>, 2> latencies;
+  for (int pair = 0; pair < kPairs; ++pair) {
     const Scratch scratch;
-    const std::string port = std::to_string(FreeLoopbackPort());
-    const Process server(
-        prefix + Words{"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""},
-        {scratch.path()});
-    WaitUntil([&] { return Run({"redis-cli", "-p", port, "ping"}).status == 0; });
-    const std::string table = Run({"redis-benchmark", "-p", port, "-t", "set", "-n", "1000000",
-                                   "-r", "100000", "-d", "200", "-P", "16", "--csv"})
-                                  .out;
-    std::smatch row;
-    std::regex_search(table, row,
-                      std::regex(R"re("SET","([0-9.]+)"(,"[0-9.]+"){4},"([0-9.]+)")re"));
-    latencies[prefix].push_back(std::stod(row[3]));
-    return std::stod(row[1]);
-  });
+    std::array<std::string, 2> ports;
+    std::array<std::optional<Process>, 2> servers;
+    std::array<std::optional<Process>, 2> clients;
+    for (const int side : {0, 1}) {
+      ports[side] = std::to_string(FreeLoopbackPort());
+      servers[side].emplace((side == 0 ? kPlain : kWithSeep) +
+                                Words{"taskset", "-c", "0", "redis-server", "--bind", "127.0.0.1",
+                                      "--port", ports[side], "--save", ""},
+                            Options{scratch.path()});
+      WaitUntil([&] { return Run({"redis-cli", "-p", ports[side], "ping"}).status == 0; });
+    }
+    for (const int side : {pair % 2, 1 - pair % 2}) {
+      clients[side].emplace(Words{"taskset", "-c", "1", "redis-benchmark", "-p", ports[side], "-t",
+                                  "set", "-n", "1000000", "-r", "100000", "-d", "200", "-P", "16",
+                                  "--csv"});
+    }
+    for (const int side : {0, 1}) {
+      const std::string table = clients[side]->Wait().out;
+      std::smatch row;
+      std::regex_search(table, row,
+                        std::regex(R"re("SET","([0-9.]+)"(,"[0-9.]+"){4},"([0-9.]+)")re"));
+      rates[side].push_back(std::stod(row[1]));
+      latencies[side].push_back(std::stod(row[3]));
+    }
+  }
   fmt::print(
       "redis-server: {:.0f} requests a second and a p99 of {:.2f} ms; with seep {:.0f} and {:.2f} "
       "ms\n",
-      without, Median(latencies[kPlain]), with, Median(latencies[kWithSeep]));
+      Median(rates[0]), Median(latencies[0]), Median(rates[1]), Median(latencies[1]));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What a report costs on 100,000 stacks and on ten times that. It needs 3 GB and ten minutes, and
+// What a report costs on 100,000 stacks and on ten times that. It needs 3 GB and five minutes, and
 // leaves page.html in the current folder for tests/page/speed.js.
 #include <fmt/core.h>
 
@@ -15,10 +15,10 @@ void Record(const std::string& path, const std::string& stacks, const std::strin
   Process({Program("many_stacks"), stacks, seconds}, options).Wait(std::chrono::minutes(10));
 }
 
-void Measure(const Scratch& scratch, const std::string& input, const Words& options) {
+void Measure(const Scratch& scratch, int runs, const std::string& input, const Words& options) {
   std::vector<double> seconds;
   Result result;
-  for (int run = 0; run < 5; ++run) {
+  for (int run = 0; run < runs; ++run) {
     const auto start = std::chrono::steady_clock::now();
     result = Run(Words{kSeep, "report", input} + options, {scratch.path()});
     seconds.push_back(
@@ -38,19 +38,23 @@ int main() {
   for (const char* stacks : {"100000", "1000000"}) {
     const Scratch scratch;
     Record(scratch / "run.seep", stacks, "10");
-    Process({Program("many_stacks"), stacks, "0"},
-            {scratch.path(),
-             {{"LD_PRELOAD", kJemalloc},
-              {"MALLOC_CONF", "prof:true,prof_final:true,lg_prof_sample:0"}}})
-        .Wait(std::chrono::minutes(30));
-    std::filesystem::rename(scratch / scratch.Files()[0], scratch / "jemalloc.heap");
+    const bool is_large = stacks == std::string("1000000");
+    const int runs = is_large ? 1 : 5;
     fmt::print("{} stacks\n", stacks);
-    for (const char* output : {"out.txt", "out.html"}) Measure(scratch, "run.seep", {"-o", output});
+    for (const char* output : {"out.txt", "out.html"})
+      Measure(scratch, runs, "run.seep", {"-o", output});
     for (const char* output : {"out.json", "out.svg", "out.pb.gz", "out.collapsed"}) {
-      Measure(scratch, "run.seep", {"--view", "live", "-o", output});
+      Measure(scratch, runs, "run.seep", {"--view", "live", "-o", output});
     }
-    for (const char* input : {"jemalloc.heap", "out.pb.gz", "out.collapsed"})
-      Measure(scratch, input, {"-o", "out.txt"});
+    for (const char* input : {"out.pb.gz", "out.collapsed"})
+      Measure(scratch, runs, input, {"-o", "out.txt"});
+    if (is_large) continue;
+    const Scratch dumps;
+    Run({Program("many_stacks"), stacks, "0"},
+        {dumps.path(),
+         {{"LD_PRELOAD", kJemalloc},
+          {"MALLOC_CONF", "prof:true,prof_final:true,lg_prof_sample:0"}}});
+    Measure(dumps, runs, dumps.Files()[0], {"-o", "out.txt"});
   }
   const Scratch scratch;
   Record(scratch / "run.seep", "50000", "40");
