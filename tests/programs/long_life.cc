@@ -41,7 +41,7 @@ void Weeks(char** arguments) {
   for (uint32_t step = 0, leaked = 0; leaked < 2000 || has_new_stacks; ++step) {
     free(Descend(step % changing));
     if (has_new_stacks && step > changing && step % 4 == 0) free(Descend(step));
-    if (Clock::now() - start < length * leaked / 2000) continue;
+    if (leaked == 2000 || Clock::now() - start < length * leaked / 2000) continue;
     LeakSteadily();
     if (++leaked == 500) Spike();
   }
