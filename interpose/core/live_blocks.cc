@@ -23,14 +23,16 @@ size_t LiveBlocks::Table::Probe(uintptr_t address) {
 void LiveBlocks::CountChange() { changes_.store(changes_.load(kRelaxed) + 1, kRelease); }
 
 void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
-  const auto set = []<typename Word>(std::atomic<Word>& word, size_t index, bool is_set) {
-    const auto bit = static_cast<Word>(uint64_t{1} << index);
-    const Word result = is_set ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit;
+  const auto set = [](std::atomic<uint64_t>& word, size_t index, bool is_set) {
+    const uint64_t bit = uint64_t{1} << index % 64;
+    const uint64_t result = is_set ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit;
     word.store(result, kRelaxed);
-    return result != 0;
+    return result;
   };
-  const size_t bit = BitOf(address);
-  set(filter_[WordOf(address)], bit % 64, set(fine_[bit % kFilterBits], bit / kFilterBits, value));
+  const size_t index = FineIndexOf(address);
+  const uint64_t word = set(fine_[index / 64], index, value);
+  const uint64_t siblings = word >> (index % 64 - index % kFinePerFilterBit);
+  set(filter_[WordOf(address)], BitOf(address), siblings % (1U << kFinePerFilterBit) != 0);
 }
 
 bool LiveBlocks::Contains(uintptr_t address) const {

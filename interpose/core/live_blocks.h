@@ -74,7 +74,8 @@ class LiveBlocks {
  private:
   static constexpr int kGranuleBits = 4;
   static constexpr size_t kFilterBits = size_t{1} << 19;
-  static constexpr size_t kFineBits = 16 * kFilterBits;
+  static constexpr size_t kFinePerFilterBit = 16;
+  static constexpr size_t kFineBits = kFinePerFilterBit * kFilterBits;
 
   struct Slot {
     std::atomic<uintptr_t> address;
@@ -92,10 +93,13 @@ class LiveBlocks {
 
   static size_t BitOf(uintptr_t address) { return (address >> kGranuleBits) % kFineBits; }
   static size_t WordOf(uintptr_t address) { return BitOf(address) % kFilterBits / 64; }
+  // The fine bits that share a filter bit lie side by side.
+  static size_t FineIndexOf(uintptr_t address) {
+    return BitOf(address) % kFilterBits * kFinePerFilterBit + BitOf(address) / kFilterBits;
+  }
   bool HasFineBit(uintptr_t address) const {
-    return (fine_[BitOf(address) % kFilterBits].load(std::memory_order_relaxed) >>
-                BitOf(address) / kFilterBits &
-            1) != 0;
+    const size_t index = FineIndexOf(address);
+    return (fine_[index / 64].load(std::memory_order_relaxed) >> index % 64 & 1) != 0;
   }
   static size_t HomeOf(uintptr_t address) { return BitOf(address) * 0x9e3779b97f4a7c15 >> 32; }
   static size_t BytesFor(size_t slots) { return sizeof(Table) + slots * sizeof(Slot); }
@@ -105,7 +109,7 @@ class LiveBlocks {
   void CountChange();
 
   std::array<std::atomic<uint64_t>, kFilterBits / 64> filter_{};
-  std::array<std::atomic<uint16_t>, kFilterBits> fine_{};
+  std::array<std::atomic<uint64_t>, kFineBits / 64> fine_{};
   std::atomic<Table*> table_{nullptr};
   std::array<Table*, 40> tables_{};   // one of each size, never unmapped
   std::atomic<uint64_t> changes_{0};  // odd while entries move

@@ -30,10 +30,12 @@ Function Next(Walk& walk);
 #define MANY(each, n) FIFTY(each, n##0) FIFTY(each, n##1) FIFTY(each, n##2) FIFTY(each, n##3) FIFTY(each, n##4)
 #define ALL(each) MANY(each, 0) MANY(each, 1) MANY(each, 2) MANY(each, 3) MANY(each, 4) MANY(each, 5) MANY(each, 6) MANY(each, 7)
 // clang-format on
+// NOLINTBEGIN(bugprone-macro-parentheses): a definition is no expression
 #define DEFINE(n)                                                       \
   OWN_FRAME void* Step##n(Walk& walk) {                                 \
     return walk.depth == kDepth ? malloc(walk.size) : Next(walk)(walk); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define LIST(n) (Step##n),
 
 ALL(DEFINE)
