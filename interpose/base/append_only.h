@@ -21,12 +21,12 @@ class StableArray {
   uint32_t size() const { return size_.load(std::memory_order_acquire); }
   T& operator[](uint32_t index) const { return blocks_[index / kPerBlock][index % kPerBlock]; }
 
-  [[nodiscard]] bool Append(const T& element) {
+  [[nodiscard]] bool Append(const T& element, arena::Need need = kNeed) {
     const uint32_t index = size();
     if (index == kMaxSize) return false;
     T*& block = blocks_[index / kPerBlock];
     if (block == nullptr) {
-      block = static_cast<T*>(arena::Map(kPerBlock * sizeof(T), kNeed));
+      block = static_cast<T*>(arena::Map(kPerBlock * sizeof(T), need));
       if (block == nullptr) return false;
     }
     block[index % kPerBlock] = element;
@@ -45,10 +45,10 @@ template <arena::Need kNeed = arena::Need::kDescriptive>
 class StringPool {
  public:
   // A lasting copy with a NUL after it.
-  std::optional<std::string_view> Copy(std::string_view text) {
+  std::optional<std::string_view> Copy(std::string_view text, arena::Need need = kNeed) {
     if (text.size() >= kBlockBytes / 2) return std::nullopt;
     if (block_ == nullptr || block_->used + text.size() >= block_->bytes.size()) {
-      auto* fresh = static_cast<Block*>(arena::Map(kBlockBytes, kNeed));
+      auto* fresh = static_cast<Block*>(arena::Map(kBlockBytes, need));
       if (fresh == nullptr) return std::nullopt;
       block_ = fresh;
     }

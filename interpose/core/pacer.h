@@ -29,7 +29,7 @@ class Pacer {
 
   // The table of live samples has room for no more than this. It overrides a fixed interval too.
   void LimitSamples(uint64_t count) {
-    samples_aimed_at_ = std::min(samples_aimed_at_, count / 4 + 1);
+    samples_aimed_at_ = std::min(samples_aimed_at_, std::max<uint64_t>(count / 4, 4096));
   }
 
   // `cpus` is how many the process keeps busy. One that mostly waits does not feel a few percent of

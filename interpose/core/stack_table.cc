@@ -48,12 +48,12 @@ uint32_t StackTable::SeriesFor(std::span<const format::Frame> leaf_first, uint64
                                uint32_t thread, format::Resource resource) {
   const uint64_t key = Mix(hash, uint64_t{thread} << 32 | static_cast<uint32_t>(resource));
   uint32_t series = series_by_key_.Find(key);
-  if (series == 0 && !is_nearly_full_ && !arena::IsNearlySpent(arena::Need::kDescriptive)) {
+  if (series == 0 && !has_refused_ && !arena::IsNearlySpent(arena::Need::kDescriptive)) {
     series = Add(key, NodeFor(leaf_first, 0), thread, resource);
+    has_refused_ = series == 0;
   }
   if (series != 0) return series;
 
-  is_nearly_full_ = true;
   const std::span innermost = leaf_first.first(std::min(leaf_first.size(), kFramesWhenFull));
   const uint64_t short_key = Mix(~Hash(innermost), static_cast<uint32_t>(resource));
   series = series_by_key_.Find(short_key);

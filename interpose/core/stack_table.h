@@ -53,10 +53,11 @@ class StackTable {
   // Returns 0 if there is no room.
   uint32_t Add(uint64_t key, uint32_t leaf, uint32_t thread, format::Resource resource);
   bool MakeRoom(HashIndex& index) const {
-    return is_nearly_full_ ? index.Squeeze() : index.Reserve();
+    return has_refused_ || arena::IsNearlySpent(arena::Need::kDescriptive) ? index.Squeeze()
+                                                                           : index.Reserve();
   }
 
-  bool is_nearly_full_ = false;
+  bool has_refused_ = false;  // a whole stack
   StableArray<Node, 1 << 24> nodes_;
   StableArray<Series, kMaxSeries> series_;
   HashIndex nodes_by_path_;

@@ -28,9 +28,14 @@ uint32_t Intern(format::TextKind kind, std::initializer_list<std::string_view> p
   const uint64_t hash = MixBytes(0, joined.view());
   if (const uint32_t id = index.Find(hash)) return id;
 
-  if (!index.Reserve()) return 0;
-  const auto copy = strings.Copy(joined.view());
-  if (!copy || !table.Append(*copy)) return 0;
+  // Warnings matter most when memory is short, and are few.
+  const bool is_urgent = kind == format::TextKind::kWarning || kind == format::TextKind::kBlindSpot;
+  const arena::Need need = is_urgent                         ? arena::Need::kEssential
+                           : kind == format::TextKind::kMark ? arena::Need::kTable
+                                                             : arena::Need::kDescriptive;
+  if (!(need == arena::Need::kDescriptive ? index.Reserve() : index.Squeeze())) return 0;
+  const auto copy = strings.Copy(joined.view(), need);
+  if (!copy || !table.Append(*copy, need)) return 0;
   index.Insert(hash, table.size());
   return table.size();
 }

@@ -39,7 +39,7 @@ Usage* UsageTable::Row(uint32_t series, std::string_view file) {
   const uint32_t text = file.empty() ? 0 : TextFor(file);
   const uint64_t key = Mix(0, uint64_t{series} << 32 | text);
   if (const uint32_t known = rows_by_key_.Find(key)) return &rows_[known - 1].now;
-  if (!rows_by_key_.Reserve() || !rows_.Append({{series, text}, {series, text}})) return nullptr;
+  if (!rows_by_key_.Squeeze() || !rows_.Append({{series, text}, {series, text}})) return nullptr;
   rows_by_key_.Insert(key, rows_.size());
   return &rows_[rows_.size() - 1].now;
 }

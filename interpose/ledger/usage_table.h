@@ -51,7 +51,7 @@ class UsageTable {
 
   uint32_t TextFor(std::string_view file);
 
-  StableArray<Entry, 1 << 18> rows_;
+  StableArray<Entry, 1 << 18, arena::Need::kTable> rows_;
   HashIndex rows_by_key_;
   HashIndex texts_by_name_;
   uint32_t names_ = 0;

@@ -75,9 +75,8 @@ class LatestRows {
 
 class Compactor {
  public:
-  explicit Compactor(Compaction& job) : job_(job), latest_(job.series_count) {
-    scanner_.Open(job.from, job.from_size);
-  }
+  explicit Compactor(Compaction& job)
+      : job_(job), scanner_(job.from, job.from_size), latest_(job.series_count) {}
   Compactor(const Compactor&) = delete;
   Compactor& operator=(const Compactor&) = delete;
   ~Compactor() { out_.Unmap(); }
@@ -88,26 +87,23 @@ class Compactor {
     const uint64_t start = size_;
     for (; !Merge(kTicks) || !Merge(kCensuses);
          job_.periods = std::max(job_.periods / 2, kFewestPeriods)) {
-      if (!IsTooLarge()) return 0;
+      if (!std::exchange(is_too_large_, false)) return 0;
       size_ = start;
     }
-    return Syscall(SYS_ftruncate, job_.to, size_) == 0 ? size_ : 0;
+    return Syscall(SYS_ftruncate, job_.to.Descriptor(), size_) == 0 ? size_ : 0;
   }
 
  private:
-  bool IsTooLarge() const {
-    return may_give_up_ && size_ > job_.wanted_size && job_.periods > kFewestPeriods;
-  }
-
   bool Write(size_t least) {
     if (out_.failed() || scanner_.failed()) return false;
     if (out_.bytes().size() < least) return true;
     out_.EndChunk();
-    if (!WriteAt(job_.to, out_.bytes(), size_)) return false;
+    if (!WriteAt(job_.to.Descriptor(), out_.bytes(), size_)) return false;
     size_ += out_.bytes().size();
     out_.Clear();
     out_.BeginChunk();
-    return !IsTooLarge();
+    is_too_large_ = may_give_up_ && size_ > job_.wanted_size && job_.periods > kFewestPeriods;
+    return !is_too_large_;
   }
 
   void Copy(Span span) {
@@ -200,6 +196,7 @@ class Compactor {
   ChunkBuffer out_;
   uint64_t size_ = sizeof(format::FileHeader);
   bool may_give_up_ = false;
+  bool is_too_large_ = false;
 };
 
 }  // namespace

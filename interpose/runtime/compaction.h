@@ -7,12 +7,14 @@
 
 #include <cstdint>
 
+#include "interpose/base/held_file.h"
+
 namespace seep {
 
 struct Compaction {
-  int from = -1;
+  HeldFile& from;
   uint64_t from_size = 0;
-  int to = -1;
+  HeldFile& to;
   uint32_t series_count = 0;
   uint64_t end_micros = 0;
   uint64_t peak_micros = 0;

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kLongestName = 256;
 
-constinit StableArray<Mark, 1 << 16> all;
+constinit StableArray<Mark, 1 << 16, arena::Need::kTable> all;
 
 }  // namespace
 

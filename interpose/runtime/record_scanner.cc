@@ -7,17 +7,11 @@
 
 namespace seep {
 
-void RecordScanner::Open(int descriptor, uint64_t size) {
-  descriptor_ = descriptor;
-  size_ = size;
-  failed_ = false;
-  window_ = {};
-}
-
 std::string_view RecordScanner::At(uint64_t offset) {
   if (offset < window_.start || offset >= window_.end) {
     const long count =
-        failed_ ? 0 : Syscall(SYS_pread64, descriptor_, bytes_.data(), bytes_.size(), offset);
+        failed_ ? 0
+                : Syscall(SYS_pread64, file_.Descriptor(), bytes_.data(), bytes_.size(), offset);
     failed_ = count <= 0;
     window_ = {offset, offset + (failed_ ? 0 : count)};
   }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "interpose/base/held_file.h"
 #include "interpose/format/records.h"
 
 namespace seep {
@@ -30,7 +31,7 @@ class RecordScanner {
   using Place = Span;
   static constexpr Place kFirstPlace = {sizeof(format::FileHeader), sizeof(format::FileHeader)};
 
-  void Open(int descriptor, uint64_t size);
+  RecordScanner(HeldFile& file, uint64_t size) : file_(file), size_(size) {}
 
   // All of these move their argument on, and give nothing or 0 at its end or after a failure.
   std::optional<Field> NextRecord(Place& place);
@@ -44,8 +45,8 @@ class RecordScanner {
   // What is at hand from there on; at least a byte, unless it fails.
   std::string_view At(uint64_t offset);
 
-  int descriptor_ = 0;
-  uint64_t size_ = 0;
+  HeldFile& file_;
+  uint64_t size_;
   bool failed_ = false;
   Span window_;
   std::array<char, 16 << 10> bytes_{};

@@ -158,33 +158,36 @@ bool RecordingFile::WasTruncated() {
   return S_ISREG(status.st_mode) && static_cast<uint64_t>(status.st_size) < size_;
 }
 
-void RecordingFile::StartOver() {
+bool RecordingFile::StartOver() {
+  EndReplacement(0, 0);  // it would be a copy of what is gone
   Syscall(SYS_ftruncate, file_.Descriptor(), 0);
-  if (WriteHeader(file_.Descriptor())) size_ = sizeof(format::FileHeader);
+  if (!WriteHeader(file_.Descriptor())) return false;
+  size_ = sizeof(format::FileHeader);
+  return true;
 }
 
-// Its name is still its own, or nobody's.
+// Its name is still its own, or it has none. After a chroot, the name leads somewhere else.
 bool RecordingFile::HasItsPlace() {
   if (identity.is_attached) return true;
   const struct stat own = StatusOf(file_.Descriptor());
   struct stat there {};
   const long result = Syscall(SYS_newfstatat, AT_FDCWD, path_.c_str(), &there, AT_SYMLINK_NOFOLLOW);
-  return S_ISREG(own.st_mode) &&
-         (result == -ENOENT || (there.st_dev == own.st_dev && there.st_ino == own.st_ino));
+  return S_ISREG(own.st_mode) && ((result == -ENOENT && own.st_nlink == 0) ||
+                                  (there.st_dev == own.st_dev && there.st_ino == own.st_ino));
 }
 
-int RecordingFile::BeginReplacement(bool in_host_table) {
+bool RecordingFile::BeginReplacement(bool in_host_table) {
   const char* part = PartPath(path_);
-  if (!HasItsPlace() || other_path.overflowed()) return -1;
+  if (!HasItsPlace() || other_path.overflowed()) return false;
   replacement_.Adopt(identity.is_attached ? CreateInMemory() : CreatePrivateFile(part),
                      in_host_table);
-  return replacement_.Descriptor();
+  return replacement_.Descriptor() >= 0;
 }
 
 bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
   if (replacement_.Descriptor() < 0) return false;
   std::array<char, 16 << 10> buffer{};
-  bool is_whole = size != 0;
+  bool is_whole = size != 0 && !WasTruncated();
   while (is_whole && rest < size_) {
     const long count = Syscall(SYS_pread64, file_.Descriptor(), buffer.data(),
                                std::min(buffer.size(), size_ - rest), rest);

@@ -23,11 +23,13 @@ class RecordingFile {
   // Whether someone else has done that to it.
   bool WasDeleted();
   bool WasTruncated();
-  // Empties it.
-  void StartOver();
+  // Empties it. Returns whether it has a header again.
+  bool StartOver();
 
-  // A file beside it, or a negative number. It is no recording until EndReplacement().
-  int BeginReplacement(bool in_host_table);
+  // Returns whether there is a file beside it. That is no recording until EndReplacement().
+  bool BeginReplacement(bool in_host_table);
+  HeldFile& original() { return file_; }
+  HeldFile& replacement() { return replacement_; }
   // The replacement has `size` bytes, or 0 if it is given up. It gets all from `rest` on and the
   // header, and takes the file's place in one step. Returns whether it did.
   bool EndReplacement(uint64_t size, uint64_t rest);

@@ -65,7 +65,11 @@ void Ring() { Post(kTick); }
 // A census of a large process outlasts many ticks, and so does merging a large file.
 bool TickMeanwhile() {
   const uint32_t pending = desk.requests;
-  if ((pending & (kSuspend | kFinish | kStop | kCreateFile)) != 0) return false;
+  if ((pending & (kSuspend | kFinish | kStop)) != 0) return false;
+  if ((pending & kCreateFile) != 0) {
+    if (timeline::Descriptor() < 0 || !Tick()) return false;
+    Acknowledge(kCreateFile);
+  }
   return ((pending & kTick) == 0 && MonotonicNanos() < next_tick) || Tick();
 }
 

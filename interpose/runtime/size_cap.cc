@@ -26,11 +26,11 @@ uint64_t Micros(uint64_t nanos) {
 
 }  // namespace
 
-uint64_t SizeCap::Cap() const {
+uint64_t SizeCap::Cap() {
   const uint64_t usual = recorder::WantsDetail() ? kCapForFineIntervals
                          : identity.is_attached  ? kCapInMemory
                                                  : format::kDefaultCap;
-  return std::max(raised_cap_, identity.max_file_bytes != 0 ? identity.max_file_bytes : usual);
+  return identity.max_file_bytes != 0 ? identity.max_file_bytes : usual;
 }
 
 void SizeCap::Count(uint64_t bytes) {
@@ -41,17 +41,18 @@ void SizeCap::Count(uint64_t bytes) {
 // The rest is for the ticks until merging is done, and for the names that the tool adds.
 bool SizeCap::IsDue(const RecordingFile& file) const {
   return !is_merging_ && file.created() &&
-         (file.size() + largest_ > Cap() / 8 * 7 || moments_ > kMostMoments);
+         ((file.size() + largest_ > Cap() / 8 * 7 && file.size() >= next_size_) ||
+          moments_ > kMostMoments);
 }
 
 bool SizeCap::IsReached(const RecordingFile& file) const {
-  return is_merging_ && file.size() + 2 * largest_ > Cap() / 16 * 15;
+  return is_merging_ && file.size() < Cap() && file.size() + 2 * largest_ > Cap() / 16 * 15;
 }
 
 void SizeCap::Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)()) {
-  Compaction job{.from = file.Descriptor(),
+  Compaction job{.from = file.original(),
                  .from_size = file.size(),
-                 .to = file.BeginReplacement(in_host_table),
+                 .to = file.replacement(),
                  .series_count = books::stacks.series().size(),
                  .end_micros = Micros(MonotonicNanos()),
                  .periods = periods_ == 0 ? kMostPeriods : std::min(2 * periods_, kMostPeriods),
@@ -60,15 +61,17 @@ void SizeCap::Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)()
   if (const books::Access access(books::Access::kRead); access)
     job.peak_micros = Micros(books::tally.peak_time());
   is_merging_ = true;
-  const uint64_t size = job.to < 0 ? 0 : Compact(job);
+  const uint64_t size = file.BeginReplacement(in_host_table) ? Compact(job) : 0;
   const bool was_interrupted = size == 0 && !may_go_on();
   is_merging_ = false;
   const bool is_replaced = file.EndReplacement(size, job.from_size);
   if (was_interrupted) return;
   moments_ = 0;
   if (is_replaced) periods_ = job.periods;
-  if (file.size() < Cap() / 4 * 3) return;
-  raised_cap_ = file.size() / 2 * 3;
+  // Merging pays only once there is more to merge.
+  const bool fits = file.size() < Cap();
+  next_size_ = file.size() + (fits ? Cap() / 16 : file.size() / 2);
+  if (fits) return;
   texts::Intern(format::TextKind::kWarning,
                 {"The recording has outgrown its cap, because ",
                  is_replaced ? "that is too small for this many stacks."

@@ -22,12 +22,12 @@ class SizeCap {
   void Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)());
 
  private:
-  uint64_t Cap() const;
+  static uint64_t Cap();
 
   uint64_t largest_ = 0;
   uint64_t moments_ = 0;
   uint64_t periods_ = 0;
-  uint64_t raised_cap_ = 0;
+  uint64_t next_size_ = 0;
   bool is_merging_ = false;
 };
 

@@ -50,6 +50,7 @@ struct Progress {
   GrowthWatch resident;
   SizeCap cap;
   size_t last_tick_bytes = 0;
+  uint64_t next_restoring = 0;
 };
 constinit Progress progress;
 
@@ -98,21 +99,23 @@ bool IsCongested() {
          progress.cap.IsReached(file);
 }
 
-void StartOver() {
-  file.StartOver();
+// Returns whether the file can take chunks again.
+bool StartOver(std::string_view why) {
+  if (!file.StartOver()) return false;
   progress.unwritten.Unmap();
   progress.encoder.Unmap();
   std::construct_at(&progress.encoder);
   ledger::StartOver();
   if (const books::Access access; access) books::tally.ChangeAll();
-  Warn(
-      "The file was truncated while it was being written, so what came before its first moment is "
-      "lost.");
+  Warn(why);
+  return true;
 }
 
 bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   ChunkBuffer& out = progress.unwritten;
-  if (file.WasTruncated()) StartOver();
+  if (file.WasTruncated() && !StartOver("The file was truncated while it was being written, so "
+                                        "what came before its first moment is lost."))
+    return true;
   if (recorder::HasThinned()) {
     Warn(
         "The table of live samples filled up and was thinned. Sizes stay unbiased, but their "
@@ -142,6 +145,23 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   out.EndChunk();
   progress.cap.Count(out.bytes().size() - start);
   return Flush() && !giving_up;
+}
+
+void Restore() {
+  constexpr size_t kHeaderBytes = sizeof(format::FileHeader);
+  progress.next_restoring = Age() + std::max(kSecond, Age() / 256);
+  if (!file.BeginReplacement(progress.in_host_table)) return;
+  if (file.EndReplacement(kHeaderBytes, kHeaderBytes)) {
+    Warn(
+        "The file was deleted while it was being written. The process has written it again, "
+        "whole.");
+  } else if (StartOver("The file was deleted while it was being written, and there was no room for "
+                       "a copy. What came before its first moment is lost.")) {
+    // Whoever deleted it wanted the space.
+    if (file.BeginReplacement(progress.in_host_table))
+      file.EndReplacement(kHeaderBytes, kHeaderBytes);
+  }
+  WriteTick(nullptr, std::nullopt);
 }
 
 }  // namespace
@@ -187,13 +207,7 @@ uint64_t RestAfterTick() {
 
 void TendFile(bool (*may_go_on)()) {
   if (file.WasTruncated()) Tick(nullptr);
-  if (file.WasDeleted() && file.BeginReplacement(progress.in_host_table) >= 0 &&
-      file.EndReplacement(sizeof(format::FileHeader), sizeof(format::FileHeader))) {
-    Warn(
-        "The file was deleted while it was being written. The process has written it again, "
-        "whole.");
-    Tick(nullptr);
-  }
+  if (file.WasDeleted() && Age() >= progress.next_restoring) Restore();
   if (progress.cap.IsDue(file)) progress.cap.Merge(file, progress.in_host_table, may_go_on);
 }
 

@@ -88,6 +88,18 @@ TEST_F(Evidence, ADeletedRecordingIsWrittenAgainWhole) {
   EXPECT_LT(report["memory"]["history"]["seconds"][0], 0.1);
 }
 
+TEST_F(Evidence, ARecordingThatIsDeletedToMakeRoomGivesItUp) {
+  const Json report = ReportAfter([this](int pid) {
+    kill(pid, SIGSTOP);
+    LimitFileSize(pid, 100);
+    fs::remove(recording());
+    kill(pid, SIGCONT);
+    WaitForRecording();
+    LimitFileSize(pid, RLIM_INFINITY);
+  });
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("no room for a copy"));
+}
+
 TEST_F(Evidence, ATruncatedRecordingStartsOver) {
   for (const size_t size : {0, 1000}) {
     fs::remove(recording());
