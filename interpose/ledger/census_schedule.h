@@ -46,7 +46,7 @@ class CensusSchedule {
 
  private:
   static constexpr uint64_t kShareOfCpu = 400;  // one part in this many
-  static constexpr uint64_t kShareAtFirst = 100;
+  static constexpr uint64_t kShareAtFirst = 50;
   static constexpr uint64_t kCheap = 8 * kMillisecond;
   static constexpr uint64_t kFewestPerAge = 16;
   static constexpr uint64_t kMostPerAge = 128;

@@ -84,9 +84,10 @@ TEST_F(Attaching, ACacheThatTurnsOverIsNoLeak) {
     SKIP_UNLESS(!kJemalloc.empty(), "jemalloc");
     service_environment_["LD_PRELOAD"] = allocator;
     Start("turn_over");
-    EXPECT_THAT(Attach("2s").out, HasSubstr("ReplaceEntry"));
+    const std::string text = Attach("2s").out;
+    EXPECT_THAT(text, HasSubstr("ReplaceEntry"));
     EXPECT_THAT(Report()["suspects"], IsEmpty());
-    EXPECT_EQ(Report()["verdict"], verdict);
+    EXPECT_EQ(Report()["verdict"], verdict) << text;
   }
 }
 
