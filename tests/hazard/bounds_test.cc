@@ -30,7 +30,7 @@ TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
   const Json report = Report({"--to", "28d"});
   ExpectBoundedWeeks(report, file, "LeakSteadily");
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("[table full]"));
-  EXPECT_EQ(Report({"--view", "peak"})["view"]["sites"][0]["bytes"], 900 << 20);
+  EXPECT_EQ(Report({"--view", "peak"})["view"]["sites"][0]["bytes"], int64_t{3072} << 20);
 }
 
 TEST_F(Bounds, MergingTicksChangesNoTotal) {
@@ -44,7 +44,7 @@ TEST_F(Bounds, MergingTicksChangesNoTotal) {
   EXPECT_EQ(report["suspects"].at(0)["bytes"], 2000 * 100 * 1024);
   EXPECT_THAT(report["warnings"], IsEmpty());
   EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
-  EXPECT_EQ(BytesThrough("Spike", "peak"), 900 << 20);
+  EXPECT_EQ(BytesThrough("Spike", "peak"), int64_t{3072} << 20);
   ExpectBalanced(report);
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
 }

@@ -28,7 +28,8 @@ OWN_FRAME void* Left(uint32_t way, int depth) { return Descend(way, depth); }
 OWN_FRAME void* Right(uint32_t way, int depth) { return Descend(way, depth); }
 
 OWN_FRAME void LeakSteadily() { Keep(malloc(kLarge)); }
-OWN_FRAME void Spike() { free(Keep(malloc(900 * kMiB))); }
+// More than the leak reaches, even where a busy machine draws the run out.
+OWN_FRAME void Spike() { free(Keep(malloc(3072 * kMiB))); }
 
 // Takes the seconds in which it leaks 2,000 blocks, and how many stacks keep changing. With a third
 // argument it also has ever-new stacks, and never ends.
@@ -41,7 +42,7 @@ void Weeks(char** arguments) {
   for (uint32_t step = 0, leaked = 0; leaked < 2000 || has_new_stacks; ++step) {
     free(Descend(step % changing));
     if (has_new_stacks && step > changing && step % 4 == 0) free(Descend(step));
-    if (leaked == 2000 || Clock::now() - start < length * leaked / 2000) continue;
+    if (Clock::now() - start < length * leaked / 2000) continue;
     LeakSteadily();
     if (++leaked == 500) Spike();
   }
