@@ -140,6 +140,7 @@ enum class CensusField : uint32_t {
   kHeapSpare = 17,       // free space and tables that may be resident, by those statistics
   kFirstPool = 18,       // in a late recording: kAllocator and kUnexplained at the first census
   kFirstCounted = 19,    // and kHeapCounted
+  kCountIsCarried = 20,  // kHeapCounted is the last answer, moved by what the samples saw since
 };
 
 enum class Part : uint32_t {

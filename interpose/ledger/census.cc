@@ -132,6 +132,7 @@ void Census::AskAllocator(const Terms& terms) {
   totals_.heap_spare = spare_;
   if (counted_beyond_sampled_) {
     totals_.heap_counted = std::max<int64_t>(1, sampled + *counted_beyond_sampled_);
+    totals_.count_is_carried = !terms.may_ask_allocator;
   }
 }
 

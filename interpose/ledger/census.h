@@ -31,6 +31,7 @@ class Census {
     uint64_t areas = 0;
     uint64_t heap_sampled = 0;
     uint64_t heap_counted = 0;
+    bool count_is_carried = false;
     uint64_t heap_spare = 0;
     uint64_t heap_absent = 0;
   };

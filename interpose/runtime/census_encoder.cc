@@ -56,6 +56,7 @@ void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool st
     out.Number(kChargedToLimit, limits.memory.charged);
     out.Number(kHeapSampled, totals.heap_sampled);
     out.Number(kHeapCounted, totals.heap_counted);
+    out.Number(kCountIsCarried, totals.count_is_carried ? 1 : 0);
     out.Number(kHeapSpare, totals.heap_spare);
     out.Number(kHeapAbsent, totals.heap_absent);
     out.Number(kFirstPool, census.first().pool);

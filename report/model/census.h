@@ -54,6 +54,7 @@ struct Census {
 
   double heap_sampled = 0;             // in use, with the allocator's overhead for each block
   std::optional<double> heap_counted;  // the same by the allocator's own statistics
+  bool count_is_carried = false;       // from an earlier census, by what the samples saw since
   double heap_spare = 0;         // at most this much more is the allocator's, by those statistics
   double heap_absent = 0;        // in use, but untouched or swapped out
   bool may_miss_blocks = false;  // some code is known to allocate past the hooks

@@ -80,6 +80,7 @@ void CensusReader::Take(data_view bytes) {
     if (tag == kChargedToLimit) census.charged_to_limit = size;
     if (tag == kHeapSampled) census.heap_sampled = size;
     if (tag == kHeapCounted) census.heap_counted = size;
+    if (tag == kCountIsCarried) census.count_is_carried = size != 0;
     if (tag == kHeapSpare) census.heap_spare = size;
     if (tag == kHeapAbsent) census.heap_absent = size;
     if (tag == kFirstPool) census.first_pool = size;

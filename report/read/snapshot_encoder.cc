@@ -170,6 +170,8 @@ class Encoder {
              {kChargedToLimit, source.charged_to_limit},
              {kHeapSampled, source.heap_sampled},
              {kHeapCounted, source.heap_counted.value_or(0)},
+             {kCountIsCarried, source.count_is_carried ? 1 : 0},
+             {kMayMissBlocks, source.may_miss_blocks ? 1 : 0},
              {kHeapSpare, source.heap_spare},
              {kFirstPool, source.first_pool},
              {kFirstCounted, source.first_counted},
