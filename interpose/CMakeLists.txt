@@ -17,15 +17,14 @@ function(seep_guest_library target)
     LINKER:--no-undefined,--as-needed,--gc-sections,-Bsymbolic,--build-id,-z,now,-z,nodelete
     LINKER:-z,separate-code,--version-script=${exports})
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
 
 # Keeps CMake from adding the C++ runtime to a guest library's link, where it would hide a use of it.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 add_library(seep_base STATIC
-  base/arena.cc base/dynamic_section.cc base/fork_gate.cc base/hash_index.cc base/held_file.cc
-  base/lock.cc base/seccomp_filter.cc base/system.cc)
+  base/arena.cc base/auxiliary_glibc.cc base/dynamic_section.cc base/fork_gate.cc
+  base/hash_index.cc base/held_file.cc base/lock.cc base/seccomp_filter.cc base/system.cc)
 seep_guest_code(seep_base)
 
 add_library(seep_core STATIC
@@ -55,10 +54,13 @@ add_library(seep_runtime SHARED
   runtime/ledger.cc runtime/life_cycle.cc runtime/loader_hooks.cc runtime/marks.cc
   runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/rounds.cc
   runtime/record_scanner.cc runtime/saved_symbols.cc runtime/session.cc runtime/size_cap.cc
-  runtime/snapshots.cc
+  runtime/return_from_main_glibc.cc runtime/snapshots.cc
   runtime/timeline.cc runtime/timeline_encoder.cc)
 seep_guest_library(seep_runtime)
-set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep)
+set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep EXPORT_NAME seep)
+target_include_directories(seep_runtime INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(seep_runtime PRIVATE seep_hooks seep_ledger)
 
+install(TARGETS seep_runtime EXPORT seep LIBRARY DESTINATION lib)
 install(FILES include/seep.h DESTINATION include)

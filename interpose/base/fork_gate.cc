@@ -12,6 +12,7 @@ constexpr uint64_t kPatience = kSecond;
 constinit std::atomic<uint32_t> forks{0};
 constinit std::atomic<uint32_t> passes{0};
 constinit std::atomic<uint64_t> shut_until{0};
+constinit thread_local uint8_t own_passes = 0;
 
 void AwaitNoPass() {
   if (passes == 0) return;
@@ -30,10 +31,13 @@ void GiveBack() {
 Pass::Pass(uint64_t patience_nanos) {
   const uint64_t deadline = MonotonicNanos() + patience_nanos;
   for (;;) {
-    const bool is_nested = passes++ != 0;
+    ++passes;
     const uint32_t under_way = forks;
-    granted_ = is_nested || (under_way == 0 && MonotonicNanos() >= shut_until);
-    if (granted_) return;
+    granted_ = own_passes != 0 || (under_way == 0 && MonotonicNanos() >= shut_until);
+    if (granted_) {
+      ++own_passes;
+      return;
+    }
     GiveBack();
     if (MonotonicNanos() >= deadline) return;
     FutexWait(forks, under_way, kMillisecond / 10);
@@ -41,7 +45,9 @@ Pass::Pass(uint64_t patience_nanos) {
 }
 
 Pass::~Pass() {
-  if (granted_) GiveBack();
+  if (!granted_) return;
+  --own_passes;
+  GiveBack();
 }
 
 void BeforeFork() {

@@ -1,4 +1,4 @@
-// Keeps forks and the housekeeper's calls into the loader or the allocator apart. A child would
+// Keeps forks and seep's calls into the loader or the allocator apart. A child would
 // inherit the lock that such a call holds, and a host with one thread has no reason to expect that.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace seep::fork_gate {
 
-// For the housekeeper. While one is held, forks wait, but for no more than a second.
+// While one is held, forks wait, but for no more than a second.
 class [[nodiscard]] Pass {
  public:
   // Fails if a fork is under way for all of `patience_nanos`. Passes may nest.

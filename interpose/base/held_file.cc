@@ -17,11 +17,18 @@ constexpr int kHighDescriptor = 900;
 
 constexpr unsigned kCloseRangeUnshare = 2;
 
+// Its own folder, since /proc/thread-self came only with Linux 3.17.
+FixedString<48> StatusOfThread() {
+  FixedString<48> path;
+  path.Append("/proc/self/task/").AppendNumber(Syscall(SYS_gettid)).Append("/status");
+  return path;
+}
+
 // One more than the highest descriptor that the process can have open right now; 0 if unknown.
 uint64_t DescriptorTableSize() {
   constexpr std::string_view kField = "FDSize:\t";
   std::array<char, 1024> buffer{};
-  const std::string_view status = ReadStart("/proc/thread-self/status", buffer);
+  const std::string_view status = ReadStart(StatusOfThread().c_str(), buffer);
   const size_t at = status.find(kField);
   std::string_view value = at == std::string_view::npos ? "" : From(status, at + kField.size());
   return TakeNumber(value);
@@ -74,7 +81,7 @@ void HeldFile::DropAfterFork() {
 bool LeaveHostDescriptorTable() {
   if (Syscall(kCloseRange, 0, ~0U, kCloseRangeUnshare) == 0) return true;
   // A copy of a pipe or socket that stayed open here would keep its peer waiting.
-  if (Syscall(SYS_faccessat, AT_FDCWD, "/proc/thread-self/status", R_OK) != 0 ||
+  if (Syscall(SYS_faccessat, AT_FDCWD, StatusOfThread().c_str(), R_OK) != 0 ||
       Syscall(SYS_unshare, CLONE_FILES) != 0) {
     return false;
   }

@@ -1,6 +1,5 @@
 #include "interpose/base/seccomp_filter.h"
 
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <span>
 
 #include "interpose/base/folder_calls.h"
+#include "interpose/base/newer_linux.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -27,14 +27,14 @@ constexpr auto kAttachCalls =
 
 // Runs the classic BPF program, as far as seccomp filters use it; on anything else it assumes the
 // worst.
-uint32_t ActionFor(std::span<const sock_filter> program, const seccomp_data& call) {
+uint32_t ActionFor(std::span<const sock_filter> program, const seccomp::Call& call) {
   uint32_t accumulator = 0;
   for (size_t at = 0; at < program.size(); ++at) {
     const sock_filter& step = program[at];
     const auto branch = [&](bool taken) { at += taken ? step.jt : step.jf; };
     switch (step.code) {
       case BPF_LD | BPF_W | BPF_ABS:
-        if (step.k > sizeof call - sizeof accumulator) return SECCOMP_RET_KILL;
+        if (step.k > sizeof call - sizeof accumulator) return seccomp::kKill;
         accumulator = Load<uint32_t>(reinterpret_cast<uintptr_t>(&call) + step.k);
         break;
       case BPF_ALU | BPF_AND:
@@ -56,20 +56,20 @@ uint32_t ActionFor(std::span<const sock_filter> program, const seccomp_data& cal
         branch((accumulator & step.k) != 0);
         break;
       case BPF_RET:
-        return step.k & SECCOMP_RET_ACTION_FULL;
+        return step.k & seccomp::kActionBits;
       default:
-        return SECCOMP_RET_KILL;
+        return seccomp::kKill;
     }
   }
-  return SECCOMP_RET_KILL;
+  return seccomp::kKill;
 }
 
 bool IsFatal(std::span<const sock_filter> filter, std::span<const int> calls) {
   return std::ranges::any_of(calls, [filter](int number) {
-    const seccomp_data call{
+    const seccomp::Call call{
         number, kAuditArchitecture, 0, {number == SYS_prctl ? PR_GET_NAME : 0U}};
     const uint32_t action = ActionFor(filter, call);
-    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+    return action != seccomp::kAllow && action != seccomp::kLog && action != seccomp::kErrno;
   });
 }
 

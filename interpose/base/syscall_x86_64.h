@@ -13,7 +13,12 @@ namespace seep {
 inline constexpr uintptr_t kPageBytes = 4096;
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
 // Older headers lack these.
+inline constexpr int kPrlimit = 302;
+inline constexpr int kSetns = 308;
+inline constexpr int kSeccomp = 317;
+inline constexpr int kGetrandom = 318;
 inline constexpr int kMemfdCreate = 319;
+inline constexpr int kPwritev2 = 328;
 inline constexpr int kPkeyMprotect = 329;
 inline constexpr int kClone3 = 435;
 inline constexpr int kCloseRange = 436;

@@ -1,7 +1,6 @@
 #include "interpose/hooks/import_patching.h"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/system.h"
@@ -57,7 +57,7 @@ ModuleList ReadModuleList() {
 
 // The loader's own calls are made under its locks, and before a thread is whole.
 bool IsPatchable(const dl_phdr_info& module) {
-  const bool is_loader = module.dlpi_addr != 0 && module.dlpi_addr == getauxval(AT_BASE);
+  const bool is_loader = ModuleContains(module, reinterpret_cast<void*>(AuxiliaryValue(AT_BASE)));
   return !is_loader && !ModuleContains(module, reinterpret_cast<void*>(&IsPatchable));
 }
 

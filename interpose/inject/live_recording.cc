@@ -8,6 +8,7 @@
 #include <random>
 #include <utility>
 
+#include "interpose/base/newer_linux.h"
 #include "interpose/format/control.h"
 #include "interpose/format/records.h"
 #include "interpose/inject/wait.h"
@@ -56,8 +57,9 @@ std::optional<LiveRecording> LiveRecording::FindIn(const std::string& thread_fol
     std::error_code closed;
     const std::string name = fs::read_symlink(*entry, closed);
     // Only a regular file is opened: a device or a pipe would notice.
-    const Descriptor place(open(entry->path().c_str(), O_PATH | O_CLOEXEC));
-    if (name.starts_with("/proc/") || !fs::is_regular_file(place.path(), closed)) continue;
+    if (name.starts_with("/proc/") || !fs::is_regular_file(*entry, closed)) continue;
+    const Descriptor place(open(entry->path().c_str(), kOpenPath | O_CLOEXEC));
+    if (!fs::is_regular_file(place.path(), closed)) continue;
     Descriptor file(open(place.path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (IsRecordingOf(file, inner_pid))
       return LiveRecording(std::move(file), name, thread_folder, inner_pid);
@@ -78,11 +80,11 @@ std::optional<LiveRecording> LiveRecording::Find(const Target& target) {
 
 void LiveRecording::KeepAlive() {
   keeps_alive_ = true;
-  ControlByte(file_, F_OFD_SETLK, F_RDLCK, format::kPresenceByte);
+  ControlByte(file_, kSetFileLock, F_RDLCK, format::kPresenceByte);
 }
 
 bool LiveRecording::IsKeptAlive() const {
-  return ControlByte(file_, F_OFD_GETLK, F_WRLCK, format::kPresenceByte).l_type != F_UNLCK;
+  return ControlByte(file_, kGetFileLock, F_WRLCK, format::kPresenceByte).l_type != F_UNLCK;
 }
 
 bool LiveRecording::IsBeingWritten() {
@@ -100,7 +102,7 @@ bool LiveRecording::IsBeingWritten() {
 
 bool LiveRecording::Detach() {
   return WaitFor(8s, [this] {
-    if (IsBeingWritten()) ControlByte(file_, F_OFD_SETLK, F_RDLCK, format::kDetachByte);
+    if (IsBeingWritten()) ControlByte(file_, kSetFileLock, F_RDLCK, format::kDetachByte);
     // The thread is the last thing to go.
     return access(thread_folder_.c_str(), F_OK) != 0;
   });
@@ -113,7 +115,7 @@ bool LiveRecording::BringUpToDate() {
   IsBeingWritten();
   const int known = replacements_;
   const off_t start = lseek(file_.get(), 0, SEEK_END);
-  if (ControlByte(file_, F_OFD_SETLK, F_RDLCK, request).l_type == F_UNLCK) return false;
+  if (ControlByte(file_, kSetFileLock, F_RDLCK, request).l_type == F_UNLCK) return false;
   std::string appended;
   const bool is_answered = WaitFor(3s, [&] {
     std::array<char, 1 << 16> buffer{};
@@ -123,7 +125,7 @@ bool LiveRecording::BringUpToDate() {
     return appended.find(answer) != std::string::npos || !IsBeingWritten() ||
            replacements_ != known;
   });
-  ControlByte(file_, F_OFD_SETLK, F_UNLCK, request);
+  ControlByte(file_, kSetFileLock, F_UNLCK, request);
   return replacements_ != known ? BringUpToDate() : is_answered;
 }
 

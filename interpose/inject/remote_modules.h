@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elfutils/libdwfl.h>
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include <cstdint>

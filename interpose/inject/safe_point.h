@@ -2,6 +2,7 @@
 // it holds their locks, or has left their lists half changed.
 #pragma once
 
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include "interpose/inject/remote_modules.h"

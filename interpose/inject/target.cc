@@ -12,6 +12,7 @@
 #include <set>
 #include <sstream>
 
+#include "interpose/base/newer_linux.h"
 #include "report/model/error.h"
 #include "report/model/frames.h"
 
@@ -134,7 +135,7 @@ bool Target::HasLibrary(std::string_view name_start) const {
 }
 
 Descriptor Target::OpenRoot() const {
-  return Descriptor(open(Path("root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  return Descriptor(open(Path("root").c_str(), kOpenPath | O_DIRECTORY | O_CLOEXEC));
 }
 
 void Target::CheckAccess() const {

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <random>
 
+#include "interpose/base/newer_linux.h"
 #include "interpose/format/control.h"
 #include "report/model/error.h"
 
@@ -20,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFolderFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+constexpr int kFolderFlags = kOpenPath | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
 bool MayExecuteFrom(const Descriptor& file) {
   struct statvfs mount {};

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <utility>
 
+#include "interpose/base/newer_linux.h"
 #include "interpose/inject/wait.h"
 
 namespace seep {
@@ -65,11 +66,11 @@ user_regs_struct AsResumed(user_regs_struct registers) {
 }
 
 Tracee::Tracee(int thread) : thread_(thread) {
-  if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
+  if (syscall(SYS_ptrace, kPtraceSeize, thread, nullptr, nullptr) != 0) {
     error_ = errno;
     return;
   }
-  ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+  syscall(SYS_ptrace, kPtraceInterrupt, thread, nullptr, nullptr);
   if (!Wait()) return;
   original_ = Registers();
   if (Result(original_) == -EINTR && std::ranges::count(kFailAfterStop, original_.orig_rax) > 0) {
@@ -119,10 +120,10 @@ void Tracee::SetRegisters(const user_regs_struct& registers) const {
 
 std::vector<std::vector<sock_filter>> Tracee::SeccompFilters() const {
   std::vector<std::vector<sock_filter>> filters;
-  for (long length = 0;
-       (length = ptrace(PTRACE_SECCOMP_GET_FILTER, thread_, filters.size(), nullptr)) > 0;) {
+  for (long length = 0; (length = syscall(SYS_ptrace, kPtraceGetSeccompFilter, thread_,
+                                          filters.size(), nullptr)) > 0;) {
     std::vector<sock_filter> filter(length);
-    ptrace(PTRACE_SECCOMP_GET_FILTER, thread_, filters.size(), filter.data());
+    syscall(SYS_ptrace, kPtraceGetSeccompFilter, thread_, filters.size(), filter.data());
     filters.push_back(std::move(filter));
   }
   return filters;
@@ -134,7 +135,7 @@ bool Tracee::Continue() {
 }
 
 void Tracee::SetSignalMask(uint64_t mask) const {
-  ptrace(PTRACE_SETSIGMASK, thread_, sizeof mask, &mask);
+  syscall(SYS_ptrace, kPtraceSetSignalMask, thread_, sizeof mask, &mask);
 }
 
 }  // namespace seep

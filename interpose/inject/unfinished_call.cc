@@ -11,6 +11,7 @@
 #include <climits>
 #include <vector>
 
+#include "interpose/base/syscall_x86_64.h"
 #include "interpose/inject/stub_x86_64.h"
 #include "interpose/inject/target.h"
 #include "interpose/inject/tracee.h"
@@ -39,7 +40,7 @@ struct TailFrame {
 // Whether only a signal or an error ends this call early.
 bool WaitsForAll(int thread, const user_regs_struct& call) {
   const uint64_t number = call.orig_rax;
-  if (number == SYS_getrandom) return true;
+  if (number == kGetrandom) return true;
   const Target owner(thread);
   const auto descriptor = static_cast<int>(call.rdi);
   struct stat file {};
@@ -62,7 +63,7 @@ bool WaitsForAll(int thread, const user_regs_struct& call) {
 std::vector<Piece> BuffersOf(const user_regs_struct& call, const RemoteMemory& memory) {
   Message message{.pieces = call.rsi, .piece_count = call.rdx};
   switch (call.orig_rax) {
-    case SYS_getrandom:
+    case kGetrandom:
       return {{call.rdi, call.rsi}};
     case SYS_read:
     case SYS_write:
@@ -114,7 +115,7 @@ void SetBuffers(const std::vector<Piece>& rest, TailFrame& frame, user_regs_stru
     call.rsi = call.rsp + offsetof(TailFrame, message);
   } else if (call.orig_rax == SYS_readv || call.orig_rax == SYS_writev) {
     std::tie(call.rsi, call.rdx) = std::pair(frame.message.pieces, rest.size());
-  } else if (call.orig_rax == SYS_getrandom) {
+  } else if (call.orig_rax == kGetrandom) {
     std::tie(call.rdi, call.rsi) = std::pair(rest[0].start, rest[0].size);
   } else {
     std::tie(call.rsi, call.rdx) = std::pair(rest[0].start, rest[0].size);
@@ -131,7 +132,7 @@ bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments
       return (arguments[2] & MSG_WAITALL) != 0;
     case SYS_writev:
       return arguments[2] > kMostPieces;
-    case SYS_pwritev2:
+    case kPwritev2:
     case SYS_sendmmsg:
     case SYS_sendfile:
     case SYS_splice:

@@ -2,6 +2,7 @@
 // handlers need not expect. The stub's tail then does the rest, and returns the sum.
 #pragma once
 
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include <array>

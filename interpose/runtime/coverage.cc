@@ -111,8 +111,6 @@ bool IsPreloaded() {
   return preloaded;
 }
 
-bool HasSanitizer() { return FindForeignDefinition("__sanitizer_get_allocated_size") != nullptr; }
-
 void FindRealFunctions() {
   ForEachOtherHook([](const SystemHook& hook) { hook.real->address(); });
 }
@@ -121,7 +119,7 @@ void Establish() {
   const Rival rival = FindRival();
   program_defines_malloc = rival.allocate != nullptr && rival.path.empty();
 
-  if (HasSanitizer()) {
+  if (FindForeignDefinition("__sanitizer_get_allocated_size") != nullptr) {
     NoteBlindSpot(
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "
          "the allocator. Profile a build without -fsanitize."});

@@ -7,9 +7,6 @@ namespace seep::coverage {
 // Whether the loader put seep ahead of libc, rather than something opening it later.
 bool IsPreloaded();
 
-// A sanitizer's runtime does not get on with a second link namespace.
-bool HasSanitizer();
-
 // At load, so that no hook has to look: it may run in a signal handler, or in a vfork child.
 void FindRealFunctions();
 

@@ -17,7 +17,6 @@
 #include "interpose/runtime/marks.h"
 #include "interpose/runtime/rounds.h"
 #include "interpose/runtime/timeline.h"
-#include "unwinder/capture/complete_unwinder.h"
 
 namespace seep::housekeeper {
 namespace {
@@ -58,7 +57,6 @@ bool Await(rounds::Request request, uint64_t patience = kPatience) {
 int Begin(bool own_table) {
   if (const int error = duties.prepare == nullptr ? 0 : duties.prepare()) return error;
   timeline::Enter(!own_table);
-  if (own_table || duties.host_is_quiet) complete_unwinder::Start();
   if (identity.origin != format::Origin::kFirst) return 0;
   if (const int error = timeline::CreateFile()) return error;
   rounds::Tick();

@@ -10,9 +10,8 @@
 namespace seep::housekeeper {
 
 struct Duties {
-  bool waits = true;           // for the first tick
-  bool host_is_quiet = false;  // no other thread is opening files
-  int snapshot_signal = 0;     // which the thread takes if the host blocks it
+  bool waits = true;        // for the first tick
+  int snapshot_signal = 0;  // which the thread takes if the host blocks it
   // These run on the thread: before the first tick, and after Stop() or a detach.
   int (*prepare)() = nullptr;
   void (*clean_up)() = nullptr;

@@ -9,21 +9,11 @@
 #include "interpose/hooks/exports.h"
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/housekeeper.h"
+#include "interpose/runtime/return_from_main_glibc.h"
 #include "interpose/runtime/session.h"
 
 namespace seep {
 namespace {
-
-// A return from main calls exit inside libc, past the hook. exit runs the calling thread's
-// thread-local destructors first, before any handler or static destructor has freed anything.
-void FinishWhenMainReturns() {
-  using Register = int (*)(void (*destructor)(void*), void* argument, void* module);
-  static constinit char in_this_module = 0;
-  if (void* function = FindForeignDefinition("__cxa_thread_atexit_impl")) {
-    reinterpret_cast<Register>(function)([](void*) { housekeeper::Finish(); }, nullptr,
-                                         &in_this_module);
-  }
-}
 
 bool Imports(const dl_phdr_info& module, std::string_view name) {
   const DynamicSection section(module);

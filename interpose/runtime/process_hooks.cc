@@ -1,7 +1,6 @@
 #include "interpose/runtime/process_hooks.h"
 
 #include <linux/capability.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
 
@@ -9,6 +8,7 @@
 #include <cstring>
 
 #include "interpose/base/fork_gate.h"
+#include "interpose/base/newer_linux.h"
 #include "interpose/base/real_function.h"
 #include "interpose/base/reentry_guard.h"
 #include "interpose/base/seccomp_filter.h"
@@ -31,7 +31,7 @@ extern "C" void seep_syscall();
   X(_Exit, End)                   \
   X(quick_exit, End)              \
   X(unshare, Unshare)             \
-  X(setns, Alone)                 \
+  X(setns, EnterNamespace)        \
   X(chroot, ChangeRoot)           \
   X(setuid, ChangeUser)           \
   X(seteuid, ChangeUser)          \
@@ -114,6 +114,12 @@ long AloneInSyscall(long number, long first, long second) {
   return Alone({real_syscall, {number, first, second}});
 }
 
+// Before glibc 2.14 only seep defines it, and a program that looks for it finds that.
+int EnterNamespace(const Call& call) {
+  if (call.function.address() != nullptr) return Alone(call);
+  return static_cast<int>(AloneInSyscall(kSetns, call.arguments[0], call.arguments[1]));
+}
+
 void BeforeRawClone(long flags) {
   if ((flags & CLONE_VM) == 0 && !housekeeper::Finished()) fork_gate::BeforeRawClone();
 }
@@ -148,7 +154,7 @@ extern "C" void* seep_route_clone(void*, void*, int flags) {
 
 extern "C" void* seep_route_prctl(int option, long mode, long filter) {
   if (option == PR_SET_SECCOMP) {
-    BeforeSeccomp(static_cast<int>(mode) == SECCOMP_MODE_STRICT, filter);
+    BeforeSeccomp(static_cast<int>(mode) == seccomp::kModeStrict, filter);
   }
   return real_prctl.address();
 }
@@ -164,17 +170,16 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
     case SYS_unshare:
       return (first & kNeedsOneThread) != 0 ? reinterpret_cast<void*>(&AloneInSyscall)
                                             : real_syscall.address();
-    case SYS_setns:
+    case kSetns:
       return reinterpret_cast<void*>(&AloneInSyscall);
     case SYS_prctl:
       seep_route_prctl(static_cast<int>(first), second, third);
       break;
-    case SYS_seccomp: {
+    case kSeccomp: {
       const auto operation = static_cast<unsigned>(first);
       // Strict mode with flags is how libseccomp probes for the call.
-      const bool is_strict =
-          operation == SECCOMP_SET_MODE_STRICT && static_cast<unsigned>(second) == 0;
-      if (is_strict || operation == SECCOMP_SET_MODE_FILTER) BeforeSeccomp(is_strict, third);
+      const bool is_strict = operation == seccomp::kSetStrict && static_cast<unsigned>(second) == 0;
+      if (is_strict || operation == seccomp::kSetFilter) BeforeSeccomp(is_strict, third);
       break;
     }
     case SYS_exit:

@@ -25,7 +25,6 @@
 #include "interpose/runtime/saved_symbols.h"
 #include "interpose/runtime/snapshots.h"
 #include "interpose/runtime/timeline.h"
-#include "unwinder/capture/complete_unwinder.h"
 
 namespace seep::session {
 namespace {
@@ -39,7 +38,6 @@ constinit FixedString<64> max_memory;
 constinit std::atomic<bool> holds_memory{false};
 constinit std::atomic<void (*)(bool)> listener{nullptr};
 constinit bool handles_forks = false;
-constinit bool has_complete_unwinder = false;
 
 // The caller is inside seep, and counts as one. Threads that come later find recording stopped.
 bool AwaitNoThreadInside() {
@@ -112,7 +110,6 @@ void RestartInChild() {
   const ReentryGuard guard;
   if (!records) recorder::Stop();
   RenewIdentityAfterFork();
-  complete_unwinder::ResetAfterFork();
   saved_symbols::ResetAfterFork();
   coverage::ResetAfterFork();
   const bool is_whole = recorder::RestartAfterFork();
@@ -137,13 +134,6 @@ void HandleForks() {
   }
 }
 
-// It stays loaded for good, and is too much to leave behind in an attached process.
-void LoadCompleteUnwinder() {
-  if (!std::exchange(has_complete_unwinder, true) && !coverage::HasSanitizer()) {
-    complete_unwinder::Load();
-  }
-}
-
 int BeginLate(std::string_view output, const recorder::Settings& settings, bool is_attached) {
   if (!beginning.TryAcquire()) return EBUSY;
   int error = EBUSY;
@@ -154,7 +144,6 @@ int BeginLate(std::string_view output, const recorder::Settings& settings, bool 
       LearnLateIdentity(arguments, output, is_attached);
       interval.Clear().Append(settings.interval);
       max_memory.Clear().Append(settings.max_memory);
-      if (!is_attached) LoadCompleteUnwinder();
     }
     error = housekeeper::Start(
         {.waits = !is_attached,
@@ -180,14 +169,11 @@ void BeginAtLaunch() {
     }
     holds_memory = true;
     LearnIdentity(arguments, preloaded);
-    LoadCompleteUnwinder();
     Establish();
     coverage::Extend(coverage::Caller::kHost);
   }
-  const int error =
-      housekeeper::Start({.host_is_quiet = preloaded,
-                          .snapshot_signal = snapshots::Configure(housekeeper::RequestSnapshot),
-                          .clean_up = CleanUp});
+  const int error = housekeeper::Start(
+      {.snapshot_signal = snapshots::Configure(housekeeper::RequestSnapshot), .clean_up = CleanUp});
   if (error == 0) return HandleForks();
   recorder::Stop();
   if (identity.origin != format::Origin::kFirst) return;

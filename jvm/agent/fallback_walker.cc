@@ -1,12 +1,12 @@
 #include "jvm/agent/fallback_walker.h"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 #include <ucontext.h>
 
 #include <array>
 #include <span>
 
+#include "interpose/base/auxiliary_glibc.h"
 #include "jvm/agent/jvmti_calls.h"
 #include "jvm/agent/method_names.h"
 #include "jvm/agent/method_table.h"
@@ -91,7 +91,7 @@ void JNICALL ForgetThread(jvmtiEnv*, JNIEnv*, jthread) { thread_jni = nullptr; }
 bool StartFallbackWalker(const AgentApi& agent_api, JavaVM* vm, void* libjvm) {
   api = &agent_api;
   get_call_trace = reinterpret_cast<AsyncGetCallTrace>(dlsym(libjvm, "AsyncGetCallTrace"));
-  loader_module = api->module_at(reinterpret_cast<void*>(getauxval(AT_BASE)));
+  loader_module = api->module_at(reinterpret_cast<void*>(AuxiliaryValue(AT_BASE)));
   jvmtiEnv* jvmti = get_call_trace == nullptr ? nullptr : NewJvmti(vm);
   if (jvmti == nullptr) return false;
 

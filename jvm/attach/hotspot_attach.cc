@@ -12,6 +12,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "interpose/base/newer_linux.h"
 #include "interpose/inject/target_files.h"
 #include "interpose/inject/wait.h"
 
@@ -95,7 +96,7 @@ class Attachment {
     const ActingAs acting(jvm_);
     const std::string name = fmt::format(".java_pid{}", inner_pid_);
     const Descriptor place(
-        openat(temporary_folder_.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+        openat(temporary_folder_.get(), name.c_str(), kOpenPath | O_NOFOLLOW | O_CLOEXEC));
     struct stat file {};
     if (!place || fstat(place.get(), &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
     sockaddr_un address{AF_UNIX};

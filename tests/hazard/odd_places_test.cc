@@ -26,7 +26,7 @@ TEST_F(OddPlaces, ARealignedStack) {
               ContainsRegex("^_start;.*;main;.*;Realigned;KeepBlock;malloc$"));
 }
 
-TEST_F(OddPlaces, AFrameThatNeedsLibunwind) {
+TEST_F(OddPlaces, AFrameThatNoSimpleRuleCovers) {
   EXPECT_THAT(OnlyStack({"odd_frame"}),
               ContainsRegex("^_start;.*;main;.*CallWithOddFrame;KeepBlock;malloc$"));
 }

@@ -1,16 +1,51 @@
-// The cached rules give the stacks that libunwind gives.
+// Both walks give the stacks that libunwind gives.
 #define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <dwarf.h>
 #include <gtest/gtest.h>
 #include <libunwind.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <functional>
 #include <memory>
 #include <random>
 #include <thread>
 
-#include "unwinder/capture/complete_unwinder.h"
+#include "tests/support/paths.h"
+#include "unwinder/capture/complete_walk.h"
+#include "unwinder/capture/dwarf_expression.h"
 #include "unwinder/capture/native_walk.h"
+#include "unwinder/capture/object_list_glibc.h"
+
+// As in OpenSSL's assembly, the caller's stack pointer is kept in a slot of the realigned frame.
+extern "C" void CallFromHandWrittenFrame(void* argument, void (*function)(void*));
+asm(R"(
+        .text
+CallFromHandWrittenFrame:
+        .cfi_startproc
+        mov %rsp, %rax
+        .cfi_def_cfa_register rax
+        push %r12
+        .cfi_offset r12, -16
+        mov %rbp, %r12
+        .cfi_register rbp, r12
+        xor %ebp, %ebp
+        sub $64, %rsp
+        and $-64, %rsp
+        mov %rax, 40(%rsp)
+        .cfi_escape 0x0f, 5, 0x77, 40, 0x06, 0x23, 8
+        call *%rsi
+        mov %r12, %rbp
+        mov 40(%rsp), %rax
+        mov -8(%rax), %r12
+        mov %rax, %rsp
+        .cfi_def_cfa rsp, 8
+        .cfi_restore rbp
+        .cfi_restore r12
+        ret
+        .cfi_endproc
+)");
 
 namespace seep {
 namespace {
@@ -24,17 +59,26 @@ std::vector<uint64_t> Words(const FrameBuffer& stack) {
   return words;
 }
 
+uintptr_t SignalTrampoline() {
+  struct sigaction action {};
+  sigaction(SIGUSR1, nullptr, &action);
+  return reinterpret_cast<uintptr_t>(action.sa_restorer);
+}
+
 [[gnu::noinline]] void Compare() {
   const auto oracle = std::make_unique<FrameBuffer>();
   unw_context_t context;
   unw_cursor_t cursor;
   unw_getcontext(&context);
   unw_init_local(&cursor, &context);
+  bool was_interrupted = false;
   do {
     unw_word_t pc = 0;
     PlacedModule module;
     unw_get_reg(&cursor, UNW_REG_IP, &pc);
-    ASSERT_TRUE(modules::Find(pc - 1, module) && PushNativeFrame(module, pc - 1, *oracle));
+    if (!was_interrupted) --pc;
+    ASSERT_TRUE(modules::Find(pc, module) && PushNativeFrame(module, pc, *oracle));
+    was_interrupted = pc + 1 == SignalTrampoline();
   } while (unw_step(&cursor) > 0);
 
   const auto stack = std::make_unique<FrameBuffer>();
@@ -43,7 +87,8 @@ std::vector<uint64_t> Words(const FrameBuffer& stack) {
   StackMemory memory(registers.sp);
   EXPECT_EQ(WalkNative(registers, memory, *stack), WalkEnd::kOutermost);
   EXPECT_EQ(Words(*stack), Words(*oracle));
-  EXPECT_EQ(complete_unwinder::Rewalk(registers, memory, *stack, 0), WalkEnd::kOutermost);
+  stack->Truncate(0);
+  EXPECT_EQ(WalkCompletely(registers, memory, *stack), WalkEnd::kOutermost);
   EXPECT_EQ(Words(*stack), Words(*oracle));
 }
 
@@ -85,20 +130,37 @@ void Escape(void* memory) { asm volatile("" : : "r"(memory) : "memory"); }
   }
 }
 
+[[gnu::noinline]] void ThroughAssembly(std::mt19937& random, int depth) {
+  std::function<void()> next = [&] { Descend(random, depth); };
+  CallFromHandWrittenFrame(
+      &next, [](void* function) { (*static_cast<std::function<void()>*>(function))(); });
+}
+
+[[gnu::noinline]] void InASignalHandler(std::mt19937& random, int depth) {
+  static std::function<void()>* next = nullptr;
+  std::function<void()> descend = [&] { Descend(random, depth); };
+  next = &descend;
+  struct sigaction action {};
+  action.sa_handler = [](int) { (*next)(); };
+  action.sa_flags = SA_NODEFER;
+  sigaction(SIGUSR1, &action, nullptr);
+  raise(SIGUSR1);
+  next = nullptr;
+}
+
 [[gnu::noinline]] void OnAThread(std::mt19937& random, int depth) {
   std::thread(Descend, std::ref(random), depth).join();
 }
 
 void Descend(std::mt19937& random, int depth) {
-  constexpr std::array kWays = {WithLargeFrame, WithRealignedFrame, ThroughLibc, InAHandler,
-                                OnAThread};
+  constexpr std::array kWays = {WithLargeFrame,  WithRealignedFrame, ThroughLibc, InAHandler,
+                                ThroughAssembly, InASignalHandler,   OnAThread};
   depth == 0 ? Compare() : kWays[random() % kWays.size()](random, depth - 1);
 }
 
 TEST(Unwinder, AgreesWithLibunwindOnRandomStacks) {
   modules::Start();
-  complete_unwinder::Load();
-  complete_unwinder::Start();
+
   std::mt19937 random(1);
   for (int round = 0; round < 300 && !HasFailure(); ++round) Descend(random, round % 20);
 }
@@ -116,9 +178,83 @@ TEST(Unwinder, NeverFaultsOnWildRegisters) {
                    round % 2 == 0 ? here.sp + 8 * (random() % 100000) : random() >> 17,
                    random() >> 17};
     stack->Truncate(0);
-    cut_short += WalkNative(wild, memory, *stack) == WalkEnd::kCutShort ? 1 : 0;
+    cut_short +=
+        (round % 4 < 2 ? WalkNative : WalkCompletely)(wild, memory, *stack) == WalkEnd::kCutShort
+            ? 1
+            : 0;
   }
   EXPECT_GT(cut_short, 10000);
+}
+
+std::optional<uintptr_t> Compute(const std::vector<uint8_t>& code) {
+  Registers here;
+  CaptureRegisters(here);
+  const uintptr_t word = 1234;
+  Escape(const_cast<uintptr_t*>(&word));
+  StackMemory memory(here.sp);
+  RegisterFile registers;
+  registers.Set(kStackPointerRegister, 1000);
+  registers.Set(kFramePointerRegister, reinterpret_cast<uintptr_t>(&word) + 8);
+  registers.Set(kReturnAddressRegister, 0x40102b);
+  const auto start = reinterpret_cast<uintptr_t>(code.data());
+  return Evaluate({start, start + code.size()}, registers, memory, std::nullopt);
+}
+
+TEST(Unwinder, EvaluatesExpressions) {
+  // What linkers emit for a PLT entry, here past its push.
+  EXPECT_EQ(Compute({DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and, DW_OP_lit11, DW_OP_ge,
+                     DW_OP_lit3, DW_OP_shl, DW_OP_plus}),
+            1016);
+  EXPECT_EQ(Compute({DW_OP_breg6, 0x78, DW_OP_deref}), 1234);
+  EXPECT_EQ(Compute({DW_OP_lit9, DW_OP_const1s, 0xfe, DW_OP_minus}), 11);
+  EXPECT_EQ(Compute({DW_OP_lit1, DW_OP_lit2, DW_OP_lit3, DW_OP_rot, DW_OP_drop, DW_OP_minus}), 2);
+  EXPECT_EQ(Compute({DW_OP_lit5, DW_OP_lit1, DW_OP_bra, 1, 0, DW_OP_neg}), 5);
+  EXPECT_EQ(Compute({DW_OP_lit5, DW_OP_lit0, DW_OP_bra, 1, 0, DW_OP_neg}), uintptr_t{0} - 5);
+}
+
+TEST(Unwinder, RefusesExpressionsThatItCannotFinish) {
+  for (const std::vector<uint8_t>& code : {std::vector<uint8_t>{},
+                                           {DW_OP_breg3, 0},
+                                           {DW_OP_lit8, DW_OP_deref},
+                                           {DW_OP_lit1, DW_OP_plus},
+                                           {DW_OP_const4u, 1},
+                                           {DW_OP_lit1, DW_OP_skip, 0xfd, 0xff},
+                                           {DW_OP_lit1, DW_OP_lit1, DW_OP_call2},
+                                           std::vector<uint8_t>(100, DW_OP_lit1)}) {
+    EXPECT_EQ(Compute(code), std::nullopt) << testing::PrintToString(code);
+  }
+}
+
+TEST(ObjectList, FollowsTheLoaderAsLibrariesComeAndGo) {
+  object_list::Start();
+  std::mt19937 random(1);
+  const std::array<std::string, 2> letters = {"a", "b"};
+  std::array<void*, 2> libraries{};
+  std::vector<void*> addresses = {reinterpret_cast<void*>(&Words), reinterpret_cast<void*>(&dlopen),
+                                  &random};
+  for (int round = 0; round < 200; ++round) {
+    const size_t which = random() % 2;
+    if (libraries[which] != nullptr) {
+      dlclose(std::exchange(libraries[which], nullptr));
+    } else {
+      const std::string path = test::Program("libplugin_" + letters[which] + ".so");
+      libraries[which] = dlopen(path.c_str(), RTLD_NOW);
+      link_map* map = nullptr;
+      ASSERT_EQ(dlinfo(libraries[which], RTLD_DI_LINKMAP, static_cast<void*>(&map)), 0);
+      addresses.push_back(map->l_ld);
+    }
+    if (random() % 3 == 0) continue;
+    for (void* address : addresses) {
+      Dl_info truth{};
+      LoadedObject found;
+      ASSERT_EQ(object_list::Find(reinterpret_cast<uintptr_t>(address), found),
+                dladdr(address, &truth) != 0);
+      EXPECT_EQ(reinterpret_cast<void*>(found.start), truth.dli_fbase);
+      if (found.name[0] != '\0') {
+        EXPECT_STREQ(found.name, truth.dli_fname);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "unwinder/capture/modules.h"
+
 namespace seep {
 
 struct FrameRule {
@@ -13,7 +15,7 @@ struct FrameRule {
     kFromFp,       // fp + cfa_offset
     kSavedNearFp,  // the word at fp + cfa_offset: GCC realigned the stack
     kOutermost,
-    kComplex,  // only a complete unwinder can do it
+    kComplex,  // for WalkCompletely
   };
   enum class Fp : uint8_t {
     kUnchanged,
@@ -27,5 +29,9 @@ struct FrameRule {
   Fp fp = Fp::kUnchanged;
 };
 static_assert(sizeof(FrameRule) == sizeof(uint64_t));
+
+// The rule that holds while the instruction at `pc` runs. Any thread may call it; it takes no lock
+// and does not allocate.
+FrameRule ComputeFrameRule(const PlacedModule& module, uintptr_t pc);
 
 }  // namespace seep

@@ -1,13 +1,13 @@
 #include "unwinder/capture/loader_glibc.h"
 
-#include <sys/auxv.h>
-
-#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 
+#include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/system.h"
+#include "unwinder/capture/object_list_glibc.h"
 
 namespace seep {
 namespace {
@@ -24,33 +24,19 @@ struct FoundObject {
 
 using FindObject = int (*)(uintptr_t address, FoundObject* result);
 constinit FindObject find_object = nullptr;
-
-bool FindByIterating(uintptr_t address, LoadedObject& found) {
-  bool matched = false;
-  ForEachModule([&](const dl_phdr_info& module) {
-    matched = ModuleContains(module, reinterpret_cast<void*>(address));
-    if (!matched) return false;
-    found = {.name = module.dlpi_name, .start = UINTPTR_MAX, .bias = module.dlpi_addr};
-    for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-      const uintptr_t start = found.bias + segment.p_vaddr;
-      if (segment.p_type == PT_GNU_EH_FRAME) found.unwind_index = start;
-      if (segment.p_type != PT_LOAD) continue;
-      found.start = std::min(found.start, PageOf(start));
-      found.end = std::max<uintptr_t>(found.end, start + segment.p_memsz);
-    }
-    return true;
-  });
-  return matched;
-}
+constinit std::atomic<bool> is_chosen{false};
 
 }  // namespace
 
 void ChooseLoaderLookup() {
   find_object = reinterpret_cast<FindObject>(FindForeignDefinition("_dl_find_object"));
+  if (find_object == nullptr) object_list::Start();
+  is_chosen.store(true, std::memory_order_release);
 }
 
 bool FindLoadedObject(uintptr_t address, LoadedObject& found) {
-  if (find_object == nullptr) return FindByIterating(address, found);
+  if (!is_chosen.load(std::memory_order_acquire)) ChooseLoaderLookup();
+  if (find_object == nullptr) return object_list::Find(address, found);
   FoundObject object;
   if (find_object(address, &object) != 0) return false;
   found = {object.map->l_name, object.map_start, object.map_end, object.map->l_addr,
@@ -60,7 +46,7 @@ bool FindLoadedObject(uintptr_t address, LoadedObject& found) {
 
 std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object) {
   if (object.name[0] == '\0') {
-    return {reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+    return {reinterpret_cast<const ElfW(Phdr)*>(AuxiliaryValue(AT_PHDR)), AuxiliaryValue(AT_PHNUM)};
   }
   // For an object with gaps, glibc may report the start of a later segment.
   for (const uintptr_t start : {object.start, object.bias}) {

@@ -1,5 +1,5 @@
 // Asks glibc's dynamic loader which object holds an address. From glibc 2.35 on that takes no lock;
-// before, it takes the lock of dl_iterate_phdr. It never allocates.
+// before, see object_list_glibc.h. It never allocates.
 #pragma once
 
 #include <link.h>
@@ -17,6 +17,7 @@ struct LoadedObject {
   uintptr_t unwind_index = 0;
 };
 
+// Takes the loader's lock, so that the first lookup need not.
 void ChooseLoaderLookup();
 bool FindLoadedObject(uintptr_t address, LoadedObject& found);
 

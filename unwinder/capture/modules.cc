@@ -1,12 +1,12 @@
 #include "unwinder/capture/modules.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include <cstring>
 
 #include "interpose/base/append_only.h"
+#include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/hash.h"
@@ -70,7 +70,7 @@ std::string_view FindBuildId(const LoadedObject& object) {
 const Path& AbsolutePath(std::string_view name) {
   static constinit std::array<char, 4096> buffer{};
   scratch_path.Clear();
-  if (name.empty() && getauxval(AT_BASE) != 0) {
+  if (name.empty() && AuxiliaryValue(AT_BASE) != 0) {
     const long length =
         Syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer.data(), buffer.size());
     if (length > 0) return scratch_path.Append({buffer.data(), static_cast<size_t>(length)});

@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "interpose/base/arena.h"
-#include "unwinder/capture/call_frame_program.h"
-#include "unwinder/capture/complete_unwinder.h"
+#include "unwinder/capture/complete_walk.h"
+#include "unwinder/capture/frame_rule.h"
 
 namespace seep {
 namespace {
@@ -89,8 +89,8 @@ WalkEnd WalkNative(Registers& registers, StackMemory& memory, FrameBuffer& stack
     if (rule.cfa == FrameRule::Cfa::kOutermost) break;
     if (rule.cfa == FrameRule::Cfa::kComplex) {
       // From the start again, since such a frame may need any of the saved registers.
-      const auto end = complete_unwinder::Rewalk(registers, memory, stack, size_before);
-      return end.value_or(WalkEnd::kCutShort);
+      stack.Truncate(size_before);
+      return WalkCompletely(registers, memory, stack);
     }
     if (rule.cfa == FrameRule::Cfa::kNoInformation || !StepToCaller(rule, memory, at)) {
       return WalkEnd::kCutShort;

@@ -1,5 +1,5 @@
 // Takes native stacks without frame pointers: by cached rules where they suffice, which is nearly
-// always, and otherwise by libunwind. Any thread may call it, also inside malloc.
+// always, and otherwise by all that DWARF can say. Any thread may call it, also inside malloc.
 #pragma once
 
 #include <cstdint>

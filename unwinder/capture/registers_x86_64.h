@@ -10,6 +10,7 @@ namespace seep {
 inline constexpr unsigned kFramePointerRegister = 6;
 inline constexpr unsigned kStackPointerRegister = 7;
 inline constexpr unsigned kReturnAddressRegister = 16;
+inline constexpr unsigned kRegisterCount = 17;  // no frame is found through the others
 inline constexpr std::array<unsigned, 5> kOtherCalleeSavedRegisters = {3, 12, 13, 14, 15};
 
 // A frame that is waiting for a call to return.

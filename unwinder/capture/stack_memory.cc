@@ -1,7 +1,8 @@
 #include "unwinder/capture/stack_memory.h"
 
 #include <pthread.h>
-#include <sys/auxv.h>
+
+#include "interpose/base/auxiliary_glibc.h"
 
 namespace seep {
 namespace {
@@ -21,7 +22,7 @@ constinit thread_local KnownStack known{};
 // there the kernel left the random bytes. A child forked by another thread has a descriptor too.
 uintptr_t TopOfStack(uintptr_t sp) {
   const uintptr_t descriptor = pthread_self();
-  for (const uintptr_t top : {descriptor, getauxval(AT_RANDOM)}) {
+  for (const uintptr_t top : {descriptor, AuxiliaryValue(AT_RANDOM)}) {
     if (top > sp && top - sp < kMaxExtension) return PageOf(top) + kPageBytes;
   }
   return 0;

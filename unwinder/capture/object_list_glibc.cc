@@ -1,0 +1,143 @@
+#include "unwinder/capture/object_list_glibc.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "interpose/base/auxiliary_glibc.h"
+#include "interpose/base/dynamic_section.h"
+#include "interpose/base/fork_gate.h"
+#include "interpose/base/hash.h"
+#include "interpose/base/system.h"
+
+namespace seep::object_list {
+namespace {
+
+constexpr uint64_t kPatienceWithFork = 20 * kMillisecond;
+
+using Segments = std::span<const ElfW(Phdr)>;
+
+struct Entry {
+  LoadedObject object;
+  const link_map* map = nullptr;  // null for an object that is never unloaded
+  const ElfW(Dyn) * dynamic = nullptr;
+  const ElfW(Phdr) * segments = nullptr;
+  uint32_t segment_count = 0;
+  uint32_t layout = 0;
+
+  bool Contains(uintptr_t address) const { return address >= object.start && address < object.end; }
+};
+
+constinit const r_debug* loader = nullptr;
+
+// Written under the loader's lock. `version` is odd meanwhile.
+constinit std::atomic<uint32_t> version{0};
+constinit std::array<Entry, 2048> entries{};
+constinit size_t count = 0;
+constinit Entry last;  // with its map in any case; none if the list did not fit
+
+uint32_t LayoutOf(Segments segments) {
+  uint64_t hash = 0;
+  for (const ElfW(Phdr) & segment : segments) {
+    hash = Mix(Mix(hash, segment.p_vaddr), segment.p_memsz);
+  }
+  return static_cast<uint32_t>(hash);
+}
+
+Entry Describe(const dl_phdr_info& module, const link_map* map) {
+  const Segments segments(module.dlpi_phdr, module.dlpi_phnum);
+  LoadedObject object{.name = module.dlpi_name, .start = UINTPTR_MAX, .bias = module.dlpi_addr};
+  for (const ElfW(Phdr) & segment : segments) {
+    const uintptr_t start = object.bias + segment.p_vaddr;
+    if (segment.p_type == PT_GNU_EH_FRAME) object.unwind_index = start;
+    if (segment.p_type != PT_LOAD) continue;
+    object.start = std::min(object.start, PageOf(start));
+    object.end = std::max<uintptr_t>(object.end, start + segment.p_memsz);
+  }
+  return {object, map, map->l_ld, segments.data(), module.dlpi_phnum, LayoutOf(segments)};
+}
+
+bool CanRead(const link_map* map) {
+  const auto start = reinterpret_cast<uintptr_t>(map);
+  const uintptr_t end = start + sizeof(link_map) - 1;
+  return start % alignof(link_map) == 0 && IsReadable(start) &&
+         (PageOf(end) == PageOf(start) || IsReadable(end));
+}
+
+// Its link_map may have been freed, and may since serve another object.
+bool IsStillListed(const Entry& entry) {
+  if (!CanRead(entry.map)) return false;
+  const link_map map = *entry.map;
+  return map.l_addr == entry.object.bias && map.l_ld == entry.dynamic &&
+         map.l_name == entry.object.name && CanRead(map.l_prev) && map.l_prev->l_next == entry.map;
+}
+
+// Whether an object holds the address. Nothing if the copy is too old to tell.
+std::optional<bool> FindInCopy(uintptr_t address, LoadedObject& found) {
+  const uint32_t before = version.load(std::memory_order_acquire);
+  const std::span<const Entry> known(entries.data(), count);
+  const auto match =
+      std::ranges::find_if(known, [address](const Entry& each) { return each.Contains(address); });
+  const Entry entry = match != known.end() ? *match : last;
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (before % 2 != 0 || version.load(std::memory_order_relaxed) != before) return std::nullopt;
+
+  if (match == known.end()) {
+    // The loader adds at the end.
+    return IsStillListed(entry) && entry.map->l_next == nullptr ? std::optional(false)
+                                                                : std::nullopt;
+  }
+  if (entry.map != nullptr &&
+      (!IsStillListed(entry) || LayoutOf({entry.segments, entry.segment_count}) != entry.layout)) {
+    return std::nullopt;
+  }
+  found = entry.object;
+  return true;
+}
+
+bool FindAndCopy(uintptr_t address, LoadedObject& found) {
+  const uintptr_t loader_start = AuxiliaryValue(AT_BASE);
+  const link_map* map = nullptr;
+  bool is_found = false;
+  bool may_unload = loader_start == 0;  // what is listed up to the loader came with the program
+  ForEachModule([&](const dl_phdr_info& module) {
+    if (map == nullptr) {
+      version |= 1;
+      count = 0;
+      map = loader->r_map;
+    }
+    last = Describe(module, map);
+    const bool is_loader = last.Contains(loader_start);
+    if (last.Contains(address)) found = last.object;
+    is_found |= last.Contains(address);
+    if (count < entries.size()) {
+      entries[count] = last;
+      if (!may_unload || count == 0) entries[count].map = nullptr;
+      ++count;
+    } else {
+      last = {};
+    }
+    may_unload |= is_loader;
+    map = map->l_next;
+    if (map == nullptr) ++version;
+    return map == nullptr;
+  });
+  return is_found;
+}
+
+}  // namespace
+
+void Start() {
+  loader = static_cast<const r_debug*>(FindForeignDefinition("_r_debug"));
+  LoadedObject none;
+  FindAndCopy(0, none);
+}
+
+bool Find(uintptr_t address, LoadedObject& found) {
+  if (const std::optional<bool> answer = FindInCopy(address, found)) return *answer;
+  const fork_gate::Pass pass(kPatienceWithFork);
+  return pass && FindAndCopy(address, found);
+}
+
+}  // namespace seep::object_list
