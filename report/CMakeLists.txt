@@ -3,12 +3,25 @@ find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+# conda-forge has these two as headers, and Debian as libraries.
+add_library(seep_http INTERFACE)
+set(fmt fmt::fmt-header-only)
+if(NOT SEEP_PORTABLE)
+  pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  target_link_libraries(seep_http INTERFACE PkgConfig::httplib)
+  set(fmt fmt::fmt)
+endif()
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
+
+# Compiling a file is mostly reading the libraries' headers, so files share that.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+endif()
 
 add_library(seep_model STATIC
   model/frames.cc model/profile.cc model/short_name.cc model/suppression.cc model/units.cc)
-target_link_libraries(seep_model PUBLIC fmt::fmt tsl::robin_map)
+target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map)
 
 add_library(seep_read STATIC
   read/any_file.cc read/census_reader.cc read/change_log.cc
@@ -53,14 +66,21 @@ target_link_libraries(seep_write
 add_executable(seep
   cli/activity.cc cli/allocator.cc cli/attach_command.cc cli/child_process.cc cli/diff_command.cc
   cli/entry.cc cli/executable.cc cli/family.cc cli/formats.cc cli/graphviz.cc cli/inputs.cc
-  cli/launch.cc cli/leak_gate.cc cli/live_process.cc cli/main.cc cli/mirror.cc
-  cli/option_groups.cc cli/options.cc cli/output.cc cli/report_command.cc cli/run_command.cc
-  cli/serve_command.cc cli/shelf.cc cli/snapshot_command.cc cli/source.cc cli/terminal.cc
-  cli/top_command.cc)
+  cli/launch.cc cli/leak_gate.cc cli/live_process.cc cli/mirror.cc cli/output.cc
+  cli/report_command.cc cli/run_command.cc cli/serve_command.cc cli/shelf.cc
+  cli/snapshot_command.cc cli/source.cc cli/terminal.cc cli/top_command.cc
+  # Those that include CLI11 come last, to fall into one batch.
+  cli/completions.cc cli/main.cc cli/man_page.cc cli/option_groups.cc cli/options.cc
+  cli/suggestion.cc)
+set_target_properties(seep PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
 target_link_libraries(seep PRIVATE
   seep_analyze seep_inject seep_jvm_attach seep_read seep_symbolize seep_write CLI11::CLI11
-  PkgConfig::httplib PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})
+  seep_http PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})
 if(NOT SEEP_SANITIZE)
   add_dependencies(seep seep_runtime)
 endif()
 install(TARGETS seep RUNTIME DESTINATION bin)
+
+if(NOT SEEP_SANITIZE)
+  add_subdirectory(package)
+endif()

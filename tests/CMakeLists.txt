@@ -1,3 +1,11 @@
+# The portable build has only programs, for tests/package/old_glibc. They link as a user's would.
+if(SEEP_PORTABLE)
+  set(CMAKE_EXE_LINKER_FLAGS "")
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .so)
+  add_subdirectory(programs EXCLUDE_FROM_ALL)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -46,7 +54,7 @@ seep_tests(scenario
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/terminal_test.cc
-  LIBRARIES PkgConfig::httplib util)
+  LIBRARIES seep_http util)
 seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc
           hazard/evidence_test.cc hazard/life_cycle_test.cc hazard/names_test.cc
@@ -59,7 +67,9 @@ seep_tests(jvm
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
-  LIBRARIES PkgConfig::httplib ${CMAKE_DL_LIBS})
+  LIBRARIES seep_http ${CMAKE_DL_LIBS})
+
+seep_tests(package SOURCES package/install_test.cc package/portable_test.cc package/shell_test.cc)
 
 add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cc)
 target_link_libraries(fuzz_readers seep_analyze seep_read seep_write)

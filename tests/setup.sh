@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Shared by examples/demo, tests/run and .ci/run. Source it from the top of the checkout.
+# Shared by the project's scripts, which source it from the top of the checkout.
 
 readonly build=build
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/seep
 
 # Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
 # nothing, and CMake says what it lacks.
@@ -22,8 +23,21 @@ install_packages() {
 install_build_packages() {
   local jdk=()
   command -v javac >/dev/null || [[ -x ${JAVA_HOME:-}/bin/javac ]] || jdk=(default-jdk-headless)
-  install_packages cmake g++ make pkg-config libunwind-dev libdw-dev libcli11-dev libfmt-dev \
+  install_packages cmake g++ make pkg-config libdw-dev libcli11-dev libfmt-dev \
     nlohmann-json3-dev libprotozero-dev zlib1g-dev libcpp-httplib-dev robin-map-dev "${jdk[@]}" "$@"
+}
+
+# Takes a folder in the cache, and the packages of conda-forge to install there.
+fetch() {
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba on the PATH, to fetch ${*:2} from conda-forge." >&2
+    return 1
+  fi
+  CONDA_PKGS_DIRS=$cache/packages micromamba create -q -y -p "$cache/$1" -c conda-forge "${@:2}"
+}
+
+fetch_jdk() {
+  [[ -x $cache/jdk$1/bin/javac ]] || fetch "jdk$1" "openjdk=$1"
 }
 
 # Takes options for CMake.

@@ -14,7 +14,7 @@
 namespace seep {
 namespace {
 
-constexpr size_t kDeepestWrapper = 3;
+constexpr size_t kDeepestSplit = 3;
 constexpr double kNotableBytes = 256 << 10;
 
 // One stack on one side.
@@ -26,7 +26,7 @@ struct Holding {
 };
 
 using Pair = std::array<Holding, 2>;
-using Parts = std::vector<std::pair<Change, const Attribution*>>;
+using ChangeParts = std::vector<std::pair<Change, const Attribution*>>;
 
 // An offset means nothing in another build.
 std::set<std::string> RebuiltModules(const Profile& before, const Profile& after) {
@@ -56,7 +56,7 @@ class Comparison {
 
   Difference Run(const std::vector<Kind>& kinds) {
     Difference difference{Gather(0, kinds), Gather(1, kinds)};
-    std::map<std::string, Parts> by_site;
+    std::map<std::string, ChangeParts> by_site;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
       if (change.before.bytes + change.after.bytes == 0 ||
@@ -153,7 +153,7 @@ class Comparison {
     const auto& [stack, path, purpose, kind] = attribution;
     if (path.empty() || (!purpose.empty() && kind == Kind::kMalloc)) return nullptr;
     size_t depth = 0;
-    while (depth + 1 < std::min(path.size(), kDeepestWrapper) &&
+    while (depth + 1 < std::min(path.size(), kDeepestSplit) &&
            SoundsLikeAllocator(*stack[path[depth]]))
       ++depth;
     return stack[path[depth]];
@@ -165,7 +165,7 @@ class Comparison {
                        frame != nullptr ? NameOf(*frame) : std::string(attribution.jvm_purpose));
   }
 
-  static Change Summarise(const Parts& stacks) {
+  static Change Summarise(const ChangeParts& stacks) {
     Change site;
     for (const auto& [change, attribution] : stacks) site.Add(change);
     const auto& [leader, attribution] =

@@ -21,7 +21,7 @@ constexpr double kLongestIdle = 0.3;
 
 constexpr double kLongestBridgedGap = 0.125;
 
-Amount Difference(const Amount& a, const Amount& b) {
+Amount Minus(const Amount& a, const Amount& b) {
   return {a.bytes - b.bytes, a.blocks - b.blocks, a.variance - b.variance};
 }
 
@@ -138,9 +138,8 @@ Curve Curves::SumToEnd(std::span<const uint32_t> series) const {
   for (const uint32_t index : series) {
     Series::Point previous;
     for (const Series::Point& point : series_[index]->points) {
-      curve.live[moment_of_tick_[point.tick]] += Difference(point.live, previous.live);
-      curve.allocated[moment_of_tick_[point.tick]] +=
-          Difference(point.allocated, previous.allocated);
+      curve.live[moment_of_tick_[point.tick]] += Minus(point.live, previous.live);
+      curve.allocated[moment_of_tick_[point.tick]] += Minus(point.allocated, previous.allocated);
       previous = point;
     }
   }

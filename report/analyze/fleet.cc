@@ -10,11 +10,10 @@
 #include <unordered_map>
 
 #include "report/analyze/findings.h"
+#include "report/analyze/thresholds.h"
 
 namespace seep {
 namespace {
-
-constexpr size_t kMostListed = 8;
 
 void AddShares(std::vector<Share>& to, const std::vector<Share>& from) {
   for (const Share& share : from) {

@@ -12,7 +12,7 @@ namespace seep {
 namespace {
 
 constexpr size_t kMostMoments = 1000;
-constexpr size_t kFewestMoments = 8;
+constexpr size_t kFewestInHistory = 8;
 
 class Historian {
  public:
@@ -64,7 +64,7 @@ class Historian {
       return points;
     };
     size_t count = std::min(regular.size(), kMostMoments);
-    while (count > kFewestMoments && points_with(count) > most_points) count -= count / 8;
+    while (count > kFewestInHistory && points_with(count) > most_points) count -= count / 8;
 
     const size_t peak = PeakTick(subject_, members_);
     const size_t end = regular[EndOfRun(subject_)];

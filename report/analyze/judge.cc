@@ -16,6 +16,7 @@
 #include "report/analyze/remedies.h"
 #include "report/analyze/site_search.h"
 #include "report/analyze/sites.h"
+#include "report/analyze/thresholds.h"
 #include "report/analyze/trend.h"
 #include "report/analyze/turnover.h"
 #include "report/model/units.h"
@@ -23,11 +24,8 @@
 namespace seep {
 namespace {
 
-constexpr double kMiB = 1 << 20;
-
 // A site is worth listing beside the leaks if it holds this share of the heap.
 constexpr double kLargeShare = 0.02;
-constexpr size_t kMostListed = 8;
 
 // A JVM compiles, loads classes and sizes its collector's tables for minutes after it starts.
 bool IsBeyondWarmUp(std::string_view purpose, const Finding& finding, double growth,
@@ -64,7 +62,7 @@ class Judgement {
   Verdict Run() {
     verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
     verdict_.clock = profile_.clock();
-    verdict_.smallest_leak = timeline_.smallest_leak;
+    verdict_.smallest_leak = std::max(timeline_.smallest_leak, SmallestVisibleLeak());
     verdict_.memory = DrawUpLedger(subject_);
     using enum Verdict::Conclusion;
     if (!profile_.blind_spots.empty()) {
@@ -86,6 +84,13 @@ class Judgement {
   }
 
  private:
+  // One of fewer samples than this may not show at all.
+  double SmallestVisibleLeak() const {
+    if (timeline_.ticks.empty()) return 0;
+    return kSigmas * kSigmas *
+           static_cast<double>(profile_.ticks[timeline_.ticks[timeline_.shutdown]].interval);
+  }
+
   void FindAll(Kind kind) {
     Members rest = subject_.Of({kind});
     if (rest.empty()) return;

@@ -7,12 +7,11 @@
 #include "report/analyze/balance.h"
 #include "report/analyze/findings.h"
 #include "report/analyze/remedies.h"
+#include "report/analyze/thresholds.h"
 #include "report/model/units.h"
 
 namespace seep {
 namespace {
-
-constexpr double kMiB = 1 << 20;
 
 // Size classes and threads' caches make an allocator count this much more than was asked for.
 constexpr double kAllocatorSlack = 0.3;

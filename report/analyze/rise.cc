@@ -5,13 +5,11 @@
 #include <functional>
 #include <numeric>
 
+#include "report/analyze/thresholds.h"
+
 namespace seep {
 namespace {
 
-// One-sided p = 3e-5, which leaves room for testing hundreds of sites.
-constexpr double kSigmas = 4;
-// The first eighth of the run and the last window are not part of any rise.
-constexpr double kShareInRise = 0.75;
 // A gain of less than this share of the rise is a pause.
 constexpr double kNegligible = 0.02;
 
@@ -56,10 +54,21 @@ double Rise::Margin(size_t window) const {
   return std::max({kNegligible * bytes_, own_noise, 2 * GainError(window, floor_.last())});
 }
 
-bool Rise::IsSignificant() const {
+bool Rise::Matters() const {
   return bytes_ >= kShareInRise * timeline_.smallest_leak &&
-         curve_.live.back().bytes >= timeline_.smallest_leak &&
-         bytes_ >= kSigmas * GainError(from_, floor_.last());
+         curve_.live.back().bytes >= timeline_.smallest_leak;
+}
+
+bool Rise::IsSignificant() const {
+  return Matters() && bytes_ >= kSigmas * GainError(from_, floor_.last());
+}
+
+bool Rise::MayBeHiddenBySampling() const {
+  const double allocated =
+      curve_.allocated[floor_.moments.back()].bytes - curve_.allocated[floor_.moments[from_]].bytes;
+  const size_t last_third = floor_.last() - floor_.size() / 3;
+  return Matters() && bytes_ >= 0.9 * allocated && IsSustained() &&
+         Gain(last_third, floor_.last()) > kNegligible * bytes_;
 }
 
 // The deepest fall during the rise, or the second deepest of the run: one burst is not a habit.

@@ -27,6 +27,8 @@ class Rise {
 
   // Short of a leak, but its ups and downs are too large to call it level.
   bool MayBeHiddenByNoise() const;
+  // Too few samples to be significant, but they keep coming, and none has been freed.
+  bool MayBeHiddenBySampling() const;
 
   bool IsInSteps() const { return longest_pause_ >= 3; }
   double bytes() const { return bytes_; }
@@ -37,6 +39,7 @@ class Rise {
   double GainError(size_t from, size_t to) const {
     return curve_.ChangeError(floor_.moments[from], floor_.moments[to]);
   }
+  bool Matters() const;
   double Margin(size_t window) const;
   double OwnFluctuation() const;
   double LateStep() const;

@@ -187,6 +187,7 @@ class Search {
       Add(std::move(child), found);
     }
     if (trend.grows() && IsRelay(children, found, trend)) return {{{members}}};
+    if (trend.shape == Shape::kLevelled && IsShareOfRest(members, found)) return {.level = members};
     const bool replaced = SetAsideReplacements(members, found);
 
     if (found.leaks.empty()) {
@@ -200,6 +201,24 @@ class Search {
     }
     const bool many_leak = leaking_children >= kManyCallers && leaking_children > level_children;
     return MergeOrSplit(std::move(found), level, many_leak);
+  }
+
+  // A rare path into a cache has few samples, and chance may draw a line through them. It is no
+  // leak if it stays within sampling error of a fixed share of the other paths.
+  bool IsShareOfRest(const Members& members, const Explanation& found) const {
+    if (found.leaks.empty()) return false;
+    const Members leaking = MembersOf(found.leaks);
+    const Curve leak = Sum(leaking);
+    const Curve rest = Sum(Without(members, leaking));
+    const size_t end = std::min(leak.size(), rest.size()) - 1;
+    if (rest.bytes(end) < 4 * leak.bytes(end)) return false;
+    const double share = leak.bytes(end) / rest.bytes(end);
+    for (size_t moment = 0; moment < end; ++moment) {
+      const double error =
+          std::max(leak.ChangeError(moment, end), std::sqrt(leak.live[end].variance) / 2);
+      if (std::abs(leak.bytes(moment) - share * rest.bytes(moment)) > 3 * error) return false;
+    }
+    return true;
   }
 
   // Paths that take turns: each grows for a while and stops, and together they never do.

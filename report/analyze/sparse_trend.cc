@@ -5,12 +5,11 @@
 
 #include "report/analyze/floor.h"
 #include "report/analyze/line_fit.h"
+#include "report/analyze/thresholds.h"
 
 namespace seep {
 namespace {
 
-constexpr double kSigmas = 4;
-constexpr double kShareInRise = 0.75;
 // A leak shows in three gains at least, or in both if there are only three dumps.
 constexpr size_t kFewestGains = 3;
 constexpr double kLargestSingleGain = 0.7;
@@ -19,9 +18,9 @@ constexpr double kLargestSingleGain = 0.7;
 constexpr double kSlowestPace = 0.45;
 constexpr double kSlowestFinish = 0.3;
 
-class Judgement {
+class SparseJudgement {
  public:
-  Judgement(const Timeline& timeline, const Curve& curve)
+  SparseJudgement(const Timeline& timeline, const Curve& curve)
       : timeline_(timeline), curve_(curve), last_(curve.size() - 1) {
     for (const Amount& amount : curve.live) bytes_.push_back(amount.bytes);
     // The first dump may be from the midst of start-up.
@@ -114,7 +113,7 @@ class Judgement {
 }  // namespace
 
 Trend ClassifySparse(const Timeline& timeline, const Curve& curve) {
-  return Judgement(timeline, curve).Run();
+  return SparseJudgement(timeline, curve).Run();
 }
 
 }  // namespace seep

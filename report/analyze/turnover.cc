@@ -26,7 +26,9 @@ void WeighTurnover(const Subject& subject, size_t onset, Finding& finding) {
   const Kind kind = finding.site.kind;
   const std::vector<Census>& censuses = subject.profile.censuses;
   const size_t first = subject.CensusAt(subject.curves.timeline().ticks[onset]).value_or(0);
-  const size_t last = subject.CensusAt(finding.last_tick).value_or(0);
+  size_t last = subject.CensusAt(finding.last_tick).value_or(0);
+  // A carried count takes the samples' growth for real, which is what is in question.
+  if (kind == Kind::kMalloc && last > first && censuses[last].count_is_carried) --last;
   if (last <= first) {
     finding.shape = Shape::kMayBeReplacing;
     finding.notes.emplace_back(

@@ -37,7 +37,6 @@ void CatchInterrupts() {
     action.sa_flags = SA_RESTART;
     sigaction(number, &action, nullptr);
   }
-  std::signal(SIGPIPE, SIG_IGN);
 }
 
 // One line that is redrawn on a terminal. In a log, a line each time the wait has doubled.

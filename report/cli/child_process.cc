@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 
-int WaitFor(pid_t child, const sigset_t& signals) {
+int AwaitChild(pid_t child, const sigset_t& signals) {
   for (;;) {
     siginfo_t info{};
     const int signal = sigwaitinfo(&signals, &info);
@@ -62,7 +62,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   close(errors[1]);
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
-  const int status = WaitFor(result.pid, signals);
+  const int status = AwaitChild(result.pid, signals);
   result.outcome = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};

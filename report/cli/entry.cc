@@ -1,9 +1,12 @@
 #include "report/cli/entry.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <cstring>
 
+#include "interpose/base/newer_linux.h"
+#include "interpose/base/syscall_x86_64.h"
 #include "interpose/format/control.h"
 #include "interpose/inject/injection.h"
 #include "interpose/inject/target_files.h"
@@ -21,6 +24,17 @@ constexpr rlim_t kRoomForRecording = 64 << 10;
 
 bool HasGlibc(const Target& target) {
   return target.HasLibrary("libc.so.6") || target.HasLibrary("libc-2.");
+}
+
+// Distributions give old kernels newer calls, so the release does not tell.
+void CheckKernel() {
+  const Descriptor file(static_cast<int>(syscall(kMemfdCreate, "seep", 0)));
+  struct flock lock {};
+  if (file ? fcntl(file.get(), kGetFileLock, &lock) != 0 : errno == ENOSYS) {
+    throw Error(
+        "this kernel is too old to attach, which needs memfd_create and open file locks as in "
+        "Linux 3.17: start the program with seep run, or with LD_PRELOAD");
+  }
 }
 
 void CheckNotRecording(const Target& target) {
@@ -74,6 +88,7 @@ Loaded IntoJvm(const Target& target, const std::string& agent, const std::string
 
 void CheckEnterable(const Target& target) {
   if (target.pid() == getpid()) throw Error("process {} is seep itself", target.pid());
+  CheckKernel();
   target.CheckAccess();
   const Target::Status status = target.ReadStatus();
   if (status.state == 'T' || status.state == 't') {
@@ -94,7 +109,7 @@ void CheckEnterable(const Target& target) {
   }
   // That limit holds for the file in memory too.
   rlimit file_size{};
-  if (prlimit(target.pid(), RLIMIT_FSIZE, nullptr, &file_size) == 0 &&
+  if (syscall(kPrlimit, target.pid(), RLIMIT_FSIZE, nullptr, &file_size) == 0 &&
       file_size.rlim_cur < kRoomForRecording) {
     throw Error(
         "{} may write files of only {} bytes, too few for a recording: raise that with prlimit "
@@ -134,10 +149,11 @@ Entry Enter(const Target& target, const std::string& interval, const std::string
   std::optional<LiveRecording> recording;
   WaitFor(5s, [&] { return (recording = LiveRecording::Find(target)) || !target.IsAlive(); });
   if (!recording) {
-    throw Error("{} {}", target.Describe(),
-                target.IsAlive() ? "loaded seep, but no recording began. Attaching needs Linux "
-                                   "3.17, and the memfd_create system call"
-                                 : "has ended");
+    throw Error(
+        "{} {}", target.Describe(),
+        target.IsAlive()
+            ? "loaded seep, but no recording began. It must be allowed the memfd_create system call"
+            : "has ended");
   }
   recording->KeepAlive();
   return {std::move(*recording), way};

@@ -1,8 +1,8 @@
 #include "report/cli/graphviz.h"
 
-#include <sys/mman.h>
-
+#include <cstdio>
 #include <cstring>
+#include <memory>
 
 #include "report/cli/child_process.h"
 #include "report/cli/executable.h"
@@ -10,6 +10,15 @@
 #include "report/read/input_file.h"
 
 namespace seep {
+namespace {
+
+Descriptor TemporaryFile() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::tmpfile(), std::fclose);
+  if (!file) throw Error("cannot make a temporary file for Graphviz: {}", std::strerror(errno));
+  return Descriptor(dup(fileno(file.get())));
+}
+
+}  // namespace
 
 std::filesystem::path FindGraphviz() {
   const Executable dot = FindExecutable("dot");
@@ -22,8 +31,8 @@ std::filesystem::path FindGraphviz() {
 }
 
 std::string DrawWithGraphviz(const std::string& graph, const std::string& type) {
-  const Descriptor input(memfd_create("graph", MFD_CLOEXEC));
-  const Descriptor output(memfd_create("picture", MFD_CLOEXEC));
+  const Descriptor input = TemporaryFile();
+  const Descriptor output = TemporaryFile();
   Append(input, "Graphviz", graph);
   lseek(input.get(), 0, SEEK_SET);
   const ChildResult child = RunChild(FindGraphviz(), {"dot", "-T" + type}, [&] {

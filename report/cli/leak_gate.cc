@@ -2,15 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "report/cli/exit_status.h"
 #include "report/cli/output.h"
 
 namespace seep {
-namespace {
-
-constexpr int kLeakStatus = 23;  // as LeakSanitizer's
-constexpr int kNoVerdictStatus = 24;
-
-}  // namespace
 
 void LeakGate::Check(const Study& study) {
   using enum Verdict::Conclusion;
@@ -28,15 +23,15 @@ int LeakGate::Conclude() const {
   if (!failing_bytes_) return 0;
   if (most_leaked_ && *most_leaked_ >= *failing_bytes_) {
     Say(fmt::format("--fail-on-leak fails: {} leaked in one process.", FormatBytes(*most_leaked_)));
-    return kLeakStatus;
+    return exit_status::kLeak;
   }
   if (is_blind_) {
     Say("--fail-on-leak fails, since there is no verdict to go by.");
-    return kNoVerdictStatus;
+    return exit_status::kNoVerdict;
   }
   if (!has_stacks_) {
     Say("--fail-on-leak fails, since --focus and --ignore leave nothing to judge.");
-    return kNoVerdictStatus;
+    return exit_status::kNoVerdict;
   }
   if (most_leaked_) {
     Say(fmt::format("--fail-on-leak passes: no process leaked more than {}, which is less than {}.",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interpose/base/newer_linux.h"
 #include "report/read/recording_reader.h"
 
 namespace seep {
@@ -28,7 +29,7 @@ LiveProcess::LiveProcess(const Target& target) : root_(target.OpenRoot()) {
       continue;
     const std::string link =
         target.Path(file.path == executable ? "exe" : "map_files/" + file.range);
-    deleted_files_.emplace_back(open(link.c_str(), O_PATH | O_CLOEXEC));
+    deleted_files_.emplace_back(open(link.c_str(), kOpenPath | O_CLOEXEC));
   }
 }
 

@@ -1,23 +1,65 @@
 // The command line.
+#include <csignal>
 #include <iostream>
 #include <span>
 
 #include "interpose/format/quantity.h"
+#include "report/cli/exit_status.h"
 #include "report/cli/option_groups.h"
 #include "report/cli/options.h"
 #include "report/cli/output.h"
+#include "report/cli/self_description.h"
+#include "report/cli/suggestion.h"
 #include "report/model/error.h"
 #include "report/write/wording.h"
 
 namespace seep {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kUsageError = 2;
+using exit_status::kUsageError;
 
 int Fail(const std::string& message, int status) {
   Say(message);
   return status;
+}
+
+void Describe(CLI::App& app) {
+  app.set_version_flag("--version", "seep " SEEP_VERSION);
+  using Generator = std::string (*)(const CLI::App&);
+  const std::map<std::string, Generator> generators{
+      {"man", ManPage}, {"bash", BashCompletion}, {"zsh", ZshCompletion}};
+  app.add_option_function<std::string>(
+         "--generate",
+         [&app, generators](const std::string& name) {
+           std::cout << generators.at(name)(app);
+           throw CLI::Success();
+         },
+         "Print the man page, or a shell's completion")
+      ->type_name("man|bash|zsh")
+      ->check(CLI::IsMember(generators).description(""));
+  std::string footer =
+      "Examples:\n  seep run -- java -jar orders.jar\n  seep attach 4121 -d 10m\n  seep report "
+      "java.4121.seep -o leak.html\n  seep report --help\n\nExit status:";
+  for (const auto& [status, meaning] : exit_status::kMeanings) {
+    footer += fmt::format("\n  {:<10}{}", status, meaning);
+  }
+  app.footer(footer);
+}
+
+std::string Explain(const CLI::App& app, const CLI::ParseError& error) {
+  const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
+  // An unknown word is often the reason for another complaint.
+  if (const std::vector<std::string> unknown = app.remaining(); !unknown.empty()) {
+    return unknown[0].starts_with('-') ? ExplainUnknownOption(app, unknown[0])
+                                       : ExplainUnknownCommand(app, unknown[0]);
+  }
+  if (const std::vector<std::string> unknown = command.remaining(); !unknown.empty()) {
+    if (unknown[0].starts_with('-')) return ExplainUnknownOption(command, unknown[0]);
+    if (command.get_name() == "diff") {
+      return "seep diff compares two files. For a series of dumps, use seep report.";
+    }
+  }
+  return fmt::format("{}. See {} --help.", error.what(), FullName(command));
 }
 
 // As the parser takes them. It cannot tell that a size after --fail-on-leak belongs to that.
@@ -30,6 +72,10 @@ std::vector<std::string> Reversed(std::span<char*> arguments) {
       words.emplace_back(argument);
     }
   }
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   return {words.rbegin(), words.rend()};
 }
 
@@ -38,7 +84,6 @@ int Main(int argc, char** argv) {
       "Finds native memory leaks in JVM and C++ processes: what leaks, how fast, and from which "
       "line.",
       "seep");
-  app.set_version_flag("--version", "seep " SEEP_VERSION);
   app.require_subcommand(0, 1);
   RunOptions run_options;
   AttachOptions attach_options;
@@ -56,24 +101,20 @@ int Main(int argc, char** argv) {
   const CLI::App* report = AddCommand(app, report_options);
   const CLI::App* top = AddCommand(app, top_options);
   const CLI::App* serve = AddCommand(app, serve_options);
+  Describe(app);
 
   // All after the first "--" is the command, whatever it looks like.
   char** const end = argv + argc;
   const bool is_run = argc > 1 && std::string_view(argv[1]) == run->get_name();
   char** const dashes = is_run ? std::find(argv, end, std::string_view("--")) : end;
+  // A reader such as head may leave early. The command of `run` must inherit what seep did.
+  if (!is_run) std::signal(SIGPIPE, SIG_IGN);
   try {
     app.parse(Reversed({argv + 1, dashes}));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const std::string command =
-        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    if (diff->parsed() && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr &&
-        !diff->remaining().empty() && !diff->remaining()[0].starts_with('-')) {
-      return Fail("seep diff compares two files. For a series of dumps, use seep report.",
-                  kUsageError);
-    }
-    return Fail(std::string(error.what()) + ". See seep " + command + "--help.", kUsageError);
+    return Fail(Explain(app, error), kUsageError);
   }
   if (attach->parsed()) return AttachCommand(attach_options);
   if (detach->parsed()) return DetachCommand(detach_options);
@@ -100,12 +141,14 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return seep::Main(argc, argv);
+    const int status = seep::Main(argc, argv);
+    seep::FlushStandardOutput();
+    return status;
   } catch (const seep::Error& error) {
     seep::Say(error.what());
     for (const std::string& line : error.lines()) std::cerr << seep::Printable(line) << '\n';
   } catch (const std::exception& error) {
     seep::Say(error.what());
   }
-  return seep::kFailure;
+  return seep::exit_status::kFailure;
 }

@@ -37,6 +37,36 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
 
 }  // namespace
 
+std::string FullName(const CLI::App& command) {
+  return command.get_parent() == nullptr ? command.get_name() : "seep " + command.get_name();
+}
+
+std::vector<std::string> FlagsOf(const CLI::Option& option) {
+  std::vector<std::string> flags;
+  for (const std::string& name : option.get_snames()) flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) flags.push_back("--" + name);
+  return flags;
+}
+
+bool TakesValue(const CLI::Option& option) { return option.get_items_expected_max() > 0; }
+
+std::vector<std::string> ChoicesOf(const CLI::Option& option) {
+  std::vector<std::string> words;
+  if (option.check_lname("format")) {
+    for (const auto& [name, format] : FormatsByName()) words.push_back(name);
+  } else if (option.check_lname("view")) {
+    for (const ViewKind kind : kViewKinds) words.emplace_back(ViewKey(kind));
+  } else if (option.check_lname("kind")) {
+    for (const Kind kind : kKindsWithSites) words.emplace_back(KindKey(kind));
+    words.emplace_back("all");
+  } else if (option.check_lname("allocator")) {
+    words = {"jemalloc", "tcmalloc", "mimalloc"};
+  } else if (option.get_type_name() == "TIME") {
+    words = {"start", "peak", "end"};
+  }
+  return words;
+}
+
 void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options) {
   command
       .add_option("--package", options.own_prefixes,

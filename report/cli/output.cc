@@ -1,6 +1,7 @@
 #include "report/cli/output.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -43,6 +44,14 @@ Format ChooseFormat(const OutputOptions& options) {
 
 void Say(const std::string& message) { std::cerr << "seep: " << Printable(message) << '\n'; }
 
+void FlushStandardOutput() {
+  if (std::cout.flush()) return;
+  const int error = errno;
+  pollfd reader{STDOUT_FILENO};
+  if (poll(&reader, 1, 0) == 1 && (reader.revents & (POLLERR | POLLHUP)) != 0) return;
+  throw Error("cannot write to standard output: {}", std::strerror(error));
+}
+
 ReportOutput::ReportOutput(const OutputOptions& options, const std::vector<std::string>& inputs)
     : path_(options.path == "-" ? "" : options.path), format_(ChooseFormat(options)) {
   if (PeekHeader(path_)) throw Error("{} is a recording, and -o would overwrite it", path_);
@@ -66,9 +75,10 @@ std::ostream& ReportOutput::Open() {
 }
 
 void ReportOutput::Close() {
-  if (!(path_.empty() ? std::cout : file_).flush()) {
-    throw Error("cannot write {}: {}", path_.empty() ? "to standard output" : path_,
-                std::strerror(errno));
+  if (path_.empty()) {
+    FlushStandardOutput();
+  } else if (!file_.flush() && errno != EPIPE) {
+    throw Error("cannot write {}: {}", path_, std::strerror(errno));
   }
 }
 

@@ -15,6 +15,9 @@ namespace seep {
 // One line on standard error.
 void Say(const std::string& message);
 
+// Throws Error if any of it was lost, unless its reader has left.
+void FlushStandardOutput();
+
 // A report, to a file or to standard output. All throw Error.
 class ReportOutput {
  public:

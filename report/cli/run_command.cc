@@ -8,6 +8,7 @@
 #include "report/cli/child_process.h"
 #include "report/cli/commands.h"
 #include "report/cli/executable.h"
+#include "report/cli/exit_status.h"
 #include "report/cli/family.h"
 #include "report/cli/inputs.h"
 #include "report/cli/launch.h"
@@ -24,16 +25,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As a shell has them.
-constexpr int kNotExecutable = 126;
-constexpr int kNotFound = 127;
-constexpr int kFirstSignalStatus = 128;
-
 int CannotRun(const std::string& name, int error) {
   const bool searched = error == ENOENT && name.find('/') == std::string::npos;
   Say(fmt::format("cannot run {}: {}", name,
                   searched ? "command not found" : std::strerror(error)));
-  return error == ENOENT ? kNotFound : kNotExecutable;
+  return error == ENOENT ? exit_status::kNotFound : exit_status::kNotExecutable;
 }
 
 // The command may have executed another program, and so have recorded under another name.
@@ -151,8 +147,12 @@ int RunCommand(const RunOptions& options) {
     Say(error.what());
     gate.NoteNoVerdict();
   }
+  if (child.outcome.signal == SIGSYS) {
+    Say("SIGSYS comes from a seccomp filter. If the command runs well without seep, the filter "
+        "must allow seep's system calls, which the manual lists under limits.");
+  }
   const int gate_status = gate.Conclude();
-  if (child.outcome.signal != 0) return kFirstSignalStatus + child.outcome.signal;
+  if (child.outcome.signal != 0) return exit_status::kFirstSignal + child.outcome.signal;
   return child.outcome.exit_status != 0 ? child.outcome.exit_status : gate_status;
 }
 

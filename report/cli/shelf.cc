@@ -7,6 +7,7 @@
 #include <deque>
 #include <sstream>
 
+#include "interpose/base/newer_linux.h"
 #include "interpose/format/environment.h"
 #include "report/analyze/fleet.h"
 #include "report/cli/inputs.h"
@@ -35,7 +36,8 @@ std::vector<Shelf::File> Shelf::List(const std::string& only) {
     const std::string name = entry.path().filename();
     if (entry.path().extension() != format::kExtension || (!only.empty() && name != only)) continue;
     // O_PATH opens no device or pipe, and with O_NOFOLLOW it stands for a link itself.
-    File file{name, Descriptor(open(entry.path().c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC))};
+    File file{name, Descriptor(open(entry.path().c_str(),
+                                    kOpenPath | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC))};
     struct stat status {};
     if (fstat(file.descriptor.get(), &status) != 0) continue;
     if (!S_ISREG(status.st_mode)) {

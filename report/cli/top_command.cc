@@ -95,7 +95,8 @@ int TopCommand(const TopOptions& options) {
   if (IsTerminal(STDOUT_FILENO)) {
     Interact(watch);
   } else {
-    for (; options.frames > 0 && watch.IsRunning() && !watch.HasShownEnough(); watch.Refresh()) {
+    for (; options.frames > 0 && std::cout && watch.IsRunning() && !watch.HasShownEnough();
+         watch.Refresh()) {
       PrintFrame(watch);
       std::cout << '\n';
       std::this_thread::sleep_for(watch.TimeLeft());

@@ -48,9 +48,9 @@ bool LooksLikeJava(std::string_view name) {
                                      std::isdigit(static_cast<unsigned char>(name.back())) == 0);
 }
 
-class Reader {
+class CollapsedReader {
  public:
-  explicit Reader(InputFile& file) : file_(file) {}
+  explicit CollapsedReader(InputFile& file) : file_(file) {}
 
   Profile Run() {
     ImportBuilder::Moment moment{file_.name()};
@@ -136,6 +136,6 @@ class Reader {
 
 }  // namespace
 
-Profile ReadCollapsed(InputFile& file) { return Reader(file).Run(); }
+Profile ReadCollapsed(InputFile& file) { return CollapsedReader(file).Run(); }
 
 }  // namespace seep

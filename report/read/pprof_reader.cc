@@ -23,9 +23,9 @@ using protozero::data_view;
 
 // The numbers of a message that has nothing else, by their tags.
 template <typename Tag>
-class Numbers {
+class NumberFields {
  public:
-  explicit Numbers(data_view message) {
+  explicit NumberFields(data_view message) {
     ForEachField<Tag>(message, [this](Tag name, const Field& field) {
       const auto tag = static_cast<uint32_t>(name);
       if (tag < values_.size()) values_[tag] = field.number;
@@ -76,9 +76,9 @@ bool IsJvmSource(std::string_view file) {
   return file.ends_with(".java") || file.ends_with(".kt") || file.ends_with(".scala");
 }
 
-class Reader {
+class PprofReader {
  public:
-  explicit Reader(InputFile& file) : name_(file.name()), bytes_(file.ReadAll()) {}
+  explicit PprofReader(InputFile& file) : name_(file.name()), bytes_(file.ReadAll()) {}
 
   // Tables may come in any order, so each has a pass of its own.
   Profile Run() {
@@ -124,7 +124,7 @@ class Reader {
   const std::string& Text(uint64_t index) { return Element(strings_, index, "string index"); }
 
   std::string TypeOf(const Field& field) {
-    const Numbers<pprof::ValueType> type(field.bytes);
+    const NumberFields<pprof::ValueType> type(field.bytes);
     return Text(type[pprof::ValueType::kType]) + "/" + Text(type[pprof::ValueType::kUnit]);
   }
 
@@ -147,7 +147,7 @@ class Reader {
 
   void TakeFunction(data_view message) {
     using enum pprof::Function;
-    const Numbers<pprof::Function> function(message);
+    const NumberFields<pprof::Function> function(message);
     std::string name = Text(function[function[kName] != 0 ? kName : kSystemName]);
     if (name.starts_with("_Z") || Text(function[kSystemName]).starts_with("_Z")) {
       name = ShortName(Demangle(name));
@@ -158,7 +158,7 @@ class Reader {
 
   void TakeMapping(data_view message) {
     using enum pprof::Mapping;
-    const Numbers<pprof::Mapping> mapping(message);
+    const NumberFields<pprof::Mapping> mapping(message);
     const std::string& path = Text(mapping[kFileName]);
     const size_t module = builder_.ModuleAt(path, BuildIdFrom(Text(mapping[kBuildId])));
     if (mappings_.empty() && FileName(path).find(".so") == std::string::npos) {
@@ -171,7 +171,7 @@ class Reader {
 
   void TakeLocation(data_view message) {
     using enum pprof::Location;
-    const Numbers<pprof::Location> numbers(message);
+    const NumberFields<pprof::Location> numbers(message);
     const Mapping mapping = numbers[kMappingId] == 0
                                 ? Mapping{builder_.ModuleAt(""), 0, 0}
                                 : Lookup(mappings_, numbers[kMappingId], "mapping id");
@@ -179,7 +179,7 @@ class Reader {
                       numbers[kAddress] - mapping.start + mapping.offset};
     ForEachField<pprof::Location>(message, [&](auto tag, const Field& field) {
       if (tag != kLine) return;
-      const Numbers<pprof::Line> line(field.bytes);
+      const NumberFields<pprof::Line> line(field.bytes);
       if (location.positions.size() == kMaxStackDepth) throw Malformed{"number of inlined frames"};
       location.positions.push_back(
           Lookup(functions_, line[pprof::Line::kFunctionId], "function id"));
@@ -221,7 +221,7 @@ class Reader {
       if (tag == pprof::Sample::kLocationId) AppendNumbers(field, ids_);
       if (tag == pprof::Sample::kValue) AppendNumbers(field, values_);
       if (tag != pprof::Sample::kLabel) return;
-      const Numbers<pprof::Label> label(field.bytes);
+      const NumberFields<pprof::Label> label(field.bytes);
       const std::string& key = Text(label[pprof::Label::kKey]);
       if (key == "thread" || key == "thread name") thread = Text(label[pprof::Label::kText]);
       if (key == "kind") resource = ResourceOf(Text(label[pprof::Label::kText]));
@@ -263,7 +263,7 @@ Profile ReadPprof(InputFile& file) {
                 file.name());
   }
   try {
-    return Reader(file).Run();
+    return PprofReader(file).Run();
   } catch (const Malformed& malformed) {
     throw Error("{} is not a seep recording, nor a whole pprof file: it has an invalid {}",
                 file.name(), malformed.what);

@@ -28,7 +28,7 @@ struct Edge {
 };
 
 // Graphviz reads "\N" as an escape, and "&lt;" as an entity.
-std::string Escaped(std::string_view text) {
+std::string DotEscaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     if (c == '\\' || c == '"') escaped += '\\';
@@ -98,7 +98,7 @@ graph [fontname="sans-serif" labelloc=t labeljust=l label="{}\l{}\l{}"];
 node [fontname="sans-serif" shape=box style="filled,rounded" color="#5d6775"];
 edge [fontname="sans-serif" fontsize=10 color="#5d6775"];
 )",
-      Escaped(chart.title), Escaped(chart.headline),
+      DotEscaped(chart.title), DotEscaped(chart.headline),
       std::cmp_less(nodes.size(), count)
           ? fmt::format("{} of {} functions are shown. A dotted call passes through others.\\l",
                         nodes.size(), count)
@@ -111,7 +111,7 @@ edge [fontname="sans-serif" fontsize=10 color="#5d6775"];
     const std::string with_callees =
         flat.bytes() == cumulative.bytes() ? "" : "\\n" + figures(cumulative) + " in all";
     out << fmt::format("f{} [label=\"{}{}{}\" fontsize={:.0f} fillcolor=\"{}\"];\n", function,
-                       Escaped(Clipped(chart.functions[function].name, kLongestName)), own,
+                       DotEscaped(Clipped(chart.functions[function].name, kLongestName)), own,
                        with_callees, 10 + 14 * std::sqrt(Weight(flat) / whole),
                        chart.is_difference ? ColourOfChange(cumulative, whole)
                                            : Blend(kGrown, std::sqrt(Weight(flat) / whole)));

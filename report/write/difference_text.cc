@@ -11,7 +11,7 @@
 namespace seep {
 namespace {
 
-constexpr size_t kMostSites = 15;
+constexpr size_t kMostListedChanges = 15;
 constexpr size_t kMostWithinError = 5;
 
 void WriteSites(std::string_view heading, const std::vector<Change>& sites, size_t most,
@@ -46,8 +46,8 @@ void WriteText(const Difference& difference, std::ostream& out) {
   std::ranges::reverse(shrunk);
   std::ranges::stable_sort(unclear, std::greater{},
                            [](const Change& site) { return std::abs(site.bytes()); });
-  WriteSites("Grew", grown, kMostSites, lines);
-  WriteSites("Shrank", shrunk, kMostSites, lines);
+  WriteSites("Grew", grown, kMostListedChanges, lines);
+  WriteSites("Shrank", shrunk, kMostListedChanges, lines);
   WriteSites("Within sampling error", unclear, kMostWithinError, lines);
 
   const std::vector<LedgerRow> rows = LedgerRows(difference);

@@ -18,7 +18,7 @@ constexpr double kRowHeight = 18;
 constexpr double kNarrowest = 0.5;
 constexpr double kCharacterWidth = 7.25;
 
-std::string Escaped(std::string_view text) {
+std::string XmlEscaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
@@ -46,7 +46,7 @@ class Painter {
 <text x="{2}" y="44" font-family="sans-serif" fill="#5d6775">{4}</text>
 {5}</svg>
 )",
-        kWidth, height, kMargin, Escaped(chart_.title), Escaped(chart_.headline), boxes_);
+        kWidth, height, kMargin, XmlEscaped(chart_.title), XmlEscaped(chart_.headline), boxes_);
   }
 
  private:
@@ -87,11 +87,11 @@ class Painter {
     const double y = kTop + static_cast<double>(row) * kRowHeight;
     boxes_ += fmt::format(
         R"svg(<g><title>{} ({})</title><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" rx="2" fill="{}"/>)svg",
-        Escaped(name), figures, x, y, std::max(width - 1, kNarrowest), kRowHeight - 1, colour);
+        XmlEscaped(name), figures, x, y, std::max(width - 1, kNarrowest), kRowHeight - 1, colour);
     const auto room = static_cast<size_t>(std::max(0.0, width - 8) / kCharacterWidth);
     if (room >= 3) {
       boxes_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 4, y + 13,
-                            Escaped(Clipped(name, room)));
+                            XmlEscaped(Clipped(name, room)));
     }
     boxes_ += "</g>\n";
   }

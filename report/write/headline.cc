@@ -3,11 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstring>
 
 namespace seep {
 namespace {
+
+// By the numbers of x86-64. sigabbrev_np came only with glibc 2.32.
+std::string SignalName(size_t number) {
+  constexpr std::array kNames = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+  return number - 1 < kNames.size() ? fmt::format("SIG{}", kNames[number - 1])
+                                    : fmt::format("signal {}", number);
+}
 
 std::string Fate(const Process& process, double recorded_seconds) {
   const std::string duration =
@@ -23,10 +33,7 @@ std::string Fate(const Process& process, double recorded_seconds) {
                        duration);
   }
   if (process.outcome && process.outcome->signal != 0) {
-    const char* name = sigabbrev_np(process.outcome->signal);
-    return fmt::format("ran {} and was killed ({})", duration,
-                       name != nullptr ? fmt::format("SIG{}", name)
-                                       : fmt::format("signal {}", process.outcome->signal));
+    return fmt::format("ran {} and was killed ({})", duration, SignalName(process.outcome->signal));
   }
   if (process.outcome && process.outcome->exit_status != 0) {
     return fmt::format("ran {} and exited with status {}", duration, process.outcome->exit_status);

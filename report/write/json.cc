@@ -11,15 +11,15 @@
 namespace seep {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 
-std::string Dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+std::string Dump(const OrderedJson& json, int indent = -1) {
+  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
-Json FrameJson(const Frame& frame) {
+OrderedJson FrameJson(const Frame& frame) {
   return {{"function", frame.function},
           {"file", frame.file},
           {"line", frame.line},
@@ -32,7 +32,7 @@ Json FrameJson(const Frame& frame) {
 class SiteStream {
  public:
   // The list is empty in `document`.
-  SiteStream(const Json& document, std::ostream& out) : out_(out) {
+  SiteStream(const OrderedJson& document, std::ostream& out) : out_(out) {
     const std::string text = Dump(document, 2);
     const size_t end = text.rfind(']');
     out_ << text.substr(0, end);
@@ -42,7 +42,7 @@ class SiteStream {
   SiteStream& operator=(const SiteStream&) = delete;
   ~SiteStream() { out_ << ending_ << '\n'; }
 
-  void Add(const Json& site, const Stack& stack) {
+  void Add(const OrderedJson& site, const Stack& stack) {
     std::string text = std::exchange(separator_, ",\n") + Dump(site);
     text.back() = ',';
     text += "\"stack\":[";
@@ -61,22 +61,22 @@ class SiteStream {
   FlatMap<const Frame*, std::string> frames_;
 };
 
-Json SharesJson(const std::vector<Share>& shares) {
-  Json list = Json::array();
+OrderedJson SharesJson(const std::vector<Share>& shares) {
+  OrderedJson list = OrderedJson::array();
   for (const Share& share : shares) {
     list.push_back({{"name", share.name}, {"bytes", std::llround(share.bytes)}});
   }
   return list;
 }
 
-Json AmountJson(const Amount& amount) {
+OrderedJson AmountJson(const Amount& amount) {
   return {{"bytes", std::llround(amount.bytes)},
           {"bytes_error", std::llround(amount.Error())},
           {"blocks", std::llround(amount.blocks)}};
 }
 
-Json SiteJson(const Site& site, const Json& details = Json::object()) {
-  Json json = {{"site", site.name}, {"kind", KindKey(site.kind)}};
+OrderedJson SiteJson(const Site& site, const OrderedJson& details = OrderedJson::object()) {
+  OrderedJson json = {{"site", site.name}, {"kind", KindKey(site.kind)}};
   json.update(AmountJson(site.amount));
   json.update(details);
   json["lines"] = SharesJson(site.lines);
@@ -84,8 +84,8 @@ Json SiteJson(const Site& site, const Json& details = Json::object()) {
   return json;
 }
 
-Json RangesJson(const Finding& finding) {
-  Json json = Json::object();
+OrderedJson RangesJson(const Finding& finding) {
+  OrderedJson json = OrderedJson::object();
   if (finding.usage) {
     json = {{"resident_bytes", std::llround(finding.usage->resident)},
             {"swapped_bytes", std::llround(finding.usage->swapped)},
@@ -106,11 +106,11 @@ Json RangesJson(const Finding& finding) {
   return json;
 }
 
-Json FindingsJson(const std::vector<Finding>& findings, const Clock& clock) {
-  Json list = Json::array();
+OrderedJson FindingsJson(const std::vector<Finding>& findings, const Clock& clock) {
+  OrderedJson list = OrderedJson::array();
   for (const Finding& finding : findings) {
     const double rate = std::round(finding.bytes_per_second * 1000) / 1000;
-    Json details = {
+    OrderedJson details = {
         {"bytes_per_second", clock.counts_dumps ? 0 : rate},
         {"shape", ShapeKey(finding.shape)},
         {"since_seconds", clock.counts_dumps ? 0 : clock.origin + finding.since_seconds},
@@ -120,22 +120,23 @@ Json FindingsJson(const std::vector<Finding>& findings, const Clock& clock) {
     if (!finding.suppression.empty()) details["suppression"] = finding.suppression;
     if (!finding.replicas.empty()) details["replicas"] = SharesJson(finding.replicas);
     details.update(RangesJson(finding));
-    Json& stack = list.emplace_back(SiteJson(finding.site, details))["stack"] = Json::array();
+    OrderedJson& stack = list.emplace_back(SiteJson(finding.site, details))["stack"] =
+        OrderedJson::array();
     for (const Frame* frame : finding.site.stack) stack.push_back(FrameJson(*frame));
   }
   return list;
 }
 
-Json ProcessJson(const Profile& profile, double seconds) {
+OrderedJson ProcessJson(const Profile& profile, double seconds) {
   const Process& process = profile.process;
-  Json json = {{"pid", process.pid},
-               {"program", process.program},
-               {"command_line", process.command_line},
-               {"start_unix_seconds", process.start_unix_seconds},
-               {"recorded_seconds", profile.clock().counts_dumps ? 0 : seconds},
-               {"allocator", process.allocator},
-               {"runtime", process.runtime},
-               {"began_late", process.began_late}};
+  OrderedJson json = {{"pid", process.pid},
+                      {"program", process.program},
+                      {"command_line", process.command_line},
+                      {"start_unix_seconds", process.start_unix_seconds},
+                      {"recorded_seconds", profile.clock().counts_dumps ? 0 : seconds},
+                      {"allocator", process.allocator},
+                      {"runtime", process.runtime},
+                      {"began_late", process.began_late}};
   if (process.outcome && process.outcome->signal != 0) json["signal"] = process.outcome->signal;
   if (process.outcome && process.outcome->signal == 0) {
     json["exit_status"] = process.outcome->exit_status;
@@ -143,16 +144,18 @@ Json ProcessJson(const Profile& profile, double seconds) {
   return json;
 }
 
-Json HeadroomJson(const Headroom& headroom) {
-  Json json = {{"limit", std::llround(headroom.limit)}, {"used", std::llround(headroom.used)}};
+OrderedJson HeadroomJson(const Headroom& headroom) {
+  OrderedJson json = {{"limit", std::llround(headroom.limit)},
+                      {"used", std::llround(headroom.used)}};
   if (headroom.seconds_left) json["seconds_left"] = *headroom.seconds_left;
   return json;
 }
 
-Json MemoryJson(const Ledger& ledger, const Clock& clock) {
-  Json json = {
-      {"rss", ledger.last().resident}, {"parts", Json::object()}, {"unmeasured", Json::array()}};
-  Json history = {{"seconds", Json::array()}, {"rss", Json::array()}};
+OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
+  OrderedJson json = {{"rss", ledger.last().resident},
+                      {"parts", OrderedJson::object()},
+                      {"unmeasured", OrderedJson::array()}};
+  OrderedJson history = {{"seconds", OrderedJson::array()}, {"rss", OrderedJson::array()}};
   for (const Balance& balance : ledger.history) {
     history["seconds"].push_back(clock.origin + balance.seconds);
     history["rss"].push_back(balance.resident);
@@ -166,7 +169,7 @@ Json MemoryJson(const Ledger& ledger, const Clock& clock) {
         part == kMallocLive || part == kMappedFiles || part == kSeep || part == kUnexplained;
     if (!ledger.is_measured && (!is_estimated || ledger.history.empty()))
       json["unmeasured"].push_back(key);
-    Json& values = history["parts"][key] = Json::array();
+    OrderedJson& values = history["parts"][key] = OrderedJson::array();
     for (const Balance& balance : ledger.history) values.push_back(balance.parts[part]);
   }
   if (!ledger.is_measured) return json;
@@ -180,22 +183,22 @@ Json MemoryJson(const Ledger& ledger, const Clock& clock) {
   return json;
 }
 
-Json ViewJson(const View& view, const Clock& clock) {
-  Json json = {{"name", ViewKey(view.kind)},
-               {"seconds", clock.counts_dumps ? 0 : clock.origin + view.seconds}};
+OrderedJson ViewJson(const View& view, const Clock& clock) {
+  OrderedJson json = {{"name", ViewKey(view.kind)},
+                      {"seconds", clock.counts_dumps ? 0 : clock.origin + view.seconds}};
   json.update(AmountJson(view.total));
-  json["sites"] = Json::array();
+  json["sites"] = OrderedJson::array();
   return json;
 }
 
-Json ReplicaJson(const Replica& replica) {
+OrderedJson ReplicaJson(const Replica& replica) {
   return {{"file", replica.profile->path},
           {"verdict", ConclusionKey(replica.verdict.conclusion)},
           {"process", ProcessJson(*replica.profile, replica.verdict.seconds)},
           {"rss", replica.verdict.memory.last().resident}};
 }
 
-Json ChangeJson(const Change& change) {
+OrderedJson ChangeJson(const Change& change) {
   return {{"bytes", std::llround(change.bytes())},
           {"bytes_error", std::llround(change.Error())},
           {"within_error", change.IsWithinError()},
@@ -204,8 +207,8 @@ Json ChangeJson(const Change& change) {
           {"bytes_after", std::llround(change.after.bytes)}};
 }
 
-Json SideJson(const Difference::Side& side) {
-  Json memory = MemoryJson(side.memory, side.profile.clock());
+OrderedJson SideJson(const Difference::Side& side) {
+  OrderedJson memory = MemoryJson(side.memory, side.profile.clock());
   memory.erase("history");
   return {{"file", side.profile.path},
           {"process", ProcessJson(side.profile, side.seconds)},
@@ -215,10 +218,10 @@ Json SideJson(const Difference::Side& side) {
 }  // namespace
 
 void WriteJson(const Difference& difference, std::ostream& out) {
-  Json json = {{"schema", kSchema},
-               {"before", SideJson(difference.before)},
-               {"after", SideJson(difference.after)},
-               {"total", ChangeJson(difference.total)}};
+  OrderedJson json = {{"schema", kSchema},
+                      {"before", SideJson(difference.before)},
+                      {"after", SideJson(difference.after)},
+                      {"total", ChangeJson(difference.total)}};
   if (HasLedgers(difference)) {
     const Balance before = difference.before.memory.last();
     const Balance after = difference.after.memory.last();
@@ -229,10 +232,11 @@ void WriteJson(const Difference& difference, std::ostream& out) {
     }
   }
   json["warnings"] = difference.warnings;
-  json["changes"] = Json::array();
+  json["changes"] = OrderedJson::array();
   SiteStream changes(json, out);
   for (const Change& site : difference.sites) {
-    Json change{{"site", site.site}, {"kind", KindKey(site.kind)}, {"status", StatusKey(site)}};
+    OrderedJson change{
+        {"site", site.site}, {"kind", KindKey(site.kind)}, {"status", StatusKey(site)}};
     change.update(ChangeJson(site));
     changes.Add(change, *site.stack);
   }
@@ -242,18 +246,18 @@ void WriteJson(const Report& report, std::ostream& out) {
   const Profile& profile = report.profile;
   const Verdict& verdict = report.verdict;
   const Clock& clock = verdict.clock;
-  Json json = {{"schema", kSchema},
-               {"verdict", ConclusionKey(verdict.conclusion)},
-               {"process", ProcessJson(profile, verdict.seconds)},
-               {"suspects", FindingsJson(verdict.suspects, clock)},
-               {"undecided", FindingsJson(verdict.undecided, clock)},
-               {"steady", FindingsJson(verdict.steady, clock)},
-               {"suppressed", FindingsJson(verdict.suppressed, clock)},
-               {"filtered_leaks", verdict.filtered_leaks},
-               {"memory", MemoryJson(verdict.memory, clock)},
-               {"stacks", {{"complete_share", verdict.complete_share}}},
-               {"marks", Json::array()},
-               {"warnings", verdict.warnings}};
+  OrderedJson json = {{"schema", kSchema},
+                      {"verdict", ConclusionKey(verdict.conclusion)},
+                      {"process", ProcessJson(profile, verdict.seconds)},
+                      {"suspects", FindingsJson(verdict.suspects, clock)},
+                      {"undecided", FindingsJson(verdict.undecided, clock)},
+                      {"steady", FindingsJson(verdict.steady, clock)},
+                      {"suppressed", FindingsJson(verdict.suppressed, clock)},
+                      {"filtered_leaks", verdict.filtered_leaks},
+                      {"memory", MemoryJson(verdict.memory, clock)},
+                      {"stacks", {{"complete_share", verdict.complete_share}}},
+                      {"marks", OrderedJson::array()},
+                      {"warnings", verdict.warnings}};
   if (verdict.complete_java_share)
     json["stacks"]["complete_java_share"] = *verdict.complete_java_share;
   for (const Mark& mark : profile.marks) {

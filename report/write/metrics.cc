@@ -12,7 +12,7 @@
 namespace seep {
 namespace {
 
-constexpr size_t kMostSites = 10;
+constexpr size_t kMostSitesInMetrics = 10;
 constexpr size_t kLongestLabel = 255;
 
 struct Gauge {
@@ -68,11 +68,11 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
   if (verdict.memory.memory_limit) set(kLimit, verdict.memory.memory_limit->limit);
   for (size_t rank = 0; const Site& site : report.view().sites) {
     set(kSite, std::round(site.amount.bytes),
-        rank++ < kMostSites ? labels_of(site)
-                            : Label("site", "other") + "," + Label("kind", "any"));
+        rank++ < kMostSitesInMetrics ? labels_of(site)
+                                     : Label("site", "other") + "," + Label("kind", "any"));
   }
   set(kLeaks, static_cast<double>(verdict.suspects.size()));
-  for (size_t rank = 0; rank < std::min(verdict.suspects.size(), kMostSites); ++rank) {
+  for (size_t rank = 0; rank < std::min(verdict.suspects.size(), kMostSitesInMetrics); ++rank) {
     const Finding& leak = verdict.suspects[rank];
     set(kLeaked, std::round(leak.site.amount.bytes), labels_of(leak.site));
     set(kRate, leak.bytes_per_second, labels_of(leak.site));

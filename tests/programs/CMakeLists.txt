@@ -30,7 +30,6 @@ add_executable(running_bound running.cc)
 target_compile_options(running_bound PRIVATE -fno-pie -fno-plt)
 target_link_options(running_bound PRIVATE -no-pie LINKER:-z,now,-z,relro)
 add_executable(api_user api_user.c)
-target_include_directories(api_user PRIVATE ${PROJECT_SOURCE_DIR}/interpose/include)
 target_link_libraries(api_user seep_runtime)
 
 add_executable(mappings mappings.cc)
@@ -93,7 +92,7 @@ add_executable(embedded_jvm java/embedded_jvm.cc)
 target_link_libraries(embedded_jvm seep_jni_headers)
 # Linked to this JDK's libjvm, but run with whichever LD_LIBRARY_PATH leads to.
 find_library(libjvm jvm PATHS ${SEEP_FOUND_JDK} PATH_SUFFIXES lib/server jre/lib/amd64/server
-             NO_DEFAULT_PATH NO_CACHE REQUIRED)
+             NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
 target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 

@@ -1,7 +1,9 @@
 // Bad input fails at once and names its cause.
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "tests/support/profiling.h"
@@ -59,6 +61,62 @@ TEST_F(CommandLine, RefusesABadReport) {
   ExpectRefusal({"report", "run.seep", "-f", "text", "-o", "/dev/full"}, 1, "No space left");
   ExpectRefusal({"report", "run.seep", "-f", "text", "-o", "run.seep"}, 1, "would overwrite");
   EXPECT_EQ(ReadFile(recording()), whole);
+}
+
+TEST_F(CommandLine, SaysWhatAMistypedWordMayHaveMeant) {
+  WriteFile(scratch_ / "my run.seep", "");
+  for (const auto& [typed, meant] :
+       std::map<std::string, std::string>{{"reprot", "report"},
+                                          {"atach", "attach"},
+                                          {"snap", "snapshot"},
+                                          {"RUN", "run"},
+                                          {"record", "run"},
+                                          {"4121", "attach 4121"},
+                                          {"my run.seep", "report 'my run.seep'"},
+                                          {"sleep", "run -- sleep"}}) {
+    ExpectRefusal({typed, "1"}, 2, "is not a command. Did you mean: seep " + meant + "\n");
+  }
+  ExpectRefusal({"frobnicate"}, 2, "\"frobnicate\" is not a command. See seep --help.");
+  ExpectRefusal({"report", "--fromat=json", "x"}, 2,
+                "--fromat is not an option of seep report. Did you mean --format?");
+  ExpectRefusal({"attach", "--duraton", "5"}, 2, "Did you mean --duration?");
+  ExpectRefusal({"--verison"}, 2, "Did you mean --version?");
+}
+
+TEST_F(CommandLine, EveryCommandHasHelpWithExamples) {
+  const std::string overview = Execute({kSeep, "--help"}).out;
+  EXPECT_THAT(overview, testing::AllOf(HasSubstr("Examples:"), HasSubstr("Exit status:")));
+  EXPECT_EQ(Execute({kSeep, "help"}).out, overview);
+  EXPECT_EQ(Execute({kSeep, "--version"}).out, "seep " SEEP_VERSION "\n");
+  for (const std::string command :
+       {"run", "attach", "detach", "snapshot", "diff", "report", "top", "serve"}) {
+    const Result help = Execute({kSeep, command, "--help"});
+    EXPECT_EQ(help.status, 0);
+    EXPECT_THAT(help.out, testing::ContainsRegex("Examples?:\n  seep " + command));
+    EXPECT_EQ(Execute({kSeep, "help", command}).out, help.out);
+  }
+}
+
+TEST_F(CommandLine, AClosedPipeIsNoErrorButAFullDiskIs) {
+  Record({Program("leaks"), "malloc"});
+  const auto close_pipe = [] {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0 || dup2(ends[1], STDOUT_FILENO) < 0 || close(ends[0]) != 0) _exit(1);
+  };
+  const auto fill_disk = [] { dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO); };
+  for (const Words& arguments : std::vector<Words>{{"--help"},
+                                                   {"report", recording()},
+                                                   {"report", recording(), "-f", "html"},
+                                                   {"diff", recording(), recording()},
+                                                   {"top", recording()}}) {
+    SCOPED_TRACE(arguments[0]);
+    const Result closed = test::Run(Words{kSeep} + arguments, {.before_exec = close_pipe});
+    EXPECT_EQ(closed.status, 0);
+    EXPECT_THAT(closed.err, IsEmpty());
+    EXPECT_EQ(test::Run(Words{kSeep} + arguments, {.before_exec = fill_disk}).status, 1);
+  }
+  const Words gate = {kSeep, "report", recording(), "--fail-on-leak"};
+  EXPECT_EQ(test::Run(gate, {.before_exec = close_pipe}).status, 23);
 }
 
 TEST_F(CommandLine, ABadSettingUnderPreloadIsSaidAndTheHostRunsOn) {

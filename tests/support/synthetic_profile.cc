@@ -9,7 +9,7 @@ SyntheticProfile::SyntheticProfile(unsigned seed, double seconds, double interva
     : random_(seed), interval_(interval) {
   profile_.process.program = "service";
   for (double now = 0; now < seconds; now += std::max(0.04, now / 256) * Uniform(0.75, 1.25)) {
-    profile_.ticks.push_back({.seconds = now});
+    profile_.ticks.push_back({.seconds = now, .interval = static_cast<uint64_t>(interval)});
   }
 }
 

@@ -173,6 +173,43 @@ TEST_P(VerdictTest, EntriesThatReplaceLoadedOnesAreNoLeak) {
   EXPECT_THAT(Suspects(), IsEmpty());
 }
 
+TEST_P(VerdictTest, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySaid) {
+  run_.Add({"make_entry", "main"}, Ramp(40));
+  Profile& profile = run_.profile();
+  profile.process.began_late = true;
+  for (const double seconds : {0, 2, 4, 8}) {
+    Census& census = profile.censuses.emplace_back();
+    census.seconds = seconds;
+    census.resident = census.held[Census::kAllocator] = census.first_pool = 200 * kMiB;
+    census.heap_sampled = 5 * kMiB * seconds;
+    census.heap_counted = census.first_counted = 190 * kMiB;
+  }
+  profile.censuses.back().heap_counted = 210 * kMiB;
+  profile.censuses.back().count_is_carried = true;
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  profile.censuses.back().count_is_carried = false;
+  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
+}
+
+TEST_P(VerdictTest, ALeakOfFewSamplesDoesNotClearTheProcess) {
+  Restart(8, kMiB);
+  run_.Add({"leaky", "main"}, Ramp(14));
+  StayBusy();
+  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
+  EXPECT_EQ(verdict_.smallest_leak, 16 * kMiB);
+}
+
+TEST_P(VerdictTest, ARarePathIntoACacheIsNoLeakButALeakBesideItIs) {
+  for (unsigned round = 0; round < 25; ++round) {
+    run_ = SyntheticProfile(100 * GetParam() + round, 2, 16384);
+    run_.Add({"remember", "often", "main"}, Cache(30, 0.6), 20 * kMiB);
+    run_.Add({"remember", "seldom", "main"}, Cache(1.6, 0.6), 20 * kMiB * 1.6 / 30);
+    EXPECT_THAT(Suspects(), IsEmpty()) << round;
+  }
+  run_.Add({"remember", "forgetful", "main"}, Ramp(4));
+  EXPECT_THAT(Suspects(), ElementsAre("forgetful"));
+}
+
 TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
   run_.Add({"index", "main"}, Cache(1024, 0.05), 1024 * kMiB);
   run_.Add({"leaky", "main"}, Ramp(4));

@@ -1,0 +1,13 @@
+// What to say about a word that the command line does not know.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+
+namespace seep {
+
+// Each names the word, and what the user may have meant.
+std::string ExplainUnknownCommand(const CLI::App& program, const std::string& word);
+std::string ExplainUnknownOption(const CLI::App& command, const std::string& word);
+
+}  // namespace seep
