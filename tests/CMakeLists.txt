@@ -1,6 +1,9 @@
 # The portable build has only programs, for tests/package/old_glibc. They link as a user's would.
 if(SEEP_PORTABLE)
-  set(CMAKE_EXE_LINKER_FLAGS "")
+  # Ahead of the environment's newer C++ runtime, which needs glibc 2.17.
+  set(CMAKE_EXE_LINKER_FLAGS -L${SEEP_PORTABLE}/x86_64-conda-linux-gnu/lib)
+  set(CMAKE_MODULE_LINKER_FLAGS ${CMAKE_EXE_LINKER_FLAGS})
+  set(CMAKE_SKIP_BUILD_RPATH ON)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .so)
   add_subdirectory(programs EXCLUDE_FROM_ALL)
   return()

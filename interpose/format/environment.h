@@ -37,6 +37,8 @@ constexpr std::optional<uint64_t> ParseMaxFileSize(std::string_view text) {
 inline constexpr const char* kRunVariable = "SEEP_RUN";
 
 inline constexpr std::string_view kExtension = ".seep";
+// Of a recording that was in the way of a new one.
+inline constexpr std::string_view kPreviousExtension = ".previous.seep";
 inline constexpr std::string_view kDefaultOutput = "%n.%p.seep";
 
 // Passes the pieces of a recording's name to `append`. %p is the pid, %n the program, %% a percent

@@ -77,7 +77,7 @@ void RecordingFile::ClearAwayEarlier(std::string_view program) {
   if ((header.state & format::kEstablished) != 0 && in_the_way) {
     std::string_view stem = path_.view();
     if (stem.ends_with(format::kExtension)) stem.remove_suffix(format::kExtension.size());
-    other_path.Clear().Append(stem).Append(".previous").Append(format::kExtension);
+    other_path.Clear().Append(stem).Append(format::kPreviousExtension);
     Rename(path_.c_str(), other_path.c_str());
   } else if ((header.state & format::kEstablished) == 0 && !in_the_way &&
              header.run_id == identity.run_id) {

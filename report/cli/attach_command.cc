@@ -80,6 +80,13 @@ void GoIntoBackground() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
 }
 
+void KeepEarlier(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) return;
+  const auto kept = std::filesystem::path(path).replace_extension(format::kPreviousExtension);
+  std::filesystem::rename(path, kept);
+  Say(fmt::format("the earlier recording is now {}.", kept.string()));
+}
+
 void Follow(const Target& target, LiveRecording& recording, Mirror& mirror,
             std::optional<double> duration) {
   const auto start = std::chrono::steady_clock::now();
@@ -113,6 +120,7 @@ int AttachCommand(const AttachOptions& options) {
   CatchInterrupts();
 
   auto [recording, way] = Enter(target, options.interval, std::filesystem::absolute(path));
+  if (options.output.empty()) KeepEarlier(path);
   Mirror mirror(recording, process, path);
   Say(fmt::format("attached to {} {}.", target.Describe(), way));
   Say(fmt::format(

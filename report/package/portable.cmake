@@ -9,7 +9,7 @@ set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc")
 set(CMAKE_C_STANDARD_LIBRARIES -lrt)
 # The others are for libdw, which reads compressed files.
 set(CMAKE_CXX_STANDARD_LIBRARIES
-  "-lrt -L${SEEP_PORTABLE}/lib -l:libbz2.a -l:liblzma.a -l:libzstd.a -l:libz.a")
+  "-lrt ${SEEP_PORTABLE}/lib/libbz2.a ${SEEP_PORTABLE}/lib/liblzma.a ${SEEP_PORTABLE}/lib/libzstd.a")
 
 set(CMAKE_PREFIX_PATH ${SEEP_PORTABLE})
 set(CMAKE_FIND_ROOT_PATH ${SEEP_PORTABLE})

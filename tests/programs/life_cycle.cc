@@ -3,7 +3,6 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -18,6 +17,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "tests/programs/newer_system.h"
 #include "tests/programs/service.h"
 
 namespace {
@@ -106,7 +106,7 @@ void Daemon(char** arguments) {
 // The two calls get `action`; all others are allowed.
 void Filter(unsigned first, unsigned second, unsigned action) {
   std::array<sock_filter, 5> code = {{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),  // the number of the call
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, first, 1, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, second, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, action),

@@ -3,19 +3,19 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
-#include <threads.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "interpose/base/syscall_x86_64.h"
+#include "tests/programs/newer_system.h"
 #include "tests/programs/service.h"
 
 namespace {
@@ -110,10 +110,19 @@ void DrainThreads(char**) {
   Serve([](int) { Touch(malloc(kPerStep)); });
 }
 
+size_t SignalFrameBytes() {
+  constexpr size_t kMinSigStkSz = 51;
+  const int file = open("/proc/self/auxv", O_RDONLY);
+  std::array<size_t, 2> entry{};
+  while (read(file, entry.data(), sizeof entry) > 0 && entry[0] != kMinSigStkSz) continue;
+  close(file);
+  return entry[1];
+}
+
 // A write barrier, on a signal stack that has room for the kernel's frame and little more.
 void CommitInHandler(char**) {
   static char* const arena = Reserve(kMiB);
-  const size_t bytes = getauxval(AT_MINSIGSTKSZ) + 1536;
+  const size_t bytes = SignalFrameBytes() + 1536;
   char* stack = Reserve(64 * kKiB) + 4 * kKiB;
   REQUIRE(mprotect(stack, 60 * kKiB, kReadWrite) == 0);
   const stack_t signal_stack{stack, 0, bytes};
@@ -225,12 +234,16 @@ void ServeThreads(void* (*routine)(void*)) {
   });
 }
 
-void StartUnseenThread(int step) {
+void StartUnseenThread([[maybe_unused]] int step) {
+#ifdef ONCE_FLAG_INIT
   thrd_t thread;
   if (step % 4 == 0)
     REQUIRE(thrd_create(
                 &thread, [](void*) { return WaitForEver(nullptr) != nullptr ? 1 : 0; }, nullptr) ==
             thrd_success);
+#else
+  REQUIRE(!"this glibc has threads.h");
+#endif
 }
 
 void Idle() {

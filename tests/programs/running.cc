@@ -3,13 +3,11 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -25,6 +23,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/programs/newer_system.h"
 #include "tests/programs/service.h"
 
 namespace {

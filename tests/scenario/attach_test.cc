@@ -135,6 +135,16 @@ TEST_F(Attaching, ByNameAndListsSeveral) {
                              HasSubstr(std::to_string(first->pid()) + "  ")));
 }
 
+TEST_F(Attaching, AgainKeepsTheEarlierRecording) {
+  Start("idle");
+  const std::string stem = scratch_ / ("running." + Pid());
+  ASSERT_EQ(Execute({kSeep, "attach", Pid(), "-d", "0.1"}).status, 0);
+  const std::string first = ReadFile(stem + ".seep");
+  ASSERT_EQ(Execute({kSeep, "attach", Pid(), "-d", "0.1"}).status, 0);
+  EXPECT_TRUE(ReadFile(stem + ".previous.seep") == first);
+  EXPECT_TRUE(ReadFile(stem + ".seep") != first);
+}
+
 TEST_F(Attaching, IntoAContainerOfAnotherUserThatLacksSeep) {
   SKIP_UNLESS(CanContain(), "root, and namespaces");
   const std::string pid = StartContainer("mount -t tmpfs none /tmp");
