@@ -19,9 +19,14 @@ uint64_t ReadClock(clockid_t clock) {
   return ToNanos(time);
 }
 
+// Before glibc 2.17, clock_gettime crashes until librt's constructor has run, and others allocate.
+constinit bool has_fast_clock = false;
+[[gnu::constructor(101)]] void UseFastClock() { has_fast_clock = true; }
+
 }  // namespace
 
 uint64_t MonotonicNanos() {
+  if (!has_fast_clock) return ReadClock(CLOCK_MONOTONIC);
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);  // through libc for the vDSO; it cannot fail
   return ToNanos(now);

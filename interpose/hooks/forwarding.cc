@@ -38,6 +38,16 @@ bool IsCxxRuntime(std::string_view path) {
   return BaseName(path).starts_with("libstdc++") || BaseName(path).starts_with("libc++");
 }
 
+Bindings::Extent CodeOf(const dl_phdr_info& module) {
+  Bindings::Extent code;
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    if (code.start == 0) code.start = module.dlpi_addr + segment.p_vaddr;
+    code.end = module.dlpi_addr + segment.p_vaddr + segment.p_memsz;
+  }
+  return code;
+}
+
 void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, Bindings& found) {
   if (module.dlpi_name[0] == '\0' || ModuleContains(module, &next) ||
       section.FindDefinition("malloc") == nullptr ||
@@ -45,12 +55,7 @@ void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, 
     return;
   }
   auto* const unused = std::ranges::find(found.allocator_code, 0, &Bindings::Extent::end);
-  if (unused == found.allocator_code.end()) return;
-  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
-    if (unused->start == 0) unused->start = module.dlpi_addr + segment.p_vaddr;
-    unused->end = module.dlpi_addr + segment.p_vaddr + segment.p_memsz;
-  }
+  if (unused != found.allocator_code.end()) *unused = CodeOf(module);
 }
 
 // `is_last_skipped` picks the module after which definitions count.
@@ -62,6 +67,7 @@ void Bind(Predicate is_last_skipped) {
   ForEachModule([&](const dl_phdr_info& module) {
     const DynamicSection section(module);
     NoteIfAllocator(module, section, found);
+    if (BaseName(module.dlpi_name).starts_with("libpthread")) found.thread_library = CodeOf(module);
     for (size_t index = 0; index < kHookCount && !ModuleContains(module, &next); ++index) {
       const auto hook = static_cast<Hook>(index);
       if (found.definitions[index] != nullptr) continue;

@@ -27,17 +27,22 @@ struct Bindings {
   // Something ahead of seep replaces malloc or some operators, so blocks from the others may be
   // freed unseen. They are then recorded only where they reach malloc.
   bool operators_shadowed = false;
-  // The libraries that define malloc, glibc aside. What they map holds blocks.
   struct Extent {
     uintptr_t start = 0;
     uintptr_t end = 0;
+
+    bool Contains(const void* code) const {
+      return reinterpret_cast<uintptr_t>(code) - start < end - start;
+    }
   };
+  // The libraries that define malloc, glibc aside. What they map holds blocks.
   std::array<Extent, 4> allocator_code{};
+  // An old libpthread maps stacks through the hooks, but those are counted as threads.
+  Extent thread_library;
 
   bool IsInAllocator(const void* code) const {
-    return std::ranges::any_of(allocator_code, [code](const Extent& extent) {
-      return reinterpret_cast<uintptr_t>(code) - extent.start < extent.end - extent.start;
-    });
+    return std::ranges::any_of(allocator_code,
+                               [code](const Extent& extent) { return extent.Contains(code); });
   }
 };
 

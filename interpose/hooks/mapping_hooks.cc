@@ -57,6 +57,10 @@ struct Call {
     BindToFollowing();
     return bindings.IsInAllocator(caller);
   }
+  bool IsByThreadLibrary() const {
+    BindToFollowing();
+    return bindings.thread_library.Contains(caller);
+  }
 };
 
 bool Failed(long int_result) { return static_cast<int>(int_result) != 0; }
@@ -67,7 +71,7 @@ bool IsAccessible(long protection) {
 
 long Map(const Call& call) {
   const long result = call();
-  if (result == -1) return result;
+  if (result == -1 || call.IsByThreadLibrary()) return result;
   const long flags = call.arguments[3];
   const auto start = static_cast<uintptr_t>(result);
   Range range{start, start + PageAtOrAfter(call.arguments[1])};
@@ -124,7 +128,7 @@ long Remap(const Call& call) {
 
 long Protect(const Call& call) {
   const long result = call();
-  if (!Failed(result) && !call.IsByAllocator()) {
+  if (!Failed(result) && !call.IsByAllocator() && !call.IsByThreadLibrary()) {
     mapping_recorder::Protected(kMprotect, call.start(), call.end(),
                                 IsAccessible(call.arguments[2]));
   }

@@ -79,9 +79,9 @@ RemoteModules::RemoteModules(const Target& target, const RemoteMemory& memory)
   }
   dwfl_getmodules(
       session_.get(),
-      [](Dwfl_Module* module, void** data, const char* name, Dwarf_Addr, void* self) -> int {
+      [](Dwfl_Module* module, void** data, const char* name, Dwarf_Addr start, void* self) -> int {
         *data = self;
-        static_cast<RemoteModules*>(self)->Index(module, name);
+        static_cast<RemoteModules*>(self)->Index(module, name, start);
         return DWARF_CB_OK;
       },
       this, 0);
@@ -108,7 +108,10 @@ RemoteModules::RemoteModules(const Target& target, const RemoteMemory& memory)
   }
 }
 
-void RemoteModules::Index(Dwfl_Module* module, const std::string& path) {
+void RemoteModules::Index(Dwfl_Module* module, const std::string& path, uint64_t start) {
+  // Where other files lie between a module's segments, libdw takes each part for a whole module.
+  std::array<char, SELFMAG> magic{};
+  if (!memory_.Read(start, magic) || std::string_view(magic.data(), SELFMAG) != ELFMAG) return;
   std::error_code unknown;
   const bool is_program = path == std::filesystem::read_symlink(target_.Path("exe"), unknown);
   if (!is_program && FileName(path).find(".so") == std::string::npos) return;

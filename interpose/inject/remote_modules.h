@@ -48,7 +48,7 @@ class RemoteModules {
  private:
   static int FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
                      char** file_name, Elf** elf);
-  void Index(Dwfl_Module* module, const std::string& path);
+  void Index(Dwfl_Module* module, const std::string& path, uint64_t start);
 
   const Target& target_;
   const RemoteMemory& memory_;

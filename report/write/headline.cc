@@ -176,10 +176,12 @@ std::string ConclusionText(const Report& report) {
         return "Too few dumps to tell: a verdict needs at least three. seep diff compares two, and "
                "--view live shows the last.";
       }
-      return fmt::format(
-          "The {} was too short to tell: a verdict needs at least a second. --view live or peak "
-          "shows what it held.",
-          report.profile.excerpt ? "range" : "run");
+      return std::string(
+                 report.profile.excerpt
+                     ? "The range was too short to tell: a verdict needs at least a second "
+                       "and 16 ticks, which lie far apart in a long recording."
+                     : "The run was too short to tell: a verdict needs at least a second.") +
+             " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
       return "No verdict: seep cannot see into this program, or has no recording of it.";
   }

@@ -18,7 +18,7 @@ TEST_F(Bounds, ASmallProgramPaysUnderEightMegabytes) {
 TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
   environment_ = FastClock(recording(), "6");
   environment_.insert({{"FAST_CLOCK_GOES_ON", "1"}, {"SEEP_INTERVAL", "16k"}});
-  Process service({Program("long_life"), "weeks", "6.5", "20000", "new"},
+  Process service({Program("long_life"), "weeks", "20", "20000", "new"},
                   {scratch_.path(), environment_});
   WaitForRecording();
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(8);
@@ -27,8 +27,11 @@ TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
   });
   kill(service.pid(), SIGKILL);
   EXPECT_EQ(service.Wait().status, 128 + SIGKILL);
-  const Json report = Report({"--to", "28d"});
-  ExpectBoundedWeeks(report, file, "LeakSteadily");
+  // Merging takes real seconds, so the weeks and the leak go on for as long as the machine needs.
+  const Json report = Report();
+  const double real_seconds =
+      0.5 + 6 * report["process"]["recorded_seconds"].get<double>() / kFourWeeks;
+  ExpectBoundedWeeks(report, file, "LeakSteadily", 2000 * real_seconds / 20);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("[table full]"));
   EXPECT_EQ(Report({"--view", "peak"})["view"]["sites"][0]["bytes"], int64_t{3072} << 20);
 }

@@ -54,7 +54,7 @@ TEST_F(ClassChurn, FourWeeksOfItFitTheDefaultCaps) {
                   {scratch_.path(), FastClock(recording(), "11")});
   const FileHistory file = WatchFile(recording(), service);
   EXPECT_EQ(service.Wait().status, 0);
-  ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily");
+  ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily", 2000);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 namespace seep::test {
 
+inline constexpr double kFourWeeks = 28 * 24 * 3600;
+
 inline std::map<std::string, std::string> FastClock(const std::string& recording,
                                                     const std::string& seconds) {
   return {{"LD_PRELOAD", kLibrary + ":" + Program("libfast_clock.so")},
@@ -38,12 +40,11 @@ inline FileHistory WatchFile(const std::string& path, const Process& process,
   return history;
 }
 
-// Within the default caps, and with the 2,000 blocks of 100 KiB that the programs leak. A merged
-// tick may be a day from the time that was asked for.
-inline void ExpectBoundedWeeks(const Json& report, const FileHistory& file,
-                               const std::string& site) {
+// Within the default caps, and with the blocks of 100 KiB that the program leaked.
+inline void ExpectBoundedWeeks(const Json& report, const FileHistory& file, const std::string& site,
+                               double blocks) {
   EXPECT_LE(file.largest, 64e6);
-  EXPECT_GE(report["process"]["recorded_seconds"], 27 * 24 * 3600);
+  EXPECT_GE(report["process"]["recorded_seconds"], kFourWeeks);
   EXPECT_LE(
       std::ranges::max(report["memory"]["history"]["parts"]["seep"].get<std::vector<double>>()),
       64e6);
@@ -51,8 +52,8 @@ inline void ExpectBoundedWeeks(const Json& report, const FileHistory& file,
     return each["site"].get<std::string>().starts_with(site);
   });
   ASSERT_NE(leak, report["suspects"].end()) << report["undecided"] << report["warnings"];
-  EXPECT_NEAR((*leak)["bytes"].get<double>(), 2000 * 100 * 1024,
-              2.5 * (*leak)["bytes_error"].get<double>() + 12e6);
+  EXPECT_NEAR((*leak)["bytes"].get<double>(), blocks * 100 * 1024,
+              2.5 * (*leak)["bytes_error"].get<double>() + 5e6);
 }
 
 }  // namespace seep::test

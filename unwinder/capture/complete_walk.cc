@@ -2,6 +2,7 @@
 
 #include "unwinder/capture/call_frame_program.h"
 #include "unwinder/capture/dwarf_expression.h"
+#include "unwinder/capture/loader_glibc.h"
 
 namespace seep {
 namespace {
@@ -76,6 +77,7 @@ WalkEnd WalkCompletely(Registers& registers, StackMemory& memory, FrameBuffer& s
     if (!PushNativeFrame(module, instruction, stack)) return WalkEnd::kTooDeep;
 
     const auto description = FindFrameDescription(module, instruction);
+    if (!description && IsInEntryPoint(instruction)) return WalkEnd::kOutermost;
     FrameRow row;
     if (!description || !RunCallFrameProgram(*description, instruction, row)) break;
     if (row.registers[kReturnAddressRegister].kind == Kind::kUndefined) return WalkEnd::kOutermost;

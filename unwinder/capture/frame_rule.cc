@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "unwinder/capture/call_frame_program.h"
+#include "unwinder/capture/loader_glibc.h"
 
 namespace seep {
 namespace {
@@ -51,6 +52,7 @@ bool SimplifyFp(const FrameDescription& description, FrameRow::Place place, Fram
 
 FrameRule ComputeFrameRule(const PlacedModule& module, uintptr_t pc) {
   const auto description = FindFrameDescription(module, pc);
+  if (!description && IsInEntryPoint(pc)) return {.cfa = FrameRule::Cfa::kOutermost};
   FrameRow row;
   if (!description || !RunCallFrameProgram(*description, pc, row)) return {};
   const FrameRow::Place return_address = row.registers[kReturnAddressRegister];

@@ -44,6 +44,10 @@ bool FindLoadedObject(uintptr_t address, LoadedObject& found) {
   return true;
 }
 
+bool IsInEntryPoint(uintptr_t address) {
+  return address - AuxiliaryValue(AT_ENTRY) < kEntryPointBytes;
+}
+
 std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object) {
   if (object.name[0] == '\0') {
     return {reinterpret_cast<const ElfW(Phdr)*>(AuxiliaryValue(AT_PHDR)), AuxiliaryValue(AT_PHNUM)};

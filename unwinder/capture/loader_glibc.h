@@ -9,6 +9,9 @@
 
 namespace seep {
 
+// _start up to the end of its call of __libc_start_main.
+inline constexpr uintptr_t kEntryPointBytes = 42;
+
 struct LoadedObject {
   const char* name = "";
   uintptr_t start = 0;
@@ -20,6 +23,9 @@ struct LoadedObject {
 // Takes the loader's lock, so that the first lookup need not.
 void ChooseLoaderLookup();
 bool FindLoadedObject(uintptr_t address, LoadedObject& found);
+
+// Whether the address is in _start, which has no unwind table in an old glibc.
+bool IsInEntryPoint(uintptr_t address);
 
 // Empty if the object's headers are not in memory.
 std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object);

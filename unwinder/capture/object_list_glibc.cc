@@ -48,11 +48,15 @@ uint32_t LayoutOf(Segments segments) {
 Entry Describe(const dl_phdr_info& module, const link_map* map) {
   const Segments segments(module.dlpi_phdr, module.dlpi_phnum);
   LoadedObject object{.name = module.dlpi_name, .start = UINTPTR_MAX, .bias = module.dlpi_addr};
+  // The kernel maps the program and the loader, and leaves the gap after their code free for
+  // others.
+  const bool has_gap = map == loader->r_map || object.bias == AuxiliaryValue(AT_BASE);
   for (const ElfW(Phdr) & segment : segments) {
     const uintptr_t start = object.bias + segment.p_vaddr;
     if (segment.p_type == PT_GNU_EH_FRAME) object.unwind_index = start;
     if (segment.p_type != PT_LOAD) continue;
     object.start = std::min(object.start, PageOf(start));
+    if (has_gap && (segment.p_flags & PF_X) == 0) continue;
     object.end = std::max<uintptr_t>(object.end, start + segment.p_memsz);
   }
   return {object, map, map->l_ld, segments.data(), module.dlpi_phnum, LayoutOf(segments)};

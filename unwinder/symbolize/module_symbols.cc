@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "report/model/demangle.h"
+#include "unwinder/capture/loader_glibc.h"
 #include "unwinder/symbolize/call_site_x86_64.h"
 
 namespace seep {
@@ -156,7 +157,9 @@ void ModuleSymbols::IndexSymbols() {
                       std::strspn(symbol.name, "_"));
   });
   for (const Symbol& symbol : symbols) {
-    symbols_.Add(symbol.address, symbol.address + symbol.entry.st_size, symbol.name);
+    const bool is_old_start = symbol.entry.st_size == 0 && std::strcmp(symbol.name, "_start") == 0;
+    const uint64_t size = is_old_start ? kEntryPointBytes : symbol.entry.st_size;
+    symbols_.Add(symbol.address, symbol.address + size, symbol.name);
   }
   symbols_.Sort();
 }
