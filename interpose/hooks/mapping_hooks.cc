@@ -57,9 +57,9 @@ struct Call {
     BindToFollowing();
     return bindings.IsInAllocator(caller);
   }
-  bool IsByThreadLibrary() const {
+  bool MapsThreadStack() const {
     BindToFollowing();
-    return bindings.thread_library.Contains(caller);
+    return (arguments[3] & MAP_STACK) != 0 && bindings.thread_library.Contains(caller);
   }
 };
 
@@ -71,7 +71,7 @@ bool IsAccessible(long protection) {
 
 long Map(const Call& call) {
   const long result = call();
-  if (result == -1 || call.IsByThreadLibrary()) return result;
+  if (result == -1 || call.MapsThreadStack()) return result;
   const long flags = call.arguments[3];
   const auto start = static_cast<uintptr_t>(result);
   Range range{start, start + PageAtOrAfter(call.arguments[1])};
@@ -128,7 +128,7 @@ long Remap(const Call& call) {
 
 long Protect(const Call& call) {
   const long result = call();
-  if (!Failed(result) && !call.IsByAllocator() && !call.IsByThreadLibrary()) {
+  if (!Failed(result) && !call.IsByAllocator()) {
     mapping_recorder::Protected(kMprotect, call.start(), call.end(),
                                 IsAccessible(call.arguments[2]));
   }

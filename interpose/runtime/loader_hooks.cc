@@ -46,12 +46,9 @@ void* LookUpHookedFunction(void* handle, const char* symbol) {
   return found != nullptr && found == hook.from ? hook.to : found;
 }
 
-// A program that probes for a JVM must not find seep's hook in place of one.
-void* LookUpNothing(void*, const char* symbol) {
-  void* nothing = Lookup(RTLD_NEXT, symbol);
-  asm volatile("");  // no jump, so that "next" means after this library
-  return nothing;
-}
+// A program that probes for a JVM must not find seep's hook in place of one. RTLD_NEXT would fail
+// too, but sets no dlerror before glibc 2.36.
+void* LookUpNothing(void* handle, const char*) { return Lookup(handle, "JNI_CreateJavaVM "); }
 
 void* LookUpCreateJavaVm(void* handle, const char* symbol) {
   return WrapCreateJavaVm(Lookup(handle, symbol));

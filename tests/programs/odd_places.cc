@@ -94,13 +94,16 @@ void Fiber(char**) {
 
 void* UseMostOfTheStack(void*) {
   pthread_attr_t attributes;
-  REQUIRE(pthread_getattr_np(pthread_self(), &attributes) ==
-          0);  // allocates under the thread's lock
+  // This allocates under the thread's lock.
+  REQUIRE(pthread_getattr_np(pthread_self(), &attributes) == 0);
   void* lowest = nullptr;
   size_t size = 0;
   pthread_attr_getstack(&attributes, &lowest, &size);
   pthread_attr_destroy(&attributes);
-  const size_t room = static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(lowest);
+  // Some old releases of glibc count the guard page in.
+  const bool has_guard = access(static_cast<char*>(lowest), F_OK) != 0 && errno == EFAULT;
+  const size_t room = static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(lowest) -
+                      (has_guard ? 4 * kKiB : 0);
   Use(__builtin_alloca(room - 2 * kKiB), 1);
   CallWithOddFrame(KeepBlock);
   return nullptr;
