@@ -22,7 +22,7 @@ set(CPACK_PACKAGE_CONTACT "The seep project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "native memory leak profiler for JVM and C++ processes")
 set(CPACK_PACKAGE_DESCRIPTION "Run a program under seep, or attach to one, and it says which line leaks,
 how much and how fast, and where the rest of resident memory is.")
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/open_to_all.cmake)
 if(SEEP_PORTABLE)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_FILE_NAME seep-${PROJECT_VERSION}-linux-x86_64)

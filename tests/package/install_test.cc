@@ -69,12 +69,16 @@ class Installing : public WithPackage {
 
 TEST_F(Installing, FromTheDebianPackage) {
   SKIP_UNLESS(IsInstalled("dpkg-shlibdeps") && IsInstalled("man"), "dpkg-dev and man");
-  Do({"cpack", "--config", kBuild + "/CPackConfig.cmake"});
+  Do({"sh", "-c", R"(umask 077 && cpack --config "$0")", kBuild + "/CPackConfig.cmake"});
   const std::string package = "seep_" SEEP_VERSION "_amd64.deb";
   // Into a folder, but against this machine's list of packages.
   fs::create_directories(scratch_ / "root/var/lib/dpkg/updates");
   fs::copy("/var/lib/dpkg/status", scratch_ / "root/var/lib/dpkg");
+  // The package's scripts only call ldconfig, which would rewrite this machine's cache.
+  fs::create_symlink("/bin/true", scratch_ / "ldconfig");
+  environment_["PATH"] = scratch_.path().string() + ":" + std::getenv("PATH");
   const Words dpkg = {"dpkg",
+                      "--force-script-chrootless",
                       "--root=" + scratch_ / "root",
                       "--log=/dev/null",
                       "--force-not-root",
@@ -105,7 +109,7 @@ TEST_F(Installing, FromAClone) {
   Do({"git", "clone", "--quiet", "file://" + kSource, "clone"});
   Do({kCmake, "-S", "clone", "-B", "clone/build", "-DBUILD_TESTING=OFF"});
   Do({"sh", "-c", R"sh("$0" --build clone/build --parallel "$(nproc)")sh", kCmake});
-  Do({"sh", "-c", R"(umask 077 && "$0" --install clone/build --prefix local)", kCmake});
+  Do({kCmake, "--install", "clone/build", "--prefix", "local"});
   fs::remove_all(scratch_ / "clone");
   ExpectWorking(scratch_ / "local");
 }
