@@ -154,7 +154,9 @@ TEST_F(Mappings, ThreadsThatAreJoinedOrDetachedAreNoLeak) {
   EXPECT_EQ(Run("reaped_threads")["verdict"], "none") << output_.err;
   EXPECT_EQ(Report({"--view", "live", "--kind", "thread"})["view"]["blocks"], 0);
   EXPECT_EQ(Report({"--view", "allocated", "--kind", "file, THREAD"})["view"]["blocks"], 500);
-  EXPECT_THAT(StacksThrough("pthread_create", "allocated"), IsEmpty());
+  // Only glibc's table of each thread's storage, if that was sampled.
+  EXPECT_THAT(StacksThrough("pthread_create", "allocated"),
+              testing::Each(testing::Key(testing::EndsWith(";calloc"))));
 }
 
 TEST_F(Mappings, GrowthPastTheHooksIsFoundWithItsAddresses) {
