@@ -107,6 +107,7 @@ TEST_F(Installing, FromTheTarball) {
 TEST_F(Installing, FromAClone) {
   SKIP_UNLESS(fs::exists(kSource + "/.git") && IsInstalled("man"), "a git checkout and man");
   Do({"git", "clone", "--quiet", "file://" + kSource, "clone"});
+  environment_["CCACHE_BASEDIR"] = scratch_ / "clone";  // for where ccache is in use
   Do({kCmake, "-S", "clone", "-B", "clone/build", "-DBUILD_TESTING=OFF"});
   Do({"sh", "-c", R"sh("$0" --build clone/build --parallel "$(nproc)")sh", kCmake});
   Do({kCmake, "--install", "clone/build", "--prefix", "local"});

@@ -55,7 +55,7 @@ TEST_F(Portable, NeedsOnlyTheLibrariesAndVersionsOfGlibc212) {
 TEST_F(Portable, EitherBuildExportsJustWhatIsListed) {
   for (const std::string name : {"libseep", "libseep_jvm"}) {
     const Names listed =
-        Matches(ReadFile(kSource + "/tests/package/" + name + ".exports"), R"((\S+))");
+        Matches(ReadFile(fs::path(kSource) / "tests/package" / (name + ".exports")), R"((\S+))");
     for (const std::string& tree : {folder_, kBuild}) {
       const fs::path library = fs::path(tree) / "lib" / (name + ".so");
       EXPECT_THAT(Matches(Do({"nm", "-D", "--defined-only", library}), R"((\S+)\n)"),
