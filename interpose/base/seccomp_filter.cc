@@ -6,8 +6,8 @@
 #include <array>
 #include <span>
 
-#include "interpose/base/folder_calls.h"
 #include "interpose/base/newer_linux.h"
+#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -22,7 +22,7 @@ constexpr auto kSystemCalls = std::to_array<int>(
 
 // Those of loading the library, and of starting a recording in memory.
 constexpr auto kAttachCalls =
-    std::to_array<int>({kClone3, SYS_exit, kMemfdCreate, SYS_mprotect, SYS_read, SYS_readlinkat,
+    std::to_array<int>({kClone3, SYS_exit, SYS_mprotect, SYS_poll, SYS_read, SYS_readlinkat,
                         SYS_set_robust_list, SYS_tgkill, SYS_tkill});
 
 // Runs the classic BPF program, as far as seccomp filters use it; on anything else it assumes the
@@ -89,12 +89,15 @@ bool AdaptToSandbox(const sock_fprog* filter) {
       !IsReadableRange(filter->filter, filter->len * sizeof(sock_filter))) {
     return true;
   }
-  if (IsFatal({filter->filter, filter->len}, kFolderCalls)) forbids_folder_calls = true;
+  for (const int& call : kOptionalCalls) {
+    if (IsFatal({filter->filter, filter->len}, {&call, 1})) IsForbidden(call) = true;
+  }
   return !IsFatal({filter->filter, filter->len}, kSystemCalls);
 }
 
 bool EndangersAttach(std::span<const sock_filter> filter) {
-  return IsFatal(filter, kSystemCalls) || IsFatal(filter, kAttachCalls);
+  return IsFatal(filter, kSystemCalls) || IsFatal(filter, kOptionalCalls) ||
+         IsFatal(filter, kAttachCalls);
 }
 
 }  // namespace seep

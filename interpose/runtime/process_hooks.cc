@@ -9,6 +9,7 @@
 
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/newer_linux.h"
+#include "interpose/base/optional_calls.h"
 #include "interpose/base/real_function.h"
 #include "interpose/base/reentry_guard.h"
 #include "interpose/base/seccomp_filter.h"
@@ -83,7 +84,7 @@ using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3
 Capabilities CapabilitiesOf(int thread) {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, thread};
   Capabilities capabilities{};
-  Syscall(SYS_capget, &header, capabilities.data());
+  OptionalCall(SYS_capget, &header, capabilities.data());
   return capabilities;
 }
 
@@ -91,6 +92,7 @@ Capabilities CapabilitiesOf(int thread) {
 // belong to a thread, so a host that has changed its own needs a housekeeper that inherits them.
 int ChangeCredentials(const Call& call) {
   if (housekeeper::ThreadId() == 0) return call();
+  if (IsForbidden(SYS_capget)) return Alone(call);
   const Capabilities callers = CapabilitiesOf(0);
   const Capabilities housekeepers = CapabilitiesOf(housekeeper::ThreadId());
   return std::memcmp(&callers, &housekeepers, sizeof callers) == 0 ? call() : Alone(call);
@@ -100,7 +102,7 @@ int ChangeCredentials(const Call& call) {
 int ChangeUser(const Call& call) {
   const auto first = static_cast<int>(call.arguments[0]);
   const bool leaves_root = first > 0 || (first == -1 && static_cast<int>(call.arguments[1]) > 0);
-  if (leaves_root && !housekeeper::Finished() && Syscall(SYS_geteuid) == 0) {
+  if (leaves_root && !housekeeper::Finished() && OptionalCall(SYS_geteuid) <= 0) {
     housekeeper::SecureFile();
   }
   return ChangeCredentials(call);

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "interpose/base/folder_calls.h"
+#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
@@ -37,12 +37,12 @@ struct stat StatusOf(int descriptor) {
 // have been put there for a service that cannot create files.
 int MakePrivate(int descriptor, const char* path) {
   const struct stat status = StatusOf(descriptor);
-  const bool is_own = status.st_uid == FolderCall(SYS_geteuid);
+  const bool is_own = status.st_uid == OptionalCall(SYS_geteuid);
   if (!S_ISREG(status.st_mode) || (is_own && status.st_nlink == 1 && (status.st_mode & 077) == 0))
     return descriptor;
   const int fresh = CreatePrivateFile(path);
   if (fresh < 0 && status.st_nlink == 1 && (is_own || status.st_uid == 0)) {
-    FolderCall(SYS_fchmod, descriptor, kMode);
+    OptionalCall(SYS_fchmod, descriptor, kMode);
     return descriptor;
   }
   CloseFile(descriptor);
@@ -51,7 +51,7 @@ int MakePrivate(int descriptor, const char* path) {
 
 int CreateInMemory() {
   constexpr int kCloseOnExec = 1;
-  return static_cast<int>(FolderCall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
+  return static_cast<int>(OptionalCall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
 }
 
 const char* PartPath(const Path& path) {

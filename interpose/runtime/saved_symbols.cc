@@ -13,6 +13,7 @@
 #include "interpose/base/append_only.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/lock.h"
+#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/runtime/identity.h"
 
@@ -130,7 +131,7 @@ void Consider(const char* path) {
   // Not waited for, since its holder may be waiting for a disk.
   for (int tries = 0; !lock.TryAcquire(); ++tries) {
     if (tries == 1000) return;
-    Syscall(SYS_sched_yield);
+    OptionalCall(SYS_sched_yield);
   }
   bool known = false;
   for (uint32_t index = 0; index < libraries.size(); ++index) {

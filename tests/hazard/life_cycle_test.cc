@@ -1,6 +1,7 @@
 // fork, exec, daemons and the like neither harm the host nor lose its recording.
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/support/profiling.h"
@@ -151,6 +152,14 @@ TEST_F(LifeCycle, ASandboxThatWouldKillTheHostEndsTheRecording) {
   EXPECT_EQ(Report()["verdict"], "blind");
   Record(Mode({"sandbox", "loose"}));
   ExpectLeak(Report(), "LeakInWorker");
+}
+
+TEST_F(LifeCycle, ChangingUserInASandboxMakesNoForbiddenCall) {
+  Record(Mode({"change_user_in_sandbox", std::to_string(SYS_renameat)}));
+  ExpectLeak(Report(), "LeakInWorker");
+  // seep's thread restarts as the new user, who may not open root's file.
+  Record(Mode({"change_user_in_sandbox", std::to_string(SYS_capget)}));
+  EXPECT_EQ(Report()["verdict"], geteuid() == 0 ? "blind" : "leak");
 }
 
 TEST_F(LifeCycle, AChildDoesNotHangOnTheLockOfItsOwnAllocator) {

@@ -134,6 +134,13 @@ void Sandbox(char** arguments) {
   InChild(DecoyChurn);
 }
 
+// Takes the number of one more call to forbid.
+void ChangeUserInSandbox(char** arguments) {
+  Filter(SYS_geteuid, atoi(arguments[0]), SECCOMP_RET_KILL_PROCESS);
+  REQUIRE(setuid(65534) == 0 || errno == EPERM);
+  Work(nullptr);
+}
+
 void ExecAfterWork(char** arguments) {
   Work(nullptr);
   execvp(arguments[0], arguments);
@@ -229,6 +236,7 @@ int main(int, char** argv) {
                            {"daemon", Daemon},
                            {"without_unshare", WithoutUnshare},
                            {"sandbox", Sandbox},
+                           {"change_user_in_sandbox", ChangeUserInSandbox},
                            {"exec_after_work", ExecAfterWork},
                            {"raw_exit", [](char**) { syscall(SYS_exit, 7); }},
                            {"fork_storm", ForkStorm},
