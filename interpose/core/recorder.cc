@@ -48,11 +48,10 @@ bool Refuse(const char* variable, std::string_view value, std::string_view expec
 
 bool Configure(const Settings& settings) {
   std::construct_at(&pacer);
-  const auto interval = format::ParseSize(settings.interval);
+  const auto interval = format::ParseInterval(settings.interval);
   const auto memory = format::ParseMaxMemory(settings.max_memory);
-  if (!settings.interval.empty() && interval.value_or(UINT64_MAX) > format::kMaxInterval) {
-    return Refuse(format::kIntervalVariable, settings.interval,
-                  "a size from 0 to 1G, such as 512k");
+  if (!settings.interval.empty() && !interval) {
+    return Refuse(format::kIntervalVariable, settings.interval, format::kExpectedInterval);
   }
   if (!settings.max_memory.empty() && !memory) {
     return Refuse(format::kMaxMemoryVariable, settings.max_memory, format::kExpectedMaxMemory);

@@ -6,7 +6,7 @@
 #include "interpose/core/live_blocks.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/tally.h"
-#include "interpose/format/quantity.h"
+#include "interpose/format/environment.h"
 
 namespace seep {
 

@@ -21,6 +21,12 @@ inline constexpr unsigned kDefaultSnapshotsKept = 10;
 // Of seep's memory, and of a recording.
 inline constexpr uint64_t kDefaultCap = 64 << 20;
 
+inline constexpr uint64_t kMaxInterval = uint64_t{1} << 30;
+inline constexpr const char* kExpectedInterval = "a size from 0 to 1G, such as 512k or 1MiB";
+constexpr std::optional<uint64_t> ParseInterval(std::string_view text) {
+  return ParseSize(text) <= kMaxInterval ? ParseSize(text) : std::nullopt;
+}
+
 inline constexpr const char* kExpectedMaxMemory = "a size from 16M on, such as 256M";
 constexpr std::optional<uint64_t> ParseMaxMemory(std::string_view text) {
   return ParseSize(text) >= 16U << 20 ? ParseSize(text) : std::nullopt;

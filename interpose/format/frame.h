@@ -5,6 +5,9 @@
 
 namespace seep::format {
 
+// _start up to the end of its call of __libc_start_main.
+inline constexpr uint64_t kEntryPointBytes = 42;
+
 // Says why a stack ends before its thread's first function.
 enum class Marker : uint32_t {
   kCutShort = 1,       // a frame had no usable unwind information

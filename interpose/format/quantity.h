@@ -75,8 +75,6 @@ constexpr std::optional<uint64_t> ParseSize(std::string_view text) {
   return static_cast<uint64_t>(*value * unit);
 }
 
-inline constexpr uint64_t kMaxInterval = uint64_t{1} << 30;
-
 // A whole number from 1 on.
 constexpr std::optional<uint64_t> ParseCount(std::string_view text) {
   TypedText typed(text);

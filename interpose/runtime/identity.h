@@ -2,10 +2,12 @@
 // forked child, while no other thread of seep's runs; read by any thread.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/system.h"
 #include "interpose/format/records.h"
 
 namespace seep {
@@ -28,6 +30,12 @@ struct Identity {
   Path output;
   FixedString<512> cgroup_root;
   uint64_t max_file_bytes = 0;  // 0 for the default
+
+  uint64_t Age() const { return MonotonicNanos() - start_nanos; }
+  // A time as the recording has it.
+  uint64_t MicrosAt(uint64_t nanos) const {
+    return (std::max(nanos, start_nanos) - start_nanos) / kMicrosecond;
+  }
 
   // `shared` is the name for when another process has the plain one.
   void OutputPath(std::string_view for_program, bool shared, Path& path) const;

@@ -37,10 +37,8 @@ struct Progress {
 };
 constinit Progress progress;
 
-uint64_t Age() { return MonotonicNanos() - identity.start_nanos; }
-
 CensusSchedule::Moment Now() {
-  CensusSchedule::Moment now{Age(), files.ReadResident().bytes, 0};
+  CensusSchedule::Moment now{identity.Age(), files.ReadResident().bytes, 0};
   if (const books::Access access(books::Access::kRead); access) {
     now.recorded = books::tally.live_bytes() + books::tally.mapped_bytes();
   }
@@ -124,7 +122,7 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)()) {
               .may_go_on = may_go_on});
   progress.is_whole = result == Census::Result::kTaken;
   if (progress.is_whole) {
-    progress.census_age = Age();
+    progress.census_age = identity.Age();
     if (!is_short && (!progress.limit_is_open || now.nanos > progress.limit_age + kLimitPeriod)) {
       ReadLimits(now.nanos);
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interpose/base/arena.h"
 #include "interpose/base/system.h"
 #include "interpose/core/books.h"
 #include "interpose/core/recorder.h"
@@ -19,10 +18,6 @@ constexpr uint64_t kMostPeriods = 1024;
 constexpr uint64_t kMostMoments = 1 << 14;
 constexpr uint64_t kCapInMemory = 16 << 20;
 constexpr uint64_t kCapForFineIntervals = 1 << 30;
-
-uint64_t Micros(uint64_t nanos) {
-  return (std::max(nanos, identity.start_nanos) - identity.start_nanos) / kMicrosecond;
-}
 
 }  // namespace
 
@@ -54,12 +49,12 @@ void SizeCap::Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)()
                  .from_size = file.size(),
                  .to = file.replacement(),
                  .series_count = books::stacks.series().size(),
-                 .end_micros = Micros(MonotonicNanos()),
+                 .end_micros = identity.MicrosAt(MonotonicNanos()),
                  .periods = periods_ == 0 ? kMostPeriods : std::min(2 * periods_, kMostPeriods),
                  .wanted_size = Cap() / 8 * 5,
                  .may_go_on = may_go_on};
   if (const books::Access access(books::Access::kRead); access)
-    job.peak_micros = Micros(books::tally.peak_time());
+    job.peak_micros = identity.MicrosAt(books::tally.peak_time());
   is_merging_ = true;
   const uint64_t size = file.BeginReplacement(in_host_table) ? Compact(job) : 0;
   const bool was_interrupted = size == 0 && !may_go_on();

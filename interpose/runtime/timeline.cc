@@ -62,20 +62,18 @@ Gauges ReadGauges() {
   return {resident.bytes, resident.file_bytes, forks, counts.all, counts.full};
 }
 
-uint64_t Age() { return MonotonicNanos() - identity.start_nanos; }
-
 void Warn(std::string_view sentence) { texts::Intern(format::TextKind::kWarning, {sentence}); }
 
 // The caller has access to the books.
 void WatchBooks(void (*ring)()) {
-  progress.heap.Seen(books::tally.live_bytes(), Age());
-  progress.mapped.Seen(books::tally.mapped_bytes(), Age());
+  progress.heap.Seen(books::tally.live_bytes(), identity.Age());
+  progress.mapped.Seen(books::tally.mapped_bytes(), identity.Age());
   books::WatchGrowth(progress.heap.limit(), progress.mapped.limit(), ring);
 }
 
 void CheckEstablished(const Tally& tally) {
   if (!progress.first_live_bytes) progress.first_live_bytes = tally.live_bytes();
-  const bool old_enough = Age() >= kEstablishedAge;
+  const bool old_enough = identity.Age() >= kEstablishedAge;
   progress.established |= (old_enough && tally.allocated_bytes() >= kEstablishedAllocation) ||
                           tally.live_bytes() >= *progress.first_live_bytes + kEstablishedGrowth;
 }
@@ -149,7 +147,7 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
 
 void Restore() {
   constexpr size_t kHeaderBytes = sizeof(format::FileHeader);
-  progress.next_restoring = Age() + std::max(kSecond, Age() / 256);
+  progress.next_restoring = identity.Age() + std::max(kSecond, identity.Age() / 256);
   if (!file.BeginReplacement(progress.in_host_table)) return;
   if (file.EndReplacement(kHeaderBytes, kHeaderBytes)) {
     Warn(
@@ -197,7 +195,7 @@ bool Tick(void (*ring)()) { return WriteTick(ring, std::nullopt); }
 bool WatchGrowth(uint64_t resident_bytes, void (*ring)()) {
   if (IsCongested()) return false;
   if (const books::Access access(books::Access::kRead); access) WatchBooks(ring);
-  progress.resident.Seen(resident_bytes, Age());
+  progress.resident.Seen(resident_bytes, identity.Age());
   return resident_bytes > progress.resident.limit();
 }
 
@@ -207,7 +205,7 @@ uint64_t RestAfterTick() {
 
 void TendFile(bool (*may_go_on)()) {
   if (file.WasTruncated()) Tick(nullptr);
-  if (file.WasDeleted() && Age() >= progress.next_restoring) Restore();
+  if (file.WasDeleted() && identity.Age() >= progress.next_restoring) Restore();
   if (progress.cap.IsDue(file)) progress.cap.Merge(file, progress.in_host_table, may_go_on);
 }
 
@@ -259,7 +257,7 @@ int Snapshot(std::string_view path, std::string_view reason, bool (*may_go_on)()
 void GiveUp() { given_up = true; }
 
 void End(format::EndReason reason, bool with_census) {
-  if (!file.created() && Age() < kEstablishedAge) return;
+  if (!file.created() && identity.Age() < kEstablishedAge) return;
   TendFile([] { return false; });
   if (!WriteTick(nullptr, reason) || !with_census || !file.created()) return;
   static constinit uint64_t deadline = 0;

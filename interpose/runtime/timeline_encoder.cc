@@ -19,10 +19,6 @@ using format::Record;
 
 constexpr uint32_t kNodesPerChunk = 1 << 16;
 
-uint64_t MicrosSinceStart(uint64_t nanos) {
-  return (std::max(nanos, identity.start_nanos) - identity.start_nanos) / kMicrosecond;
-}
-
 void EncodeTotals(uint32_t series, const Totals& totals, ChunkBuffer& out) {
   out.Varint(series);
   for (const Weight& sum : {totals.live, totals.allocated}) {
@@ -42,7 +38,7 @@ void EncodeChanges(Tally& tally, bool at_peak, ChunkBuffer& out) {
 
 void EncodeGauges(uint64_t nanos, const Gauges& gauges, ChunkBuffer& out) {
   using enum format::TickField;
-  out.Number(kMicros, MicrosSinceStart(nanos));
+  out.Number(kMicros, identity.MicrosAt(nanos));
   out.Number(kResidentBytes, gauges.resident_bytes);
   out.Number(kResidentFileBytes, gauges.resident_file_bytes);
   out.Number(kOwnBytes, arena::MappedBytes());
@@ -88,7 +84,7 @@ void TimelineEncoder::EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer
   const uint64_t margin = recorder::Interval() == 0 ? 0 : tally.live_bytes() / 64;
   if (tally.peak_time() > last_tick_nanos_ && tally.peak_bytes() > tally.live_bytes() + margin) {
     out.Nested(Record::kTick, [&] {
-      out.Number(kMicros, MicrosSinceStart(tally.peak_time()));
+      out.Number(kMicros, identity.MicrosAt(tally.peak_time()));
       out.Number(kIsPeak, 1);
       EncodeChanges(tally, true, out);
     });
@@ -166,7 +162,7 @@ void TimelineEncoder::EncodeDefinitions(ChunkBuffer& out) {
   EncodeNodes(node_count, out);
   for (; marks_ < mark_count; ++marks_) {
     out.Nested(Record::kMarks, [&] {
-      out.Varint(MicrosSinceStart(marks::Get(marks_).nanos));
+      out.Varint(identity.MicrosAt(marks::Get(marks_).nanos));
       out.Varint(marks::Get(marks_).text);
     });
   }

@@ -55,7 +55,7 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
 void HintAtSymbols(Verdict& verdict) {
   std::set<std::string> stripped;
   std::set<std::string> without_lines;
-  for (const auto* findings : {&verdict.suspects, &verdict.undecided, &verdict.steady}) {
+  for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       const Site& site = finding.site;
       for (size_t at = site.frame + 1; site.frame < site.stack.size() && at-- > 0;) {

@@ -5,8 +5,6 @@
 namespace seep {
 namespace {
 
-constexpr size_t kCurvePoints = 64;
-
 std::vector<double> Resample(const Timeline& timeline, const Curve& curve) {
   std::vector<double> points;
   size_t moment = 0;

@@ -36,7 +36,7 @@ double GrowthRate(const Verdict& verdict) {
   double of_blocks = 0;
   double of_others = 0;
   double since = verdict.seconds / 2;
-  for (const auto* findings : {&verdict.suspects, &verdict.undecided, &verdict.steady}) {
+  for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       if (!Rises(finding.shape) && finding.shape != Shape::kRetained &&
           finding.shape != Shape::kBounded)

@@ -26,7 +26,7 @@ class Historian {
     if (subject_.profile.ticks.empty()) return {};
     ChooseMoments(most_points);
     std::vector<bool> is_taken(subject_.series.size());
-    for (const auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
+    for (const auto* findings : verdict_.Shown()) {
       for (const Finding& finding : *findings) {
         const Site& site = finding.site;
         if (finding.series.empty() || std::ranges::count(kinds_, site.kind) == 0) continue;

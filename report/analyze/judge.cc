@@ -143,7 +143,7 @@ class Judgement {
   }
 
   void Rank() {
-    for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
+    for (auto* findings : verdict_.Shown()) {
       std::ranges::stable_sort(*findings, std::greater{}, Held);
     }
     RankSuspects(verdict_);

@@ -181,7 +181,7 @@ Curve OutsideHeap(const Subject& subject) {
 
 double BytesFound(const Verdict& verdict, std::initializer_list<Kind> kinds) {
   double bytes = 0;
-  for (const auto* findings : {&verdict.suspects, &verdict.undecided, &verdict.steady}) {
+  for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       const bool grows = Rises(finding.shape) || GrowsInnocently(finding.shape);
       if (grows && std::ranges::count(kinds, finding.site.kind) > 0)

@@ -95,7 +95,7 @@ class Sifter {
     std::vector<std::string> names;
     names.reserve(leaks);
     for (const Finding& leak : verdict_.suspects) names.push_back(leak.site.name);
-    for (auto* findings : {&verdict_.suspects, &verdict_.undecided, &verdict_.steady}) {
+    for (auto* findings : verdict_.Shown()) {
       std::erase_if(*findings, [this](Finding& finding) { return !Filter(finding); });
     }
     verdict_.filtered_leaks = leaks - verdict_.suspects.size();

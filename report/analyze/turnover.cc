@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "report/analyze/line_fit.h"
-#include "report/model/units.h"
 
 namespace seep {
 namespace {

@@ -15,7 +15,8 @@
 namespace seep {
 namespace {
 
-constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGWINCH, SIGURG,  SIGPWR};
 
 int AwaitChild(pid_t child, const sigset_t& signals) {
   for (;;) {
@@ -42,6 +43,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   for (const int signal : kPassedOn) sigaddset(&signals, signal);
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, &original_mask);
   const auto original_on_child =
       std::signal(SIGCHLD, SIG_DFL);  // if ignored, the status would be lost

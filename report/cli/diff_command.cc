@@ -9,11 +9,6 @@ namespace seep {
 
 int DiffCommand(const DiffOptions& options) {
   const SelectionOptions& selection = options.selection;
-  if (options.after.empty() && selection.from.empty()) {
-    throw Error(
-        "there is nothing to compare {} with: give a second file, or an earlier moment with --from",
-        options.before);
-  }
   const std::string& later_path = options.after.empty() ? options.before : options.after;
   ReportOutput output(options.output, {options.before, later_path});
   Activity activity;

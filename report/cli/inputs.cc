@@ -24,6 +24,7 @@ bool AreOneProcess(const Profile& a, const Profile& b) {
 // A pattern such as *.seep also takes in snapshots and copies, which must not count twice.
 std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
   std::vector<Profile> kept;
+  std::vector<std::pair<std::string, size_t>> left_out;  // each with the index of its twin
   for (Profile& profile : profiles) {
     const auto twin = std::ranges::find_if(
         kept, [&](const Profile& other) { return AreOneProcess(other, profile); });
@@ -32,10 +33,13 @@ std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
       continue;
     }
     if (Coverage(profile) > Coverage(*twin)) std::swap(profile, *twin);
-    if (profile.path == twin->path) continue;
-    twin->warnings.push_back(fmt::format(
+    left_out.emplace_back(profile.path, twin - kept.begin());
+  }
+  for (const auto& [path, twin] : left_out) {
+    if (path == kept[twin].path) continue;
+    kept[twin].warnings.push_back(fmt::format(
         "{} is left out, since it is of the same process as {}. seep diff compares two moments.",
-        profile.path, twin->path));
+        path, kept[twin].path));
   }
   return kept;
 }

@@ -111,6 +111,9 @@ int Main(int argc, char** argv) {
   if (!is_run) std::signal(SIGPIPE, SIG_IGN);
   try {
     app.parse(Reversed({argv + 1, dashes}));
+  } catch (const CLI::CallForHelp& request) {
+    if (!app.remaining().empty()) return Fail(Explain(app, request), kUsageError);
+    return app.exit(request);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -108,7 +108,7 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {
   command.add_flag(std::string(kFailOnLeak) + "{true}")
       ->description(
           "Exit with 23 if a process has a leak, or with =SIZE if its leaks hold that much; with "
-          "24 if there is no verdict. A command's own failure comes first")
+          "24 if there is no verdict. A run that is undecided or under a second passes")
       ->envname(kVariable)
       ->check(Expect("a size such as 10M",
                      [](const std::string& text) {
@@ -163,9 +163,7 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
                   "Mean bytes between samples; 0 records everything [adapts to the load]")
       ->type_name("SIZE")
       ->envname(format::kIntervalVariable)
-      ->check(Expect("a size from 0 to 1G, such as 512k or 1MiB", [](const std::string& text) {
-        return format::ParseSize(text).value_or(UINT64_MAX) <= format::kMaxInterval;
-      }));
+      ->check(Expect(format::kExpectedInterval, format::ParseInterval));
 }
 
 void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables) {

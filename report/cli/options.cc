@@ -128,6 +128,11 @@ CLI::App* AddCommand(CLI::App& app, DiffOptions& options) {
   AddOutputOptions(*diff, options.output);
   AddAnalysisOptions(*diff, options.analysis);
   AddSysroot(*diff, options.analysis);
+  diff->callback([&options] {
+    if (!options.after.empty() || !options.selection.from.empty()) return;
+    throw CLI::ValidationError("there is nothing to compare " + options.before +
+                               " with: give a second file, or an earlier moment with --from");
+  });
   diff->footer(
       "Examples:\n  seep diff before.seep after.seep\n  seep diff old-build.seep new-build.seep -o "
       "diff.html");

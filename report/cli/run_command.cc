@@ -17,7 +17,6 @@
 #include "report/model/error.h"
 #include "report/read/chunk_file.h"
 #include "report/read/recording_annex.h"
-#include "report/write/wording.h"
 #include "report/write/writers.h"
 
 namespace seep {

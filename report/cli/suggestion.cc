@@ -70,6 +70,7 @@ std::string ExplainUnknownOption(const CLI::App& command, const std::string& wor
     std::ranges::copy(option->get_lnames(), std::back_inserter(names));
   }
   const std::string flag = word.substr(0, word.find('='));
+  if (flag == "--version") return "--version takes no command: seep --version";
   const std::optional<std::string> meant =
       Nearest(flag.substr(std::min(flag.find_first_not_of('-'), flag.size())), names);
   return fmt::format("{} is not an option of {}. {}", flag, FullName(command),

@@ -120,6 +120,9 @@ struct Finding {
   std::string suppression;      // the pattern that silences it
 };
 
+// In the curve of a finding, and of a part of the ledger.
+inline constexpr size_t kCurvePoints = 64;
+
 struct Verdict {
   enum class Conclusion { kLeak, kNoLeak, kUndecided, kTooShort, kBlind };
 
@@ -138,6 +141,9 @@ struct Verdict {
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
   std::vector<std::string> warnings;
+
+  auto Shown() { return std::array{&suspects, &undecided, &steady}; }
+  auto Shown() const { return std::array{&suspects, &undecided, &steady}; }
 };
 
 }  // namespace seep

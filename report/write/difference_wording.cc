@@ -35,8 +35,11 @@ std::string ConclusionText(const Difference& difference) {
     }));
   };
   if (count(1) + count(-1) == 0) {
-    return difference.sites.empty() ? "No site changed."
-                                    : "No site changed by more than the sampling error.";
+    const Profile& after = difference.after.profile;
+    if (!difference.sites.empty()) return "No site changed by more than the sampling error.";
+    return after.import || after.ticks.back().interval == 0
+               ? "No site changed."
+               : "No sample changed. Small changes show only in a recording with --interval 0.";
   }
   return fmt::format("{} in all: {} grew and {} shrank.", ChangeText(difference.total),
                      FormatCount(count(1), "site"), FormatCount(count(-1)));

@@ -12,7 +12,6 @@
 namespace seep {
 namespace {
 
-constexpr size_t kCurvePoints = 64;
 constexpr size_t kMostNamed = 4;
 
 struct PartWords {

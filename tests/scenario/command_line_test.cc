@@ -80,7 +80,18 @@ TEST_F(CommandLine, SaysWhatAMistypedWordMayHaveMeant) {
   ExpectRefusal({"report", "--fromat=json", "x"}, 2,
                 "--fromat is not an option of seep report. Did you mean --format?");
   ExpectRefusal({"attach", "--duraton", "5"}, 2, "Did you mean --duration?");
+  ExpectRefusal({"help", "reprot"}, 2, "Did you mean: seep report");
+  ExpectRefusal({"report", "--version"}, 2, "seep --version");
+  ExpectRefusal({"diff", "my run.seep"}, 2, "nothing to compare");
   ExpectRefusal({"--verison"}, 2, "Did you mean --version?");
+}
+
+TEST_F(CommandLine, ADiffOfSamplesDoesNotClaimThatNothingChanged) {
+  const Words diff{kSeep, "diff", recording(), recording()};
+  Record({"true"});
+  EXPECT_THAT(Execute(diff).out, HasSubstr("--interval 0"));
+  RecordExactly({"true"});
+  EXPECT_THAT(Execute(diff).out, HasSubstr("No site changed."));
 }
 
 TEST_F(CommandLine, EveryCommandHasHelpWithExamples) {

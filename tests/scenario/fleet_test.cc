@@ -57,10 +57,12 @@ TEST_F(Fleet, AReplicaThatEndsBeforeTheRangeIsLeftOut) {
 TEST_F(Fleet, CopiesAndSnapshotsOfOneProcessCountOnce) {
   fs::copy_file(kMappingLeak, scratch_ / "copy.seep");
   Seep({"snapshot", "copy.seep", "-o", "a snapshot.seep"});
-  const Json report = JsonOf({"a snapshot.seep", "copy.seep", kMappingLeak});
+  Seep({"snapshot", "copy.seep", "--at", "1s", "-o", "early.seep"});
+  const Json report = JsonOf({"early.seep", "a snapshot.seep", "copy.seep", kMappingLeak});
   EXPECT_FALSE(report.contains("replicas"));
   EXPECT_EQ(report["suspects"].at(0)["bytes"], kLeakBytes);
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("a snapshot.seep is left out"));
+  EXPECT_THAT(report["warnings"].dump(), testing::AllOf(HasSubstr("early.seep is left out"),
+                                                        HasSubstr("a snapshot.seep is left out")));
 }
 
 TEST_F(Fleet, MetricsHaveTheLedgerTheSitesAndTheLeaks) {

@@ -152,6 +152,17 @@ TEST_F(Snapshots, OnASignal) {
   EXPECT_THAT(Record({"true"}, {"--snapshot-signal", "KILL"}, 2).err, HasSubstr("USR1"));
 }
 
+TEST_F(Snapshots, OnASignalThatIsSentToTheLauncher) {
+  for (const int signal : {SIGURG, SIGPWR, SIGRTMIN + 1}) {
+    const size_t before = OwnSnapshots().size();
+    StartService({kSeep, "run", "-o", "run.seep", "--snapshot-signal", std::to_string(signal),
+                  Program("running"), "leak"});
+    kill(service_->pid(), signal);
+    WaitUntil([&] { return OwnSnapshots().size() > before; });
+    ExpectUnharmed();
+  }
+}
+
 TEST_F(Snapshots, AProgramStartsMarksSavesAndStopsByItself) {
   environment_["SEEP_INTERVAL"] = "0";
   const Result result = Execute({Program("api_user")});

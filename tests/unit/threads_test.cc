@@ -10,7 +10,6 @@
 
 #include "interpose/base/reentry_guard.h"
 #include "interpose/core/recorder.h"
-#include "interpose/core/sampler.h"
 #include "interpose/core/texts.h"
 
 namespace seep {

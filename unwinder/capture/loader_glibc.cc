@@ -7,6 +7,7 @@
 #include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/system.h"
+#include "interpose/format/frame.h"
 #include "unwinder/capture/object_list_glibc.h"
 
 namespace seep {
@@ -45,7 +46,7 @@ bool FindLoadedObject(uintptr_t address, LoadedObject& found) {
 }
 
 bool IsInEntryPoint(uintptr_t address) {
-  return address - AuxiliaryValue(AT_ENTRY) < kEntryPointBytes;
+  return address - AuxiliaryValue(AT_ENTRY) < format::kEntryPointBytes;
 }
 
 std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object) {

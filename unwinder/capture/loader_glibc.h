@@ -9,9 +9,6 @@
 
 namespace seep {
 
-// _start up to the end of its call of __libc_start_main.
-inline constexpr uintptr_t kEntryPointBytes = 42;
-
 struct LoadedObject {
   const char* name = "";
   uintptr_t start = 0;

@@ -11,8 +11,8 @@
 #include <tuple>
 #include <utility>
 
+#include "interpose/format/frame.h"
 #include "report/model/demangle.h"
-#include "unwinder/capture/loader_glibc.h"
 #include "unwinder/symbolize/call_site_x86_64.h"
 
 namespace seep {
@@ -158,7 +158,7 @@ void ModuleSymbols::IndexSymbols() {
   });
   for (const Symbol& symbol : symbols) {
     const bool is_old_start = symbol.entry.st_size == 0 && std::strcmp(symbol.name, "_start") == 0;
-    const uint64_t size = is_old_start ? kEntryPointBytes : symbol.entry.st_size;
+    const uint64_t size = is_old_start ? format::kEntryPointBytes : symbol.entry.st_size;
     symbols_.Add(symbol.address, symbol.address + size, symbol.name);
   }
   symbols_.Sort();
