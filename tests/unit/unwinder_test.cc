@@ -232,7 +232,7 @@ TEST(ObjectList, FollowsTheLoaderAsLibrariesComeAndGo) {
   std::array<void*, 2> libraries{};
   std::vector<void*> addresses = {reinterpret_cast<void*>(&Words), reinterpret_cast<void*>(&dlopen),
                                   &random};
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < 5000; ++round) {
     const size_t which = random() % 2;
     if (libraries[which] != nullptr) {
       dlclose(std::exchange(libraries[which], nullptr));
@@ -241,9 +241,11 @@ TEST(ObjectList, FollowsTheLoaderAsLibrariesComeAndGo) {
       libraries[which] = dlopen(path.c_str(), RTLD_NOW);
       link_map* map = nullptr;
       ASSERT_EQ(dlinfo(libraries[which], RTLD_DI_LINKMAP, static_cast<void*>(&map)), 0);
-      addresses.push_back(map->l_ld);
+      if (std::ranges::count(addresses, map->l_ld) == 0) addresses.push_back(map->l_ld);
     }
-    if (random() % 3 == 0) continue;
+    // Between two looks, a library may go and come back as it was, but behind the other.
+    if (random() % 3 != 0) continue;
+    std::ranges::shuffle(addresses, random);
     for (void* address : addresses) {
       Dl_info truth{};
       LoadedObject found;

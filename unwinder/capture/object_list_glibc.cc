@@ -20,11 +20,12 @@ using Segments = std::span<const ElfW(Phdr)>;
 
 struct Entry {
   LoadedObject object;
-  const link_map* map = nullptr;  // null for an object that is never unloaded
+  const link_map* map = nullptr;
   const ElfW(Dyn) * dynamic = nullptr;
   const ElfW(Phdr) * segments = nullptr;
   uint32_t segment_count = 0;
   uint32_t layout = 0;
+  bool may_unload = true;
 
   bool Contains(uintptr_t address) const { return address >= object.start && address < object.end; }
 };
@@ -35,7 +36,6 @@ constinit const r_debug* loader = nullptr;
 constinit std::atomic<uint32_t> version{0};
 constinit std::array<Entry, 2048> entries{};
 constinit size_t count = 0;
-constinit Entry last;  // with its map in any case; none if the list did not fit
 
 uint32_t LayoutOf(Segments segments) {
   uint64_t hash = 0;
@@ -70,32 +70,46 @@ bool CanRead(const link_map* map) {
 }
 
 // Its link_map may have been freed, and may since serve another object.
-bool IsStillListed(const Entry& entry) {
-  if (!CanRead(entry.map)) return false;
-  const link_map map = *entry.map;
-  return map.l_addr == entry.object.bias && map.l_ld == entry.dynamic &&
-         map.l_name == entry.object.name && CanRead(map.l_prev) && map.l_prev->l_next == entry.map;
+bool IsUnchanged(const Entry& entry) {
+  if (!entry.may_unload) return true;
+  return CanRead(entry.map) && entry.map->l_addr == entry.object.bias &&
+         entry.map->l_ld == entry.dynamic && entry.map->l_name == entry.object.name;
+}
+
+bool IsStillLoaded(const Entry& entry) {
+  if (!entry.may_unload) return true;
+  if (!IsUnchanged(entry)) return false;
+  const link_map* previous = entry.map->l_prev;
+  return CanRead(previous) && previous->l_next == entry.map &&
+         LayoutOf({entry.segments, entry.segment_count}) == entry.layout;
+}
+
+// Every link counts: the last object may be back, looking just as it did, behind a new one.
+bool IsWholeList(std::span<const Entry> known) {
+  const link_map* map = loader->r_map;
+  for (const Entry& each : known) {
+    const Entry entry = each;
+    if (map == nullptr || map != entry.map || !IsUnchanged(entry)) return false;
+    map = map->l_next;
+  }
+  return map == nullptr;
 }
 
 // Whether an object holds the address. Nothing if the copy is too old to tell.
 std::optional<bool> FindInCopy(uintptr_t address, LoadedObject& found) {
   const uint32_t before = version.load(std::memory_order_acquire);
+  const auto is_current = [before] {
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return before % 2 == 0 && version.load(std::memory_order_relaxed) == before;
+  };
   const std::span<const Entry> known(entries.data(), count);
   const auto match =
       std::ranges::find_if(known, [address](const Entry& each) { return each.Contains(address); });
-  const Entry entry = match != known.end() ? *match : last;
-  std::atomic_thread_fence(std::memory_order_acquire);
-  if (before % 2 != 0 || version.load(std::memory_order_relaxed) != before) return std::nullopt;
-
   if (match == known.end()) {
-    // The loader adds at the end.
-    return IsStillListed(entry) && entry.map->l_next == nullptr ? std::optional(false)
-                                                                : std::nullopt;
+    return IsWholeList(known) && is_current() ? std::optional(false) : std::nullopt;
   }
-  if (entry.map != nullptr &&
-      (!IsStillListed(entry) || LayoutOf({entry.segments, entry.segment_count}) != entry.layout)) {
-    return std::nullopt;
-  }
+  const Entry entry = *match;
+  if (!is_current() || !IsStillLoaded(entry)) return std::nullopt;
   found = entry.object;
   return true;
 }
@@ -111,18 +125,12 @@ bool FindAndCopy(uintptr_t address, LoadedObject& found) {
       count = 0;
       map = loader->r_map;
     }
-    last = Describe(module, map);
-    const bool is_loader = last.Contains(loader_start);
-    if (last.Contains(address)) found = last.object;
-    is_found |= last.Contains(address);
-    if (count < entries.size()) {
-      entries[count] = last;
-      if (!may_unload || count == 0) entries[count].map = nullptr;
-      ++count;
-    } else {
-      last = {};
-    }
-    may_unload |= is_loader;
+    Entry entry = Describe(module, map);
+    entry.may_unload = may_unload && count != 0;
+    if (entry.Contains(address)) found = entry.object;
+    is_found |= entry.Contains(address);
+    if (count < entries.size()) entries[count++] = entry;
+    may_unload |= entry.Contains(loader_start);
     map = map->l_next;
     if (map == nullptr) ++version;
     return map == nullptr;
