@@ -28,17 +28,24 @@ add_library(seep_base STATIC
 seep_guest_code(seep_base)
 
 add_library(seep_core STATIC
-  core/books.cc core/live_blocks.cc core/mapped_ranges.cc core/mapping_recorder.cc core/range_tree.cc
+  core/books.cc core/java_recorder.cc core/live_blocks.cc core/mapped_ranges.cc
+  core/mapping_recorder.cc core/range_tree.cc
   core/recorder.cc core/sample_stack.cc core/stack_table.cc core/tally.cc core/texts.cc
   core/thread_names.cc core/thread_recorder.cc)
 seep_guest_code(seep_core)
 target_link_libraries(seep_core PUBLIC seep_base seep_capture)
 
+add_library(seep_cpu STATIC
+  cpu/call_on_stack_x86_64.S cpu/cpu_recorder.cc cpu/cpu_sampling.cc cpu/signal_glibc.cc
+  cpu/thread_timers.cc)
+seep_guest_code(seep_cpu)
+target_link_libraries(seep_cpu PUBLIC seep_core)
+
 add_library(seep_hooks OBJECT
   hooks/entry_points.cc hooks/exports.cc hooks/forwarding.cc hooks/import_patching.cc
   hooks/mapping_hooks.cc hooks/substitutes.cc hooks/thread_hooks.cc)
 seep_guest_code(seep_hooks)
-target_link_libraries(seep_hooks PUBLIC seep_core)
+target_link_libraries(seep_hooks PUBLIC seep_core seep_cpu)
 
 add_library(seep_ledger STATIC
   ledger/allocator_statistics.cc ledger/area_reader.cc ledger/census.cc ledger/heap_survey.cc

@@ -55,10 +55,10 @@ add_library(seep_page STATIC page_assets.cc)
 
 add_library(seep_write STATIC
   write/call_graph.cc write/chart.cc write/collapsed.cc write/difference_text.cc
-  write/difference_wording.cc write/finding_wording.cc write/flame_graph.cc
+  write/difference_wording.cc write/event_text.cc write/finding_wording.cc write/flame_graph.cc
   write/function_sizes.cc write/headline.cc write/html.cc write/json.cc write/ledger_wording.cc
   write/metrics.cc write/page_tracks.cc write/pprof.cc write/screen.cc write/table.cc
-  write/text.cc write/wording.cc)
+  write/text.cc write/time_summary.cc write/wording.cc)
 target_include_directories(seep_write SYSTEM PRIVATE ${protozero_include})
 target_link_libraries(seep_write
   PUBLIC seep_model PRIVATE seep_page nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -66,13 +66,14 @@ target_link_libraries(seep_write
 add_executable(seep
   cli/activity.cc cli/allocator.cc cli/attach_command.cc cli/child_process.cc cli/diff_command.cc
   cli/entry.cc cli/executable.cc cli/family.cc cli/formats.cc cli/graphviz.cc cli/inputs.cc
-  cli/launch.cc cli/leak_gate.cc cli/live_process.cc cli/mirror.cc cli/output.cc
+  cli/launch.cc cli/leak_gate.cc cli/list_command.cc cli/live_process.cc cli/mirror.cc
+  cli/offers.cc cli/output.cc
   cli/report_command.cc cli/run_command.cc cli/serve_command.cc cli/shelf.cc
   cli/snapshot_command.cc cli/source.cc cli/terminal.cc cli/top_command.cc
   # Those that include CLI11 come last, to fall into one batch.
   cli/completions.cc cli/main.cc cli/man_page.cc cli/option_groups.cc cli/options.cc
   cli/suggestion.cc)
-set_target_properties(seep PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
+set_target_properties(seep PROPERTIES UNITY_BUILD_BATCH_SIZE 26)
 target_link_libraries(seep PRIVATE
   seep_analyze seep_inject seep_jvm_attach seep_read seep_symbolize seep_write CLI11::CLI11
   seep_http PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})

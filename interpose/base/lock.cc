@@ -26,7 +26,7 @@ bool Lock::Wait() {
     PauseCpu();
     if (!held() && TryAcquire()) return true;
   }
-  if (owner_pid != 0 && owner_pid != ProcessId()) return false;
+  if (Impatience::Refuses() || (owner_pid != 0 && owner_pid != ProcessId())) return false;
   for (int timeouts = 0; timeouts < kPatience && !AnyStuck();) {
     if (state_.exchange(kContended, std::memory_order_acquire) == kFree) return true;
     if (!FutexWait(state_, kContended, kWaitNanos)) ++timeouts;

@@ -9,6 +9,27 @@
 
 namespace seep {
 
+// While one exists, its thread waits for no lock. A signal handler may have interrupted anything,
+// such as a collector that has stopped the lock's holder.
+class Impatience {
+ public:
+  Impatience() { state_ = kImpatient; }
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience() { state_ = kPatient; }
+
+  // Whether the caller must fail in place of waiting.
+  static bool Refuses() {
+    if (state_ != kPatient) state_ = kRefused;
+    return state_ == kRefused;
+  }
+  static bool HasRefused() { return state_ == kRefused; }
+
+ private:
+  enum State : uint8_t { kPatient, kImpatient, kRefused };
+  static inline constinit thread_local State state_ = kPatient;
+};
+
 class Lock {
  public:
   // Fails in a child whose locks are not yet reset, and once any lock has been stuck for seconds.

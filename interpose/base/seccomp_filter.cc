@@ -25,6 +25,12 @@ constexpr auto kAttachCalls =
     std::to_array<int>({kClone3, SYS_exit, SYS_mprotect, SYS_poll, SYS_read, SYS_readlinkat,
                         SYS_set_robust_list, SYS_tgkill, SYS_tkill});
 
+constexpr auto kCpuSamplingCalls =
+    std::to_array<int>({SYS_arch_prctl, SYS_getrlimit, SYS_rt_sigaction, SYS_rt_sigreturn,
+                        SYS_timer_create, SYS_timer_delete, SYS_timer_gettime, SYS_timer_settime});
+
+constinit std::atomic<bool> forbids_cpu_sampling{false};
+
 // Runs the classic BPF program, as far as seccomp filters use it; on anything else it assumes the
 // worst.
 uint32_t ActionFor(std::span<const sock_filter> program, const seccomp::Call& call) {
@@ -92,7 +98,14 @@ bool AdaptToSandbox(const sock_fprog* filter) {
   for (const int& call : kOptionalCalls) {
     if (IsFatal({filter->filter, filter->len}, {&call, 1})) IsForbidden(call) = true;
   }
+  if (EndangersCpuSampling({filter->filter, filter->len})) forbids_cpu_sampling = true;
   return !IsFatal({filter->filter, filter->len}, kSystemCalls);
+}
+
+bool SandboxForbidsCpuSampling() { return forbids_cpu_sampling; }
+
+bool EndangersCpuSampling(std::span<const sock_filter> filter) {
+  return IsFatal(filter, kCpuSamplingCalls);
 }
 
 bool EndangersAttach(std::span<const sock_filter> filter) {

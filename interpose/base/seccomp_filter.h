@@ -13,4 +13,8 @@ namespace seep {
 bool AdaptToSandbox(const sock_fprog* filter);
 bool EndangersAttach(std::span<const sock_filter> filter);
 
+// Sampling CPU time makes further calls. The first is about the filters that AdaptToSandbox() saw.
+bool SandboxForbidsCpuSampling();
+bool EndangersCpuSampling(std::span<const sock_filter> filter);
+
 }  // namespace seep

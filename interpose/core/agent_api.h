@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "interpose/format/events.h"
 #include "interpose/format/records.h"
 #include "unwinder/capture/native_walk.h"
 
@@ -16,6 +17,10 @@ namespace seep {
 // the stack untouched, on a thread that is not the runtime's. Runs inside malloc.
 using ManagedWalker = bool (*)(WalkEnd end, Registers& registers, StackMemory& memory,
                                FrameBuffer& stack);
+
+// The same in a signal handler, which may have interrupted any instruction.
+using InterruptedWalker = bool (*)(const mcontext_t& context, WalkEnd end, Registers& registers,
+                                   StackMemory& memory, FrameBuffer& stack);
 
 // Addresses that belong to one part of the ledger, whoever maps them.
 struct Region {
@@ -33,7 +38,7 @@ struct Collections {
 };
 
 struct AgentApi {
-  static constexpr uint32_t kVersion = 3;
+  static constexpr uint32_t kVersion = 4;
 
   uint32_t version;
 
@@ -44,6 +49,7 @@ struct AgentApi {
 
   // For use outside one.
   void (*set_walker)(ManagedWalker walker);
+  void (*set_interrupted_walker)(InterruptedWalker walker);
   void (*set_regions)(ListRegions list);
   uint32_t (*module_at)(const void* address);  // 0 if there is none
   void (*hide_module_at)(const void* address);
@@ -55,6 +61,15 @@ struct AgentApi {
   // Called as each recording begins, and after it, when the numbers of its texts mean nothing more.
   void (*set_listener)(void (*listener)(bool begins));
   void (*wipe)(void* static_data, size_t bytes);
+
+  // core/recorder.h and core/java_recorder.h explain these.
+  format::EventSet (*wanted_events)();
+  void (*set_source)(format::Event event, bool exists);
+  uint32_t (*generation)();
+  uint32_t (*series_for)(uint32_t generation, format::Resource resource, std::string_view type);
+  void (*count_object)(uint32_t generation, uint32_t series, uint64_t size, uint32_t interval,
+                       bool is_new);
+  void (*count_wait)(uint32_t generation, uint32_t series, uint64_t nanos);
 
   // Neither does anything if there is a recording. The second returns 0 or an errno.
   void (*begin_at_launch)();

@@ -34,9 +34,9 @@ void Charge(const recorder::Origin& origin, Range& range) {
 // Runs change() with access to the books, unless recording has stopped.
 template <typename Change>
 void WithBooks(Change change) {
-  if (recorder::Stopped()) return;
+  if (recorder::IgnoresMemory()) return;
   const ReentryGuard guard;
-  if (recorder::Stopped()) return;
+  if (recorder::IgnoresMemory()) return;
   if (const books::Access access; access) change();
 }
 
@@ -49,7 +49,7 @@ void Mapped(uint32_t entry_point, const Range& range, bool is_fixed) {
   const ReentryGuard guard;
   bool is_guard_zone = false;
   if (is_fixed) WithBooks([&] { is_guard_zone = IsInRunningStack(range); });
-  if (is_guard_zone || !recorder::Start()) return;
+  if (is_guard_zone || !recorder::StartForMemory()) return;
   const recorder::Origin origin(entry_point,
                                 is_fixed ? recorder::Origin::kCommit : recorder::Origin::kCall);
   if (const books::Access access; access) {
@@ -73,7 +73,7 @@ void Remapped(uint32_t entry_point, uintptr_t old_start, uintptr_t old_end, cons
   const bool is_new_charge = range.backing != Backing::kAllocator && !ReentryGuard::Inside();
   const ReentryGuard guard;
   std::optional<recorder::Origin> origin;
-  if (is_new_charge && recorder::Start()) origin.emplace(entry_point);
+  if (is_new_charge && recorder::StartForMemory()) origin.emplace(entry_point);
   WithBooks([&] {
     books::ranges.Settle(old_start, old_end, true);
     Range charged = range;
@@ -96,7 +96,7 @@ void Protected(uint32_t entry_point, uintptr_t start, uintptr_t end, bool is_acc
   });
   if (!commits || ReentryGuard::Inside()) return;
   const ReentryGuard guard;
-  if (!recorder::Start()) return;
+  if (!recorder::StartForMemory()) return;
   const recorder::Origin origin(entry_point, recorder::Origin::kCommit);
   WithBooks([&] {
     books::ranges.Update(start, end, [&](Range& piece) {

@@ -30,6 +30,10 @@ constinit std::atomic<uint64_t> lost_samples{0};
 constinit std::atomic<bool> has_thinned{false};
 constinit std::atomic<bool> wants_detail{false};
 constinit Pacer pacer;
+constinit std::atomic<uint32_t> wanted_events{format::kDefaultEvents.bits};
+constinit std::atomic<uint32_t> sources{format::kDefaultEvents.bits};
+constinit std::atomic<uint32_t> events_seen{0};
+constinit std::atomic<uint64_t> cpu_period{0};
 constinit thread_local uint32_t generation_of_withdrawn = 0;
 
 bool Recording() { return state.load(std::memory_order_acquire) == State::kRecording; }
@@ -40,6 +44,12 @@ void Subtract(const std::optional<Block>& block) {
 
 // The recording may have ended, and another begun, in the middle of a realloc.
 bool IsWithdrawnCurrent() { return Recording() && generation_of_withdrawn == books::Generation(); }
+
+void SetBit(std::atomic<uint32_t>& events, format::Event event, bool value) {
+  const uint32_t bit = format::EventSet::Of(event).bits;
+  value ? events.fetch_or(bit) : events.fetch_and(~bit);
+  events_seen |= wanted_events & sources;
+}
 
 bool Refuse(const char* variable, std::string_view value, std::string_view expected) {
   Complain({"not recording: ", variable, " is \"", value, "\", which is not ", expected});
@@ -56,6 +66,17 @@ bool Configure(const Settings& settings) {
   if (!settings.max_memory.empty() && !memory) {
     return Refuse(format::kMaxMemoryVariable, settings.max_memory, format::kExpectedMaxMemory);
   }
+  const auto events = format::ParseEvents(settings.events);
+  const auto frequency = format::ParseFrequency(settings.frequency);
+  if (!settings.events.empty() && !events) {
+    return Refuse(format::kEventVariable, settings.events, format::kExpectedEvents);
+  }
+  if (!settings.frequency.empty() && !frequency) {
+    return Refuse(format::kFrequencyVariable, settings.frequency, format::kExpectedFrequency);
+  }
+  wanted_events = events.value_or(format::kDefaultEvents).bits;
+  events_seen = wanted_events & sources;
+  cpu_period = kSecond / frequency.value_or(format::kDefaultFrequency);
   if (interval) pacer.Fix(static_cast<uint32_t>(*interval));
   wants_detail = interval && *interval < Pacer::kFinest;
   // The rest is for the libraries, the filter of live blocks, and the thread's stack.
@@ -111,7 +132,8 @@ bool Start() {
 }
 
 Settings SettingsInEnvironment() {
-  return {GetVariable(format::kIntervalVariable), GetVariable(format::kMaxMemoryVariable)};
+  return {GetVariable(format::kIntervalVariable), GetVariable(format::kMaxMemoryVariable),
+          GetVariable(format::kEventVariable), GetVariable(format::kFrequencyVariable)};
 }
 
 bool Restart(const Settings& settings) {
@@ -133,17 +155,28 @@ void Stop() { state = State::kStopped; }
 
 bool Stopped() { return state.load(std::memory_order_relaxed) == State::kStopped; }
 
+bool StartForMemory() { return Start() && !IgnoresMemory(); }
+bool IgnoresMemory() { return Stopped() || !WantedEvents().Has(format::Event::kMemory); }
+
+bool Wants(format::Event event) { return Recording() && WantedEvents().Has(event); }
+void SetWanted(format::Event event, bool is_wanted) { SetBit(wanted_events, event, is_wanted); }
+format::EventSet WantedEvents() { return {wanted_events.load(std::memory_order_relaxed)}; }
+void SetSource(format::Event event, bool exists) { SetBit(sources, event, exists); }
+format::EventSet EventsSeen() { return {events_seen}; }
+uint64_t CpuPeriod() { return cpu_period; }
+
 void CountdownExpired(uint32_t entry_point, void* address, size_t size,
                       const std::optional<Block>& replaced) {
   Sampler& sampler = thread_sampler;
   ++sampler.expiries;
   if (ReentryGuard::Inside()) return;
-  if (Stopped()) {
+  if (IgnoresMemory()) {
+    if (replaced) Settle(*replaced);
     sampler = {.countdown = kCountdownWhileStopped, .expiries = sampler.expiries};
     return;
   }
   const ReentryGuard guard;
-  if (!Start()) return;
+  if (!StartForMemory()) return;
   if (!sampler.seeded()) {
     sampler.Seed(MonotonicNanos() ^ reinterpret_cast<uintptr_t>(&sampler));
     sampler.Draw(pacer.interval());

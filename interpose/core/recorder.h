@@ -11,6 +11,7 @@
 
 #include "interpose/core/books.h"
 #include "interpose/core/sample_stack.h"
+#include "interpose/format/events.h"
 
 namespace seep::recorder {
 
@@ -53,6 +54,19 @@ bool Start();
 void Stop();
 bool Stopped();
 
+// The same for the hooks of memory, which is one event of several.
+bool StartForMemory();
+bool IgnoresMemory();
+
+// False once recording has stopped.
+bool Wants(format::Event event);
+void SetWanted(format::Event event, bool is_wanted);
+format::EventSet WantedEvents();
+// An event can be wanted in vain: only a JVM is a source of Java's.
+void SetSource(format::Event event, bool exists);
+format::EventSet EventsSeen();
+uint64_t CpuPeriod();  // in nanoseconds
+
 // Once it has stopped and no other thread is under a ReentryGuard: empties all tables, whose memory
 // the arena can then take back.
 void Forget();
@@ -60,6 +74,8 @@ void Forget();
 struct Settings {
   std::string_view interval;
   std::string_view max_memory;
+  std::string_view events;
+  std::string_view frequency;
 };
 Settings SettingsInEnvironment();
 

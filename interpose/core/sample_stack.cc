@@ -10,11 +10,8 @@
 namespace seep {
 namespace {
 
-// Only as many buffers are ever made as threads take samples at the same moment.
-constexpr size_t kSlots = 512;
-constinit std::array<std::atomic<bool>, kSlots> taken{};
-constinit std::array<FrameBuffer*, kSlots> buffers{};
-
+constinit SlotPool<FrameBuffer> buffers;
+constinit std::atomic<InterruptedWalker> interrupted_walker{nullptr};
 constinit std::atomic<ManagedWalker> managed_walker{nullptr};
 
 constexpr format::Frame kNoStack(format::Marker::kCutShort);
@@ -29,31 +26,23 @@ bool IsOnTightSignalStack() {
              kRoomForWalk;
 }
 
+bool MayGoOn(WalkEnd end) { return end == WalkEnd::kGeneratedCode || end == WalkEnd::kCutShort; }
+
 [[gnu::noinline]] void Walk(FrameBuffer& stack) {
   Registers registers;
   CaptureRegisters(registers);
   StackMemory memory(registers.sp);
   const WalkEnd end = WalkNative(registers, memory, stack);
   const ManagedWalker walker = managed_walker.load(std::memory_order_acquire);
-  const bool may_go_on = end == WalkEnd::kGeneratedCode || end == WalkEnd::kCutShort;
-  if (may_go_on && walker != nullptr && walker(end, registers, memory, stack)) return;
+  if (MayGoOn(end) && walker != nullptr && walker(end, registers, memory, stack)) return;
   MarkEnd(end, stack);
 }
 
 }  // namespace
 
-SampleStack::SampleStack(format::Frame leaf, bool may_be_in_handler) {
-  while (slot_ < kSlots && (taken[slot_].load(std::memory_order_relaxed) ||
-                            taken[slot_].exchange(true, std::memory_order_acquire))) {
-    ++slot_;
-  }
-  if (slot_ == kSlots) return;
-  if (buffers[slot_] == nullptr) {
-    buffers[slot_] =
-        static_cast<FrameBuffer*>(arena::Map(sizeof(FrameBuffer), arena::Need::kEssential));
-    if (buffers[slot_] == nullptr) return;
-  }
-  FrameBuffer& stack = *buffers[slot_];
+SampleStack::SampleStack(format::Frame leaf, bool may_be_in_handler) : buffer_(buffers) {
+  if (buffer_.get() == nullptr) return;
+  FrameBuffer& stack = *buffer_.get();
   stack.Truncate(0);
   if (!stack.Push(leaf)) return;
 
@@ -64,21 +53,33 @@ SampleStack::SampleStack(format::Frame leaf, bool may_be_in_handler) {
   }
 }
 
-SampleStack::~SampleStack() {
-  if (slot_ < kSlots) taken[slot_].store(false, std::memory_order_release);
+SampleStack::SampleStack(const mcontext_t& interrupted) : buffer_(buffers) {
+  if (buffer_.get() == nullptr) return;
+  FrameBuffer& stack = *buffer_.get();
+  stack.Truncate(0);
+  Registers registers = InterruptedRegisters(interrupted);
+  StackMemory memory(registers.sp);
+  const WalkEnd end = WalkNative(registers, memory, stack);
+  const InterruptedWalker walker = interrupted_walker.load(std::memory_order_acquire);
+  if (MayGoOn(end) && walker != nullptr && walker(interrupted, end, registers, memory, stack)) {
+    if (stack.size() == 0) stack.End(format::Marker::kJavaNotWalked);
+    return;
+  }
+  MarkEnd(end, stack);
+}
+
+void SampleStack::SkipToJava() {
+  const auto java = std::ranges::find(frames(), format::Frame::Kind::kJava, &format::Frame::kind);
+  if (java != frames().end()) buffer_.get()->Erase(1, java - frames().begin());
 }
 
 std::span<const format::Frame> SampleStack::frames() const {
-  return slot_ < kSlots && buffers[slot_] != nullptr ? buffers[slot_]->frames()
-                                                     : std::span(&kNoStack, 1);
+  return buffer_.get() != nullptr ? buffer_.get()->frames() : std::span(&kNoStack, 1);
 }
 
 void SampleStack::SetManagedWalker(ManagedWalker walker) { managed_walker = walker; }
-
-void SampleStack::Forget() { buffers = {}; }
-
-void SampleStack::ResetAfterFork() {
-  for (std::atomic<bool>& slot : taken) slot.store(false, std::memory_order_relaxed);
-}
+void SampleStack::SetInterruptedWalker(InterruptedWalker walker) { interrupted_walker = walker; }
+void SampleStack::Forget() { buffers.Forget(); }
+void SampleStack::ResetAfterFork() { buffers.ResetAfterFork(); }
 
 }  // namespace seep

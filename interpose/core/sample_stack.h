@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "interpose/base/slot_pool.h"
 #include "interpose/core/agent_api.h"
 #include "unwinder/capture/frame_buffer.h"
 
@@ -14,18 +15,21 @@ class SampleStack {
   // Takes the calling thread's stack, with `leaf` as its innermost frame. If it
   // `may_be_in_handler`, it first asks the kernel whether there is room for that.
   SampleStack(format::Frame leaf, bool may_be_in_handler);
-  SampleStack(const SampleStack&) = delete;
-  SampleStack& operator=(const SampleStack&) = delete;
-  ~SampleStack();
+  // Takes the stack of the code that the running signal handler interrupted.
+  explicit SampleStack(const mcontext_t& interrupted);
+
+  // Leaves out the native frames between the leaf and the first Java frame, if there is one.
+  void SkipToJava();
 
   std::span<const format::Frame> frames() const;
 
   static void SetManagedWalker(ManagedWalker walker);
+  static void SetInterruptedWalker(InterruptedWalker walker);
   static void ResetAfterFork();
   static void Forget();  // with no thread taking one
 
  private:
-  size_t slot_ = 0;
+  SlotPool<FrameBuffer>::Loan buffer_;
 };
 
 }  // namespace seep

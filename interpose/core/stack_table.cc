@@ -16,11 +16,10 @@ uint64_t StackTable::Hash(std::span<const format::Frame> leaf_first) {
 bool StackTable::Start() {
   const format::Frame overflow(format::Marker::kTableFull);
   const uint32_t leaf = NodeFor({&overflow, 1}, 0);
-  using enum format::Resource;
-  return leaf != 0 && std::ranges::all_of(std::array{kMalloc, kMapping, kFile, kThread},
-                                          [&](format::Resource resource) {
-                                            return series_.Append({leaf, 0, resource});
-                                          });
+  for (uint32_t resource = 0; leaf != 0 && resource < format::kResourceCount; ++resource) {
+    if (!series_.Append({leaf, 0, static_cast<format::Resource>(resource)})) return false;
+  }
+  return leaf != 0;
 }
 
 uint32_t StackTable::NodeFor(std::span<const format::Frame> leaf_first, uint32_t node) {

@@ -7,6 +7,21 @@ bool IsTiny(const Weight& weight) {
   return weight.bytes * format::kBlockScale <= weight.blocks * BlockCounts::kLargestTiny;
 }
 
+void Increase(Totals& totals, const Weight& weight) {
+  for (Weight* sum : {&totals.live, &totals.allocated}) {
+    sum->bytes += weight.bytes;
+    sum->blocks += weight.blocks;
+    sum->variance += weight.variance;
+  }
+}
+
+void Decrease(Weight& live, const Weight& weight) {
+  live.bytes -= weight.bytes;
+  live.blocks -= weight.blocks;
+  // Unlike the integers, this sum gathers rounding errors.
+  live.variance = live.blocks == 0 ? 0 : std::max(0.0, live.variance - weight.variance);
+}
+
 }  // namespace
 
 bool Tally::Cover(uint32_t series) {
@@ -37,12 +52,7 @@ Totals& Tally::Change(uint32_t series) {
 }
 
 void Tally::Add(uint32_t series, const Weight& weight, uint64_t now) {
-  Totals& totals = Change(series);
-  for (Weight* sum : {&totals.live, &totals.allocated}) {
-    sum->bytes += weight.bytes;
-    sum->blocks += weight.blocks;
-    sum->variance += weight.variance;
-  }
+  Increase(Change(series), weight);
   allocated_bytes_ += weight.bytes;
   live_bytes_ += weight.bytes;
   all_blocks_.Add(weight.blocks);
@@ -55,11 +65,7 @@ void Tally::Add(uint32_t series, const Weight& weight, uint64_t now) {
 }
 
 void Tally::Subtract(uint32_t series, const Weight& weight) {
-  Weight& live = Change(series).live;
-  live.bytes -= weight.bytes;
-  live.blocks -= weight.blocks;
-  // Unlike the integers, this sum gathers rounding errors.
-  live.variance = live.blocks == 0 ? 0 : std::max(0.0, live.variance - weight.variance);
+  Decrease(Change(series).live, weight);
   live_bytes_ -= weight.bytes;
   all_blocks_.Subtract(weight.blocks);
   if (IsTiny(weight)) tiny_blocks_.Subtract(weight.blocks);
@@ -90,6 +96,22 @@ void Tally::CountMapped(uint32_t series, uint64_t bytes) {
   allocated_bytes_ += bytes;
 }
 
+void Tally::AddObjects(uint32_t series, const Weight& weight) {
+  Increase(Change(series), weight);
+  has_other_events_ = true;
+}
+
+void Tally::SubtractObjects(uint32_t series, const Weight& weight) {
+  Decrease(Change(series).live, weight);
+}
+
+void Tally::AddTime(uint32_t series, uint64_t nanos, uint64_t count) {
+  Weight& sum = Change(series).allocated;
+  sum.bytes += nanos;
+  sum.blocks += count * format::kBlockScale;
+  has_other_events_ = true;
+}
+
 void Tally::RestartAfterFork(bool keep_live) {
   ++generation_;
   if (!keep_live) {
@@ -99,6 +121,7 @@ void Tally::RestartAfterFork(bool keep_live) {
   changed_ = kEndOfList;
   inherited_ = entries_.size();
   allocated_bytes_ = 0;
+  has_other_events_ = false;
   peak_bytes_ = live_bytes_;
   peak_time_ = 0;
   ++epoch_;

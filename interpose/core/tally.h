@@ -47,6 +47,11 @@ class Tally {
   void AdjustMapped(uint32_t series, int64_t bytes, int64_t ranges);
   void CountMapped(uint32_t series, uint64_t bytes);
 
+  // So do Java objects, and time, which is never live.
+  void AddObjects(uint32_t series, const Weight& weight);
+  void SubtractObjects(uint32_t series, const Weight& weight);
+  void AddTime(uint32_t series, uint64_t nanos, uint64_t count);
+
   // A child starts from the blocks that it inherited, or from nothing. The work is put off until
   // a series is used, since most children exec at once.
   void RestartAfterFork(bool keep_live);
@@ -56,6 +61,7 @@ class Tally {
   uint64_t peak_bytes() const { return peak_bytes_; }
   uint64_t peak_time() const { return peak_time_; }
   uint64_t mapped_bytes() const { return mapped_bytes_; }
+  bool has_other_events() const { return has_other_events_; }
 
   const BlockCounts& all_blocks() const { return all_blocks_; }
   const BlockCounts& tiny_blocks() const { return tiny_blocks_; }
@@ -110,6 +116,7 @@ class Tally {
   uint64_t peak_bytes_ = 0;
   uint64_t peak_time_ = 0;
   uint64_t mapped_bytes_ = 0;
+  bool has_other_events_ = false;
   BlockCounts all_blocks_;
   BlockCounts tiny_blocks_;
 };

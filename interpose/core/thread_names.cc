@@ -92,6 +92,7 @@ uint32_t Current() {
   const bool is_shortened =
       cached.long_name_start != 0 && cached.long_name_start == StartIfLong(name.data());
   cached = {name, is_shortened ? cached.text : TextFor(name.data()), generation, 0};
+  if (Impatience::HasRefused()) cached = {};
   return cached.text;
 }
 

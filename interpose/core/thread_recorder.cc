@@ -18,9 +18,9 @@ constinit std::optional<pthread_key_t> end_key;
 // Calls change(stack) under the lock; `stack` is empty unless the thread has one on record.
 template <typename Change>
 void WithStackOf(uintptr_t thread, Change change) {
-  if (recorder::Stopped()) return;
+  if (recorder::IgnoresMemory()) return;
   const ReentryGuard guard;
-  if (recorder::Stopped()) return;
+  if (recorder::IgnoresMemory()) return;
   if (const books::Access access; access) {
     std::optional<Range> stack = books::ranges.At(thread);
     if (stack && stack->backing != Range::Backing::kStack) stack.reset();
@@ -46,7 +46,7 @@ void Ended(void*) {
 std::optional<Starter> NoteStarter(uint32_t entry_point) {
   if (ReentryGuard::Inside()) return std::nullopt;
   const ReentryGuard guard;
-  if (!recorder::Start()) return std::nullopt;
+  if (!recorder::StartForMemory()) return std::nullopt;
   const recorder::Origin origin(entry_point);
   const books::Access access;
   pthread_key_t key{};
@@ -90,7 +90,7 @@ void Joined(uintptr_t thread) {
 }
 
 void RestartAfterFork() {
-  if (!end_key || recorder::Stopped()) return;
+  if (!end_key || recorder::IgnoresMemory()) return;
   const uintptr_t self = pthread_self();
   if (const books::Access access; access) {
     books::ranges.Update(0, UINTPTR_MAX, [self](const Range& range) {

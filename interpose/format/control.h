@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "interpose/base/fixed_string.h"
+
 namespace seep::format {
 
 inline constexpr const char* kThreadName = "seep";
@@ -21,9 +23,21 @@ inline constexpr int64_t kDetachByte = 2;  // adjacent locks would merge
 // offset.
 inline constexpr int64_t kFirstRequestByte = 4;
 
-// Both guest libraries export `int f(const char* options)`, which returns 0 or an errno. The
-// options are the interval, a line feed, and the file that the tool copies to, which is only ever
-// shown.
+// The tool writes these as "INTERVAL;EVENTS;FREQUENCY", a line feed, and the path. Each may be
+// empty.
+struct AttachOptions {
+  std::string_view interval;
+  std::string_view events;
+  std::string_view frequency;
+  std::string_view copy_path;  // only ever shown
+};
+
+inline AttachOptions ParseAttachOptions(std::string_view text) {
+  std::string_view line = TakeUntil(text, '\n');
+  return {TakeUntil(line, ';'), TakeUntil(line, ';'), TakeUntil(line, ';'), text};
+}
+
+// Both guest libraries export `int f(const char* options)`, which returns 0 or an errno.
 inline constexpr const char* kAttachSymbol = "seep_attach";
 inline constexpr const char* kAttachJavaSymbol = "seep_attach_java";
 inline constexpr size_t kLongestOptions = 1000;  // HotSpot takes no more

@@ -16,13 +16,15 @@ enum class Marker : uint32_t {
   kTableFull = 4,      // the stack table had no room, so this stands for many stacks
   kVirtualThread = 5,  // the older frames of a virtual thread are in the Java heap
   kJavaNotWalked = 6,  // Java frames were there, but could not be read at that moment
+  kOwnTime = 7,        // CPU time in seep itself
+  kMissed = 8,         // the stack could not have been taken without making the thread wait
 };
 
 class Frame {
  public:
   enum class Kind : uint8_t {
     kMarker,      // id: a Marker
-    kEntryPoint,  // id: index into the process's entry points ("malloc")
+    kEntryPoint,  // id: index into the process's entry points ("malloc"), or see Class()
     kNative,      // id: module; position: ELF address inside the call instruction
     kJava,        // id: the method's text; position: line, 0 if unknown
   };
@@ -38,6 +40,10 @@ class Frame {
   constexpr Frame(Kind kind, uint32_t id, uint64_t position = 0)
       : word_(static_cast<uint64_t>(kind) << (kIdBits + kPositionBits) |
               uint64_t{id} << kPositionBits | (position & kMaxPosition)) {}
+
+  // The class of a Java object, as the innermost frame.
+  static constexpr Frame Class(uint32_t text) { return {Kind::kEntryPoint, kMaxId, text}; }
+  constexpr bool is_class() const { return kind() == Kind::kEntryPoint && id() == kMaxId; }
 
   constexpr uint64_t word() const { return word_; }
   constexpr Kind kind() const { return static_cast<Kind>(word_ >> (kIdBits + kPositionBits)); }

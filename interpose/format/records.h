@@ -9,7 +9,7 @@
 
 namespace seep::format {
 
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'E', 'E', 'P', '\r', '\n', '\x1a'};
 
 // The bits of a header's state.
@@ -62,6 +62,7 @@ enum class ProcessField : uint32_t {
   kEntryPoint = 7,
   kBeganLate = 8,  // 1 if the process had run for a while
   kCopyPath = 9,   // where the tool copies the recording of an attached process
+  kEvents = 10,    // the EventSet that was asked for; memory if absent
 };
 
 enum class Origin : uint32_t { kFirst = 0, kForked = 1, kExecuted = 2 };
@@ -83,6 +84,7 @@ enum class TextKind : uint8_t {
   kRuntime = 5,     // name and version of the language runtime
   kFileName = 6,    // as /proc/PID/maps has it
   kMark = 7,
+  kJavaClass = 8,  // as JNI writes a type: Ljava/lang/String; or [B
 };
 
 // What a series counts.
@@ -91,7 +93,13 @@ enum class Resource : uint32_t {
   kMapping = 1,  // committed anonymous memory; a block is a range of addresses
   kFile = 2,     // the same for mapped files
   kThread = 3,   // stacks, at the size asked for; a block is a thread
+  kJavaObject = 4,
+  // These two count nanoseconds as allocated bytes, and nothing as live.
+  kCpu = 5,   // a block is one period of the sampling clock
+  kLock = 6,  // a block is one wait
 };
+
+inline constexpr uint32_t kResourceCount = 7;
 
 enum class TickField : uint32_t {
   kMicros = 1,  // since the recording began
@@ -105,6 +113,8 @@ enum class TickField : uint32_t {
   kForks = 9,
   kCollections = 10,
   kFullCollections = 11,
+  kProcessCpuNanos = 12,  // by the kernel, while CPU time was sampled
+  kEventsSeen = 13,  // those of the events asked for that have had a source; absent if only memory
 };
 
 // kChanges holds, for each series that changed, its number and then these absolute values.

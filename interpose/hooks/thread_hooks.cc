@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cerrno>
 
+#include "interpose/base/reentry_guard.h"
 #include "interpose/core/thread_recorder.h"
+#include "interpose/cpu/cpu_sampling.h"
 #include "interpose/hooks/system_hooks.h"
 
 // X(symbol, handler). All arguments fit in a register.
@@ -25,7 +27,7 @@ using Routine = void* (*)(void*);
 struct Handover {
   std::atomic<bool> taken;
   bool is_detached;
-  thread_recorder::Starter starter;
+  std::optional<thread_recorder::Starter> starter;
   size_t stack_bytes;
   Routine routine;
   void* argument;
@@ -48,7 +50,10 @@ void* Begin(void* context) {
   Handover& handover = *static_cast<Handover*>(context);
   const Routine routine = handover.routine;
   void* argument = handover.argument;
-  thread_recorder::Began(handover.starter, handover.stack_bytes, handover.is_detached);
+  if (handover.starter) {
+    thread_recorder::Began(*handover.starter, handover.stack_bytes, handover.is_detached);
+  }
+  cpu_sampling::ThreadBegan();
   handover.taken = false;
   return routine(argument);
 }
@@ -72,13 +77,11 @@ bool ReadAttributes(const pthread_attr_t* attributes, Handover& handover) {
 
 int Create(RealFunction& real, void* thread, void* attributes, void* routine, void* argument) {
   const auto starter = thread_recorder::NoteStarter(kPthreadCreate);
-  Handover* handover = starter ? TakeHandover() : nullptr;
+  const bool needs_timer = cpu_sampling::IsOn() && !ReentryGuard::Inside();
+  Handover* handover = starter || needs_timer ? TakeHandover() : nullptr;
   if (handover == nullptr) return real.Call<int>(thread, attributes, routine, argument);
-  if (!ReadAttributes(static_cast<const pthread_attr_t*>(attributes), *handover)) {
-    handover->taken = false;
-    return real.Call<int>(thread, attributes, routine, argument);
-  }
-  handover->starter = *starter;
+  const bool is_counted = ReadAttributes(static_cast<const pthread_attr_t*>(attributes), *handover);
+  handover->starter = is_counted ? starter : std::nullopt;
   handover->routine = reinterpret_cast<Routine>(routine);
   handover->argument = argument;
   const int error = real.Call<int>(thread, attributes, &Begin, handover);

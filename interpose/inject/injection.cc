@@ -10,6 +10,8 @@
 #include <sstream>
 
 #include "interpose/base/seccomp_filter.h"
+#include "interpose/format/control.h"
+#include "interpose/format/events.h"
 #include "interpose/inject/safe_point.h"
 #include "interpose/inject/stub_x86_64.h"
 #include "interpose/inject/tracee.h"
@@ -142,8 +144,12 @@ class Injector {
     const Target::Status own = Target(getpid()).ReadStatus();
     const bool is_shared =
         own.seccomp_mode == status.seccomp_mode && own.seccomp_filters == status.seccomp_filters;
-    if (filters.empty() ? is_shared : std::ranges::none_of(filters, [](const auto& filter) {
-          return EndangersAttach(filter);
+    const bool samples_cpu =
+        format::ParseEvents(format::ParseAttachOptions(page_.options.data()).events)
+            .value_or(format::kDefaultEvents)
+            .Has(format::Event::kCpu);
+    if (filters.empty() ? is_shared : std::ranges::none_of(filters, [&](const auto& filter) {
+          return EndangersAttach(filter) || (samples_cpu && EndangersCpuSampling(filter));
         })) {
       return;
     }

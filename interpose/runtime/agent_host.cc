@@ -8,6 +8,7 @@
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/reentry_guard.h"
 #include "interpose/core/agent_api.h"
+#include "interpose/core/java_recorder.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/sample_stack.h"
 #include "interpose/core/texts.h"
@@ -28,6 +29,7 @@ constinit const AgentApi seep_agent_api = {
                      uintptr_t& word) { return memory.Read(address, word); },
     .intern = texts::Intern,
     .set_walker = SampleStack::SetManagedWalker,
+    .set_interrupted_walker = SampleStack::SetInterruptedWalker,
     .set_regions = Census::SetRuntimeRegions,
     .module_at =
         [](const void* address) {
@@ -54,6 +56,13 @@ constinit const AgentApi seep_agent_api = {
     .set_collection_reader = timeline::SetCollectionReader,
     .set_listener = session::SetListener,
     .wipe = arena::Wipe,
+    .wanted_events =
+        [] { return recorder::Stopped() ? format::EventSet{} : recorder::WantedEvents(); },
+    .set_source = recorder::SetSource,
+    .generation = books::Generation,
+    .series_for = java_recorder::SeriesFor,
+    .count_object = java_recorder::CountObject,
+    .count_wait = java_recorder::CountWait,
     .begin_at_launch = session::BeginAtLaunch,
     .attach = [](const char* options) { return session::Attach(options); },
 };

@@ -85,7 +85,8 @@ void StartPatching() {
     const HookInfo hook = Describe(static_cast<Hook>(count));
     const bool shadowed = IsOperator(static_cast<Hook>(count)) && bindings.operators_shadowed;
     void* definition = bindings.definitions[count];
-    const bool is_patched = definition != nullptr && !shadowed && IsGlobal(hook);
+    const bool is_patched = definition != nullptr && !shadowed && IsGlobal(hook) &&
+                            !(identity.is_attached && recorder::IgnoresMemory());
     redirections[count] = {hook.symbol, is_patched ? definition : nullptr, hook.address};
   }
   ForEachOtherHook([&count](const SystemHook& hook) {
@@ -97,7 +98,8 @@ void StartPatching() {
 
 void NoteBlindSpot(std::initializer_list<std::string_view> sentence) {
   texts::Intern(TextKind::kBlindSpot, sentence);
-  recorder::Stop();
+  recorder::SetWanted(format::Event::kMemory, false);
+  if (recorder::WantedEvents() == format::EventSet{}) recorder::Stop();
 }
 
 }  // namespace
@@ -119,7 +121,9 @@ void Establish() {
   const Rival rival = FindRival();
   program_defines_malloc = rival.allocate != nullptr && rival.path.empty();
 
-  if (FindForeignDefinition("__sanitizer_get_allocated_size") != nullptr) {
+  if (recorder::IgnoresMemory()) {
+    if (!IsPreloaded()) StartPatching();
+  } else if (FindForeignDefinition("__sanitizer_get_allocated_size") != nullptr) {
     NoteBlindSpot(
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "
          "the allocator. Profile a build without -fsanitize."});

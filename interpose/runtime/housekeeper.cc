@@ -12,6 +12,7 @@
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
+#include "interpose/cpu/cpu_sampling.h"
 #include "interpose/format/control.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/marks.h"
@@ -57,6 +58,7 @@ bool Await(rounds::Request request, uint64_t patience = kPatience) {
 int Begin(bool own_table) {
   if (const int error = duties.prepare == nullptr ? 0 : duties.prepare()) return error;
   timeline::Enter(!own_table);
+  if (recorder::Wants(format::Event::kCpu)) cpu_sampling::Start(recorder::CpuPeriod());
   if (identity.origin != format::Origin::kFirst) return 0;
   if (const int error = timeline::CreateFile()) return error;
   rounds::Tick();
@@ -80,6 +82,7 @@ void* Run(void*) {
   }
   if (end != kSuspend) {
     active = false;
+    cpu_sampling::Stop();
     recorder::Stop();
   }
   timeline::Leave();
@@ -248,6 +251,7 @@ void Finish() {
   } else {
     // No thread can be made after unshare(CLONE_NEWPID), or at the limit on processes.
     const ReentryGuard guard;
+    cpu_sampling::Stop();
     timeline::Enter(true);
     timeline::End(format::EndReason::kExit, false);
     timeline::Leave();

@@ -103,7 +103,7 @@ ProcFiles::Resident ReadResident() {
 bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)()) {
   const CensusSchedule::Moment now = Now();
   const bool is_short = now.nanos < kShortLife && now.resident < kSmallProcess;
-  if (recorder::Stopped() || (occasion == Occasion::kLast && is_short) ||
+  if (recorder::IgnoresMemory() || (occasion == Occasion::kLast && is_short) ||
       (occasion == Occasion::kRegular && !progress.schedule.IsDue(now))) {
     return false;
   }

@@ -16,6 +16,7 @@
 #include "interpose/base/syscall_x86_64.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
+#include "interpose/cpu/cpu_sampling.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/timeline.h"
@@ -135,10 +136,21 @@ void ExitThread(void* result) {
   real_pthread_exit.Call<void>(result);
 }
 
+void StopSamplingForSandbox() {
+  const ReentryGuard guard;
+  if (!cpu_sampling::IsOn() || housekeeper::ThreadId() == 0) return;
+  cpu_sampling::Stop();
+  texts::Intern(format::TextKind::kWarning,
+                {"CPU time was sampled only until the program entered a seccomp sandbox that "
+                 "forbids timers."});
+}
+
 void BeforeSeccomp(bool is_strict, long filter) {
-  if (housekeeper::Finished() ||
-      (!is_strict && AdaptToSandbox(reinterpret_cast<const sock_fprog*>(filter))))
+  if (housekeeper::Finished()) return;
+  if (!is_strict && AdaptToSandbox(reinterpret_cast<const sock_fprog*>(filter))) {
+    if (SandboxForbidsCpuSampling()) StopSamplingForSandbox();
     return;
+  }
   if (const ReentryGuard guard; recorder::Start()) {
     texts::Intern(format::TextKind::kWarning, {"The program entered a seccomp sandbox, which would "
                                                "have killed it for seep's system calls."});

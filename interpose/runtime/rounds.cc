@@ -8,6 +8,7 @@
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
+#include "interpose/cpu/cpu_sampling.h"
 #include "interpose/runtime/control.h"
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/identity.h"
@@ -125,6 +126,7 @@ class Rounds {
     next_look_ = now + (identity.is_attached ? kAttachedLookPeriod : kLookPeriod);
     const uint64_t age = now - identity.start_nanos;
     timeline::TendFile(TickMeanwhile);
+    cpu_sampling::FollowThreads();
     const int recording = timeline::Descriptor();
     wants_detach_ =
         identity.is_attached && control_.ShouldDetach(recording, timeline::Replacements());

@@ -14,6 +14,8 @@
 #include "interpose/core/recorder.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/texts.h"
+#include "interpose/cpu/cpu_sampling.h"
+#include "interpose/format/control.h"
 #include "interpose/format/environment.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/system_hooks.h"
@@ -35,6 +37,8 @@ constinit std::span<char*> arguments;
 constinit Lock beginning;
 constinit FixedString<64> interval;
 constinit FixedString<64> max_memory;
+constinit FixedString<64> events;
+constinit FixedString<64> frequency;
 constinit std::atomic<bool> holds_memory{false};
 constinit std::atomic<void (*)(bool)> listener{nullptr};
 constinit bool handles_forks = false;
@@ -56,6 +60,7 @@ void Release() {
   if (!AwaitNoThreadInside()) return;
   if (const auto notify = listener.load()) notify(false);
   recorder::Forget();
+  cpu_sampling::Forget();
   marks::Forget();
   saved_symbols::Forget();
   timeline::Forget();
@@ -76,7 +81,8 @@ int PrepareLate() {
   holds_memory = true;
   {
     const fork_gate::Pass pass(kPatience);
-    if (!recorder::Restart({interval.view(), max_memory.view()})) return EINVAL;
+    if (!recorder::Restart({interval.view(), max_memory.view(), events.view(), frequency.view()}))
+      return EINVAL;
     Establish();
   }
   coverage::Extend(coverage::Caller::kHousekeeper);
@@ -88,9 +94,15 @@ void CleanUp() {
   Release();
 }
 
+void PrepareFork() {
+  fork_gate::BeforeFork();
+  cpu_sampling::BeforeFork();
+}
+
 // A daemon's parent may be gone before its next tick, and its report should say that it forked.
 void NoteForkInParent() {
   fork_gate::AfterForkInParent();
+  cpu_sampling::AfterFork();
   if (housekeeper::Finished()) return;
   const ReentryGuard guard;
   if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst &&
@@ -114,6 +126,7 @@ void RestartInChild() {
   coverage::ResetAfterFork();
   const bool is_whole = recorder::RestartAfterFork();
   ResetThreadHooksAfterFork();
+  cpu_sampling::RestartInChild(records);
   timeline::RestartAfterFork();
   if (!records) return;
   if (!is_whole) {
@@ -130,7 +143,7 @@ void RestartInChild() {
 // The allocator must have started, so that its own child handler runs first.
 void HandleForks() {
   if (!std::exchange(handles_forks, true)) {
-    pthread_atfork(fork_gate::BeforeFork, NoteForkInParent, RestartInChild);
+    pthread_atfork(PrepareFork, NoteForkInParent, RestartInChild);
   }
 }
 
@@ -144,6 +157,8 @@ int BeginLate(std::string_view output, const recorder::Settings& settings, bool 
       LearnLateIdentity(arguments, output, is_attached);
       interval.Clear().Append(settings.interval);
       max_memory.Clear().Append(settings.max_memory);
+      events.Clear().Append(settings.events);
+      frequency.Clear().Append(settings.frequency);
     }
     error = housekeeper::Start(
         {.waits = !is_attached,
@@ -195,8 +210,10 @@ int BeginByCall(std::string_view output) {
 }
 
 int Attach(std::string_view options) {
-  const std::string_view new_interval = TakeUntil(options, '\n');
-  return BeginLate(options, {new_interval}, true);
+  const format::AttachOptions parsed = format::ParseAttachOptions(options);
+  return BeginLate(
+      parsed.copy_path,
+      {.interval = parsed.interval, .events = parsed.events, .frequency = parsed.frequency}, true);
 }
 
 void SetListener(void (*new_listener)(bool begins)) { listener = new_listener; }

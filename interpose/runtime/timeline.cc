@@ -8,6 +8,8 @@
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
+#include "interpose/cpu/cpu_recorder.h"
+#include "interpose/cpu/cpu_sampling.h"
 #include "interpose/runtime/growth_watch.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/recording_file.h"
@@ -59,7 +61,8 @@ Gauges ReadGauges() {
   progress.resident.Recorded(resident.bytes);
   const auto read = collection_reader.load();
   const Collections counts = read != nullptr ? read() : Collections{collections, full_collections};
-  return {resident.bytes, resident.file_bytes, forks, counts.all, counts.full};
+  return {resident.bytes, resident.file_bytes, forks,
+          counts.all,     counts.full,         cpu_sampling::ProcessNanos()};
 }
 
 void Warn(std::string_view sentence) { texts::Intern(format::TextKind::kWarning, {sentence}); }
@@ -74,7 +77,9 @@ void WatchBooks(void (*ring)()) {
 void CheckEstablished(const Tally& tally) {
   if (!progress.first_live_bytes) progress.first_live_bytes = tally.live_bytes();
   const bool old_enough = identity.Age() >= kEstablishedAge;
-  progress.established |= (old_enough && tally.allocated_bytes() >= kEstablishedAllocation) ||
+  const bool has_samples =
+      tally.allocated_bytes() >= kEstablishedAllocation || tally.has_other_events();
+  progress.established |= (old_enough && has_samples) ||
                           tally.live_bytes() >= *progress.first_live_bytes + kEstablishedGrowth;
 }
 
@@ -125,6 +130,7 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   const size_t start = out.bytes().size();
   out.BeginChunk();
   if (const books::Access access(books::Access::kRead); access) {
+    cpu_recorder::SettleStackless();
     progress.encoder.EncodeTick(books::tally, gauges, out);
     CheckEstablished(books::tally);
     progress.heap.Recorded(books::tally.live_bytes());

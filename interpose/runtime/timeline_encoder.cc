@@ -47,6 +47,10 @@ void EncodeGauges(uint64_t nanos, const Gauges& gauges, ChunkBuffer& out) {
   out.Number(kForks, gauges.forks);
   out.Number(kCollections, gauges.collections);
   out.Number(kFullCollections, gauges.full_collections);
+  out.Number(kProcessCpuNanos, gauges.cpu_nanos);
+  if (recorder::EventsSeen() != format::kDefaultEvents) {
+    out.Number(kEventsSeen, recorder::EventsSeen().bits);
+  }
 }
 
 void EncodeProcess(ChunkBuffer& out) {
@@ -60,6 +64,7 @@ void EncodeProcess(ChunkBuffer& out) {
   out.Number(kOrigin, static_cast<uint64_t>(identity.origin));
   out.Bytes(kAllocator, bindings.allocator);
   out.Number(kBeganLate, identity.began_late ? 1 : 0);
+  out.Number(kEvents, recorder::WantedEvents().bits);
   if (identity.is_attached) out.Bytes(kCopyPath, identity.output.view());
   for (size_t hook = 0; hook < kHookCount; ++hook) {
     out.Bytes(kEntryPoint, Describe(static_cast<Hook>(hook)).label);

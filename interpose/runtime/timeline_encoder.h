@@ -15,6 +15,7 @@ struct Gauges {
   uint64_t forks = 0;
   uint64_t collections = 0;
   uint64_t full_collections = 0;
+  uint64_t cpu_nanos = 0;
 };
 
 class TimelineEncoder {

@@ -13,8 +13,10 @@
 #include "interpose/format/control.h"
 #include "jvm/agent/fallback_walker.h"
 #include "jvm/agent/frame_walker.h"
+#include "jvm/agent/java_events.h"
 #include "jvm/agent/method_names.h"
 #include "jvm/agent/vm_events.h"
+#include "jvm/agent/vm_flags.h"
 #include "jvm/agent/vm_regions.h"
 
 namespace seep::jvm {
@@ -34,7 +36,20 @@ constinit uintptr_t release_address = 0;
 constinit bool has_walker = false;
 
 void OnRecording(bool begins) {
-  if (!begins) return method_names.Forget(*recorder);
+  if (!begins) {
+    EndJavaEvents();
+    RestoreFlags();
+    return method_names.Forget(*recorder);
+  }
+  ExplainJavaEvents();
+  if (recorder->wanted_events().Has(format::Event::kCpu) && !RecordAllPositions()) {
+    recorder->add_text(
+        format::TextKind::kWarning,
+        {"In Java code that was compiled before the recording began, CPU time goes to the right "
+         "compiled method, but may go to the wrong line or inlined method in it. Start the JVM "
+         "with "
+         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that."});
+  }
   const char* release = release_address == 0 ? nullptr : Load<const char*>(release_address);
   recorder->add_text(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});
   if (!has_walker) {
@@ -53,6 +68,7 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   const VmStructs structs(libjvm);
   release_address = structs.Field("Abstract_VM_Version", "_s_vm_release").value_or(0);
   StartRegions(api, structs);
+  FindFlags(structs);
   const auto layout = wants_walker ? ReadVmLayout(structs) : std::nullopt;
   if (layout) StartFrameWalker(api, *layout);
   return has_walker = layout.has_value();
@@ -66,9 +82,11 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   const bool fallback_forced = GetVariable(kFallbackVariable) == "1";
   const bool has_layout = ReadJvm(api, libjvm, !fallback_forced);
 
+  if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
   StartVmEvents(api, vm, VmStructs(libjvm));
+  StartJavaEvents(api, vm, api.wanted_events());
   if (has_layout) return;
   has_walker = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
   api.add_text(
@@ -130,8 +148,13 @@ extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* optio
 
 }  // namespace seep::jvm
 
-extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM*, char* options, void*) {
-  return seep::jvm::seep_attach_java(options != nullptr ? options : "");
+extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void*) {
+  using namespace seep;
+  const char* text = options != nullptr ? options : "";
+  const int error = jvm::seep_attach_java(text);
+  const auto events = format::ParseEvents(format::ParseAttachOptions(text).events);
+  if (error == 0) jvm::StartJavaEvents(*jvm::recorder, vm, events.value_or(format::kDefaultEvents));
+  return error;
 }
 
 // Always succeeds, since a failure would stop the JVM.

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "interpose/base/system.h"
 #include "jvm/agent/compressed_stream.h"
+#include "jvm/agent/peek.h"
 #include "jvm/agent/vm_layout.h"
 
 namespace seep::jvm {
@@ -25,30 +25,37 @@ class CodeBlob {
  public:
   static std::optional<CodeBlob> Find(const VmLayout& layout, uintptr_t pc);
 
-  const char* name() const { return Load<const char*>(address_ + layout_.blob.name); }
-  int frame_words() const { return Load<int>(address_ + layout_.blob.frame_size); }
-  int upcall_frame_data() const { return Load<int>(address_ + layout_.blob.upcall_frame_data); }
+  bool NameStarts(std::string_view prefix) const;
+  bool IsCompiledMethod() const;
+  bool IsNativeMethod() const { return NameStarts("native nmethod"); }
+  int frame_words() const { return Peek<int>(address_ + layout_.blob.frame_size); }
+  int upcall_frame_data() const { return Peek<int>(address_ + layout_.blob.upcall_frame_data); }
 
   // The rest is for compiled methods.
-  uintptr_t method() const { return Load<uintptr_t>(address_ + layout_.nmethod.method); }
+  uintptr_t method() const { return Peek<uintptr_t>(address_ + layout_.nmethod.method); }
 
   // A deoptimised frame returns to a handler, and keeps its real address in a slot of its own.
   bool IsDeoptHandler(uintptr_t pc) const {
     return pc == Locate(layout_.nmethod.deopt_handler) ||
            pc == Locate(layout_.nmethod.deopt_mh_handler);
   }
-  int original_pc_slot() const { return Load<int>(address_ + layout_.nmethod.original_pc); }
+  int original_pc_slot() const { return Peek<int>(address_ + layout_.nmethod.original_pc); }
 
   // The innermost scope of the call that returns to `pc`; 0 if there is none exactly there.
   uint32_t ScopeAt(uintptr_t pc) const;
+  // That of the instruction at `pc`: the first that is recorded after it.
+  uint32_t ScopeAround(uintptr_t pc) const;
   Scope ReadScope(uint32_t scope) const;
 
  private:
   CodeBlob(const VmLayout& layout, uintptr_t address) : layout_(layout), address_(address) {}
 
+  // The first entry of the table of addresses that is not before `pc`, or 0.
+  uintptr_t EntryFrom(uintptr_t pc) const;
+
   uintptr_t Locate(const BlobPlace& place) const {
-    return (place.pointer ? Load<uintptr_t>(address_ + *place.pointer) : address_) +
-           (place.offset ? Load<int>(address_ + *place.offset) : 0);
+    return (place.pointer ? Peek<uintptr_t>(address_ + *place.pointer) : address_) +
+           (place.offset ? Peek<int>(address_ + *place.offset) : 0);
   }
 
   const VmLayout& layout_;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "interpose/base/system.h"
+#include "jvm/agent/peek.h"
 
 namespace seep::jvm {
 
@@ -11,7 +11,7 @@ class CompressedStream {
  public:
   CompressedStream(uintptr_t start, uint8_t bias) : at_(start), bias_(bias) {}
 
-  uint8_t Byte() { return Load<uint8_t>(at_++); }
+  uint8_t Byte() { return Peek<uint8_t>(at_++); }
 
   uint32_t Unsigned() {
     constexpr uint8_t kLowestContinuing = 192;

@@ -10,20 +10,20 @@ namespace seep::jvm {
 namespace {
 
 // The value may be anything that some library keeps in a key.
-bool OwnsThisStack(const AgentApi& api, const VmLayout& layout, StackMemory& memory,
+bool OwnsThisStack(const AgentApi& api, const VmLayout& layout, StackMemory& memory, uintptr_t sp,
                    uintptr_t thread) {
   constexpr uintptr_t kMaxStackBytes = uintptr_t{1} << 32;
   uintptr_t base = 0;
   uintptr_t size = 0;
   return thread != 0 && api.read_stack(memory, thread + layout.thread.stack_base, base) &&
          api.read_stack(memory, thread + layout.thread.stack_size, size) && size < kMaxStackBytes &&
-         base % kPageBytes == 0 && base - reinterpret_cast<uintptr_t>(&base) < size;
+         base % kPageBytes == 0 && base - sp < size;
 }
 
 }  // namespace
 
 uintptr_t JavaThreads::Current(const AgentApi& api, const VmLayout& layout, StackMemory& memory,
-                               bool called_from_java) {
+                               uintptr_t sp, bool called_from_java) {
   // HotSpot keeps each of its threads, of whatever kind, under one pthread key.
   if (const uintptr_t vtable = vtable_.load(std::memory_order_acquire)) {
     const auto thread = reinterpret_cast<uintptr_t>(pthread_getspecific(key_));
@@ -31,7 +31,7 @@ uintptr_t JavaThreads::Current(const AgentApi& api, const VmLayout& layout, Stac
   }
   for (unsigned key = 0; called_from_java && key < PTHREAD_KEYS_MAX; ++key) {
     const auto thread = reinterpret_cast<uintptr_t>(pthread_getspecific(key));
-    if (!OwnsThisStack(api, layout, memory, thread)) continue;
+    if (!OwnsThisStack(api, layout, memory, sp, thread)) continue;
     key_ = key;
     vtable_ = Load<uintptr_t>(thread);
     return thread;

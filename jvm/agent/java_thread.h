@@ -13,7 +13,7 @@ class JavaThreads {
  public:
   // Returns 0 on any other thread. `called_from_java` says that the native walk came to the JVM's
   // generated code, which only a JavaThread runs; the first such call teaches what they look like.
-  uintptr_t Current(const AgentApi& api, const VmLayout& layout, StackMemory& memory,
+  uintptr_t Current(const AgentApi& api, const VmLayout& layout, StackMemory& memory, uintptr_t sp,
                     bool called_from_java);
 
  private:

@@ -7,23 +7,23 @@ namespace seep::jvm {
 std::string_view MethodMetadata::source_file() const {
   const auto& constants = layout_.constants;
   if (!constants.source_file_is_in_class) {
-    return Constant(constants_, Load<uint16_t>(constants_ + constants.source_file_index));
+    return Constant(constants_, Peek<uint16_t>(constants_ + constants.source_file_index));
   }
   // That index is into the class's current pool, which a redefined method does not have. The two
   // change at a safepoint, during which a thread in native code keeps running.
-  if (Load<uintptr_t>(holder() + constants.class_constants) != constants_) return {};
-  const auto index = Load<uint16_t>(holder() + constants.source_file_index);
+  if (Peek<uintptr_t>(holder() + constants.class_constants) != constants_) return {};
+  const auto index = Peek<uint16_t>(holder() + constants.source_file_index);
   __atomic_thread_fence(__ATOMIC_ACQUIRE);
-  if (Load<uintptr_t>(holder() + constants.class_constants) != constants_) return {};
+  if (Peek<uintptr_t>(holder() + constants.class_constants) != constants_) return {};
   return Constant(constants_, index);
 }
 
 int MethodMetadata::LineAt(intptr_t bytecode_index) const {
   constexpr uint8_t kHasLineTable = 1;
   constexpr uint8_t kLongEntry = 0xff;
-  const auto code_size = Load<uint16_t>(const_method_ + layout_.method.code_size);
+  const auto code_size = Peek<uint16_t>(const_method_ + layout_.method.code_size);
   if (bytecode_index == -1) bytecode_index = 0;  // entering a synchronized method
-  if ((Load<uint8_t>(const_method_ + layout_.method.flags) & kHasLineTable) == 0 ||
+  if ((Peek<uint8_t>(const_method_ + layout_.method.flags) & kHasLineTable) == 0 ||
       bytecode_index < 0 || bytecode_index >= code_size) {
     return 0;
   }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "interpose/base/system.h"
+#include "jvm/agent/peek.h"
 #include "jvm/agent/vm_layout.h"
 
 namespace seep::jvm {
@@ -14,14 +14,14 @@ class MethodMetadata {
  public:
   MethodMetadata(const VmLayout& layout, uintptr_t method)
       : layout_(layout),
-        const_method_(Load<uintptr_t>(method + layout.method.const_method)),
-        constants_(Load<uintptr_t>(const_method_ + layout.method.constants)) {}
+        const_method_(Peek<uintptr_t>(method + layout.method.const_method)),
+        constants_(Peek<uintptr_t>(const_method_ + layout.method.constants)) {}
 
   std::string_view name() const {
-    return Constant(constants_, Load<uint16_t>(const_method_ + layout_.method.name_index));
+    return Constant(constants_, Peek<uint16_t>(const_method_ + layout_.method.name_index));
   }
   std::string_view class_name() const {
-    return Text(Load<uintptr_t>(holder() + layout_.constants.class_name));
+    return Text(Peek<uintptr_t>(holder() + layout_.constants.class_name));
   }
   std::string_view source_file() const;
 
@@ -31,15 +31,16 @@ class MethodMetadata {
   int LineAt(intptr_t bytecode_index) const;
 
  private:
-  uintptr_t holder() const { return Load<uintptr_t>(constants_ + layout_.constants.holder); }
+  uintptr_t holder() const { return Peek<uintptr_t>(constants_ + layout_.constants.holder); }
   std::string_view Text(uintptr_t symbol) const {
     if (symbol == 0) return {};
-    return {reinterpret_cast<const char*>(symbol + layout_.symbol.body),
-            Load<uint16_t>(symbol + layout_.symbol.length)};
+    const auto length = Peek<uint16_t>(symbol + layout_.symbol.length);
+    if (length == 0 || !Caution::MayRead(symbol + layout_.symbol.body, length)) return {};
+    return {reinterpret_cast<const char*>(symbol + layout_.symbol.body), length};
   }
   std::string_view Constant(uintptr_t pool, uint16_t index) const {
     if (index == 0) return {};
-    return Text(Load<uintptr_t>(pool + layout_.constants.header_size + index * sizeof(uintptr_t)));
+    return Text(Peek<uintptr_t>(pool + layout_.constants.header_size + index * sizeof(uintptr_t)));
   }
 
   const VmLayout& layout_;

@@ -36,7 +36,8 @@ class MethodNames {
             ? kHidden
             : api.intern(format::TextKind::kJavaMethod,
                          {class_name, kSeparator, method, kSeparator, source_file});
-    slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_relaxed);
+    if (text != 0)
+      slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_relaxed);
     return text;
   }
 

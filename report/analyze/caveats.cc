@@ -22,12 +22,10 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
     double complete = 0;
   } native, java;
   double overflow = 0;
-  for (const uint32_t index : subject.Of({Kind::kMalloc, Kind::kMapping})) {
+  for (const uint32_t index : subject.Of({Kind::kMalloc, Kind::kMapping, Kind::kJavaObject})) {
     const Stack& stack = subject.attributions[index].stack;
     const double bytes = subject.series[index]->At(SIZE_MAX).allocated.bytes;
-    const bool reaches_java =
-        Has(stack, FrameKind::kJava) || stack.back()->function == "[Java frames not walked]";
-    for (Count* count : {&native, reaches_java ? &java : nullptr}) {
+    for (Count* count : {&native, ReachesJava(stack) ? &java : nullptr}) {
       if (count == nullptr) continue;
       count->all += bytes;
       count->complete += Has(stack, FrameKind::kGap) ? 0 : bytes;
@@ -103,7 +101,7 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
   auto& warnings = verdict.warnings;
   warnings.insert(warnings.begin(), profile.warnings.begin(), profile.warnings.end());
   warnings.insert(warnings.begin(), profile.blind_spots.begin(), profile.blind_spots.end());
-  if (!profile.blind_spots.empty()) return;
+  if (!profile.blind_spots.empty() && profile.events.Has(Event::kMemory)) return;
 
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
     warnings.push_back(

@@ -32,6 +32,7 @@ void AddSite(Site& to, const Site& from) {
   to.stack_count = std::max(to.stack_count, from.stack_count);
   AddShares(to.lines, from.lines);
   AddShares(to.threads, from.threads);
+  AddShares(to.classes, from.classes);
 }
 
 void AddFinding(Finding& to, const Finding& from) {
@@ -149,11 +150,12 @@ std::vector<std::string> MergeWarnings(const std::vector<Report>& reports) {
 
 Verdict MergeVerdicts(const std::vector<Report>& reports) {
   using enum Verdict::Conclusion;
-  Verdict sum{.clock = reports[0].verdict.clock, .filter = reports[0].verdict.filter};
+  Verdict sum{.clock = reports[0].verdict.clock, .events = {}, .filter = reports[0].verdict.filter};
   bool are_alike = true;
   for (const Report& report : reports) {
     const Verdict& verdict = report.verdict;
     sum.seconds = std::max(sum.seconds, verdict.seconds);
+    sum.events.bits |= verdict.events.bits;
     sum.smallest_leak = std::max(sum.smallest_leak, verdict.smallest_leak);
     sum.complete_share = std::min(sum.complete_share, verdict.complete_share);
     sum.filtered_leaks = std::max(sum.filtered_leaks, verdict.filtered_leaks);
@@ -172,12 +174,12 @@ Verdict MergeVerdicts(const std::vector<Report>& reports) {
   return sum;
 }
 
-View MergeViews(std::vector<Report>& reports, ViewKind kind) {
-  View sum{kind, reports[0].views.at(kind).title};
-  for (Report& report : reports) {
-    View& view = report.views.at(kind);
+View MergeViews(std::vector<View> views) {
+  View sum{.kind = views[0].kind, .title = views[0].title, .event = views[0].event};
+  for (View& view : views) {
     if (view.title != sum.title)
-      sum.title = kind == ViewKind::kPeak ? "Live at each one's peak" : "In all";
+      sum.title = sum.kind == ViewKind::kPeak ? "Live at each one's peak" : "In all";
+    sum.process_nanos += view.process_nanos;
     sum.seconds = std::max(sum.seconds, view.seconds);
     sum.total += view.total;
     std::ranges::move(view.stacks, std::back_inserter(sum.stacks));
@@ -236,8 +238,18 @@ Report MergeReports(std::vector<Report> reports) {
   Report sum{
       reports[0].profile, MergeVerdicts(reports), {}, reports[0].chosen, MergeHistories(reports)};
   for (const ViewKind kind : kViewKinds) {
-    if (reports[0].views.contains(kind)) sum.views[kind] = MergeViews(reports, kind);
+    if (!reports[0].views.contains(kind)) continue;
+    std::vector<View> views;
+    views.reserve(reports.size());
+    for (Report& report : reports) views.push_back(std::move(report.views.at(kind)));
+    sum.views[kind] = MergeViews(std::move(views));
   }
+  std::map<Event, std::vector<View>> by_event;
+  for (Report& report : reports) {
+    for (View& view : report.event_views) by_event[view.event].push_back(std::move(view));
+  }
+  for (auto& [event, views] : by_event) sum.event_views.push_back(MergeViews(std::move(views)));
+  sum.shows_memory = std::ranges::any_of(reports, &Report::shows_memory);
   for (Report& report : reports)
     sum.replicas.push_back({&report.profile, std::move(report.verdict)});
   return sum;

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "report/analyze/trend.h"
 #include "report/model/units.h"
 
 namespace seep {
@@ -13,6 +15,7 @@ namespace {
 constexpr double kSurvivingShare = 0.25;
 // Cleaners run on a thread of their own, some time after the collection.
 constexpr size_t kMomentsToClean = 2;
+constexpr std::string_view kHowToTell = "To tell, run jcmd PID GC.run while recording.";
 
 // Whether the last full collection freed nearly all that the site then held.
 bool WasEmptiedLastTime(const Subject& subject, const Curve& curve, const Finding& finding) {
@@ -48,7 +51,6 @@ void WeighCollections(const Subject& subject, const Curve& curve, size_t onset, 
   const Tick& last = subject.profile.ticks.back();
   const auto all = static_cast<double>(last.collections - first.collections);
   const auto full = static_cast<double>(last.full_collections - first.full_collections);
-  constexpr std::string_view kHowToTell = "To tell, run jcmd PID GC.run while recording.";
   finding.may_be_garbage = full == 0;
   if (full > 0) {
     finding.notes.push_back(
@@ -61,6 +63,38 @@ void WeighCollections(const Subject& subject, const Curve& curve, size_t onset, 
   } else {
     finding.notes.push_back(fmt::format(
         "No garbage collection has run while this grew, so it may only await one. {}", kHowToTell));
+  }
+}
+
+void WeighJavaObjects(const Subject& subject, const Curve& curve, size_t onset, Finding& finding) {
+  const std::vector<Tick>& ticks = subject.profile.ticks;
+  const std::vector<uint32_t>& moments = subject.curves.timeline().ticks;
+  const auto collections = [&](uint32_t tick) { return ticks[tick].collections; };
+  // What was allocated from this moment on may not have met a collection yet.
+  const size_t tested = std::max<ptrdiff_t>(
+      std::ranges::lower_bound(moments, collections(finding.last_tick), {}, collections) -
+          moments.begin() - 1,
+      0);
+  double untested = 0;
+  double freed = 0;
+  for (const uint32_t index : finding.series) {
+    const Series::Point now = subject.series[index]->At(finding.last_tick);
+    const Series::Point then = subject.series[index]->At(moments[tested]);
+    const Series::Point first = subject.series[index]->At(0);
+    untested += now.allocated.bytes - then.allocated.bytes;
+    freed += now.allocated.bytes - first.allocated.bytes - (now.live.bytes - first.live.bytes);
+  }
+  const double held = curve.live.back().bytes;
+  const double survivors = held - untested - curve.bytes(std::min(onset, tested));
+  if (survivors >= std::max(subject.curves.timeline().smallest_leak,
+                            kSigmas * std::sqrt(curve.live.back().variance))) {
+    WeighCollections(subject, curve, onset, finding);
+  } else if (freed > held / 10) {
+    finding.shape = Shape::kGarbage;
+  } else {
+    finding.shape = Shape::kMayBeGarbage;
+    finding.notes.push_back(
+        fmt::format("Hardly any of it has met a garbage collection. {}", kHowToTell));
   }
 }
 

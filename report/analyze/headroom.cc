@@ -41,6 +41,7 @@ double GrowthRate(const Verdict& verdict) {
       if (!Rises(finding.shape) && finding.shape != Shape::kRetained &&
           finding.shape != Shape::kBounded)
         continue;
+      if (finding.site.kind == Kind::kJavaObject) continue;  // -Xmx bounds them
       const double bytes = finding.site.amount.bytes;
       const double share = finding.usage && bytes > 0 ? finding.usage->held() / bytes : 1;
       (finding.site.kind == Kind::kMalloc ? of_blocks : of_others) +=

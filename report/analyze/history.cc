@@ -42,7 +42,7 @@ class Historian {
         }
       }
     }
-    for (const Kind kind : kKindsWithSites) {
+    for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
       Members rest = members_;
       std::erase_if(rest, [&](uint32_t index) {
         return is_taken[index] || subject_.attributions[index].kind != kind;

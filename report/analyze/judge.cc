@@ -51,7 +51,7 @@ bool IsMostlyAbsent(const Finding& finding) {
   if (finding.site.kind == Kind::kMetaspace) return true;
   if (finding.shape == Shape::kAddressSpace) return false;
   return finding.usage ? finding.usage->resident < Held(finding) / 2
-                       : !finding.series.empty() && finding.site.kind != Kind::kMalloc;
+                       : !finding.series.empty() && !IsMadeOfBlocks(finding.site.kind);
 }
 
 class Judgement {
@@ -63,9 +63,11 @@ class Judgement {
     verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
     verdict_.clock = profile_.clock();
     verdict_.smallest_leak = std::max(timeline_.smallest_leak, SmallestVisibleLeak());
-    verdict_.memory = DrawUpLedger(subject_);
+    const bool has_native = profile_.events.Has(Event::kMemory);
+    if (has_native) verdict_.memory = DrawUpLedger(subject_);
+    verdict_.events = profile_.events;
     using enum Verdict::Conclusion;
-    if (!profile_.blind_spots.empty()) {
+    if (!profile_.HasMemory() || (has_native && !profile_.blind_spots.empty())) {
       verdict_.conclusion = kBlind;
     } else if (profile_.snapshot_reason || !IsLongEnoughToJudge(timeline_)) {
       verdict_.conclusion = StopsEarly(profile_) ? kBlind : kTooShort;
@@ -73,8 +75,9 @@ class Judgement {
       for (const Kind kind : kKindsWithSites) FindAll(kind);
       FoldSideEffects();
       if (verdict_.memory.is_measured) JudgeParts(subject_, verdict_);
-      verdict_.is_in_doubt = WarnOfOtherGrowth(subject_, verdict_) || WarnOfDiffuseGrowth() ||
-                             StopsEarly(profile_) || profile_.ticks.back().lost_samples > 0;
+      verdict_.is_in_doubt = (has_native && WarnOfOtherGrowth(subject_, verdict_)) ||
+                             WarnOfDiffuseGrowth() || StopsEarly(profile_) ||
+                             profile_.ticks.back().lost_samples > 0;
       Rank();
       Conclude(verdict_);
     }
@@ -199,7 +202,7 @@ class Judgement {
       return subject_.series[index]->At(finding.last_tick).live;
     });
     const Kind kind = finding.site.kind;
-    if (kind != Kind::kMalloc) WeighRanges(subject_, curve, trend, finding);
+    if (!IsMadeOfBlocks(kind)) WeighRanges(subject_, curve, trend, finding);
 
     const std::string_view purpose = subject_.attributions[group.members[0]].jvm_purpose;
     const bool has_cause = finding.site.frame < finding.site.stack.size();
@@ -208,6 +211,8 @@ class Judgement {
         (!IsBeyondWarmUp(purpose, finding, trend.growth, seconds) ||
          FollowsJavaHeap(purpose, trend))) {
       finding.shape = has_cause ? Shape::kMayBeWarmUp : Shape::kWarmUp;
+    } else if (Rises(finding.shape) && kind == Kind::kJavaObject) {
+      WeighJavaObjects(subject_, curve, trend.onset, finding);
     } else if (Rises(finding.shape)) {
       if (!purpose.empty() && has_cause && kind == Kind::kMalloc) {
         finding.notes.push_back(
@@ -217,7 +222,8 @@ class Judgement {
       if (profile_.process.began_late && Rises(finding.shape))
         WeighTurnover(subject_, trend.onset, finding);
     }
-    if (finding.shape == Shape::kGrowing && BytesAtExit(subject_, finding) < Held(finding) / 2) {
+    if (finding.shape == Shape::kGrowing && kind != Kind::kJavaObject &&
+        BytesAtExit(subject_, finding) < Held(finding) / 2) {
       finding.notes.emplace_back(
           profile_.import
               ? "It is gone in the last dump. If that was written at exit, it was still referenced."

@@ -88,6 +88,12 @@ void RequireMoment(const Profile& profile) {
       profile.blind_spots.empty() ? "It is cut off before its first tick" : profile.blind_spots[0]);
 }
 
+void RequireMemory(const Profile& profile) {
+  if (profile.HasMemory()) return;
+  throw Error("{} says nothing of memory: it holds {}. seep report shows that", profile.path,
+              EventsText(profile.events));
+}
+
 size_t FindTick(const Subject& subject, const std::string& when) {
   const Profile& profile = subject.profile;
   RequireMoment(profile);
@@ -119,9 +125,13 @@ Tick AsRegularTick(const Profile& profile, size_t tick) {
 
 Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reason) {
   const Profile& profile = subject.profile;
+  RequireMemory(profile);
+  constexpr EventSet kOfMemory{EventSet::Of(Event::kMemory).bits |
+                               EventSet::Of(Event::kAlloc).bits};
   Profile snapshot{.path = profile.path,
                    .process = profile.process,
                    .snapshot_reason = reason,
+                   .events = {profile.events.bits & kOfMemory.bits},
                    .warnings = profile.warnings,
                    .blind_spots = profile.blind_spots};
   snapshot.process.outcome.reset();

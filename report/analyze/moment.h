@@ -9,6 +9,7 @@ namespace seep {
 
 // Throws Error if it has no tick.
 void RequireMoment(const Profile& profile);
+void RequireMemory(const Profile& profile);
 
 // `when` is a mark's name, "start", "peak", "end" or the time since the start; empty means the end
 // of the run. Throws Error if the recording has no such moment.

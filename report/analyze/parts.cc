@@ -123,6 +123,8 @@ class PartsJudge {
   }
 
   void JudgeJavaHeap() {
+    const auto is_in_heap = [](const Finding& leak) { return leak.site.kind == Kind::kJavaObject; };
+    if (std::ranges::any_of(verdict_.suspects, is_in_heap)) return;
     const Curve curve = CurveOf(subject_, ledger_, Balance::kJavaHeap);
     const double growth = curve.live.back().bytes - curve.bytes(curve.size() / 16);
     if (growth < std::max(8 * kMiB, resident_ / 10)) return;
@@ -133,7 +135,10 @@ class PartsJudge {
         "Its resident part grew by {}{}. That is no native leak: the JVM may use all of -Xmx, "
         "however little is live.",
         FormatBytes(growth), Rises(trend.shape) ? ", and is still growing" : ""));
-    finding.remedy = "Set -Xmx to bound it. If it stays full after collections, take a heap dump.";
+    finding.remedy =
+        subject_.profile.events.Has(Event::kAlloc)
+            ? "Set -Xmx to bound it."
+            : "Set -Xmx to bound it. If it stays full after collections, record with -e alloc.";
     FileFinding(std::move(finding), verdict_);
   }
 

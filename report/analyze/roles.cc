@@ -104,6 +104,12 @@ Kind KindOf(const Series& series, const Stack& stack) {
   switch (series.resource) {
     case Resource::kMalloc:
       break;
+    case Resource::kJavaObject:
+      return Kind::kJavaObject;
+    case Resource::kCpu:
+      return Kind::kCpu;
+    case Resource::kLock:
+      return Kind::kLock;
     case Resource::kMapping:
       return is_by_jvm ? KindOfJvmMapping(stack, series.thread) : Kind::kMapping;
     case Resource::kFile:

@@ -89,15 +89,20 @@ std::optional<size_t> PositionIn(const Attribution& attribution, std::optional<u
 Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of) {
   Site site;
   std::map<std::string, double> threads;
+  std::map<std::string, double> classes;
   std::vector<Weighed> members;
   for (const uint32_t index : group.members) {
     const Amount amount = amount_of(index);
     const Attribution& attribution = subject.attributions[index];
     site.amount += amount;
     threads[subject.series[index]->thread] += amount.bytes;
+    if (const Frame& leaf = *attribution.stack[0]; leaf.kind == FrameKind::kClass) {
+      classes[leaf.function] += amount.bytes;
+    }
     members.push_back({&attribution, amount.bytes});
   }
   site.threads = HeaviestFirst(threads);
+  site.classes = HeaviestFirst(classes);
   const std::vector<Weighed> stacks = Distinct(members);
   site.stack_count =
       std::ranges::count_if(stacks, [](const Weighed& each) { return each.bytes > 0; });

@@ -25,6 +25,9 @@ struct Contents {
   Sites sites = Sites::kWithout;
   std::vector<Kind> kinds;
   size_t history_points = 0;
+  bool has_event_views = true;
+  std::optional<EventSet> events;  // if not all that were recorded
+  std::optional<Event> timed;      // shown in place of memory, by a format that has room for one
 };
 
 // Its reports point into it.
@@ -40,6 +43,8 @@ class Study {
   Report MakeReport(const Contents& contents = {}) const;
 
  private:
+  Report MakeTimeReport(Event event, size_t history_points) const;
+
   Profile profile_;
   Subject subject_;
   Verdict verdict_;

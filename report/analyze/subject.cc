@@ -73,10 +73,15 @@ std::vector<const Series*> Subject::Charge() {
   for (uint32_t index = 0; index < profile.series.size(); ++index) {
     const Series& each = *all.emplace_back(&profile.series[index]);
     const Kind kind = attributions[index].kind;
+    if (kind == Kind::kCpu || kind == Kind::kLock) {
+      Series& spent = recharged_.emplace_back(each);
+      for (Series::Point& point : spent.points) point.live = point.allocated;
+      all.back() = &spent;
+    }
     if ((kind != Kind::kMapping && kind != Kind::kFile) || each.backings.empty()) continue;
     const std::vector<Usage> usage = SumUsage({index});
     if (!profile.ticks.empty() && FillsWithoutCalls(profile, each, usage)) {
-      all.back() = &charged_by_residence_.emplace_back(ByResidence(profile, each, usage));
+      all.back() = &recharged_.emplace_back(ByResidence(profile, each, usage));
     }
   }
   return all;

@@ -42,10 +42,11 @@ class Subject {
   std::vector<Attribution> Attribute(const std::vector<std::string>& own_prefixes);
   std::vector<const Series*> Charge();
 
-  std::deque<Series> charged_by_residence_;
+  std::deque<Series> recharged_;
 
  public:
-  // The profile's series, but a mapping that fills up with no further call holds what is resident.
+  // The profile's series, but a mapping that fills up with no further call holds what is resident,
+  // and a series of time holds all that it has spent.
   std::vector<const Series*> series;
   Curves curves;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "report/analyze/sites.h"
 
@@ -92,8 +93,7 @@ class ViewBuilder {
   }
 
   void AddAll(Sites sites, const AmountOf& amount_of) {
-    for (const Kind kind : kKindsWithSites) {
-      if (std::ranges::count(kinds_, kind) == 0) continue;
+    for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
       Members members = subject_.Shown(std::array{kind});
       std::erase_if(members, [&](uint32_t index) { return !IsWorthAnEntry(amount_of(index)); });
       for (const uint32_t index : members) Add(index, amount_of(index));
@@ -138,6 +138,7 @@ Amount AmountLeaked(const Subject& subject, uint32_t series, size_t tick) {
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted) {
   if (!wanted.empty()) return wanted;
   std::vector<Kind> kinds{Kind::kMalloc, Kind::kMapping, Kind::kMetaspace};
+  if (!verdict.events.Has(Event::kMemory)) kinds = {Kind::kJavaObject};
   for (const auto* findings : {&verdict.suspects, &verdict.undecided}) {
     for (const Finding& finding : *findings) kinds.push_back(finding.site.kind);
   }
@@ -147,6 +148,27 @@ std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& w
 View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
                const std::vector<Kind>& kinds, Sites sites) {
   return ViewBuilder(subject, verdict, kind, KindsToShow(verdict, kinds)).Run(sites);
+}
+
+Kind KindOf(Event event) {
+  constexpr std::array kKinds = {Kind::kMalloc, Kind::kCpu, Kind::kJavaObject, Kind::kLock};
+  return kKinds[static_cast<size_t>(event)];
+}
+
+View BuildEventView(const Subject& subject, const Verdict& verdict, Event event, Sites sites) {
+  View view = BuildView(subject, verdict, IsTimed(event) ? ViewKind::kLive : ViewKind::kAllocated,
+                        {KindOf(event)}, sites);
+  view.event = event;
+  view.title = event == Event::kCpu    ? "CPU time"
+               : event == Event::kLock ? "Waiting for Java monitors"
+                                       : "Allocated in the Java heap";
+  const Profile& profile = subject.profile;
+  if (event == Event::kCpu && !profile.ticks.empty() && verdict.filter.empty()) {
+    view.process_nanos =
+        static_cast<double>(profile.ticks.back().cpu_nanos) -
+        (profile.OmitsStart() ? static_cast<double>(profile.ticks[0].cpu_nanos) : 0);
+  }
+  return view;
 }
 
 }  // namespace seep

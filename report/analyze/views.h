@@ -20,4 +20,9 @@ enum class Sites { kWithout, kWith };
 View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
                const std::vector<Kind>& kinds, Sites sites);
 
+Kind KindOf(Event event);
+
+// All that an event other than memory has counted.
+View BuildEventView(const Subject& subject, const Verdict& verdict, Event event, Sites sites);
+
 }  // namespace seep

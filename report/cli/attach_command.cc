@@ -13,6 +13,7 @@
 #include "report/cli/entry.h"
 #include "report/cli/inputs.h"
 #include "report/cli/mirror.h"
+#include "report/cli/offers.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
 #include "report/model/units.h"
@@ -112,6 +113,8 @@ int AttachCommand(const AttachOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process);
   CheckEnterable(target);
+  const EventSet events = format::ParseEvents(options.events).value_or(format::kDefaultEvents);
+  RequireEvents(target, events);
   const LiveProcess process(target);
   const std::filesystem::path path =
       ExpandName(options.output.empty() ? std::string(format::kDefaultOutput) : options.output,
@@ -119,7 +122,8 @@ int AttachCommand(const AttachOptions& options) {
   CheckRecordingPath(path, path);
   CatchInterrupts();
 
-  auto [recording, way] = Enter(target, options.interval, std::filesystem::absolute(path));
+  auto [recording, way] = Enter(target, {options.interval, options.events, options.frequency,
+                                         std::filesystem::absolute(path).native()});
   if (options.output.empty()) KeepEarlier(path);
   Mirror mirror(recording, process, path);
   Say(fmt::format("attached to {} {}.", target.Describe(), way));
@@ -129,7 +133,7 @@ int AttachCommand(const AttachOptions& options) {
       options.duration ? "To end it sooner," : "For the verdict,",
       options.in_background ? fmt::format("run: seep detach {}", target.pid()) : "press Ctrl-C"));
   if (options.in_background) GoIntoBackground();
-  if (process.Read(recording).blind_spots.empty())
+  if (events != format::kDefaultEvents || process.Read(recording).blind_spots.empty())
     Follow(target, recording, mirror, options.duration);
   Detach(target, recording);
   Profile profile = mirror.Complete(options.analysis);

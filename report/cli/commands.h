@@ -44,6 +44,7 @@ struct OutputOptions {
 struct ReportOptions {
   std::vector<std::string> files;
   std::optional<ViewKind> view;
+  std::optional<EventSet> events;
   std::optional<double> failing_bytes;
   SelectionOptions selection;
   OutputOptions output;
@@ -56,6 +57,8 @@ struct AttachOptions {
   bool in_background = false;
   std::string output;
   std::string interval;
+  std::string events;
+  std::string frequency;
   AnalysisOptions analysis;
 };
 
@@ -69,6 +72,10 @@ struct SnapshotOptions {
   std::string when;
   std::string output;
   AnalysisOptions analysis;
+};
+
+struct ListOptions {
+  std::string process;  // empty for the events that there are
 };
 
 struct DiffOptions {
@@ -101,5 +108,6 @@ int DiffCommand(const DiffOptions& options);
 int ReportCommand(const ReportOptions& options);
 int TopCommand(const TopOptions& options);
 int ServeCommand(const ServeOptions& options);
+int ListCommand(const ListOptions& options);
 
 }  // namespace seep

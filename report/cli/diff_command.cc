@@ -1,5 +1,6 @@
 #include "report/analyze/compare.h"
 #include "report/analyze/excerpt.h"
+#include "report/analyze/moment.h"
 #include "report/cli/commands.h"
 #include "report/cli/inputs.h"
 #include "report/cli/output.h"
@@ -15,6 +16,7 @@ int DiffCommand(const DiffOptions& options) {
   Inputs inputs(options.analysis, selection.perf_map, activity);
   const auto load = [&](const std::string& path, const std::string& moment) {
     Profile profile = std::move(inputs.Load({path})[0]);
+    RequireMemory(profile);
     if (!HasView(profile, ViewKind::kLive))
       throw Error("{} says only what was allocated, not what is live", path);
     return CutExcerpt(std::move(profile), "", moment);

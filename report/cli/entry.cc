@@ -119,8 +119,12 @@ void CheckEnterable(const Target& target) {
   CheckNotRecording(target);
 }
 
-Entry Enter(const Target& target, const std::string& interval, const std::string& copy_path) {
-  const std::string options = (interval + '\n' + copy_path).substr(0, format::kLongestOptions);
+Entry Enter(const Target& target, const format::AttachOptions& settings) {
+  const bool is_plain = settings.events.empty() && settings.frequency.empty();
+  const std::string events =
+      is_plain ? "" : fmt::format(";{};{}", settings.events, settings.frequency);
+  const std::string options = fmt::format("{}{}\n{}", settings.interval, events, settings.copy_path)
+                                  .substr(0, format::kLongestOptions);
   const std::filesystem::path folder = FindLibrary().parent_path();
   const bool wants_agent =
       target.HasLibrary("libjvm.so") && std::filesystem::exists(folder / format::kAgentName);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "interpose/format/control.h"
 #include "interpose/inject/live_recording.h"
 #include "interpose/inject/target.h"
 
@@ -15,6 +16,6 @@ struct Entry {
 
 // Both throw Error, with the process left as it was. The first changes nothing at all.
 void CheckEnterable(const Target& target);
-Entry Enter(const Target& target, const std::string& interval, const std::string& copy_path);
+Entry Enter(const Target& target, const format::AttachOptions& settings);
 
 }  // namespace seep

@@ -71,7 +71,8 @@ Contents ContentsFor(Format format, ViewKind chosen, const Profile& profile) {
   Contents contents{.chosen = chosen,
                     .views = {chosen},
                     .sites = format == kText || format == kJson ? Sites::kWith : Sites::kWithout,
-                    .history_points = format == kHtml ? kMostPagePoints : 0};
+                    .history_points = format == kHtml ? kMostPagePoints : 0,
+                    .has_event_views = format == kText || format == kJson};
   for (const ViewKind view : kViewKinds) {
     const bool is_sample_type = view == ViewKind::kLive || view == ViewKind::kAllocated;
     if (HasView(profile, view) && (format == kHtml || (format == kPprof && is_sample_type)))

@@ -92,6 +92,7 @@ int Main(int argc, char** argv) {
   DiffOptions diff_options;
   ReportOptions report_options;
   TopOptions top_options;
+  ListOptions list_options;
   ServeOptions serve_options;
   const CLI::App* run = AddCommand(app, run_options);
   const CLI::App* attach = AddCommand(app, attach_options);
@@ -100,6 +101,7 @@ int Main(int argc, char** argv) {
   const CLI::App* diff = AddCommand(app, diff_options);
   const CLI::App* report = AddCommand(app, report_options);
   const CLI::App* top = AddCommand(app, top_options);
+  const CLI::App* list = AddCommand(app, list_options);
   const CLI::App* serve = AddCommand(app, serve_options);
   Describe(app);
 
@@ -125,6 +127,7 @@ int Main(int argc, char** argv) {
   if (diff->parsed()) return DiffCommand(diff_options);
   if (report->parsed()) return ReportCommand(report_options);
   if (top->parsed()) return TopCommand(top_options);
+  if (list->parsed()) return ListCommand(list_options);
   if (serve->parsed()) return ServeCommand(serve_options);
   if (!run->parsed()) {
     std::cerr << app.help();

@@ -26,7 +26,8 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
             for (const std::string& name : names)
               std::ranges::copy(choices.at(name), std::back_inserter(kinds));
           },
-          "What the view shows: malloc, mapping, file, thread, metaspace or all [files and threads "
+          "What the view shows: malloc, mapping, file, thread, metaspace, java_object or all "
+          "[files and threads "
           "only if they grow or, in a diff, change]")
       ->type_name("KIND,...")
       ->delimiter(',')
@@ -59,6 +60,8 @@ std::vector<std::string> ChoicesOf(const CLI::Option& option) {
   } else if (option.check_lname("kind")) {
     for (const Kind kind : kKindsWithSites) words.emplace_back(KindKey(kind));
     words.emplace_back("all");
+  } else if (option.check_lname("event")) {
+    for (const Event event : format::kEvents) words.emplace_back(format::NameOf(event));
   } else if (option.check_lname("allocator")) {
     words = {"jemalloc", "tcmalloc", "mimalloc"};
   } else if (option.get_type_name() == "TIME") {
@@ -164,6 +167,26 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
       ->type_name("SIZE")
       ->envname(format::kIntervalVariable)
       ->check(Expect(format::kExpectedInterval, format::ParseInterval));
+}
+
+CLI::Option* AddEventOption(CLI::App& command, const std::string& description,
+                            const std::function<void(const std::string&)>& take) {
+  return command.add_option_function<std::string>("-e,--event", take, description)
+      ->type_name("EVENT,...")
+      ->join(',')
+      ->check(Expect(format::kExpectedEvents, format::ParseEvents));
+}
+
+void AddEventOptions(CLI::App& command, std::string& events, std::string& frequency) {
+  AddEventOption(command, "What to record: memory, cpu, and on a JVM alloc and lock [memory]",
+                 [&events](const std::string& text) { events = text; })
+      ->envname(format::kEventVariable);
+  command
+      .add_option("--frequency", frequency,
+                  "Samples for each second of CPU time, with -e cpu [100]")
+      ->type_name("HZ")
+      ->envname(format::kFrequencyVariable)
+      ->check(Expect(format::kExpectedFrequency, format::ParseFrequency));
 }
 
 void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables) {

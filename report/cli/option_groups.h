@@ -39,6 +39,9 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes);
 void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,
                          const std::string& to);
 void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval);
+CLI::Option* AddEventOption(CLI::App& command, const std::string& description,
+                            const std::function<void(const std::string&)>& take);
+void AddEventOptions(CLI::App& command, std::string& events, std::string& frequency);
 void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables);
 void AddOutputOptions(CLI::App& command, OutputOptions& options);
 

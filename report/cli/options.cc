@@ -10,8 +10,8 @@
 namespace seep {
 namespace {
 
-void AddProcess(CLI::App& command, std::string& process) {
-  command.add_option("process", process, "A pid, a name, or jps for the only JVM")
+CLI::Option* AddProcess(CLI::App& command, std::string& process) {
+  return command.add_option("process", process, "A pid, a name, or jps for the only JVM")
       ->type_name("PID|NAME|jps")
       ->required();
 }
@@ -51,6 +51,8 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
   CLI::App* run =
       app.add_subcommand("run", "Record a command, print the verdict, and exit as it did");
   AddRecordingOptions(*run, options.output, options.variables[format::kIntervalVariable]);
+  AddEventOptions(*run, options.variables[format::kEventVariable],
+                  options.variables[format::kFrequencyVariable]);
   run->add_option(
          "--allocator", options.allocator,
          "Run with jemalloc, tcmalloc, mimalloc or this library, to compare [the program's own]")
@@ -83,6 +85,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   attach->add_flag("-b,--background", options.in_background,
                    "Return at once, and record until seep detach");
   AddRecordingOptions(*attach, options.output, options.interval);
+  AddEventOptions(*attach, options.events, options.frequency);
   AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(
@@ -153,6 +156,9 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
   AddChoice(*report, "--view", options.view, views,
             "leaks, live, peak or allocated [leaks; live for one moment, pprof and table]")
       ->type_name("VIEW");
+  AddEventOption(
+      *report, "memory, cpu, alloc or lock [text and json: all that were recorded; else the first]",
+      [&options](const std::string& text) { options.events = format::ParseEvents(text); });
   AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
                       "End there");
   AddOutputOptions(*report, options.output);
@@ -188,6 +194,14 @@ CLI::App* AddCommand(CLI::App& app, TopOptions& options) {
   AddSysroot(*top, options.analysis);
   top->footer("Examples:\n  seep top 4121\n  seep top java.4121.seep -d 10s");
   return top;
+}
+
+CLI::App* AddCommand(CLI::App& app, ListOptions& options) {
+  CLI::App* list = app.add_subcommand(
+      "list", "Show the events that -e can record, or those that a process offers");
+  AddProcess(*list, options.process)->required(false);
+  list->footer("Examples:\n  seep list\n  seep list jps");
+  return list;
 }
 
 CLI::App* AddCommand(CLI::App& app, ServeOptions& options) {

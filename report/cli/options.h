@@ -14,6 +14,7 @@ CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options);
 CLI::App* AddCommand(CLI::App& app, DiffOptions& options);
 CLI::App* AddCommand(CLI::App& app, ReportOptions& options);
 CLI::App* AddCommand(CLI::App& app, TopOptions& options);
+CLI::App* AddCommand(CLI::App& app, ListOptions& options);
 CLI::App* AddCommand(CLI::App& app, ServeOptions& options);
 
 }  // namespace seep

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <span>
 
@@ -58,12 +59,42 @@ ViewKind DefaultView(const std::deque<Study>& studies, Format format) {
   return has_leaking_stacks ? ViewKind::kLeaks : ViewKind::kLive;
 }
 
+// The event that takes the place of memory, if any.
+std::optional<Event> ChooseTimed(const std::deque<Study>& studies, const ReportOptions& options,
+                                 Format format) {
+  EventSet recorded;
+  for (const Study& study : studies) recorded.bits |= study.profile().events.bits;
+  const EventSet events = options.events.value_or(recorded);
+  if (const EventSet missing{events.bits & ~recorded.bits}; missing.bits != 0) {
+    throw Error("{} holds {}, but not {}", studies[0].profile().path, EventsText(recorded),
+                EventsText(missing));
+  }
+  const bool has_memory = events.Has(Event::kMemory) || events.Has(Event::kAlloc);
+  const bool has_time = events.Has(Event::kCpu) || events.Has(Event::kLock);
+  if (has_time && !has_memory && (options.view || !options.selection.kinds.empty())) {
+    throw Error("--view and --kind choose among memory, and this report is of {}",
+                EventsText(events));
+  }
+  if (format == Format::kText || format == Format::kJson || !has_time) return std::nullopt;
+  if (options.events && std::popcount(events.bits) > 1) {
+    throw Error("this format has room for one of {}: choose it with -e, or use text or json",
+                EventsText(events));
+  }
+  if (has_memory) return std::nullopt;
+  return events.Has(Event::kCpu) ? Event::kCpu : Event::kLock;
+}
+
 Report MakeReport(const std::deque<Study>& studies, const ReportOptions& options, Format format) {
   const ViewKind chosen = options.view.value_or(DefaultView(studies, format));
   Contents contents = ContentsFor(format, chosen, studies[0].profile());
   contents.kinds = options.selection.kinds;
   contents.history_points /= studies.size();
+  contents.events = options.events;
+  contents.timed = ChooseTimed(studies, options, format);
+  if (contents.kinds.empty() && options.events == EventSet::Of(Event::kAlloc))
+    contents.kinds = {Kind::kJavaObject};
   for (const Study& study : studies) {
+    if (!study.profile().HasMemory()) continue;
     RequireView(study.profile(), chosen);
     std::erase_if(contents.views, [&](ViewKind view) { return !HasView(study.profile(), view); });
   }

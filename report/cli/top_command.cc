@@ -1,6 +1,7 @@
 #include <iostream>
 #include <thread>
 
+#include "report/analyze/moment.h"
 #include "report/cli/commands.h"
 #include "report/cli/inputs.h"
 #include "report/cli/source.h"
@@ -32,10 +33,11 @@ class Watch {
     Profile profile = source_.Read();
     if (profile.snapshot_reason)
       throw Error("{} is a snapshot, and does not change: use seep report", profile.path);
+    if (!profile.ticks.empty()) RequireMemory(profile);
     source_.Name(profile);
     report_.reset();
-    report_.emplace(
-        study_.emplace(std::move(profile), criteria_).MakeReport({.history_points = kMostPoints}));
+    report_.emplace(study_.emplace(std::move(profile), criteria_)
+                        .MakeReport({.history_points = kMostPoints, .has_event_views = false}));
     due_ = start + std::max<Seconds>(Seconds(options_.delay),
                                      (std::chrono::steady_clock::now() - start) / kBusiestShare);
     ++frames_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "report/model/flat_map.h"
 #include "report/model/short_name.h"
 
@@ -28,6 +30,11 @@ Frame MakeFrame(const Profile& profile, const Location& location, const SourcePo
 }
 
 }  // namespace
+
+bool ReachesJava(const Stack& stack) {
+  return std::ranges::count(stack, FrameKind::kJava, &Frame::kind) > 0 ||
+         stack.back()->function == "[Java frames not walked]";
+}
 
 std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 

@@ -31,6 +31,9 @@ struct Frame {
 
 using Stack = std::vector<const Frame*>;  // leaf first
 
+// Even if its Java frames are missing.
+bool ReachesJava(const Stack& stack);
+
 class Frames {
  public:
   explicit Frames(const Profile& profile);

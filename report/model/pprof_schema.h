@@ -13,6 +13,7 @@ enum class Profile : uint32_t {
   kFunction = 5,
   kString = 6,
   kTimeNanos = 9,
+  kDurationNanos = 10,
   kPeriodType = 11,
   kPeriod = 12,
   kComment = 13,

@@ -1,6 +1,7 @@
 #include "report/model/profile.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace seep {
@@ -29,6 +30,15 @@ double Series::PeakBytes() const {
 Usage Series::Backing::At(size_t census) const {
   const auto after = std::ranges::upper_bound(points, census, {}, &std::pair<size_t, Usage>::first);
   return after == points.begin() ? Usage{} : after[-1].second;
+}
+
+std::string EventsText(EventSet events) {
+  std::string text;
+  for (int left = std::popcount(events.bits); const Event event : format::kEvents) {
+    if (!events.Has(event)) continue;
+    text.append(format::NameOf(event)).append(--left > 1 ? ", " : left == 1 ? " and " : "");
+  }
+  return text.empty() ? "no event" : text;
 }
 
 bool IsSameRun(const Profile& a, const Profile& b) {

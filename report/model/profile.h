@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "interpose/format/events.h"
 #include "report/model/census.h"
 #include "report/model/units.h"
 
@@ -31,7 +32,8 @@ enum class FrameKind {
   kEntryPoint,  // the hooked function that was called
   kNative,
   kJava,
-  kGap,  // stands for frames that are missing
+  kGap,    // stands for frames that are missing
+  kClass,  // of the Java object that was allocated or waited for
 };
 
 // One physical frame.
@@ -76,6 +78,10 @@ enum class Resource {
   kMapping,  // committed anonymous memory; a block is a range of addresses
   kFile,     // the same for mapped files
   kThread,   // stacks, at the size asked for; a block is a thread
+  kJavaObject,
+  // Nothing of these two is ever live. Their bytes are nanoseconds; a block is a sample or a wait.
+  kCpu,
+  kLock,
 };
 
 // The memory of one stack, thread name and resource.
@@ -120,7 +126,13 @@ struct Tick {
   uint64_t forks = 0;
   uint64_t collections = 0;
   uint64_t full_collections = 0;  // those known to have covered the whole Java heap
+  uint64_t cpu_nanos = 0;         // the process's, while it was being sampled
 };
+
+using format::Event;
+using format::EventSet;
+
+constexpr bool IsTimed(Event event) { return event == Event::kCpu || event == Event::kLock; }
 
 // How the process ended, as its parent saw it.
 struct Outcome {
@@ -175,6 +187,7 @@ struct Profile {
   Process process;
   std::optional<std::string> snapshot_reason;  // set if it holds only its last moment
   std::vector<Mark> marks;
+  EventSet events = format::kDefaultEvents;  // those that were recorded
   std::vector<ModuleFile> modules;
   std::vector<Location> locations;
   std::vector<StackNode> nodes;
@@ -184,11 +197,15 @@ struct Profile {
   std::vector<std::string> warnings;
   std::vector<std::string> blind_spots;  // why allocations could not be seen at all
 
+  bool HasMemory() const { return events.Has(Event::kMemory) || events.Has(Event::kAlloc); }
   bool OmitsStart() const { return excerpt && excerpt->from > 0; }
   Clock clock() const { return {excerpt ? excerpt->from : 0, import && !import->has_times}; }
 };
 
 // Whether they are recordings or snapshots of one run of one process.
 bool IsSameRun(const Profile& a, const Profile& b);
+
+// "memory, cpu and lock", or "no event".
+std::string EventsText(EventSet events);
 
 }  // namespace seep

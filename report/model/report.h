@@ -31,7 +31,9 @@ struct View {
   double seconds = 0;  // the moment shown
   Amount total;
   std::vector<Entry> stacks;
-  std::vector<Site> sites;  // heaviest first
+  std::vector<Site> sites;       // heaviest first
+  Event event = Event::kMemory;  // if it is timed, the bytes are nanoseconds
+  double process_nanos = 0;      // the CPU time that the samples should add up to; 0 if unknown
 };
 
 // One of several processes.
@@ -49,6 +51,8 @@ struct Report {
   std::vector<Replica> replicas;  // empty for one process
 
   bool depends_on_options = false;  // so the file's name alone would not give it again
+  std::vector<View> event_views;    // what the events other than memory add to the verdict
+  bool shows_memory = true;
 
   const View& view() const { return views.at(chosen); }
   // It has one moment, and so no verdict.

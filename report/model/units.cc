@@ -41,6 +41,14 @@ std::string FormatDuration(double seconds) {
   return fmt::format("{:.1f} days", seconds / kDay);
 }
 
+std::string FormatNanos(double nanos) {
+  constexpr std::array kUnits = {"ns", "µs", "ms", "s"};
+  size_t unit = 0;
+  for (; std::abs(nanos) >= 999.5 && unit + 1 < kUnits.size(); ++unit) nanos /= 1000;
+  const int decimals = unit == 0 || nanos >= 99.95 ? 0 : nanos >= 9.995 ? 1 : 2;
+  return nanos == 0 ? "0 s" : fmt::format("{:.{}f} {}", nanos, decimals, kUnits[unit]);
+}
+
 std::string FormatCount(double count) {
   return fmt::format("{}", fmt::group_digits(std::llround(count)));
 }

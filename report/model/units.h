@@ -9,6 +9,7 @@ std::string FormatBytes(double bytes);                                // "812 Mi
 std::string FormatChange(double bytes);                               // "+24 MiB"
 std::string FormatRate(double bytes_per_second, double run_seconds);  // "+1.1 GiB/h"
 std::string FormatDuration(double seconds);                           // "42 min"
+std::string FormatNanos(double nanos);                                // "1.25 s"
 std::string FormatCount(double count);                                // "3,180"
 std::string FormatCount(double count, const std::string& noun);       // "3,180 blocks"
 

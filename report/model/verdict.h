@@ -20,14 +20,23 @@ enum class Kind {
   kFile,
   kThread,
   kMetaspace,
+  kJavaObject,
   // These show only in the ledger, and in findings about a whole part of it.
   kGcTables,
   kOtherJvm,
   kJavaHeap,
   kAllocator,
+  // Time, not memory.
+  kCpu,
+  kLock,
 };
-inline constexpr std::array kKindsWithSites = {Kind::kMalloc, Kind::kMapping, Kind::kFile,
-                                               Kind::kThread, Kind::kMetaspace};
+inline constexpr std::array kKindsWithSites = {Kind::kMalloc, Kind::kMapping,   Kind::kFile,
+                                               Kind::kThread, Kind::kMetaspace, Kind::kJavaObject};
+
+// As opposed to ranges of addresses, which need not be resident.
+constexpr bool IsMadeOfBlocks(Kind kind) {
+  return kind == Kind::kMalloc || kind == Kind::kJavaObject;
+}
 
 enum class Shape {
   // A leak.
@@ -39,6 +48,7 @@ enum class Shape {
   kMayBeWarmUp,
   kMayBeRetained,
   kMayBeReplacing,
+  kMayBeGarbage,
   // Not a leak.
   kStartUp,
   kLevel,  // since some time before the profile begins
@@ -58,7 +68,7 @@ enum class Shape {
 constexpr bool IsUndecided(Shape shape) {
   return shape == Shape::kGrewLately || shape == Shape::kSlowing || shape == Shape::kUneven ||
          shape == Shape::kMayBeWarmUp || shape == Shape::kMayBeRetained ||
-         shape == Shape::kMayBeReplacing;
+         shape == Shape::kMayBeReplacing || shape == Shape::kMayBeGarbage;
 }
 
 constexpr bool GrowsInnocently(Shape shape) {
@@ -81,6 +91,7 @@ struct Site {
   size_t stack_count = 0;
   std::vector<Share> lines;  // the positions within the named function, heaviest first
   std::vector<Share> threads;
+  std::vector<Share> classes;  // of Java objects
 
   // Tells it from other sites, whatever the lines and addresses of a build.
   std::string Key() const {
@@ -129,6 +140,7 @@ struct Verdict {
   Conclusion conclusion = Conclusion::kNoLeak;
   bool is_in_doubt = false;  // whatever the findings, it does not clear the process
   Clock clock;
+  EventSet events = format::kDefaultEvents;  // what it rests on
   double seconds = 0;
   double smallest_leak = 0;       // in bytes
   std::vector<Finding> suspects;  // worst first

@@ -1,7 +1,7 @@
 // The buttons, the slider, the search field and the keys.
-import { hasTimeline, lastMoment, nearest, report, times } from "./data.js";
+import { hasTimeline, isTimed, lastMoment, nearest, report, times } from "./data.js";
 import { button, byId } from "./dom.js";
-import { formatMoment } from "./format.js";
+import { formatMoment, NOUN } from "./format.js";
 import { choices, views } from "./state.js";
 import { rangeOf } from "./weights.js";
 
@@ -11,6 +11,22 @@ const SLIDER_STEPS = 10000;
 const SWITCH_KEYS = { i: "inverted", t: "threads", h: "own" };
 /** @type {Record<string, "unit" | "colour" | "layers">} */
 const CHOICE_KEYS = { b: "unit", c: "colour", l: "layers" };
+
+/** @type {Record<string, string>} */
+const TIME_VIEWS = { growth: "in a range", live: "since the start" };
+
+function speakOfTime() {
+  const labels = {
+    "#time h2": `${report.titles.live}, added up`,
+    "#time .grow": "Drag across a range to see where the time went in it.",
+    "[value=bytes]": "time",
+    "[value=blocks]": `${NOUN}s`,
+    "#count-key": `${NOUN}s`,
+  };
+  for (const [selector, text] of Object.entries(labels)) document.querySelector(selector)?.replaceChildren(text);
+  byId("inverted").title = "Start from the innermost frames (i)";
+  byId("timeline").ariaLabel = `${labels["#time h2"]}. The slider below picks a moment.`;
+}
 
 export class Controls {
   /**
@@ -24,9 +40,10 @@ export class Controls {
     this.search = /** @type {HTMLInputElement} */ (byId("search"));
     this.slider = /** @type {HTMLInputElement} */ (byId("slider"));
     this.slider.max = String(SLIDER_STEPS);
-    this.tabs = views.map((view) => Object.assign(button("", view, () => update({ view })), { role: "tab" }));
+    this.tabs = views.map((view) => Object.assign(button("", isTimed ? TIME_VIEWS[view] : view, () => update({ view })), { role: "tab" }));
     byId("views").append(...this.tabs);
     this.options = [...document.querySelectorAll("[data-key] > button")].map((node) => this.addOption(node));
+    if (isTimed) speakOfTime();
     byId("time").hidden = byId("time-keys").hidden = !hasTimeline;
     byId("threads").hidden = !report.tables.threads.some(Boolean);
 

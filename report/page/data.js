@@ -25,10 +25,10 @@
  */
 
 /**
- * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string, findings: Finding[],
- *            replicas: [file: string, ...figures: string[]][], ledger: LedgerRow[], ledgerNotes: string[],
- *            warnings: string[], chosen: string, titles: Record<string, string>, timeline: TimelineData,
- *            tables: Tables}} Report
+ * @typedef {{headline: string, notices: string[], verdict: string, event: string, conclusion: string,
+ *            findings: Finding[], replicas: [file: string, ...figures: string[]][], ledger: LedgerRow[],
+ *            ledgerNotes: string[], warnings: string[], chosen: string, titles: Record<string, string>,
+ *            timeline: TimelineData, tables: Tables}} Report
  */
 
 /** @type {Report} */
@@ -36,6 +36,9 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 
 /** Its two moments are before and after. */
 export const isDiff = report.verdict === "diff";
+
+/** Its "bytes" are nanoseconds of CPU time or of waiting, and what is "live" is all that has been spent. */
+export const isTimed = report.verdict === "time";
 
 export const times = report.timeline.moments.map(([seconds]) => seconds);
 export const lastMoment = Math.max(0, times.length - 1);

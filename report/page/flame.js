@@ -18,8 +18,9 @@ const FEWEST_ROWS = 6;
 const NARROWEST = 2;
 const LABEL_PADDING = 5;
 const SHADES = 8;
-const HAS_LIBRARIES = tracks.functions.some(([, kind, isOwn]) => !isOwn && kind !== "allocator");
-const KINDS = { java: "Java", native: "native", jvm: "JVM", allocator: "allocator", thread: "thread" };
+const HAS_LIBRARIES = tracks.functions.some(([, kind, isOwn]) => !isOwn && kind !== "allocator" && kind !== "class");
+const KINDS = { java: "Java", native: "native", jvm: "JVM", allocator: "allocator", class: "class", thread: "thread" };
+const KINDS_SHOWN = new Set(tracks.functions.map(([, kind]) => kind));
 
 /**
  * @param {Scene} scene
@@ -153,7 +154,7 @@ export class FlameGraph {
 
   /** @param {Scene} scene */
   showLegend({ state, weights }) {
-    const kinds = Object.entries(KINDS).filter(([kind]) => kind !== "thread" || state.threads);
+    const kinds = Object.entries(KINDS).filter(([kind]) => (kind === "thread" ? state.threads : KINDS_SHOWN.has(kind)));
     const changes = [["grew", `grew${describeRange(weights)}`], ["neutral", "no clear change"], ["shrank", "shrank"]];
     const entries = [...(state.colour === "kind" ? kinds : changes), ["sliver", "too narrow to show"]];
     const keys = entries.map(([colour, label]) => element("span", "", swatch(colour), label));

@@ -1,11 +1,22 @@
 // Numbers as report/model/units.cc puts them.
-import { report } from "./data.js";
+import { isTimed, report } from "./data.js";
 
-const NOUN = report.tables.sites.some(([, kind, level]) => level && kind !== "malloc") ? "allocation" : "block";
+const KIND_NOUN = report.tables.sites.some(([, kind, level]) => level && kind !== "malloc") ? "allocation" : "block";
+const HAS_ONLY_OBJECTS = report.tables.sites.length > 0 && report.tables.sites.every(([, kind]) => kind === "java_object");
+export const NOUN = { cpu: "sample", lock: "wait" }[report.event] ?? (HAS_ONLY_OBJECTS ? "object" : KIND_NOUN);
 const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+/** @param {number} nanos */
+function formatNanos(nanos) {
+  const units = ["ns", "µs", "ms", "s"];
+  let unit = 0;
+  for (; Math.abs(nanos) >= 999.5 && unit + 1 < units.length; unit++) nanos /= 1000;
+  return nanos === 0 ? "0 s" : `${nanos.toFixed(unit === 0 || nanos >= 99.95 ? 0 : nanos >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
 
 /** @param {number} bytes */
 export function formatBytes(bytes) {
+  if (isTimed) return formatNanos(bytes);
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let unit = 0;
   for (; Math.abs(bytes) >= 999.5 && unit + 1 < units.length; unit++) bytes /= 1024;

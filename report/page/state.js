@@ -1,5 +1,5 @@
 // All that the user has chosen. It is kept in the URL, so that a link shows the same.
-import { hasTimeline, isDiff, lastMoment, nearest, report, times } from "./data.js";
+import { hasTimeline, isDiff, isTimed, lastMoment, nearest, report, times } from "./data.js";
 import { tracks } from "./tracks.js";
 
 export const views = isDiff
@@ -15,7 +15,7 @@ const canGrow = isDiff || hasTimeline;
 export const choices = {
   view: [views.includes(report.chosen) ? report.chosen : "live", ...views],
   unit: tracks.hasBlocks ? ["bytes", "blocks"] : ["bytes"],
-  colour: canGrow ? ["growth", "kind"] : ["kind"],
+  colour: canGrow && !isTimed ? ["growth", "kind"] : ["kind"],
   layers: report.timeline.balances.seconds.length < 2 ? ["sites"] : ledgerTells ? ["ledger", "sites"] : ["sites", "ledger"],
   sort: isDiff ? ["change", "name", "before", "after"] : ["bytes", "name", "blocks", "change"],
   theme: ["auto", "light", "dark"],

@@ -1,7 +1,7 @@
 // The sites of the chosen view, sorted by any column.
-import { hasTimeline, isDiff, times } from "./data.js";
+import { hasTimeline, isDiff, isTimed, times } from "./data.js";
 import { button, byId, curveChart, element } from "./dom.js";
-import { formatBytes, formatChange, formatCount } from "./format.js";
+import { formatBytes, formatChange, formatCount, NOUN } from "./format.js";
 import { sites, tracks } from "./tracks.js";
 import { clearChange, describeRange, sumOf } from "./weights.js";
 
@@ -20,9 +20,9 @@ const FIGURES = {
     before: { title: "Before", value: ({ before }) => before, format: formatBytes },
     after: { title: "After", value: ({ after }) => after, format: formatBytes },
   }),
-  ...(!isDiff && { bytes: { title: "Size", value: ({ bytes }) => bytes, format: formatBytes } }),
-  ...(!isDiff && tracks.hasBlocks && { blocks: { title: "Blocks", value: ({ blocks }) => blocks, format: formatCount } }),
-  ...((isDiff || hasTimeline) && { change: { title: "Change", value: ({ before, after }) => after - before, format: formatChange } }),
+  ...(!isDiff && { bytes: { title: isTimed ? "Time" : "Size", value: ({ bytes }) => bytes, format: formatBytes } }),
+  ...(!isDiff && tracks.hasBlocks && { blocks: { title: isTimed ? NOUN[0].toUpperCase() + NOUN.slice(1) + "s" : "Blocks", value: ({ blocks }) => blocks, format: formatCount } }),
+  ...((isDiff || hasTimeline) && !isTimed && { change: { title: "Change", value: ({ before, after }) => after - before, format: formatChange } }),
 };
 
 /**
@@ -104,7 +104,7 @@ export class SiteTable {
     };
     const title = element("td", "", callee ? button("site", name, show) : element("span", "site", name));
     if (level) title.append(element("span", "badge", level));
-    if (kind !== "malloc") title.append(element("span", "badge plain", kind));
+    if (kind !== "malloc" && !isTimed) title.append(element("span", "badge plain", kind));
     const change = clearChange(sum);
     const cells = Object.entries(FIGURES).map(([key, { value, format }]) => {
       const look = key !== "change" ? "" : change > 0 ? "up" : change < 0 ? "down" : "muted";

@@ -1,5 +1,5 @@
 // Memory over time. A click picks a moment for the flame graph, and a drag picks a range.
-import { lastMoment, nearest, report, times } from "./data.js";
+import { isTimed, lastMoment, nearest, report, times } from "./data.js";
 import { button, byId, colourOf, element, showTooltip, startPainting, swatch } from "./dom.js";
 import { formatBytes, formatMoment, timeUnit } from "./format.js";
 import { ledgerLayers, siteLayers } from "./layers.js";
@@ -122,7 +122,7 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} context */
   drawAxes(context) {
-    const sizeStep = roundStep(this.top, 5, 1024 ** Math.floor(Math.log2(this.top / 2) / 10));
+    const sizeStep = roundStep(this.top, 5, isTimed ? 1 : 1024 ** Math.floor(Math.log2(this.top / 2) / 10));
     context.textAlign = "right";
     for (let bytes = 0; bytes <= this.top; bytes += sizeStep) {
       context.fillStyle = colourOf("rule");

@@ -47,7 +47,7 @@ export class CallTree {
       }
       // A stack with none of the user's frames goes by the allocator's caller.
       if (length === start && end > first) {
-        const endsInAllocator = end - first > 1 && functions[calleeOf[stacks[end - 1]]][1] === "allocator";
+        const endsInAllocator = end - first > 1 && ["allocator", "class"].includes(functions[calleeOf[stacks[end - 1]]][1]);
         paths[length++] = stacks[end - (endsInAllocator ? 2 : 1)];
       }
     }

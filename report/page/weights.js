@@ -1,5 +1,5 @@
 // What each track weighs in the chosen view, and how it changed between two moments.
-import { isDiff, lastMoment, report, times } from "./data.js";
+import { isDiff, isTimed, lastMoment, report, times } from "./data.js";
 import { formatBlocks, formatBytes, formatChange, formatMoment } from "./format.js";
 import { halfwayTo } from "./state.js";
 import { tracks } from "./tracks.js";
@@ -100,7 +100,7 @@ export function describeSize({ bytes, blocks }) {
  */
 export function describeChange(sum, weights) {
   const { before, after } = sum;
-  if (weights.from === weights.to) return "";
+  if (weights.from === weights.to || isTimed) return "";
   if (before === after) return `unchanged${describeRange(weights)}`;
   const course = isDiff ? `, from ${formatBytes(before)} to ${formatBytes(after)}` : describeRange(weights);
   return `${formatChange(after - before)}${course}${clearChange(sum) === 0 ? ", within sampling error" : ""}`;
@@ -114,6 +114,7 @@ export function describeView(weights, total) {
   const { view, to } = weights;
   if (view === "change") return "Each box is as wide as the larger of before and after";
   const size = describeSize(total);
+  if (isTimed) return `${report.titles.live}${describeRange({ ...weights, from: view === "growth" ? weights.from : 0 })}: ${size}`;
   if (view === "growth") {
     const lost = total.bytes - (total.after - total.before);
     return `Gained${describeRange(weights)}: ${size}${lost > 0 ? `; other stacks lost ${formatBytes(lost)}` : ""}`;

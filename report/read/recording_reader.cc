@@ -1,6 +1,7 @@
 #include "report/read/recording_reader.h"
 
 #include <algorithm>
+#include <map>
 
 #include "interpose/format/frame.h"
 #include "interpose/format/records.h"
@@ -41,9 +42,29 @@ const char* GapName(format::Marker marker) {
       return "[older frames of a virtual thread]";
     case format::Marker::kJavaNotWalked:
       return "[Java frames not walked]";
+    case format::Marker::kOwnTime:
+      return "[seep]";
+    case format::Marker::kMissed:
+      return "[stack not taken]";
     default:
       return "[cut short]";
   }
+}
+
+// "[Ljava/lang/String;" is java.lang.String[].
+std::string ClassName(std::string_view signature) {
+  static const std::map<std::string_view, const char*> kPrimitives = {
+      {"B", "byte"}, {"C", "char"}, {"D", "double"}, {"F", "float"},
+      {"I", "int"},  {"J", "long"}, {"S", "short"},  {"Z", "boolean"}};
+  const size_t dimensions = std::min(signature.find_first_not_of('['), signature.size());
+  signature.remove_prefix(dimensions);
+  std::string name(signature);
+  if (kPrimitives.contains(signature)) name = kPrimitives.at(signature);
+  if (signature.starts_with('L') && signature.ends_with(';'))
+    name = name.substr(1, name.size() - 2);
+  std::ranges::replace(name, '/', '.');
+  for (size_t at = 0; at < dimensions; ++at) name += "[]";
+  return name;
 }
 
 class Decoder {
@@ -60,12 +81,33 @@ class Decoder {
     });
   }
 
-  void Finish() { changes_.MoveInto(profile_.series); }
+  void Finish() {
+    changes_.MoveInto(profile_.series);
+    profile_.events = {wanted_.bits & seen_.bits};
+    if (!profile_.ticks.empty()) WarnOfMissingEvents();
+  }
 
  private:
   std::string Copied(const std::string& text) {
     kNameBytesLimit.Check(copied_bytes_ += text.size());
     return text;
+  }
+
+  // Where the process knew a reason, it has given a warning of its own.
+  void WarnOfMissingEvents() {
+    const EventSet missing{wanted_.bits & ~seen_.bits};
+    if (missing.bits == 0) return;
+    const bool has_jvm = !profile_.process.runtime.empty();
+    const bool lacks_java = missing.Has(Event::kAlloc) || missing.Has(Event::kLock);
+    EventSet offered;
+    for (const Event event : format::kEvents) {
+      const bool needs_more = (format::NeedsJvm(event) && !has_jvm) ||
+                              (event == Event::kAlloc && missing.Has(Event::kLock));
+      if (!missing.Has(event) && !needs_more) offered.Add(event);
+    }
+    profile_.warnings.push_back(
+        fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
+                    lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(offered)));
   }
 
   void Define(Record record, data_view bytes) {
@@ -114,6 +156,7 @@ class Decoder {
       if (tag == kAllocator) process.allocator = field.text();
       if (tag == kBeganLate) process.began_late = field.number != 0;
       if (tag == kCopyPath) process.copy_path = field.text();
+      if (tag == kEvents) wanted_ = {static_cast<uint32_t>(field.number)};
       if (tag == kEntryPoint) entry_points_.push_back(field.text());
       kNameLimit.Check(entry_points_.size());
       if (tag != kOrigin) return;
@@ -147,6 +190,12 @@ class Decoder {
   }
 
   Location MakeLocation(format::Frame frame) {
+    if (frame.is_class()) {
+      const std::string name =
+          frame.position() == 0 ? "[unknown class]"
+                                : ClassName(Copied(Element(texts_, frame.position() - 1, "class")));
+      return {FrameKind::kClass, 0, 0, {{name}}, true};
+    }
     switch (frame.kind()) {
       case format::Frame::Kind::kEntryPoint:
         return {FrameKind::kEntryPoint,
@@ -191,7 +240,7 @@ class Decoder {
 
   void TakeSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {
     Element(profile_.nodes, leaf - 1, "stack");
-    if (resource > static_cast<uint64_t>(Resource::kThread)) throw Malformed{"resource"};
+    if (resource > static_cast<uint64_t>(Resource::kLock)) throw Malformed{"resource"};
     kStackLimit.Check(profile_.series.size() + 1);
     profile_.series.push_back(
         {static_cast<uint32_t>(leaf - 1),
@@ -213,6 +262,8 @@ class Decoder {
       if (tag == kForks) tick.forks = field.number;
       if (tag == kCollections) tick.collections = field.number;
       if (tag == kFullCollections) tick.full_collections = field.number;
+      if (tag == kProcessCpuNanos) tick.cpu_nanos = field.number;
+      if (tag == kEventsSeen) seen_.bits |= static_cast<uint32_t>(field.number);
       if (tag == kChanges) changes_.Add(profile_.ticks.size(), field.bytes, profile_.series.size());
     });
     if (!profile_.ticks.empty() && tick.seconds < profile_.ticks.back().seconds) {
@@ -282,6 +333,8 @@ class Decoder {
   std::vector<std::string> texts_;
   CensusReader censuses_{profile_, texts_};
   ChangeLog changes_;
+  EventSet wanted_ = format::kDefaultEvents;
+  EventSet seen_ = format::kDefaultEvents;
   size_t copied_bytes_ = 0;
   size_t positions_ = 0;
   std::vector<uint32_t> depths_;

@@ -61,6 +61,7 @@ class Encoder {
     process.add_uint64(kParentPid, snapshot_.process.parent_pid);
     process.add_string(kAllocator, snapshot_.process.allocator);
     process.add_uint64(kBeganLate, snapshot_.process.began_late ? 1 : 0);
+    process.add_uint64(kEvents, snapshot_.events.bits);
     for (const Location& location : snapshot_.locations) {
       if (location.kind == FrameKind::kEntryPoint)
         process.add_string(kEntryPoint, location.positions[0].function);
@@ -83,6 +84,10 @@ class Encoder {
     if (location.kind == FrameKind::kGap) return {kMarker, static_cast<uint32_t>(location.address)};
     if (location.kind == FrameKind::kNative)
       return {kNative, static_cast<uint32_t>(location.module + 1), location.address};
+    if (location.kind == FrameKind::kClass) {
+      return format::Frame::Class(
+          Text(TextKind::kJavaClass, "L" + location.positions[0].function + ";"));
+    }
     const SourcePosition& position = location.positions[0];
     std::string method = position.function + '\0' + position.file;
     if (const size_t dot = position.function.rfind('.'); dot != std::string::npos)
@@ -129,6 +134,7 @@ class Encoder {
     tick.add_uint64(kOwnBytes, source.own_bytes);
     tick.add_uint64(kInterval, source.interval);
     tick.add_uint64(kLostSamples, source.lost_samples);
+    tick.add_uint64(kEventsSeen, snapshot_.events.bits);
     AddPacked(tick, kChanges, changes);
   }
 

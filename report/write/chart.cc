@@ -17,7 +17,12 @@ Chart::Size& Chart::Size::operator+=(const Size& other) {
 }
 
 Chart::Chart(const Report& report)
-    : headline(Printable(Headline(report))), title(Printable(ViewTitle(report.view()))) {
+    : is_timed(IsTimed(report.view().event)),
+      headline(Printable(Headline(report))),
+      title(Printable(ViewTitle(report.view()))) {
+  if (const View& view = report.view(); view.event == Event::kCpu && view.total.blocks > 0) {
+    size_per_sample = view.total.bytes / view.total.blocks;
+  }
   for (const View::Entry& entry : report.view().stacks) {
     Add(*entry.stack, {0, entry.amount.bytes, entry.amount.variance});
   }
@@ -40,12 +45,13 @@ std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
     return frame.kind == FrameKind::kEntryPoint ||
            (frame.IsInJvm() && frame.function.starts_with("os::"));
   };
-  while (callers.size() > 1 && only_allocates(*functions[callers.back()].frame))
+  while (!is_timed && callers.size() > 1 && only_allocates(*functions[callers.back()].frame))
     callers = callers.first(callers.size() - 1);
   return callers;
 }
 
 std::string Chart::SizeText(const Size& size) const {
+  if (is_timed) return FormatNanos(size.after);
   return is_difference ? FormatChange(size.bytes()) : FormatBytes(size.bytes());
 }
 

@@ -44,7 +44,9 @@ class Chart {
   std::string SizeText(const Size& size) const;
 
   bool is_difference = false;
-  std::string headline;  // this and the title are printable
+  bool is_timed = false;       // the sizes are nanoseconds
+  double size_per_sample = 1;  // for formats in which CPU time is a count
+  std::string headline;        // this and the title are printable
   std::string title;
   Size total;
   std::vector<Function> functions;

@@ -17,7 +17,7 @@ void WriteCollapsed(const Chart& chart, std::ostream& out) {
       line.append(line.empty() ? "" : ";").append(names[function]);
     out << line << ' ';
     if (chart.is_difference) out << std::llround(size.before) << ' ';
-    out << std::llround(size.after) << '\n';
+    out << std::llround(size.after / chart.size_per_sample) << '\n';
   }
 }
 

@@ -24,22 +24,6 @@ bool IsWorthShowing(const Frame& frame) {
          module != "libjvm.so" && module != "libjli.so";
 }
 
-// "worker-1 60%, worker-2 40%"
-std::string ThreadsText(const Site& site) {
-  constexpr size_t kMostNamed = 3;
-  std::vector<std::string> parts;
-  for (const Share& thread :
-       std::span(site.threads).first(std::min(site.threads.size(), kMostNamed))) {
-    parts.push_back(site.threads.size() == 1 ? thread.name
-                                             : fmt::format("{} {:.0f}%", thread.name,
-                                                           100 * thread.bytes / site.amount.bytes));
-  }
-  if (site.threads.size() > kMostNamed) {
-    parts.push_back(fmt::format("and {} more", site.threads.size() - kMostNamed));
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
 // "java.util.zip.Deflater.<init> > deflateInit2_ > malloc": what lies between a site and the
 // allocator.
 std::string ThroughText(const Site& site) {
@@ -79,6 +63,16 @@ void AddShares(std::string_view label, const std::vector<Share>& shares, size_t 
 
 }  // namespace
 
+std::string SharesText(const std::vector<Share>& shares, double whole, size_t most) {
+  if (shares.size() == 1 && shares[0].bytes > 0.995 * whole) return shares[0].name;
+  std::vector<std::string> parts;
+  for (const Share& share : std::span(shares).first(std::min(shares.size(), most))) {
+    parts.push_back(fmt::format("{} {:.0f}%", share.name, 100 * share.bytes / whole));
+  }
+  if (shares.size() > most) parts.push_back(fmt::format("and {} more", shares.size() - most));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::string CountText(const Site& site) {
   if (site.stack.empty()) return "";
   if (site.kind == Kind::kMetaspace) return "metaspace";
@@ -107,6 +101,8 @@ std::string RemedyText(const Finding& finding) {
       return "Free what this allocates on every path, or bound the container that keeps it.";
     case Kind::kThread:
       return "End and join these threads, or take them from a bounded pool.";
+    case Kind::kJavaObject:
+      return "Drop the references to these objects, or bound the collection that keeps them.";
     case Kind::kMetaspace:
       return "Load these classes once, or let go of their class loaders.";
     default:
@@ -126,15 +122,21 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
     if (!IsWorthShowing(*site.stack[at])) continue;
     details.push_back({details.empty() ? "called by" : "", site.stack[at]->Describe()});
   }
-  if (std::string through = ThroughText(site); !through.empty()) {
+  const bool makes_objects = !site.classes.empty() && site.frame == 1;
+  if (std::string through = ThroughText(site); !through.empty() && !makes_objects) {
     details.push_back({"through", std::move(through)});
+  }
+  if (!site.classes.empty()) {
+    details.push_back({site.classes.size() == 1 ? "class" : "classes",
+                       SharesText(site.classes, site.amount.bytes)});
   }
   if (site.lines.size() > 1) AddShares("by line", site.lines, kMostLines, details);
   if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
     details.push_back({"stacks", fmt::format("{}; the heaviest is shown", site.stack_count)});
   }
   if (std::ranges::any_of(site.threads, [](const Share& thread) { return !thread.name.empty(); })) {
-    details.push_back({site.threads.size() == 1 ? "thread" : "threads", ThreadsText(site)});
+    details.push_back({site.threads.size() == 1 ? "thread" : "threads",
+                       SharesText(site.threads, site.amount.bytes)});
   }
   std::ranges::move(RangeDetails(finding), std::back_inserter(details));
   AddShares("replicas", finding.replicas, kMostReplicas, details);

@@ -80,7 +80,7 @@ class Painter {
     const std::string figures =
         chart_.is_difference
             ? fmt::format("{} to {}", FormatBytes(size.before), FormatBytes(size.after))
-            : fmt::format("{}, {:.2f}%", FormatBytes(size.after), 100 * breadth / whole_);
+            : fmt::format("{}, {:.2f}%", chart_.SizeText(size), 100 * breadth / whole_);
     const std::string colour = chart_.is_difference  ? ColourOfChange(size, breadth)
                                : function != nullptr ? ColourOfKind(*function->frame)
                                                      : Blend(kNeutral, 0);

@@ -97,7 +97,11 @@ std::string NoLeakText(const Verdict& verdict) {
     return fmt::format("No leak found in {} among the stacks that are shown.", span);
   if (!verdict.suppressed.empty())
     return fmt::format("No leak found in {}, apart from what is suppressed.", span);
-  return fmt::format("No leak found in {}: no native allocation keeps growing by {} or more.", span,
+  const char* what = !verdict.events.Has(Event::kAlloc) ? "no native allocation"
+                     : verdict.events.Has(Event::kMemory)
+                         ? "no allocation, native or in the Java heap,"
+                         : "no allocation in the Java heap";
+  return fmt::format("No leak found in {}: {} keeps growing by {} or more.", span, what,
                      FormatBytes(verdict.smallest_leak));
 }
 
@@ -108,6 +112,10 @@ std::string UndecidedText(const Verdict& verdict) {
   const auto may_be_turnover = [](const Finding& finding) {
     return finding.shape == Shape::kMayBeReplacing;
   };
+  if (std::ranges::count(verdict.undecided, Shape::kMayBeGarbage, &Finding::shape) ==
+      std::ssize(verdict.undecided)) {
+    return "Too early to tell: the Java objects that grow have yet to meet a garbage collection.";
+  }
   return std::ranges::all_of(verdict.undecided, may_be_turnover)
              ? "No leak so far: memory as a whole does not grow to match these sites. Record until "
                "they level off, to be sure."
@@ -183,6 +191,7 @@ std::string ConclusionText(const Report& report) {
                      : "The run was too short to tell: a verdict needs at least a second.") +
              " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
+      if (!report.profile.HasMemory()) return "No verdict: memory was not recorded.";
       return "No verdict: seep cannot see into this program, or has no recording of it.";
   }
   return {};

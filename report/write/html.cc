@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "report/page/assets.h"
 #include "report/write/difference_wording.h"
@@ -165,27 +166,29 @@ void WritePage(const Json& data, std::ostream& out) {
 
 void WriteHtml(const Report& report, std::ostream& out) {
   const Verdict& verdict = report.verdict;
-  Json page = {
-      {"headline", Printable(Headline(report))},
-      {"notices", {LimitText(report.profile, verdict.memory), FilteredText(verdict)}},
-      {"verdict", ConclusionKey(verdict.conclusion)},
-      {"conclusion", report.IsSnapshot() ? ViewTitle(report.view()) : ConclusionText(report)},
-      {"findings", Json::array()},
-      {"replicas", Json::array()},
-      {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
-      {"ledgerNotes", LedgerNotes(verdict.memory)},
-      {"warnings", verdict.warnings},
-      {"chosen", ViewKey(report.chosen)},
-      {"titles", Json::object()},
-      {"timeline", TimelineJson(report)},
-      {"tables", PackTracks(report.history)}};
+  Json page = {{"headline", Printable(Headline(report))},
+               {"notices", {LimitText(report.profile, verdict.memory), FilteredText(verdict)}},
+               {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
+               {"event", format::NameOf(report.view().event)},
+               {"conclusion", report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
+                                                                          : ConclusionText(report)},
+               {"findings", Json::array()},
+               {"replicas", Json::array()},
+               {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
+               {"ledgerNotes", LedgerNotes(verdict.memory)},
+               {"warnings", verdict.warnings},
+               {"chosen", ViewKey(report.chosen)},
+               {"titles", Json::object()},
+               {"timeline", TimelineJson(report)},
+               {"tables", PackTracks(report.history)}};
   for (const auto* list :
        {&verdict.suspects, &verdict.undecided, &verdict.suppressed, &verdict.steady}) {
     for (const Finding& finding : *list) page["findings"].push_back(FindingJson(finding, report));
   }
   for (const auto& [kind, view] : report.views)
     page["titles"][std::string(ViewKey(kind))] = view.title;
-  for (const Replica& replica : report.replicas) {
+  for (const Replica& replica :
+       report.shows_memory ? std::span(report.replicas) : std::span<const Replica>()) {
     const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
     page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica),
                                 replica.verdict.clock.Span(replica.verdict.seconds),
@@ -209,6 +212,7 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
   WritePage({{"headline", Printable(Headline(difference))},
              {"notices", Json::array()},
              {"verdict", "diff"},
+             {"event", format::NameOf(Event::kMemory)},
              {"conclusion", ConclusionText(difference)},
              {"findings", findings},
              {"replicas", Json::array()},

@@ -5,6 +5,7 @@
 
 #include "report/model/flat_map.h"
 #include "report/write/difference_wording.h"
+#include "report/write/time_summary.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
 
@@ -61,10 +62,10 @@ class SiteStream {
   FlatMap<const Frame*, std::string> frames_;
 };
 
-OrderedJson SharesJson(const std::vector<Share>& shares) {
+OrderedJson SharesJson(const std::vector<Share>& shares, const char* unit = "bytes") {
   OrderedJson list = OrderedJson::array();
   for (const Share& share : shares) {
-    list.push_back({{"name", share.name}, {"bytes", std::llround(share.bytes)}});
+    list.push_back({{"name", share.name}, {unit, std::llround(share.bytes)}});
   }
   return list;
 }
@@ -81,6 +82,7 @@ OrderedJson SiteJson(const Site& site, const OrderedJson& details = OrderedJson:
   json.update(details);
   json["lines"] = SharesJson(site.lines);
   json["threads"] = SharesJson(site.threads);
+  if (!site.classes.empty()) json["classes"] = SharesJson(site.classes);
   return json;
 }
 
@@ -191,6 +193,45 @@ OrderedJson ViewJson(const View& view, const Clock& clock) {
   return json;
 }
 
+OrderedJson JavaAllocationsJson(const View& view) {
+  OrderedJson json = AmountJson(view.total);
+  json["classes"] = SharesJson(SummarizeTime(view).classes);
+  json["sites"] = OrderedJson::array();
+  for (const Site& site : view.sites) json["sites"].push_back(SiteJson(site));
+  return json;
+}
+
+OrderedJson TimeJson(const View& view) {
+  constexpr const char* kUnit = "nanoseconds";
+  const bool is_cpu = view.event == Event::kCpu;
+  const char* count = is_cpu ? "samples" : "waits";
+  const TimeSummary summary = SummarizeTime(view);
+  OrderedJson json = {
+      {kUnit, std::llround(view.total.bytes)},
+      {count, std::llround(view.total.blocks)},
+      {"stacks",
+       {{"complete_share", summary.complete_share}, {"gaps", SharesJson(summary.gaps, kUnit)}}},
+      {"threads", SharesJson(summary.threads, kUnit)},
+      {"sites", OrderedJson::array()},
+      {"functions", OrderedJson::array()}};
+  if (summary.complete_java_share)
+    json["stacks"]["complete_java_share"] = *summary.complete_java_share;
+  if (view.process_nanos > 0) json["process_nanoseconds"] = std::llround(view.process_nanos);
+  if (!is_cpu) json["classes"] = SharesJson(summary.classes, kUnit);
+  for (const Site& site : view.sites) {
+    json["sites"].push_back({{"site", site.name},
+                             {kUnit, std::llround(site.amount.bytes)},
+                             {count, std::llround(site.amount.blocks)}});
+    if (!is_cpu) json["sites"].back()["classes"] = SharesJson(site.classes, kUnit);
+  }
+  for (const auto& [frame, own, in_all] : summary.functions) {
+    OrderedJson& function = json["functions"].emplace_back(FrameJson(*frame));
+    function["self_nanoseconds"] = std::llround(own);
+    function["total_nanoseconds"] = std::llround(in_all);
+  }
+  return json;
+}
+
 OrderedJson ReplicaJson(const Replica& replica) {
   return {{"file", replica.profile->path},
           {"verdict", ConclusionKey(replica.verdict.conclusion)},
@@ -269,6 +310,14 @@ void WriteJson(const Report& report, std::ostream& out) {
   if (profile.excerpt)
     json["range"] = {{"from", profile.excerpt->from}, {"to", profile.excerpt->to}};
   for (const Replica& replica : report.replicas) json["replicas"].push_back(ReplicaJson(replica));
+  json["events"] = OrderedJson::array();
+  for (const Event event : format::kEvents) {
+    if (verdict.events.Has(event)) json["events"].push_back(format::NameOf(event));
+  }
+  for (const View& view : report.event_views) {
+    json[std::string(format::NameOf(view.event))] =
+        IsTimed(view.event) ? TimeJson(view) : JavaAllocationsJson(view);
+  }
   json["view"] = ViewJson(report.view(), clock);
   SiteStream sites(json, out);
   for (const Site& site : report.view().sites) sites.Add(SiteJson(site), site.stack);

@@ -1,4 +1,4 @@
-// A heap profile with the four sample types of Go's, which is what Pyroscope and Parca expect.
+// A profile with the sample types of Go's, which is what Pyroscope and Parca expect.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <zlib.h>
@@ -22,11 +22,16 @@ namespace {
 template <typename Message>
 using Builder = protozero::pbf_builder<Message>;
 
-constexpr std::array<std::pair<const char*, const char*>, 4> kSampleTypes = {
-    {{"alloc_objects", "count"},
-     {"alloc_space", "bytes"},
-     {"inuse_objects", "count"},
-     {"inuse_space", "bytes"}}};
+using SampleType = std::pair<const char*, const char*>;
+
+std::vector<SampleType> SampleTypesOf(Event event) {
+  if (event == Event::kCpu) return {{"samples", "count"}, {"cpu", "nanoseconds"}};
+  if (event == Event::kLock) return {{"contentions", "count"}, {"delay", "nanoseconds"}};
+  return {{"alloc_objects", "count"},
+          {"alloc_space", "bytes"},
+          {"inuse_objects", "count"},
+          {"inuse_space", "bytes"}};
+}
 
 struct Sample {
   const Stack* stack = nullptr;
@@ -56,12 +61,19 @@ std::string Gzipped(std::string& bytes) {
 
 class Encoder {
  public:
-  explicit Encoder(const Profile& source) {
+  explicit Encoder(const Profile& source, const View& view = {}) : is_timed_(IsTimed(view.event)) {
     String("");
-    for (const auto& [type, unit] : kSampleTypes) AddType(pprof::Profile::kSampleType, type, unit);
-    AddType(pprof::Profile::kPeriodType, "space", "bytes");
+    for (const auto& [type, unit] : SampleTypesOf(view.event))
+      AddType(pprof::Profile::kSampleType, type, unit);
+    const bool is_sampled = view.event == Event::kCpu && view.total.blocks > 0;
+    const auto [type, unit] =
+        is_timed_ ? SampleTypesOf(view.event)[is_sampled ? 1 : 0] : SampleType{"space", "bytes"};
+    AddType(pprof::Profile::kPeriodType, type, unit);
+    // The values are estimates of the whole already.
     profile_.add_int64(pprof::Profile::kPeriod,
-                       1);  // the values are estimates of the whole already
+                       is_sampled ? std::llround(view.total.bytes / view.total.blocks) : 1);
+    if (is_timed_)
+      profile_.add_int64(pprof::Profile::kDurationNanos, std::llround(view.seconds * 1e9));
     // The first mapping is taken for the program.
     const auto program = std::ranges::find_if(source.modules, &ModuleFile::is_program);
     MappingOf(program != source.modules.end() ? *program : ModuleFile{source.process.program});
@@ -76,7 +88,7 @@ class Encoder {
   }
 
   void Add(const Sample& sample) {
-    const std::array<int64_t, kSampleTypes.size()> values = {
+    const std::array<int64_t, 4> values = {
         std::llround(sample.allocated.blocks), std::llround(sample.allocated.bytes),
         std::llround(sample.live.blocks), std::llround(sample.live.bytes)};
     if (values == decltype(values){}) return;
@@ -92,7 +104,8 @@ class Encoder {
 
     Builder<pprof::Sample> message(profile_, pprof::Profile::kSample);
     message.add_packed_uint64(pprof::Sample::kLocationId, locations.begin(), locations.end());
-    message.add_packed_int64(pprof::Sample::kValue, values.begin(), values.end());
+    message.add_packed_int64(pprof::Sample::kValue, values.begin() + (is_timed_ ? 2 : 0),
+                             values.end());
     for (const auto& [key, text] : labels) {
       Builder<pprof::Label> label(message, pprof::Sample::kLabel);
       label.add_int64(pprof::Label::kKey, key);
@@ -164,6 +177,7 @@ class Encoder {
     return entry->second;
   }
 
+  bool is_timed_;
   std::string bytes_;
   Builder<pprof::Profile> profile_{bytes_};
   std::string string_table_;
@@ -190,15 +204,16 @@ void WritePprof(const Report& report, std::ostream& out) {
   gather(shows_allocated ? ViewKind::kLive : report.chosen, &Sample::live);
   gather(ViewKind::kAllocated, &Sample::allocated);
 
-  Encoder encoder(report.profile);
+  const View& view = report.view();
+  Encoder encoder(report.profile, view);
   encoder.AddComment(Headline(report));
   encoder.AddComment(ViewTitle(report.view()));
   const Clock& clock = report.verdict.clock;
   if (const double start = report.profile.process.start_unix_seconds; start > 0) {
-    encoder.SetTime(start + clock.origin + report.view().seconds);
+    encoder.SetTime(start + clock.origin + (IsTimed(view.event) ? 0 : view.seconds));
   }
   for (const Sample& sample : samples) encoder.Add(sample);
-  encoder.Write(shows_allocated ? "alloc_space" : "inuse_space", out);
+  encoder.Write(shows_allocated ? "alloc_space" : SampleTypesOf(view.event).back().first, out);
 }
 
 void WritePprof(const Difference& difference, std::ostream& out) {

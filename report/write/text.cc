@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "report/model/units.h"
+#include "report/write/event_text.h"
 #include "report/write/finding_wording.h"
 #include "report/write/headline.h"
 #include "report/write/wording.h"
@@ -25,21 +26,23 @@ class TextWriter {
 
   void Write() {
     Line("seep: {}", Headline(report_));
-    if (report_.chosen == ViewKind::kLeaks || verdict_.conclusion == Verdict::Conclusion::kBlind) {
+    const bool is_blind = verdict_.conclusion == Verdict::Conclusion::kBlind;
+    if (report_.shows_memory && (report_.chosen == ViewKind::kLeaks || is_blind)) {
       WriteVerdict();
-    } else {
+    } else if (report_.shows_memory) {
       WriteView(report_.view());
       if (report_.IsSnapshot() && !verdict_.memory.history.empty()) WriteMemory();
     }
+    for (const View& view : report_.event_views) {
+      Line("");
+      for (const std::string& line : EventLines(view)) Line("{}", line);
+    }
     if (!verdict_.warnings.empty()) Line("");
     for (const std::string& warning : verdict_.warnings) Line("Warning: {}", warning);
-    if (report_.chosen == ViewKind::kLeaks && verdict_.conclusion != Verdict::Conclusion::kBlind) {
-      const Profile& profile = report_.profile;
-      const bool is_whole_file =
-          report_.replicas.empty() && !profile.import && !report_.depends_on_options;
-      Heading(is_whole_file ? fmt::format("Flame graph: seep report {} -o leak.html",
-                                          ShellQuoted(profile.path))
-                            : "Flame graph: add -o leak.html");
+    if (report_.shows_memory && report_.chosen == ViewKind::kLeaks && !is_blind) {
+      HintAtPage("-o leak.html");
+    } else if (!report_.shows_memory && !report_.event_views.empty()) {
+      HintAtPage(fmt::format("-e {0} -o {0}.html", format::NameOf(report_.event_views[0].event)));
     }
   }
 
@@ -51,6 +54,15 @@ class TextWriter {
   void Heading(std::string_view text) {
     Line("");
     Line("{}", text);
+  }
+
+  void HintAtPage(std::string_view options) {
+    const Profile& profile = report_.profile;
+    const bool is_whole_file =
+        report_.replicas.empty() && !profile.import && !report_.depends_on_options;
+    Heading(fmt::format("Flame graph: {} {}",
+                        is_whole_file ? "seep report " + ShellQuoted(profile.path) : "add",
+                        options));
   }
 
   void WriteVerdict() {
@@ -169,7 +181,10 @@ class TextWriter {
     Amount rest;
     for (size_t rank = 0; const Site& site : view.sites) {
       if (rank++ < kMostSites) {
-        WriteRow(site.amount, view.total, CountText(site), site.name);
+        WriteRow(site.amount, view.total, CountText(site),
+                 site.classes.empty()
+                     ? site.name
+                     : site.name + ": " + SharesText(site.classes, site.amount.bytes, 2));
       } else {
         rest += site.amount;
       }

@@ -53,6 +53,8 @@ ShapeWords WordsFor(Shape shape) {
       return {"may_be_retained", "may not be a leak"};
     case Shape::kMayBeReplacing:
       return {"may_be_replacing", "may only be turnover"};
+    case Shape::kMayBeGarbage:
+      return {"may_be_garbage", "may be garbage"};
     case Shape::kAddressSpace:
       return {"address_space", "mapped, not resident"};
     case Shape::kBounded:
@@ -108,19 +110,32 @@ std::string_view ConclusionKey(Verdict::Conclusion conclusion) {
 }
 
 std::string_view FrameKindKey(FrameKind kind) {
-  constexpr std::array<std::string_view, 4> kKeys = {"allocator", "native", "java", "gap"};
+  constexpr std::array<std::string_view, 5> kKeys = {"allocator", "native", "java", "gap", "class"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
 std::string_view KindKey(Kind kind) {
-  constexpr std::array<std::string_view, 9> kKeys = {"malloc",    "mapping",   "file",
-                                                     "thread",    "metaspace", "gc_tables",
-                                                     "other_jvm", "java_heap", "allocator"};
+  constexpr std::array<std::string_view, 12> kKeys = {
+      "malloc",    "mapping",   "file",      "thread",    "metaspace", "java_object",
+      "gc_tables", "other_jvm", "java_heap", "allocator", "cpu",       "lock"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
 std::string CountedNoun(Kind kind) {
-  return kind == Kind::kMalloc ? "block" : kind == Kind::kThread ? "thread" : "mapping";
+  switch (kind) {
+    case Kind::kMalloc:
+      return "block";
+    case Kind::kThread:
+      return "thread";
+    case Kind::kJavaObject:
+      return "object";
+    case Kind::kCpu:
+      return "sample";
+    case Kind::kLock:
+      return "wait";
+    default:
+      return "mapping";
+  }
 }
 
 std::string_view ShapeKey(Shape shape) { return WordsFor(shape).key; }
@@ -143,11 +158,18 @@ std::string BlocksText(const Amount& amount) {
 }
 
 std::string ViewTitle(const View& view) {
-  const bool are_blocks = std::ranges::all_of(
-      view.stacks, [](const View::Entry& entry) { return entry.kind == Kind::kMalloc; });
-  const std::string blocks = are_blocks ? BlocksText(view.total) : "";
-  return fmt::format("{}: {}{}{}", view.title, AmountText(view.total), blocks.empty() ? "" : " in ",
-                     blocks);
+  const Kind kind = view.stacks.empty() ? Kind::kMalloc : view.stacks[0].kind;
+  if (IsTimed(view.event)) {
+    return fmt::format("{}: {}", view.title,
+                       view.stacks.empty() ? "none"
+                                           : FormatNanos(view.total.bytes) + " in " +
+                                                 FormatCount(view.total.blocks, CountedNoun(kind)));
+  }
+  const bool are_alike = std::ranges::all_of(
+      view.stacks, [&](const View::Entry& entry) { return entry.kind == kind; });
+  const bool has_count = are_alike && IsMadeOfBlocks(kind) && !BlocksText(view.total).empty();
+  return fmt::format("{}: {}{}", view.title, AmountText(view.total),
+                     has_count ? " in " + FormatCount(view.total.blocks, CountedNoun(kind)) : "");
 }
 
 std::string Sparkline(const std::vector<double>& curve, size_t width) {

@@ -18,6 +18,9 @@ RegisterFile FileOf(const Registers& registers) {
   for (size_t i = 0; registers.others_known && i < registers.others.size(); ++i) {
     file.Set(kOtherCalleeSavedRegisters[i], registers.others[i]);
   }
+  for (unsigned number = 0; registers.interrupted != nullptr && number < kRegisterCount; ++number) {
+    file.Set(number, registers.interrupted->gregs[kPlacesInContext[number]]);
+  }
   return file;
 }
 
@@ -65,7 +68,7 @@ Value FindCfa(const FrameDescription& description, const FrameRow& row, const Re
 WalkEnd WalkCompletely(Registers& registers, StackMemory& memory, FrameBuffer& stack) {
   RegisterFile frame = FileOf(registers);
   PlacedModule module;
-  bool was_interrupted = false;
+  bool was_interrupted = registers.interrupted != nullptr;
   while (const Value pc = frame.Get(kReturnAddressRegister)) {
     if (*pc == 0) return WalkEnd::kOutermost;
     const uintptr_t instruction = was_interrupted ? *pc : *pc - 1;

@@ -1,6 +1,7 @@
 // The frames of one stack while it is being taken, leaf first.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -23,6 +24,9 @@ class FrameBuffer {
     if (size_ <= kMaxDepth) frames_[size_++] = format::Frame(marker);
   }
   void Truncate(uint32_t size) { size_ = size; }
+  void Erase(uint32_t first, uint32_t end) {
+    size_ = std::copy(&frames_[end], frames_.data() + size_, &frames_[first]) - frames_.data();
+  }
 
   uint32_t size() const { return size_; }
   std::span<const format::Frame> frames() const { return {frames_.data(), size_}; }

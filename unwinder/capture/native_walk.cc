@@ -66,21 +66,25 @@ void HideModuleAt(const void* address) {
 
 void ForgetFrameRules() { arena::Wipe(&rule_cache, sizeof rule_cache); }
 
-bool PushNativeFrame(const PlacedModule& module, uintptr_t pc, FrameBuffer& stack) {
+bool IsHidden(const PlacedModule& module) {
   return module.id == hidden_modules[0].load(std::memory_order_relaxed) ||
-         module.id == hidden_modules[1].load(std::memory_order_relaxed) ||
-         stack.Push(FrameAt(module, pc));
+         module.id == hidden_modules[1].load(std::memory_order_relaxed);
+}
+
+bool PushNativeFrame(const PlacedModule& module, uintptr_t pc, FrameBuffer& stack) {
+  return IsHidden(module) || stack.Push(FrameAt(module, pc));
 }
 
 WalkEnd WalkNative(Registers& registers, StackMemory& memory, FrameBuffer& stack) {
   const uint32_t size_before = stack.size();
-  Position at{registers.pc, registers.sp, registers.fp};
+  Position at{registers.pc + (registers.interrupted != nullptr ? 1 : 0), registers.sp,
+              registers.fp};
   PlacedModule module;
   while (at.pc != 0) {
     // The instruction after a call that never returns may belong to the next function.
     const uintptr_t call = at.pc - 1;
     if (!module.Contains(call) && !modules::Find(call, module)) {
-      registers = {at.pc, at.sp, at.fp};
+      if (at.sp != registers.sp) registers = {at.pc, at.sp, at.fp};
       return WalkEnd::kGeneratedCode;
     }
     if (!PushNativeFrame(module, call, stack)) return WalkEnd::kTooDeep;

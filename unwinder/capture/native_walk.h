@@ -30,6 +30,7 @@ inline void MarkEnd(WalkEnd end, FrameBuffer& stack) {
 
 // Frames in the module that holds `address` are left out from now on. For seep's two libraries.
 void HideModuleAt(const void* address);
+bool IsHidden(const PlacedModule& module);
 
 // Gives back the memory of the cache. No thread may be in a walk.
 void ForgetFrameRules();

@@ -9,6 +9,7 @@
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/hash.h"
+#include "interpose/base/lock.h"
 #include "interpose/base/system.h"
 
 namespace seep::object_list {
@@ -148,6 +149,7 @@ void Start() {
 
 bool Find(uintptr_t address, LoadedObject& found) {
   if (const std::optional<bool> answer = FindInCopy(address, found)) return *answer;
+  if (Impatience::Refuses()) return false;
   const fork_gate::Pass pass(kPatienceWithFork);
   return pass && FindAndCopy(address, found);
 }

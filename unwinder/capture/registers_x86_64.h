@@ -1,6 +1,8 @@
 // What unwinding needs to know about x86-64.
 #pragma once
 
+#include <sys/ucontext.h>
+
 #include <array>
 #include <cstdint>
 
@@ -13,14 +15,27 @@ inline constexpr unsigned kReturnAddressRegister = 16;
 inline constexpr unsigned kRegisterCount = 17;  // no frame is found through the others
 inline constexpr std::array<unsigned, 5> kOtherCalleeSavedRegisters = {3, 12, 13, 14, 15};
 
-// A frame that is waiting for a call to return.
+// A frame that is waiting for a call to return, or for a signal handler.
 struct Registers {
   uintptr_t pc = 0;  // the return address
   uintptr_t sp = 0;
   uintptr_t fp = 0;
   std::array<uintptr_t, kOtherCalleeSavedRegisters.size()> others{};
   bool others_known = false;
+  const mcontext_t* interrupted = nullptr;  // if so, `pc` is the next instruction to run
 };
+
+// In the order of DWARF's numbers.
+inline constexpr std::array<int, kRegisterCount> kPlacesInContext = {
+    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+
+inline Registers InterruptedRegisters(const mcontext_t& context) {
+  return {.pc = static_cast<uintptr_t>(context.gregs[REG_RIP]),
+          .sp = static_cast<uintptr_t>(context.gregs[REG_RSP]),
+          .fp = static_cast<uintptr_t>(context.gregs[REG_RBP]),
+          .interrupted = &context};
+}
 
 // Describes the calling function, and holds for as long as that one runs.
 [[gnu::always_inline]] inline void CaptureRegisters(Registers& registers) {

@@ -1,0 +1,190 @@
+#include "jvm/agent/java_events.h"
+
+#include <atomic>
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "interpose/base/system.h"
+#include "jvm/agent/allocation_sampling.h"
+#include "jvm/agent/jvmti_calls.h"
+
+namespace seep::jvm {
+namespace {
+
+using format::Event;
+using format::Resource;
+
+constexpr int kSeriesBits = 22;
+
+// The interval is a power of two that keeps the samples between these rates.
+constexpr uint32_t kFinestShift = 16;
+constexpr uint32_t kCoarsestShift = 28;
+constexpr uint64_t kSamplesPerReview = 128;
+constexpr uint64_t kMostPerSecond = 800;
+constexpr uint64_t kFewestPerSecond = 200;
+
+// All that is needed when the object dies, so that no table has to keep it.
+struct Tag {
+  uint64_t series : kSeriesBits;
+  uint64_t shift : 5;
+  uint64_t words : 37;
+};
+
+struct Wait {
+  uint64_t series : kSeriesBits;
+  uint64_t start_micros : 64 - kSeriesBits;
+};
+
+constinit const AgentApi* api = nullptr;
+constinit std::atomic<jvmtiEnv*> current{nullptr};
+constinit jvmtiEnv* latest = nullptr;
+constinit std::atomic<const char*> obstacle{nullptr};
+constinit std::atomic<uint32_t> shift{kFinestShift};
+constinit std::atomic<uint64_t> samples{0};
+constinit std::atomic<uint64_t> last_review{0};
+
+void SetMode(jvmtiEnv* jvmti, jvmtiEventMode mode, std::initializer_list<int> events) {
+  for (const int event : events) {
+    jvmti->SetEventNotificationMode(mode, static_cast<jvmtiEvent>(event), nullptr);
+  }
+}
+
+// Only one environment at a time may sample allocations.
+void SwitchOff(jvmtiEnv* jvmti) {
+  SetMode(jvmti, JVMTI_DISABLE,
+          {allocation_sampling::kEvent, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
+           JVMTI_EVENT_MONITOR_CONTENDED_ENTERED});
+  const jvmtiCapabilities sampling = allocation_sampling::Capability();
+  jvmti->RelinquishCapabilities(&sampling);
+}
+
+// In this order: a recording's environment is withdrawn before its generation ends.
+std::optional<uint32_t> GenerationOf(jvmtiEnv* jvmti) {
+  const uint32_t generation = api->generation();
+  return jvmti == current ? std::optional(generation) : std::nullopt;
+}
+
+uint32_t SeriesFor(jvmtiEnv* jvmti, uint32_t generation, Resource resource, jclass type) {
+  JvmtiMemory<char> name(jvmti);
+  if (jvmti->GetClassSignature(type, name.out(), nullptr) != JVMTI_ERROR_NONE) return 0;
+  return api->series_for(generation, resource, name.get());
+}
+
+void Pace(jvmtiEnv* jvmti) {
+  if (++samples % kSamplesPerReview != 0) return;
+  const uint64_t now = MonotonicNanos();
+  const uint64_t rate = kSamplesPerReview * kSecond / (now - last_review.exchange(now) + 1);
+  const uint32_t before = shift;
+  if (rate > kMostPerSecond && before < kCoarsestShift) shift = before + 1;
+  if (rate < kFewestPerSecond && before > kFinestShift) shift = before - 1;
+  if (shift != before) allocation_sampling::SetInterval(jvmti, 1 << shift);
+}
+
+void Count(uint32_t generation, Tag tag, bool is_new) {
+  api->count_object(generation, tag.series, uint64_t{tag.words} * 8, 1U << tag.shift, is_new);
+}
+
+void JNICALL Allocated(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject object, jclass type, jlong size) {
+  const auto generation = GenerationOf(jvmti);
+  if (!generation) return SwitchOff(jvmti);
+  const Tag tag{SeriesFor(jvmti, *generation, Resource::kJavaObject, type), shift,
+                static_cast<uint64_t>(size) / 8};
+  if (tag.series != 0 && jvmti->SetTag(object, std::bit_cast<jlong>(tag)) == JVMTI_ERROR_NONE) {
+    Count(*generation, tag, true);
+  }
+  Pace(jvmti);
+}
+
+// May run inside a collection, so it calls nothing in the JVM.
+void JNICALL Collected(jvmtiEnv* jvmti, jlong tag) {
+  if (const auto generation = GenerationOf(jvmti))
+    Count(*generation, std::bit_cast<Tag>(tag), false);
+}
+
+// The stack is taken before the wait, since afterwards the thread holds the monitor. A virtual
+// thread may wake on another carrier, and JVMTI's storage goes with it.
+void JNICALL Blocked(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jobject monitor) {
+  const auto generation = GenerationOf(jvmti);
+  if (!generation) return SwitchOff(jvmti);
+  const uint64_t micros = MonotonicNanos() / kMicrosecond;
+  jclass type = jni->GetObjectClass(monitor);
+  const Wait wait{SeriesFor(jvmti, *generation, Resource::kLock, type), micros};
+  jni->DeleteLocalRef(type);
+  jvmti->SetThreadLocalStorage(nullptr, std::bit_cast<void*>(wait));
+}
+
+void JNICALL Entered(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject) {
+  const auto generation = GenerationOf(jvmti);
+  void* stored = nullptr;
+  if (!generation || jvmti->GetThreadLocalStorage(nullptr, &stored) != JVMTI_ERROR_NONE) return;
+  const auto wait = std::bit_cast<Wait>(stored);
+  if (wait.series == 0) return;
+  jvmti->SetThreadLocalStorage(nullptr, nullptr);
+  const Wait elapsed{0, MonotonicNanos() / kMicrosecond - uint64_t{wait.start_micros}};
+  api->count_wait(*generation, wait.series, uint64_t{elapsed.start_micros} * kMicrosecond);
+}
+
+bool StartLock(jvmtiEnv* jvmti) {
+  jvmtiCapabilities capabilities{};
+  capabilities.can_generate_monitor_events = 1;
+  if (jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) return false;
+  SetMode(jvmti, JVMTI_ENABLE,
+          {JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, JVMTI_EVENT_MONITOR_CONTENDED_ENTER});
+  return true;
+}
+
+bool StartAlloc(jvmtiEnv* jvmti) {
+  jint version = 0;
+  jvmti->GetVersionNumber(&version);
+  if (version < allocation_sampling::kVersion) {
+    obstacle = "this JVM lacks sampled allocation events, which came with JDK 11";
+    return false;
+  }
+  jvmtiCapabilities capabilities = allocation_sampling::Capability();
+  capabilities.can_tag_objects = 1;
+  capabilities.can_generate_object_free_events = 1;
+  if (jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
+    obstacle = "another agent samples this JVM's allocations, and only one can";
+    return false;
+  }
+  shift = kFinestShift;
+  last_review = MonotonicNanos();
+  allocation_sampling::SetInterval(jvmti, 1 << kFinestShift);
+  SetMode(jvmti, JVMTI_ENABLE, {JVMTI_EVENT_OBJECT_FREE, allocation_sampling::kEvent});
+  return true;
+}
+
+}  // namespace
+
+void StartJavaEvents(const AgentApi& agent_api, JavaVM* vm, format::EventSet events) {
+  api = &agent_api;
+  if (latest != nullptr) SwitchOff(std::exchange(latest, nullptr));
+  if (!events.Has(Event::kAlloc) && !events.Has(Event::kLock)) return;
+  jvmtiEnv* jvmti = NewJvmti(vm);
+  if (jvmti == nullptr) return;
+  current = latest = jvmti;
+  jvmtiEventCallbacks callbacks{};
+  callbacks.ObjectFree = Collected;
+  callbacks.MonitorContendedEnter = Blocked;
+  callbacks.MonitorContendedEntered = Entered;
+  allocation_sampling::SetCallbacks(jvmti, callbacks, Allocated);
+  api->set_source(Event::kLock, events.Has(Event::kLock) && StartLock(jvmti));
+  api->set_source(Event::kAlloc, events.Has(Event::kAlloc) && StartAlloc(jvmti));
+  ExplainJavaEvents();
+}
+
+void ExplainJavaEvents() {
+  if (const char* reason = obstacle) {
+    api->add_text(format::TextKind::kWarning, {"Java objects are not recorded: ", reason, "."});
+  }
+}
+
+void EndJavaEvents() {
+  obstacle = nullptr;
+  if (current.exchange(nullptr) == nullptr) return;
+  api->set_source(Event::kLock, false);
+  api->set_source(Event::kAlloc, false);
+}
+
+}  // namespace seep::jvm

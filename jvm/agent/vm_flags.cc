@@ -1,0 +1,43 @@
+#include "jvm/agent/vm_flags.h"
+
+#include <utility>
+
+#include "interpose/base/system.h"
+
+namespace seep::jvm {
+namespace {
+
+constinit bool* debug_non_safepoints = nullptr;
+constinit bool is_changed = false;
+
+}  // namespace
+
+void FindFlags(const VmStructs& structs) {
+  const std::string_view type = structs.SizeOf("JVMFlag") ? "JVMFlag" : "Flag";
+  const auto size = structs.SizeOf(type);
+  const auto table = structs.Field(type, "flags");
+  const auto count = structs.Field(type, "numFlags");
+  const auto name = structs.Field(type, "_name");
+  const auto address = structs.Field(type, "_addr");
+  if (!size || !table || !count || !name || !address) return;
+  for (size_t index = 0; index < Load<size_t>(*count); ++index) {
+    const uintptr_t flag = Load<uintptr_t>(*table) + index * *size;
+    const auto* text = Load<const char*>(flag + *name);
+    if (text != nullptr && std::string_view(text) == "DebugNonSafepoints") {
+      debug_non_safepoints = Load<bool*>(flag + *address);
+    }
+  }
+}
+
+bool RecordAllPositions() {
+  if (debug_non_safepoints == nullptr) return false;
+  const bool was_set = std::exchange(*debug_non_safepoints, true);
+  is_changed |= !was_set;
+  return was_set;
+}
+
+void RestoreFlags() {
+  if (std::exchange(is_changed, false)) *debug_non_safepoints = false;
+}
+
+}  // namespace seep::jvm

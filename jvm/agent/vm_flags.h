@@ -1,0 +1,15 @@
+// The one flag of HotSpot's that seep changes.
+#pragma once
+
+#include "jvm/agent/vm_structs.h"
+
+namespace seep::jvm {
+
+void FindFlags(const VmStructs& structs);
+
+// Has the compilers record the method and line of every instruction, and not only of safepoints.
+// The code that they make stays the same. Returns whether they did so before.
+bool RecordAllPositions();
+void RestoreFlags();
+
+}  // namespace seep::jvm

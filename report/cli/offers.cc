@@ -1,0 +1,34 @@
+#include "report/cli/offers.h"
+
+#include <algorithm>
+
+#include "report/model/error.h"
+
+namespace seep {
+
+std::string WhyUnavailable(const Target& target, Event event) {
+  if (!format::NeedsJvm(event)) return "";
+  if (!target.HasLibrary("libjvm.so")) return "it runs no JVM";
+  // Only up to JDK 8 is there a folder for the architecture.
+  const bool is_jdk8 =
+      std::ranges::any_of(target.MappedFiles(), [](const Target::MappedFile& file) {
+        return file.path.find("/lib/amd64/server/libjvm.so") != std::string::npos;
+      });
+  return event == Event::kAlloc && is_jdk8
+             ? "JDK 8 has no sampled allocation events, which came with JDK 11"
+             : "";
+}
+
+void RequireEvents(const Target& target, EventSet events) {
+  EventSet offered;
+  for (const Event event : format::kEvents) {
+    if (WhyUnavailable(target, event).empty()) offered.Add(event);
+  }
+  for (const Event event : format::kEvents) {
+    if (!events.Has(event) || offered.Has(event)) continue;
+    throw Error("{} does not offer {}: {}. It offers {}", target.Describe(), format::NameOf(event),
+                WhyUnavailable(target, event), EventsText(offered));
+  }
+}
+
+}  // namespace seep
