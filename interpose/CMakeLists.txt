@@ -54,6 +54,10 @@ add_library(seep_ledger STATIC
 seep_guest_code(seep_ledger)
 target_link_libraries(seep_ledger PUBLIC seep_core)
 
+add_library(seep_references STATIC references/block_graph.cc references/scan.cc)
+seep_guest_code(seep_references)
+target_link_libraries(seep_references PUBLIC seep_ledger)
+
 add_library(seep_runtime SHARED
   runtime/agent_host.cc runtime/census_encoder.cc runtime/chunk_buffer.cc
   runtime/compaction.cc runtime/control.cc
@@ -61,13 +65,13 @@ add_library(seep_runtime SHARED
   runtime/ledger.cc runtime/life_cycle.cc runtime/loader_hooks.cc runtime/marks.cc
   runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/rounds.cc
   runtime/record_scanner.cc runtime/saved_symbols.cc runtime/session.cc runtime/size_cap.cc
-  runtime/return_from_main_glibc.cc runtime/snapshots.cc
+  runtime/return_from_main_glibc.cc runtime/scan_encoder.cc runtime/snapshots.cc
   runtime/timeline.cc runtime/timeline_encoder.cc)
 seep_guest_library(seep_runtime)
 set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep EXPORT_NAME seep)
 target_include_directories(seep_runtime INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(seep_runtime PRIVATE seep_hooks seep_ledger)
+target_link_libraries(seep_runtime PRIVATE seep_hooks seep_references)
 
 install(TARGETS seep_runtime EXPORT seep LIBRARY DESTINATION lib)
 install(FILES include/seep.h DESTINATION include)

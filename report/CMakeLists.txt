@@ -36,7 +36,7 @@ add_library(seep_analyze STATIC
   analyze/balance.cc analyze/caveats.cc analyze/compare.cc analyze/curve.cc analyze/excerpt.cc
   analyze/findings.cc analyze/fleet.cc analyze/floor.cc analyze/garbage.cc analyze/headroom.cc
   analyze/history.cc analyze/imports.cc analyze/judge.cc analyze/line_fit.cc analyze/mappings.cc
-  analyze/moment.cc analyze/parts.cc analyze/remedies.cc analyze/rise.cc analyze/roles.cc
+  analyze/moment.cc analyze/parts.cc analyze/references.cc analyze/remedies.cc analyze/rise.cc analyze/roles.cc
   analyze/selection.cc analyze/site_search.cc analyze/sites.cc analyze/sparse_trend.cc
   analyze/study.cc analyze/subject.cc analyze/trend.cc analyze/turnover.cc analyze/views.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)
@@ -57,7 +57,7 @@ add_library(seep_write STATIC
   write/call_graph.cc write/chart.cc write/collapsed.cc write/difference_text.cc
   write/difference_wording.cc write/event_text.cc write/finding_wording.cc write/flame_graph.cc
   write/function_sizes.cc write/headline.cc write/html.cc write/json.cc write/ledger_wording.cc
-  write/metrics.cc write/page_tracks.cc write/pprof.cc write/screen.cc write/table.cc
+  write/metrics.cc write/page_tracks.cc write/pprof.cc write/reference_wording.cc write/screen.cc write/table.cc
   write/text.cc write/time_summary.cc write/wording.cc)
 target_include_directories(seep_write SYSTEM PRIVATE ${protozero_include})
 target_link_libraries(seep_write

@@ -4,7 +4,9 @@
 #include "interpose/base/slot_pool.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/thread_names.h"
+#include "interpose/cpu/waiting_samples.h"
 #include "unwinder/capture/native_walk.h"
+#include "interpose/base/arena.h"
 
 extern "C" void seep_call_on_stack(void* argument, void (*function)(void*), void* top);
 
@@ -20,6 +22,12 @@ struct Sample {
   uint64_t nanos;
 };
 
+void Book(const CpuSample& sample) {
+  books::tally.AddTime(books::SeriesFor(sample.frames, StackTable::Hash(sample.frames),
+                                        sample.thread, format::Resource::kCpu),
+                       sample.nanos, sample.periods);
+}
+
 struct Stackless {
   std::atomic<uint64_t> periods{0};
   std::atomic<uint64_t> nanos{0};
@@ -32,15 +40,14 @@ struct Stackless {
   void Settle(Marker marker) {
     if (periods == 0) return;
     const std::array stack = {format::Frame(marker)};
-    books::tally.AddTime(
-        books::SeriesFor(stack, StackTable::Hash(stack), 0, format::Resource::kCpu),
-        nanos.exchange(0), periods.exchange(0));
+    Book({stack, 0, periods.exchange(0), nanos.exchange(0)});
   }
 };
 
 constinit SlotPool<WalkStack> stacks;
 constinit Stackless own;
 constinit Stackless missed;
+constinit WaitingSamples waiting;
 
 void Take(void* argument) {
   const Sample& sample = *static_cast<Sample*>(argument);
@@ -50,12 +57,15 @@ void Take(void* argument) {
     return own.Add(sample);
   }
   const SampleStack stack(sample.interrupted);
-  const uint64_t hash = StackTable::Hash(stack.frames());
-  const uint32_t thread = thread_names::Current();
+  const CpuSample taken{stack.frames(), thread_names::Current(), sample.periods, sample.nanos};
+  if (Impatience::HasRefused()) return missed.Add(sample);
   const books::Access access(books::Access::kRead);  // a child needs nothing that this changes
-  if (!access || Impatience::HasRefused()) return missed.Add(sample);
-  books::tally.AddTime(books::SeriesFor(stack.frames(), hash, thread, format::Resource::kCpu),
-                       sample.nanos, sample.periods);
+  if (access) {
+    Book(taken);
+    waiting.TakeAll(Book);
+  } else if (!waiting.Add(taken)) {
+    missed.Add(sample);
+  }
 }
 
 }  // namespace
@@ -70,13 +80,15 @@ void Record(const mcontext_t& interrupted, uint64_t periods, uint64_t period_nan
   seep_call_on_stack(&sample, Take, stack.get() + 1);
 }
 
-void SettleStackless() {
+void Settle() {
+  waiting.TakeAll(Book);
   own.Settle(Marker::kOwnTime);
   missed.Settle(Marker::kMissed);
 }
 
 void ResetAfterFork() {
   stacks.ResetAfterFork();
+  waiting.Forget();
   std::construct_at(&own);
   std::construct_at(&missed);
 }
@@ -84,6 +96,7 @@ void ResetAfterFork() {
 void Forget() {
   ResetAfterFork();
   stacks.Forget();
+  arena::Wipe(&waiting, sizeof waiting);
 }
 
 }  // namespace seep::cpu_recorder

@@ -10,8 +10,8 @@ namespace seep::cpu_recorder {
 // Never waits, and uses next to nothing of the thread's stack.
 void Record(const mcontext_t& interrupted, uint64_t periods, uint64_t period_nanos);
 
-// Enters the time for which no stack was taken. The caller has access to the books.
-void SettleStackless();
+// Enters the samples that have been kept aside. The caller has access to the books.
+void Settle();
 
 void ResetAfterFork();
 void Forget();  // with no thread under a ReentryGuard

@@ -41,6 +41,12 @@ constexpr std::optional<uint64_t> ParseMaxFileSize(std::string_view text) {
                                                                      : std::nullopt;
 }
 
+inline constexpr const char* kExpectedSwitch = "0 or 1";
+
+constexpr std::optional<uint64_t> ParseSwitch(std::string_view text) {
+  return text == "0" || text == "1" ? std::optional<uint64_t>(text == "1") : std::nullopt;
+}
+
 // Internal, and inherited by every process of a run: "RUN_ID:PID:PROGRAM/FOLDER". PID is the first
 // process, PROGRAM what it last executed (empty at first), and /FOLDER where it started.
 inline constexpr const char* kRunVariable = "SEEP_RUN";

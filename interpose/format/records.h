@@ -50,6 +50,7 @@ enum class Record : uint32_t {
   kMarks = 12,     // packed: (microseconds, text) for each
   kAnswer = 13,    // the 8 bytes of a request that control.h describes
   kSnapshot = 14,  // what asked for it; the file then holds one moment
+  kScan = 15,      // a later one takes its place
 };
 
 enum class ProcessField : uint32_t {
@@ -181,6 +182,26 @@ enum UsageValue : uint32_t {
 };
 
 enum class RangeField : uint32_t { kPart = 1, kStart = 2, kEnd = 3, kResident = 4, kName = 5 };
+
+// A scan says what points to the sampled blocks that were live when it began.
+enum class ScanField : uint32_t {
+  kMicros = 1,
+  kDurationMicros = 2,
+  kScanned = 3,  // bytes
+  kSwapped = 4,  // and so not scanned
+  kHoldings =
+      5,  // packed: (series, Referrer, a global as a native frame or else 0, bytes) for each
+};
+
+enum class Referrer : uint32_t {
+  kNothing = 0,
+  kGlobal = 1,
+  kStack = 2,
+  kJavaHeap = 3,
+  kHeap = 4,
+  kMapping = 5,
+  kLostBlock = 6,  // only sampled blocks that nothing else holds
+};
 
 enum class EndField : uint32_t { kReason = 1 };
 enum class EndReason : uint32_t { kExit = 0, kGaveUp = 1, kStopped = 2 };

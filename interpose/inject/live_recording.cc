@@ -108,16 +108,24 @@ bool LiveRecording::Detach() {
   });
 }
 
-bool LiveRecording::BringUpToDate() {
+bool LiveRecording::BringUpToDate() { return Ask(format::kLastScanByte + 1, INT64_MAX - 1, 3s); }
+
+bool LiveRecording::ScanReferences(const Target& target) {
+  constexpr uint64_t kFewestKibPerSecond = 50 << 10;  // for a process that is starved of CPU time
+  return Ask(format::kFirstScanByte, format::kLastScanByte,
+             10s + std::chrono::seconds(target.ReadStatus().resident_kib / kFewestKibPerSecond));
+}
+
+bool LiveRecording::Ask(int64_t first_byte, int64_t last_byte, std::chrono::seconds patience) {
   std::random_device random;
-  const int64_t request = std::uniform_int_distribution<int64_t>(INT32_MAX, INT64_MAX - 1)(random);
+  const int64_t request = std::uniform_int_distribution<int64_t>(first_byte, last_byte)(random);
   const std::string_view answer(reinterpret_cast<const char*>(&request), sizeof request);
   IsBeingWritten();
   const int known = replacements_;
   const off_t start = lseek(file_.get(), 0, SEEK_END);
   if (ControlByte(file_, kSetFileLock, F_RDLCK, request).l_type == F_UNLCK) return false;
   std::string appended;
-  const bool is_answered = WaitFor(3s, [&] {
+  const bool is_answered = WaitFor(patience, [&] {
     std::array<char, 1 << 16> buffer{};
     const ssize_t count =
         pread(file_.get(), buffer.data(), buffer.size(), start + std::ssize(appended));
@@ -126,7 +134,7 @@ bool LiveRecording::BringUpToDate() {
            replacements_ != known;
   });
   ControlByte(file_, kSetFileLock, F_UNLCK, request);
-  return replacements_ != known ? BringUpToDate() : is_answered;
+  return replacements_ != known ? Ask(first_byte, last_byte, patience) : is_answered;
 }
 
 }  // namespace seep

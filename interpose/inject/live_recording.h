@@ -1,6 +1,7 @@
 // The recording that another process is writing. format/control.h says how it is steered.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -27,9 +28,11 @@ class LiveRecording {
   // Each returns whether the process did so in time. One that is stopped cannot.
   bool Detach();
   bool BringUpToDate();
+  bool ScanReferences(const Target& target);  // and bring it up to date
 
  private:
   LiveRecording(Descriptor file, std::string name, std::string thread_folder, int inner_pid);
+  bool Ask(int64_t first_byte, int64_t last_byte, std::chrono::seconds patience);
   static std::optional<LiveRecording> FindIn(const std::string& thread_folder, int inner_pid);
 
   Descriptor file_;

@@ -83,8 +83,7 @@ void Census::Count(const Area& area, uintptr_t start, const Holder& holder, std:
 }
 
 bool Census::Sweep(ProcFiles& files, const Terms& terms) {
-  Ownership ownership(FindRegions(), heap_.large_blocks(), pages_,
-                      files.Descriptor(ProcFiles::kMem));
+  Ownership ownership = Owners(pages_, files.Descriptor(ProcFiles::kMem));
   areas_.Begin(files.Descriptor(ProcFiles::kMaps));
   uintptr_t at = 0;
   uint64_t steps = 0;

@@ -59,6 +59,11 @@ class Census {
   const First& first() const { return first_; }
   UsageTable& usage() { return usage_; }
 
+  // For a pass over the address space, by what the last census has learnt of the heap.
+  Ownership Owners(PageMap& pages, int memory) {
+    return {FindRegions(), heap_.large_blocks(), pages, memory};
+  }
+
   // Any thread may call this.
   static void SetRuntimeRegions(ListRegions list);
 

@@ -132,6 +132,14 @@ uint64_t PageMap::CountFilePages(uintptr_t start, uintptr_t end) {
   return bytes;
 }
 
+uintptr_t PageMap::EndOfResident(uintptr_t start, uintptr_t end) {
+  for (const Run& run : RunsFrom(start, end)) {
+    if (run.start > start || start >= end || !IsResident(run.categories)) break;
+    start = run.end;
+  }
+  return std::min(start, end);
+}
+
 uintptr_t PageMap::FirstResident(uintptr_t start, uintptr_t end) {
   for (; start < end; start = known_end_) {
     for (const Run& run : RunsFrom(start, end)) {

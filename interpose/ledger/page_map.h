@@ -29,6 +29,9 @@ class PageMap {
   // `end` if there is none.
   uintptr_t FirstResident(uintptr_t start, uintptr_t end);
 
+  // How far the pages from `start` on are known to be resident.
+  uintptr_t EndOfResident(uintptr_t start, uintptr_t end);
+
   bool can_scan() const { return can_scan_; }
   bool failed() const { return failed_; }
 

@@ -112,13 +112,17 @@ class Compactor {
 
   bool CopyDefinitions() {
     Place place = RecordScanner::kFirstPlace;
+    Span last_scan;
     while (const std::optional<Field> field = scanner_.NextRecord(place)) {
       const auto record = static_cast<Record>(field->tag);
-      if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer)
+      if (record == Record::kScan) last_scan = field->whole;
+      if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer ||
+          record == Record::kScan)
         continue;
       Copy(field->whole);
       if (!job_.may_go_on() || !Write(kChunkBytes)) return false;
     }
+    Copy(last_scan);
     return may_give_up_ = Write(0);
   }
 

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "interpose/base/held_file.h"
 #include "interpose/base/reentry_guard.h"
@@ -45,11 +46,28 @@ constinit std::optional<pthread_key_t> main_thread_key;
 
 bool InOwnProcess() { return identity.pid == ProcessId(); }
 
-bool Await(rounds::Request request, uint64_t patience = kPatience) {
-  const uint64_t deadline = MonotonicNanos() + patience;
+// Runs out only while the housekeeper is not scanning, which takes as long as the process is large.
+class Patience {
+ public:
+  explicit Patience(uint64_t nanos) : nanos_(nanos) {}
+
+  bool IsOver() {
+    const uint32_t steps = desk.scan_steps;
+    if (std::exchange(steps_, steps) != steps) since_ = MonotonicNanos();
+    return MonotonicNanos() > since_ + nanos_;
+  }
+
+ private:
+  uint64_t nanos_;
+  uint64_t since_ = MonotonicNanos();
+  uint32_t steps_ = desk.scan_steps;
+};
+
+bool Await(rounds::Request request, uint64_t nanos = kPatience) {
+  Patience patience(nanos);
   for (uint32_t pending = desk.requests; (pending & request) != 0 && running;
        pending = desk.requests) {
-    if (MonotonicNanos() > deadline) return false;
+    if (patience.IsOver()) return false;
     FutexWait(desk.requests, pending, kWaitSlice);
   }
   return true;
@@ -95,10 +113,10 @@ void* Run(void*) {
 
 // The thread is detached, so only the kernel can tell. glibc has its stack back by then.
 bool AwaitEndOfThread() {
-  const uint64_t deadline = MonotonicNanos() + kPatience;
+  Patience patience(kPatience);
   for (std::atomic<uint32_t> never{0};
        running || (thread_id != 0 && Syscall(SYS_tgkill, ProcessId(), thread_id.load(), 0) == 0);) {
-    if (MonotonicNanos() > deadline) return false;
+    if (patience.IsOver()) return false;
     FutexWait(never, 0, 50 * kMicrosecond);
   }
   thread_id = 0;

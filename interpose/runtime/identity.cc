@@ -70,6 +70,8 @@ void Describe(std::span<char*> arguments, std::string_view output, bool reads_en
   if (reads_environment) {
     identity.max_file_bytes = ReadSetting(format::kMaxFileSizeVariable, format::ParseMaxFileSize,
                                           format::kExpectedMaxFileSize);
+    identity.scans_at_end =
+        ReadSetting(format::kReferencesVariable, format::ParseSwitch, format::kExpectedSwitch) != 0;
   }
 }
 

@@ -30,6 +30,7 @@ struct Identity {
   Path output;
   FixedString<512> cgroup_root;
   uint64_t max_file_bytes = 0;  // 0 for the default
+  bool scans_at_end = false;
 
   uint64_t Age() const { return MonotonicNanos() - start_nanos; }
   // A time as the recording has it.

@@ -11,6 +11,7 @@
 #include "interpose/ledger/census_schedule.h"
 #include "interpose/runtime/census_encoder.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/scan_encoder.h"
 
 namespace seep::ledger {
 namespace {
@@ -130,6 +131,26 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)()) {
   if (result == Census::Result::kUnreadable) ComplainOnce();
   progress.schedule.Taken(now, ThreadCpuNanos() - cpu_before);
   return progress.is_whole;
+}
+
+void ScanReferences(bool (*may_go_on)(), ChunkBuffer& out) {
+  if (progress.census == nullptr) return;
+  const uint64_t start = identity.Age();
+  void* memory = arena::Map(sizeof(Scan), arena::Need::kEssential);
+  Scan* scan = memory == nullptr ? nullptr : std::construct_at(static_cast<Scan*>(memory));
+  const Scan::Result result =
+      scan == nullptr ? Scan::Result::kNoRoom : scan->Run(files, *progress.census, may_go_on);
+  if (result == Scan::Result::kDone) {
+    EncodeScan(*scan, start / kMicrosecond, (identity.Age() - start) / kMicrosecond, out);
+  } else if (result != Scan::Result::kAbandoned) {
+    texts::Intern(format::TextKind::kWarning,
+                  {"A scan for references failed, because ",
+                   result == Scan::Result::kNoRoom
+                       ? "seep had too little memory left. --max-memory gives it more."
+                       : "the process could not read its memory through /proc/self."});
+  }
+  if (scan != nullptr) std::destroy_at(scan);
+  arena::Unmap(memory, sizeof(Scan));
 }
 
 void EncodeLastCensus(bool stands_alone, ChunkBuffer& out) {

@@ -25,4 +25,7 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)());
 // Does nothing unless the last attempt gave one.
 void EncodeLastCensus(bool stands_alone, ChunkBuffer& out);
 
+// Scans for references, and encodes the result. If it cannot, a warning says why.
+void ScanReferences(bool (*may_go_on)(), ChunkBuffer& out);
+
 }  // namespace seep::ledger

@@ -9,6 +9,7 @@
 #include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/cpu/cpu_sampling.h"
+#include "interpose/format/control.h"
 #include "interpose/runtime/control.h"
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/identity.h"
@@ -74,6 +75,16 @@ bool TickMeanwhile() {
   return ((pending & kTick) == 0 && MonotonicNanos() < next_tick) || Tick();
 }
 
+bool CountScanStep() {
+  ++desk.scan_steps;
+  return true;
+}
+
+void End(format::EndReason reason) {
+  timeline::End(reason, true);
+  if (identity.scans_at_end) timeline::Scan(CountScanStep);
+}
+
 class Rounds {
  public:
   Request Run() {
@@ -82,11 +93,11 @@ class Rounds {
       const uint64_t now = MonotonicNanos();
       if ((pending & kSuspend) != 0) return kSuspend;
       if ((pending & kFinish) != 0 || (desk.main_thread_ended && IsLastThread())) {
-        timeline::End(format::EndReason::kExit, true);
+        End(format::EndReason::kExit);
         return kFinish;
       }
       if ((pending & kStop) != 0 || wants_detach_) {
-        timeline::End(format::EndReason::kStopped, true);
+        End(format::EndReason::kStopped);
         return kStop;
       }
       bool goes_on = true;
@@ -133,8 +144,9 @@ class Rounds {
     if (recording < 0 || wants_detach_) return true;
     coverage::Extend(coverage::Caller::kHousekeeper);
     if (const int64_t request = control_.NewRequest(recording)) {
+      const bool wants_scan = request >= format::kFirstScanByte && request <= format::kLastScanByte;
       return Tick() && timeline::Census(ledger::Occasion::kRequested, TickMeanwhile) &&
-             timeline::Answer(request);
+             (!wants_scan || timeline::Scan(TickMeanwhile)) && timeline::Answer(request);
     }
 
     const uint64_t resident = ledger::ReadResident().bytes;

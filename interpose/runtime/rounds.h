@@ -24,6 +24,7 @@ struct Desk {
   std::atomic<uint32_t> requests{0};
   std::atomic<bool> main_thread_ended{false};
   std::atomic<uint32_t> ticked_marks{0};  // how many marks have a tick after them
+  std::atomic<uint32_t> scan_steps{0};    // rises while the scan at the end gets on
   Path snapshot_path;
   std::atomic<int> snapshot_error{0};
 };

@@ -130,7 +130,7 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   const size_t start = out.bytes().size();
   out.BeginChunk();
   if (const books::Access access(books::Access::kRead); access) {
-    cpu_recorder::SettleStackless();
+    cpu_recorder::Settle();
     progress.encoder.EncodeTick(books::tally, gauges, out);
     CheckEstablished(books::tally);
     progress.heap.Recorded(books::tally.live_bytes());
@@ -225,6 +225,21 @@ bool Census(ledger::Occasion occasion, bool (*may_go_on)()) {
   ledger::EncodeLastCensus(false, out);
   progress.encoder.EncodeDefinitions(out);
   out.EndChunk();
+  progress.cap.Count(out.bytes().size() - start);
+  return Flush();
+}
+
+bool Scan(bool (*may_go_on)()) {
+  if (!file.created() || IsCongested()) return true;
+  ChunkBuffer scan;  // of its own, since ticks are written meanwhile
+  ledger::ScanReferences(may_go_on, scan);
+  ChunkBuffer& out = progress.unwritten;
+  const size_t start = out.bytes().size();
+  out.BeginChunk();
+  progress.encoder.EncodeDefinitions(out);
+  if (!scan.failed()) out.Append(scan.bytes());
+  out.EndChunk();
+  scan.Unmap();
   progress.cap.Count(out.bytes().size() - start);
   return Flush();
 }

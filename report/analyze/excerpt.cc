@@ -107,8 +107,12 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
         std::min(profile.censuses[censuses->last].seconds, end);
     Keep(profile.censuses, *censuses, origin);
   }
+  if (profile.scan && !profile.scan->IsAt(std::clamp(profile.scan->seconds, origin, end)))
+    profile.scan.reset();
+  if (profile.scan) profile.scan->seconds = std::max(0.0, profile.scan->seconds - origin);
   for (Series& series : profile.series) {
     CutPoints(series, ticks);
+    if (!profile.scan) series.holdings.clear();
     for (Series::Backing& backing : series.backings) CutPoints(backing, *censuses);
   }
   return profile;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "report/analyze/findings.h"
+#include "report/analyze/references.h"
 #include "report/analyze/thresholds.h"
 
 namespace seep {
@@ -33,6 +34,7 @@ void AddSite(Site& to, const Site& from) {
   AddShares(to.lines, from.lines);
   AddShares(to.threads, from.threads);
   AddShares(to.classes, from.classes);
+  AddReferences(to.references, from.references);
 }
 
 void AddFinding(Finding& to, const Finding& from) {

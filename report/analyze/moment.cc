@@ -31,7 +31,6 @@ class StackCopier {
     return nodes_[node] = to_.nodes.size() - 1;
   }
 
- private:
   uint32_t CopyLocation(uint32_t index) {
     const auto [entry, added] = locations_.try_emplace(index, to_.locations.size());
     if (!added) return entry->second;
@@ -44,6 +43,7 @@ class StackCopier {
     return entry->second;
   }
 
+ private:
   const Profile& from_;
   Profile& to_;
   std::map<uint32_t, uint32_t> nodes_;
@@ -147,6 +147,7 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
   }
   for (const size_t each : ticks) snapshot.ticks.push_back(AsRegularTick(profile, each));
 
+  if (profile.scan && profile.scan->IsAt(profile.ticks[tick].seconds)) snapshot.scan = profile.scan;
   StackCopier stacks(profile, snapshot);
   for (const Series& series : profile.series) {
     Series copy{0, series.thread, series.resource};
@@ -162,6 +163,11 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
     }
     if (copy.points.empty() && copy.backings.empty()) continue;
     copy.leaf = stacks.Copy(series.leaf);
+    if (snapshot.scan) copy.holdings = series.holdings;
+    for (Series::Holding& holding : copy.holdings) {
+      if (holding.referrer == Referrer::kGlobal)
+        holding.location = stacks.CopyLocation(holding.location);
+    }
     snapshot.series.push_back(std::move(copy));
   }
   return snapshot;

@@ -135,8 +135,11 @@ int AttachCommand(const AttachOptions& options) {
   if (options.in_background) GoIntoBackground();
   if (events != format::kDefaultEvents || process.Read(recording).blind_spots.empty())
     Follow(target, recording, mirror, options.duration);
+  if (options.scans && recording.IsBeingWritten()) recording.ScanReferences(target);
   Detach(target, recording);
   Profile profile = mirror.Complete(options.analysis);
+  if (options.scans && !profile.scan)
+    profile.warnings.emplace_back("The process did not scan its memory for references.");
   if (!target.MappedFiles().empty() && !target.HasLibrary(format::kLibraryName)) {
     profile.warnings.emplace_back(
         "The recording ended because the process executed another program.");

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "report/model/error.h"
 
@@ -18,7 +19,7 @@ namespace {
 constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                   SIGUSR2, SIGWINCH, SIGURG,  SIGPWR};
 
-int AwaitChild(pid_t child, const sigset_t& signals) {
+int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int pid)) {
   for (;;) {
     siginfo_t info{};
     const int signal = sigwaitinfo(&signals, &info);
@@ -28,14 +29,17 @@ int AwaitChild(pid_t child, const sigset_t& signals) {
     const bool child_has_it =
         (info.si_code == SI_KERNEL && signal != SIGHUP && getpgid(child) == getpgrp()) ||
         info.si_pid == child;
-    if (signal > 0 && signal != SIGCHLD && !child_has_it) kill(child, signal);
+    if (signal <= 0 || signal == SIGCHLD || child_has_it) continue;
+    if (before_ending != nullptr && (signal == SIGINT || signal == SIGTERM))
+      std::exchange(before_ending, nullptr)(child);
+    kill(child, signal);
   }
 }
 
 }  // namespace
 
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
-                     const std::function<void()>& prepare) {
+                     const std::function<void()>& prepare, void (*before_ending)(int pid)) {
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t at = 0; at < arguments.size(); ++at) argv[at] = arguments[at].data();
   sigset_t signals;
@@ -64,7 +68,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   close(errors[1]);
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
-  const int status = AwaitChild(result.pid, signals);
+  const int status = AwaitChild(result.pid, signals, before_ending);
   result.outcome = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};

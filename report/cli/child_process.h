@@ -17,7 +17,9 @@ struct ChildResult {
 };
 
 // `prepare` runs in the child, before exec. Signals sent to seep are passed on to the child.
+// `before_ending`, if any, is called before the first SIGINT or SIGTERM is passed on.
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
-                     const std::function<void()>& prepare);
+                     const std::function<void()>& prepare,
+                     void (*before_ending)(int pid) = nullptr);
 
 }  // namespace seep

@@ -32,6 +32,7 @@ struct RunOptions {
   std::string output;
   std::map<std::string, std::string> variables;  // for the guest; an empty one is not set
   std::string allocator;
+  bool scans = false;
   std::optional<double> failing_bytes;
   AnalysisOptions analysis;
 };
@@ -55,6 +56,7 @@ struct AttachOptions {
   std::string process;
   std::optional<double> duration;
   bool in_background = false;
+  bool scans = false;
   std::string output;
   std::string interval;
   std::string events;
@@ -70,6 +72,7 @@ struct DetachOptions {
 struct SnapshotOptions {
   std::string source;
   std::string when;
+  bool scans = false;
   std::string output;
   AnalysisOptions analysis;
 };

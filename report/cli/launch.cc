@@ -58,6 +58,7 @@ Launch::Launch(const RunOptions& options)
       allocator_(options.allocator.empty() ? ""
                                            : CheckPreloadable(FindAllocator(options.allocator))),
       folder_(fs::current_path()) {
+  if (options.scans) variables_[format::kReferencesVariable] = "1";
   std::random_device random;
   run_id_ = std::uniform_int_distribution<uint64_t>()(random);
   const fs::path path = RecordingOf(FileName(options.command[0]), getpid());

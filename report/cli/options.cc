@@ -22,6 +22,12 @@ void AddSource(CLI::App& command, std::string& source) {
       ->required();
 }
 
+CLI::Option* AddReferences(CLI::App& command, bool& scans, const std::string& when) {
+  return command.add_flag(
+      "--references", scans,
+      when + ", scan memory to tell lost blocks from those that are still referenced");
+}
+
 // "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
 void ParseAddress(const std::string& address, ServeOptions& options) {
   std::string_view host = address;
@@ -58,6 +64,7 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
          "Run with jemalloc, tcmalloc, mimalloc or this library, to compare [the program's own]")
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
+  AddReferences(*run, options.scans, "At the end")->envname(format::kReferencesVariable);
   AddGuestSettings(*run, options.variables);
   AddLeakGate(*run, options.failing_bytes);
   AddSuppressions(*run, options.analysis);
@@ -84,6 +91,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
       ->check(ExpectDuration());
   attach->add_flag("-b,--background", options.in_background,
                    "Return at once, and record until seep detach");
+  AddReferences(*attach, options.scans, "At the end")->excludes("--background");
   AddRecordingOptions(*attach, options.output, options.interval);
   AddEventOptions(*attach, options.events, options.frequency);
   AddSuppressions(*attach, options.analysis);
@@ -111,6 +119,7 @@ CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options) {
       ->add_option("--at", options.when,
                    "The time since the recording began, peak, or a mark [now, or the end]")
       ->type_name("TIME");
+  AddReferences(*snapshot, options.scans, "Now")->excludes("--at");
   snapshot->add_option("-o,--output", options.output, "The snapshot [%n.%p.snapshot-TIME.seep]")
       ->type_name("FILE");
   AddAnalysisOptions(*snapshot, options.analysis);

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <utility>
 
+#include "interpose/inject/live_recording.h"
 #include "report/cli/child_process.h"
 #include "report/cli/commands.h"
 #include "report/cli/executable.h"
@@ -90,6 +91,16 @@ void PreferLaunched(const Launch& launch, fs::path& recording) {
   }
 }
 
+// A process that a signal kills cannot scan on its way out.
+void ScanBeforeSignal(int pid) {
+  try {
+    const Target target(pid);
+    if (auto recording = LiveRecording::Find(target)) recording->ScanReferences(target);
+  } catch (const Error& error) {
+    Say(error.what());
+  }
+}
+
 void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
                    const ChildResult& child, const Criteria& criteria, LeakGate& gate) {
   const auto own_pid = PeekHeader(recording).value().pid;
@@ -109,6 +120,11 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
   Profile profile =
       Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, symbolizer);
   WarnOfRelatives(profile, relatives);
+  if (options.scans && !profile.scan && profile.process.ending == Process::Ending::kUnknown) {
+    profile.warnings.emplace_back(
+        "The process was killed before its memory could be scanned for references. While it "
+        "runs, use seep snapshot --references.");
+  }
   print(std::move(profile), false);
   for (const fs::path& relative : relatives)
     print(Complete(relative, std::nullopt, symbolizer), true);
@@ -124,8 +140,9 @@ int RunCommand(const RunOptions& options) {
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
   if (obstacle) Say("warning: " + *obstacle);
 
-  const ChildResult child =
-      RunChild(executable.path, options.command, [&] { launch.Prepare(!obstacle); });
+  const ChildResult child = RunChild(
+      executable.path, options.command, [&] { launch.Prepare(!obstacle); },
+      options.scans ? ScanBeforeSignal : nullptr);
   if (child.exec_error != 0) return CannotRun(executable.path, child.exec_error);
 
   // From here on, only the gate may change the exit status.

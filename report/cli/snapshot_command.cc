@@ -5,6 +5,7 @@
 
 #include "report/analyze/balance.h"
 #include "report/analyze/moment.h"
+#include "report/analyze/study.h"
 #include "report/analyze/views.h"
 #include "report/cli/commands.h"
 #include "report/cli/output.h"
@@ -15,6 +16,7 @@
 #include "report/read/snapshot_encoder.h"
 #include "report/write/headline.h"
 #include "report/write/wording.h"
+#include "report/write/writers.h"
 
 namespace seep {
 namespace {
@@ -29,11 +31,26 @@ Profile Cut(const Profile& profile, const std::string& when, bool is_now) {
                                                                    : "seep snapshot --at " + when));
 }
 
-Profile TakeSnapshot(const SnapshotOptions& options) {
-  Source source(options.source, options.analysis);
-  const bool is_now = source.is_process() && options.when.empty();
+// The recording, with a scan of this moment.
+Profile ReadScanned(Source& source, const std::string& name) {
+  if (!source.is_process())
+    throw Error("--references needs a running process, and {} is a file", name);
+  if (!source.ScanReferences())
+    throw Error("{} did not respond, so its memory was not scanned", name);
+  Profile profile = source.Read();
+  RequireMemory(profile);
+  if (!profile.scan || !profile.scan->IsAt(profile.ticks.back().seconds)) {
+    throw Error("{} did not scan its memory: it is ending, or has an older libseep.so.{}{}", name,
+                profile.warnings.empty() ? "" : " ", fmt::join(profile.warnings, " "));
+  }
+  source.Name(profile);
+  return profile;
+}
+
+Profile TakeSnapshot(Source& source, const std::string& when) {
+  const bool is_now = source.is_process() && when.empty();
   const bool is_fresh = !is_now || source.BringUpToDate();
-  Profile snapshot = Cut(source.Read(), options.when, is_now);
+  Profile snapshot = Cut(source.Read(), when, is_now);
   source.Name(snapshot);
   if (!is_fresh) {
     snapshot.warnings.emplace_back(
@@ -45,7 +62,10 @@ Profile TakeSnapshot(const SnapshotOptions& options) {
 }  // namespace
 
 int SnapshotCommand(const SnapshotOptions& options) {
-  const Profile snapshot = TakeSnapshot(options);
+  Source source(options.source, options.analysis);
+  std::optional<Profile> scanned;
+  if (options.scans) scanned = ReadScanned(source, options.source);
+  const Profile snapshot = scanned ? Cut(*scanned, "", true) : TakeSnapshot(source, options.when);
   const double seconds = snapshot.ticks.back().seconds;
   std::string program = snapshot.process.program;
   std::ranges::replace(program, '/', '_');
@@ -67,6 +87,11 @@ int SnapshotCommand(const SnapshotOptions& options) {
                    FormatDuration(seconds), AmountText(live),
                    resident > 0 ? " and " + FormatBytes(resident) + " resident" : ""))
             << '\n';
+  if (scanned) {
+    std::cout << '\n';
+    WriteText(Study(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(), std::cout);
+    return 0;
+  }
   for (const auto* sentences : {&snapshot.blind_spots, &snapshot.warnings}) {
     for (const std::string& sentence : *sentences) Say("warning: " + sentence);
   }

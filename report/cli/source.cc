@@ -26,7 +26,7 @@ Target FindRecorded(const std::string& name) {
 Source::Source(const std::string& name, const AnalysisOptions& options)
     : name_(name), symbolizer_(PlacesOf(options)) {
   if (NamesFile(name)) return;
-  const Target target = FindRecorded(name);
+  const Target& target = target_.emplace(FindRecorded(name));
   target.CheckAccess();
   recording_ = LiveRecording::Find(target);
   if (!recording_) {

@@ -16,6 +16,7 @@ class Source {
   bool is_process() const { return process_.has_value(); }
   // Returns whether the process did so in time.
   bool BringUpToDate() { return recording_.value().BringUpToDate(); }
+  bool ScanReferences() { return recording_.value().ScanReferences(target_.value()); }
 
   // As far as it has been written, and without new names.
   Profile Read();
@@ -23,6 +24,7 @@ class Source {
 
  private:
   std::string name_;
+  std::optional<Target> target_;
   std::optional<LiveRecording> recording_;
   std::optional<LiveProcess> process_;
   Symbolizer symbolizer_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interpose/format/events.h"
+#include "interpose/format/records.h"
 #include "report/model/census.h"
 #include "report/model/units.h"
 
@@ -36,6 +37,8 @@ enum class FrameKind {
   kClass,  // of the Java object that was allocated or waited for
 };
 
+inline constexpr const char* kOwnTimeName = "[seep]";  // of a gap
+
 // One physical frame.
 struct Location {
   FrameKind kind = FrameKind::kNative;
@@ -43,6 +46,7 @@ struct Location {
   uint64_t address = 0;                   // for those too; for a gap, why it is there
   std::vector<SourcePosition> positions;  // the innermost inlined function first
   bool is_verbatim = false;               // its names need not be C++, and are not shortened
+  bool is_variable = false;               // no frame, but a global that points to blocks
 };
 
 // Far more than profilers take. It bounds the work that a crafted file can cause.
@@ -84,6 +88,8 @@ enum class Resource {
   kLock,
 };
 
+using format::Referrer;
+
 // The memory of one stack, thread name and resource.
 struct Series {
   // Holds from its tick until the next point.
@@ -105,11 +111,19 @@ struct Series {
     Usage At(size_t census) const;
   };
 
+  // What pointed to so much of it at the profile's scan.
+  struct Holding {
+    Referrer referrer = Referrer::kNothing;
+    uint32_t location = 0;  // of a global
+    double bytes = 0;
+  };
+
   uint32_t leaf = 0;
   std::string thread;
   Resource resource = Resource::kMalloc;
   std::vector<Point> points;
   std::vector<Backing> backings;
+  std::vector<Holding> holdings;
 
   Point At(size_t tick) const;
   double PeakBytes() const;
@@ -165,6 +179,17 @@ struct Mark {
   std::string name;
 };
 
+// A search of the process's memory for pointers to the sampled blocks.
+struct Scan {
+  double seconds = 0;  // when it began
+  double duration = 0;
+  double bytes = 0;
+  double swapped_bytes = 0;  // were left out
+
+  // Whether it was made at about that time.
+  bool IsAt(double time) const { return time > seconds - 1.5 && time < seconds + duration + 1.5; }
+};
+
 // What another profiler's files can tell.
 struct Import {
   std::string noun;  // "jemalloc dump"
@@ -194,6 +219,7 @@ struct Profile {
   std::vector<Series> series;
   std::vector<Tick> ticks;  // in time order; the last is a regular one
   std::vector<Census> censuses;
+  std::optional<Scan> scan;  // the latest
   std::vector<std::string> warnings;
   std::vector<std::string> blind_spots;  // why allocations could not be seen at all
 

@@ -49,6 +49,11 @@ std::string FormatNanos(double nanos) {
   return nanos == 0 ? "0 s" : fmt::format("{:.{}f} {}", nanos, decimals, kUnits[unit]);
 }
 
+std::string FormatShare(double share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : fmt::format("{:.0f}%", 100 * share);
+}
+
 std::string FormatCount(double count) {
   return fmt::format("{}", fmt::group_digits(std::llround(count)));
 }

@@ -12,6 +12,7 @@ std::string FormatDuration(double seconds);                           // "42 min
 std::string FormatNanos(double nanos);                                // "1.25 s"
 std::string FormatCount(double count);                                // "3,180"
 std::string FormatCount(double count, const std::string& noun);       // "3,180 blocks"
+std::string FormatShare(double share);  // "40%", but never rounded to all or none
 
 // Puts a profile's times into words.
 struct Clock {

@@ -81,6 +81,14 @@ struct Share {
   double bytes = 0;
 };
 
+// What points to a part of a site's blocks.
+struct Reference {
+  Referrer referrer = Referrer::kNothing;
+  std::string name;  // of a global; empty if it has none
+  std::string module;
+  double bytes = 0;
+};
+
 // A group of stacks under the name of the frame that the user can act on.
 struct Site {
   std::string name;
@@ -91,7 +99,8 @@ struct Site {
   size_t stack_count = 0;
   std::vector<Share> lines;  // the positions within the named function, heaviest first
   std::vector<Share> threads;
-  std::vector<Share> classes;  // of Java objects
+  std::vector<Share> classes;         // of Java objects
+  std::vector<Reference> references;  // of the blocks that were live at the scan
 
   // Tells it from other sites, whatever the lines and addresses of a build.
   std::string Key() const {

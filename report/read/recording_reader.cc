@@ -43,7 +43,7 @@ const char* GapName(format::Marker marker) {
     case format::Marker::kJavaNotWalked:
       return "[Java frames not walked]";
     case format::Marker::kOwnTime:
-      return "[seep]";
+      return kOwnTimeName;
     case format::Marker::kMissed:
       return "[stack not taken]";
     default:
@@ -78,6 +78,7 @@ class Decoder {
     ForEachField<Record>(payload, [this](Record record, const Field& field) {
       if (record == Record::kTick) TakeTick(field.bytes);
       if (record == Record::kCensus) censuses_.Take(field.bytes);
+      if (record == Record::kScan) TakeScan(field.bytes);
     });
   }
 
@@ -273,6 +274,41 @@ class Decoder {
     kMomentLimit.Check(profile_.ticks.size());
   }
 
+  void TakeHolding(uint64_t series, uint64_t referrer, format::Frame global, uint64_t bytes) {
+    Element(profile_.series, series, "series");
+    Series::Holding holding{static_cast<Referrer>(referrer), 0, static_cast<double>(bytes)};
+    const bool is_global = holding.referrer == Referrer::kGlobal;
+    if (referrer > static_cast<uint64_t>(Referrer::kLostBlock) ||
+        is_global != (global.kind() == format::Frame::Kind::kNative)) {
+      throw Malformed{"reference"};
+    }
+    if (is_global) {
+      holding.location = LocationOf(global.word());
+      profile_.locations[holding.location].is_variable = true;
+    }
+    profile_.series[series].holdings.push_back(holding);
+    scanned_series_.push_back(series);
+    kNodeLimit.Check(scanned_series_.size());
+  }
+
+  void TakeScan(data_view bytes) {
+    using enum format::ScanField;
+    for (const uint32_t series : std::exchange(scanned_series_, {}))
+      profile_.series[series].holdings.clear();
+    Scan scan;
+    ForEachField<format::ScanField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kMicros) scan.seconds = field.seconds();
+      if (tag == kDurationMicros) scan.duration = field.seconds();
+      if (tag == kScanned) scan.bytes = static_cast<double>(field.number);
+      if (tag == kSwapped) scan.swapped_bytes = static_cast<double>(field.number);
+      if (tag != kHoldings) return;
+      ForEachRow<4>(field.bytes, [this](const auto& row) {
+        TakeHolding(row[0], row[1], format::Frame(row[2]), row[3]);
+      });
+    });
+    profile_.scan = scan;
+  }
+
   void TakeEnd(data_view bytes) {
     profile_.process.ending = Process::Ending::kExited;
     ForEachField<format::EndField>(bytes, [this](auto tag, const Field& field) {
@@ -338,6 +374,7 @@ class Decoder {
   size_t copied_bytes_ = 0;
   size_t positions_ = 0;
   std::vector<uint32_t> depths_;
+  std::vector<uint32_t> scanned_series_;
   FlatMap<uint64_t, uint32_t> locations_;
 };
 

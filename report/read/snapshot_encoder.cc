@@ -38,6 +38,7 @@ class Encoder {
     AddStacks();
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
+    if (snapshot_.scan) AddScan(*snapshot_.scan);
     // It belongs to no run, so that no report takes it for another process's recording.
     return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
                          .state = format::kEstablished}) +
@@ -96,13 +97,12 @@ class Encoder {
   }
 
   void AddStacks() {
-    Numbers words;
     for (uint32_t entry_points = 0; const Location& location : snapshot_.locations)
-      words.push_back(FrameOf(location, entry_points).word());
+      words_.push_back(FrameOf(location, entry_points).word());
     Numbers nodes;
     for (uint64_t index = 0; const StackNode& node : snapshot_.nodes) {
       nodes.insert(nodes.end(), {node.parent == StackNode::kNone ? index + 1 : index - node.parent,
-                                 words[node.location]});
+                                 words_[node.location]});
       ++index;
     }
     Numbers all;
@@ -136,6 +136,24 @@ class Encoder {
     tick.add_uint64(kLostSamples, source.lost_samples);
     tick.add_uint64(kEventsSeen, snapshot_.events.bits);
     AddPacked(tick, kChanges, changes);
+  }
+
+  void AddScan(const Scan& source) {
+    using enum format::ScanField;
+    Numbers rows;
+    for (uint64_t series = 0; series < snapshot_.series.size(); ++series) {
+      for (const auto& [referrer, location, bytes] : snapshot_.series[series].holdings) {
+        rows.insert(rows.end(),
+                    {series, static_cast<uint64_t>(referrer),
+                     referrer == Referrer::kGlobal ? words_[location] : 0, Whole(bytes)});
+      }
+    }
+    pbf_builder<format::ScanField> scan(chunk_, Record::kScan);
+    scan.add_uint64(kMicros, Whole(source.seconds * 1e6));
+    scan.add_uint64(kDurationMicros, Whole(source.duration * 1e6));
+    scan.add_uint64(kScanned, Whole(source.bytes));
+    scan.add_uint64(kSwapped, Whole(source.swapped_bytes));
+    AddPacked(scan, kHoldings, rows);
   }
 
   Numbers UsageRows(size_t census) {
@@ -190,6 +208,7 @@ class Encoder {
   std::string payload_;
   pbf_builder<Record> chunk_{payload_};
   std::map<std::string, uint32_t> texts_;
+  Numbers words_;  // one for each location
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "report/write/reference_wording.h"
 #include "report/write/wording.h"
 
 namespace seep {
@@ -67,7 +68,7 @@ std::string SharesText(const std::vector<Share>& shares, double whole, size_t mo
   if (shares.size() == 1 && shares[0].bytes > 0.995 * whole) return shares[0].name;
   std::vector<std::string> parts;
   for (const Share& share : std::span(shares).first(std::min(shares.size(), most))) {
-    parts.push_back(fmt::format("{} {:.0f}%", share.name, 100 * share.bytes / whole));
+    parts.push_back(fmt::format("{} {}", share.name, FormatShare(share.bytes / whole)));
   }
   if (shares.size() > most) parts.push_back(fmt::format("and {} more", shares.size() - most));
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -130,6 +131,7 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
     details.push_back({site.classes.size() == 1 ? "class" : "classes",
                        SharesText(site.classes, site.amount.bytes)});
   }
+  std::ranges::move(ReferenceDetails(site), std::back_inserter(details));
   if (site.lines.size() > 1) AddShares("by line", site.lines, kMostLines, details);
   if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
     details.push_back({"stacks", fmt::format("{}; the heaviest is shown", site.stack_count)});

@@ -5,6 +5,7 @@
 
 #include "report/model/flat_map.h"
 #include "report/write/difference_wording.h"
+#include "report/write/reference_wording.h"
 #include "report/write/time_summary.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
@@ -83,6 +84,13 @@ OrderedJson SiteJson(const Site& site, const OrderedJson& details = OrderedJson:
   json["lines"] = SharesJson(site.lines);
   json["threads"] = SharesJson(site.threads);
   if (!site.classes.empty()) json["classes"] = SharesJson(site.classes);
+  if (!site.references.empty()) json["lost_share"] = LostShare(site);
+  for (const auto& [referrer, name, module, bytes] : site.references) {
+    json["references"].push_back(
+        {{"held_by", ReferrerKey(referrer)}, {"bytes", std::llround(bytes)}});
+    if (referrer == Referrer::kGlobal)
+      json["references"].back().update({{"name", name}, {"module", module}});
+  }
   return json;
 }
 
@@ -303,6 +311,12 @@ void WriteJson(const Report& report, std::ostream& out) {
     json["stacks"]["complete_java_share"] = *verdict.complete_java_share;
   for (const Mark& mark : profile.marks) {
     json["marks"].push_back({{"name", mark.name}, {"seconds", clock.origin + mark.seconds}});
+  }
+  if (profile.scan) {
+    json["scan"] = {{"seconds", clock.origin + profile.scan->seconds},
+                    {"duration_seconds", profile.scan->duration},
+                    {"bytes", std::llround(profile.scan->bytes)},
+                    {"swapped_bytes", std::llround(profile.scan->swapped_bytes)}};
   }
   if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
   if (profile.import)

@@ -10,6 +10,7 @@
 #include "report/write/event_text.h"
 #include "report/write/finding_wording.h"
 #include "report/write/headline.h"
+#include "report/write/reference_wording.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
 
@@ -33,6 +34,7 @@ class TextWriter {
       WriteView(report_.view());
       if (report_.IsSnapshot() && !verdict_.memory.history.empty()) WriteMemory();
     }
+    if (report_.shows_memory && report_.profile.scan && report_.replicas.empty()) WriteScan();
     for (const View& view : report_.event_views) {
       Line("");
       for (const std::string& line : EventLines(view)) Line("{}", line);
@@ -95,6 +97,15 @@ class TextWriter {
     }
   }
 
+  void WriteScan() {
+    Line("");
+    for (const std::string& line : ScanLines(report_.profile)) Line("{}", line);
+  }
+
+  void WriteReferences(const Site& site, size_t indent) {
+    if (!site.references.empty()) Line("{:{}}{}", "", indent, ReferenceText(site));
+  }
+
   void WriteSuppressed() {
     if (!verdict_.suppressed.empty()) Heading("Suppressed");
     for (const Finding& finding : verdict_.suppressed) {
@@ -145,6 +156,7 @@ class TextWriter {
       if (std::exchange(first, false)) Heading(heading);
       Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
            Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
+      WriteReferences(finding.site, 12);
     }
   }
 
@@ -185,6 +197,7 @@ class TextWriter {
                  site.classes.empty()
                      ? site.name
                      : site.name + ": " + SharesText(site.classes, site.amount.bytes, 2));
+        if (view.kind == ViewKind::kLive) WriteReferences(site, 48);
       } else {
         rest += site.amount;
       }

@@ -51,6 +51,7 @@ TimeSummary SummarizeTime(const View& view) {
   std::map<std::string_view, double> threads;
   std::map<std::string_view, double> classes;
   std::map<std::string_view, double> gaps;
+  double all = 0;
   double complete = 0;
   double java = 0;
   double complete_java = 0;
@@ -59,6 +60,8 @@ TimeSummary SummarizeTime(const View& view) {
     const double nanos = entry.amount.bytes;
     threads[entry.thread] += nanos;
     if (stack[0]->kind == FrameKind::kClass) classes[stack[0]->function] += nanos;
+    if (stack[0]->kind == FrameKind::kGap && stack[0]->function == kOwnTimeName) continue;
+    all += nanos;
     const auto gap = std::ranges::find(stack, FrameKind::kGap, &Frame::kind);
     (gap == stack.end() ? complete : gaps[(*gap)->function]) += nanos;
     if (!ReachesJava(stack)) continue;
@@ -67,7 +70,7 @@ TimeSummary SummarizeTime(const View& view) {
   }
   TimeSummary summary{TimeByFunction(view), LongestFirst(threads), LongestFirst(classes),
                       LongestFirst(gaps)};
-  if (!gaps.empty()) summary.complete_share = complete / view.total.bytes;
+  if (!gaps.empty()) summary.complete_share = complete / all;
   if (java > 0) summary.complete_java_share = complete_java / java;
   return summary;
 }

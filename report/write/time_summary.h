@@ -19,8 +19,8 @@ struct TimeSummary {
   std::vector<Function> functions;
   std::vector<Share> threads;
   std::vector<Share> classes;
-  std::vector<Share> gaps;  // the incomplete stacks, by what they lack
-  double complete_share = 1;
+  std::vector<Share> gaps;                    // the incomplete stacks, by what they lack
+  double complete_share = 1;                  // seep's own time has no stack, and does not count
   std::optional<double> complete_java_share;  // among the stacks that reach Java code
 };
 

@@ -32,6 +32,8 @@ target_link_options(running_bound PRIVATE -no-pie LINKER:-z,now,-z,relro)
 add_executable(api_user api_user.c)
 target_link_libraries(api_user seep_runtime)
 
+add_executable(busy busy.cc)
+add_executable(references references.cc)
 add_executable(mappings mappings.cc)
 add_executable(life_cycle life_cycle.cc)
 add_executable(life_cycle_own_allocator life_cycle.cc own_allocator.c)
@@ -97,8 +99,9 @@ target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
-set(java_sources java/Classes.java java/Hazards.java java/Leaks.java java/Natives.java java/Oracle.java
-    java/Redefine.java java/Regions.java java/Running.java java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
+set(java_sources java/Classes.java java/Events.java java/Hazards.java java/Leaks.java
+    java/Natives.java java/Oracle.java java/Redefine.java java/Regions.java java/Running.java
+    java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)
 add_custom_command(
   OUTPUT ${folder}/classes/Leaks.class

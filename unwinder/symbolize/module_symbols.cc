@@ -147,7 +147,7 @@ void ModuleSymbols::IndexSymbols() {
                                           nullptr, nullptr);
     const int type = GELF_ST_TYPE(symbol.entry.st_info);
     if (symbol.name != nullptr && section != SHN_UNDEF &&
-        (type == STT_FUNC || type == STT_GNU_IFUNC)) {
+        (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT)) {
       symbols.push_back(symbol);
     }
   }
@@ -159,9 +159,18 @@ void ModuleSymbols::IndexSymbols() {
   for (const Symbol& symbol : symbols) {
     const bool is_old_start = symbol.entry.st_size == 0 && std::strcmp(symbol.name, "_start") == 0;
     const uint64_t size = is_old_start ? format::kEntryPointBytes : symbol.entry.st_size;
-    symbols_.Add(symbol.address, symbol.address + size, symbol.name);
+    (GELF_ST_TYPE(symbol.entry.st_info) == STT_OBJECT ? variables_ : symbols_)
+        .Add(symbol.address, symbol.address + size, symbol.name);
   }
   symbols_.Sort();
+  variables_.Sort();
+}
+
+std::vector<SourcePosition> ModuleSymbols::ResolveVariable(uint64_t address) const {
+  const char* const* symbol = variables_.Find(address);
+  // A compiler's merged globals have a name of its own, and its suffixes follow a dot.
+  if (symbol == nullptr || std::string_view(*symbol).starts_with('.')) return {};
+  return {{Demangle({*symbol, std::strcspn(*symbol, ".")})}};
 }
 
 std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address) {

@@ -34,6 +34,9 @@ class ModuleSymbols {
   // The innermost inlined function first. Empty for an address outside every symbol's extent.
   std::vector<SourcePosition> Resolve(uint64_t address);
 
+  // The global around the address, as a function without a file. Empty if there is none.
+  std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
+
  private:
   Status Open(const std::string& path, std::span<const uint64_t> addresses);
   int Download();
@@ -49,6 +52,7 @@ class ModuleSymbols {
   Dwfl_Module* module_ = nullptr;
   Status status_ = Status::kMissing;
   RangeIndex<const char*> symbols_;
+  RangeIndex<const char*> variables_;
   std::optional<DebugInfo> debug_info_;
   Dwarf_Addr debug_bias_ = 0;
 };

@@ -44,7 +44,9 @@ void Symbolizer::Name(Profile& profile) {
     const ModuleFile& module = profile.modules[index];
     const std::shared_ptr<ModuleSymbols> symbols = Open(module, locations);
     for (Location* location : locations) {
-      std::vector<SourcePosition> positions = symbols->Resolve(location->address);
+      std::vector<SourcePosition> positions = location->is_variable
+                                                  ? symbols->ResolveVariable(location->address)
+                                                  : symbols->Resolve(location->address);
       if (!positions.empty()) location->positions = std::move(positions);
     }
     if (symbols->is_newer()) {

@@ -1,0 +1,14 @@
+// What points to the blocks of a site, by a profile's scan.
+#pragma once
+
+#include <vector>
+
+#include "report/model/verdict.h"
+
+namespace seep {
+
+// Both keep the heaviest first.
+void AddReferences(std::vector<Reference>& to, const std::vector<Reference>& more);
+std::vector<Reference> ReferencesTo(const Profile& profile, const std::vector<uint32_t>& series);
+
+}  // namespace seep

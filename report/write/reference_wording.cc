@@ -1,0 +1,104 @@
+#include "report/write/reference_wording.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/model/units.h"
+#include "report/write/wording.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostReferrers = 3;
+
+struct ReferrerWords {
+  std::string_view key;
+  std::string_view text;
+};
+
+constexpr std::array<ReferrerWords, 7> kReferrerWords = {{
+    {"nothing", "nothing"},
+    {"global", "an unnamed global"},
+    {"stack", "a thread's stack"},
+    {"java_heap", "the Java heap"},
+    {"heap", "other heap memory"},
+    {"mapping", "mapped memory"},
+    {"lost_block", "blocks that are lost themselves"},
+}};
+
+double ScannedBytes(const Site& site) {
+  double bytes = 0;
+  for (const Reference& reference : site.references) bytes += reference.bytes;
+  return bytes;
+}
+
+std::string ReferrerText(const Reference& reference) {
+  if (!reference.name.empty()) return "the global " + reference.name;
+  const std::string_view text = kReferrerWords[static_cast<size_t>(reference.referrer)].text;
+  return fmt::format("{}{}{}", text, reference.module.empty() ? "" : " of ",
+                     FileName(reference.module));
+}
+
+std::string HoldersText(const Site& site) {
+  if (site.references.size() == 1)
+    return LostShare(site) == 1 ? "" : ReferrerText(site.references[0]);
+  std::vector<std::string> parts;
+  for (const double whole = ScannedBytes(site); const Reference& reference : site.references) {
+    if (reference.referrer == Referrer::kNothing) continue;
+    parts.push_back(
+        fmt::format("{} ({})", ReferrerText(reference), FormatShare(reference.bytes / whole)));
+  }
+  if (const size_t count = parts.size(); count > kMostReferrers) {
+    parts.resize(kMostReferrers);
+    parts.push_back(fmt::format("and {} more", count - kMostReferrers));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string_view ReferrerKey(Referrer referrer) {
+  return kReferrerWords[static_cast<size_t>(referrer)].key;
+}
+
+double LostShare(const Site& site) {
+  const auto lost = std::ranges::find(site.references, Referrer::kNothing, &Reference::referrer);
+  return lost == site.references.end() ? 0 : lost->bytes / ScannedBytes(site);
+}
+
+std::vector<Detail> ReferenceDetails(const Site& site) {
+  if (site.references.empty()) return {};
+  const double lost = LostShare(site);
+  std::vector<Detail> details{{"lost", lost == 0 ? "0%: all of it is still referenced"
+                                                 : FormatShare(lost) + ": nothing points to it"}};
+  if (lost < 1) details.push_back({"held by", HoldersText(site)});
+  return details;
+}
+
+std::string ReferenceText(const Site& site) {
+  if (site.references.empty()) return "";
+  const double lost = LostShare(site);
+  if (lost == 0) return "held by " + HoldersText(site);
+  return FormatShare(lost) + " lost" + (lost < 1 ? "; held by " + HoldersText(site) : "");
+}
+
+std::vector<std::string> ScanLines(const Profile& profile) {
+  if (!profile.scan) return {};
+  const Scan& scan = *profile.scan;
+  std::vector<std::string> lines{
+      fmt::format("References are from a scan of {} at {}, which took {}.", FormatBytes(scan.bytes),
+                  profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9)),
+      "A stale pointer makes a lost block look held, as does one in a lost block that was not "
+      "sampled.",
+      "A pointer that is disguised, unaligned, or only in a register or the kernel is not seen."};
+  if (scan.swapped_bytes > 0) {
+    lines.push_back(fmt::format("{} was in swap and was not scanned: what it holds looks lost.",
+                                FormatBytes(scan.swapped_bytes)));
+  }
+  return lines;
+}
+
+}  // namespace seep

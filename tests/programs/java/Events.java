@@ -1,0 +1,139 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.Deflater;
+
+/** Uses CPU time, the Java heap or monitors, as its first argument says. */
+public class Events {
+  static final class Order {
+    final byte[] payload;
+
+    Order(byte[] payload) {
+      this.payload = payload;
+    }
+  }
+
+  static final class Account {}
+
+  private static final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+  private static final List<Order> orders = new ArrayList<>();
+  private static final Object[] recent = new Object[64];
+  private static volatile long sink;
+
+  /** Is inlined into a counted loop, which has no safepoint on most JDKs. */
+  static long mix(long state) {
+    for (int i = 0; i < 4; i++) {
+      state = (state ^ state >>> 29) * 0x9e3779b97f4a7c15L / (state | 3);
+    }
+    return state;
+  }
+
+  static void hashAll() {
+    long state = sink;
+    for (int i = 0; i < 2000; i++) {
+      state = mix(state + i);
+    }
+    sink = state;
+  }
+
+  static void compress() {
+    byte[] input = new byte[1 << 16];
+    for (int i = 0; i < input.length; i += 3) {
+      input[i] = (byte) (i * i >> 5);
+    }
+    Deflater deflater = new Deflater(9);
+    deflater.setInput(input);
+    deflater.finish();
+    deflater.deflate(new byte[1 << 17]);
+    deflater.end();
+  }
+
+  static void format() {
+    for (int i = 0; i < 100; i++) {
+      sink += String.format("%d: %s", i, new ArrayList<>(java.util.Arrays.asList(i, "x"))).hashCode();
+    }
+  }
+
+  static Thread burn(String name, double seconds, Runnable work) {
+    Thread thread = new Thread(() -> {
+      while (threads.getCurrentThreadCpuTime() < seconds * 1e9) {
+        work.run();
+      }
+    }, name);
+    thread.start();
+    return thread;
+  }
+
+  static void thirds(double seconds) throws Exception {
+    Thread hashing = burn("hashing", seconds, Events::hashAll);
+    Thread compressing = burn("compressing", seconds, Events::compress);
+    hashing.join();
+    burn("formatting", seconds, Events::format).join();
+    compressing.join();
+  }
+
+  static void keepOrder() {
+    for (int i = 0; i < 80; i++) {
+      orders.add(new Order(new byte[1008])); // line of Events.keepOrder
+    }
+  }
+
+  static void makeGarbage() {
+    for (int i = 0; i < 400; i++) {
+      recent[i % recent.length] = new long[254];
+    }
+  }
+
+  /** Each round, one thread waits for as long as the other sleeps. Prints the nanoseconds. */
+  static void contend(int rounds) throws Exception {
+    Account account = new Account();
+    long[] waited = {0};
+    for (int round = 0; round < rounds; round++) {
+      Thread teller = new Thread(() -> waited[0] += withdraw(account), "teller");
+      synchronized (account) {
+        teller.start();
+        while (teller.getState() != Thread.State.BLOCKED) {
+          Thread.sleep(1);
+        }
+        Thread.sleep(20);
+      }
+      teller.join();
+    }
+    System.out.println(waited[0]);
+  }
+
+  static long withdraw(Account account) {
+    long start = System.nanoTime();
+    synchronized (account) {
+      return System.nanoTime() - start;
+    }
+  }
+
+  public static void main(String[] args) throws Exception {
+    switch (args[0]) {
+      case "thirds":
+        thirds(Double.parseDouble(args[1]));
+        break;
+      case "leak":
+      case "garbage":
+        Service.serve(step -> {
+          makeGarbage();
+          if (args[0].equals("leak")) {
+            keepOrder();
+          }
+        });
+        break;
+      case "contend":
+        contend(25);
+        break;
+      default:
+        burn("hashing", 1e9, Events::hashAll);
+        System.out.println("ready");
+        for (;;) {
+          makeGarbage();
+          contend(1);
+        }
+    }
+  }
+}

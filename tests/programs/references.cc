@@ -1,0 +1,113 @@
+// Leaks that differ in what points to their blocks.
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <random>
+#include <vector>
+
+#include "tests/programs/service.h"
+
+namespace shop {
+std::vector<void*> orders;
+std::array<char*, 4 * kSteps> receipts;
+}  // namespace shop
+
+namespace {
+
+// glibc's next chunk begins within a block of this size.
+constexpr size_t kBytes = 20 * kKiB + 8;
+
+[[gnu::always_inline]] inline char* Block() {
+  return static_cast<char*>(Use(malloc(kBytes), kBytes));
+}
+
+OWN_FRAME void Lose() {
+  Block();
+  free(Block());
+}
+
+OWN_FRAME void LoseWithPointerToItself() {
+  char* block = Block();
+  memcpy(block, static_cast<void*>(&block), sizeof block);
+  asm volatile("" : : : "memory");
+}
+
+OWN_FRAME char* Child() { return Block(); }
+
+OWN_FRAME void LoseParent() {
+  char* child = Child();
+  memcpy(Block(), static_cast<void*>(&child), sizeof child);
+  asm volatile("" : : : "memory");
+}
+
+OWN_FRAME void KeepInVector() { shop::orders.push_back(Block()); }
+OWN_FRAME void KeepByInterior(int step) { shop::receipts[step] = Block() + 100; }
+OWN_FRAME void KeepOnStack(void*& slot) { slot = Block(); }
+OWN_FRAME void KeepInMapping(void*& slot) { slot = Block(); }
+
+OWN_FRAME void KeepEveryFourth(int step) {
+  char* block = Block();
+  if (step % 4 == 0) shop::receipts[kSteps + step] = block;
+}
+
+// Ends by exit(), so that its frame is still there.
+void EveryKind(char**) {
+  std::array<void*, kSteps> on_stack{};
+  auto* mapped = static_cast<void**>(
+      mmap(nullptr, kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  Serve([&](int step) {
+    Lose();
+    LoseWithPointerToItself();
+    LoseParent();
+    KeepInVector();
+    KeepByInterior(step);
+    KeepEveryFourth(step);
+    KeepOnStack(on_stack[step]);
+    KeepInMapping(mapped[step]);
+  });
+  std::exit(0);
+}
+
+// Its pointers never rest: each step moves all of them to another block.
+void Service(char**) {
+  static std::atomic<bool> is_ending;
+  static auto* queue = new std::vector<void*>;
+  signal(SIGUSR2, [](int) { is_ending = true; });
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  Use(malloc(64 * kMiB), 64 * kMiB);
+  for (int step = 0; !is_ending; ++step, poll(nullptr, 0, 4)) {
+    Lose();
+    KeepOnStack(queue->emplace_back());
+    std::vector<void*> moved(*queue);
+    std::ranges::fill(*queue, nullptr);
+    queue->swap(moved);
+    if (step != 300) continue;
+    puts("ready");
+    fflush(stdout);
+  }
+}
+
+// The scan's worst case: every word of so many MiB points somewhere into the heap.
+void Dense(char** arguments) {
+  const size_t words = strtoul(arguments[1], nullptr, 10) / sizeof(void*);
+  std::vector<void**> blocks(strtoul(arguments[0], nullptr, 10) * kMiB / sizeof(void*) / words);
+  for (void**& block : blocks) block = new void*[words];
+  std::minstd_rand random;
+  for (void** block : blocks) {
+    for (size_t word = 0; word < words; ++word)
+      block[word] = static_cast<void*>(blocks[random() % blocks.size()]);
+  }
+  for (int count = 0; count < 100; ++count) Lose();
+  std::exit(0);
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  return RunMode(argv, {{"every_kind", EveryKind}, {"service", Service}, {"dense", Dense}});
+}
