@@ -59,6 +59,9 @@ seep_guest_code(seep_references)
 target_link_libraries(seep_references PUBLIC seep_ledger)
 
 add_library(seep_runtime SHARED
+  gperftools/addresses.cc gperftools/api.cc gperftools/cpu_profile.cc gperftools/heap_profile.cc
+  gperftools/heap_text.cc gperftools/profile_files.cc gperftools/profilers.cc
+  gperftools/real_library.cc gperftools/variables.cc
   runtime/agent_host.cc runtime/census_encoder.cc runtime/chunk_buffer.cc
   runtime/compaction.cc runtime/control.cc
   runtime/coverage.cc runtime/housekeeper.cc runtime/identity.cc runtime/jump_hooks_x86_64.S

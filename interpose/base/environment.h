@@ -4,8 +4,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <string_view>
 
+#include "interpose/base/arena.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
 
@@ -25,6 +27,19 @@ inline char** FindVariableSlot(std::string_view name) {
 inline std::string_view GetVariable(std::string_view name) {
   const char* entry = environ == nullptr ? nullptr : *FindVariableSlot(name);
   return entry == nullptr ? "" : entry + name.size() + 1;
+}
+
+// `entry` is NAME=value, and lasts. Safe only before the host has threads.
+inline void PutVariable(std::string_view name, const char* entry) {
+  char** slot = FindVariableSlot(name);
+  if (*slot == nullptr) {
+    const size_t count = slot - environ;
+    void* grown = arena::Map((count + 2) * sizeof(char*), arena::Need::kLasting);
+    if (grown == nullptr) return;
+    slot = std::copy_n(environ, count, static_cast<char**>(grown));
+    environ = static_cast<char**>(grown);
+  }
+  *slot = const_cast<char*>(entry);
 }
 
 // 0 if it is not set or, with a complaint, if it makes no sense.

@@ -25,14 +25,18 @@ class FixedString {
     return *this;
   }
   FixedString& Append(char c) { return Append(std::string_view(&c, 1)); }
-  FixedString& AppendNumber(uint64_t number) {
-    std::array<char, 20> digits{};
-    size_t first = digits.size();
-    do {
-      digits[--first] = static_cast<char>('0' + number % 10);
-    } while ((number /= 10) != 0);
-    return Append({&digits[first], digits.size() - first});
+  // With zeroes in front, up to `width`.
+  FixedString& AppendNumber(uint64_t number, size_t width = 1) {
+    return AppendDigits(number, 10, width);
   }
+  FixedString& AppendHex(uint64_t number) { return AppendDigits(number, 16, 8); }
+
+  FixedString& Truncate(size_t size) {
+    size_ = std::min(size, size_);
+    bytes_[size_] = '\0';
+    return *this;
+  }
+
   FixedString& Clear() {
     size_ = 0;
     overflowed_ = false;
@@ -45,6 +49,15 @@ class FixedString {
   bool overflowed() const { return overflowed_; }
 
  private:
+  FixedString& AppendDigits(uint64_t number, uint64_t base, size_t width) {
+    std::array<char, 20> digits{};
+    size_t first = digits.size();
+    do {
+      digits[--first] = "0123456789abcdef"[number % base];
+    } while ((number /= base) != 0 || digits.size() - first < width);
+    return Append({&digits[first], digits.size() - first});
+  }
+
   std::array<char, kCapacity> bytes_{};
   size_t size_ = 0;
   bool overflowed_ = false;

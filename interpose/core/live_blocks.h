@@ -17,7 +17,8 @@ namespace seep {
 
 struct Block {
   uint64_t size = 0;
-  uint32_t series = 0;
+  uint32_t series : 31 = 0;
+  uint32_t is_earlier : 1 = 0;  // than the running heap profile in gperftools' format
   uint32_t interval = 0;
 };
 

@@ -27,6 +27,12 @@ class Pacer {
     samples_aimed_at_ = UINT64_MAX;
   }
 
+  void Adapt() {
+    fixed_ = false;
+    interval_ = for_cost_ = kFinest;
+    samples_aimed_at_ = kLiveSamplesAimedAt;
+  }
+
   // The table of live samples has room for no more than this. It overrides a fixed interval too.
   void LimitSamples(uint64_t count) {
     samples_aimed_at_ = std::min(samples_aimed_at_, std::max<uint64_t>(count / 4, 4096));

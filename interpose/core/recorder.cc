@@ -30,6 +30,9 @@ constinit std::atomic<uint64_t> lost_samples{0};
 constinit std::atomic<bool> has_thinned{false};
 constinit std::atomic<bool> wants_detail{false};
 constinit Pacer pacer;
+constinit bool is_interval_chosen = false;
+constinit bool is_memory_chosen = false;
+constinit std::atomic<void (*)()> observer{nullptr};
 constinit std::atomic<uint32_t> wanted_events{format::kDefaultEvents.bits};
 constinit std::atomic<uint32_t> sources{format::kDefaultEvents.bits};
 constinit std::atomic<uint32_t> events_seen{0};
@@ -37,6 +40,10 @@ constinit std::atomic<uint64_t> cpu_period{0};
 constinit thread_local uint32_t generation_of_withdrawn = 0;
 
 bool Recording() { return state.load(std::memory_order_acquire) == State::kRecording; }
+
+void Notify() {
+  if (const auto notify = observer.load(std::memory_order_relaxed)) notify();
+}
 
 void Subtract(const std::optional<Block>& block) {
   if (block) tally.Subtract(block->series, Weigh(block->size, block->interval));
@@ -78,6 +85,8 @@ bool Configure(const Settings& settings) {
   events_seen = wanted_events & sources;
   cpu_period = kSecond / frequency.value_or(format::kDefaultFrequency);
   if (interval) pacer.Fix(static_cast<uint32_t>(*interval));
+  is_interval_chosen = interval.has_value();
+  is_memory_chosen = memory.has_value();
   wants_detail = interval && *interval < Pacer::kFinest;
   // The rest is for the libraries, the filter of live blocks, and the thread's stack.
   const uint64_t all = memory.value_or(wants_detail ? kMemoryForDetail : format::kDefaultCap);
@@ -113,6 +122,7 @@ void Record(uint32_t entry_point, uintptr_t address, Block block,
     }
     pacer.Account(start, MonotonicNanos(), tally.live_bytes());
   }
+  Notify();
 }
 
 }  // namespace
@@ -187,8 +197,8 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
     }
   }
   if (address != nullptr) {
-    Record(entry_point, reinterpret_cast<uintptr_t>(address), {size, 0, sampler.interval},
-           replaced);
+    Record(entry_point, reinterpret_cast<uintptr_t>(address),
+           {.size = size, .interval = sampler.interval}, replaced);
   }
   sampler.Draw(pacer.interval());
 }
@@ -199,6 +209,7 @@ void Release(void* address) {
   const ReentryGuard guard;
   if (!Recording()) return;
   if (const books::Access access; access) Subtract(live_blocks.Remove(key));
+  Notify();
 }
 
 std::optional<Block> Withdraw(void* address) {
@@ -240,6 +251,16 @@ bool RestartAfterFork() {
   thread_sampler = {};  // or all children would sample the same allocations
   return whole;
 }
+
+void SampleEverything(bool is_wanted) {
+  const books::Access access;
+  if (!access || is_interval_chosen) return;
+  is_wanted ? pacer.Fix(0) : pacer.Adapt();
+  if (is_wanted && !is_memory_chosen) arena::SetBudget(kMemoryForDetail);
+  thread_sampler.countdown = thread_sampler.random_state = 0;
+}
+
+void SetObserver(void (*new_observer)()) { observer = new_observer; }
 
 void SetLoad(double cpus) { pacer.SetLoad(cpus); }
 

@@ -85,6 +85,11 @@ bool Restart(const Settings& settings);
 // Returns whether the parent's live blocks could be kept.
 bool RestartAfterFork();
 
+// Has no effect if the user has chosen an interval. Other threads follow after their next sample.
+void SampleEverything(bool is_wanted);
+// It is called after a sampled block has come or gone, under a ReentryGuard and no lock.
+void SetObserver(void (*observer)());
+
 void SetLoad(double cpus);
 uint32_t Interval();
 uint64_t LostSamples();

@@ -67,6 +67,7 @@ void Tally::Add(uint32_t series, const Weight& weight, uint64_t now) {
 void Tally::Subtract(uint32_t series, const Weight& weight) {
   Decrease(Change(series).live, weight);
   live_bytes_ -= weight.bytes;
+  freed_bytes_ += weight.bytes;
   all_blocks_.Subtract(weight.blocks);
   if (IsTiny(weight)) tiny_blocks_.Subtract(weight.blocks);
 }
@@ -125,6 +126,12 @@ void Tally::RestartAfterFork(bool keep_live) {
   peak_bytes_ = live_bytes_;
   peak_time_ = 0;
   ++epoch_;
+}
+
+Weight Tally::Allocated(uint32_t series) const {
+  if (series >= entries_.size() || entries_[series].generation < oldest_kept_) return {};
+  const Entry& entry = entries_[series];
+  return entry.generation == generation_ ? entry.now.allocated : entry.now.live;
 }
 
 void Tally::ChangeAll() {

@@ -58,6 +58,7 @@ class Tally {
 
   uint64_t live_bytes() const { return live_bytes_; }
   uint64_t allocated_bytes() const { return allocated_bytes_; }
+  uint64_t freed_bytes() const { return freed_bytes_; }  // of the heap
   uint64_t peak_bytes() const { return peak_bytes_; }
   uint64_t peak_time() const { return peak_time_; }
   uint64_t mapped_bytes() const { return mapped_bytes_; }
@@ -65,6 +66,8 @@ class Tally {
 
   const BlockCounts& all_blocks() const { return all_blocks_; }
   const BlockCounts& tiny_blocks() const { return tiny_blocks_; }
+
+  Weight Allocated(uint32_t series) const;
 
   // Calls visit(series, now, at_peak) for each series that changed since ForgetChanges().
   template <typename Visit>
@@ -113,6 +116,7 @@ class Tally {
   uint64_t epoch_ = 0;
   uint64_t live_bytes_ = 0;
   uint64_t allocated_bytes_ = 0;
+  uint64_t freed_bytes_ = 0;
   uint64_t peak_bytes_ = 0;
   uint64_t peak_time_ = 0;
   uint64_t mapped_bytes_ = 0;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <optional>
 #include <utility>
 
@@ -25,6 +26,9 @@ constinit Lock lock;
 constinit std::atomic<bool> is_on{false};
 constinit std::atomic<uint64_t> period{0};
 constinit ThreadTimers timers;
+constinit Filter filter;
+constinit std::atomic<bool> has_filter{false};
+constinit std::atomic<uint32_t> filtering{0};
 constinit std::optional<pthread_key_t> end_key;
 constinit uint64_t next_sweep = 0;
 constinit uint64_t last_sweep = 0;
@@ -39,8 +43,18 @@ bool Warn(std::string_view sentence) {
   return false;
 }
 
+bool IsAccepted() {
+  if (!has_filter) return true;
+  ++filtering;
+  const int saved_errno = errno;
+  const bool is_accepted = has_filter && filter.accepts(filter.argument) != 0;
+  errno = saved_errno;
+  --filtering;
+  return is_accepted;
+}
+
 void OnSignal(const mcontext_t& interrupted, uint64_t periods) {
-  if (IsOn()) cpu_recorder::Record(interrupted, periods, period);
+  if (IsOn() && IsAccepted()) cpu_recorder::Record(interrupted, periods, period);
 }
 
 void ThreadEnded(void*) {
@@ -112,6 +126,17 @@ void Stop() {
 
 bool IsOn() { return is_on.load(std::memory_order_acquire); }
 
+void SetFilter(const Filter& new_filter) {
+  has_filter = false;
+  const uint64_t deadline = MonotonicNanos() + kSecond;
+  for (uint32_t count = 0; (count = filtering) != 0 && MonotonicNanos() < deadline;) {
+    FutexWait(filtering, count, kMillisecond);
+  }
+  if (new_filter.accepts == nullptr) return;
+  filter = new_filter;
+  has_filter = true;
+}
+
 void ThreadBegan() {
   if (!IsOn()) return;
   const ReentryGuard guard;
@@ -133,6 +158,7 @@ void AfterFork() {
 void RestartInChild(bool records) {
   AfterFork();
   lock.ResetAfterFork();
+  filtering = 0;
   nanos_before = 0;
   if (!IsOn()) return;
   timers.ResetAfterFork();

@@ -13,6 +13,14 @@ void FollowThreads();
 void Stop();
 bool IsOn();
 
+// As gperftools' ProfilerOptions. It is asked in the signal handler, on the sampled thread.
+struct Filter {
+  int (*accepts)(void*) = nullptr;
+  void* argument = nullptr;
+};
+// While sampling is off. Returns once no thread is asking the last one.
+void SetFilter(const Filter& filter);
+
 // For the calling thread, so that it need not wait to be found.
 void ThreadBegan();
 

@@ -50,6 +50,8 @@ constexpr std::optional<uint64_t> ParseSwitch(std::string_view text) {
 // Internal, and inherited by every process of a run: "RUN_ID:PID:PROGRAM/FOLDER". PID is the first
 // process, PROGRAM what it last executed (empty at first), and /FOLDER where it started.
 inline constexpr const char* kRunVariable = "SEEP_RUN";
+// Internal too: the process that writes to CPUPROFILE and HEAPPROFILE without adding its pid.
+inline constexpr const char* kProfileOwnerVariable = "SEEP_PROFILE_OWNER";
 
 inline constexpr std::string_view kExtension = ".seep";
 // Of a recording that was in the way of a new one.

@@ -54,9 +54,11 @@ constexpr std::optional<EventSet> ParseEvents(std::string_view text) {
 }
 
 inline constexpr uint64_t kDefaultFrequency = 100;
+inline constexpr uint64_t kMaxFrequency = 4000;
 inline constexpr const char* kExpectedFrequency = "a number of samples per second from 1 to 4000";
 constexpr std::optional<uint64_t> ParseFrequency(std::string_view text) {
-  return ParseCount(text) >= 1U && ParseCount(text) <= 4000U ? ParseCount(text) : std::nullopt;
+  return ParseCount(text) >= 1U && ParseCount(text) <= kMaxFrequency ? ParseCount(text)
+                                                                     : std::nullopt;
 }
 
 }  // namespace seep::format

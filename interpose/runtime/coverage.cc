@@ -99,7 +99,6 @@ void StartPatching() {
 void NoteBlindSpot(std::initializer_list<std::string_view> sentence) {
   texts::Intern(TextKind::kBlindSpot, sentence);
   recorder::SetWanted(format::Event::kMemory, false);
-  if (recorder::WantedEvents() == format::EventSet{}) recorder::Stop();
 }
 
 }  // namespace

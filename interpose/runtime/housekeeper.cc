@@ -39,6 +39,7 @@ constinit std::atomic<int> thread_id{0};
 constinit std::atomic<uint64_t> end_nanos{0};
 constinit std::atomic<bool> running{false};
 constinit std::atomic<bool> active{false};
+constinit std::atomic<bool> keeps_books{false};
 constinit std::atomic<int> begin_error{0};
 constinit Lock suspension;
 constinit Lock snapshotting;
@@ -73,11 +74,16 @@ bool Await(rounds::Request request, uint64_t nanos = kPatience) {
   return true;
 }
 
+void StopSampling() {
+  cpu_sampling::Stop();
+  recorder::Stop();
+}
+
 int Begin(bool own_table) {
   if (const int error = duties.prepare == nullptr ? 0 : duties.prepare()) return error;
   timeline::Enter(!own_table);
   if (recorder::Wants(format::Event::kCpu)) cpu_sampling::Start(recorder::CpuPeriod());
-  if (identity.origin != format::Origin::kFirst) return 0;
+  if (identity.origin != format::Origin::kFirst || !identity.has_file) return 0;
   if (const int error = timeline::CreateFile()) return error;
   rounds::Tick();
   return 0;
@@ -99,9 +105,8 @@ void* Run(void*) {
     end = rounds::Serve(is_beginning);
   }
   if (end != kSuspend) {
-    active = false;
-    cpu_sampling::Stop();
-    recorder::Stop();
+    const bool is_exit = !active.exchange(false) && end == kFinish;
+    if (!is_exit || !keeps_books) StopSampling();
   }
   timeline::Leave();
   if (end == kStop) duties.clean_up();
@@ -202,8 +207,13 @@ void AwaitTickAfterMarks() {
 
 void RequestSnapshot() { Post(kSignalled); }
 
+void RunErrand(void (*errand)()) {
+  desk.errand = errand;
+  Post(kErrand);
+}
+
 int Snapshot(std::string_view path) {
-  if (!active || !running || !InOwnProcess()) return ESRCH;
+  if (!active || !running || !InOwnProcess() || !identity.has_file) return ESRCH;
   const Holding holding(snapshotting);
   // One that timed out may still be reading its path.
   if (!holding || (desk.requests & kSnapshot) != 0) return EBUSY;
@@ -269,13 +279,15 @@ void Finish() {
   } else {
     // No thread can be made after unshare(CLONE_NEWPID), or at the limit on processes.
     const ReentryGuard guard;
-    cpu_sampling::Stop();
+    if (!keeps_books) cpu_sampling::Stop();
     timeline::Enter(true);
     timeline::End(format::EndReason::kExit, false);
     timeline::Leave();
   }
-  recorder::Stop();
+  if (!keeps_books) recorder::Stop();
 }
+
+void KeepBooksThroughExit(bool keeps) { keeps_books = keeps; }
 
 void FinishAndLeave() {
   const bool had_thread = ThreadId() != 0;

@@ -39,6 +39,8 @@ void AwaitTickAfterMarks();
 
 void RequestSnapshot();
 
+// The same, for work that the thread is to do for the caller. There is one kind at a time.
+void RunErrand(void (*errand)());
 // Returns 0 or an errno.
 int Snapshot(std::string_view path);
 
@@ -59,6 +61,8 @@ void MainThreadEnded();
 // Writes the last tick. Safe in a signal handler.
 void Finish();
 
+// With it, samples are still taken after Finish(), for whoever reads them at the very end.
+void KeepBooksThroughExit(bool keeps);
 // Also waits until the thread is gone. After this, seep makes no more system calls.
 void FinishAndLeave();
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "interpose/base/arena.h"
 #include "interpose/base/environment.h"
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
@@ -43,15 +42,7 @@ void TellDescendants() {
   run_entry.Append(format::kRunVariable).Append('=');
   run_entry.AppendNumber(identity.run_id).Append(':').AppendNumber(identity.pid).Append(':');
   run_entry.Append(identity.program.view()).Append(identity.folder.view());
-  char** slot = FindVariableSlot(format::kRunVariable);
-  if (*slot == nullptr) {
-    const size_t count = slot - environ;
-    void* grown = arena::Map((count + 2) * sizeof(char*), arena::Need::kLasting);
-    if (grown == nullptr) return;
-    slot = std::copy_n(environ, count, static_cast<char**>(grown));
-    environ = static_cast<char**>(grown);
-  }
-  *slot = const_cast<char*>(run_entry.c_str());
+  PutVariable(format::kRunVariable, run_entry.c_str());
 }
 
 void Describe(std::span<char*> arguments, std::string_view output, bool reads_environment) {

@@ -18,6 +18,7 @@ struct Identity {
   int parent_pid = 0;
   format::Origin origin = format::Origin::kFirst;
   bool began_late = false;
+  bool has_file = true;      // if not, the books are kept only for a borrower: see session.h
   bool is_attached = false;  // `output` is then only where the tool copies to
   uint64_t start_nanos = 0;
   uint64_t start_unix_nanos = 0;

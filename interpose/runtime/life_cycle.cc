@@ -6,6 +6,7 @@
 #include "interpose/base/reentry_guard.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
+#include "interpose/gperftools/profilers.h"
 #include "interpose/hooks/exports.h"
 #include "interpose/runtime/coverage.h"
 #include "interpose/runtime/housekeeper.h"
@@ -15,11 +16,18 @@
 namespace seep {
 namespace {
 
-bool Imports(const dl_phdr_info& module, std::string_view name) {
+// Those of gperftools count only if they are bound to seep.
+bool StartsRecording(std::string_view function) {
+  return function == "seep_start" ||
+         ((function.starts_with("ProfilerStart") || function == "HeapProfilerStart") &&
+          FindForeignDefinition(function) == nullptr);
+}
+
+bool ImportsStart(const dl_phdr_info& module) {
   const DynamicSection section(module);
   const auto names_it = [&](const ElfW(Rela) & relocation) {
     const size_t symbol = ELF64_R_SYM(relocation.r_info);
-    return symbol != 0 && section.NameOf(section.symbol(symbol)) == name;
+    return symbol != 0 && StartsRecording(section.NameOf(section.symbol(symbol)));
   };
   return std::ranges::any_of(section.call_relocations(), names_it) ||
          std::ranges::any_of(section.data_relocations(), names_it);
@@ -28,7 +36,7 @@ bool Imports(const dl_phdr_info& module, std::string_view name) {
 bool AwaitsCallToStart() {
   if (!GetVariable(format::kOutputVariable).empty()) return false;
   bool awaits = false;
-  ForEachModule([&](const dl_phdr_info& module) { return awaits = Imports(module, "seep_start"); });
+  ForEachModule([&](const dl_phdr_info& module) { return awaits = ImportsStart(module); });
   return awaits;
 }
 
@@ -51,9 +59,13 @@ bool AwaitsCallToStart() {
   } else {
     session::LieDormant();
   }
+  gperftools::Begin(preloaded);
 }
 
-[[gnu::destructor]] void FinishAtLatest() { housekeeper::Finish(); }
+[[gnu::destructor]] void FinishAtLatest() {
+  housekeeper::Finish();
+  gperftools::EndAtExit();
+}
 
 }  // namespace
 }  // namespace seep

@@ -19,6 +19,7 @@
 #include "interpose/cpu/cpu_sampling.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/session.h"
 #include "interpose/runtime/timeline.h"
 
 // In jump_hooks_x86_64.S.
@@ -154,6 +155,10 @@ void BeforeSeccomp(bool is_strict, long filter) {
   if (const ReentryGuard guard; recorder::Start()) {
     texts::Intern(format::TextKind::kWarning, {"The program entered a seccomp sandbox, which would "
                                                "have killed it for seep's system calls."});
+  }
+  {
+    const ReentryGuard guard;
+    session::EndBorrowing();
   }
   timeline::GiveUp();
   if (!identity.is_attached || !housekeeper::Stop()) housekeeper::FinishAndLeave();

@@ -4,6 +4,7 @@
 #include "interpose/base/fixed_string.h"
 #include "interpose/include/seep.h"
 #include "interpose/runtime/housekeeper.h"
+#include "interpose/runtime/identity.h"
 #include "interpose/runtime/marks.h"
 #include "interpose/runtime/session.h"
 
@@ -26,6 +27,8 @@ SEEP_EXPORT int seep_mark(const char* name) {
   return error;
 }
 
-SEEP_EXPORT int seep_stop() { return seep::housekeeper::Stop() ? 0 : ESRCH; }
+SEEP_EXPORT int seep_stop() {
+  return seep::identity.has_file && seep::housekeeper::Stop() ? 0 : ESRCH;
+}
 
 SEEP_EXPORT int seep_attach(const char* options) { return seep::session::Attach(options); }

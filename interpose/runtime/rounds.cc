@@ -92,6 +92,11 @@ class Rounds {
       const uint32_t pending = desk.requests;
       const uint64_t now = MonotonicNanos();
       if ((pending & kSuspend) != 0) return kSuspend;
+      if ((pending & kErrand) != 0) {
+        Acknowledge(kErrand);
+        desk.errand.load()();
+        continue;
+      }
       if ((pending & kFinish) != 0 || (desk.main_thread_ended && IsLastThread())) {
         End(format::EndReason::kExit);
         return kFinish;
@@ -101,7 +106,9 @@ class Rounds {
         return kStop;
       }
       bool goes_on = true;
-      if (pending != 0 || now >= next_tick) {
+      if (!identity.has_file) {
+        KeepUp(pending);
+      } else if (pending != 0 || now >= next_tick) {
         goes_on = Attend(pending, now);
       } else if (now >= next_look_) {
         goes_on = LookAround(now);
@@ -113,6 +120,15 @@ class Rounds {
   }
 
  private:
+  // All that there is to do without a file.
+  static void KeepUp(uint32_t pending) {
+    desk.ticked_marks = marks::Count();
+    if (pending != 0) Acknowledge(pending);
+    cpu_sampling::FollowThreads();
+    coverage::Extend(coverage::Caller::kHousekeeper);
+    FutexWait(desk.requests, 0, kLookPeriod);
+  }
+
   bool Attend(uint32_t pending, uint64_t now) {
     if ((pending & (kCreateFile | kSnapshot | kSignalled)) != 0) timeline::CreateFile();
     load_.Update(now);
@@ -190,7 +206,7 @@ bool Tick() {
 
 Request Serve(bool is_beginning) {
   next_tick = NextTickAfter(MonotonicNanos());
-  if (is_beginning && identity.origin == format::Origin::kFirst) {
+  if (is_beginning && identity.origin == format::Origin::kFirst && identity.has_file) {
     timeline::Census(ledger::Occasion::kFirst, TickMeanwhile);
   }
   return Rounds().Run();

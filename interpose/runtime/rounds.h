@@ -18,6 +18,7 @@ enum Request : uint32_t {
   kStop = 32,
   kSnapshot = 64,
   kSignalled = 128,
+  kErrand = 256,
 };
 
 struct Desk {
@@ -25,6 +26,7 @@ struct Desk {
   std::atomic<bool> main_thread_ended{false};
   std::atomic<uint32_t> ticked_marks{0};  // how many marks have a tick after them
   std::atomic<uint32_t> scan_steps{0};    // rises while the scan at the end gets on
+  std::atomic<void (*)()> errand{nullptr};
   Path snapshot_path;
   std::atomic<int> snapshot_error{0};
 };

@@ -42,6 +42,7 @@ constinit FixedString<64> frequency;
 constinit std::atomic<bool> holds_memory{false};
 constinit std::atomic<void (*)(bool)> listener{nullptr};
 constinit bool handles_forks = false;
+constinit Borrower borrower;
 
 // The caller is inside seep, and counts as one. Threads that come later find recording stopped.
 bool AwaitNoThreadInside() {
@@ -55,6 +56,7 @@ bool AwaitNoThreadInside() {
 
 // If a thread will not leave the tables, they stay, and the next beginning tries again.
 void Release() {
+  EndBorrowing();
   recorder::Stop();
   coverage::Withdraw();
   if (!AwaitNoThreadInside()) return;
@@ -128,6 +130,7 @@ void RestartInChild() {
   ResetThreadHooksAfterFork();
   cpu_sampling::RestartInChild(records);
   timeline::RestartAfterFork();
+  if (borrower.forked != nullptr) borrower.forked(records);
   if (!records) return;
   if (!is_whole) {
     texts::Intern(format::TextKind::kWarning,
@@ -147,7 +150,10 @@ void HandleForks() {
   }
 }
 
-int BeginLate(std::string_view output, const recorder::Settings& settings, bool is_attached) {
+enum class Occasion { kCall, kAttach, kBorrower };
+
+int BeginLate(std::string_view output, const recorder::Settings& settings, Occasion occasion) {
+  const bool is_attached = occasion == Occasion::kAttach;
   if (!beginning.TryAcquire()) return EBUSY;
   int error = EBUSY;
   if (housekeeper::AwaitRest()) {
@@ -155,6 +161,7 @@ int BeginLate(std::string_view output, const recorder::Settings& settings, bool 
       const ReentryGuard guard;
       HandleForks();
       LearnLateIdentity(arguments, output, is_attached);
+      identity.has_file = occasion != Occasion::kBorrower;
       interval.Clear().Append(settings.interval);
       max_memory.Clear().Append(settings.max_memory);
       events.Clear().Append(settings.events);
@@ -162,7 +169,8 @@ int BeginLate(std::string_view output, const recorder::Settings& settings, bool 
     }
     error = housekeeper::Start(
         {.waits = !is_attached,
-         .snapshot_signal = is_attached ? 0 : snapshots::Configure(housekeeper::RequestSnapshot),
+         .snapshot_signal =
+             occasion == Occasion::kCall ? snapshots::Configure(housekeeper::RequestSnapshot) : 0,
          .prepare = PrepareLate,
          .clean_up = CleanUp});
   }
@@ -204,7 +212,7 @@ void LieDormant() {
 
 int BeginByCall(std::string_view output) {
   const int error = BeginLate(output.empty() ? GetVariable(format::kOutputVariable) : output,
-                              recorder::SettingsInEnvironment(), false);
+                              recorder::SettingsInEnvironment(), Occasion::kCall);
   if (error == 0) thread_sampler = {};
   return error;
 }
@@ -213,7 +221,19 @@ int Attach(std::string_view options) {
   const format::AttachOptions parsed = format::ParseAttachOptions(options);
   return BeginLate(
       parsed.copy_path,
-      {.interval = parsed.interval, .events = parsed.events, .frequency = parsed.frequency}, true);
+      {.interval = parsed.interval, .events = parsed.events, .frequency = parsed.frequency},
+      Occasion::kAttach);
+}
+
+int BeginWithoutFile() {
+  const recorder::Settings settings = recorder::SettingsInEnvironment();
+  return BeginLate("", {settings.interval, settings.max_memory}, Occasion::kBorrower);
+}
+
+void Lend(const Borrower& new_borrower) { borrower = new_borrower; }
+
+void EndBorrowing() {
+  if (borrower.must_end != nullptr) borrower.must_end();
 }
 
 void SetListener(void (*new_listener)(bool begins)) { listener = new_listener; }

@@ -18,6 +18,16 @@ void LieDormant();
 // These start in the middle of the process's life. Attach() does not wait for the first tick.
 int BeginByCall(std::string_view output);
 int Attach(std::string_view options);
+int BeginWithoutFile();
+
+// Whoever else reads the books. Both are called under a ReentryGuard.
+struct Borrower {
+  void (*must_end)() =
+      nullptr;  // the books are about to go, or seep's system calls to be forbidden
+  void (*forked)(bool records) = nullptr;  // in the child
+};
+void Lend(const Borrower& borrower);
+void EndBorrowing();
 
 // Called as each recording begins, and once no thread is in its tables any more.
 void SetListener(void (*listener)(bool begins));

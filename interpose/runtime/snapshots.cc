@@ -16,6 +16,7 @@
 #include "interpose/format/signal_names.h"
 #include "interpose/runtime/chunk_buffer.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/user_signal.h"
 
 namespace seep::snapshots {
 namespace {
@@ -42,28 +43,13 @@ constinit Path temporary;
 
 void Handle(int) { settings.on_signal(); }
 
-void ClaimSignal() {
-  struct sigaction action {};
-  sigaction(settings.signal, nullptr, &action);
-  if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN && action.sa_handler != Handle) {
-    Complain({"ignoring ", format::kSnapshotSignalVariable, ": the program handles that signal"});
-    settings.signal = 0;
-    return;
-  }
-  action.sa_handler = Handle;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
-  sigaction(settings.signal, &action, nullptr);
-}
-
 Path& NumberedStem(std::string_view recording) {
   if (recording.ends_with(format::kExtension)) recording.remove_suffix(format::kExtension.size());
   return target.Clear().Append(recording).Append(".snapshot-");
 }
 
 const char* NumberedPath(std::string_view recording, uint64_t number) {
-  NumberedStem(recording);
-  for (uint64_t place = 1000; place > number; place /= 10) target.Append('0');
-  return target.AppendNumber(number).Append(format::kExtension).c_str();
+  return NumberedStem(recording).AppendNumber(number, 4).Append(format::kExtension).c_str();
 }
 
 // Numbers go on from an earlier run's, so that the highest is always the latest.
@@ -127,7 +113,8 @@ int Configure(void (*on_signal)()) {
               .signal = ReadSetting(kSnapshotSignalVariable, ParseSignal,
                                     "a free signal, such as USR1 or RTMIN+1"),
               .on_signal = on_signal};
-  if (settings.signal != 0) ClaimSignal();
+  if (settings.signal != 0)
+    settings.signal = ClaimSignal(settings.signal, Handle, kSnapshotSignalVariable);
   return settings.signal;
 }
 

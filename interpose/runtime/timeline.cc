@@ -278,7 +278,7 @@ int Snapshot(std::string_view path, std::string_view reason, bool (*may_go_on)()
 void GiveUp() { given_up = true; }
 
 void End(format::EndReason reason, bool with_census) {
-  if (!file.created() && identity.Age() < kEstablishedAge) return;
+  if (!identity.has_file || (!file.created() && identity.Age() < kEstablishedAge)) return;
   TendFile([] { return false; });
   if (!WriteTick(nullptr, reason) || !with_census || !file.created()) return;
   static constinit uint64_t deadline = 0;

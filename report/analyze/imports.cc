@@ -15,7 +15,7 @@ constexpr size_t kDeepestInAllocator = 12;
 enum class Place : uint8_t { kOutside, kInAllocator, kEntryPoint };
 
 Place PlaceOf(const Profile& profile, const Location& location) {
-  if (location.kind != FrameKind::kNative) return Place::kOutside;
+  if (location.kind != FrameKind::kNative || !profile.HasMemory()) return Place::kOutside;
   const std::string name =
       location.positions.empty() ? "" : ShortName(location.positions.back().function);
   for (const std::string_view prefix : known::kEntryPointPrefixes) {

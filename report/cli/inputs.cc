@@ -56,7 +56,8 @@ void KeepComparable(std::vector<Profile>& profiles) {
     profiles.resize(profiles.size() - moments.size());
   }
   const auto may_be_of_any_process = [](const Profile& profile) {
-    return profile.import && profile.snapshot_reason && profile.process.pid == 0;
+    return profile.import && profile.snapshot_reason && profile.process.pid == 0 &&
+           profile.HasMemory();
   };
   if (std::ranges::count_if(profiles, may_be_of_any_process) > 1) {
     for (Profile& profile : profiles) {

@@ -47,6 +47,7 @@ struct Location {
   std::vector<SourcePosition> positions;  // the innermost inlined function first
   bool is_verbatim = false;               // its names need not be C++, and are not shortened
   bool is_variable = false;               // no frame, but a global that points to blocks
+  bool is_no_call = false;  // in another profiler's file, where a sample interrupted the code
 };
 
 // Far more than profilers take. It bounds the work that a crafted file can cause.

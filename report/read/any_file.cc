@@ -5,6 +5,7 @@
 
 #include "report/read/chunk_file.h"
 #include "report/read/collapsed_reader.h"
+#include "report/read/cpu_profile_reader.h"
 #include "report/read/dump_series.h"
 #include "report/read/heap_dump.h"
 #include "report/read/limits.h"
@@ -27,7 +28,6 @@ constexpr auto kStrangers = std::to_array<Stranger>({
     {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
     {"\177ELF",
      "is a program, not a seep recording or a dump. A dump names its program: leave it out"},
-    {"\0\0\0\0\0\0\0\0\3\0\0\0"sv, "is a CPU profile from gperftools, not a heap profile"},
     {"FLR\0"sv, "is a JFR file: convert it with jfrconv --nativemem --total -o collapsed"},
     {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
     {"--- symbol", "is the output of jeprof --raw: give the dump that it was made from"},
@@ -65,6 +65,8 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     try {
       if (LooksLikeHeapDump(FromFirstWord(start))) {
         dumps.Add(file);
+      } else if (LooksLikeCpuProfile(start)) {
+        profiles.push_back(ReadCpuProfile(file));
       } else if (LooksLikeRecording(start)) {
         profiles.push_back(ReadRecording(file).profile);
       } else {

@@ -49,7 +49,7 @@ DumpName ParseName(const std::string& path, bool is_jemalloc) {
 // Addresses are random for each process, and these two stay where they are.
 std::string Fingerprint(const HeapDump& dump) {
   std::string text = dump.allocator;
-  for (const HeapDump::Code& code : dump.code) {
+  for (const MappedCode& code : dump.code) {
     if (&code == dump.code.data() || FileName(code.path).starts_with("libc.so")) {
       text += fmt::format(" {:x}", code.start);
     }
@@ -57,26 +57,15 @@ std::string Fingerprint(const HeapDump& dump) {
   return text;
 }
 
-std::vector<ImportBuilder::Holding> Resolve(const HeapDump& dump, ImportBuilder& builder) {
-  std::vector<size_t> modules;
-  modules.reserve(dump.code.size());
-  for (const HeapDump::Code& code : dump.code) modules.push_back(builder.ModuleAt(code.path));
-  const size_t nowhere = builder.ModuleAt("");
-  const auto locate = [&](uint64_t return_address) {
-    const uint64_t address = return_address - 1;  // within the call
-    const auto after = std::ranges::upper_bound(dump.code, address, {}, &HeapDump::Code::start);
-    if (after == dump.code.begin() || address >= after[-1].end) {
-      return builder.LocationAt(nowhere, address);
-    }
-    return builder.LocationAt(modules[after - dump.code.begin() - 1],
-                              address - after[-1].start + after[-1].offset);
-  };
+std::vector<ImportBuilder::Holding> Resolve(const HeapDump& dump, const InputFile& file,
+                                            ImportBuilder& builder) {
+  CodeMap map(dump.code, file, builder);
   std::vector<ImportBuilder::Holding> holdings;
   std::vector<uint32_t> stack;
   for (const HeapDump::Sample& sample : dump.samples) {
     stack.clear();
     for (const uint64_t address : std::span(dump.addresses).subspan(sample.first, sample.depth)) {
-      if (address != 0) stack.push_back(locate(address));
+      if (address != 0) stack.push_back(map.LocateCall(address));
     }
     holdings.push_back({builder.SeriesOf(stack, sample.thread), sample.live, sample.allocated});
   }
@@ -108,19 +97,10 @@ void DumpSeries::Add(InputFile& file) {
     profile.warnings.push_back(
         file.name() + " lists no mapped code, so its frames have no names. It may be cut off.");
   }
-  const auto program = std::ranges::find_if(dump.code, [](const HeapDump::Code& code) {
-    return code.path.starts_with('/') && FileName(code.path).find(".so") == std::string::npos;
-  });
-  if (program != dump.code.end()) {
-    profile.process.program = FileName(program->path);
-    ModuleFile& module = profile.modules[series.builder.ModuleAt(program->path)];
-    module.is_program = true;
-    module.modified_seconds =
-        std::max(module.modified_seconds, static_cast<uint64_t>(file.modified_seconds()));
-  }
-  series.dumps.push_back({{file.name(), file.modified_seconds(), Resolve(dump, series.builder)},
-                          name.sequence,
-                          name.may_be_at_exit});
+  series.dumps.push_back(
+      {{file.name(), file.modified_seconds(), Resolve(dump, file, series.builder)},
+       name.sequence,
+       name.may_be_at_exit});
 }
 
 // A shell sorts "10" before "2", and copying changes the times. So numbers count most.

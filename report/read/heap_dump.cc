@@ -35,7 +35,6 @@ class Parser {
     while (const auto line = file_.NextLine()) {
       kStackLimit.Check(dump_.samples.size() + block_threads_.size() + thread_names_.size());
       kFrameLimit.Check(dump_.addresses.size());
-      kModuleLimit.Check(dump_.code.size());
       if (line->starts_with("#\t0x")) {
         throw file_.Fault("this is a Go profile as text: fetch it without debug=1");
       }
@@ -47,7 +46,7 @@ class Parser {
         EndBlock();
         has_map = true;
       } else if (has_map) {
-        TakeMapping(*line);
+        TakeMapping(file_, *line, dump_.code);
       } else {
         is_jemalloc ? TakeJemallocLine(*line) : TakeGperftoolsLine(*line);
       }
@@ -57,7 +56,7 @@ class Parser {
     if (!has_map && (is_jemalloc || bytes_seen_ < bytes_promised_)) {
       throw file_.Fault("the dump is cut off: it ends before MAPPED_LIBRARIES");
     }
-    std::ranges::sort(dump_.code, {}, &HeapDump::Code::start);
+    std::ranges::sort(dump_.code, {}, &MappedCode::start);
     return std::move(dump_);
   }
 
@@ -189,26 +188,6 @@ class Parser {
         dump_.samples.push_back(std::move(sample));
       }
     }
-  }
-
-  void TakeMapping(std::string_view text) {
-    TextCursor line(text);
-    HeapDump::Code code;
-    uint64_t inode = 0;
-    const bool has_range =
-        line.Hexadecimal(code.start) && line.Skip("-") && line.Hexadecimal(code.end);
-    const std::string_view permissions = line.Word();
-    if (!has_range || !line.Hexadecimal(code.offset) || line.Word().empty() ||
-        !line.Decimal(inode)) {
-      throw file_.Fault("expected a line as in /proc/PID/maps, and found {}", Quoted(text));
-    }
-    constexpr std::string_view kDeleted = " (deleted)";
-    std::string_view path = line.rest();
-    if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
-    code.path = path;
-    const bool is_file =
-        !path.empty() && !path.starts_with("[anon") && !path.starts_with("/memfd:");
-    if (permissions.find('x') != std::string_view::npos && is_file) dump_.code.push_back(code);
   }
 
   InputFile& file_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/model/profile.h"
+#include "report/read/code_map.h"
 #include "report/read/input_file.h"
 
 namespace seep {
@@ -18,18 +19,11 @@ struct HeapDump {
     Amount live;  // scaled up, as is the next
     Amount allocated;
   };
-  struct Code {
-    uint64_t start = 0;
-    uint64_t end = 0;
-    uint64_t offset = 0;
-    std::string path;
-  };
-
   std::string allocator;  // "jemalloc" or "gperftools"
   bool has_allocated = false;
   std::vector<uint64_t> addresses;  // return addresses, leaf first
   std::vector<Sample> samples;
-  std::vector<Code> code;  // the executable mappings of files, by address
+  std::vector<MappedCode> code;  // by address
 };
 
 bool LooksLikeHeapDump(std::string_view first_line);

@@ -90,7 +90,7 @@ uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::strin
   auto known = threads_.find(thread);
   if (known == threads_.end()) known = threads_.emplace(thread, threads_.size()).first;
   const auto [entry, added] = series_.try_emplace(
-      Pair(node, known->second << 2 | static_cast<uint32_t>(resource)), series_.size());
+      Pair(node, known->second << 3 | static_cast<uint32_t>(resource)), series_.size());
   kStackLimit.Check(series_.size());
   kNameBytesLimit.Check(name_bytes_ += added ? thread.size() : 0);
   if (added) profile_.series.push_back({node, known->first, resource});

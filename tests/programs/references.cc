@@ -22,36 +22,35 @@ namespace {
 // glibc's next chunk begins within a block of this size.
 constexpr size_t kBytes = 20 * kKiB + 8;
 
-[[gnu::always_inline]] inline char* Block() {
-  return static_cast<char*>(Use(malloc(kBytes), kBytes));
-}
+// A function, even an inlined one, would be the site of them all.
+#define BLOCK() static_cast<char*>(Use(malloc(kBytes), kBytes))
 
 OWN_FRAME void Lose() {
-  Block();
-  free(Block());
+  BLOCK();
+  free(BLOCK());
 }
 
 OWN_FRAME void LoseWithPointerToItself() {
-  char* block = Block();
+  char* block = BLOCK();
   memcpy(block, static_cast<void*>(&block), sizeof block);
   asm volatile("" : : : "memory");
 }
 
-OWN_FRAME char* Child() { return Block(); }
+OWN_FRAME char* Child() { return BLOCK(); }
 
 OWN_FRAME void LoseParent() {
   char* child = Child();
-  memcpy(Block(), static_cast<void*>(&child), sizeof child);
+  memcpy(BLOCK(), static_cast<void*>(&child), sizeof child);
   asm volatile("" : : : "memory");
 }
 
-OWN_FRAME void KeepInVector() { shop::orders.push_back(Block()); }
-OWN_FRAME void KeepByInterior(int step) { shop::receipts[step] = Block() + 100; }
-OWN_FRAME void KeepOnStack(void*& slot) { slot = Block(); }
-OWN_FRAME void KeepInMapping(void*& slot) { slot = Block(); }
+OWN_FRAME void KeepInVector() { shop::orders.push_back(BLOCK()); }
+OWN_FRAME void KeepByInterior(int step) { shop::receipts[step] = BLOCK() + 100; }
+OWN_FRAME void KeepOnStack(void*& slot) { slot = BLOCK(); }
+OWN_FRAME void KeepInMapping(void*& slot) { slot = BLOCK(); }
 
 OWN_FRAME void KeepEveryFourth(int step) {
-  char* block = Block();
+  char* block = BLOCK();
   if (step % 4 == 0) shop::receipts[kSteps + step] = block;
 }
 

@@ -67,6 +67,15 @@ std::string_view FindBuildId(const LoadedObject& object) {
   return {};
 }
 
+Module::Code FindCode(const LoadedObject& object) {
+  for (const ElfW(Phdr) & segment : SegmentsOf(object)) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    return {PageOf(segment.p_vaddr), PageAtOrAfter(segment.p_vaddr + segment.p_memsz),
+            PageOf(segment.p_offset)};
+  }
+  return {};
+}
+
 const Path& AbsolutePath(std::string_view name) {
   static constinit std::array<char, 4096> buffer{};
   scratch_path.Clear();
@@ -107,6 +116,8 @@ const Path& AbsolutePath(std::string_view name) {
       .unwind_index_address = object.unwind_index - object.bias,
       .file_size = static_cast<uint64_t>(file.st_size),
       .file_modified_seconds = static_cast<uint64_t>(file.st_mtime),
+      .code = FindCode(object),
+      .first_bias = object.bias,
   });
   return added ? table.size() : 0;
 }

@@ -18,6 +18,13 @@ struct Module {
   uintptr_t unwind_index_address = 0;
   uint64_t file_size = 0;
   uint64_t file_modified_seconds = 0;
+  // Its first executable segment, in whole pages.
+  struct Code {
+    uintptr_t start = 0;
+    uintptr_t end = 0;
+    uint64_t offset = 0;  // in the file
+  } code;
+  uintptr_t first_bias = 0;  // it may have been loaded elsewhere since
 };
 
 // Where a module is at the moment. Valid while one of its functions is on the calling stack.

@@ -85,13 +85,13 @@ int ModuleSymbols::Download() {
   return file;
 }
 
-std::optional<uint64_t> ModuleSymbols::AddressOf(uint64_t file_offset) const {
+std::optional<uint64_t> ModuleSymbols::AddressOf(uint64_t file_offset, bool is_call) const {
   GElf_Addr bias = 0;
   Elf* elf = dwfl_module_getelf(module_, &bias);
   size_t size = 0;
   const auto* bytes = reinterpret_cast<const unsigned char*>(elf_rawfile(elf, &size));
   if (bytes == nullptr || file_offset >= size ||
-      (expected_.build_id.empty() && !EndsInCall({bytes, file_offset + 1}))) {
+      (is_call && expected_.build_id.empty() && !EndsInCall({bytes, file_offset + 1}))) {
     return std::nullopt;
   }
   GElf_Phdr segment;
@@ -118,8 +118,8 @@ ModuleSymbols::Status ModuleSymbols::Open(const std::string& path,
     // of a signal, or the bottom of a coroutine.
     is_newer_ = expected_.modified_seconds != 0 &&
                 std::cmp_greater(file.st_mtime, expected_.modified_seconds);
-    const auto misfits =
-        std::ranges::count_if(addresses, [this](uint64_t offset) { return !AddressOf(offset); });
+    const auto misfits = std::ranges::count_if(
+        addresses, [this](uint64_t offset) { return !AddressOf(offset, true); });
     return 10 * misfits <= std::ssize(addresses) + 5 ? Status::kFound : Status::kChanged;
   }
   const unsigned char* bits = nullptr;
@@ -173,10 +173,10 @@ std::vector<SourcePosition> ModuleSymbols::ResolveVariable(uint64_t address) con
   return {{Demangle({*symbol, std::strcspn(*symbol, ".")})}};
 }
 
-std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address) {
+std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address, bool is_call) {
   if (!debug_info_) return {};
   if (expected_.has_file_offsets) {
-    const std::optional<uint64_t> in_memory = AddressOf(address);
+    const std::optional<uint64_t> in_memory = AddressOf(address, is_call);
     if (!in_memory) return {};
     address = *in_memory;
   }

@@ -32,7 +32,7 @@ class ModuleSymbols {
   Status status() const { return status_; }
 
   // The innermost inlined function first. Empty for an address outside every symbol's extent.
-  std::vector<SourcePosition> Resolve(uint64_t address);
+  std::vector<SourcePosition> Resolve(uint64_t address, bool is_call = true);
 
   // The global around the address, as a function without a file. Empty if there is none.
   std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
@@ -40,7 +40,7 @@ class ModuleSymbols {
  private:
   Status Open(const std::string& path, std::span<const uint64_t> addresses);
   int Download();
-  std::optional<uint64_t> AddressOf(uint64_t file_offset) const;
+  std::optional<uint64_t> AddressOf(uint64_t file_offset, bool is_call) const;
   void IndexSymbols();
 
   ModuleFile expected_;

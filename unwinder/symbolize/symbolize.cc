@@ -21,7 +21,9 @@ std::shared_ptr<ModuleSymbols> Symbolizer::Open(const ModuleFile& module,
   if (const auto known = by_build_id_.find(key); known != by_build_id_.end()) return known->second;
   std::vector<uint64_t> addresses;
   addresses.reserve(locations.size());
-  for (const Location* location : locations) addresses.push_back(location->address);
+  for (const Location* location : locations) {
+    if (!location->is_no_call) addresses.push_back(location->address);
+  }
   auto symbols = std::make_shared<ModuleSymbols>(module, addresses, places_);
   if (symbols->status() == ModuleSymbols::Status::kFound && !module.build_id.empty()) {
     if (by_build_id_.size() == kMostKeptOpen) by_build_id_.clear();
@@ -44,9 +46,9 @@ void Symbolizer::Name(Profile& profile) {
     const ModuleFile& module = profile.modules[index];
     const std::shared_ptr<ModuleSymbols> symbols = Open(module, locations);
     for (Location* location : locations) {
-      std::vector<SourcePosition> positions = location->is_variable
-                                                  ? symbols->ResolveVariable(location->address)
-                                                  : symbols->Resolve(location->address);
+      std::vector<SourcePosition> positions =
+          location->is_variable ? symbols->ResolveVariable(location->address)
+                                : symbols->Resolve(location->address, !location->is_no_call);
       if (!positions.empty()) location->positions = std::move(positions);
     }
     if (symbols->is_newer()) {

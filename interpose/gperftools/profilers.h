@@ -1,0 +1,23 @@
+// Starts and stops the two profilers that stand in for gperftools'.
+//
+// They draw on the recording that is on. If there is none, one without a file lasts for as long as
+// they need it. For the host's threads, and not under a ReentryGuard.
+#pragma once
+
+#include <string_view>
+
+#include "interpose/cpu/cpu_sampling.h"
+
+namespace seep::gperftools {
+
+// As the library is loaded. Only one that is there from the start obeys the environment.
+void Begin(bool reads_environment);
+// After the program's own destructors.
+void EndAtExit();
+
+bool StartCpuProfile(std::string_view path, const cpu_sampling::Filter& filter);
+void StopCpuProfile();
+void StartHeapProfile(std::string_view prefix);
+void StopHeapProfile();
+
+}  // namespace seep::gperftools

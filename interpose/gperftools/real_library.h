@@ -1,0 +1,16 @@
+// Whether the process has gperftools itself, which seep then leaves to do its job. These call the
+// loader.
+#pragma once
+
+#include <string_view>
+
+namespace seep::gperftools {
+
+// Null if no other module exports it.
+void* FindReal(std::string_view function);
+
+// These also notice a library that is linked into the program, and exports nothing.
+bool HasRealCpuProfiler();
+bool HasRealHeapProfiler();
+
+}  // namespace seep::gperftools
