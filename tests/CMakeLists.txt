@@ -52,7 +52,8 @@ seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES see
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
-          scenario/leaks_test.cc scenario/snapshots_test.cc
+          scenario/cpu_test.cc scenario/gperftools_test.cc scenario/leaks_test.cc
+          scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
@@ -64,8 +65,8 @@ seep_tests(hazard
           hazard/odd_places_test.cc hazard/out_of_sight_test.cc
   LIBRARIES seep_read)
 seep_tests(jvm
-  SOURCES jvm/attach_test.cc jvm/leaks_test.cc jvm/regions_test.cc jvm/stacks_test.cc
-          hazard/jvm_stress_test.cc hazard/jvm_test.cc
+  SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
+          jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc
   LIBRARIES seep_read)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc

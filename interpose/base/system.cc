@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <ctime>
@@ -39,6 +40,13 @@ uint64_t ProcessCpuNanos() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }
 uint64_t ThreadCpuNanos() { return ReadClock(CLOCK_THREAD_CPUTIME_ID); }
 
 int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
+
+uint64_t CountThreads() {
+  constexpr nlink_t kLinksOfAnyFolder = 2;
+  struct stat tasks {};
+  const bool exists = Syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0;
+  return exists ? tasks.st_nlink - kLinksOfAnyFolder : 0;
+}
 
 bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos) {
   const timespec timeout{static_cast<time_t>(timeout_nanos / kSecond),

@@ -19,6 +19,7 @@ uint64_t UnixNanos();
 uint64_t ProcessCpuNanos();
 uint64_t ThreadCpuNanos();
 int ProcessId();
+uint64_t CountThreads();  // 0 without /proc
 
 // Sleeps while `word` holds `expected`. May return early. Returns false on timeout.
 bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos);

@@ -1,8 +1,6 @@
 #include "interpose/cpu/cpu_sampling.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <optional>
@@ -64,10 +62,8 @@ void ThreadEnded(void*) {
 }
 
 bool CountsAgree() {
-  constexpr nlink_t kLinksOfAnyFolder = 2;
-  struct stat tasks {};
-  return Syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0 ||
-         tasks.st_nlink == timers.size() + kLinksOfAnyFolder;
+  const uint64_t threads = CountThreads();
+  return threads == 0 || threads == timers.size();
 }
 
 void Sweep() {

@@ -102,7 +102,7 @@ bool Scan::Pass(ProcFiles& files, Census& census) {
   return true;
 }
 
-Scan::Result Scan::Run(ProcFiles& files, Census& census, bool (*may_go_on)()) {
+Scan::Result Scan::Run(ProcFiles& files, Census& census, bool is_still, bool (*may_go_on)()) {
   may_go_on_ = may_go_on;
   memory_ = files.Descriptor(ProcFiles::kMem);
   if (!graph_.Collect(allocator_statistics::IsGlibc())) return Result::kNoRoom;
@@ -111,7 +111,7 @@ Scan::Result Scan::Run(ProcFiles& files, Census& census, bool (*may_go_on)()) {
   for (int pass = 0; pass < 2; ++pass) {
     if (!Pass(files, census)) return Result::kAbandoned;
     if (areas_.failed() || pages_.failed() || scanned_bytes_ == 0) return Result::kUnreadable;
-    if (!graph_.Settle()) break;
+    if (!graph_.Settle() || is_still) break;
   }
   return Result::kDone;
 }

@@ -13,8 +13,8 @@ class Scan {
  public:
   enum class Result { kDone, kAbandoned, kUnreadable, kNoRoom };
 
-  // `may_go_on` is called every millisecond or so.
-  Result Run(ProcFiles& files, Census& census, bool (*may_go_on)());
+  // `may_go_on` is called every millisecond or so. If the host `is_still`, one pass is enough.
+  Result Run(ProcFiles& files, Census& census, bool is_still, bool (*may_go_on)());
 
   std::span<BlockGraph::Node> blocks() { return graph_.nodes(); }
   uint64_t scanned_bytes() const { return scanned_bytes_; }

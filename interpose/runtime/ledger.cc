@@ -133,13 +133,14 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)()) {
   return progress.is_whole;
 }
 
-void ScanReferences(bool (*may_go_on)(), ChunkBuffer& out) {
+void ScanReferences(bool is_still, bool (*may_go_on)(), ChunkBuffer& out) {
   if (progress.census == nullptr) return;
   const uint64_t start = identity.Age();
   void* memory = arena::Map(sizeof(Scan), arena::Need::kEssential);
   Scan* scan = memory == nullptr ? nullptr : std::construct_at(static_cast<Scan*>(memory));
-  const Scan::Result result =
-      scan == nullptr ? Scan::Result::kNoRoom : scan->Run(files, *progress.census, may_go_on);
+  const Scan::Result result = scan == nullptr
+                                  ? Scan::Result::kNoRoom
+                                  : scan->Run(files, *progress.census, is_still, may_go_on);
   if (result == Scan::Result::kDone) {
     EncodeScan(*scan, start / kMicrosecond, (identity.Age() - start) / kMicrosecond, out);
   } else if (result != Scan::Result::kAbandoned) {

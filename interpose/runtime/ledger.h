@@ -26,6 +26,6 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)());
 void EncodeLastCensus(bool stands_alone, ChunkBuffer& out);
 
 // Scans for references, and encodes the result. If it cannot, a warning says why.
-void ScanReferences(bool (*may_go_on)(), ChunkBuffer& out);
+void ScanReferences(bool is_still, bool (*may_go_on)(), ChunkBuffer& out);
 
 }  // namespace seep::ledger

@@ -1,8 +1,5 @@
 #include "interpose/runtime/rounds.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <climits>
 
 #include "interpose/base/hash.h"
@@ -55,12 +52,8 @@ class LoadMeter {
   uint64_t cpu_ = ProcessCpuNanos();
 };
 
-bool IsLastThread() {
-  constexpr nlink_t kLinksWithDeadMainAndThisThread = 4;
-  struct stat tasks {};
-  return Syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0 ||
-         tasks.st_nlink <= kLinksWithDeadMainAndThisThread;
-}
+// The main thread counts even after it has ended.
+constexpr uint64_t kMainAndThisThread = 2;
 
 void Ring() { Post(kTick); }
 
@@ -82,7 +75,10 @@ bool CountScanStep() {
 
 void End(format::EndReason reason) {
   timeline::End(reason, true);
-  if (identity.scans_at_end) timeline::Scan(CountScanStep);
+  if (!identity.scans_at_end) return;
+  // The thread that exits waits for this one.
+  const bool is_still = reason == format::EndReason::kExit && CountThreads() == kMainAndThisThread;
+  timeline::Scan(is_still, CountScanStep);
 }
 
 class Rounds {
@@ -97,7 +93,8 @@ class Rounds {
         desk.errand.load()();
         continue;
       }
-      if ((pending & kFinish) != 0 || (desk.main_thread_ended && IsLastThread())) {
+      if ((pending & kFinish) != 0 ||
+          (desk.main_thread_ended && CountThreads() <= kMainAndThisThread)) {
         End(format::EndReason::kExit);
         return kFinish;
       }
@@ -162,7 +159,7 @@ class Rounds {
     if (const int64_t request = control_.NewRequest(recording)) {
       const bool wants_scan = request >= format::kFirstScanByte && request <= format::kLastScanByte;
       return Tick() && timeline::Census(ledger::Occasion::kRequested, TickMeanwhile) &&
-             (!wants_scan || timeline::Scan(TickMeanwhile)) && timeline::Answer(request);
+             (!wants_scan || timeline::Scan(false, TickMeanwhile)) && timeline::Answer(request);
     }
 
     const uint64_t resident = ledger::ReadResident().bytes;

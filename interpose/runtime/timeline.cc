@@ -229,10 +229,10 @@ bool Census(ledger::Occasion occasion, bool (*may_go_on)()) {
   return Flush();
 }
 
-bool Scan(bool (*may_go_on)()) {
+bool Scan(bool is_still, bool (*may_go_on)()) {
   if (!file.created() || IsCongested()) return true;
   ChunkBuffer scan;  // of its own, since ticks are written meanwhile
-  ledger::ScanReferences(may_go_on, scan);
+  ledger::ScanReferences(is_still, may_go_on, scan);
   ChunkBuffer& out = progress.unwritten;
   const size_t start = out.bytes().size();
   out.BeginChunk();

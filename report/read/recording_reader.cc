@@ -84,7 +84,8 @@ class Decoder {
 
   void Finish() {
     changes_.MoveInto(profile_.series);
-    profile_.events = {wanted_.bits & seen_.bits};
+    // A call of ProfilerStart adds CPU time to any recording.
+    profile_.events = {(wanted_.bits | EventSet::Of(Event::kCpu).bits) & seen_.bits};
     if (!profile_.ticks.empty()) WarnOfMissingEvents();
   }
 

@@ -72,8 +72,12 @@ double LostShare(const Site& site) {
 std::vector<Detail> ReferenceDetails(const Site& site) {
   if (site.references.empty()) return {};
   const double lost = LostShare(site);
-  std::vector<Detail> details{{"lost", lost == 0 ? "0%: all of it is still referenced"
-                                                 : FormatShare(lost) + ": nothing points to it"}};
+  const bool hangs_on_lost =
+      std::ranges::count(site.references, Referrer::kLostBlock, &Reference::referrer) > 0;
+  std::vector<Detail> details{{"lost", lost > 0 ? FormatShare(lost) + ": nothing points to it"
+                                       : hangs_on_lost
+                                           ? "0% directly, but some of what points to it is lost"
+                                           : "0%: all of it is still referenced"}};
   if (lost < 1) details.push_back({"held by", HoldersText(site)});
   return details;
 }

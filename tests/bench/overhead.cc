@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <regex>
 
@@ -40,23 +41,25 @@ struct Workload {
   Words for_heaptrack;  // empty if that is not run
 };
 
-void MeasureRatios() {
+std::vector<Workload> Workloads() {
   const std::string sources = kSource + "/tests/bench/workloads/";
   const Words python = {"env", "PYTHONMALLOC=malloc", "/usr/bin/python3",
                         sources + "json_roundtrip.py"};
   const Words sqlite = {"sqlite3", ":memory:", ".read '" + sources + "orders.sql'"};
-  const std::vector<Workload> workloads = {
-      {"churn 1 30", {Program("churn"), "1", "30"}, {Program("churn"), "1", "3"}},
-      {"OffHeapChurn 300000",
-       {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "300000"},
-       {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "30000"}},
-      {"json_roundtrip.py", python, Words(python.begin() + 2, python.end())},
-      {"orders.sql", sqlite, sqlite},
-      {"2 million live blocks", {Program("churn"), "1", "6", "2097152"}}};
+  return {{"churn 1 30", {Program("churn"), "1", "30"}, {Program("churn"), "1", "3"}},
+          {"OffHeapChurn 300000",
+           {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "300000"},
+           {kJdk + "/bin/java", "-cp", kClasses, "OffHeapChurn", "30000"}},
+          {"json_roundtrip.py", python, Words(python.begin() + 2, python.end())},
+          {"orders.sql", sqlite, sqlite},
+          {"2 million live blocks", {Program("churn"), "1", "6", "2097152"}}};
+}
+
+void MeasureRatios() {
   fmt::print("{:22}", "CPU time ratio");
   for (const Profiler& profiler : kProfilers) fmt::print("{:>15}", profiler.name);
   fmt::print("{:>15}\n", "heaptrack");
-  for (const auto& [name, command, for_heaptrack] : workloads) {
+  for (const auto& [name, command, for_heaptrack] : Workloads()) {
     fmt::print("{:22}", name);
     for (const Profiler& profiler : kProfilers) {
       fmt::print("{:15.3f}",
@@ -69,6 +72,40 @@ void MeasureRatios() {
                                  .ratio);
     fmt::print("\n");
     std::fflush(stdout);
+  }
+}
+
+void MeasureCpuEvent() {
+  const Words sampled = With(kLibrary, {"SEEP_EVENT=cpu"});
+  const Words real = With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"});
+  std::vector<Workload> workloads = Workloads();
+  workloads.pop_back();
+  for (const auto& [name, command, unused] : workloads) {
+    fmt::print("{:22} -e cpu {:.3f}, gperftools {:.3f}\n", name,
+               CompareCpu(kPlain + command, sampled + command, kPairs).ratio,
+               CompareCpu(kPlain + command, real + command, kPairs).ratio);
+  }
+}
+
+void MeasureScan() {
+  for (const Words& heap : {Words{"plain", "1000", "2000"},
+                            {"dense", "1000", "64"},
+                            {"dense", "1000", "4096"},
+                            {"dense", "1000", "1048576"}}) {
+    for (const bool has_thread : {false, true}) {
+      std::vector<double> rates;
+      for (int round = 0; round < 3; ++round) {
+        const Scratch scratch;
+        const std::string file = scratch / "run.seep";
+        Run(Words{kSeep, "run", "--references", "-o", file, Program("references")} + heap +
+            (has_thread ? Words{"threaded"} : Words{}));
+        const auto scan =
+            nlohmann::json::parse(Run({kSeep, "report", file, "-f", "json"}).out)["scan"];
+        rates.push_back(scan["bytes"].get<double>() / scan["duration_seconds"].get<double>() / 1e9);
+      }
+      fmt::print("{} blocks of {} B, {}: {:.2f} GB a second\n", heap[0], heap[2],
+                 has_thread ? "two passes" : "one pass", Median(rates));
+    }
   }
 }
 
@@ -164,7 +201,9 @@ int main(int argc, char** argv) {
                                       {"pairs", &MeasurePairs},
                                       {"threads", &MeasureThreads},
                                       {"start", &MeasureStartUp},
-                                      {"redis", &MeasureRedis}}) {
+                                      {"redis", &MeasureRedis},
+                                      {"cpu", &MeasureCpuEvent},
+                                      {"scan", &MeasureScan}}) {
     if (wanted.empty() || std::ranges::count(wanted, name) > 0) measure();
     std::fflush(stdout);
   }

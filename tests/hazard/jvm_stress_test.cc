@@ -14,14 +14,19 @@ class JavaStress : public OnJdk {
     return variable != nullptr ? std::stoll(variable) : 1000000;
   }
 
-  Json Stress(const std::string& agent, const std::string& collector, int64_t stacks) const {
-    Process run(Words{kSeep, "run", "-o", recording(), "--interval", "0", "--"} +
+  void RunStress(const Words& options, const std::string& agent, const std::string& collector,
+                 const std::string& length, int64_t seconds) const {
+    Process run(Words{kSeep, "run", "-o", recording()} + options + Words{"--"} +
                     Java({agent, "-XX:+UnlockExperimentalVMOptions", collector,
                           "-XX:ReservedCodeCacheSize=8m"},
-                         {"Stress", std::to_string(stacks), Natives()}),
+                         {"Stress", length, Natives()}),
                 {scratch_.path(), environment_});
-    const Result result = run.Wait(std::chrono::seconds(120 + stacks / 20000));
+    const Result result = run.Wait(std::chrono::seconds(120 + seconds));
     EXPECT_EQ(result.status, 0) << result.out << result.err;
+  }
+
+  Json Stress(const std::string& agent, const std::string& collector, int64_t stacks) const {
+    RunStress({"--interval", "0"}, agent, collector, std::to_string(stacks), stacks / 20000);
     Json report = Report({"--view", "allocated"});
     EXPECT_GE(report["view"]["blocks"], stacks);
     return report;
@@ -57,6 +62,23 @@ TEST_P(JavaStress, NorDoesTheFallback) {
   EXPECT_GT(
       Stress(RedefiningAgent(), "-XX:+UseG1GC", Stacks() / 5)["stacks"]["complete_java_share"],
       0.5);
+}
+
+// SEEP_STRESS_SECONDS=600 is the long form, which takes each collector in turn.
+TEST_P(JavaStress, NorDoThousandCpuSamplesASecond) {
+  const char* variable = std::getenv("SEEP_STRESS_SECONDS");
+  const Words collectors = variable != nullptr ? Collectors() : Words{"-XX:+UseG1GC"};
+  const int64_t seconds =
+      variable != nullptr ? std::stoll(variable) / std::ssize(collectors) + 1 : 2;
+  const std::string agent = RedefiningAgent();
+  for (const std::string& collector : collectors) {
+    SCOPED_TRACE(collector);
+    RunStress({"-e", "memory,cpu,alloc,lock", "--frequency", "1000"}, agent, collector,
+              std::to_string(seconds) + "s", seconds);
+    const Json cpu = Report()["cpu"];
+    EXPECT_GT(cpu["samples"], 100 * seconds);
+    std::cout << collector << ": " << cpu["samples"] << " samples, " << cpu["stacks"] << '\n';
+  }
 }
 
 ON_JDKS_FROM(8, JavaStress);

@@ -1,6 +1,8 @@
 // The real jemalloc, gperftools, pprof and Graphviz.
+#include <filesystem>
 #include <regex>
 
+#include "tests/support/events.h"
 #include "tests/support/reporting.h"
 
 namespace seep::test {
@@ -74,6 +76,56 @@ TEST_F(Profilers, GperftoolsDumpsAgreeWithGooglePprofAndGetAVerdict) {
   ExpectLeak(report, SiteAt("LeakHeaders", "tests/programs/leaks.cc"));
   EXPECT_EQ(report["suspects"].at(0)["bytes"], kLeakBytes);
   ExpectSameTotals("google-pprof", Save("last", ReadFile(scratch_ / dumps.back())));
+}
+
+TEST_F(Profilers, CpuProfilesOfGperftoolsAndOfSeepAgreeWithGooglePprof) {
+  SKIP_UNLESS(IsInstalled("google-pprof"), "gperftools");
+  for (const char* program : {"gperftools_user_real", "gperftools_user"}) {
+    Output({Program(program), "cpu"});
+    const std::string table = Output({"google-pprof", "--text", Program(program), "first.prof"});
+    const Json report = JsonOf({"first.prof"});
+    EXPECT_EQ(report["cpu"]["samples"], NumberIn(table, "Total: ([0-9]+) samples"));
+    EXPECT_EQ(RowOf(report["cpu"]["functions"], "function", "Spin")["self_nanoseconds"],
+              1e7 * NumberIn(table, "\n *([0-9]+) .*% Spin"));
+    EXPECT_NEAR(100 * SecondsIn(report, "BurnLong"),
+                NumberIn(table, " ([0-9]+) +[0-9.]+% BurnLong"), 0.01);
+  }
+}
+
+TEST_F(Profilers, BothPprofsReadWhatSeepWritesInPlaceOfGperftools) {
+  SKIP_UNLESS(IsInstalled("google-pprof") && IsInstalled("go"), "gperftools and Go");
+  const std::string user = Program("gperftools_user");
+  Output({"env", "HEAPPROFILE=heap", "CPUPROFILE=cpu", user, "family"});
+  EXPECT_EQ(NumberIn(Output({"google-pprof", "--text", "--show_bytes", user, "heap.0001.heap"}),
+                     " ([0-9]+) +[0-9.]+% Keep"),
+            35 << 20);
+  EXPECT_EQ(NumberIn(Pprof({"-top", "-unit=B", "heap.0001.heap"}), "of ([0-9]+)B total"), 35 << 20);
+  EXPECT_EQ(1e6 * NumberIn(Pprof({"-top", "-unit=ms", "cpu"}), "of ([0-9]+)ms total"),
+            JsonOf({"cpu"})["cpu"]["nanoseconds"]);
+}
+
+TEST_F(Profilers, AProgramWithTheRealGperftoolsIsLeftAlone) {
+  SKIP_UNLESS(IsInstalled("google-pprof"), "gperftools");
+  // Only the real library's files have the whole of /proc/self/maps.
+  const auto expect_real = [this](const std::string& file) {
+    EXPECT_THAT(ReadFile(scratch_ / file), HasSubstr("[stack]")) << file;
+    std::filesystem::remove(scratch_ / file);
+  };
+  const Words variables = {"env", "HEAPPROFILE=heap", "CPUPROFILE=cpu"};
+  for (const char* program : {"gperftools_user_real", "gperftools_user_static"}) {
+    SCOPED_TRACE(program);
+    Record({Program(program), "heap"});
+    expect_real("my heap.0001.heap");
+    expect_real("my heap.0002.heap");
+    Record(variables + Words{Program(program), "family"});
+    expect_real("cpu");
+    expect_real("heap.0001.heap");
+    EXPECT_EQ(scratch_.Files(), FilesEndingIn(".seep"));
+    EXPECT_FALSE(Report().contains("cpu"));
+  }
+  Record(variables + Words{"bash", "-c", Program("gperftools_user_real") + " family; true"});
+  expect_real("cpu");
+  expect_real("heap.0001.heap");
 }
 
 TEST_F(Profilers, ADumpGetsNoNamesFromARebuiltProgram) {

@@ -1,5 +1,6 @@
 // One command names the Java line that leaks.
 #include "tests/jvm/jdks.h"
+#include "tests/support/events.h"
 
 namespace seep::test {
 namespace {
@@ -31,9 +32,11 @@ TEST_P(JavaLeaks, UnsafeInAnInlinedMethod) {
 }
 
 TEST_P(JavaLeaks, KeptBuffersBesideDroppedOnes) {
-  const Json report = Leak({"buffers"});
+  Record(Java({}, {"Leaks", "buffers"}), {"--references"});
+  const Json report = Report();
   ExpectLeak(report, Line("leakBuffer"));
   EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("direct buffer"));
+  EXPECT_GT(ShareHeldBy(report["suspects"].at(0), "java_heap"), 0.95);
   EXPECT_THAT(Suspect(report, "notes"), HasSubstr("kept growing through"));
 }
 

@@ -62,7 +62,8 @@ void Cpu(char**) {
   BurnLong(0.6);
   thread.join();
   ProfilerFlush();
-  std::filesystem::copy_file("first.prof", "flushed.prof");
+  std::filesystem::copy_file("first.prof", "flushed.prof",
+                             std::filesystem::copy_options::overwrite_existing);
   ProfilerState state{};
   ProfilerGetCurrentState(&state);
   REQUIRE(state.enabled == 1 && state.samples_gathered > 0 &&

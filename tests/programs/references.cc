@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -91,16 +92,21 @@ void Service(char**) {
   }
 }
 
-// The scan's worst case: every word of so many MiB points somewhere into the heap.
-void Dense(char** arguments) {
+// Fills so many MiB with blocks of some size. If they are dense, every word points into the heap,
+// which is the scan's worst case. A third argument adds a thread, so that the scan cannot count on
+// stillness.
+template <bool kIsDense>
+void Fill(char** arguments) {
   const size_t words = strtoul(arguments[1], nullptr, 10) / sizeof(void*);
   std::vector<void**> blocks(strtoul(arguments[0], nullptr, 10) * kMiB / sizeof(void*) / words);
   for (void**& block : blocks) block = new void*[words];
   std::minstd_rand random;
   for (void** block : blocks) {
     for (size_t word = 0; word < words; ++word)
-      block[word] = static_cast<void*>(blocks[random() % blocks.size()]);
+      block[word] = kIsDense ? static_cast<void*>(blocks[random() % blocks.size()])
+                             : reinterpret_cast<void*>(random());
   }
+  if (arguments[2] != nullptr) std::thread(pause).detach();
   for (int count = 0; count < 100; ++count) Lose();
   std::exit(0);
 }
@@ -108,5 +114,8 @@ void Dense(char** arguments) {
 }  // namespace
 
 int main(int, char** argv) {
-  return RunMode(argv, {{"every_kind", EveryKind}, {"service", Service}, {"dense", Dense}});
+  return RunMode(argv, {{"every_kind", EveryKind},
+                        {"service", Service},
+                        {"plain", Fill<false>},
+                        {"dense", Fill<true>}});
 }

@@ -12,6 +12,8 @@ namespace {
 
 using testing::ThrowsMessage;
 
+// Made by: seep run -e memory,cpu,alloc,lock --references -o v3.seep -- java Events leak
+const std::string kEventsFixture = kSource + "/tests/fixtures/v3.seep";
 // Made by: seep run -o v2.seep -- mappings middles
 const std::string kLedgerFixture = kSource + "/tests/fixtures/v2.seep";
 // Made by: seep run --interval 0 -o v1.seep -- leaks malloc
@@ -50,6 +52,17 @@ TEST_F(Recordings, VersionTwoOpensWhole) {
   EXPECT_EQ(report["suspects"][0]["kind"], "mapping");
   EXPECT_EQ(report["suspects"][0]["resident_bytes"], kLeakBytes);
   EXPECT_EQ(report["memory"]["parts"]["anonymous_mappings"], kLeakBytes);
+}
+
+TEST_F(Recordings, VersionThreeOpensWhole) {
+  const Json report = ReportOn(kEventsFixture);
+  EXPECT_THAT(report["events"], ElementsAre("memory", "cpu", "alloc", "lock"));
+  EXPECT_EQ(report["suspects"].at(0)["site"], "Events.keepOrder (Events.java:78)");
+  EXPECT_EQ(report["suspects"][0]["bytes"], 50503202);
+  EXPECT_EQ(report["cpu"]["samples"], 49);
+  EXPECT_EQ(report["scan"]["bytes"], 166899712);
+  EXPECT_EQ(report["steady"].at(2)["references"].at(0)["held_by"], "java_heap");
+  ExpectBalanced(report);
 }
 
 TEST_F(Recordings, EveryPrefixIsARecording) {

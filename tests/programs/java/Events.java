@@ -75,7 +75,7 @@ public class Events {
 
   static void keepOrder() {
     for (int i = 0; i < 80; i++) {
-      orders.add(new Order(new byte[1008])); // line of Events.keepOrder
+      orders.add(new Order(new byte[1008])); // line of keepOrder
     }
   }
 

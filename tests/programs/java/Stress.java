@@ -89,7 +89,10 @@ public class Stress {
     threads.add(repeat(round -> descend(round % 3)));
     threads.add(repeat(Stress::churnClasses));
     threads.add(repeat(Stress::churnThreads));
-    while (allocations.sum() < Long.parseLong(args[0])) {
+    // A number of allocations or, as in "60s", of seconds.
+    long length = Long.parseLong(args[0].replace("s", ""));
+    long start = System.nanoTime();
+    while ((args[0].endsWith("s") ? (System.nanoTime() - start) / 1e9 : allocations.sum()) < length) {
       Thread.sleep(20);
     }
     done = true;

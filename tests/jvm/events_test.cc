@@ -1,0 +1,75 @@
+// CPU time, the Java heap, monitors and references, on each JDK.
+#include "tests/support/events.h"
+
+#include "tests/jvm/jdks.h"
+#include "tests/support/attaching.h"
+
+namespace seep::test {
+namespace {
+
+using JavaEvents = WithService<OnJdk>;
+
+TEST_P(JavaEvents, CpuStacksAreMixedAndFreeOfSafepointBias) {
+  Record(Java({}, {"Events", "thirds", "0.7"}), {"-e", "cpu", "--frequency", "250"});
+  const Json report = Report();
+  double all = 0;
+  std::vector<double> threads;
+  for (const char* name : {"hashing", "compressing", "formatting"}) {
+    all += threads.emplace_back(
+        RowOf(report["cpu"]["threads"], "name", name).value("nanoseconds", 0.0));
+  }
+  for (const double nanos : threads) EXPECT_NEAR(nanos / all, 1.0 / 3, 0.03);
+  EXPECT_GT(SecondsIn(report, "Events.mix"), 0.7 * SecondsIn(report, "Events.hashAll"));
+  EXPECT_GT(SecondsIn(report, "Events.hashAll"), 0.5);
+  EXPECT_THAT(Execute({kSeep, "report", recording(), "-f", "collapsed"}).out,
+              testing::ContainsRegex("Events.compress;[^\n]*;Java_java_util_zip_Deflater_deflate"));
+  EXPECT_GE(report["cpu"]["stacks"]["complete_share"], 0.95);
+}
+
+TEST_P(JavaEvents, GrowthInTheJavaHeapGetsAVerdict) {
+  const Result run = Record(Java({}, {"Events", "leak"}), {"-e", "alloc"});
+  if (GetParam().release == 8) {
+    EXPECT_THAT(run.err, HasSubstr("came with JDK 11"));
+    EXPECT_THAT(Report()["suspects"], IsEmpty());
+    return;
+  }
+  const Json report = Report();
+  ASSERT_EQ(report["suspects"].size(), 1) << run.err;
+  const Json& suspect = report["suspects"][0];
+  EXPECT_EQ(suspect["site"], SiteAt("Events.keepOrder", "tests/programs/java/Events.java"));
+  EXPECT_EQ(suspect["classes"][0]["name"], "byte[]");
+  EXPECT_NEAR(suspect["bytes"].get<double>(), kLeakBytes, 3 * suspect["bytes_error"].get<double>());
+  const Json garbage = RowOf(report["alloc"]["sites"], "site", "Events.makeGarbage");
+  EXPECT_NEAR(garbage.at("bytes").get<double>(), 10 * kLeakBytes, 1.5 * kLeakBytes);
+}
+
+TEST_P(JavaEvents, WaitsForMonitorsAreTimedByStackAndClass) {
+  const double truth = std::stod(Record(Java({}, {"Events", "contend"}), {"-e", "lock"}).out);
+  const Json site = RowOf(Report()["lock"]["sites"], "site", "Events.withdraw");
+  EXPECT_EQ(site.at("waits"), 25);
+  EXPECT_LE(site.at("nanoseconds"), truth);
+  EXPECT_GE(site.at("nanoseconds"), 25 * 19e6);
+  EXPECT_EQ(site.at("classes")[0]["name"], "Events$Account");
+}
+
+TEST_P(JavaEvents, AttachingOffersThemToo) {
+  StartService(Java({}, {"Events", "service"}));
+  const bool has_alloc = GetParam().release > 8;
+  EXPECT_THAT(Execute({kSeep, "list", Pid()}).out,
+              HasSubstr(has_alloc ? "  alloc " : "Not alloc: JDK 8"));
+  const Result result = Execute({kSeep, "attach", Pid(), "-d", "1", "-o", recording(), "-e",
+                                 has_alloc ? "cpu,lock,alloc" : "cpu,lock"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Json report = Report();
+  EXPECT_GT(SecondsIn(report, "Events.hashAll"), 0);
+  EXPECT_GT(RowOf(report["lock"]["sites"], "site", "Events.withdraw").at("waits"), 0);
+  if (has_alloc) {
+    EXPECT_GT(RowOf(report["alloc"]["sites"], "site", "Events.makeGarbage").at("bytes"), 0);
+  }
+  ExpectUnharmed(128 + SIGTERM);
+}
+
+ON_JDKS_FROM(8, JavaEvents);
+
+}  // namespace
+}  // namespace seep::test

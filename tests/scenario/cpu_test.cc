@@ -1,0 +1,87 @@
+// -e cpu on native programs, and how events are chosen.
+#include <csignal>
+
+#include "tests/support/attaching.h"
+#include "tests/support/events.h"
+#include "tests/support/reporting.h"
+
+namespace seep::test {
+namespace {
+
+using CpuTime = WithService<Reporting>;
+
+TEST_F(CpuTime, ThreeEqualThreadsGetAThirdEach) {
+  Record({Program("busy"), "thirds", "0.7"}, {"-e", "cpu"});
+  const Json report = Report();
+  const double all = report["cpu"]["nanoseconds"].get<double>() / 1e9;
+  EXPECT_NEAR(all, 2.1, 0.15);
+  EXPECT_NEAR(report["cpu"]["samples"].get<double>(), 100 * all, 0.5);
+  for (const char* function : {"BurnFirst", "BurnSecond", "BurnThird"}) {
+    EXPECT_NEAR(SecondsIn(report, function) / all, 1.0 / 3, 0.03) << function;
+  }
+  EXPECT_GE(report["cpu"]["stacks"]["complete_share"], 0.97);
+  EXPECT_THAT(report["events"], ElementsAre("cpu"));
+  EXPECT_THAT(Seep({"report", recording(), "-f", "collapsed"}), HasSubstr(";BurnFirst;Burn;Spin "));
+  EXPECT_THAT(Refusal({"report", recording(), "-e", "memory"}),
+              HasSubstr("holds cpu, but not memory"));
+}
+
+TEST_F(CpuTime, IsChosenByTheEnvironmentToo) {
+  Output({"env", "LD_PRELOAD=" + kLibrary, "SEEP_EVENT=CPU", "SEEP_FREQUENCY=1000",
+          "SEEP_OUTPUT=" + recording(), Program("busy"), "thirds", "0.1"});
+  EXPECT_NEAR(Report()["cpu"]["samples"].get<double>(), 300, 45);
+}
+
+TEST_F(CpuTime, CombinesWithMemory) {
+  Record({Program("busy"), "leak"}, {"-e", "memory,cpu", "--frequency", "1000"});
+  const Json report = Report();
+  ExpectLeak(report, "LeakWhileBusy");
+  EXPECT_GT(SecondsIn(report, "BurnFirst"), 0.2);
+  EXPECT_THAT(Seep({"report", recording(), "-f", "collapsed"}), Not(HasSubstr("BurnFirst")));
+  EXPECT_THAT(Seep({"report", recording(), "-f", "collapsed", "-e", "cpu"}),
+              HasSubstr("BurnFirst"));
+}
+
+TEST_F(CpuTime, IsOffUnlessAskedFor) {
+  const Result result = Record({"sh", "-c", "cat /proc/$$/timers"});
+  EXPECT_EQ(result.out, "");
+  EXPECT_FALSE(Report().contains("cpu"));
+}
+
+TEST_F(CpuTime, AttachingCoversOlderAndLaterThreadsAndLeavesNoTimer) {
+  StartService({Program("busy"), "attachable"});
+  Process attach({kSeep, "attach", Pid(), "-e", "cpu", "-o", recording()});
+  WaitUntil([&] { return attach.ErrorsSoFar().find("recording into") != std::string::npos; });
+  kill(service_->pid(), SIGUSR1);
+  WaitUntil([this] { return service_->OutputSoFar().ends_with("burnt\n"); });
+  kill(attach.pid(), SIGINT);
+  EXPECT_EQ(attach.Wait().status, 0);
+  EXPECT_GT(SecondsIn(Report(), "BurnFirst"), 0.1);
+  EXPECT_NEAR(SecondsIn(Report(), "BurnSecond"), 0.5, 0.1);
+  EXPECT_EQ(Proc("timers"), "");
+  ExpectUnharmed();
+}
+
+TEST_F(CpuTime, SamplesInMallocTheLoaderAndExceptionsDoNoHarm) {
+  Record({Program("busy"), "in_libraries", Program("libplugin_a.so")},
+         {"-e", "cpu,memory", "--frequency", "4000"});
+  EXPECT_GT(SecondsIn(Report(), "ThrowFromDepth"), 0.1);
+}
+
+TEST_F(CpuTime, LeavesTheProgramItsSignalsAndSleeps) {
+  Record({Program("busy"), "own_signals"}, {"-e", "cpu", "--frequency", "1000"});
+  EXPECT_NEAR(SecondsIn(Report(), "BurnThird"), 0.1, 0.05);
+}
+
+TEST_F(CpuTime, AnUnknownOrUnavailableEventNamesTheChoices) {
+  EXPECT_THAT(Refusal({"run", "-e", "wall", "--", "true"}, 2),
+              HasSubstr("memory, cpu, alloc or lock"));
+  StartService({Program("busy"), "attachable"});
+  EXPECT_THAT(Seep({"list", Pid()}),
+              testing::ContainsRegex("memory .*\n *cpu .*\nNot alloc: it runs no JVM"));
+  EXPECT_THAT(Refusal({"attach", Pid(), "-e", "lock"}), HasSubstr("It offers memory and cpu"));
+  EXPECT_FALSE(HasSeepThread());
+}
+
+}  // namespace
+}  // namespace seep::test
