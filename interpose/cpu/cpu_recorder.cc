@@ -1,12 +1,12 @@
 #include "interpose/cpu/cpu_recorder.h"
 
+#include "interpose/base/arena.h"
 #include "interpose/base/reentry_guard.h"
 #include "interpose/base/slot_pool.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/thread_names.h"
 #include "interpose/cpu/waiting_samples.h"
 #include "unwinder/capture/native_walk.h"
-#include "interpose/base/arena.h"
 
 extern "C" void seep_call_on_stack(void* argument, void (*function)(void*), void* top);
 

@@ -58,8 +58,7 @@ SEEP_STAND_IN(void, HeapProfilerStart, (const char* prefix), (prefix)) {
 }
 
 SEEP_STAND_IN(void, HeapProfilerDump, (const char* reason), (reason)) {
-  const ReentryGuard guard;
-  heap_profile::Dump(reason != nullptr ? reason : "");
+  DumpHeapProfile(reason != nullptr ? reason : "");
 }
 
 SEEP_STAND_IN(void, HeapProfilerStop, (), ()) { StopHeapProfile(); }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <memory>
 #include <optional>
 
@@ -26,6 +25,7 @@ struct Profile {
   uint64_t period_nanos = 0;
   uint64_t start_nanos = 0;
   uint64_t written_nanos = 0;
+  uint64_t next_flush_for_fork = 0;
   bool is_inherited = false;
   bool is_parents = false;
   bool owns_sampling = false;
@@ -42,9 +42,9 @@ void AppendWords(ChunkBuffer& out, std::initializer_list<uint64_t> words) {
 // Calls visit(series, samples). gperftools' own time is not in its profiles either.
 template <typename Visit>
 void ForEachSampled(Visit visit) {
+  // It fails in a handler that interrupted the holder. Then nobody else changes the books either.
   const books::Access access(books::Access::kRead);
-  if (!access) return;
-  cpu_recorder::Settle();
+  if (access) cpu_recorder::Settle();
   for (uint32_t index = 0; index < books::stacks.series().size(); ++index) {
     const StackTable::Series& series = books::stacks.series()[index];
     if (series.resource != format::Resource::kCpu) continue;
@@ -94,7 +94,7 @@ bool Write() {
   ChunkBuffer out;
   const int error = Encode(out) ? Save(out.bytes()) : ENOMEM;
   out.Unmap();
-  if (error != 0) Say({"cannot write ", profile.path.view(), ": ", std::strerror(error)});
+  if (error != 0) SayNotWritten(profile.path.view(), error);
   return error == 0;
 }
 
@@ -153,6 +153,15 @@ bool Start(const Request& request) {
 
 void Flush() {
   if (const Holding holding(lock); holding && is_on) Write();
+}
+
+void FlushForFork() {
+  if (!is_on || !lock.TryAcquire()) return;
+  if (is_on && MonotonicNanos() >= profile.next_flush_for_fork) {
+    profile.next_flush_for_fork = MonotonicNanos() + kSecond;
+    Write();
+  }
+  lock.Release();
 }
 
 void Stop() {

@@ -30,6 +30,8 @@ struct State {
 // Says why, if it fails for another cause than that it is on already.
 bool Start(const Request& request);
 void Flush();
+// A daemon's parent leaves without running its destructors. At most once a second.
+void FlushForFork();
 void Stop();
 bool IsOn();
 void Describe(State& state);

@@ -76,7 +76,7 @@ void Write(std::string_view reason) {
   BeginIntervals();
   const int error = EncodeHeapProfile(profile.baseline, out) ? Save(out.bytes()) : ENOMEM;
   out.Unmap();
-  if (error != 0) return Say({"cannot write ", dump_path.view(), ": ", std::strerror(error)});
+  if (error != 0) return SayNotWritten(dump_path.view(), error);
   Say({"heap profile in ", dump_path.view(), " (", reason, ")"});
 }
 

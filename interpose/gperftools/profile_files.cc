@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 
 #include "interpose/base/syscall_x86_64.h"
 #include "interpose/base/system.h"
@@ -42,6 +44,11 @@ uint64_t ModifiedNanos(const char* path) {
 
 void Say(std::initializer_list<std::string_view> parts) {
   if (Syscall(SYS_gettid) != housekeeper::ThreadId()) Complain(parts);
+}
+
+void SayNotWritten(std::string_view path, int error) {
+  Say({"cannot write ", path, ": ",
+       error == ELOOP ? "seep follows no symbolic link" : std::strerror(error)});
 }
 
 }  // namespace seep::gperftools

@@ -33,5 +33,6 @@ uint64_t ModifiedNanos(const char* path);
 
 // On standard error, unless this is the housekeeper, which has none.
 void Say(std::initializer_list<std::string_view> parts);
+void SayNotWritten(std::string_view path, int error);
 
 }  // namespace seep::gperftools

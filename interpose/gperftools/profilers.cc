@@ -67,7 +67,6 @@ bool Borrow() {
   // Readers know a process's dumps by where libc is, so the first must have it too.
   PlacedModule libc;
   modules::Find(reinterpret_cast<uintptr_t>(&dl_iterate_phdr), libc);
-  session::Lend({EndProfiles, RestartInChild});
   return recorder::Start();
 }
 
@@ -77,13 +76,15 @@ void Settle() {
   housekeeper::KeepBooksThroughExit(is_needed);
   if (identity.has_file) return;
   recorder::SetWanted(Event::kMemory, heap_profile::IsOn());
-  if (!is_needed) housekeeper::Stop();
+  if (!is_needed && !ReentryGuard::Inside()) housekeeper::Stop();
 }
 
 // Does `change` under a ReentryGuard, with a recording on if it `starts`.
 template <typename Change>
 void TakeTurn(bool starts, Change change) {
   if (!is_loaded) return;
+  // Before the turn is taken, or a child that is forked meanwhile would find it taken for ever.
+  session::Lend({EndProfiles, cpu_profile::FlushForFork, RestartInChild});
   const Holding holding(turn);
   if (!holding || (starts && !Borrow())) return;
   {
@@ -104,9 +105,13 @@ void StartHeap(const heap_profile::Request& request) {
   });
 }
 
+void DumpIfSignalled() {
+  if (wants_dump.exchange(false)) heap_profile::Dump("signal");
+}
+
 // On the housekeeper.
 void AttendToSignals() {
-  if (wants_dump.exchange(false)) heap_profile::Dump("signal");
+  DumpIfSignalled();
   for (uint32_t count = toggle.pending.exchange(0); count > 0; --count) {
     if (cpu_profile::IsOn()) {
       cpu_profile::Stop();
@@ -155,6 +160,7 @@ void EndAtExit() {
   // A child of vfork or of a raw clone has its parent's profiles.
   if ((!cpu_profile::IsOn() && !heap_profile::IsOn()) || identity.pid != ProcessId()) return;
   const ReentryGuard guard;
+  DumpIfSignalled();
   heap_profile::Dump("exit");
   EndProfiles();
 }
@@ -176,8 +182,22 @@ void StartHeapProfile(std::string_view prefix) {
   StartHeap({.prefix = prefix, .intervals = ReadHeapIntervals()});
 }
 
+void DumpHeapProfile(std::string_view reason) {
+  // A signal handler has interrupted seep, which may hold the locks that a dump needs.
+  if (ReentryGuard::Inside()) {
+    wants_dump = true;
+    return housekeeper::RunErrand(AttendToSignals);
+  }
+  const ReentryGuard guard;
+  heap_profile::Dump(reason);
+}
+
 void StopHeapProfile() {
-  if (heap_profile::IsOn()) TakeTurn(false, heap_profile::Stop);
+  if (!heap_profile::IsOn()) return;
+  TakeTurn(false, [] {
+    DumpIfSignalled();
+    heap_profile::Stop();
+  });
 }
 
 }  // namespace seep::gperftools

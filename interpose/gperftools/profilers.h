@@ -18,6 +18,7 @@ void EndAtExit();
 bool StartCpuProfile(std::string_view path, const cpu_sampling::Filter& filter);
 void StopCpuProfile();
 void StartHeapProfile(std::string_view prefix);
+void DumpHeapProfile(std::string_view reason);
 void StopHeapProfile();
 
 }  // namespace seep::gperftools

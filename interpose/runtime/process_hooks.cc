@@ -17,6 +17,7 @@
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/cpu/cpu_sampling.h"
+#include "interpose/cpu/signal_glibc.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/session.h"
@@ -137,19 +138,19 @@ void ExitThread(void* result) {
   real_pthread_exit.Call<void>(result);
 }
 
-void StopSamplingForSandbox() {
+void StopSamplingCpu(std::string_view because) {
   const ReentryGuard guard;
-  if (!cpu_sampling::IsOn() || housekeeper::ThreadId() == 0) return;
+  if (!cpu_sampling::IsOn() || identity.pid != ProcessId()) return;
   cpu_sampling::Stop();
   texts::Intern(format::TextKind::kWarning,
-                {"CPU time was sampled only until the program entered a seccomp sandbox that "
-                 "forbids timers."});
+                {"CPU time was sampled only until the program ", because, "."});
 }
 
 void BeforeSeccomp(bool is_strict, long filter) {
   if (housekeeper::Finished()) return;
   if (!is_strict && AdaptToSandbox(reinterpret_cast<const sock_fprog*>(filter))) {
-    if (SandboxForbidsCpuSampling()) StopSamplingForSandbox();
+    if (SandboxForbidsCpuSampling())
+      StopSamplingCpu("entered a seccomp sandbox that forbids timers");
     return;
   }
   if (const ReentryGuard guard; recorder::Start()) {
@@ -201,6 +202,11 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
       if (is_strict || operation == seccomp::kSetFilter) BeforeSeccomp(is_strict, third);
       break;
     }
+    case SYS_rt_sigaction:
+      // Spawners reset every signal like this, and the next sample would then kill the process.
+      if (static_cast<int>(first) == cpu_signal::kNumber && second != 0)
+        StopSamplingCpu("took signal 33");
+      break;
     case SYS_exit:
       // glibc does not learn of it, so nothing else would end the housekeeper.
       if (!housekeeper::Finished() && Syscall(SYS_gettid) == Syscall(SYS_getpid)) {

@@ -41,7 +41,7 @@ constinit FixedString<64> events;
 constinit FixedString<64> frequency;
 constinit std::atomic<bool> holds_memory{false};
 constinit std::atomic<void (*)(bool)> listener{nullptr};
-constinit bool handles_forks = false;
+constinit std::atomic<bool> handles_forks{false};
 constinit Borrower borrower;
 
 // The caller is inside seep, and counts as one. Threads that come later find recording stopped.
@@ -107,21 +107,14 @@ void NoteForkInParent() {
   cpu_sampling::AfterFork();
   if (housekeeper::Finished()) return;
   const ReentryGuard guard;
+  if (borrower.forked_parent != nullptr) borrower.forked_parent();
   if (timeline::CountFork() == 1 && identity.origin == format::Origin::kFirst &&
       !identity.is_attached) {
     housekeeper::NoteFork();
   }
 }
 
-void RestartInChild() {
-  fork_gate::AfterForkInChild();
-  ReentryGuard::ResetAfterFork();
-  beginning.ResetAfterFork();
-  // Nobody is there to take the recording of an attached process's child.
-  const bool records = !housekeeper::Finished() && !identity.is_attached;
-  housekeeper::ResetAfterFork(records);
-  if (!holds_memory) return;
-  const ReentryGuard guard;
+void RestartBooksInChild(bool records) {
   if (!records) recorder::Stop();
   RenewIdentityAfterFork();
   saved_symbols::ResetAfterFork();
@@ -130,12 +123,24 @@ void RestartInChild() {
   ResetThreadHooksAfterFork();
   cpu_sampling::RestartInChild(records);
   timeline::RestartAfterFork();
-  if (borrower.forked != nullptr) borrower.forked(records);
-  if (!records) return;
-  if (!is_whole) {
+  if (records && !is_whole) {
     texts::Intern(format::TextKind::kWarning,
                   {"The blocks that this process inherited at fork are not included."});
   }
+}
+
+void RestartInChild() {
+  fork_gate::AfterForkInChild();
+  ReentryGuard::ResetAfterFork();
+  // Nobody is there to take the recording of an attached process's child.
+  const bool records = !housekeeper::Finished() && !identity.is_attached && !beginning.held() &&
+                       !recorder::Stopped();
+  beginning.ResetAfterFork();
+  housekeeper::ResetAfterFork(records);
+  const ReentryGuard guard;
+  if (holds_memory) RestartBooksInChild(records);
+  if (borrower.forked_child != nullptr) borrower.forked_child(records);
+  if (!records) return;
   marks::Forget();
   snapshots::RestartAfterFork();
   housekeeper::WatchMainThread();
@@ -145,7 +150,7 @@ void RestartInChild() {
 
 // The allocator must have started, so that its own child handler runs first.
 void HandleForks() {
-  if (!std::exchange(handles_forks, true)) {
+  if (!handles_forks.exchange(true)) {
     pthread_atfork(PrepareFork, NoteForkInParent, RestartInChild);
   }
 }
@@ -230,7 +235,11 @@ int BeginWithoutFile() {
   return BeginLate("", {settings.interval, settings.max_memory}, Occasion::kBorrower);
 }
 
-void Lend(const Borrower& new_borrower) { borrower = new_borrower; }
+void Lend(const Borrower& new_borrower) {
+  const ReentryGuard guard;
+  borrower = new_borrower;
+  HandleForks();
+}
 
 void EndBorrowing() {
   if (borrower.must_end != nullptr) borrower.must_end();

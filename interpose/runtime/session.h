@@ -20,11 +20,12 @@ int BeginByCall(std::string_view output);
 int Attach(std::string_view options);
 int BeginWithoutFile();
 
-// Whoever else reads the books. Both are called under a ReentryGuard.
+// Whoever else reads the books. All are called under a ReentryGuard.
 struct Borrower {
   void (*must_end)() =
       nullptr;  // the books are about to go, or seep's system calls to be forbidden
-  void (*forked)(bool records) = nullptr;  // in the child
+  void (*forked_parent)() = nullptr;
+  void (*forked_child)(bool records) = nullptr;
 };
 void Lend(const Borrower& borrower);
 void EndBorrowing();

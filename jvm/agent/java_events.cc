@@ -8,6 +8,7 @@
 #include "interpose/base/system.h"
 #include "jvm/agent/allocation_sampling.h"
 #include "jvm/agent/jvmti_calls.h"
+#include "jvm/agent/vm_flags.h"
 
 namespace seep::jvm {
 namespace {
@@ -40,6 +41,9 @@ constinit const AgentApi* api = nullptr;
 constinit std::atomic<jvmtiEnv*> current{nullptr};
 constinit jvmtiEnv* latest = nullptr;
 constinit std::atomic<const char*> obstacle{nullptr};
+// A tag is a weak root, and generational ZGC takes those for strong ones in a young collection.
+// Tags would make the heap fill up with garbage.
+constinit std::atomic<bool> is_tagging_harmful{false};
 constinit std::atomic<uint32_t> shift{kFinestShift};
 constinit std::atomic<uint64_t> samples{0};
 constinit std::atomic<uint64_t> last_review{0};
@@ -90,7 +94,11 @@ void JNICALL Allocated(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject object, jclass
   if (!generation) return SwitchOff(jvmti);
   const Tag tag{SeriesFor(jvmti, *generation, Resource::kJavaObject, type), shift,
                 static_cast<uint64_t>(size) / 8};
-  if (tag.series != 0 && jvmti->SetTag(object, std::bit_cast<jlong>(tag)) == JVMTI_ERROR_NONE) {
+  if (tag.series != 0 && is_tagging_harmful) {
+    Count(*generation, tag, true);
+    Count(*generation, tag, false);
+  } else if (tag.series != 0 &&
+             jvmti->SetTag(object, std::bit_cast<jlong>(tag)) == JVMTI_ERROR_NONE) {
     Count(*generation, tag, true);
   }
   Pace(jvmti);
@@ -148,6 +156,8 @@ bool StartAlloc(jvmtiEnv* jvmti) {
     obstacle = "another agent samples this JVM's allocations, and only one can";
     return false;
   }
+  is_tagging_harmful =
+      UsesGenerationalZgc((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR);
   shift = kFinestShift;
   last_review = MonotonicNanos();
   allocation_sampling::SetInterval(jvmti, 1 << kFinestShift);
@@ -175,12 +185,20 @@ void StartJavaEvents(const AgentApi& agent_api, JavaVM* vm, format::EventSet eve
 }
 
 void ExplainJavaEvents() {
+  if (is_tagging_harmful) {
+    api->add_text(api->wanted_events().Has(Event::kMemory) ? format::TextKind::kWarning
+                                                           : format::TextKind::kBlindSpot,
+                  {"seep counts the Java objects that are allocated, but not which stay live: "
+                   "under generational ZGC, following them would keep them alive. To find a leak "
+                   "in the Java heap, use another collector, such as G1."});
+  }
   if (const char* reason = obstacle) {
     api->add_text(format::TextKind::kWarning, {"Java objects are not recorded: ", reason, "."});
   }
 }
 
 void EndJavaEvents() {
+  is_tagging_harmful = false;
   obstacle = nullptr;
   if (current.exchange(nullptr) == nullptr) return;
   api->set_source(Event::kLock, false);

@@ -9,6 +9,8 @@ namespace {
 
 constinit bool* debug_non_safepoints = nullptr;
 constinit bool is_changed = false;
+constinit const bool* use_zgc = nullptr;
+constinit const bool* z_generational = nullptr;
 
 }  // namespace
 
@@ -23,9 +25,11 @@ void FindFlags(const VmStructs& structs) {
   for (size_t index = 0; index < Load<size_t>(*count); ++index) {
     const uintptr_t flag = Load<uintptr_t>(*table) + index * *size;
     const auto* text = Load<const char*>(flag + *name);
-    if (text != nullptr && std::string_view(text) == "DebugNonSafepoints") {
-      debug_non_safepoints = Load<bool*>(flag + *address);
-    }
+    const std::string_view flag_name = text == nullptr ? "" : text;
+    bool* value = Load<bool*>(flag + *address);
+    if (flag_name == "DebugNonSafepoints") debug_non_safepoints = value;
+    if (flag_name == "UseZGC") use_zgc = value;
+    if (flag_name == "ZGenerational") z_generational = value;
   }
 }
 
@@ -34,6 +38,12 @@ bool RecordAllPositions() {
   const bool was_set = std::exchange(*debug_non_safepoints, true);
   is_changed |= !was_set;
   return was_set;
+}
+
+bool UsesGenerationalZgc(int release) {
+  constexpr int kFirstWithNoOtherZgc = 24;
+  return use_zgc != nullptr && *use_zgc &&
+         (z_generational != nullptr ? *z_generational : release >= kFirstWithNoOtherZgc);
 }
 
 void RestoreFlags() {

@@ -1,4 +1,4 @@
-// The one flag of HotSpot's that seep changes.
+// HotSpot's flags: those that seep reads, and the one that it changes.
 #pragma once
 
 #include "jvm/agent/vm_structs.h"
@@ -11,5 +11,7 @@ void FindFlags(const VmStructs& structs);
 // The code that they make stays the same. Returns whether they did so before.
 bool RecordAllPositions();
 void RestoreFlags();
+
+bool UsesGenerationalZgc(int release);
 
 }  // namespace seep::jvm

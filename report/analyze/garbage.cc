@@ -94,7 +94,7 @@ void WeighJavaObjects(const Subject& subject, const Curve& curve, size_t onset, 
   } else {
     finding.shape = Shape::kMayBeGarbage;
     finding.notes.push_back(
-        fmt::format("Hardly any of it has met a garbage collection. {}", kHowToTell));
+        fmt::format("Too little of it has outlived a garbage collection. {}", kHowToTell));
   }
 }
 

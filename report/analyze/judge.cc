@@ -67,7 +67,7 @@ class Judgement {
     if (has_native) verdict_.memory = DrawUpLedger(subject_);
     verdict_.events = profile_.events;
     using enum Verdict::Conclusion;
-    if (!profile_.HasMemory() || (has_native && !profile_.blind_spots.empty())) {
+    if (!profile_.HasMemory() || !profile_.blind_spots.empty()) {
       verdict_.conclusion = kBlind;
     } else if (profile_.snapshot_reason || !IsLongEnoughToJudge(timeline_)) {
       verdict_.conclusion = StopsEarly(profile_) ? kBlind : kTooShort;

@@ -135,10 +135,10 @@ class PartsJudge {
         "Its resident part grew by {}{}. That is no native leak: the JVM may use all of -Xmx, "
         "however little is live.",
         FormatBytes(growth), Rises(trend.shape) ? ", and is still growing" : ""));
-    finding.remedy =
-        subject_.profile.events.Has(Event::kAlloc)
-            ? "Set -Xmx to bound it."
-            : "Set -Xmx to bound it. If it stays full after collections, record with -e alloc.";
+    finding.remedy = subject_.profile.events.Has(Event::kAlloc)
+                         ? "Set -Xmx to bound it."
+                         : "Set -Xmx to bound it. If it stays full after collections, record with "
+                           "-e alloc (JDK 11 and later).";
     FileFinding(std::move(finding), verdict_);
   }
 

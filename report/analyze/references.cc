@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "report/model/short_name.h"
+
 namespace seep {
 
 void AddReferences(std::vector<Reference>& to, const std::vector<Reference>& more) {
@@ -24,7 +26,7 @@ std::vector<Reference> ReferencesTo(const Profile& profile, const std::vector<ui
       Reference& reference = all.emplace_back(Reference{holding.referrer, "", "", holding.bytes});
       if (holding.referrer != Referrer::kGlobal) continue;
       const Location& global = profile.locations[holding.location];
-      if (!global.positions.empty()) reference.name = global.positions[0].function;
+      if (!global.positions.empty()) reference.name = ShortName(global.positions[0].function);
       reference.module = profile.modules[global.module].path;
     }
   }

@@ -28,6 +28,22 @@ CLI::Option* AddReferences(CLI::App& command, bool& scans, const std::string& wh
       when + ", scan memory to tell lost blocks from those that are still referenced");
 }
 
+// A variable may have been set for other commands, so only the options themselves count.
+void RefuseOptionsOfAbsentEvents(CLI::App& command, const std::string& events) {
+  command.final_callback([&command, &events] {
+    for (const auto& [name, event] :
+         {std::pair("--frequency", Event::kCpu), {"--references", Event::kMemory}}) {
+      const CLI::Option* option = command.get_option(name);
+      if (option->empty() || std::getenv(option->get_envname().c_str()) != nullptr ||
+          format::ParseEvents(events).value_or(format::kDefaultEvents).Has(event)) {
+        continue;
+      }
+      throw CLI::ValidationError(
+          name, fmt::format("it needs the event {0}: add {0} to -e", format::NameOf(event)));
+    }
+  });
+}
+
 // "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
 void ParseAddress(const std::string& address, ServeOptions& options) {
   std::string_view host = address;
@@ -65,6 +81,7 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
   AddReferences(*run, options.scans, "At the end")->envname(format::kReferencesVariable);
+  RefuseOptionsOfAbsentEvents(*run, options.variables[format::kEventVariable]);
   AddGuestSettings(*run, options.variables);
   AddLeakGate(*run, options.failing_bytes);
   AddSuppressions(*run, options.analysis);
@@ -94,6 +111,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   AddReferences(*attach, options.scans, "At the end")->excludes("--background");
   AddRecordingOptions(*attach, options.output, options.interval);
   AddEventOptions(*attach, options.events, options.frequency);
+  RefuseOptionsOfAbsentEvents(*attach, options.events);
   AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(

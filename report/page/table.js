@@ -62,7 +62,7 @@ export class SiteTable {
       const label = cell.appendChild(button("", title, sort));
       return { key, cell, label };
     });
-    byId("columns").append(...this.heads.map(({ cell }) => cell), hasTimeline ? element("th", "", "Live over time") : "");
+    byId("columns").append(...this.heads.map(({ cell }) => cell), hasTimeline ? element("th", "", isTimed ? "Over time" : "Live over time") : "");
     byId("more").addEventListener("click", () => {
       this.count += FURTHER_ROWS;
       update({});

@@ -11,6 +11,9 @@
 namespace seep {
 namespace {
 
+constexpr size_t kDeepestWritten = 254;
+constexpr size_t kMostHandlerFrames = 2;
+
 // The words of the machine that wrote the file.
 struct WordShape {
   size_t bytes;
@@ -108,7 +111,6 @@ class CpuProfileReader {
 
   // Some unwinders list the signal handler's frames, and then the interrupted instruction again.
   static std::span<const uint64_t> WithoutHandler(std::span<const uint64_t> stack) {
-    constexpr size_t kMostHandlerFrames = 2;
     for (size_t at = 1; at < std::min(stack.size(), kMostHandlerFrames + 2); ++at) {
       if (stack[at] == stack[0]) return stack.subspan(at);
     }
@@ -118,6 +120,7 @@ class CpuProfileReader {
   std::vector<ImportBuilder::Holding> Resolve(const std::vector<MappedCode>& code,
                                               double period_nanos, ImportBuilder& builder) const {
     CodeMap map(code, file_, builder);
+    const uint32_t too_deep = builder.AddLocation({FrameKind::kGap, 0, 0, {{"[too deep]"}}});
     std::vector<ImportBuilder::Holding> holdings;
     for (const Record& record : records_) {
       const std::span addresses =
@@ -127,6 +130,7 @@ class CpuProfileReader {
       for (const uint64_t address : addresses.subspan(1)) {
         if (address != 0) stack.push_back(map.LocateCall(address));
       }
+      if (record.depth + kMostHandlerFrames >= kDeepestWritten) stack.push_back(too_deep);
       const auto samples = static_cast<double>(record.samples);
       holdings.push_back(
           {builder.SeriesOf(stack, "", Resource::kCpu), {}, {samples * period_nanos, samples}});

@@ -89,8 +89,9 @@ class EventWriter {
       text += fmt::format(", {:.1f}% of those in Java code", percent(*summary.complete_java_share));
     }
     for (const char* lead = "; the rest: "; const Share& gap : summary.gaps) {
-      text += fmt::format("{}{} {:.2g}%", std::exchange(lead, ", "), gap.name,
-                          std::min(Percent(gap.bytes), 99.0));
+      const double share = Percent(gap.bytes);
+      text += fmt::format("{}{} {:.{}g}%", std::exchange(lead, ", "), gap.name, share,
+                          share < 10 ? 2 : 3);
     }
     lines_.push_back(text);
   }
@@ -99,11 +100,10 @@ class EventWriter {
     constexpr double kLeastNanos = 2e8;
     if (view_.process_nanos - whole_ < kLeastNanos || whole_ >= kFullCoverage * view_.process_nanos)
       return;
-    lines_.push_back(
-        fmt::format("  The samples cover {:.0f}% of the {} that the process used. Threads that end "
-                    "within a few "
-                    "milliseconds are missed, as are those that block every signal.",
-                    100 * whole_ / view_.process_nanos, FormatNanos(view_.process_nanos)));
+    lines_.push_back(fmt::format(
+        "  The samples cover {:.0f}% of the {} that the process used. Threads that end soon after "
+        "they begin are missed, as are those that block every signal by a system call.",
+        100 * whole_ / view_.process_nanos, FormatNanos(view_.process_nanos)));
   }
 
   const View& view_;

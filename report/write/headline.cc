@@ -114,7 +114,8 @@ std::string UndecidedText(const Verdict& verdict) {
   };
   if (std::ranges::count(verdict.undecided, Shape::kMayBeGarbage, &Finding::shape) ==
       std::ssize(verdict.undecided)) {
-    return "Too early to tell: the Java objects that grow have yet to meet a garbage collection.";
+    return "Too early to tell: too few of the Java objects that grow have outlived a garbage "
+           "collection.";
   }
   return std::ranges::all_of(verdict.undecided, may_be_turnover)
              ? "No leak so far: memory as a whole does not grow to match these sites. Record until "

@@ -35,6 +35,29 @@ double ScannedBytes(const Site& site) {
   return bytes;
 }
 
+double ShareOf(const Site& site, Referrer referrer) {
+  const auto found = std::ranges::find(site.references, referrer, &Reference::referrer);
+  return found == site.references.end() ? 0 : found->bytes / ScannedBytes(site);
+}
+
+bool IsLost(const Reference& reference) {
+  return reference.referrer == Referrer::kNothing || reference.referrer == Referrer::kLostBlock;
+}
+
+std::string LostText(const Site& site) {
+  const double indirectly = ShareOf(site, Referrer::kLostBlock);
+  if (LostShare(site) == 0) {
+    return ShareOf(site, Referrer::kHeap) < 0.5
+               ? "0%: all of it is still referenced"
+               : "0%: all of it is still referenced, though by memory that may be lost itself";
+  }
+  return FormatShare(LostShare(site)) +
+         (indirectly == 0 ? ": nothing points to it"
+                          : fmt::format(": nothing points to {}, and only lost blocks to {}",
+                                        FormatShare(ShareOf(site, Referrer::kNothing)),
+                                        FormatShare(indirectly)));
+}
+
 std::string ReferrerText(const Reference& reference) {
   if (!reference.name.empty()) return "the global " + reference.name;
   const std::string_view text = kReferrerWords[static_cast<size_t>(reference.referrer)].text;
@@ -47,7 +70,7 @@ std::string HoldersText(const Site& site) {
     return LostShare(site) == 1 ? "" : ReferrerText(site.references[0]);
   std::vector<std::string> parts;
   for (const double whole = ScannedBytes(site); const Reference& reference : site.references) {
-    if (reference.referrer == Referrer::kNothing) continue;
+    if (IsLost(reference)) continue;
     parts.push_back(
         fmt::format("{} ({})", ReferrerText(reference), FormatShare(reference.bytes / whole)));
   }
@@ -65,19 +88,14 @@ std::string_view ReferrerKey(Referrer referrer) {
 }
 
 double LostShare(const Site& site) {
-  const auto lost = std::ranges::find(site.references, Referrer::kNothing, &Reference::referrer);
-  return lost == site.references.end() ? 0 : lost->bytes / ScannedBytes(site);
+  if (std::ranges::all_of(site.references, IsLost)) return 1;
+  return ShareOf(site, Referrer::kNothing) + ShareOf(site, Referrer::kLostBlock);
 }
 
 std::vector<Detail> ReferenceDetails(const Site& site) {
   if (site.references.empty()) return {};
   const double lost = LostShare(site);
-  const bool hangs_on_lost =
-      std::ranges::count(site.references, Referrer::kLostBlock, &Reference::referrer) > 0;
-  std::vector<Detail> details{{"lost", lost > 0 ? FormatShare(lost) + ": nothing points to it"
-                                       : hangs_on_lost
-                                           ? "0% directly, but some of what points to it is lost"
-                                           : "0%: all of it is still referenced"}};
+  std::vector<Detail> details{{"lost", LostText(site)}};
   if (lost < 1) details.push_back({"held by", HoldersText(site)});
   return details;
 }

@@ -69,6 +69,20 @@ TEST_P(JavaEvents, AttachingOffersThemToo) {
   ExpectUnharmed(128 + SIGTERM);
 }
 
+using JavaEventsOnZgc = OnJdk;
+
+TEST_P(JavaEventsOnZgc, YoungGarbageIsNeitherKeptAliveNorCalledALeak) {
+  Record(Java({"-XX:+UseZGC", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+ZGenerational"},
+              {"Events", "garbage"}),
+         {"-e", "alloc"});
+  const Json report = Report({"--view", "live"});
+  EXPECT_EQ(report["verdict"], "blind");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("generational ZGC"));
+  EXPECT_EQ(report["view"]["bytes"], 0);
+  EXPECT_GT(report["alloc"]["bytes"], 5 * kLeakBytes);
+}
+
+ON_JDKS_FROM(21, JavaEventsOnZgc);
 ON_JDKS_FROM(8, JavaEvents);
 
 }  // namespace

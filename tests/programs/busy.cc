@@ -3,10 +3,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <map>
@@ -129,6 +131,15 @@ void WithOwnSignals(char**) {
   BurnThird(0.1);
 }
 
+// As a spawner does before exec.
+void ResetSignals(char**) {
+  BurnFirst(0.05);
+  const std::array<uint64_t, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number)
+    syscall(SYS_rt_sigaction, number, &default_action, nullptr, 8);
+  BurnSecond(0.05);
+}
+
 OWN_FRAME void LeakWhileBusy() {
   Use(malloc(80 * kKiB), 80 * kKiB);
   BurnFirst(0.001);
@@ -141,5 +152,6 @@ int main(int, char** argv) {
                         {"attachable", Attachable},
                         {"in_libraries", InLibraries},
                         {"own_signals", WithOwnSignals},
+                        {"reset_signals", ResetSignals},
                         {"leak", [](char**) { Serve([](int) { LeakWhileBusy(); }); }}});
 }

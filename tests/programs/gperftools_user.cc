@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <string>
@@ -114,6 +115,40 @@ void Family(char** arguments) {
   wait(nullptr);
 }
 
+// Forks and signals arrive while profiles begin and end.
+void Restless(char**) {
+  std::atomic<bool> is_done = false;
+  std::thread other([&] {
+    for (; !is_done; ProfilerStop()) ProfilerStart("parent.prof");
+  });
+  for (int round = 0; round < 40; ++round) {
+    if (fork() == 0) {
+      ProfilerStop();
+      _exit(ProfilerStart("child.prof") != 0 ? 0 : 1);
+    }
+    int status = -1;
+    REQUIRE(wait(&status) > 0 && status == 0);
+  }
+  is_done = true;
+  other.join();
+
+  static volatile sig_atomic_t has_dumped;
+  signal(SIGALRM, [](int) {
+    HeapProfilerDump("alarm");
+    has_dumped = 1;
+  });
+  for (int round = 0; round < 8; ++round) {
+    HeapProfilerStart("alarm");
+    has_dumped = 0;
+    for (ualarm(2000, 0); has_dumped == 0;) Discard(64);
+    HeapProfilerStop();
+  }
+  REQUIRE(ProfilerStart("daemon.prof") != 0);
+  BurnLong(0.1);
+  if (fork() == 0) _exit(0);
+  _exit(0);
+}
+
 void Signalled(char**) {
   const auto signal_for = [](int number, const char* file, uintmax_t least_bytes) {
     raise(number);
@@ -132,6 +167,9 @@ void Signalled(char**) {
 }  // namespace
 
 int main(int, char** argv) {
-  return RunMode(argv,
-                 {{"cpu", Cpu}, {"heap", Heap}, {"family", Family}, {"signalled", Signalled}});
+  return RunMode(argv, {{"cpu", Cpu},
+                        {"heap", Heap},
+                        {"family", Family},
+                        {"restless", Restless},
+                        {"signalled", Signalled}});
 }

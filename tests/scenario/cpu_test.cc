@@ -73,6 +73,18 @@ TEST_F(CpuTime, LeavesTheProgramItsSignalsAndSleeps) {
   EXPECT_NEAR(SecondsIn(Report(), "BurnThird"), 0.1, 0.05);
 }
 
+TEST_F(CpuTime, EndsBeforeTheProgramResetsItsSignal) {
+  EXPECT_THAT(Record({Program("busy"), "reset_signals"}, {"-e", "cpu"}).err,
+              HasSubstr("only until the program took signal 33"));
+}
+
+TEST_F(CpuTime, OptionsOfAnEventThatIsOffAreRefused) {
+  EXPECT_THAT(Refusal({"run", "-e", "cpu", "--references", "--", "true"}, 2),
+              HasSubstr("needs the event memory"));
+  EXPECT_THAT(Refusal({"run", "--frequency", "9", "--", "true"}, 2),
+              HasSubstr("needs the event cpu"));
+}
+
 TEST_F(CpuTime, AnUnknownOrUnavailableEventNamesTheChoices) {
   EXPECT_THAT(Refusal({"run", "-e", "wall", "--", "true"}, 2),
               HasSubstr("memory, cpu, alloc or lock"));

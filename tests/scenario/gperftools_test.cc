@@ -95,12 +95,18 @@ TEST_F(DropIn, SignalsDumpTheHeapAndToggleTheCpuProfile) {
   EXPECT_EQ(Seconds("cpu.0", "BurnOutside"), 0);
 }
 
+TEST_F(DropIn, ForksAndSignalHandlersLoseNoProfile) {
+  Output({user_, "restless"});
+  EXPECT_EQ(FilesEndingIn(".heap").size(), 8);
+  EXPECT_GT(Seconds("daemon.prof", "BurnLong"), 0.05);
+}
+
 TEST_F(DropIn, AProfileFollowsNoLinkAndTheProgramRunsOn) {
   Save("precious", "text");
   std::filesystem::create_symlink("precious", scratch_ / "cpu");
   const Result result = Execute({"env", "CPUPROFILE=cpu", user_, "family"});
   EXPECT_EQ(result.status, 0);
-  EXPECT_THAT(result.err, HasSubstr("cannot write"));
+  EXPECT_THAT(result.err, HasSubstr("follows no symbolic link"));
   EXPECT_EQ(ReadFile(scratch_ / "precious"), "text");
 }
 

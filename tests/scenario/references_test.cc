@@ -27,6 +27,7 @@ class References : public WithService<Reporting> {
     ExpectHeld(report, "LoseWithPointerToItself", "nothing");
     ExpectHeld(report, "LoseParent", "nothing");
     ExpectHeld(report, "Child", "lost_block");
+    EXPECT_GT(SiteOf(report, "Child")["lost_share"], 0.98);
     ExpectHeld(report, "KeepInVector", "global");
     ExpectHeld(report, "KeepByInterior", "global");
     ExpectHeld(report, "KeepOnStack", "stack");

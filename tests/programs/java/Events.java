@@ -51,7 +51,8 @@ public class Events {
 
   static void format() {
     for (int i = 0; i < 100; i++) {
-      sink += String.format("%d: %s", i, new ArrayList<>(java.util.Arrays.asList(i, "x"))).hashCode();
+      sink +=
+          String.format("%d: %s", i, new ArrayList<>(java.util.Arrays.asList(i, "x"))).hashCode();
     }
   }
 

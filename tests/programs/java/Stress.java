@@ -92,7 +92,8 @@ public class Stress {
     // A number of allocations or, as in "60s", of seconds.
     long length = Long.parseLong(args[0].replace("s", ""));
     long start = System.nanoTime();
-    while ((args[0].endsWith("s") ? (System.nanoTime() - start) / 1e9 : allocations.sum()) < length) {
+    while (
+        (args[0].endsWith("s") ? (System.nanoTime() - start) / 1e9 : allocations.sum()) < length) {
       Thread.sleep(20);
     }
     done = true;
