@@ -193,6 +193,9 @@ std::string ConclusionText(const Report& report) {
              " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
       if (!report.profile.HasMemory()) return "No verdict: memory was not recorded.";
+      if (!report.profile.events.Has(Event::kMemory) && !report.profile.blind_spots.empty()) {
+        return "No verdict: seep could not follow the Java objects.";
+      }
       return "No verdict: seep cannot see into this program, or has no recording of it.";
   }
   return {};

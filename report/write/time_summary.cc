@@ -32,8 +32,8 @@ std::vector<TimeSummary::Function> TimeByFunction(const View& view) {
       if (std::exchange(last, &entry) != &entry) function.in_all += entry.amount.bytes;
       if (!std::exchange(is_leaf, false)) continue;
       function.own += entry.amount.bytes;
-      if ((lines[frame->line] += entry.amount.bytes) > lines[function.frame->line])
-        function.frame = frame;
+      const double of_line = lines[frame->line] += entry.amount.bytes;
+      if (of_line > lines[function.frame->line]) function.frame = frame;
     }
   }
   std::vector<TimeSummary::Function> functions;

@@ -79,7 +79,7 @@ TEST_P(JavaEventsOnZgc, YoungGarbageIsNeitherKeptAliveNorCalledALeak) {
   EXPECT_EQ(report["verdict"], "blind");
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("generational ZGC"));
   EXPECT_EQ(report["view"]["bytes"], 0);
-  EXPECT_GT(report["alloc"]["bytes"], 5 * kLeakBytes);
+  EXPECT_GT(Report()["alloc"]["bytes"], 5 * kLeakBytes);
 }
 
 ON_JDKS_FROM(21, JavaEventsOnZgc);

@@ -24,7 +24,7 @@ namespace {
 constexpr size_t kBytes = 20 * kKiB + 8;
 
 // A function, even an inlined one, would be the site of them all.
-#define BLOCK() static_cast<char*>(Use(malloc(kBytes), kBytes))
+#define BLOCK() (static_cast<char*>(Use(malloc(kBytes), kBytes)))
 
 OWN_FRAME void Lose() {
   BLOCK();
