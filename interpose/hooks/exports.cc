@@ -55,6 +55,20 @@ bool WantsMoreOfJemalloc(const dl_phdr_info& module) {
 
 }  // namespace
 
+void WithdrawAllocatorExports() {
+  std::array<Redirection, kHookCount> all{};
+  size_t count = 0;
+  for (size_t index = 0; index < kHookCount; ++index) {
+    const HookInfo info = Describe(static_cast<Hook>(index));
+    void* definition = bindings.definitions[index];
+    if (definition != nullptr) all[count++] = {info.symbol, info.address, definition};
+  }
+  ForEachModule([backed = std::span(all).first(count)](const dl_phdr_info& module) {
+    ModuleContains(module, &next) ? Withdraw(module, backed) : PatchModule(module, backed, false);
+    return false;
+  });
+}
+
 void WithdrawUnbackedExports() {
   BindToFollowing();
   std::array<Redirection, kHookCount> unbound{};

@@ -10,4 +10,8 @@ namespace seep {
 // Call at start-up, when seep is preloaded and before the program's own constructors.
 void WithdrawUnbackedExports();
 
+// At the same time, if memory is not recorded: binds the program straight to its allocator, so that
+// the hooks cost nothing. They still work for whoever has kept their address.
+void WithdrawAllocatorExports();
+
 }  // namespace seep

@@ -11,6 +11,7 @@
 #include "interpose/core/recorder.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/texts.h"
+#include "interpose/hooks/exports.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/hooks/system_hooks.h"
@@ -27,6 +28,7 @@ constinit std::array<Redirection, kHookCount + 48> redirections{};
 constinit ImportPatcher patcher;
 constinit std::atomic<bool> has_deep_binding{false};
 constinit bool program_defines_malloc = false;
+constinit bool has_stepped_aside = false;
 
 // The definition of malloc that the program's calls are bound to, unless that is seep's.
 struct Rival {
@@ -39,7 +41,7 @@ struct Rival {
 Rival FindRival() {
   Rival rival;
   ForEachModule([&rival](const dl_phdr_info& module) {
-    if (ModuleContains(module, &patcher)) return true;
+    if (ModuleContains(module, &patcher)) return !has_stepped_aside;
     const DynamicSection section(module);
     void* allocate = section.FindDefinition("malloc");
     if (allocate == nullptr) return false;
@@ -121,7 +123,12 @@ void Establish() {
   program_defines_malloc = rival.allocate != nullptr && rival.path.empty();
 
   if (recorder::IgnoresMemory()) {
-    if (!IsPreloaded()) StartPatching();
+    if (!IsPreloaded()) {
+      StartPatching();
+    } else if (!identity.began_late) {
+      WithdrawAllocatorExports();
+      has_stepped_aside = true;
+    }
   } else if (FindForeignDefinition("__sanitizer_get_allocated_size") != nullptr) {
     NoteBlindSpot(
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "

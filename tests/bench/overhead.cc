@@ -76,14 +76,19 @@ void MeasureRatios() {
 }
 
 void MeasureCpuEvent() {
-  const Words sampled = With(kLibrary, {"SEEP_EVENT=cpu"});
-  const Words real = With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"});
+  const std::vector<Profiler> profilers = {
+      {"-e cpu", kPlain, With(kLibrary, {"SEEP_EVENT=cpu"})},
+      kProfilers[1],
+      {"gperftools", kPlain, With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"})}};
   std::vector<Workload> workloads = Workloads();
-  workloads.pop_back();
+  workloads.back() = {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" "$0" "$0" >/dev/null)", kSeep}};
   for (const auto& [name, command, unused] : workloads) {
-    fmt::print("{:22} -e cpu {:.3f}, gperftools {:.3f}\n", name,
-               CompareCpu(kPlain + command, sampled + command, kPairs).ratio,
-               CompareCpu(kPlain + command, real + command, kPairs).ratio);
+    fmt::print("{:22}", name);
+    for (const Profiler& profiler : profilers) {
+      fmt::print("  {} {:.3f}", profiler.name,
+                 CompareCpu(profiler.without + command, profiler.with + command, kPairs).ratio);
+    }
+    fmt::print("\n");
   }
 }
 

@@ -131,6 +131,16 @@ void WithOwnSignals(char**) {
   BurnThird(0.1);
 }
 
+// Prints where its calls to malloc go.
+void NameAllocator(char**) {
+  void* (*volatile bound)(size_t) = malloc;
+  for (void* function : {reinterpret_cast<void*>(bound), dlsym(RTLD_DEFAULT, "malloc")}) {
+    Dl_info module{};
+    REQUIRE(dladdr(function, &module) != 0);
+    puts(basename(module.dli_fname));
+  }
+}
+
 // As a spawner does before exec.
 void ResetSignals(char**) {
   BurnFirst(0.05);
@@ -153,5 +163,6 @@ int main(int, char** argv) {
                         {"in_libraries", InLibraries},
                         {"own_signals", WithOwnSignals},
                         {"reset_signals", ResetSignals},
+                        {"name_allocator", NameAllocator},
                         {"leak", [](char**) { Serve([](int) { LeakWhileBusy(); }); }}});
 }

@@ -48,6 +48,12 @@ TEST_F(CpuTime, IsOffUnlessAskedFor) {
   EXPECT_FALSE(Report().contains("cpu"));
 }
 
+TEST_F(CpuTime, AloneLeavesMallocUnhooked) {
+  const Words program = {Program("busy"), "name_allocator"};
+  EXPECT_EQ(Record(program, {"-e", "cpu"}).out, "libc.so.6\nlibc.so.6\n");
+  EXPECT_EQ(Record(program, {"-e", "cpu,memory"}).out, "libseep.so\nlibseep.so\n");
+}
+
 TEST_F(CpuTime, AttachingCoversOlderAndLaterThreadsAndLeavesNoTimer) {
   StartService({Program("busy"), "attachable"});
   Process attach({kSeep, "attach", Pid(), "-e", "cpu", "-o", recording()});
