@@ -22,6 +22,8 @@ constinit Desk desk;
 namespace {
 
 constexpr uint64_t kShortestPeriod = 40 * kMillisecond;
+// Only a verdict needs more moments, and they would cost as much as the samples of CPU time.
+constexpr uint64_t kShortestPeriodForTime = 200 * kMillisecond;
 constexpr uint64_t kTicksPerAge = 256;
 
 // Between ticks, which may be hours apart, the thread looks around this often.
@@ -32,7 +34,10 @@ constinit uint64_t next_tick = 0;
 
 // Uneven, so that ticks do not fall into step with a periodic workload.
 uint64_t NextTickAfter(uint64_t now) {
-  const uint64_t period = std::max(kShortestPeriod, (now - identity.start_nanos) / kTicksPerAge);
+  const bool is_for_verdict =
+      recorder::Wants(format::Event::kMemory) || recorder::Wants(format::Event::kAlloc);
+  const uint64_t period = std::max(is_for_verdict ? kShortestPeriod : kShortestPeriodForTime,
+                                   (now - identity.start_nanos) / kTicksPerAge);
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
 
