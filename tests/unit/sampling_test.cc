@@ -47,7 +47,8 @@ Weight Estimate(uint64_t seed, const Population& population) {
       sampler.countdown -= bytes;
       continue;
     }
-    EXPECT_TRUE(blocks.Insert(16 * (i + 1), {bytes, i % 2U, sampler.interval}));
+    EXPECT_TRUE(blocks.Insert(16 * (i + 1),
+                              {.size = bytes, .series = i % 2U, .interval = sampler.interval}));
     tally.Add(i % 2, Weigh(bytes, sampler.interval), 0);
     sampler.Draw(population.finest << ++samples % 3);
   }

@@ -10,7 +10,7 @@
 namespace seep {
 
 struct LoadedObject {
-  const char* name = "";
+  const char* name = nullptr;  // any other default would put relocations into every table of these
   uintptr_t start = 0;
   uintptr_t end = 0;
   uintptr_t bias = 0;
