@@ -252,7 +252,7 @@ TEST(ObjectList, FollowsTheLoaderAsLibrariesComeAndGo) {
       ASSERT_EQ(object_list::Find(reinterpret_cast<uintptr_t>(address), found),
                 dladdr(address, &truth) != 0);
       EXPECT_EQ(reinterpret_cast<void*>(found.start), truth.dli_fbase);
-      if (found.name[0] != '\0') {
+      if (found.start != 0 && found.name[0] != '\0') {
         EXPECT_STREQ(found.name, truth.dli_fname);
       }
     }
