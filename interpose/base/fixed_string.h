@@ -38,10 +38,8 @@ class FixedString {
   }
 
   FixedString& Clear() {
-    size_ = 0;
     overflowed_ = false;
-    bytes_[0] = '\0';
-    return *this;
+    return Truncate(0);
   }
 
   std::string_view view() const { return {bytes_.data(), size_}; }

@@ -87,6 +87,10 @@ std::string_view ReadStart(const char* path, std::span<char> buffer) {
   return content;
 }
 
+std::string_view WorkingFolder(std::span<char> buffer) {
+  return Syscall(SYS_getcwd, buffer.data(), buffer.size()) > 0 ? buffer.data() : "";
+}
+
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {
   while (!bytes.empty()) {
     const long written = Syscall(SYS_pwrite64, descriptor, bytes.data(), bytes.size(), offset);

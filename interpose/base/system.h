@@ -32,6 +32,9 @@ bool IsReadable(uintptr_t address);
 int OpenFile(const char* path, int flags, int mode = 0);
 void CloseFile(int descriptor);
 
+// In `buffer`; empty on error.
+std::string_view WorkingFolder(std::span<char> buffer);
+
 // The first bytes of an open file, or nothing on error.
 std::string_view ReadStart(int descriptor, std::span<char> buffer);
 std::string_view ReadStart(const char* path, std::span<char> buffer);

@@ -39,7 +39,7 @@ void AppendWords(ChunkBuffer& out, std::initializer_list<uint64_t> words) {
   for (const uint64_t word : words) out.Append(BytesOf(word));
 }
 
-// Calls visit(series, samples). gperftools' own time is not in its profiles either.
+// Calls visit(series, samples). Time in seep itself is left out.
 template <typename Visit>
 void ForEachSampled(Visit visit) {
   // It fails in a handler that interrupted the holder. Then nobody else changes the books either.

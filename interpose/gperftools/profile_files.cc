@@ -16,7 +16,7 @@ namespace seep::gperftools {
 void ProfileName::Set(std::string_view name, bool with_pid) {
   std::array<char, 4096> folder{};
   path_.Clear();
-  if (!name.starts_with('/') && Syscall(SYS_getcwd, folder.data(), folder.size()) > 0) {
+  if (!name.starts_with('/') && !WorkingFolder(folder).empty()) {
     path_.Append(folder.data()).Append('/');
   }
   plain_size_ = path_.Append(name).view().size();

@@ -35,7 +35,7 @@ void JoinRun(std::string_view run) {
 void BeginRun() {
   static constinit std::array<char, 4096> folder{};
   identity.run_id = Mix(identity.start_unix_nanos, identity.pid);
-  if (Syscall(SYS_getcwd, folder.data(), folder.size()) > 0) identity.folder.Append(folder.data());
+  identity.folder.Append(WorkingFolder(folder));
 }
 
 void TellDescendants() {

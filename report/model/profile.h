@@ -37,7 +37,9 @@ enum class FrameKind {
   kClass,  // of the Java object that was allocated or waited for
 };
 
-inline constexpr const char* kOwnTimeName = "[seep]";  // of a gap
+// Of gaps.
+inline constexpr const char* kOwnTimeName = "[seep]";
+inline constexpr const char* kTooDeepName = "[too deep]";
 
 // One physical frame.
 struct Location {

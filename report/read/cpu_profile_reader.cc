@@ -120,7 +120,7 @@ class CpuProfileReader {
   std::vector<ImportBuilder::Holding> Resolve(const std::vector<MappedCode>& code,
                                               double period_nanos, ImportBuilder& builder) const {
     CodeMap map(code, file_, builder);
-    const uint32_t too_deep = builder.AddLocation({FrameKind::kGap, 0, 0, {{"[too deep]"}}});
+    const uint32_t too_deep = builder.AddLocation({FrameKind::kGap, 0, 0, {{kTooDeepName}}});
     std::vector<ImportBuilder::Holding> holdings;
     for (const Record& record : records_) {
       const std::span addresses =

@@ -33,7 +33,7 @@ std::vector<std::string> SplitAtNul(std::string_view text) {
 const char* GapName(format::Marker marker) {
   switch (marker) {
     case format::Marker::kTooDeep:
-      return "[too deep]";
+      return kTooDeepName;
     case format::Marker::kGeneratedCode:
       return "[generated code]";
     case format::Marker::kTableFull:

@@ -65,9 +65,9 @@ std::string ReferrerText(const Reference& reference) {
                      FileName(reference.module));
 }
 
+// Some of it must be held.
 std::string HoldersText(const Site& site) {
-  if (site.references.size() == 1)
-    return LostShare(site) == 1 ? "" : ReferrerText(site.references[0]);
+  if (site.references.size() == 1) return ReferrerText(site.references[0]);
   std::vector<std::string> parts;
   for (const double whole = ScannedBytes(site); const Reference& reference : site.references) {
     if (IsLost(reference)) continue;

@@ -87,7 +87,7 @@ const Path& AbsolutePath(std::string_view name) {
   // Without /proc, or started as "ld.so program", where /proc/self/exe is the loader.
   if (name.empty()) name = program_invocation_name;
   const bool is_vdso = name.starts_with("linux-vdso");
-  if (!name.starts_with('/') && !is_vdso && Syscall(SYS_getcwd, buffer.data(), buffer.size()) > 0) {
+  if (!name.starts_with('/') && !is_vdso && !WorkingFolder(buffer).empty()) {
     scratch_path.Append(buffer.data()).Append('/');
   }
   return scratch_path.Append(name);
