@@ -28,7 +28,9 @@ add_library(test_support STATIC
   jvm/jdks.cc support/process.cc support/profiling.cc support/synthetic_profile.cc)
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_model GTest::gmock nlohmann_json::nlohmann_json)
-target_compile_options(test_support PUBLIC -O1)
+if(NOT SEEP_SANITIZE)
+  target_compile_options(test_support PUBLIC -O1)
+endif()
 set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 
 # The label is what tests/run and .ci/run select by.
@@ -78,6 +80,10 @@ seep_tests(package SOURCES package/install_test.cc package/portable_test.cc pack
 add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cc)
 target_link_libraries(fuzz_readers seep_analyze seep_read seep_write)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+
+# make builds the goals that it is given one after another, and the parts of one goal side by side.
+add_custom_target(sanitized)
+add_dependencies(sanitized seep unit_tests report_tests fuzz_readers)
 
 foreach(benchmark overhead java_stack_cost ledger_cost report_speed)
   add_executable(${benchmark} bench/${benchmark}.cc)
