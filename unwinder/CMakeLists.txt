@@ -10,5 +10,6 @@ target_include_directories(seep_capture SYSTEM PRIVATE ${libdw_INCLUDE_DIRS})
 target_link_libraries(seep_capture PUBLIC seep_base ${CMAKE_DL_LIBS})
 
 add_library(seep_symbolize STATIC
-  symbolize/debug_info.cc symbolize/module_symbols.cc symbolize/symbolize.cc)
+  symbolize/debug_info.cc symbolize/function_starts.cc symbolize/module_symbols.cc
+  symbolize/symbolize.cc)
 target_link_libraries(seep_symbolize PUBLIC seep_model PRIVATE PkgConfig::libdw)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "report/model/units.h"
@@ -49,9 +50,25 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
   }
 }
 
+std::set<std::string> BusyModulesWithoutNames(const Subject& subject) {
+  std::map<std::string, double> nameless;
+  double all = 0;
+  for (const uint32_t index : subject.Of({Kind::kCpu})) {
+    const Frame& leaf = *subject.attributions[index].stack[0];
+    const double nanos = subject.series[index]->At(SIZE_MAX).allocated.bytes;
+    all += nanos;
+    if (!leaf.is_named) nameless[leaf.module] += nanos;
+  }
+  std::set<std::string> modules;
+  for (const auto& [module, nanos] : nameless) {
+    if (nanos > kNotableGaps * all) modules.insert(module);
+  }
+  return modules;
+}
+
 // Only where a site that is shown would read better with them.
-void HintAtSymbols(Verdict& verdict) {
-  std::set<std::string> stripped;
+void HintAtSymbols(const Subject& subject, Verdict& verdict) {
+  std::set<std::string> stripped = BusyModulesWithoutNames(subject);
   std::set<std::string> without_lines;
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
@@ -133,7 +150,7 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
                       suspect.site.name));
   }
   if (!profile.import) MeasureCompleteness(subject, verdict);
-  HintAtSymbols(verdict);
+  HintAtSymbols(subject, verdict);
 }
 
 }  // namespace seep

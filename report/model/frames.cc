@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/model/flat_map.h"
 #include "report/model/short_name.h"
 
 namespace seep {
@@ -50,9 +49,8 @@ Frames::Frames(const Profile& profile) : profile_(profile) {
   FlatMap<uint64_t, uint32_t> frame_ids;
   FlatMap<std::string, uint32_t> function_ids;
   const std::vector<SourcePosition> unknown(1);
-  frames_.reserve(profile.locations.size());
-  for (const Location& location : profile.locations) {
-    std::vector<uint32_t>& ids = frames_of_location_.emplace_back();
+  const auto add = [&](const Location& location) {
+    std::vector<uint32_t> ids;
     const auto& positions = location.positions.empty() ? unknown : location.positions;
     for (const SourcePosition& position : positions) {
       Frame frame = MakeFrame(profile, location, position);
@@ -66,15 +64,28 @@ Frames::Frames(const Profile& profile) : profile_(profile) {
       if (added) frames_.push_back(std::move(frame));
       ids.push_back(entry->second);
     }
+    return ids;
+  };
+  frames_.reserve(profile.locations.size());
+  for (const Location& location : profile.locations) {
+    if (location.offset_in_function != 0) {
+      const uint64_t start = location.address - location.offset_in_function;
+      function_of_location_[frames_of_location_.size()] =
+          add({location.kind, location.module, start})[0];
+    }
+    frames_of_location_.push_back(add(location));
   }
 }
 
 Stack Frames::StackOf(const Series& series) const {
   Stack stack;
   for (uint32_t node = series.leaf; node != StackNode::kNone; node = profile_.nodes[node].parent) {
-    for (const uint32_t id : frames_of_location_[profile_.nodes[node].location]) {
-      stack.push_back(&frames_[id]);
+    const uint32_t location = profile_.nodes[node].location;
+    if (series.resource == Resource::kCpu && function_of_location_.contains(location)) {
+      stack.push_back(&frames_[function_of_location_.at(location)]);
+      continue;
     }
+    for (const uint32_t id : frames_of_location_[location]) stack.push_back(&frames_[id]);
   }
   return stack;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "report/model/flat_map.h"
 #include "report/model/profile.h"
 
 namespace seep {
@@ -51,6 +52,8 @@ class Frames {
   const Profile& profile_;
   std::vector<Frame> frames_;
   std::vector<std::vector<uint32_t>> frames_of_location_;
+  // CPU time spreads over a function's instructions. If it has no name, its start stands for them.
+  FlatMap<uint32_t, uint32_t> function_of_location_;
 };
 
 std::string FileName(const std::string& path);

@@ -150,6 +150,12 @@ void ResetSignals(char**) {
   BurnSecond(0.05);
 }
 
+void ReadClock(char**) {
+  for (timespec now{}; ThreadSeconds() < 0.3;) {
+    for (int round = 0; round < 1000; ++round) clock_gettime(CLOCK_MONOTONIC, &now);
+  }
+}
+
 OWN_FRAME void LeakWhileBusy() {
   Use(malloc(80 * kKiB), 80 * kKiB);
   BurnFirst(0.001);
@@ -164,5 +170,6 @@ int main(int, char** argv) {
                         {"own_signals", WithOwnSignals},
                         {"reset_signals", ResetSignals},
                         {"name_allocator", NameAllocator},
+                        {"read_clock", ReadClock},
                         {"leak", [](char**) { Serve([](int) { LeakWhileBusy(); }); }}});
 }

@@ -26,6 +26,36 @@ TEST_F(CpuTime, ThreeEqualThreadsGetAThirdEach) {
               HasSubstr("holds cpu, but not memory"));
 }
 
+TEST_F(CpuTime, AFunctionWithoutANameIsStillOneFunction) {
+  const std::string stripped = scratch_ / "stripped";
+  Output({"strip", "-o", stripped, Program("busy")});
+  Record({stripped, "thirds", "0.2"}, {"-e", "cpu", "--frequency", "1000"});
+  const Json report = Report();
+  for (const char* function : {"BurnFirst", "BurnSecond", "BurnThird"}) {
+    const std::string symbol =
+        Output({"sh", "-c", R"(nm "$0" | grep "$1")", Program("busy"), function});
+    const std::string start = fmt::format("stripped+{:#x}", std::stoull(symbol, nullptr, 16));
+    const Json row = RowOf(report["cpu"]["functions"], "function", start);
+    EXPECT_NEAR(row.value("self_nanoseconds", 0.0) / 1e9, 0.2, 0.05) << function;
+  }
+  EXPECT_THAT(Seep({"report", recording()}), HasSubstr(stripped + " is stripped"));
+}
+
+TEST_F(CpuTime, LeavesALeakInAStrippedProgramAtItsCall) {
+  const std::string stripped = scratch_ / "stripped";
+  Output({"strip", "-o", stripped, Program("busy")});
+  Record({stripped, "leak"});
+  const Json site = Report()["suspects"].at(0)["site"];
+  Record({stripped, "leak"}, {"-e", "memory,cpu"});
+  EXPECT_EQ(Report()["suspects"].at(0)["site"], site);
+}
+
+TEST_F(CpuTime, ReadingTheClockIsOneFunction) {
+  Record({Program("busy"), "read_clock"}, {"-e", "cpu", "--frequency", "1000"});
+  EXPECT_GT(SecondsIn(Report(), "[vdso]"), 0.1);
+  EXPECT_THAT(Seep({"report", recording()}), Not(HasSubstr("linux-vdso.so.1+")));
+}
+
 TEST_F(CpuTime, IsChosenByTheEnvironmentToo) {
   Output({"env", "LD_PRELOAD=" + kLibrary, "SEEP_EVENT=CPU", "SEEP_FREQUENCY=1000",
           "SEEP_OUTPUT=" + recording(), Program("busy"), "thirds", "0.1"});

@@ -173,6 +173,13 @@ std::vector<SourcePosition> ModuleSymbols::ResolveVariable(uint64_t address) con
   return {{Demangle({*symbol, std::strcspn(*symbol, ".")})}};
 }
 
+uint64_t ModuleSymbols::OffsetInFunction(uint64_t address) {
+  if (status_ != Status::kFound) return 0;
+  if (expected_.has_file_offsets) address = AddressOf(address, false).value_or(0);
+  if (!function_starts_) function_starts_.emplace(module_);
+  return address - function_starts_->Find(address).value_or(address);
+}
+
 std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address, bool is_call) {
   if (!debug_info_) return {};
   if (expected_.has_file_offsets) {

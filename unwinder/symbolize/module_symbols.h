@@ -12,6 +12,7 @@
 #include "report/model/profile.h"
 #include "report/model/range_index.h"
 #include "unwinder/symbolize/debug_info.h"
+#include "unwinder/symbolize/function_starts.h"
 #include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
@@ -34,6 +35,9 @@ class ModuleSymbols {
   // The innermost inlined function first. Empty for an address outside every symbol's extent.
   std::vector<SourcePosition> Resolve(uint64_t address, bool is_call = true);
 
+  // How far into its function the address is, whether that has a name or not. 0 if unknown.
+  uint64_t OffsetInFunction(uint64_t address);
+
   // The global around the address, as a function without a file. Empty if there is none.
   std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
 
@@ -54,6 +58,7 @@ class ModuleSymbols {
   RangeIndex<const char*> symbols_;
   RangeIndex<const char*> variables_;
   std::optional<DebugInfo> debug_info_;
+  std::optional<FunctionStarts> function_starts_;
   Dwarf_Addr debug_bias_ = 0;
 };
 

@@ -12,6 +12,7 @@ namespace seep {
 namespace {
 
 constexpr size_t kMostKeptOpen = 256;
+constexpr const char* kVdsoName = "[vdso]";
 
 }  // namespace
 
@@ -44,12 +45,20 @@ void Symbolizer::Name(Profile& profile) {
 
   for (const auto& [index, locations] : wanting) {
     const ModuleFile& module = profile.modules[index];
+    // The kernel's code for reading the clock has no file, and names only its entry points.
+    if (module.path.starts_with("linux-vdso") || module.path == kVdsoName) {
+      for (Location* location : locations) location->positions = {{kVdsoName}};
+      continue;
+    }
     const std::shared_ptr<ModuleSymbols> symbols = Open(module, locations);
     for (Location* location : locations) {
       std::vector<SourcePosition> positions =
           location->is_variable ? symbols->ResolveVariable(location->address)
                                 : symbols->Resolve(location->address, !location->is_no_call);
       if (!positions.empty()) location->positions = std::move(positions);
+      if (location->positions.empty() && profile.events.Has(Event::kCpu)) {
+        location->offset_in_function = symbols->OffsetInFunction(location->address);
+      }
     }
     if (symbols->is_newer()) {
       profile.warnings.push_back(module.path +
@@ -58,7 +67,7 @@ void Symbolizer::Name(Profile& profile) {
     }
     const bool nameless = std::ranges::all_of(
         locations, [](const Location* location) { return location->positions.empty(); });
-    const bool is_file = module.path.starts_with('/');  // unlike the vDSO
+    const bool is_file = module.path.starts_with('/');
     if (symbols->status() != ModuleSymbols::Status::kFound && nameless && is_file) {
       profile.warnings.push_back(fmt::format(
           "{} {}, so frames in it have no names. Put the recorded build back there, or {}.",
