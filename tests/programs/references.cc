@@ -55,6 +55,15 @@ OWN_FRAME void KeepEveryFourth(int step) {
   if (step % 4 == 0) shop::receipts[kSteps + step] = block;
 }
 
+// An allocator's cache keeps the addresses that it gave out last. With those gone, more than one
+// site is wholly lost, and it does not matter if a stray word points into one block, as a multiple
+// of 1 GiB among jemalloc's thread-local data can.
+OWN_FRAME void OverwriteStalePointers() {
+  std::array<void*, 32> blocks{};
+  for (void*& block : blocks) block = BLOCK();
+  for (void* block : blocks) free(block);
+}
+
 // Ends by exit(), so that its frame is still there.
 void EveryKind(char**) {
   std::array<void*, kSteps> on_stack{};
@@ -70,6 +79,7 @@ void EveryKind(char**) {
     KeepOnStack(on_stack[step]);
     KeepInMapping(mapped[step]);
   });
+  OverwriteStalePointers();
   std::exit(0);
 }
 
