@@ -11,7 +11,7 @@
 namespace seep {
 namespace {
 
-constexpr double kNotableGaps = 0.05;
+constexpr double kShareWorthAWarning = 0.05;
 
 bool Has(const Stack& stack, FrameKind kind) {
   return std::ranges::any_of(stack, [kind](const Frame* frame) { return frame->kind == kind; });
@@ -40,7 +40,7 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
         "The table of stacks filled up. {} were allocated from stacks that did not fit; they count "
         "under [table full], some with their innermost frames. --max-memory gives it more room.",
         FormatBytes(overflow)));
-  } else if (verdict.complete_share < 1 - kNotableGaps &&
+  } else if (verdict.complete_share < 1 - kShareWorthAWarning &&
              native.all - native.complete >= verdict.smallest_leak) {
     verdict.warnings.push_back(
         fmt::format("{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
@@ -61,12 +61,12 @@ std::set<std::string> BusyModulesWithoutNames(const Subject& subject) {
   }
   std::set<std::string> modules;
   for (const auto& [module, nanos] : nameless) {
-    if (nanos > kNotableGaps * all) modules.insert(module);
+    if (nanos > kShareWorthAWarning * all) modules.insert(module);
   }
   return modules;
 }
 
-// Only where a site that is shown would read better with them.
+// Only where a site that is shown, or a notable share of CPU time, would read better with them.
 void HintAtSymbols(const Subject& subject, Verdict& verdict) {
   std::set<std::string> stripped = BusyModulesWithoutNames(subject);
   std::set<std::string> without_lines;

@@ -50,7 +50,7 @@ struct Location {
   bool is_verbatim = false;               // its names need not be C++, and are not shortened
   bool is_variable = false;               // no frame, but a global that points to blocks
   bool is_no_call = false;  // in another profiler's file, where a sample interrupted the code
-  uint64_t offset_in_function = 0;  // where CPU time was sampled in a function without a name
+  uint64_t offset_in_function = 0;  // if that has no name, and the profile has CPU time
 };
 
 // Far more than profilers take. It bounds the work that a crafted file can cause.

@@ -8,6 +8,7 @@ namespace seep {
 namespace {
 
 // .eh_frame_hdr in the one form that linkers write. Offsets count from its start.
+// The guest's reader trusts an image that the loader has mapped; a file's count must be checked.
 struct IndexHeader {
   static constexpr uint32_t kVersionAndEncodings = 0x3b031b01;
 
