@@ -11,13 +11,14 @@ namespace {
 
 class RealPrograms : public Profiling {
  protected:
-  // Each time in an empty folder. Ends by listing its open descriptors.
+  // Each time in an empty folder. Ends by listing its open descriptors, and not into a pipe, whose
+  // ends the shell may or may not have closed by then.
   void ExpectSame(const std::string& script) const {
     const auto run = [&](const std::map<std::string, std::string>& environment) {
       const Scratch folder;
-      return test::Run({"bash", "-c",
-                        "set -e\n" + script + "\nls /proc/$$/fd /proc/self/fd | grep -v :\nexit 7"},
-                       {folder.path(), environment});
+      return test::Run(
+          {"bash", "-c", "set -e\n" + script + "\ncd /proc; ls self/fd; cd $$; ls fd; exit 7"},
+          {folder.path(), environment});
     };
     const Result plain = run({});
     ASSERT_EQ(plain.status, 7) << plain.err;
