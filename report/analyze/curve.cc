@@ -86,6 +86,10 @@ std::vector<double> AtTicks(const Profile& profile, std::span<const double> valu
 
 }  // namespace
 
+size_t Timeline::Midway(size_t from, size_t to) const {
+  return std::ranges::lower_bound(seconds, (seconds[from] + seconds[to]) / 2) - seconds.begin();
+}
+
 double Curve::ChangeError(size_t from, size_t to) const {
   const Series::Point later{0, live[to], allocated[to]};
   return std::sqrt(std::max(0.0, later.GrowthSince({0, live[from], allocated[from]}).variance));

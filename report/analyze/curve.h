@@ -11,6 +11,10 @@ namespace seep {
 
 using Members = std::vector<uint32_t>;  // indices of series
 
+inline void Append(Members& to, const Members& from) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
 // The moments at which the run is judged: its regular ticks.
 struct Timeline {
   std::vector<uint32_t> ticks;
@@ -24,6 +28,9 @@ struct Timeline {
   bool may_be_sparse = false;
   // Less than this does not matter, however surely it grows.
   double smallest_leak = 0;
+
+  // The moment halfway in time between two others.
+  size_t Midway(size_t from, size_t to) const;
 };
 
 // One value for each moment of the timeline, up to where this group began to be torn down.

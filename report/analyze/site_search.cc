@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "report/analyze/replacements.h"
 #include "report/analyze/sites.h"
 #include "report/analyze/trend.h"
 
@@ -33,8 +34,6 @@ struct Explanation {
   Members unclear;
 };
 
-void Append(Members& to, const Members& from) { to.insert(to.end(), from.begin(), from.end()); }
-
 Members MembersOf(const std::vector<Leak>& leaks) {
   Members members;
   for (const Leak& leak : leaks) Append(members, leak.members);
@@ -55,8 +54,9 @@ class Search {
 
   SiteSearchResult Run(const Members& members) {
     Explanation all;
-    for (const Members& child : Partition(members, 0)) Add(Explain(child, 1), all);
-    SetAsideReplacements(members, all);
+    const std::vector<Members> functions = Partition(members, 0);
+    for (const Members& function : functions) Add(Explain(function, 1), all);
+    SetAsideReplacements(functions, all);
     std::map<uint32_t, Members> by_function;
     for (const Leak& leak : all.leaks) {
       // Lines of one function are one site.
@@ -72,6 +72,12 @@ class Search {
     }
     std::ranges::sort(all.unclear);
     if (Grows(all.unclear)) result_.leaks.push_back(Scattered(all.unclear));
+    // Their callers may have been found to leak as a whole.
+    Members leaking;
+    for (const Group& leak : result_.leaks) Append(leaking, leak.members);
+    std::erase_if(result_.replacements, [&](const Group& group) {
+      return std::ranges::find(leaking, group.members[0]) != leaking.end();
+    });
     return std::move(result_);
   }
 
@@ -123,7 +129,7 @@ class Search {
   // it.
   Group Scattered(const Members& members) const {
     const size_t end = timeline_.shutdown;
-    const size_t middle = timeline_.ticks[Midway(0, end)];
+    const size_t middle = timeline_.ticks[timeline_.Midway(0, end)];
     Group group = UnderCommonCaller(subject_, members, [&](uint32_t index) {
       const Series& series = *subject_.series[index];
       return series.At(timeline_.ticks[end]).live.bytes - series.At(middle).live.bytes;
@@ -135,7 +141,7 @@ class Search {
   bool RisesMuch(const Members& members) const {
     const Curve curve = Sum(members);
     const size_t last = curve.size() - 1;
-    return curve.bytes(Midway(0, last)) < 0.8 * curve.bytes(last);
+    return curve.bytes(timeline_.Midway(0, last)) < 0.8 * curve.bytes(last);
   }
 
   bool Grows(const Members& members) const {
@@ -143,16 +149,11 @@ class Search {
            Classify(timeline_, Sum(members)).grows();
   }
 
-  size_t Midway(size_t from, size_t to) const {
-    const double middle = (timeline_.seconds[from] + timeline_.seconds[to]) / 2;
-    return std::ranges::lower_bound(timeline_.seconds, middle) - timeline_.seconds.begin();
-  }
-
   // The sign of a change plays no part here. Setting aside those that happened to fall would leave
   // a remainder that seems to rise.
   bool IsLevel(const Curve& curve, const Trend& trend) const {
     const size_t last = curve.size() - 1;
-    const size_t middle = Midway(0, last);
+    const size_t middle = timeline_.Midway(0, last);
     const double error = curve.ChangeError(middle, last);
     if (std::abs(curve.bytes(last) - curve.bytes(middle)) + 2 * error < curve.bytes(last) / 4) {
       return true;
@@ -188,7 +189,7 @@ class Search {
     }
     if (trend.grows() && IsRelay(children, found, trend)) return {{{members}}};
     if (trend.shape == Shape::kLevelled && IsShareOfRest(members, found)) return {.level = members};
-    const bool replaced = SetAsideReplacements(members, found);
+    const bool replaced = SetAsideReplacements(std::move(children), found);
 
     if (found.leaks.empty()) {
       if (!replaced && !found.level.empty() && Grows(found.unclear)) {
@@ -279,35 +280,26 @@ class Search {
     return found;
   }
 
-  // Returns whether the leaks of a subtree grow by just what the rest of it steadily loses.
-  bool SetAsideReplacements(const Members& members, Explanation& found) {
+  // Returns whether some leaks of a subtree only replace what the rest of it loses.
+  bool SetAsideReplacements(std::vector<Members> children, Explanation& found) {
     if (found.leaks.empty()) return false;
-    const Members leaking = MembersOf(found.leaks);
-    const Curve leak = Sum(leaking);
-    const Curve rest = Sum(Without(members, leaking));
-    const size_t end = std::min(leak.size(), rest.size()) - 1;
-    const size_t start = std::min(Classify(timeline_, leak).onset, end);
-    const size_t middle = Midway(start, end);
-    if (rest.bytes(start) - rest.bytes(end) < 4 * rest.ChangeError(start, end)) return false;
-    for (const auto& [from, to] : {std::pair(start, middle), std::pair(middle, end)}) {
-      const double gain = leak.bytes(to) - leak.bytes(from);
-      const double loss = rest.bytes(from) - rest.bytes(to);
-      const double tolerance =
-          gain / 4 + 2 * std::hypot(leak.ChangeError(from, to), rest.ChangeError(from, to));
-      if (loss < gain / 3 || std::abs(gain - loss) > tolerance) return false;
+    std::vector<Members> growing;
+    growing.reserve(found.leaks.size());
+    for (const Leak& leak : found.leaks) growing.push_back(leak.members);
+    Members leaking = MembersOf(found.leaks);
+    std::ranges::sort(leaking);
+    for (Members& child : children) {
+      std::erase_if(child,
+                    [&](uint32_t series) { return std::ranges::binary_search(leaking, series); });
     }
-    // A saw-tooth may happen to be lower at each of three moments.
-    double lowest = rest.bytes(start);
-    for (size_t moment = start; moment <= end; ++moment) {
-      lowest = std::min(lowest, rest.bytes(moment));
-      if (rest.bytes(moment) - lowest > (rest.bytes(start) - rest.bytes(end)) / 2) return false;
+    const std::vector<size_t> replacing = FindReplacements(curves_, growing, children);
+    for (const size_t index : replacing) {
+      const Members members = std::exchange(found.leaks[index].members, {});
+      result_.replacements.push_back({members, FrameAt(members[0], 0)->function_id});
+      Append(found.level, members);
     }
-    for (const Leak& each : found.leaks) {
-      result_.replacements.push_back({each.members, FrameAt(each.members[0], 0)->function_id});
-    }
-    Append(found.level, leaking);
-    found.leaks.clear();
-    return true;
+    std::erase_if(found.leaks, [](const Leak& leak) { return leak.members.empty(); });
+    return !replacing.empty();
   }
 
   const Subject& subject_;

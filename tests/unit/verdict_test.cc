@@ -53,6 +53,17 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
   }
   void StayBusy() { run_.Add({"busy", "main"}, Cache(0.5), 200 * kMiB); }
 
+  // A cache that is full at `loaded`. Updates begin `overlap` earlier, and replace a fifth of it.
+  void LoadAndReplace(double loaded, double overlap, const std::string& updater) {
+    const Course updated = Ramp(200, std::max(0.0, loaded - overlap));
+    const Course whole = Cache(1000, loaded);
+    const double freed_while_loading = overlap > 0 ? updated(1) - updated(0) : 0;
+    run_.Add(
+        {"make_entry", "load", "main"},
+        [=](double t) { return whole(t) - std::max(0.0, updated(t)); }, freed_while_loading);
+    run_.Add({updater, "update", "main"}, updated);
+  }
+
   SyntheticProfile run_{GetParam(), 8, 16384};
   std::unique_ptr<Subject> subject_;
   Verdict verdict_;
@@ -171,6 +182,53 @@ TEST_P(VerdictTest, EntriesThatReplaceLoadedOnesAreNoLeak) {
   run_.Add({"make_entry", "load", "main"}, [](double t) { return 50 * kMiB * (1 - 0.8 * t); });
   run_.Add({"make_entry", "update", "main"}, Ramp(40));
   EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, ReplacingIsNoLeakHoweverLongTheLoadingTook) {
+  for (int percent = 5; percent <= 70; percent += 5) {
+    for (const double overlap : {0.0, 0.1}) {
+      for (const char* updater : {"make_entry", "make_update"}) {
+        Restart(8);
+        LoadAndReplace(percent / 100.0, overlap, updater);
+        EXPECT_THAT(Suspects(), IsEmpty()) << percent << " " << overlap << " " << updater;
+      }
+    }
+  }
+}
+
+TEST_P(VerdictTest, ALeakBesideReplacingIsTheOnlySuspect) {
+  for (const double loaded : {0.1, 0.3, 0.52}) {
+    for (const double leaked : {16, 120, 600}) {
+      for (const char* updater : {"make_entry", "make_update"}) {
+        Restart(8);
+        LoadAndReplace(loaded, 0, updater);
+        run_.Add({"leaky", "main"}, Ramp(leaked));
+        EXPECT_THAT(Suspects(), ElementsAre("leaky")) << loaded << " " << leaked << " " << updater;
+      }
+    }
+  }
+}
+
+TEST_P(VerdictTest, ReplacingShowsBesideLargeTeethAndThroughSeveralSites) {
+  LoadAndReplace(0.3, 0, "make_update");
+  run_.Add({"batch", "main"}, [](double t) { return 300 * kMiB * std::fmod(t * 4.9, 1.0); });
+  EXPECT_THAT(Suspects(), IsEmpty());
+  Restart(8);
+  run_.Add({"load", "main"}, [](double t) { return 300 * kMiB * (1 - 0.7 * t); });
+  run_.Add({"update", "main"}, Ramp(150));
+  run_.Add({"merge", "main"}, Ramp(45));
+  run_.Add({"repair", "main"}, Ramp(15));
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
+  for (const double top : {0.5, 0.6, 0.7}) {
+    Restart(8);
+    run_.Add({"leaky", "main"}, Ramp(100));
+    run_.Add({"batch", "main"},
+             [=](double t) { return 100 * kMiB * (t < top ? t / top : 1 - (t - top)); });
+    EXPECT_THAT(Suspects(), ElementsAre("leaky")) << top;
+  }
 }
 
 TEST_P(VerdictTest, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySaid) {

@@ -1,0 +1,166 @@
+#include "report/analyze/replacements.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "report/analyze/trend.h"
+
+namespace seep {
+namespace {
+
+using Indices = std::vector<size_t>;
+
+// How far gain and loss may differ, as a share of the gain. Among many choices of groups one may
+// match by chance, so a choice must match more closely than all of them together.
+constexpr double kSlackOfAll = 0.25;
+constexpr double kSlackOfChoice = 0.1;
+constexpr size_t kLargestGroupsTried = 8;
+
+struct Match {
+  Indices groups;
+  double excess = 0;  // of the gain over the loss
+  double error = 0;
+};
+
+class Matcher {
+ public:
+  Matcher(const Curves& curves, std::span<const Members> growing)
+      : curves_(curves), timeline_(curves.timeline()), end_(timeline_.shutdown), growing_(growing) {
+    for (const Members& members : growing) {
+      const Curve curve = curves_.Sum(members);
+      onsets_.push_back(std::min(Classify(timeline_, curve).onset, end_));
+      gains_.push_back(curve.bytes(end_) - curve.bytes(onsets_.back()));
+    }
+  }
+
+  // Without those that swing or stay level, whose noise would hide the loss.
+  Members Shrinking(std::span<const Members> others) const {
+    Members shrinking;
+    for (const Members& members : others) {
+      if (curves_.Bound(members) >= timeline_.smallest_leak &&
+          StartOfSteadyFall(curves_.Sum(members), std::ranges::min(onsets_))) {
+        Append(shrinking, members);
+      }
+    }
+    return shrinking;
+  }
+
+  Indices Replacing(const Members& losing) const {
+    const Curve rest = curves_.Sum(losing);
+    Indices all(growing_.size());
+    std::iota(all.begin(), all.end(), 0);
+    std::erase_if(all, [&](size_t group) { return !GrewOnlyAsItLost(group, rest); });
+    if (all.empty()) return {};
+
+    std::optional<Match> best =
+        Compare(all, rest, all.size() == growing_.size() ? kSlackOfAll : kSlackOfChoice);
+    if (best && best->excess <= 3 * best->error) return all;
+    // A leak may be among them.
+    for (const Indices& choice : Choices(all)) {
+      const std::optional<Match> match = Compare(choice, rest, kSlackOfChoice);
+      if (!match) continue;
+      const double to_beat = !best                 ? INFINITY
+                             : best->groups == all ? 3 * match->error
+                                                   : std::abs(best->excess);
+      if (std::abs(match->excess) <= to_beat) best = match;
+    }
+    return best ? best->groups : Indices{};
+  }
+
+ private:
+  // The top, for loading may go on after the replacing has begun.
+  std::optional<size_t> StartOfSteadyFall(const Curve& curve, size_t from) const {
+    size_t top = from;
+    for (size_t moment = from; moment <= end_; ++moment) {
+      if (curve.bytes(moment) > curve.bytes(top)) top = moment;
+    }
+    const double loss = curve.bytes(top) - curve.bytes(end_);
+    if (loss <= 4 * curve.ChangeError(top, end_)) return std::nullopt;
+    // A saw-tooth has a top as well.
+    for (double highest = 0, lowest = curve.bytes(top); from <= end_; ++from) {
+      const double bytes = curve.bytes(from);
+      const double reversal = from < top ? (highest = std::max(highest, bytes)) - bytes
+                                         : bytes - (lowest = std::min(lowest, bytes));
+      if (reversal > loss / 2) return std::nullopt;
+    }
+    return top;
+  }
+
+  // What a group gained while the rest was still loading and freed nothing, it did not replace.
+  bool GrewOnlyAsItLost(size_t group, const Curve& rest) const {
+    const size_t onset = onsets_[group];
+    const std::optional<size_t> top = StartOfSteadyFall(rest, onset);
+    if (!top) return false;
+    const Curve curve = curves_.Sum(growing_[group]);
+    const auto freed = [&](size_t moment) {
+      return rest.allocated[moment].bytes - rest.bytes(moment);
+    };
+    const double early = curve.bytes(*top) - curve.bytes(onset);
+    return early <= gains_[group] / 8 ||
+           (early <= gains_[group] * 2 / 3 && freed(*top) - freed(onset) >= early / 2);
+  }
+
+  std::vector<Indices> Choices(const Indices& all) const {
+    Indices largest = all;
+    std::ranges::stable_sort(largest, std::greater(), [&](size_t group) { return gains_[group]; });
+    largest.resize(all.size() > 1 ? std::min(all.size(), kLargestGroupsTried) : 0);
+    std::vector<Indices> choices;
+    for (const size_t group : largest) {
+      choices.push_back({group});
+      if (all.size() > 2) std::erase(choices.emplace_back(all), group);
+    }
+    return choices;
+  }
+
+  std::optional<Match> Compare(const Indices& groups, const Curve& rest, double slack) const {
+    Members members;
+    size_t onset = end_;
+    for (const size_t group : groups) {
+      Append(members, growing_[group]);
+      onset = std::min(onset, onsets_[group]);
+    }
+    const std::optional<size_t> start = StartOfSteadyFall(rest, onset);
+    if (!start) return std::nullopt;
+    const Curve gaining = curves_.Sum(members);
+    const auto error = [&](size_t from, size_t to) {
+      return std::hypot(gaining.ChangeError(from, to), rest.ChangeError(from, to));
+    };
+    Match match{groups, 0, error(*start, end_)};
+    const size_t middle = timeline_.Midway(*start, end_);
+    for (const auto& [from, to] : {std::pair(*start, middle), std::pair(middle, end_)}) {
+      const double gain = gaining.bytes(to) - gaining.bytes(from);
+      const double loss = rest.bytes(from) - rest.bytes(to);
+      if (loss < gain / 3 || std::abs(gain - loss) > slack * gain + 2 * error(from, to)) {
+        return std::nullopt;
+      }
+      match.excess += gain - loss;
+    }
+    return match;
+  }
+
+  const Curves& curves_;
+  const Timeline& timeline_;
+  const size_t end_;
+  std::span<const Members> growing_;
+  Indices onsets_;
+  std::vector<double> gains_;
+};
+
+}  // namespace
+
+std::vector<size_t> FindReplacements(const Curves& curves, std::span<const Members> growing,
+                                     std::span<const Members> others) {
+  Members rest;
+  for (const Members& members : others) Append(rest, members);
+  if (growing.empty() || rest.empty()) return {};
+  const Matcher matcher(curves, growing);
+  Indices replacing = matcher.Replacing(rest);
+  if (!replacing.empty()) return replacing;
+  const Members shrinking = matcher.Shrinking(others);
+  return shrinking.empty() || shrinking == rest ? Indices{} : matcher.Replacing(shrinking);
+}
+
+}  // namespace seep
