@@ -6,6 +6,7 @@
 #include "interpose/base/arena.h"
 #include "interpose/core/books.h"
 #include "interpose/core/sampling_math.h"
+#include "interpose/references/metadata_jemalloc.h"
 
 namespace seep {
 namespace {
@@ -56,8 +57,8 @@ size_t BlockGraph::MappedBytes() const {
 
 BlockGraph::~BlockGraph() { arena::Unmap(index_, MappedBytes()); }
 
-bool BlockGraph::Collect(bool has_headers) {
-  has_headers_ = has_headers;
+bool BlockGraph::Collect(bool is_glibc) {
+  is_glibc_ = is_glibc;
   if (const books::Access access(books::Access::kRead); access) {
     capacity_ = books::live_blocks.size() * 9 / 8 + kSlotsPerLock;
   }
@@ -117,9 +118,9 @@ BlockGraph::Node* BlockGraph::Find(uintptr_t pointer) {
   Node& node = nodes_[last];
   // glibc's lists point at the header of a free chunk, which begins in the last word of the block
   // before.
-  const bool is_next_chunk =
-      has_headers_ && pointer % 16 == 0 && pointer != node.start && node.end - pointer <= kWord;
-  return is_next_chunk ? nullptr : &node;
+  const bool is_allocators = is_glibc_ ? pointer % 16 == 0 && node.end - pointer <= kWord
+                                       : MayBeJemallocsLeafKey(pointer, node.end - node.start);
+  return is_allocators && pointer != node.start ? nullptr : &node;
 }
 
 void BlockGraph::NoteEdge(const Node& from, Node& to) {

@@ -32,8 +32,8 @@ class BlockGraph {
   BlockGraph& operator=(const BlockGraph&) = delete;
   ~BlockGraph();
 
-  // Fails if the arena has no room. With `has_headers`, the allocator is glibc's.
-  [[nodiscard]] bool Collect(bool has_headers);
+  // Fails if the arena has no room. `is_glibc` tells the allocator.
+  [[nodiscard]] bool Collect(bool is_glibc);
 
   // `words` are a copy of the memory at `address`. Within a pass, addresses must rise.
   void Search(uintptr_t address, std::span<const uintptr_t> words, format::Referrer referrer);
@@ -86,7 +86,7 @@ class BlockGraph {
   size_t edge_count_ = 0;
   uintptr_t lowest_ = 0;
   uintptr_t span_ = 0;
-  bool has_headers_ = false;
+  bool is_glibc_ = false;
 };
 
 }  // namespace seep

@@ -21,4 +21,11 @@ inline uintptr_t EndOfJemallocMetadata(uintptr_t address, std::span<const uintpt
   return fits ? address + bytes : 0;
 }
 
+// Each thread caches the leaves of jemalloc's radix tree by the address where their gibibyte begins
+// (rtree_leafkey). Only a block of that size may have been aligned to one by its owner.
+inline bool MayBeJemallocsLeafKey(uintptr_t word, uintptr_t block_bytes) {
+  constexpr uintptr_t kLeafBytes = 1 << 30;
+  return word % kLeafBytes == 0 && block_bytes < kLeafBytes;
+}
+
 }  // namespace seep

@@ -56,8 +56,7 @@ OWN_FRAME void KeepEveryFourth(int step) {
 }
 
 // An allocator's cache keeps the addresses that it gave out last. With those gone, more than one
-// site is wholly lost, and it does not matter if a stray word points into one block, as a multiple
-// of 1 GiB among jemalloc's thread-local data can.
+// site is wholly lost.
 OWN_FRAME void OverwriteStalePointers() {
   std::array<void*, 32> blocks{};
   for (void*& block : blocks) block = BLOCK();
@@ -80,6 +79,14 @@ void EveryKind(char**) {
     KeepInMapping(mapped[step]);
   });
   OverwriteStalePointers();
+  std::exit(0);
+}
+
+OWN_FRAME void LoseLarge() { Use(malloc(192 * kMiB), 1); }
+
+// Every fifth or sixth block spans a multiple of 1 GiB.
+void Large(char**) {
+  for (int count = 0; count < 50; ++count) LoseLarge();
   std::exit(0);
 }
 
@@ -125,6 +132,7 @@ void Fill(char** arguments) {
 
 int main(int, char** argv) {
   return RunMode(argv, {{"every_kind", EveryKind},
+                        {"large", Large},
                         {"service", Service},
                         {"plain", Fill<false>},
                         {"dense", Fill<true>}});

@@ -54,6 +54,14 @@ TEST_F(References, JemallocsOwnPointersHoldNothing) {
   ExpectEveryKind();
 }
 
+TEST_F(References, JemallocsCacheOfRoundAddressesHoldsNoLargeBlock) {
+  SKIP_UNLESS(!kJemalloc.empty(), "jemalloc");
+  environment_["LD_PRELOAD"] = kJemalloc;
+  Record({Program("references"), "large"}, {"--references"});
+  const Json sites = Report({"--view", "live"})["view"]["sites"];
+  EXPECT_GT(RowOf(sites, "site", "LoseLarge ").at("lost_share"), 0.9);
+}
+
 TEST_F(References, AreScannedInARunningProcessAndBeforeItIsTerminated) {
   StartService(
       {kSeep, "run", "--references", "-o", recording(), "--", Program("references"), "service"});
