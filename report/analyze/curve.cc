@@ -21,6 +21,10 @@ constexpr double kLongestIdle = 0.3;
 
 constexpr double kLongestBridgedGap = 0.125;
 
+// Copying a buffer takes no more than this share of the run.
+constexpr double kLongestCopy = 0.1;
+constexpr double kSmallestCopy = 1 << 20;
+
 Amount Minus(const Amount& a, const Amount& b) {
   return {a.bytes - b.bytes, a.blocks - b.blocks, a.variance - b.variance};
 }
@@ -31,6 +35,36 @@ size_t LastHighest(const Curve& curve, size_t from) {
     if (curve.bytes(moment) >= curve.bytes(highest)) highest = moment;
   }
   return highest;
+}
+
+// A buffer that grows by being copied is there twice for a moment, and the sudden growth brings on
+// a tick. Freeing the old copy is neither a tooth nor the start of shutting down.
+void DropOldCopies(const std::vector<double>& seconds, Curve& curve) {
+  for (size_t first = 1; first < curve.size(); ++first) {
+    const double jump = curve.bytes(first) - curve.bytes(first - 1);
+    if (jump < curve.bytes(first) / 10 || jump < kSmallestCopy) continue;
+    for (size_t after = first + 1;
+         after < curve.size() && seconds[after] - seconds[first] <= kLongestCopy * seconds.back();
+         ++after) {
+      const double freed = curve.bytes(first) - curve.bytes(after);
+      if (std::abs(freed) < jump / 10) continue;
+      // The new copy is from a fifth larger to three times as large.
+      if (freed >= jump / 3 && freed <= jump / 1.2)
+        std::fill(&curve.live[first], &curve.live[after], curve.live[after]);
+      break;
+    }
+  }
+}
+
+// A level heap has its top anywhere by chance, and is at work for as long as it allocates.
+size_t EndOfLevel(const Curve& total, size_t top, double slack) {
+  for (size_t moment = total.size() - 1; moment > top; --moment) {
+    if (total.allocated[moment].bytes > total.allocated[moment - 1].bytes &&
+        total.bytes(top) - total.bytes(moment) <= slack + 3 * total.ChangeError(top, moment)) {
+      return moment - 1;
+    }
+  }
+  return top;
 }
 
 size_t FindShutdown(const std::vector<double>& seconds, const Curve& total) {
@@ -48,7 +82,7 @@ size_t FindShutdown(const std::vector<double>& seconds, const Curve& total) {
   for (size_t moment = top; moment < last; ++moment) {
     if (total.bytes(moment + 1) > total.bytes(moment) + fall / 10) return at_least;
   }
-  return std::min(top, at_least);
+  return std::min(EndOfLevel(total, top, fall / 100), at_least);
 }
 
 size_t FindIdle(const std::vector<double>& seconds, const Curve& total, size_t end) {
@@ -151,6 +185,7 @@ Curve Curves::SumToEnd(std::span<const uint32_t> series) const {
     curve.live[moment] += curve.live[moment - 1];
     curve.allocated[moment] += curve.allocated[moment - 1];
   }
+  if (!timeline_.may_be_sparse) DropOldCopies(timeline_.seconds, curve);
   return curve;
 }
 

@@ -14,6 +14,7 @@
 #include "report/analyze/mappings.h"
 #include "report/analyze/parts.h"
 #include "report/analyze/remedies.h"
+#include "report/analyze/replacements.h"
 #include "report/analyze/site_search.h"
 #include "report/analyze/sites.h"
 #include "report/analyze/thresholds.h"
@@ -124,11 +125,35 @@ class Judgement {
       }
     }
 
+    if (search.replacements.empty())
+      file_all(UndecidedReplacements(rest, search.wrappers), Shape::kReplacing);
     for (const Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
       if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak) {
         File(group, std::nullopt);
       }
     }
+  }
+
+  // Where entries are replaced at random, the new ones gain ever more slowly.
+  std::vector<Group> UndecidedReplacements(const Members& members,
+                                           const std::set<uint32_t>& wrappers) const {
+    std::vector<Group> undecided;
+    std::vector<Members> growing;
+    std::vector<Members> others;
+    for (Group& group : GroupByFunction(subject_, members, wrappers)) {
+      if (!subject_.attributions[group.members[0]].jvm_purpose.empty()) continue;
+      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak &&
+          IsUndecided(Classify(timeline_, subject_.curves.Sum(group.members)).shape)) {
+        growing.push_back(group.members);
+        undecided.push_back(std::move(group));
+      } else {
+        others.push_back(std::move(group.members));
+      }
+    }
+    std::vector<Group> replacing;
+    for (const size_t index : FindReplacements(subject_.curves, growing, others))
+      replacing.push_back(std::move(undecided[index]));
+    return replacing;
   }
 
   // The JVM also allocates a little for each class and thread, which is no finding of its own.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -50,13 +49,18 @@ class Matcher {
 
   Indices Replacing(const Members& losing) const {
     const Curve rest = curves_.Sum(losing);
-    Indices all(growing_.size());
-    std::iota(all.begin(), all.end(), 0);
-    std::erase_if(all, [&](size_t group) { return !GrewOnlyAsItLost(group, rest); });
-    if (all.empty()) return {};
+    const Indices later = GrownWithLoss(rest, 1. / 8);
+    Indices replacing =
+        BestOf(later, rest, later.size() == growing_.size() ? kSlackOfAll : kSlackOfChoice);
+    // Or they helped to fill a cache, in which their share goes on rising.
+    return replacing.empty() ? BestOf(GrownWithLoss(rest, 1. / 3), rest, kSlackOfChoice)
+                             : replacing;
+  }
 
-    std::optional<Match> best =
-        Compare(all, rest, all.size() == growing_.size() ? kSlackOfAll : kSlackOfChoice);
+ private:
+  Indices BestOf(const Indices& all, const Curve& rest, double slack) const {
+    if (all.empty()) return {};
+    std::optional<Match> best = Compare(all, rest, slack);
     if (best && best->excess <= 3 * best->error) return all;
     // A leak may be among them.
     for (const Indices& choice : Choices(all)) {
@@ -70,7 +74,6 @@ class Matcher {
     return best ? best->groups : Indices{};
   }
 
- private:
   // The top, for loading may go on after the replacing has begun.
   std::optional<size_t> StartOfSteadyFall(const Curve& curve, size_t from) const {
     size_t top = from;
@@ -90,17 +93,22 @@ class Matcher {
   }
 
   // What a group gained while the rest was still loading and freed nothing, it did not replace.
-  bool GrewOnlyAsItLost(size_t group, const Curve& rest) const {
-    const size_t onset = onsets_[group];
-    const std::optional<size_t> top = StartOfSteadyFall(rest, onset);
-    if (!top) return false;
-    const Curve curve = curves_.Sum(growing_[group]);
+  // That may be `early_share` of its growth.
+  Indices GrownWithLoss(const Curve& rest, double early_share) const {
     const auto freed = [&](size_t moment) {
       return rest.allocated[moment].bytes - rest.bytes(moment);
     };
-    const double early = curve.bytes(*top) - curve.bytes(onset);
-    return early <= gains_[group] / 8 ||
-           (early <= gains_[group] * 2 / 3 && freed(*top) - freed(onset) >= early / 2);
+    Indices groups;
+    for (size_t group = 0; group < growing_.size(); ++group) {
+      const size_t onset = onsets_[group];
+      const std::optional<size_t> top = StartOfSteadyFall(rest, onset);
+      if (!top) continue;
+      const Curve curve = curves_.Sum(growing_[group]);
+      const double early = curve.bytes(*top) - curve.bytes(onset);
+      const bool was_freed = freed(*top) - freed(onset) >= early / 2;
+      if (early <= gains_[group] * (was_freed ? 2. / 3 : early_share)) groups.push_back(group);
+    }
+    return groups;
   }
 
   std::vector<Indices> Choices(const Indices& all) const {

@@ -127,6 +127,17 @@ bool Rise::IsSustained() const {
          AsDouble(longest_pause_) <= kLongestPauseShare * AsDouble(span);
 }
 
+bool Rise::Doubles() const {
+  double step = 0;
+  for (size_t window = from_; window < floor_.last(); ++window) {
+    const double gain = Gain(window, window + 1);
+    if (gain <= kNegligible * bytes_) continue;
+    if (step > 0 && std::abs(gain / step - 2) > 0.25) return false;
+    step = gain;
+  }
+  return true;
+}
+
 bool Rise::IsOngoing() const {
   const double pause = AsDouble(std::max(floor_.confirmed, finish_) - finish_);
   const double gain_per_window =
@@ -141,9 +152,12 @@ bool Rise::IsOngoing() const {
   if (pause <= AsDouble(floor_.size()) / 4) return true;
 
   // A buffer that doubles waits twice as long each time. If it is filling, its pages become
-  // resident.
+  // resident. At its last step the old copy may have been resident too.
+  const auto resident_at = [&](size_t window) {
+    return timeline_.resident_bytes[floor_.moments[std::min(window, floor_.last())]];
+  };
   const double resident_gain = timeline_.resident_bytes[curve_.size() - 1] -
-                               timeline_.resident_bytes[floor_.moments[finish_]];
+                               std::min(resident_at(finish_), resident_at(finish_ + 2));
   return resident_gain >= gain_per_window * pause / 4;
 }
 

@@ -22,6 +22,7 @@ class Rise {
   bool IsSustained() const;
   // Not paused for longer than its own rhythm explains.
   bool IsOngoing() const;
+  bool Doubles() const;  // each gain is twice the one before
   // Not slowing down towards a plateau.
   bool KeepsPace() const;
 

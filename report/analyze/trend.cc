@@ -48,15 +48,20 @@ Trend Describe(Shape shape, const Timeline& timeline, const Floor& floor, const 
           is_late, rise.IsInSteps(), std::max(slope, 0.0)};
 }
 
+bool IsLeak(const Rise& rise) {
+  return rise.IsSignificant() && rise.IsSustained() && rise.IsOngoing() && rise.KeepsPace() &&
+         rise.IsAboveNoise();
+}
+
 std::optional<Trend> FindLeak(const Timeline& timeline, const Curve& curve, const Floor& floor) {
   for (const double start : kStarts) {
     const Rise rise(timeline, curve, floor,
                     static_cast<size_t>(start * static_cast<double>(floor.size())));
-    if (rise.IsSignificant() && rise.IsSustained() && rise.IsOngoing() && rise.KeepsPace() &&
-        rise.IsAboveNoise()) {
-      return Describe(Shape::kGrowing, timeline, floor, rise);
-    }
+    if (IsLeak(rise)) return Describe(Shape::kGrowing, timeline, floor, rise);
   }
+  // The last three steps of a buffer that doubles may reach back into start-up.
+  const Rise rise(timeline, curve, floor, floor.after_start_up() / 2);
+  if (rise.Doubles() && IsLeak(rise)) return Describe(Shape::kGrowing, timeline, floor, rise);
   return std::nullopt;
 }
 

@@ -221,6 +221,36 @@ TEST_P(VerdictTest, ReplacingShowsBesideLargeTeethAndThroughSeveralSites) {
   EXPECT_THAT(Suspects(), IsEmpty());
 }
 
+TEST_P(VerdictTest, ReplacingAtRandomIsNotLeftUndecided) {
+  const auto kept = [](double t) { return std::exp(-3 * std::max(0.0, t - 0.33)); };
+  run_.Add({"load", "main"}, [&](double t) { return Cache(80, 0.33)(t) * kept(t); });
+  run_.Add({"update", "main"}, [&](double t) { return 80 * kMiB * (1 - kept(t)); });
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+}
+
+TEST_P(VerdictTest, ASiteWhoseShareOfAFullQueueRisesIsNoLeak) {
+  // The queue holds the last 0.375 of the run, in which the share of "new" is the time.
+  const auto newer = [](double t) {
+    return 120 * kMiB * (t * t - std::pow(std::max(0.0, t - 0.375), 2));
+  };
+  run_.Add({"old", "main"}, [&](double t) { return Cache(90, 0.375)(t) - newer(t); });
+  run_.Add({"new", "main"}, newer);
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(VerdictTest, ALevelHeapIsJudgedUntilItIsTornDown) {
+  run_.profile().process.ending = seep::Process::Ending::kExited;
+  const auto until_exit = [](const Course& course) {
+    return [=](double t) { return t < 0.98 ? course(t) : 0; };
+  };
+  const Course updated = Ramp(200, 0.7);
+  run_.Add({"load", "main"},
+           until_exit([&](double t) { return Cache(500, 0.7)(t) - std::max(0.0, updated(t)); }));
+  run_.Add({"update", "main"}, until_exit(updated));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  EXPECT_GT(subject_->curves.timeline().seconds[subject_->curves.timeline().shutdown], 0.9 * 8);
+}
+
 TEST_P(VerdictTest, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
   for (const double top : {0.5, 0.6, 0.7}) {
     Restart(8);
@@ -293,6 +323,27 @@ TEST_P(VerdictTest, ADoublingBufferLeaksWhileItsPagesFill) {
     tick.resident_bytes = static_cast<uint64_t>(4 * kMiB * tick.seconds / last);
   }
   EXPECT_THAT(Suspects(), ElementsAre("append"));
+}
+
+TEST_P(VerdictTest, ABufferThatDoublesByCopyingLeaksAtItsLastSize) {
+  for (const double last : {0.505, 0.52, 0.6, 0.78, 0.85, 0.93}) {
+    for (const double freed : {0.99, 2.0}) {
+      Restart(8, 0);
+      run_.profile().process.ending = seep::Process::Ending::kExited;
+      const auto capacity = [last](double t) {
+        return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
+      };
+      const auto old_copy = [&](double t) { return capacity(t) - capacity(0.95 * t); };
+      run_.Add({"append", "main"},
+               [&](double t) { return t < freed ? capacity(t) + old_copy(t) : 0; });
+      for (Tick& tick : run_.profile().ticks) {
+        tick.resident_bytes =
+            static_cast<uint64_t>(4 * kMiB * tick.seconds / last + old_copy(tick.seconds / 8));
+      }
+      ASSERT_THAT(Suspects(), ElementsAre("append")) << last << " " << freed;
+      EXPECT_NEAR(MebibytesOf(0), 64, 1) << last << " " << freed;
+    }
+  }
 }
 
 TEST_P(VerdictTest, ABufferThatStoppedDoublingIsNoLeak) {
