@@ -37,7 +37,8 @@ add_library(seep_analyze STATIC
   analyze/findings.cc analyze/fleet.cc analyze/floor.cc analyze/garbage.cc analyze/headroom.cc
   analyze/history.cc analyze/imports.cc analyze/judge.cc analyze/line_fit.cc analyze/mappings.cc
   analyze/moment.cc analyze/parts.cc analyze/references.cc analyze/remedies.cc analyze/rise.cc analyze/roles.cc
-  analyze/replacements.cc analyze/selection.cc analyze/site_search.cc analyze/sites.cc analyze/sparse_trend.cc
+  analyze/replacements.cc analyze/selection.cc analyze/shared_buffers.cc
+  analyze/site_search.cc analyze/sites.cc analyze/sparse_trend.cc
   analyze/study.cc analyze/subject.cc analyze/trend.cc analyze/turnover.cc analyze/views.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)
 

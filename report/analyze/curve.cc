@@ -29,10 +29,23 @@ Amount Minus(const Amount& a, const Amount& b) {
   return {a.bytes - b.bytes, a.blocks - b.blocks, a.variance - b.variance};
 }
 
+// Well above where the curve is soon after, which is hardly lower than it was just before.
+bool IsSpike(const Curve& curve, size_t moment) {
+  constexpr size_t kReach = 2;
+  if (moment < kReach || moment + 1 == curve.size()) return false;
+  const double before = std::min(curve.bytes(moment - 1), curve.bytes(moment - kReach));
+  for (size_t after = moment + 1; after <= moment + kReach && after < curve.size(); ++after) {
+    if (curve.bytes(after) >= 0.9 * before && curve.bytes(moment) > 1.2 * curve.bytes(after))
+      return true;
+  }
+  return false;
+}
+
 size_t LastHighest(const Curve& curve, size_t from) {
   size_t highest = from;
-  for (size_t moment = from; moment < curve.size(); ++moment) {
-    if (curve.bytes(moment) >= curve.bytes(highest)) highest = moment;
+  while (IsSpike(curve, highest)) ++highest;
+  for (size_t moment = highest; moment < curve.size(); ++moment) {
+    if (curve.bytes(moment) >= curve.bytes(highest) && !IsSpike(curve, moment)) highest = moment;
   }
   return highest;
 }

@@ -15,6 +15,7 @@
 #include "report/analyze/parts.h"
 #include "report/analyze/remedies.h"
 #include "report/analyze/replacements.h"
+#include "report/analyze/shared_buffers.h"
 #include "report/analyze/site_search.h"
 #include "report/analyze/sites.h"
 #include "report/analyze/thresholds.h"
@@ -95,28 +96,35 @@ class Judgement {
            static_cast<double>(profile_.ticks[timeline_.ticks[timeline_.shutdown]].interval);
   }
 
+  Members WithoutJvm(Members members) const {
+    std::erase_if(
+        members, [&](uint32_t index) { return !subject_.attributions[index].jvm_purpose.empty(); });
+    return members;
+  }
+
   void FindAll(Kind kind) {
     Members rest = subject_.Of({kind});
     if (rest.empty()) return;
-    Members programs = rest;
-    std::erase_if(programs, [&](uint32_t index) {
-      return !subject_.attributions[index].jvm_purpose.empty();
-    });
-    const SiteSearchResult search = SearchSites(subject_, subject_.curves, programs);
+    const SiteSearchResult search = SearchSites(subject_, subject_.curves, WithoutJvm(rest));
     const auto set_aside = [&rest](Members explained) {
       std::ranges::sort(explained);
       std::erase_if(rest,
                     [&](uint32_t index) { return std::ranges::binary_search(explained, index); });
     };
-    const auto file_all = [&](const std::vector<Group>& groups, Shape shape) {
+    const auto file_all = [&](const std::vector<Group>& groups, Shape shape,
+                              std::string_view note = {}) {
       for (const Group& group : groups) {
-        File(group, shape);
+        File(group, shape, note);
         set_aside(group.members);
       }
     };
     file_all(search.leaks, Shape::kGrowing);
     file_all(search.replacements, Shape::kReplacing);
     file_all(GrowthCausedInJvm(rest), Shape::kGrowing);
+    if (kind == Kind::kMalloc) {
+      file_all(FindSharedBuffers(subject_, WithoutJvm(rest)), Shape::kGrowing,
+               "It is one buffer, which other code has made grow too. This line did so last.");
+    }
     if (kind == Kind::kMapping || kind == Kind::kFile) {
       for (Finding& finding : FindGrowthInNumber(subject_, rest)) {
         set_aside(finding.series);
@@ -126,7 +134,7 @@ class Judgement {
     }
 
     if (search.replacements.empty())
-      file_all(UndecidedReplacements(rest, search.wrappers), Shape::kReplacing);
+      file_all(UndecidedReplacements(WithoutJvm(rest), search.wrappers), Shape::kReplacing);
     for (const Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
       if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak) {
         File(group, std::nullopt);
@@ -141,7 +149,6 @@ class Judgement {
     std::vector<Members> growing;
     std::vector<Members> others;
     for (Group& group : GroupByFunction(subject_, members, wrappers)) {
-      if (!subject_.attributions[group.members[0]].jvm_purpose.empty()) continue;
       if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak &&
           IsUndecided(Classify(timeline_, subject_.curves.Sum(group.members)).shape)) {
         growing.push_back(group.members);
@@ -212,7 +219,7 @@ class Judgement {
   }
 
   // `shape` is given if the search has already judged the group.
-  void File(const Group& group, std::optional<Shape> shape) {
+  void File(const Group& group, std::optional<Shape> shape, std::string_view note = {}) {
     const Curve curve = subject_.curves.Sum(group.members);
     Trend trend = Classify(timeline_, curve);
     trend.shape = shape.value_or(trend.shape);
@@ -223,6 +230,7 @@ class Judgement {
     }
     Finding finding = DescribeCourse(timeline_, curve, trend);
     finding.series = group.members;
+    if (!note.empty()) finding.notes.emplace_back(note);
     finding.site = DescribeSite(subject_, group, [&](uint32_t index) {
       return subject_.series[index]->At(finding.last_tick).live;
     });

@@ -15,8 +15,8 @@ namespace seep {
 
 struct Group {
   Members members;
-  // The id of the function that names it, which is on every member's path. Unset if they share
-  // none.
+  // The id of the function that names it, which is on the path of every member that holds
+  // memory at the end. Unset if they share none.
   std::optional<uint32_t> function;
 };
 

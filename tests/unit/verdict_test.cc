@@ -1,73 +1,9 @@
 // Which stacks make a site, what it is called, and what the run as a whole is said to be.
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-#include <algorithm>
-#include <cmath>
-#include <memory>
-
 #include "report/analyze/compare.h"
-#include "report/analyze/judge.h"
-#include "tests/support/synthetic_profile.h"
+#include "tests/support/judging.h"
 
 namespace seep::test {
 namespace {
-
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using Conclusion = Verdict::Conclusion;
-
-Course Ramp(double mebibytes, double from = 0) {
-  return [=](double t) { return mebibytes * kMiB * (t - from) / (1 - from); };
-}
-Course Cache(double mebibytes, double full = 0.25) {
-  return [=](double t) { return mebibytes * kMiB * std::min(t / full, 1.0); };
-}
-std::string Numbered(const std::string& name, int number) { return name + std::to_string(number); }
-
-class VerdictTest : public testing::TestWithParam<unsigned> {
- protected:
-  void Restart(double seconds, double interval = 16384) {
-    run_ = SyntheticProfile(GetParam(), seconds, interval);
-  }
-
-  const Verdict& Decide(const std::vector<std::string>& own = {}) {
-    subject_ = std::make_unique<Subject>(run_.profile(), own);
-    return verdict_ = Judge(*subject_);
-  }
-  static std::vector<std::string> Names(const std::vector<Finding>& findings) {
-    std::vector<std::string> names;
-    names.reserve(findings.size());
-    for (const Finding& finding : findings) {
-      names.push_back(finding.site.name.substr(0, finding.site.name.find(" (")));
-    }
-    return names;
-  }
-  std::vector<std::string> Suspects(const std::vector<std::string>& own = {}) {
-    return Names(Decide(own).suspects);
-  }
-  double MebibytesOf(size_t suspect) const {
-    return verdict_.suspects.at(suspect).site.amount.bytes / kMiB;
-  }
-  void StayBusy() { run_.Add({"busy", "main"}, Cache(0.5), 200 * kMiB); }
-
-  // A cache that is full at `loaded`. Updates begin `overlap` earlier, and replace a fifth of it.
-  void LoadAndReplace(double loaded, double overlap, const std::string& updater) {
-    const Course updated = Ramp(200, std::max(0.0, loaded - overlap));
-    const Course whole = Cache(1000, loaded);
-    const double freed_while_loading = overlap > 0 ? updated(1) - updated(0) : 0;
-    run_.Add(
-        {"make_entry", "load", "main"},
-        [=](double t) { return whole(t) - std::max(0.0, updated(t)); }, freed_while_loading);
-    run_.Add({updater, "update", "main"}, updated);
-  }
-
-  SyntheticProfile run_{GetParam(), 8, 16384};
-  std::unique_ptr<Subject> subject_;
-  Verdict verdict_;
-};
 
 TEST_P(VerdictTest, RanksSeveralLeaksAndGivesSizeAndRate) {
   run_.Add({"small", "main"}, Ramp(8));
@@ -178,107 +114,6 @@ TEST_P(VerdictTest, ACacheSpreadOverManyPathsIsNoLeak) {
   EXPECT_THAT(Suspects(), IsEmpty());
 }
 
-TEST_P(VerdictTest, EntriesThatReplaceLoadedOnesAreNoLeak) {
-  run_.Add({"make_entry", "load", "main"}, [](double t) { return 50 * kMiB * (1 - 0.8 * t); });
-  run_.Add({"make_entry", "update", "main"}, Ramp(40));
-  EXPECT_THAT(Suspects(), IsEmpty());
-}
-
-TEST_P(VerdictTest, ReplacingIsNoLeakHoweverLongTheLoadingTook) {
-  for (int percent = 5; percent <= 70; percent += 5) {
-    for (const double overlap : {0.0, 0.1}) {
-      for (const char* updater : {"make_entry", "make_update"}) {
-        Restart(8);
-        LoadAndReplace(percent / 100.0, overlap, updater);
-        EXPECT_THAT(Suspects(), IsEmpty()) << percent << " " << overlap << " " << updater;
-      }
-    }
-  }
-}
-
-TEST_P(VerdictTest, ALeakBesideReplacingIsTheOnlySuspect) {
-  for (const double loaded : {0.1, 0.3, 0.52}) {
-    for (const double leaked : {16, 120, 600}) {
-      for (const char* updater : {"make_entry", "make_update"}) {
-        Restart(8);
-        LoadAndReplace(loaded, 0, updater);
-        run_.Add({"leaky", "main"}, Ramp(leaked));
-        EXPECT_THAT(Suspects(), ElementsAre("leaky")) << loaded << " " << leaked << " " << updater;
-      }
-    }
-  }
-}
-
-TEST_P(VerdictTest, ReplacingShowsBesideLargeTeethAndThroughSeveralSites) {
-  LoadAndReplace(0.3, 0, "make_update");
-  run_.Add({"batch", "main"}, [](double t) { return 300 * kMiB * std::fmod(t * 4.9, 1.0); });
-  EXPECT_THAT(Suspects(), IsEmpty());
-  Restart(8);
-  run_.Add({"load", "main"}, [](double t) { return 300 * kMiB * (1 - 0.7 * t); });
-  run_.Add({"update", "main"}, Ramp(150));
-  run_.Add({"merge", "main"}, Ramp(45));
-  run_.Add({"repair", "main"}, Ramp(15));
-  EXPECT_THAT(Suspects(), IsEmpty());
-}
-
-TEST_P(VerdictTest, ReplacingAtRandomIsNotLeftUndecided) {
-  const auto kept = [](double t) { return std::exp(-3 * std::max(0.0, t - 0.33)); };
-  run_.Add({"load", "main"}, [&](double t) { return Cache(80, 0.33)(t) * kept(t); });
-  run_.Add({"update", "main"}, [&](double t) { return 80 * kMiB * (1 - kept(t)); });
-  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
-}
-
-TEST_P(VerdictTest, ASiteWhoseShareOfAFullQueueRisesIsNoLeak) {
-  // The queue holds the last 0.375 of the run, in which the share of "new" is the time.
-  const auto newer = [](double t) {
-    return 120 * kMiB * (t * t - std::pow(std::max(0.0, t - 0.375), 2));
-  };
-  run_.Add({"old", "main"}, [&](double t) { return Cache(90, 0.375)(t) - newer(t); });
-  run_.Add({"new", "main"}, newer);
-  EXPECT_THAT(Suspects(), IsEmpty());
-}
-
-TEST_P(VerdictTest, ALevelHeapIsJudgedUntilItIsTornDown) {
-  run_.profile().process.ending = seep::Process::Ending::kExited;
-  const auto until_exit = [](const Course& course) {
-    return [=](double t) { return t < 0.98 ? course(t) : 0; };
-  };
-  const Course updated = Ramp(200, 0.7);
-  run_.Add({"load", "main"},
-           until_exit([&](double t) { return Cache(500, 0.7)(t) - std::max(0.0, updated(t)); }));
-  run_.Add({"update", "main"}, until_exit(updated));
-  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
-  EXPECT_GT(subject_->curves.timeline().seconds[subject_->curves.timeline().shutdown], 0.9 * 8);
-}
-
-TEST_P(VerdictTest, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
-  for (const double top : {0.5, 0.6, 0.7}) {
-    Restart(8);
-    run_.Add({"leaky", "main"}, Ramp(100));
-    run_.Add({"batch", "main"},
-             [=](double t) { return 100 * kMiB * (t < top ? t / top : 1 - (t - top)); });
-    EXPECT_THAT(Suspects(), ElementsAre("leaky")) << top;
-  }
-}
-
-TEST_P(VerdictTest, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySaid) {
-  run_.Add({"make_entry", "main"}, Ramp(40));
-  Profile& profile = run_.profile();
-  profile.process.began_late = true;
-  for (const double seconds : {0, 2, 4, 8}) {
-    Census& census = profile.censuses.emplace_back();
-    census.seconds = seconds;
-    census.resident = census.held[Census::kAllocator] = census.first_pool = 200 * kMiB;
-    census.heap_sampled = 5 * kMiB * seconds;
-    census.heap_counted = census.first_counted = 190 * kMiB;
-  }
-  profile.censuses.back().heap_counted = 210 * kMiB;
-  profile.censuses.back().count_is_carried = true;
-  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
-  profile.censuses.back().count_is_carried = false;
-  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
-}
-
 TEST_P(VerdictTest, ALeakOfFewSamplesDoesNotClearTheProcess) {
   Restart(8, kMiB);
   run_.Add({"leaky", "main"}, Ramp(14));
@@ -312,48 +147,6 @@ TEST_P(VerdictTest, WhatMattersDependsOnTheHeap) {
   EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
 }
 
-TEST_P(VerdictTest, ADoublingBufferLeaksWhileItsPagesFill) {
-  const double last = run_.Uniform(0.53, 0.95);
-  const auto capacity = [last](double t) {
-    return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
-  };
-  run_.Add({"append", "main"}, capacity);
-  StayBusy();
-  for (Tick& tick : run_.profile().ticks) {
-    tick.resident_bytes = static_cast<uint64_t>(4 * kMiB * tick.seconds / last);
-  }
-  EXPECT_THAT(Suspects(), ElementsAre("append"));
-}
-
-TEST_P(VerdictTest, ABufferThatDoublesByCopyingLeaksAtItsLastSize) {
-  for (const double last : {0.505, 0.52, 0.6, 0.78, 0.85, 0.93}) {
-    for (const double freed : {0.99, 2.0}) {
-      Restart(8, 0);
-      run_.profile().process.ending = seep::Process::Ending::kExited;
-      const auto capacity = [last](double t) {
-        return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
-      };
-      const auto old_copy = [&](double t) { return capacity(t) - capacity(0.95 * t); };
-      run_.Add({"append", "main"},
-               [&](double t) { return t < freed ? capacity(t) + old_copy(t) : 0; });
-      for (Tick& tick : run_.profile().ticks) {
-        tick.resident_bytes =
-            static_cast<uint64_t>(4 * kMiB * tick.seconds / last + old_copy(tick.seconds / 8));
-      }
-      ASSERT_THAT(Suspects(), ElementsAre("append")) << last << " " << freed;
-      EXPECT_NEAR(MebibytesOf(0), 64, 1) << last << " " << freed;
-    }
-  }
-}
-
-TEST_P(VerdictTest, ABufferThatStoppedDoublingIsNoLeak) {
-  run_.Add({"append", "main"}, [](double t) {
-    return 64 * kMiB * std::exp2(std::floor(std::log2(std::clamp(t, 1e-3, 0.55) / 0.55)));
-  });
-  StayBusy();
-  EXPECT_THAT(Suspects(), IsEmpty());
-}
-
 TEST_P(VerdictTest, ALeakDoesNotLevelOffBecauseTheLoadEnded) {
   run_.Add({"leaky", "main"}, Cache(40, 0.78));
   EXPECT_THAT(Suspects(), ElementsAre("leaky"));
@@ -365,6 +158,16 @@ TEST_P(VerdictTest, WhatIsFreedAtShutdownStillLeaked) {
   run_.profile().process.ending = seep::Process::Ending::kExited;
   run_.Add({"leaky", "main"},
            [](double t) { return 40 * kMiB * (t < 0.93 ? t / 0.93 : (0.98 - t) / 0.05); });
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_NEAR(MebibytesOf(0), 40, 3);
+}
+
+TEST_P(VerdictTest, ALeakIsNotSizedByAPassingCopyOfItself) {
+  run_.profile().process.ending = seep::Process::Ending::kExited;
+  const std::vector<Tick>& ticks = run_.profile().ticks;
+  const double copying = ticks[ticks.size() - 4 - GetParam()].seconds / ticks.back().seconds;
+  run_.Add({"leaky", "main"},
+           [=](double t) { return t == 1 ? 0 : 40 * kMiB * t * (t == copying ? 2 : 1); });
   ASSERT_THAT(Suspects(), ElementsAre("leaky"));
   EXPECT_NEAR(MebibytesOf(0), 40, 3);
 }

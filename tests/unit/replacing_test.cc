@@ -1,0 +1,125 @@
+// Sites that gain only what others lose, and leaks beside them.
+#include "tests/support/judging.h"
+
+namespace seep::test {
+namespace {
+
+class ReplacingVerdict : public VerdictTest {
+ protected:
+  // A cache that is full at `loaded`. Updates begin `overlap` earlier, and replace a fifth of it.
+  void LoadAndReplace(double loaded, double overlap, const std::string& updater) {
+    const Course updated = Ramp(200, std::max(0.0, loaded - overlap));
+    const Course whole = Cache(1000, loaded);
+    const double freed_while_loading = overlap > 0 ? updated(1) - updated(0) : 0;
+    run_.Add(
+        {"make_entry", "load", "main"},
+        [=](double t) { return whole(t) - std::max(0.0, updated(t)); }, freed_while_loading);
+    run_.Add({updater, "update", "main"}, updated);
+  }
+};
+
+TEST_P(ReplacingVerdict, EntriesThatReplaceLoadedOnesAreNoLeak) {
+  run_.Add({"make_entry", "load", "main"}, [](double t) { return 50 * kMiB * (1 - 0.8 * t); });
+  run_.Add({"make_entry", "update", "main"}, Ramp(40));
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(ReplacingVerdict, ReplacingIsNoLeakHoweverLongTheLoadingTook) {
+  for (int percent = 5; percent <= 70; percent += 5) {
+    for (const double overlap : {0.0, 0.1}) {
+      for (const char* updater : {"make_entry", "make_update"}) {
+        Restart(8);
+        LoadAndReplace(percent / 100.0, overlap, updater);
+        EXPECT_THAT(Suspects(), IsEmpty()) << percent << " " << overlap << " " << updater;
+      }
+    }
+  }
+}
+
+TEST_P(ReplacingVerdict, ALeakBesideReplacingIsTheOnlySuspect) {
+  for (const double loaded : {0.1, 0.3, 0.52}) {
+    for (const double leaked : {16, 120, 600}) {
+      for (const char* updater : {"make_entry", "make_update"}) {
+        Restart(8);
+        LoadAndReplace(loaded, 0, updater);
+        run_.Add({"leaky", "main"}, Ramp(leaked));
+        EXPECT_THAT(Suspects(), ElementsAre("leaky")) << loaded << " " << leaked << " " << updater;
+      }
+    }
+  }
+}
+
+TEST_P(ReplacingVerdict, ReplacingShowsBesideLargeTeethAndThroughSeveralSites) {
+  LoadAndReplace(0.3, 0, "make_update");
+  run_.Add({"batch", "main"}, [](double t) { return 300 * kMiB * std::fmod(t * 4.9, 1.0); });
+  EXPECT_THAT(Suspects(), IsEmpty());
+  Restart(8);
+  run_.Add({"load", "main"}, [](double t) { return 300 * kMiB * (1 - 0.7 * t); });
+  run_.Add({"update", "main"}, Ramp(150));
+  run_.Add({"merge", "main"}, Ramp(45));
+  run_.Add({"repair", "main"}, Ramp(15));
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(ReplacingVerdict, ReplacingAtRandomIsNotLeftUndecided) {
+  const auto kept = [](double t) { return std::exp(-3 * std::max(0.0, t - 0.33)); };
+  run_.Add({"load", "main"}, [&](double t) { return Cache(80, 0.33)(t) * kept(t); });
+  run_.Add({"update", "main"}, [&](double t) { return 80 * kMiB * (1 - kept(t)); });
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+}
+
+TEST_P(ReplacingVerdict, ASiteWhoseShareOfAFullQueueRisesIsNoLeak) {
+  // The queue holds the last 0.375 of the run, in which the share of "new" is the time.
+  const auto newer = [](double t) {
+    return 120 * kMiB * (t * t - std::pow(std::max(0.0, t - 0.375), 2));
+  };
+  run_.Add({"old", "main"}, [&](double t) { return Cache(90, 0.375)(t) - newer(t); });
+  run_.Add({"new", "main"}, newer);
+  EXPECT_THAT(Suspects(), IsEmpty());
+}
+
+TEST_P(ReplacingVerdict, ALevelHeapIsJudgedUntilItIsTornDown) {
+  run_.profile().process.ending = seep::Process::Ending::kExited;
+  const auto until_exit = [](const Course& course) {
+    return [=](double t) { return t < 0.98 ? course(t) : 0; };
+  };
+  const Course updated = Ramp(200, 0.7);
+  run_.Add({"load", "main"},
+           until_exit([&](double t) { return Cache(500, 0.7)(t) - std::max(0.0, updated(t)); }));
+  run_.Add({"update", "main"}, until_exit(updated));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  EXPECT_GT(subject_->curves.timeline().seconds[subject_->curves.timeline().shutdown], 0.9 * 8);
+}
+
+TEST_P(ReplacingVerdict, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
+  for (const double top : {0.5, 0.6, 0.7}) {
+    Restart(8);
+    run_.Add({"leaky", "main"}, Ramp(100));
+    run_.Add({"batch", "main"},
+             [=](double t) { return 100 * kMiB * (t < top ? t / top : 1 - (t - top)); });
+    EXPECT_THAT(Suspects(), ElementsAre("leaky")) << top;
+  }
+}
+
+TEST_P(ReplacingVerdict, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySaid) {
+  run_.Add({"make_entry", "main"}, Ramp(40));
+  Profile& profile = run_.profile();
+  profile.process.began_late = true;
+  for (const double seconds : {0, 2, 4, 8}) {
+    Census& census = profile.censuses.emplace_back();
+    census.seconds = seconds;
+    census.resident = census.held[Census::kAllocator] = census.first_pool = 200 * kMiB;
+    census.heap_sampled = 5 * kMiB * seconds;
+    census.heap_counted = census.first_counted = 190 * kMiB;
+  }
+  profile.censuses.back().heap_counted = 210 * kMiB;
+  profile.censuses.back().count_is_carried = true;
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  profile.censuses.back().count_is_carried = false;
+  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, ReplacingVerdict, testing::Range(0U, 10U));
+
+}  // namespace
+}  // namespace seep::test
