@@ -141,9 +141,10 @@ class Matcher {
     for (const auto& [from, to] : {std::pair(*start, middle), std::pair(middle, end_)}) {
       const double gain = gaining.bytes(to) - gaining.bytes(from);
       const double loss = rest.bytes(from) - rest.bytes(to);
-      if (loss < gain / 3 || std::abs(gain - loss) > slack * gain + 2 * error(from, to)) {
-        return std::nullopt;
-      }
+      if (loss <= 0 || loss < gain / 3) return std::nullopt;
+      // Had it lost as much as was gained, it would have lost more samples.
+      const double sampling = error(from, to) * std::sqrt(std::max(1.0, gain / loss));
+      if (std::abs(gain - loss) > slack * gain + 2.5 * sampling) return std::nullopt;
       match.excess += gain - loss;
     }
     return match;

@@ -24,6 +24,9 @@ class SyntheticProfile {
   void Add(const std::vector<std::string>& functions, const Course& course, double turnover = 0,
            const std::string& thread = "main");
 
+  // For the series that are added from now on.
+  void set_interval(double interval) { interval_ = interval; }
+
   double Uniform(double low, double high) {
     return std::uniform_real_distribution(low, high)(random_);
   }

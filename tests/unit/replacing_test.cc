@@ -91,6 +91,25 @@ TEST_P(ReplacingVerdict, ALevelHeapIsJudgedUntilItIsTornDown) {
   EXPECT_GT(subject_->curves.timeline().seconds[subject_->curves.timeline().shutdown], 0.9 * 8);
 }
 
+// Loading is a burst, during which the interval rises.
+TEST_P(ReplacingVerdict, ACoarselySampledLoadStillExplainsItsReplacement) {
+  int alarms = 0;
+  int misses = 0;
+  for (unsigned round = 0; round < 40; ++round) {
+    for (const double lost : {55, 12}) {
+      run_ = SyntheticProfile(100 * GetParam() + round, 8, 16384);
+      run_.Add({"update", "main"}, Ramp(55));
+      run_.set_interval(800 << 10);
+      run_.Add({"load", "main"}, [=](double t) { return (100 - lost * t) * kMiB; });
+      const bool is_suspect = !Suspects().empty();
+      alarms += lost == 55 && is_suspect ? 1 : 0;
+      misses += lost == 12 && !is_suspect ? 1 : 0;
+    }
+  }
+  EXPECT_LE(alarms, 1);
+  EXPECT_LE(misses, 1);
+}
+
 TEST_P(ReplacingVerdict, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
   for (const double top : {0.5, 0.6, 0.7}) {
     Restart(8);
