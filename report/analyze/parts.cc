@@ -152,12 +152,16 @@ class PartsJudge {
     const bool is_in_doubt =
         (last_.may_miss_blocks || subject_.profile.process.began_late) && !last_.heap_counted;
     finding.shape = is_in_doubt ? Shape::kMayBeRetained : Shape::kRetained;
-    finding.notes.push_back(
-        fmt::format("{:.0f}% of resident memory {}, with {} in use.{}", 100 * retained / resident_,
-                    is_in_doubt ? "is the allocator's, and either free or allocated past the hooks"
-                                : "was freed by the program and is kept by the allocator",
-                    FormatBytes(static_cast<double>(ledger_.last().parts[Balance::kMallocLive])),
-                    trend.grows() ? " It keeps growing." : ""));
+    finding.notes.push_back(fmt::format(
+        "{:.0f}% of resident memory {}, with {} in use.{}", 100 * retained / resident_,
+        is_in_doubt ? "is the allocator's, and either free or in blocks that no hook saw"
+                    : "was freed by the program and is kept by the allocator",
+        FormatBytes(static_cast<double>(ledger_.last().parts[Balance::kMallocLive])),
+        trend.grows() ? " It keeps growing." : ""));
+    if (is_in_doubt && subject_.profile.process.began_late) {
+      finding.notes.emplace_back(
+          "A large block from before the recording, such as a vector's, may be filling up.");
+    }
     finding.remedy = AdviceOnRetention(subject_.profile.process);
     FileFinding(std::move(finding), verdict_);
   }
@@ -196,6 +200,18 @@ double BytesFound(const Verdict& verdict, std::initializer_list<Kind> kinds) {
   return bytes;
 }
 
+// Only a block of many pages can fill up slowly.
+std::string WhoseBlocks(const Verdict& verdict, double bytes) {
+  std::vector<std::string_view> sites;
+  for (const Finding& finding : verdict.steady) {
+    const Amount& held = finding.site.amount;
+    if (finding.site.kind == Kind::kMalloc &&
+        held.bytes >= std::max(bytes, held.blocks * kMiB / 16))
+      sites.push_back(finding.site.name);
+  }
+  return sites.size() == 1 ? fmt::format(", such as {} has", sites[0]) : ": see --view live";
+}
+
 }  // namespace
 
 void JudgeParts(const Subject& subject, Verdict& verdict) { PartsJudge(subject, verdict).Run(); }
@@ -220,18 +236,25 @@ bool WarnOfOtherGrowth(const Subject& subject, Verdict& verdict) {
   const auto part = [&](Balance::Part which) { return CurveOf(subject, ledger, which); };
   const std::span censuses(subject.profile.censuses.data(), &LastCensus(subject, ledger) + 1);
   const std::vector<Usage> usage = subject.SumUsage(subject.Of({kMapping}));
-  const double most_absent =
-      std::ranges::max_element(censuses, {}, &Census::heap_absent)->heap_absent;
   std::vector<double> touched;
   std::vector<double> lazily_freed;
   for (size_t index = 0; index < censuses.size(); ++index) {
-    touched.push_back(most_absent - censuses[index].heap_absent);
+    // A buffer that doubles has untouched pages again, which undoes nothing.
+    touched.push_back(index == 0 ? 0
+                                 : touched.back() + std::max(0.0, censuses[index - 1].heap_absent -
+                                                                      censuses[index].heap_absent));
     lazily_freed.push_back(usage[index].droppable);
   }
-  // Freeing untouched blocks would look the same.
-  if (Classify(subject.curves.timeline(), part(Balance::kMallocLive)).grows()) {
-    check(subject.curves.FromCensuses(touched), BytesFound(verdict, {kMalloc}),
-          "in large blocks that fill up long after they were allocated: see --view live");
+  const double most_absent =
+      std::ranges::max_element(censuses, {}, &Census::heap_absent)->heap_absent;
+  // Freeing untouched blocks would look the same, whether a large one or many in turn.
+  const Curve in_use = part(Balance::kMallocLive);
+  if (const Trend trend = Classify(subject.curves.timeline(), in_use);
+      trend.grows() && most_absent >= touched.back() / 4) {
+    check(touched.back() < trend.growth ? subject.curves.FromCensuses(touched) : in_use,
+          BytesFound(verdict, {kMalloc}),
+          "in large blocks that fill up long after they were allocated" +
+              WhoseBlocks(verdict, touched.back() / 2));
   }
   check(subject.curves.FromCensuses(lazily_freed), 0,
         "in pages that were freed with MADV_FREE. They stay until the kernel needs them, or are in "

@@ -93,6 +93,20 @@ bool Rise::MayBeHiddenByNoise() const {
          LineFrom(floor_.size() / 2).slope >= line.slope / 2;
 }
 
+bool Rise::TroughsClimb() const {
+  const double deepest = DeepestFall(floor_.lows, from_);
+  const std::vector<Fall> falls = FindFalls(floor_.lows, from_, deepest / 2);
+  std::vector<double> gains;
+  for (size_t index = 1; index < falls.size() && falls[index].trough < floor_.last(); ++index) {
+    const size_t from = falls[index - 1].trough;
+    const size_t to = falls[index].trough;
+    gains.push_back(floor_.lows[to] - floor_.lows[from]);
+    if (gains.back() < std::max({timeline_.smallest_leak, deepest / 5, 2 * GainError(from, to)}))
+      return false;
+  }
+  return gains.size() >= 2 && std::ranges::max(gains) <= 1.5 * std::ranges::min(gains);
+}
+
 bool Rise::IsAboveNoise() const {
   if (bytes_ >= kTimesFluctuation * OwnFluctuation()) return true;
 
@@ -133,7 +147,8 @@ bool Rise::Doubles() const {
     const double gain = Gain(window, window + 1);
     if (gain <= kNegligible * bytes_) continue;
     if (step > 0 && std::abs(gain / step - 2) > 0.25) return false;
-    step = gain;
+    // After an attach, the first copy that is seen counts whole.
+    step = floor_.level[window] < gain / 4 ? gain / 2 : gain;
   }
   return true;
 }

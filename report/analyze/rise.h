@@ -28,6 +28,8 @@ class Rise {
 
   // Short of a leak, but its ups and downs are too large to call it level.
   bool MayBeHiddenByNoise() const;
+  // Too few teeth to be sure, but each trough lies as much above the one before.
+  bool TroughsClimb() const;
   // Too few samples to be significant, but they keep coming, and none has been freed.
   bool MayBeHiddenBySampling() const;
 

@@ -97,7 +97,8 @@ std::optional<Trend> FindBurst(const Timeline& timeline, const Curve& curve, con
 std::optional<Trend> FindUndecided(const Timeline& timeline, const Curve& curve,
                                    const Floor& floor) {
   const Rise whole(timeline, curve, floor, floor.after_start_up());
-  if (whole.IsSignificant() ? whole.MayBeHiddenByNoise() : whole.MayBeHiddenBySampling()) {
+  if ((whole.IsSignificant() ? whole.MayBeHiddenByNoise() : whole.MayBeHiddenBySampling()) ||
+      whole.TroughsClimb()) {
     return Describe(Shape::kUneven, timeline, floor, whole);
   }
   const Rise recent(timeline, curve, floor, floor.last() - floor.size() / 4);

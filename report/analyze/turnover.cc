@@ -51,7 +51,20 @@ void WeighTurnover(const Subject& subject, size_t onset, Finding& finding) {
   const double own_rate =
       kind == Kind::kMalloc ? finding.bytes_per_second : FitLine(times, own).slope;
   const double whole_rate = FitLine(times, whole).slope;
-  if (own_rate <= 0 || whole_rate >= own_rate / 2) return;
+  if (own_rate <= 0) return;
+  if (whole_rate >= own_rate / 2) {
+    // A cache may have filled up first.
+    const size_t middle =
+        std::ranges::lower_bound(times, (times.front() + times.back()) / 2) - times.begin();
+    const auto [least, most] = std::ranges::minmax(std::span(whole).subspan(middle));
+    if (times.size() - middle < 3 || most - least >= own_rate * (times.back() - times[middle]) / 8)
+      return;
+    finding.shape = Shape::kMayBeReplacing;
+    finding.notes.emplace_back(
+        "Memory of this kind as a whole has stopped growing. So this now replaces other memory, or "
+        "fills space that was free.");
+    return;
+  }
 
   // Without the allocator's count, a leak that fills free space looks the same.
   const bool is_level = whole_rate < own_rate / 8;

@@ -165,6 +165,14 @@ void FillBlock(int step) {
   Touch(block + step * kPerStep);
 }
 
+// Doubles once, halfway.
+void FillAndDoubleBlock(int step) {
+  static char* block = nullptr;
+  if (step % (kSteps / 2) == 0)
+    block = static_cast<char*>(realloc(block, (step + kSteps / 2) * kPerStep));
+  Touch(block + step * kPerStep);
+}
+
 void MapUnseen(int step) {
   static const long arena = seep::Syscall(SYS_mmap, 0, kInAll, kReadWrite, kAnonymous, -1, 0);
   if (step == 0) printf("%lx %lx\n", arena, arena + kInAll);
@@ -333,6 +341,7 @@ int main(int, char** argv) {
                      {"lazily_freed",
                       [](char**) { ServeMapping([](int step) { GiveBack(step, MADV_FREE); }); }},
                      {"filling_block", Steps<FillBlock>},
+                     {"doubling_block", Steps<FillAndDoubleBlock>},
                      {"unseen_mapping", Steps<MapUnseen>},
                      {"unseen_segments", Steps<AttachSegment>},
                      {"unseen_blocks", Steps<AllocateUnseen>},

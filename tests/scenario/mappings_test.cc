@@ -128,6 +128,11 @@ TEST_F(Mappings, ABlockThatKeepsFillingUpDoesNotClearTheProcess) {
   EXPECT_THAT(output_.err, HasSubstr("fill up long after"));
 }
 
+TEST_F(Mappings, NorDoesOneThatDoublesOnceMeanwhile) {
+  EXPECT_EQ(Run("doubling_block")["verdict"], "undecided");
+  EXPECT_THAT(output_.err, HasSubstr("fill up long after"));
+}
+
 TEST_F(Mappings, ABurstBeforeAKillIsInTheLedger) {
   Record({Program("mappings"), "burst"}, {}, 137);
   const Json report = Report();

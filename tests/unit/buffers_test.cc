@@ -64,6 +64,16 @@ TEST_P(BufferVerdict, ABufferThatSeveralFunctionsGrowIsNamedByTheLast) {
   }
 }
 
+TEST_P(BufferVerdict, TheFirstCopyAfterAnAttachCountsWhole) {
+  run_.Add({"append", "main"}, [](double t) {
+    return kMiB * (t < 0.11 ? 0 : t < 0.32 ? 16 : t < 0.74 ? 32 : 64);
+  });
+  for (Tick& tick : run_.profile().ticks)
+    tick.resident_bytes = static_cast<uint64_t>(5 * kMiB * tick.seconds);
+  StayBusy();
+  EXPECT_THAT(Suspects(), ElementsAre("append"));
+}
+
 TEST_P(BufferVerdict, ABufferThatStoppedDoublingIsNoLeak) {
   run_.Add({"append", "main"}, [](double t) {
     return 64 * kMiB * std::exp2(std::floor(std::log2(std::clamp(t, 1e-3, 0.55) / 0.55)));

@@ -138,6 +138,21 @@ TEST_P(ReplacingVerdict, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySa
   EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
 }
 
+TEST_P(ReplacingVerdict, AHeapThatFilledAfterAnAttachAndThenStayedLevelConvictsNoSite) {
+  run_.Add({"make_entry", "main"}, Ramp(40));
+  Profile& profile = run_.profile();
+  profile.process.began_late = true;
+  for (int second = 0; second <= 8; ++second) {
+    Census& census = profile.censuses.emplace_back();
+    census.seconds = second;
+    census.first_pool = 200 * kMiB;
+    census.resident = census.held[Census::kAllocator] = (200 + 12 * std::min(second, 4)) * kMiB;
+    census.heap_sampled = 5 * kMiB * second;
+  }
+  EXPECT_THAT(Suspects(), IsEmpty());
+  EXPECT_THAT(Names(verdict_.undecided), Contains("make_entry"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, ReplacingVerdict, testing::Range(0U, 10U));
 
 }  // namespace

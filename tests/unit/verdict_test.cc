@@ -185,6 +185,15 @@ TEST_P(VerdictTest, ABurstAtTheEndIsUndecidedRatherThanInnocent) {
   EXPECT_THAT(Names(verdict_.undecided), ElementsAre("burst"));
 }
 
+TEST_P(VerdictTest, ThreeTroughsThatClimbDoNotClearASite) {
+  const auto teeth = [](double t) { return 16 * kMiB * (1 - std::cos(t * 24)); };
+  run_.Add({"serve", "main"}, [&](double t) { return teeth(t) + 36 * kMiB * t; });
+  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
+  Restart(8);
+  run_.Add({"serve", "main"}, teeth);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+}
+
 TEST_P(VerdictTest, AShortRunHasNoVerdict) {
   Restart(0.7);
   run_.Add({"leaky", "main"}, Ramp(40));
