@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "report/analyze/balance.h"
 #include "report/analyze/findings.h"
@@ -98,6 +99,17 @@ class PartsJudge {
     FileFinding(std::move(finding), verdict_);
   }
 
+  // At most this much of the heap is younger than the tick.
+  double AllocatedAndKept(uint32_t since) const {
+    double bytes = 0;
+    for (const uint32_t index : subject_.Of({Kind::kMalloc})) {
+      const Series& series = *subject_.series[index];
+      const Series::Point last = series.At(timeline_.ticks[timeline_.shutdown]);
+      bytes += std::min(last.live.bytes, last.allocated.bytes - series.At(since).allocated.bytes);
+    }
+    return bytes;
+  }
+
   void JudgeUnseenBlocks() {
     if (!last_.heap_counted) return;
     std::vector<double> values;
@@ -119,6 +131,12 @@ class PartsJudge {
     finding.remedy =
         "The allocator counts them as in use. They come from a library that was loaded with "
         "RTLD_DEEPBIND, or from calls such as tc_malloc and __libc_malloc.";
+    if (trend.growth < kAllocatorSlack * AllocatedAndKept(timeline_.ticks[trend.onset])) {
+      finding.shape = Shape::kMayBeRetained;
+      finding.notes.emplace_back(
+          "It may only be rounding: blocks were replaced, perhaps by some that fit the allocator's "
+          "size classes less well.");
+    }
     FileFinding(std::move(finding), verdict_);
   }
 
@@ -220,12 +238,14 @@ bool WarnOfOtherGrowth(const Subject& subject, Verdict& verdict) {
   using enum Kind;
   const Ledger& ledger = verdict.memory;
   const size_t warnings_before = verdict.warnings.size();
-  const auto check = [&](const Curve& curve, double explained, std::string_view where) {
+  const auto check = [&](const Curve& curve, double explained, std::string_view where,
+                         double at_most = INFINITY) {
     const Trend trend = Classify(subject.curves.timeline(), curve);
     const double notable = std::max(8 * kMiB, static_cast<double>(ledger.last().resident) / 20);
-    if (!trend.grows() || trend.growth < std::max(notable, 1.5 * explained)) return;
+    const double growth = std::min(trend.growth, at_most);
+    if (!trend.grows() || growth < std::max(notable, 1.5 * explained)) return;
     verdict.warnings.push_back(
-        fmt::format("Resident memory kept growing, by {}, {}.", FormatBytes(trend.growth), where));
+        fmt::format("Resident memory kept growing, by {}, {}.", FormatBytes(growth), where));
   };
   if (!ledger.is_measured) {
     check(OutsideHeap(subject),
@@ -236,25 +256,22 @@ bool WarnOfOtherGrowth(const Subject& subject, Verdict& verdict) {
   const auto part = [&](Balance::Part which) { return CurveOf(subject, ledger, which); };
   const std::span censuses(subject.profile.censuses.data(), &LastCensus(subject, ledger) + 1);
   const std::vector<Usage> usage = subject.SumUsage(subject.Of({kMapping}));
-  std::vector<double> touched;
+  double touched = 0;
   std::vector<double> lazily_freed;
   for (size_t index = 0; index < censuses.size(); ++index) {
     // A buffer that doubles has untouched pages again, which undoes nothing.
-    touched.push_back(index == 0 ? 0
-                                 : touched.back() + std::max(0.0, censuses[index - 1].heap_absent -
-                                                                      censuses[index].heap_absent));
+    if (index > 0)
+      touched += std::max(0.0, censuses[index - 1].heap_absent - censuses[index].heap_absent);
     lazily_freed.push_back(usage[index].droppable);
   }
   const double most_absent =
       std::ranges::max_element(censuses, {}, &Census::heap_absent)->heap_absent;
   // Freeing untouched blocks would look the same, whether a large one or many in turn.
-  const Curve in_use = part(Balance::kMallocLive);
-  if (const Trend trend = Classify(subject.curves.timeline(), in_use);
-      trend.grows() && most_absent >= touched.back() / 4) {
-    check(touched.back() < trend.growth ? subject.curves.FromCensuses(touched) : in_use,
-          BytesFound(verdict, {kMalloc}),
+  if (most_absent >= touched / 4) {
+    check(part(Balance::kMallocLive), BytesFound(verdict, {kMalloc}),
           "in large blocks that fill up long after they were allocated" +
-              WhoseBlocks(verdict, touched.back() / 2));
+              WhoseBlocks(verdict, touched / 2),
+          touched);
   }
   check(subject.curves.FromCensuses(lazily_freed), 0,
         "in pages that were freed with MADV_FREE. They stay until the kernel needs them, or are in "

@@ -153,6 +153,22 @@ TEST_P(ReplacingVerdict, AHeapThatFilledAfterAnAttachAndThenStayedLevelConvictsN
   EXPECT_THAT(Names(verdict_.undecided), Contains("make_entry"));
 }
 
+TEST_P(ReplacingVerdict, NewEntriesThatAreRoundedUpMoreAreNoUnseenLeak) {
+  for (const double unseen : {10, 60}) {
+    Restart(8);
+    run_.Add({"load", "main"}, [](double t) { return 100 * kMiB * (1 - 0.9 * t); });
+    run_.Add({"update", "main"}, Ramp(90));
+    for (int step = 0; step <= 16; ++step) {
+      Census& census = run_.profile().censuses.emplace_back();
+      census.seconds = step / 2.0;
+      census.heap_sampled = 100 * kMiB;
+      census.heap_counted = census.resident = census.held[Census::kAllocator] =
+          (100 + unseen * step / 16) * kMiB;
+    }
+    EXPECT_EQ(Decide().conclusion, unseen == 10 ? Conclusion::kUndecided : Conclusion::kLeak);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, ReplacingVerdict, testing::Range(0U, 10U));
 
 }  // namespace
