@@ -36,6 +36,7 @@ struct Profile {
 
 constinit Lock lock;
 constinit std::atomic<bool> is_on{false};
+constinit std::atomic<bool> is_asked{false};
 constinit Profile profile;
 constinit uint64_t last_number = 0;  // goes on through Stop() and Start(), as in gperftools
 constinit Path dump_path;
@@ -140,6 +141,14 @@ void Dump(std::string_view reason) {
   if (const Holding holding(lock); holding && is_on) Write(reason);
 }
 
+void AskForDump() { is_asked = true; }
+
+// The request is taken under the lock, or Stop() could come between that and the dump.
+void DumpIfAsked() {
+  if (!is_asked) return;
+  if (const Holding holding(lock); holding && is_asked.exchange(false) && is_on) Write("signal");
+}
+
 char* Text() {
   ChunkBuffer out;
   const Holding holding(lock);
@@ -159,6 +168,7 @@ bool IsOn() { return is_on; }
 void RestartInChild(bool records) {
   lock.ResetAfterFork();
   last_number = 0;
+  is_asked = false;
   profile.baseline = {};  // abandoned, since another thread may have been replacing it
   if (!records) End();
   if (!is_on) return;

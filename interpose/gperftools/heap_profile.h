@@ -28,6 +28,8 @@ struct Request {
 
 void Start(const Request& request);
 void Dump(std::string_view reason);
+void AskForDump();  // safe in a signal handler
+void DumpIfAsked();
 // From malloc; empty if it is off.
 char* Text();
 void Stop();

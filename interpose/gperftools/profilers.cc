@@ -39,7 +39,6 @@ constinit bool is_loaded = false;
 constinit bool sees_heap = false;  // in a recording without a file
 constinit Toggle toggle;
 constinit int dump_signal = 0;
-constinit std::atomic<bool> wants_dump{false};
 
 void EndProfiles() {
   housekeeper::KeepBooksThroughExit(false);
@@ -105,13 +104,9 @@ void StartHeap(const heap_profile::Request& request) {
   });
 }
 
-void DumpIfSignalled() {
-  if (wants_dump.exchange(false)) heap_profile::Dump("signal");
-}
-
 // On the housekeeper.
 void AttendToSignals() {
-  DumpIfSignalled();
+  heap_profile::DumpIfAsked();
   for (uint32_t count = toggle.pending.exchange(0); count > 0; --count) {
     if (cpu_profile::IsOn()) {
       cpu_profile::Stop();
@@ -124,7 +119,7 @@ void AttendToSignals() {
 }
 
 void OnSignal(int number) {
-  if (number == dump_signal) wants_dump = true;
+  if (number == dump_signal) heap_profile::AskForDump();
   if (number == toggle.signal) ++toggle.pending;
   housekeeper::RunErrand(AttendToSignals);
 }
@@ -160,7 +155,7 @@ void EndAtExit() {
   // A child of vfork or of a raw clone has its parent's profiles.
   if ((!cpu_profile::IsOn() && !heap_profile::IsOn()) || identity.pid != ProcessId()) return;
   const ReentryGuard guard;
-  DumpIfSignalled();
+  heap_profile::DumpIfAsked();
   heap_profile::Dump("exit");
   EndProfiles();
 }
@@ -185,7 +180,7 @@ void StartHeapProfile(std::string_view prefix) {
 void DumpHeapProfile(std::string_view reason) {
   // A signal handler has interrupted seep, which may hold the locks that a dump needs.
   if (ReentryGuard::Inside()) {
-    wants_dump = true;
+    heap_profile::AskForDump();
     return housekeeper::RunErrand(AttendToSignals);
   }
   const ReentryGuard guard;
@@ -195,7 +190,7 @@ void DumpHeapProfile(std::string_view reason) {
 void StopHeapProfile() {
   if (!heap_profile::IsOn()) return;
   TakeTurn(false, [] {
-    DumpIfSignalled();
+    heap_profile::DumpIfAsked();
     heap_profile::Stop();
   });
 }
