@@ -1,10 +1,12 @@
 #include "interpose/gperftools/real_library.h"
 
+#include <atomic>
 #include <cstring>
 #include <span>
 
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
+#include "interpose/base/system.h"
 
 namespace seep::gperftools {
 namespace {
@@ -23,20 +25,32 @@ bool ProgramContains(std::string_view message) {
   return contains;
 }
 
-}  // namespace
-
-void* FindReal(std::string_view function) {
-  const fork_gate::Pass pass;
+void* Find(std::string_view function) {
+  const fork_gate::Pass pass(kSecond / 10);
   return FindForeignDefinition(function);
 }
 
+}  // namespace
+
+// A child that is forked while the loader's lock is held hangs at its next use of that lock. So
+// the usual answer, that there is no real library, is found only once.
+void* FindReal(std::string_view function) {
+  enum class Presence : uint8_t { kUnknown, kAbsent, kPresent };
+  static constinit std::atomic<Presence> presence{Presence::kUnknown};
+  if (presence == Presence::kUnknown) {
+    const bool is_present =
+        Find("ProfilerStart") != nullptr || Find("HeapProfilerStart") != nullptr;
+    presence = is_present ? Presence::kPresent : Presence::kAbsent;
+  }
+  return presence == Presence::kPresent ? Find(function) : nullptr;
+}
+
 bool HasRealCpuProfiler() {
-  return FindReal("ProfilerStart") != nullptr ||
-         ProgramContains("PROFILE: interrupts/evictions/bytes");
+  return Find("ProfilerStart") != nullptr || ProgramContains("PROFILE: interrupts/evictions/bytes");
 }
 
 bool HasRealHeapProfiler() {
-  return FindReal("HeapProfilerStart") != nullptr || ProgramContains("Starting tracking the heap");
+  return Find("HeapProfilerStart") != nullptr || ProgramContains("Starting tracking the heap");
 }
 
 }  // namespace seep::gperftools

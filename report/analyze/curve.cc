@@ -222,6 +222,8 @@ Curves Curves::Over(std::span<const Series* const> series) const {
 Curve Curves::WithoutShutdown(Curve curve) const {
   if (curve.size() == 0) return curve;
   const size_t size = LastHighest(curve, timeline_.shutdown) + 1;
+  // So slight a fall is no shutting down: that tick caught a block in passing.
+  if (curve.live.back().bytes >= 0.99 * curve.bytes(size - 1)) return curve;
   curve.live.resize(size);
   curve.allocated.resize(size);
   return curve;

@@ -37,11 +37,17 @@ TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
 }
 
 TEST_F(Bounds, MergingTicksChangesNoTotal) {
-  environment_ = FastClock(recording(), "2");
-  environment_.insert({{"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}});
-  Process service({Program("long_life"), "weeks", "3", "100"}, {scratch_.path(), environment_});
-  const FileHistory file = WatchFile(recording(), service);
-  EXPECT_LE(file.largest, 256 << 10);
+  // A busy machine takes fewer ticks in a second, and needs longer to fill the file.
+  FileHistory file;
+  for (int scale = 1; file.times_shrunk == 0 && scale <= 9; scale *= 3) {
+    std::filesystem::remove(recording());
+    environment_ = FastClock(recording(), std::to_string(2 * scale));
+    environment_.insert({{"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}});
+    Process service({Program("long_life"), "weeks", std::to_string(3 * scale), "100"},
+                    {scratch_.path(), environment_});
+    file = WatchFile(recording(), service);
+    EXPECT_LE(file.largest, 256 << 10);
+  }
   EXPECT_GT(file.times_shrunk, 0);
   const Json report = Report();
   EXPECT_EQ(report["suspects"].at(0)["bytes"], 2000 * 100 * 1024);

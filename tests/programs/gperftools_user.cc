@@ -1,4 +1,5 @@
 // A program written against gperftools, which is linked with that or with seep.
+#include <link.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -149,6 +150,29 @@ void Restless(char**) {
   _exit(0);
 }
 
+// The child inherits the loader's lock from a thread that it does not have.
+void ForkAmidLoader(char**) {
+  static std::atomic<bool> is_inside;
+  ProfilerFlush();
+  std::thread([] {
+    dl_iterate_phdr(
+        [](dl_phdr_info*, size_t, void*) {
+          for (is_inside = true;;) pause();
+          return 0;
+        },
+        nullptr);
+  }).detach();
+  while (!is_inside) usleep(1000);
+  if (fork() == 0) {
+    alarm(20);
+    ProfilerStop();
+    _exit(IsHeapProfilerRunning());
+  }
+  int status = -1;
+  REQUIRE(wait(&status) > 0 && status == 0);
+  _exit(0);
+}
+
 void Signalled(char**) {
   const auto signal_for = [](int number, const char* file, uintmax_t least_bytes) {
     raise(number);
@@ -171,5 +195,6 @@ int main(int, char** argv) {
                         {"heap", Heap},
                         {"family", Family},
                         {"restless", Restless},
+                        {"fork_amid_loader", ForkAmidLoader},
                         {"signalled", Signalled}});
 }

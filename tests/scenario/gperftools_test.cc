@@ -101,6 +101,10 @@ TEST_F(DropIn, ForksAndSignalHandlersLoseNoProfile) {
   EXPECT_GT(Seconds("daemon.prof", "BurnLong"), 0.05);
 }
 
+TEST_F(DropIn, AChildDoesNotWaitForTheLoadersLock) {
+  EXPECT_EQ(Execute({user_, "fork_amid_loader"}).status, 0);
+}
+
 TEST_F(DropIn, AProfileFollowsNoLinkAndTheProgramRunsOn) {
   Save("precious", "text");
   std::filesystem::create_symlink("precious", scratch_ / "cpu");

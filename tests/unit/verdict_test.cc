@@ -172,6 +172,16 @@ TEST_P(VerdictTest, ALeakIsNotSizedByAPassingCopyOfItself) {
   EXPECT_NEAR(MebibytesOf(0), 40, 3);
 }
 
+TEST_P(VerdictTest, ABlockInPassingJustBeforeTheExitIsNoPartOfTheLeak) {
+  Restart(8, 0);
+  run_.profile().process.ending = seep::Process::Ending::kExited;
+  const std::vector<Tick>& ticks = run_.profile().ticks;
+  const double passing = ticks[ticks.size() - 2].seconds / ticks.back().seconds;
+  run_.Add({"leaky", "main"}, [=](double t) { return kMiB * (t == passing ? 40.2 : 40 * t); });
+  ASSERT_THAT(Suspects(), ElementsAre("leaky"));
+  EXPECT_EQ(MebibytesOf(0), 40);
+}
+
 TEST_P(VerdictTest, FindsALeakInTheLastDaysOfAMonth) {
   Restart(30 * 86400);
   run_.Add({"leaky", "main"}, Ramp(500, 0.92));
