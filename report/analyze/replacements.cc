@@ -147,6 +147,9 @@ class Matcher {
       if (std::abs(gain - loss) > slack * gain + 2.5 * sampling) return std::nullopt;
       match.excess += gain - loss;
     }
+    const double gain = gaining.bytes(end_) - gaining.bytes(*start);
+    const double sampling = match.error * std::sqrt(std::max(1.0, gain / (gain - match.excess)));
+    if (match.excess > std::hypot(slack * gain, 2.5 * sampling)) return std::nullopt;
     return match;
   }
 

@@ -110,6 +110,18 @@ TEST_P(ReplacingVerdict, ACoarselySampledLoadStillExplainsItsReplacement) {
   EXPECT_LE(misses, 1);
 }
 
+TEST_P(ReplacingVerdict, ASiteThatGainsTwiceWhatIsLostLeaks) {
+  int misses = 0;
+  for (unsigned round = 0; round < 20; ++round) {
+    run_ = SyntheticProfile(100 * GetParam() + round, 8, 16384);
+    run_.Add({"update", "main"}, Ramp(110));
+    run_.set_interval(500 << 10);
+    run_.Add({"load", "main"}, [](double t) { return (80 - 55 * t) * kMiB; });
+    misses += Suspects().empty() ? 1 : 0;
+  }
+  EXPECT_LE(misses, 1);
+}
+
 TEST_P(ReplacingVerdict, ALeakIsNotExcusedByABatchThatDrainsAsFast) {
   for (const double top : {0.5, 0.6, 0.7}) {
     Restart(8);
