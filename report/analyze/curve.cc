@@ -133,7 +133,14 @@ std::vector<double> AtTicks(const Profile& profile, std::span<const double> valu
 
 }  // namespace
 
-size_t Timeline::Midway(size_t from, size_t to) const {
+Members Without(Members members, Members removed) {
+  std::ranges::sort(removed);
+  std::erase_if(members,
+                [&](uint32_t member) { return std::ranges::binary_search(removed, member); });
+  return members;
+}
+
+size_t Midway(std::span<const double> seconds, size_t from, size_t to) {
   return std::ranges::lower_bound(seconds, (seconds[from] + seconds[to]) / 2) - seconds.begin();
 }
 

@@ -15,6 +15,8 @@ inline void Append(Members& to, const Members& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
+Members Without(Members members, Members removed);
+
 // The moments at which the run is judged: its regular ticks.
 struct Timeline {
   std::vector<uint32_t> ticks;
@@ -28,10 +30,10 @@ struct Timeline {
   bool may_be_sparse = false;
   // Less than this does not matter, however surely it grows.
   double smallest_leak = 0;
-
-  // The moment halfway in time between two others.
-  size_t Midway(size_t from, size_t to) const;
 };
+
+// The moment halfway in time between two others.
+size_t Midway(std::span<const double> seconds, size_t from, size_t to);
 
 // One value for each moment of the timeline, up to where this group began to be torn down.
 struct Curve {

@@ -106,16 +106,11 @@ class Judgement {
     Members rest = subject_.Of({kind});
     if (rest.empty()) return;
     const SiteSearchResult search = SearchSites(subject_, subject_.curves, WithoutJvm(rest));
-    const auto set_aside = [&rest](Members explained) {
-      std::ranges::sort(explained);
-      std::erase_if(rest,
-                    [&](uint32_t index) { return std::ranges::binary_search(explained, index); });
-    };
     const auto file_all = [&](const std::vector<Group>& groups, Shape shape,
                               std::string_view note = {}) {
       for (const Group& group : groups) {
         File(group, shape, note);
-        set_aside(group.members);
+        rest = Without(std::move(rest), group.members);
       }
     };
     file_all(search.leaks, Shape::kGrowing);
@@ -127,7 +122,7 @@ class Judgement {
     }
     if (kind == Kind::kMapping || kind == Kind::kFile) {
       for (Finding& finding : FindGrowthInNumber(subject_, rest)) {
-        set_aside(finding.series);
+        rest = Without(std::move(rest), finding.series);
         Advise(finding, subject_.curves.Sum(finding.series), 0);
         FileFinding(std::move(finding), verdict_);
       }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <utility>
 
+#include "report/analyze/floor.h"
+#include "report/analyze/thresholds.h"
 #include "report/analyze/trend.h"
 
 namespace seep {
@@ -29,9 +32,8 @@ class Matcher {
   Matcher(const Curves& curves, std::span<const Members> growing)
       : curves_(curves), timeline_(curves.timeline()), end_(timeline_.shutdown), growing_(growing) {
     for (const Members& members : growing) {
-      const Curve curve = curves_.Sum(members);
+      const Curve& curve = sums_.emplace_back(curves_.Sum(members));
       onsets_.push_back(std::min(Classify(timeline_, curve).onset, end_));
-      gains_.push_back(curve.bytes(end_) - curve.bytes(onsets_.back()));
     }
   }
 
@@ -58,6 +60,10 @@ class Matcher {
   }
 
  private:
+  double GainUntil(size_t moment, size_t group) const {
+    return sums_[group].bytes(moment) - sums_[group].bytes(onsets_[group]);
+  }
+
   Indices BestOf(const Indices& all, const Curve& rest, double slack) const {
     if (all.empty()) return {};
     std::optional<Match> best = Compare(all, rest, slack);
@@ -76,19 +82,17 @@ class Matcher {
 
   // The top, for loading may go on after the replacing has begun.
   std::optional<size_t> StartOfSteadyFall(const Curve& curve, size_t from) const {
-    size_t top = from;
-    for (size_t moment = from; moment <= end_; ++moment) {
-      if (curve.bytes(moment) > curve.bytes(top)) top = moment;
-    }
-    const double loss = curve.bytes(top) - curve.bytes(end_);
-    if (loss <= 4 * curve.ChangeError(top, end_)) return std::nullopt;
-    // A saw-tooth has a top as well.
-    for (double highest = 0, lowest = curve.bytes(top); from <= end_; ++from) {
-      const double bytes = curve.bytes(from);
-      const double reversal = from < top ? (highest = std::max(highest, bytes)) - bytes
-                                         : bytes - (lowest = std::min(lowest, bytes));
-      if (reversal > loss / 2) return std::nullopt;
-    }
+    std::vector<double> bytes;
+    for (size_t moment = from; moment <= end_; ++moment) bytes.push_back(curve.bytes(moment));
+    const auto highest = std::ranges::max_element(bytes);
+    const size_t top = from + (highest - bytes.begin());
+    const double loss = *highest - bytes.back();
+    if (loss <= kSigmas * curve.ChangeError(top, end_)) return std::nullopt;
+    // A saw-tooth has a top as well. Read backwards, what follows the top must not fall either.
+    const std::vector<double> backwards(bytes.rbegin(), std::reverse_iterator(highest));
+    if (std::max(DeepestFall({bytes.begin(), highest + 1}, 0), DeepestFall(backwards, 0)) >
+        loss / 2)
+      return std::nullopt;
     return top;
   }
 
@@ -103,17 +107,18 @@ class Matcher {
       const size_t onset = onsets_[group];
       const std::optional<size_t> top = StartOfSteadyFall(rest, onset);
       if (!top) continue;
-      const Curve curve = curves_.Sum(growing_[group]);
-      const double early = curve.bytes(*top) - curve.bytes(onset);
+      const double early = GainUntil(*top, group);
       const bool was_freed = freed(*top) - freed(onset) >= early / 2;
-      if (early <= gains_[group] * (was_freed ? 2. / 3 : early_share)) groups.push_back(group);
+      if (early <= GainUntil(end_, group) * (was_freed ? 2. / 3 : early_share))
+        groups.push_back(group);
     }
     return groups;
   }
 
   std::vector<Indices> Choices(const Indices& all) const {
     Indices largest = all;
-    std::ranges::stable_sort(largest, std::greater(), [&](size_t group) { return gains_[group]; });
+    std::ranges::stable_sort(largest, std::greater(),
+                             [&](size_t group) { return GainUntil(end_, group); });
     largest.resize(all.size() > 1 ? std::min(all.size(), kLargestGroupsTried) : 0);
     std::vector<Indices> choices;
     for (const size_t group : largest) {
@@ -136,21 +141,25 @@ class Matcher {
     const auto error = [&](size_t from, size_t to) {
       return std::hypot(gaining.ChangeError(from, to), rest.ChangeError(from, to));
     };
-    Match match{groups, 0, error(*start, end_)};
-    const size_t middle = timeline_.Midway(*start, end_);
+    const auto gain = [&](size_t from, size_t to) {
+      return gaining.bytes(to) - gaining.bytes(from);
+    };
+    const auto loss = [&](size_t from, size_t to) { return rest.bytes(from) - rest.bytes(to); };
+    // Had it lost as much as was gained, it would have lost more samples.
+    const auto chance = [&](size_t from, size_t to) {
+      return 2.5 * error(from, to) * std::sqrt(std::max(1.0, gain(from, to) / loss(from, to)));
+    };
+    const size_t middle = Midway(timeline_.seconds, *start, end_);
     for (const auto& [from, to] : {std::pair(*start, middle), std::pair(middle, end_)}) {
-      const double gain = gaining.bytes(to) - gaining.bytes(from);
-      const double loss = rest.bytes(from) - rest.bytes(to);
-      if (loss <= 0 || loss < gain / 3) return std::nullopt;
-      // Had it lost as much as was gained, it would have lost more samples.
-      const double sampling = error(from, to) * std::sqrt(std::max(1.0, gain / loss));
-      if (std::abs(gain - loss) > slack * gain + 2.5 * sampling) return std::nullopt;
-      match.excess += gain - loss;
+      const double gained = gain(from, to);
+      const double lost = loss(from, to);
+      if (lost <= 0 || lost < gained / 3 ||
+          std::abs(gained - lost) > slack * gained + chance(from, to))
+        return std::nullopt;
     }
-    const double gain = gaining.bytes(end_) - gaining.bytes(*start);
-    const double sampling = match.error * std::sqrt(std::max(1.0, gain / (gain - match.excess)));
-    if (match.excess > std::hypot(slack * gain, 2.5 * sampling)) return std::nullopt;
-    return match;
+    const double excess = gain(*start, end_) - loss(*start, end_);
+    if (excess > std::hypot(slack * gain(*start, end_), chance(*start, end_))) return std::nullopt;
+    return Match{groups, excess, error(*start, end_)};
   }
 
   const Curves& curves_;
@@ -158,7 +167,7 @@ class Matcher {
   const size_t end_;
   std::span<const Members> growing_;
   Indices onsets_;
-  std::vector<double> gains_;
+  std::vector<Curve> sums_;
 };
 
 }  // namespace

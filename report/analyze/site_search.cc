@@ -40,13 +40,6 @@ Members MembersOf(const std::vector<Leak>& leaks) {
   return members;
 }
 
-Members Without(Members members, Members removed) {
-  std::ranges::sort(removed);
-  std::erase_if(members,
-                [&](uint32_t member) { return std::ranges::binary_search(removed, member); });
-  return members;
-}
-
 class Search {
  public:
   Search(const Subject& subject, const Curves& curves)
@@ -129,7 +122,7 @@ class Search {
   // it.
   Group Scattered(const Members& members) const {
     const size_t end = timeline_.shutdown;
-    const size_t middle = timeline_.ticks[timeline_.Midway(0, end)];
+    const size_t middle = timeline_.ticks[Midway(timeline_.seconds, 0, end)];
     Group group = UnderCommonCaller(subject_, members, [&](uint32_t index) {
       const Series& series = *subject_.series[index];
       return series.At(timeline_.ticks[end]).live.bytes - series.At(middle).live.bytes;
@@ -141,7 +134,7 @@ class Search {
   bool RisesMuch(const Members& members) const {
     const Curve curve = Sum(members);
     const size_t last = curve.size() - 1;
-    return curve.bytes(timeline_.Midway(0, last)) < 0.8 * curve.bytes(last);
+    return curve.bytes(Midway(timeline_.seconds, 0, last)) < 0.8 * curve.bytes(last);
   }
 
   bool Grows(const Members& members) const {
@@ -153,7 +146,7 @@ class Search {
   // a remainder that seems to rise.
   bool IsLevel(const Curve& curve, const Trend& trend) const {
     const size_t last = curve.size() - 1;
-    const size_t middle = timeline_.Midway(0, last);
+    const size_t middle = Midway(timeline_.seconds, 0, last);
     const double error = curve.ChangeError(middle, last);
     if (std::abs(curve.bytes(last) - curve.bytes(middle)) + 2 * error < curve.bytes(last) / 4) {
       return true;

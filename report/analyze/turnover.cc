@@ -54,8 +54,7 @@ void WeighTurnover(const Subject& subject, size_t onset, Finding& finding) {
   if (own_rate <= 0) return;
   if (whole_rate >= own_rate / 2) {
     // A cache may have filled up first.
-    const size_t middle =
-        std::ranges::lower_bound(times, (times.front() + times.back()) / 2) - times.begin();
+    const size_t middle = Midway(times, 0, times.size() - 1);
     const auto [least, most] = std::ranges::minmax(std::span(whole).subspan(middle));
     if (times.size() - middle < 3 || most - least >= own_rate * (times.back() - times[middle]) / 8)
       return;

@@ -6,11 +6,16 @@ namespace {
 
 using BufferVerdict = VerdictTest;
 
-TEST_P(BufferVerdict, ADoublingBufferLeaksWhileItsPagesFill) {
-  const double last = run_.Uniform(0.53, 0.95);
-  const auto capacity = [last](double t) {
+// Reaches 64 MiB at `last`.
+Course Doubling(double last) {
+  return [=](double t) {
     return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
   };
+}
+
+TEST_P(BufferVerdict, ADoublingBufferLeaksWhileItsPagesFill) {
+  const double last = run_.Uniform(0.53, 0.95);
+  const Course capacity = Doubling(last);
   run_.Add({"append", "main"}, capacity);
   StayBusy();
   for (Tick& tick : run_.profile().ticks) {
@@ -24,9 +29,7 @@ TEST_P(BufferVerdict, ABufferThatDoublesByCopyingLeaksAtItsLastSize) {
     for (const double freed : {0.99, 2.0}) {
       Restart(8, 0);
       run_.profile().process.ending = seep::Process::Ending::kExited;
-      const auto capacity = [last](double t) {
-        return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));
-      };
+      const Course capacity = Doubling(last);
       const auto old_copy = [&](double t) { return capacity(t) - capacity(0.95 * t); };
       run_.Add({"append", "main"},
                [&](double t) { return t < freed ? capacity(t) + old_copy(t) : 0; });
