@@ -28,7 +28,7 @@ add_library(seep_base STATIC
 seep_guest_code(seep_base)
 
 add_library(seep_core STATIC
-  core/books.cc core/java_recorder.cc core/live_blocks.cc core/mapped_ranges.cc
+  core/age_table.cc core/books.cc core/java_recorder.cc core/live_blocks.cc core/mapped_ranges.cc
   core/mapping_recorder.cc core/range_tree.cc
   core/recorder.cc core/sample_stack.cc core/stack_table.cc core/tally.cc core/texts.cc
   core/thread_names.cc core/thread_recorder.cc)
@@ -64,7 +64,8 @@ add_library(seep_runtime SHARED
   gperftools/real_library.cc gperftools/variables.cc
   runtime/agent_host.cc runtime/census_encoder.cc runtime/chunk_buffer.cc
   runtime/compaction.cc runtime/control.cc
-  runtime/coverage.cc runtime/housekeeper.cc runtime/identity.cc runtime/jump_hooks_x86_64.S
+  runtime/coverage.cc runtime/forced_collections.cc
+  runtime/housekeeper.cc runtime/identity.cc runtime/jump_hooks_x86_64.S
   runtime/ledger.cc runtime/life_cycle.cc runtime/loader_hooks.cc runtime/marks.cc
   runtime/process_hooks.cc runtime/public_api.cc runtime/recording_file.cc runtime/rounds.cc
   runtime/record_scanner.cc runtime/saved_symbols.cc runtime/session.cc runtime/size_cap.cc

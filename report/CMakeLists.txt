@@ -24,7 +24,7 @@ add_library(seep_model STATIC
 target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map)
 
 add_library(seep_read STATIC
-  read/any_file.cc read/census_reader.cc read/change_log.cc
+  read/ages_reader.cc read/any_file.cc read/census_reader.cc read/change_log.cc
   read/chunk_file.cc read/code_map.cc read/collapsed_reader.cc read/cpu_profile_reader.cc
   read/dump_series.cc read/heap_dump.cc read/import_builder.cc read/input_file.cc read/limits.cc read/perf_map.cc
   read/pprof_reader.cc read/recording_annex.cc read/recording_reader.cc read/snapshot_encoder.cc

@@ -41,6 +41,18 @@ uint64_t ThreadCpuNanos() { return ReadClock(CLOCK_THREAD_CPUTIME_ID); }
 
 int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
 
+uint64_t ProcessAgeNanos() {
+  constexpr int kFieldsAfterName = 19;  // and before the start time, which is in 1/100 s
+  constexpr clockid_t kBootClock = 7;
+  std::array<char, 512> buffer{};
+  std::string_view fields = ReadStart("/proc/self/stat", buffer);
+  fields = From(fields, fields.rfind(')') + 2);
+  for (int field = 0; field < kFieldsAfterName; ++field) TakeUntil(fields, ' ');
+  const uint64_t start = TakeNumber(fields) * 10 * kMillisecond;
+  const uint64_t now = ReadClock(kBootClock);
+  return start == 0 || start > now ? 0 : now - start;
+}
+
 uint64_t CountThreads() {
   constexpr nlink_t kLinksOfAnyFolder = 2;
   struct stat tasks {};

@@ -18,6 +18,7 @@ uint64_t MonotonicNanos();
 uint64_t UnixNanos();
 uint64_t ProcessCpuNanos();
 uint64_t ThreadCpuNanos();
+uint64_t ProcessAgeNanos();  // 0 without /proc
 int ProcessId();
 uint64_t CountThreads();  // 0 without /proc
 

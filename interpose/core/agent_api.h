@@ -37,8 +37,15 @@ struct Collections {
   uint64_t full = 0;
 };
 
+struct SampledObject {
+  uint32_t series = 0;
+  uint64_t size = 0;
+  uint32_t interval = 0;
+  uint32_t birth = 0;
+};
+
 struct AgentApi {
-  static constexpr uint32_t kVersion = 4;
+  static constexpr uint32_t kVersion = 5;
 
   uint32_t version;
 
@@ -67,9 +74,13 @@ struct AgentApi {
   void (*set_source)(format::Event event, bool exists);
   uint32_t (*generation)();
   uint32_t (*series_for)(uint32_t generation, format::Resource resource, std::string_view type);
-  void (*count_object)(uint32_t generation, uint32_t series, uint64_t size, uint32_t interval,
-                       bool is_new);
+  uint32_t (*now)();
+  void (*count_object)(uint32_t generation, const SampledObject& object, bool is_new);
   void (*count_wait)(uint32_t generation, uint32_t series, uint64_t nanos);
+
+  // runtime/forced_collections.h explains these.
+  bool (*may_force_collections)();
+  bool (*take_turn_to_collect)();
 
   // Neither does anything if there is a recording. The second returns 0 or an errno.
   void (*begin_at_launch)();

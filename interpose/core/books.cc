@@ -4,12 +4,15 @@
 #include <memory>
 #include <utility>
 
+#include "interpose/base/system.h"
+
 namespace seep::books {
 
 constinit LiveBlocks live_blocks;
 constinit StackTable stacks;
 constinit Tally tally;
-constinit MappedRanges ranges(tally);
+constinit AgeTable ages;
+constinit MappedRanges ranges(tally, ages);
 
 namespace {
 
@@ -24,6 +27,8 @@ constinit Watch watch;
 constinit std::atomic<uint32_t> generation{0};
 constinit std::atomic<bool> changing{false};  // read by a forked child
 constinit thread_local volatile bool has_access = false;
+
+bool IsBlockLive(uintptr_t address) { return live_blocks.Contains(address); }
 
 }  // namespace
 
@@ -48,8 +53,10 @@ Access::~Access() {
 }
 
 uint32_t SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash, uint32_t thread,
-                   format::Resource resource) {
-  const uint32_t series = stacks.SeriesFor(leaf_first, hash, thread, resource);
+                   format::Resource resource, uintptr_t address) {
+  const uint32_t series =
+      stacks.SeriesFor(leaf_first, hash, thread, resource,
+                       {address, resource == format::Resource::kMalloc ? IsBlockLive : nullptr});
   return tally.Cover(series) ? series : StackTable::OverflowSeries(resource);
 }
 
@@ -65,7 +72,8 @@ void Forget() {
   live_blocks.Forget();
   std::construct_at(&stacks);
   std::construct_at(&tally);
-  std::construct_at(&ranges, tally);
+  std::construct_at(&ages);
+  std::construct_at(&ranges, tally, ages);
 }
 
 bool RestartAfterFork() {
@@ -77,6 +85,7 @@ bool RestartAfterFork() {
     ranges.Abandon();
   }
   tally.RestartAfterFork(whole);
+  ages.RestartAfterFork(MonotonicNanos());
   return whole;
 }
 

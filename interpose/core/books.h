@@ -7,6 +7,7 @@
 #include <span>
 
 #include "interpose/base/lock.h"
+#include "interpose/core/age_table.h"
 #include "interpose/core/live_blocks.h"
 #include "interpose/core/mapped_ranges.h"
 #include "interpose/core/stack_table.h"
@@ -17,6 +18,7 @@ namespace seep::books {
 extern constinit LiveBlocks live_blocks [[gnu::visibility("hidden")]];
 extern constinit StackTable stacks;
 extern constinit Tally tally;
+extern constinit AgeTable ages;
 extern constinit MappedRanges ranges;
 
 // Holds the lock. It fails if that is stuck, or in a signal handler that interrupted its holder.
@@ -36,8 +38,9 @@ class [[nodiscard]] Access {
 };
 
 // The caller has access. Stacks that find no room share one series for each resource.
+// `address` is that of a new block, which is not yet among the live ones.
 uint32_t SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash, uint32_t thread,
-                   format::Resource resource);
+                   format::Resource resource, uintptr_t address = 0);
 
 // `ring` is called, once, when either total passes its limit. It must be safe inside malloc.
 void WatchGrowth(uint64_t heap_limit, uint64_t mapped_limit, void (*ring)());

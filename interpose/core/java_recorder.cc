@@ -1,6 +1,7 @@
 #include "interpose/core/java_recorder.h"
 
 #include "interpose/base/reentry_guard.h"
+#include "interpose/base/system.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/core/thread_names.h"
@@ -27,14 +28,18 @@ uint32_t SeriesFor(uint32_t generation, format::Resource resource, std::string_v
   return access ? books::SeriesFor(stack.frames(), hash, thread, resource) : 0;
 }
 
-void CountObject(uint32_t generation, uint32_t series, uint64_t size, uint32_t interval,
-                 bool is_new) {
+uint32_t Now() { return books::ages.Now(MonotonicNanos()); }
+
+void CountObject(uint32_t generation, const SampledObject& object, bool is_new) {
   const ReentryGuard guard;
   if (!IsCurrent(generation)) return;
+  const auto& [series, size, interval, birth] = object;
   const Weight weight = Weigh(size, interval);
-  if (const books::Access access; access) {
-    is_new ? books::tally.AddObjects(series, weight) : books::tally.SubtractObjects(series, weight);
-  }
+  const books::Access access;
+  if (!access) return;
+  is_new ? books::tally.AddObjects(series, weight) : books::tally.SubtractObjects(series, weight);
+  books::ages.AdjustLive(series, birth, AgeTable::Change::Of(weight, is_new ? 1 : -1), false);
+  if (!is_new) books::ages.CountLifetime(series, birth, Now(), AgeTable::Change::Of(weight));
 }
 
 void CountWait(uint32_t generation, uint32_t series, uint64_t nanos) {

@@ -15,12 +15,17 @@
 
 namespace seep {
 
+// It is packed into two words, since the table's capacity depends on that.
 struct Block {
-  uint64_t size = 0;
-  uint32_t series : 31 = 0;
+  static constexpr uint64_t kLargest = (uint64_t{1} << 42) - 1;
+
+  uint64_t size : 42 = 0;
+  uint64_t series : 22 = 0;
   uint32_t is_earlier : 1 = 0;  // than the running heap profile in gperftools' format
-  uint32_t interval = 0;
+  uint32_t interval : 31 = 0;
+  uint32_t birth = 0;  // by the clock of the table of ages
 };
+static_assert(sizeof(Block) == 16);
 
 class LiveBlocks {
  public:

@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "interpose/base/system.h"
+
 namespace seep {
-namespace {
 
 // Shared mappings are separate objects even side by side, and the hooks cannot tell files apart.
-bool CanMerge(const Range& a, const Range& b) {
+bool MappedRanges::CanMerge(const Range& a, const Range& b) const {
   const bool is_plain =
       a.backing == Range::Backing::kPrivate || a.backing == Range::Backing::kAllocator;
   return is_plain && a.backing == b.backing && a.state == b.state && a.series == b.series &&
-         a.is_leaving == b.is_leaving;
+         a.is_leaving == b.is_leaving && (!a.IsCharged() || ages_.AreOfOneCohort(a.birth, b.birth));
 }
-
-}  // namespace
 
 std::optional<Range> MappedRanges::FirstWithin(uintptr_t start, uintptr_t end) const {
   const Range* first = start < end ? tree_.FirstEndingAfter(start) : nullptr;
@@ -31,9 +30,16 @@ std::optional<Range> MappedRanges::At(uintptr_t address) const {
 }
 
 void MappedRanges::Account(const Range& range, int sign) {
-  if (range.IsCharged()) {
-    tally_.AdjustMapped(range.series, sign * static_cast<int64_t>(range.bytes()), sign);
-  }
+  if (!range.IsCharged()) return;
+  const int64_t bytes = sign * static_cast<int64_t>(range.bytes());
+  tally_.AdjustMapped(range.series, bytes, sign);
+  ages_.AdjustLive(range.series, range.birth, {bytes, sign * int64_t{format::kBlockScale}}, false);
+}
+
+void MappedRanges::CountLifetime(const Range& range, uint64_t bytes) {
+  if (!range.IsCharged()) return;
+  ages_.CountLifetime(range.series, range.birth, ages_.Now(MonotonicNanos()),
+                      {static_cast<int64_t>(bytes), format::kBlockScale});
 }
 
 void MappedRanges::Insert(const Range& range) {
@@ -56,11 +62,15 @@ void MappedRanges::Erase(const Range& range) {
   tree_.Erase(range.start);
 }
 
-void MappedRanges::Remove(uintptr_t start, uintptr_t end) {
+void MappedRanges::Cut(uintptr_t start, uintptr_t end, const Range* successor) {
   while (start < end) {
     Range* range = tree_.FirstEndingAfter(start);
     if (range == nullptr || range->start >= end) return;
     const Range whole = *range;
+    // A change of state or a mark assigns a range over itself, which ends no lifetime.
+    const bool lives_on = successor != nullptr && successor->IsCharged() &&
+                          successor->series == whole.series && successor->birth == whole.birth;
+    if (!lives_on) CountLifetime(whole, std::min(whole.end, end) - std::max(whole.start, start));
     if (whole.start < start) {
       Resize(*range, whole.start, start);
       Range tail = whole;
@@ -81,7 +91,7 @@ void MappedRanges::Assign(Range range) {
   const Range* first = tree_.FirstEndingAfter(range.start - 1);
   const bool touches_others = first != nullptr && first->start <= range.end;
   if (touches_others) {
-    Remove(range.start, range.end);
+    Cut(range.start, range.end, &range);
     for (const uintptr_t beside : {range.start - 1, range.end}) {
       const std::optional<Range> neighbour = At(beside);
       if (!neighbour || !CanMerge(range, *neighbour)) continue;
@@ -107,7 +117,9 @@ std::optional<Range> MappedRanges::Mark(uintptr_t start, uintptr_t end) {
 void MappedRanges::Settle(uintptr_t start, uintptr_t end, bool has_left) {
   const Range* whole = tree_.FirstEndingAfter(start);
   if (has_left && whole != nullptr && whole->start == start && whole->end == end) {
-    if (whole->is_leaving) Erase(*whole);
+    if (!whole->is_leaving) return;
+    CountLifetime(*whole, whole->bytes());
+    Erase(*whole);
     return;
   }
   Update(start, end, [&](Range& piece) {

@@ -1,10 +1,12 @@
 // The address ranges that the hooks have seen mapped. They split, merge and replace each other as
-// the kernel's do, and the tally follows. The caller serialises all access.
+// the kernel's do, except that those of different cohorts stay apart. The tally and the ages
+// follow. The caller serialises all access.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
+#include "interpose/core/age_table.h"
 #include "interpose/core/range_tree.h"
 #include "interpose/core/tally.h"
 
@@ -12,7 +14,7 @@ namespace seep {
 
 class MappedRanges {
  public:
-  constexpr explicit MappedRanges(Tally& tally) : tally_(tally) {}
+  constexpr MappedRanges(Tally& tally, AgeTable& ages) : tally_(tally), ages_(ages) {}
 
   // The first range that overlaps the span, cut down to it.
   std::optional<Range> FirstWithin(uintptr_t start, uintptr_t end) const;
@@ -20,7 +22,7 @@ class MappedRanges {
 
   // Replaces whatever was there.
   void Assign(Range range);
-  void Remove(uintptr_t start, uintptr_t end);
+  void Remove(uintptr_t start, uintptr_t end) { Cut(start, end, nullptr); }
 
   // Sets `is_leaving` within the span, and returns the first piece.
   std::optional<Range> Mark(uintptr_t start, uintptr_t end);
@@ -45,12 +47,17 @@ class MappedRanges {
   void Abandon() { tree_.Abandon(); }
 
  private:
+  bool CanMerge(const Range& a, const Range& b) const;
+  // `successor` is what takes the span's place, if anything does.
+  void Cut(uintptr_t start, uintptr_t end, const Range* successor);
+  void CountLifetime(const Range& range, uint64_t bytes);
   void Insert(const Range& range);
   void Resize(Range& range, uintptr_t start, uintptr_t end);
   void Erase(const Range& range);
   void Account(const Range& range, int sign);
 
   Tally& tally_;
+  AgeTable& ages_;
   RangeTree tree_;
   uint8_t epoch_ = 0;
   uint64_t lost_ = 0;

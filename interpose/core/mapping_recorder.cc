@@ -1,6 +1,7 @@
 #include "interpose/core/mapping_recorder.h"
 
 #include "interpose/base/reentry_guard.h"
+#include "interpose/base/system.h"
 #include "interpose/core/books.h"
 #include "interpose/core/recorder.h"
 
@@ -28,6 +29,7 @@ bool AwaitsCommit(const Range& piece) {
 
 void Charge(const recorder::Origin& origin, Range& range) {
   range.series = origin.Series(ResourceOf(range));
+  range.birth = books::ages.Now(MonotonicNanos());
   if (range.IsCharged()) books::tally.CountMapped(range.series, range.bytes());
 }
 

@@ -36,6 +36,7 @@ struct Range {
   State state = State::kCommitted;
   uint8_t epoch = 0;
   bool is_leaving = false;  // a call that may unmap it is under way
+  uint32_t birth = 0;       // when it was charged, by the clock of the table of ages
 
   uint64_t bytes() const { return end - start; }
   bool IsCharged() const {

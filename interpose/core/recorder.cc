@@ -16,6 +16,7 @@ namespace seep::recorder {
 
 namespace {
 
+using books::ages;
 using books::live_blocks;
 using books::tally;
 
@@ -46,7 +47,12 @@ void Notify() {
 }
 
 void Subtract(const std::optional<Block>& block) {
-  if (block) tally.Subtract(block->series, Weigh(block->size, block->interval));
+  if (!block) return;
+  const Weight weight = Weigh(block->size, block->interval);
+  tally.Subtract(block->series, weight);
+  ages.AdjustLive(block->series, block->birth, AgeTable::Change::Of(weight, -1), true);
+  ages.CountLifetime(block->series, block->birth, ages.Now(MonotonicNanos()),
+                     AgeTable::Change::Of(weight));
 }
 
 // The recording may have ended, and another begun, in the middle of a realloc.
@@ -91,6 +97,7 @@ bool Configure(const Settings& settings) {
   // The rest is for the libraries, the filter of live blocks, and the thread's stack.
   const uint64_t all = memory.value_or(wants_detail ? kMemoryForDetail : format::kDefaultCap);
   arena::SetBudget(all - std::max<uint64_t>(all / 8, 4 << 20));
+  ages.Start(MonotonicNanos());
   Lock::AdoptAll();
   modules::Start();
   HideModuleAt(&state);
@@ -101,7 +108,7 @@ bool Insert(uintptr_t address, const Block& block) {
   if (live_blocks.Insert(address, block)) return true;
   if (live_blocks.size() == 0) return false;
   pacer.LimitSamples(live_blocks.size());
-  Thin(live_blocks, tally, thread_sampler);
+  Thin(live_blocks, tally, ages, thread_sampler);
   has_thinned = true;
   return live_blocks.Insert(address, block);
 }
@@ -114,9 +121,11 @@ void Record(uint32_t entry_point, uintptr_t address, Block block,
   if (const books::Access access; access) {
     if (IsWithdrawnCurrent()) Subtract(replaced);
     Subtract(live_blocks.Remove(address));  // its free went around the hooks
-    block.series = origin.Series(format::Resource::kMalloc);
+    block.series = origin.Series(format::Resource::kMalloc, address);
+    block.birth = ages.Now(start);
     if (Insert(address, block)) {
       tally.Add(block.series, weight, start);
+      ages.AdjustLive(block.series, block.birth, AgeTable::Change::Of(weight), true);
     } else {
       ++lost_samples;
     }
@@ -198,7 +207,8 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
   }
   if (address != nullptr) {
     Record(entry_point, reinterpret_cast<uintptr_t>(address),
-           {.size = size, .interval = sampler.interval}, replaced);
+           {.size = std::min<uint64_t>(size, Block::kLargest), .interval = sampler.interval},
+           replaced);
   }
   sampler.Draw(pacer.interval());
 }

@@ -24,8 +24,8 @@ class Origin {
   explicit Origin(uint32_t entry_point, Occasion occasion = kCall);
 
   // The caller has access to the books.
-  uint32_t Series(format::Resource resource) const {
-    return books::SeriesFor(stack_.frames(), hash_, thread_, resource);
+  uint32_t Series(format::Resource resource, uintptr_t address = 0) const {
+    return books::SeriesFor(stack_.frames(), hash_, thread_, resource, address);
   }
 
  private:

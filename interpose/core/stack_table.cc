@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "interpose/base/hash.h"
 
@@ -43,20 +44,35 @@ uint32_t StackTable::Add(uint64_t key, uint32_t leaf, uint32_t thread, format::R
   return series_.size() - 1;
 }
 
+bool StackTable::KeepsMemory(uint64_t key, Sample sample) {
+  if (candidates_ == nullptr) {
+    candidates_ = static_cast<Candidates*>(arena::Map(sizeof(Candidates), arena::Need::kTable));
+    if (candidates_ == nullptr) return false;
+  }
+  const Candidate earlier =
+      std::exchange((*candidates_)[key % candidates_->size()], {key, sample.address});
+  return earlier.key == key && (sample.is_live == nullptr || sample.is_live(earlier.address));
+}
+
 uint32_t StackTable::SeriesFor(std::span<const format::Frame> leaf_first, uint64_t hash,
-                               uint32_t thread, format::Resource resource) {
+                               uint32_t thread, format::Resource resource, Sample sample) {
   const uint64_t key = Mix(hash, uint64_t{thread} << 32 | static_cast<uint32_t>(resource));
   uint32_t series = series_by_key_.Find(key);
   if (series == 0 && !has_refused_ && !arena::IsNearlySpent(arena::Need::kDescriptive)) {
     series = Add(key, NodeFor(leaf_first, 0), thread, resource);
     has_refused_ = series == 0;
   }
+  if (series == 0 && KeepsMemory(key, sample))
+    series = Add(key, NodeFor(leaf_first, 0), thread, resource);
   if (series != 0) return series;
 
   const std::span innermost = leaf_first.first(std::min(leaf_first.size(), kFramesWhenFull));
   const uint64_t short_key = Mix(~Hash(innermost), static_cast<uint32_t>(resource));
   series = series_by_key_.Find(short_key);
-  if (series == 0) series = Add(short_key, NodeFor(innermost, series_[0].leaf), 0, resource);
+  if (series == 0 && short_stacks_ < kMostShortStacks) {
+    ++short_stacks_;
+    series = Add(short_key, NodeFor(innermost, series_[0].leaf), 0, resource);
+  }
   return series != 0 ? series : OverflowSeries(resource);
 }
 

@@ -29,7 +29,9 @@ uint32_t Intern(format::TextKind kind, std::initializer_list<std::string_view> p
   if (const uint32_t id = index.Find(hash)) return id;
 
   // Warnings matter most when memory is short, and are few.
-  const bool is_urgent = kind == format::TextKind::kWarning || kind == format::TextKind::kBlindSpot;
+  const bool is_urgent = kind == format::TextKind::kWarning ||
+                         kind == format::TextKind::kBlindSpot ||
+                         kind == format::TextKind::kOutOfMemory;
   const arena::Need need = is_urgent                         ? arena::Need::kEssential
                            : kind == format::TextKind::kMark ? arena::Need::kTable
                                                              : arena::Need::kDescriptive;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "interpose/core/age_table.h"
 #include "interpose/core/live_blocks.h"
 #include "interpose/core/sampler.h"
 #include "interpose/core/tally.h"
@@ -12,7 +13,7 @@ namespace seep {
 
 // Leaves about half of them at most. A sample survives with just the chance that makes it one of a
 // coarser interval, by which it is weighed from then on.
-inline void Thin(LiveBlocks& blocks, Tally& tally, Sampler& random) {
+inline void Thin(LiveBlocks& blocks, Tally& tally, AgeTable& ages, Sampler& random) {
   const auto interval = static_cast<uint32_t>(
       std::min<uint64_t>(2 * tally.live_bytes() / (blocks.size() + 1) + 1, format::kMaxInterval));
   blocks.Sift([&](Block& block) {
@@ -23,6 +24,8 @@ inline void Thin(LiveBlocks& blocks, Tally& tally, Sampler& random) {
         block.size > 0 && random.Uniform() * ChanceOfSample(block.size, block.interval) <=
                               ChanceOfSample(block.size, interval);
     tally.Reweigh(block.series, before, survives ? after : Weight{});
+    ages.AdjustLive(block.series, block.birth, AgeTable::Change::Of(before, -1), true);
+    if (survives) ages.AdjustLive(block.series, block.birth, AgeTable::Change::Of(after), true);
     block.interval = interval;
     return survives;
   });

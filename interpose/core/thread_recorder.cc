@@ -4,6 +4,7 @@
 
 #include "interpose/base/reentry_guard.h"
 #include "interpose/base/syscall_x86_64.h"
+#include "interpose/base/system.h"
 #include "interpose/core/books.h"
 #include "interpose/core/recorder.h"
 
@@ -64,7 +65,11 @@ void Began(Starter starter, uint64_t stack_bytes, bool is_detached) {
     is_detached |= noted && noted->state == State::kDetachedEarly;
     if (noted) books::ranges.Remove(noted->start, noted->end);
     books::tally.CountMapped(starter.series, PageOf(stack_bytes));
-    Move({top - PageOf(stack_bytes), top, starter.series, Range::Backing::kStack},
+    Move({.start = top - PageOf(stack_bytes),
+          .end = top,
+          .series = starter.series,
+          .backing = Range::Backing::kStack,
+          .birth = books::ages.Now(MonotonicNanos())},
          is_detached ? State::kDetached : State::kJoinable);
   });
 }

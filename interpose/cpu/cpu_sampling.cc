@@ -37,7 +37,7 @@ constinit thread_local bool is_blocked_for_fork = false;
 int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }
 
 bool Warn(std::string_view sentence) {
-  texts::Intern(format::TextKind::kWarning, {sentence});
+  texts::Intern(format::TextKind::kWarning, {"cpu_sampling:", sentence});
   return false;
 }
 

@@ -9,7 +9,7 @@
 
 namespace seep::format {
 
-inline constexpr uint32_t kVersion = 3;
+inline constexpr uint32_t kVersion = 4;
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'E', 'E', 'P', '\r', '\n', '\x1a'};
 
 // The bits of a header's state.
@@ -50,7 +50,8 @@ enum class Record : uint32_t {
   kMarks = 12,     // packed: (microseconds, text) for each
   kAnswer = 13,    // the 8 bytes of a request that control.h describes
   kSnapshot = 14,  // what asked for it; the file then holds one moment
-  kScan = 15,      // a later one takes its place
+  kScan = 15,
+  kAges = 16,
 };
 
 enum class ProcessField : uint32_t {
@@ -61,9 +62,10 @@ enum class ProcessField : uint32_t {
   kOrigin = 5,
   kAllocator = 6,  // path of the module that malloc is forwarded to
   kEntryPoint = 7,
-  kBeganLate = 8,  // 1 if the process had run for a while
-  kCopyPath = 9,   // where the tool copies the recording of an attached process
-  kEvents = 10,    // the EventSet that was asked for; memory if absent
+  kBeganLate = 8,       // 1 if the process had run for a while
+  kCopyPath = 9,        // where the tool copies the recording of an attached process
+  kEvents = 10,         // the EventSet that was asked for; memory if absent
+  kEarlierMicros = 11,  // how long the process had run when a late recording began
 };
 
 enum class Origin : uint32_t { kFirst = 0, kForked = 1, kExecuted = 2 };
@@ -79,13 +81,15 @@ enum class ModuleField : uint32_t {
 // A text is one TextKind byte and then its content.
 enum class TextKind : uint8_t {
   kThreadName = 1,
-  kJavaMethod = 2,  // class (with slashes), NUL, method, NUL, source file
-  kWarning = 3,     // a sentence for the user
-  kBlindSpot = 4,   // a sentence that says why allocations cannot be seen at all
-  kRuntime = 5,     // name and version of the language runtime
-  kFileName = 6,    // as /proc/PID/maps has it
+  kJavaMethod = 2,      // class (with slashes), NUL, method, NUL, source file
+  kUnkeyedWarning = 3,  // a sentence for the user, up to format 3
+  kBlindSpot = 4,       // a sentence that says why allocations cannot be seen at all
+  kRuntime = 5,         // name and version of the language runtime
+  kFileName = 6,        // as /proc/PID/maps has it
   kMark = 7,
-  kJavaClass = 8,  // as JNI writes a type: Ljava/lang/String; or [B
+  kJavaClass = 8,     // as JNI writes a type: Ljava/lang/String; or [B
+  kWarning = 9,       // a key, a colon, and a sentence for the user
+  kOutOfMemory = 10,  // the message of an OutOfMemoryError that the JVM threw
 };
 
 // What a series counts.
@@ -113,7 +117,7 @@ enum class TickField : uint32_t {
   kLostSamples = 8,  // this and the following count from the start
   kForks = 9,
   kCollections = 10,
-  kFullCollections = 11,
+  kFullCollections = 11,  // those that clear references in the whole heap, concurrent ones too
   kProcessCpuNanos = 12,  // by the kernel, while CPU time was sampled
   kEventsSeen = 13,  // those of the events asked for that have had a source; absent if only memory
 };
@@ -152,6 +156,7 @@ enum class CensusField : uint32_t {
   kFirstPool = 18,       // in a late recording: kAllocator and kUnexplained at the first census
   kFirstCounted = 19,    // and kHeapCounted
   kCountIsCarried = 20,  // kHeapCounted is the last answer, moved by what the samples saw since
+  kMachineMemory = 21,
 };
 
 enum class Part : uint32_t {
@@ -191,7 +196,18 @@ enum class ScanField : uint32_t {
   kSwapped = 4,  // and so not scanned
   kHoldings =
       5,  // packed: (series, Referrer, a global as a native frame or else 0, bytes) for each
+  kIsAutomatic = 6,  // 1 if nobody asked for it
 };
+
+// Ages follow the first tick after each cohort has closed. ages.h has their scales.
+enum class AgesField : uint32_t {
+  kMicros = 1,   // those of that tick
+  kChanges = 2,  // packed: the AgeValues of each row that changed
+  kSteps = 3,    // the same moment, counted from the start of the first cohort
+};
+
+// What is live of a cohort, or all that has been freed after a lifetime of one class.
+enum AgeValue : uint32_t { kAgeSeries, kAgeSlot, kAgeBytes, kAgeBlocks, kAgeValues };
 
 enum class Referrer : uint32_t {
   kNothing = 0,

@@ -15,10 +15,19 @@ struct ScanRequest {
   uint64_t inverted, required, any_of, returned;
 };
 constexpr unsigned long kPagemapScan = _IOWR('f', 16, ScanRequest);
-enum Category : uint64_t { kFile = 4, kPresent = 8, kSwapped = 16, kZeroPage = 32, kHuge = 64 };
+enum Category : uint64_t {
+  kFile = 4,
+  kPresent = 8,
+  kSwapped = 16,
+  kZeroPage = 32,
+  kHuge = 64,
+  kGuard = 256
+};
 
 // The bits of an entry. Linux 4.2 added the first.
 constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
+// A guard region also counts as swapped. Linux 6.15 added this bit, and the category.
+constexpr uint64_t kEntryGuard = uint64_t{1} << 58;
 constexpr uint64_t kEntryFileOrShared = uint64_t{1} << 61;
 constexpr uint64_t kEntrySwapped = uint64_t{1} << 62;
 constexpr uint64_t kEntryPresent = uint64_t{1} << 63;
@@ -37,22 +46,28 @@ void PageMap::Begin(int pagemap, bool has_relatives, Method method) {
   known_start_ = known_end_ = 0;
   // This page has just been written, so it is resident and nobody else's.
   const uintptr_t own_page = PageOf(reinterpret_cast<uintptr_t>(&pagemap_));
-  can_scan_ = method == Method::kBest && Scan(own_page, own_page + kPageBytes);
+  can_scan_ = false;
+  for (const bool tells_guards : {true, false}) {
+    if (can_scan_ || method != Method::kBest) break;
+    tells_guards_ = tells_guards;  // a kernel refuses a category that it does not know
+    can_scan_ = Scan(own_page, own_page + kPageBytes);
+  }
   failed_ = !can_scan_ && !ReadEntries(own_page, own_page + kPageBytes);
   counts_shared_ = has_relatives || (entries_[0] & kEntryExclusive) == 0;
 }
 
 bool PageMap::Scan(uintptr_t start, uintptr_t end) {
-  ScanRequest request{
-      .size = sizeof request,
-      .start = start,
-      .end = end,
-      .runs = reinterpret_cast<uintptr_t>(runs_.data()),
-      // The kernel's own buffer holds this many, so one pass fills them.
-      .run_capacity = 512,
-      .max_pages = kMostPages,
-      .any_of = kPresent | kSwapped,
-      .returned = kPresent | kSwapped | kZeroPage | kHuge | (tells_files_ ? kFile : uint64_t{0})};
+  ScanRequest request{.size = sizeof request,
+                      .start = start,
+                      .end = end,
+                      .runs = reinterpret_cast<uintptr_t>(runs_.data()),
+                      // The kernel's own buffer holds this many, so one pass fills them.
+                      .run_capacity = 512,
+                      .max_pages = kMostPages,
+                      .any_of = kPresent | kSwapped,
+                      .returned = kPresent | kSwapped | kZeroPage | kHuge |
+                                  (tells_files_ ? kFile : uint64_t{0}) |
+                                  (tells_guards_ ? kGuard : uint64_t{0})};
   const long count = Syscall(SYS_ioctl, pagemap_, kPagemapScan, &request);
   if (count < 0 || request.walk_end <= start) return false;
   run_count_ = count;
@@ -72,7 +87,7 @@ bool PageMap::ReadEntries(uintptr_t start, uintptr_t end) {
   for (const uint64_t entry : std::span(entries_).first(length / kEntryBytes)) {
     const uintptr_t page = known_end_;
     known_end_ += kPageBytes;
-    if ((entry & (kEntryPresent | kEntrySwapped)) == 0) continue;
+    if ((entry & (kEntryPresent | kEntrySwapped)) == 0 || (entry & kEntryGuard) != 0) continue;
     const bool counts = counts_shared_ || (entry & (kEntryExclusive | kEntryFileOrShared)) != 0;
     const uint64_t categories =
         (entry & kEntryPresent) == 0 ? kSwapped
@@ -111,7 +126,7 @@ PageCounts PageMap::Count(uintptr_t start, uintptr_t end) {
       const uint64_t bytes = std::min(run.end, end) - std::max(run.start, start);
       if (IsResident(run.categories)) counts.resident += bytes;
       if (IsResident(run.categories) && (run.categories & kHuge) != 0) counts.huge += bytes;
-      if ((run.categories & kSwapped) != 0) counts.swapped += bytes;
+      if ((run.categories & (kSwapped | kGuard)) == kSwapped) counts.swapped += bytes;
     }
   }
   return counts;

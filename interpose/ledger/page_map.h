@@ -54,6 +54,7 @@ class PageMap {
   bool counts_shared_ = false;
   bool failed_ = false;
   bool tells_files_ = false;
+  bool tells_guards_ = false;
   uintptr_t known_start_ = 0;
   uintptr_t known_end_ = 0;
   size_t run_count_ = 0;

@@ -1,6 +1,7 @@
 #include "interpose/references/block_graph.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "interpose/base/arena.h"
@@ -25,6 +26,8 @@ constexpr uint32_t kNoNode = UINT32_MAX;
 constexpr size_t kSlotsPerLock = 512;
 constexpr size_t kLargestSmallBlock = 2048;
 constexpr uintptr_t kWord = sizeof(uintptr_t);
+// Runtimes and lock-free containers keep tags and counters in the bits above these.
+constexpr uintptr_t kAddressBits = (uintptr_t{1} << 47) - 1;
 
 uint8_t RankOf(Referrer referrer) { return std::ranges::find(kByRank, referrer) - kByRank.begin(); }
 
@@ -72,7 +75,7 @@ bool BlockGraph::Collect(bool is_glibc) {
     nodes_[count_++] = {.start = address,
                         .end = address + std::max<uint64_t>(block.size, 1),
                         .bytes = Weigh(block.size, block.interval).bytes,
-                        .series = block.series,
+                        .series = static_cast<uint32_t>(block.series),
                         .link = kNoNode,
                         .rank = kUnranked};
   };
@@ -139,7 +142,8 @@ void BlockGraph::SearchWithin(uintptr_t address, std::span<const uintptr_t> word
   const Index& index = *index_;
   const uintptr_t lowest = lowest_;
   const uintptr_t span = span_;
-  for (const uintptr_t& word : words) {
+  for (const uintptr_t& tagged : words) {
+    const uintptr_t word = tagged & kAddressBits;
     if (word - lowest >= span || !(index.small.MayContain(word) || index.large.MayContain(word)))
       continue;
     Node* node = Find(word);
@@ -148,7 +152,7 @@ void BlockGraph::SearchWithin(uintptr_t address, std::span<const uintptr_t> word
       NoteEdge(*parent, *node);
     } else {
       Offer(*node, rank + (word == node->start ? 0 : kInterior),
-            address + (&word - words.data()) * kWord);
+            address + (&tagged - words.data()) * kWord);
     }
   }
 }
@@ -164,6 +168,23 @@ void BlockGraph::Search(uintptr_t address, std::span<const uintptr_t> words, Ref
     SearchWithin(address, words.first(count), referrer, is_inside ? next++ : nullptr);
     words = words.subspan(count);
     address += count * kWord;
+  }
+}
+
+void BlockGraph::SearchUnaligned(uintptr_t address, std::span<const uintptr_t> words,
+                                 Referrer referrer) {
+  const uintptr_t lowest = lowest_;
+  const uintptr_t span = span_;
+  const std::span bytes = std::as_bytes(words);
+  for (size_t offset = 1; offset + kWord <= bytes.size(); ++offset) {
+    uintptr_t word = 0;
+    std::memcpy(&word, &bytes[offset], kWord);
+    if (word - lowest >= span || offset % kWord == 0 ||
+        !(index_->small.MayContain(word) || index_->large.MayContain(word)))
+      continue;
+    // Among seven times as many candidates, a pointer into the middle would too often be chance.
+    if (Node* node = Find(word); node != nullptr && node->start == word)
+      Offer(*node, RankOf(referrer) + kInterior, address + offset);
   }
 }
 

@@ -38,6 +38,10 @@ class BlockGraph {
   // `words` are a copy of the memory at `address`. Within a pass, addresses must rise.
   void Search(uintptr_t address, std::span<const uintptr_t> words, format::Referrer referrer);
 
+  // The same for pointers in packed structures.
+  void SearchUnaligned(uintptr_t address, std::span<const uintptr_t> words,
+                       format::Referrer referrer);
+
   // Ends a pass. Returns whether any block is not held; a further pass looks for those alone.
   bool Settle();
 

@@ -62,6 +62,7 @@ uintptr_t Scan::SearchPiece(uintptr_t start, uintptr_t end, Referrer referrer) {
   metadata_end_ = allocator_statistics::IsGlibc() ? 0 : EndOfJemallocMetadata(start, words);
   if (metadata_end_ != 0) return metadata_end_;
   graph_.Search(start, words, referrer);
+  if (is_last_pass_) graph_.SearchUnaligned(start, words, referrer);
   scanned_bytes_ += length;
   return start + length;
 }
@@ -109,6 +110,7 @@ Scan::Result Scan::Run(ProcFiles& files, Census& census, bool is_still, bool (*m
   // A pointer can move from where the scan has yet to come to where it has been. So a block is lost
   // only if two passes miss it.
   for (int pass = 0; pass < 2; ++pass) {
+    is_last_pass_ = is_still || pass == 1;
     if (!Pass(files, census)) return Result::kAbandoned;
     if (areas_.failed() || pages_.failed() || scanned_bytes_ == 0) return Result::kUnreadable;
     if (!graph_.Settle() || is_still) break;

@@ -32,6 +32,7 @@ class Scan {
   AreaReader areas_;
   PageMap pages_;
   int memory_ = 0;
+  bool is_last_pass_ = false;
   bool (*may_go_on_)() = nullptr;
   uint64_t scanned_bytes_ = 0;
   uint64_t swapped_bytes_ = 0;

@@ -15,6 +15,7 @@
 #include "interpose/core/thread_names.h"
 #include "interpose/format/control.h"
 #include "interpose/ledger/census.h"
+#include "interpose/runtime/forced_collections.h"
 #include "interpose/runtime/session.h"
 #include "interpose/runtime/timeline.h"
 
@@ -61,8 +62,11 @@ constinit const AgentApi seep_agent_api = {
     .set_source = recorder::SetSource,
     .generation = books::Generation,
     .series_for = java_recorder::SeriesFor,
+    .now = java_recorder::Now,
     .count_object = java_recorder::CountObject,
     .count_wait = java_recorder::CountWait,
+    .may_force_collections = forced_collections::AreWanted,
+    .take_turn_to_collect = forced_collections::TakeTurn,
     .begin_at_launch = session::BeginAtLaunch,
     .attach = [](const char* options) { return session::Attach(options); },
 };
@@ -84,7 +88,8 @@ CreateProfiledJavaVm LoadAgent() {
   void* create = agent == nullptr ? nullptr : dlsym(agent, kCreateProfiledJavaVmSymbol);
   if (create == nullptr) {
     texts::Intern(format::TextKind::kWarning,
-                  {"Stacks have no Java frames, because the JVM agent did not load: ", dlerror()});
+                  {"java_frames:Stacks have no Java frames, because the JVM agent did not load: ",
+                   dlerror()});
   }
   return reinterpret_cast<CreateProfiledJavaVm>(create);
 }

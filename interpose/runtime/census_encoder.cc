@@ -52,6 +52,7 @@ void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool st
     out.Number(kTransparentHuge, totals.transparent_huge ? *totals.transparent_huge + 1 : 0);
     out.Number(kAreas, totals.areas);
     out.Number(kMaxAreas, limits.areas);
+    out.Number(kMachineMemory, limits.machine_memory);
     out.Number(kMemoryLimit, limits.memory.limit);
     out.Number(kChargedToLimit, limits.memory.charged);
     out.Number(kHeapSampled, totals.heap_sampled);

@@ -12,6 +12,7 @@ namespace seep {
 struct Limits {
   MemoryLimit::Reading memory;
   uint64_t areas = 0;
+  uint64_t machine_memory = 0;
 };
 
 // One that `stands_alone` has all rows of usage, and not only those that changed.

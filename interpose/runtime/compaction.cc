@@ -22,7 +22,8 @@ using Span = RecordScanner::Span;
 constexpr uint64_t kFewestPeriods = 16;
 constexpr size_t kChunkBytes = 32 << 10;
 
-// Ticks and censuses are alike: a time, some figures, and rows that each replace an earlier one.
+// Ticks, censuses and ages are alike: a time, some figures, and rows that each replace an earlier
+// one.
 struct Kind {
   Record record;
   uint32_t rows_tag;
@@ -35,8 +36,11 @@ constexpr Kind kTicks{Record::kTick, static_cast<uint32_t>(format::TickField::kC
                       1 + format::kChangeValues};
 constexpr Kind kCensuses{Record::kCensus, static_cast<uint32_t>(format::CensusField::kUsage), 0, 2,
                          format::kUsageValues};
+constexpr Kind kAges{Record::kAges, static_cast<uint32_t>(format::AgesField::kChanges), 0, 2,
+                     format::kAgeValues};
 constexpr auto kMicrosTag = static_cast<uint32_t>(format::TickField::kMicros);
 static_assert(kMicrosTag == static_cast<uint32_t>(format::CensusField::kMicros));
+static_assert(kMicrosTag == static_cast<uint32_t>(format::AgesField::kMicros));
 
 struct Moment {
   Span fields;
@@ -85,7 +89,7 @@ class Compactor {
     out_.BeginChunk();
     if (!latest_ || !CopyDefinitions()) return 0;
     const uint64_t start = size_;
-    for (; !Merge(kTicks) || !Merge(kCensuses);
+    for (; !Merge(kTicks) || !Merge(kCensuses) || !Merge(kAges);
          job_.periods = std::max(job_.periods / 2, kFewestPeriods)) {
       if (!std::exchange(is_too_large_, false)) return 0;
       size_ = start;
@@ -117,7 +121,7 @@ class Compactor {
       const auto record = static_cast<Record>(field->tag);
       if (record == Record::kScan) last_scan = field->whole;
       if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer ||
-          record == Record::kScan)
+          record == Record::kScan || record == Record::kAges)
         continue;
       Copy(field->whole);
       if (!job_.may_go_on() || !Write(kChunkBytes)) return false;

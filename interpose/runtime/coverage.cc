@@ -137,7 +137,7 @@ void Establish() {
     StartPatching();
     if (identity.began_late) return;
     texts::Intern(TextKind::kWarning,
-                  {"libseep.so was loaded after ",
+                  {"patched_imports:libseep.so was loaded after ",
                    IsPreloaded() ? BaseName(rival.path) : "the program had started",
                    ", so it patched the program's imports. It can miss calls made through stored "
                    "function pointers. To avoid that, put libseep.so first in LD_PRELOAD."});

@@ -228,7 +228,7 @@ bool Suspend() {
   if (identity.is_attached) {
     if (const ReentryGuard guard; recorder::Start()) {
       texts::Intern(format::TextKind::kWarning,
-                    {"seep had to detach, since the program changed its namespaces or "
+                    {"detached:seep had to detach, since the program changed its namespaces or "
                      "capabilities, or its main thread ended."});
     }
     if (!Stop()) AwaitEndOfThread();

@@ -63,6 +63,9 @@ void Describe(std::span<char*> arguments, std::string_view output, bool reads_en
                                           format::kExpectedMaxFileSize);
     identity.scans_at_end =
         ReadSetting(format::kReferencesVariable, format::ParseSwitch, format::kExpectedSwitch) != 0;
+    identity.scans_unasked = GetVariable(format::kReferencesVariable) != "0";
+    identity.forces_collections =
+        ReadSetting(format::kCollectVariable, format::ParseSwitch, format::kExpectedSwitch) != 0;
   }
 }
 

@@ -32,6 +32,8 @@ struct Identity {
   FixedString<512> cgroup_root;
   uint64_t max_file_bytes = 0;  // 0 for the default
   bool scans_at_end = false;
+  bool scans_unasked = true;
+  bool forces_collections = false;
 
   uint64_t Age() const { return MonotonicNanos() - start_nanos; }
   // A time as the recording has it.

@@ -9,6 +9,7 @@
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/ledger/census_schedule.h"
+#include "interpose/references/scan_schedule.h"
 #include "interpose/runtime/census_encoder.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/scan_encoder.h"
@@ -29,6 +30,7 @@ constinit bool files_in_host_table = false;
 struct Progress {
   Census* census = nullptr;
   CensusSchedule schedule;
+  ScanSchedule scans;
   uint64_t census_age = 0;
   bool is_whole = false;
   bool has_complained = false;
@@ -46,11 +48,22 @@ CensusSchedule::Moment Now() {
   return now;
 }
 
+ScanSchedule::Moment ScanMoment() {
+  ScanSchedule::Moment now{identity.Age(), files.ReadResident().bytes};
+  if (const books::Access access(books::Access::kRead); access) {
+    now.aging_bytes = books::ages.AgingBytes(MonotonicNanos(), true);
+  }
+  return now;
+}
+
 void ReadLimits(uint64_t age) {
   if (!progress.limit_is_open) {
     std::array<char, 4096> buffer{};
     std::string_view most_areas = ReadStart("/proc/sys/vm/max_map_count", buffer);
     progress.limits.areas = TakeNumber(most_areas);
+    std::string_view machine = ReadStart("/proc/meminfo", buffer);  // begins with MemTotal, in KiB
+    machine = From(machine, machine.find_first_of("0123456789"));
+    progress.limits.machine_memory = TakeNumber(machine) << 10;
     memory_limit.Open(ReadStart("/proc/self/cgroup", buffer), identity.cgroup_root.view(),
                       files_in_host_table);
     progress.limit_is_open = true;
@@ -63,7 +76,8 @@ void ComplainOnce() {
   if (std::exchange(progress.has_complained, true)) return;
   const bool has_proc = files.ReadResident().bytes != 0;
   texts::Intern(format::TextKind::kWarning,
-                {progress.census_age == 0 ? "There is no ledger of resident memory, because "
+                {"no_ledger:",
+                 progress.census_age == 0 ? "There is no ledger of resident memory, because "
                                           : "The ledger of resident memory ends early, because ",
                  has_proc ? "the process could not read its maps, pagemap and mem in /proc/self. "
                             "A process that has changed its user may not."
@@ -133,25 +147,37 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)()) {
   return progress.is_whole;
 }
 
-void ScanReferences(bool is_still, bool (*may_go_on)(), ChunkBuffer& out) {
+bool IsScanDue(bool is_mostly_idle) {
+  if (!identity.scans_unasked || !progress.is_whole || recorder::IgnoresMemory()) return false;
+  ScanSchedule::Moment now = ScanMoment();
+  now.is_mostly_idle = is_mostly_idle;
+  return progress.scans.IsDue(now);
+}
+
+void ScanReferences(ScanOccasion occasion, bool (*may_go_on)(), ChunkBuffer& out) {
   if (progress.census == nullptr) return;
-  const uint64_t start = identity.Age();
+  const ScanSchedule::Moment start = ScanMoment();
+  const uint64_t cpu_before = ThreadCpuNanos();
+  const bool is_automatic = occasion == ScanOccasion::kAutomatic;
   void* memory = arena::Map(sizeof(Scan), arena::Need::kEssential);
   Scan* scan = memory == nullptr ? nullptr : std::construct_at(static_cast<Scan*>(memory));
-  const Scan::Result result = scan == nullptr
-                                  ? Scan::Result::kNoRoom
-                                  : scan->Run(files, *progress.census, is_still, may_go_on);
+  const Scan::Result result =
+      scan == nullptr
+          ? Scan::Result::kNoRoom
+          : scan->Run(files, *progress.census, occasion == ScanOccasion::kStill, may_go_on);
   if (result == Scan::Result::kDone) {
-    EncodeScan(*scan, start / kMicrosecond, (identity.Age() - start) / kMicrosecond, out);
-  } else if (result != Scan::Result::kAbandoned) {
+    EncodeScan(*scan, start.nanos / kMicrosecond, (identity.Age() - start.nanos) / kMicrosecond,
+               is_automatic, out);
+  } else if (result != Scan::Result::kAbandoned && !is_automatic) {
     texts::Intern(format::TextKind::kWarning,
-                  {"A scan for references failed, because ",
+                  {"scan_failed:A scan for references failed, because ",
                    result == Scan::Result::kNoRoom
                        ? "seep had too little memory left. --max-memory gives it more."
                        : "the process could not read its memory through /proc/self."});
   }
   if (scan != nullptr) std::destroy_at(scan);
   arena::Unmap(memory, sizeof(Scan));
+  if (is_automatic) progress.scans.Taken(start, ThreadCpuNanos() - cpu_before);
 }
 
 void EncodeLastCensus(bool stands_alone, ChunkBuffer& out) {

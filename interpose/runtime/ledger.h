@@ -25,7 +25,14 @@ bool TakeCensus(Occasion occasion, bool has_forked, bool (*may_go_on)());
 // Does nothing unless the last attempt gave one.
 void EncodeLastCensus(bool stands_alone, ChunkBuffer& out);
 
-// Scans for references, and encodes the result. If it cannot, a warning says why.
-void ScanReferences(bool is_still, bool (*may_go_on)(), ChunkBuffer& out);
+enum class ScanOccasion {
+  kAutomatic,
+  kRequested,
+  kStill,  // requested, and no other thread is running
+};
+
+bool IsScanDue(bool is_mostly_idle);
+// Scans for references, and encodes the result. If a requested one fails, a warning says why.
+void ScanReferences(ScanOccasion occasion, bool (*may_go_on)(), ChunkBuffer& out);
 
 }  // namespace seep::ledger

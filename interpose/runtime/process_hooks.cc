@@ -143,7 +143,7 @@ void StopSamplingCpu(std::string_view because) {
   if (!cpu_sampling::IsOn() || identity.pid != ProcessId()) return;
   cpu_sampling::Stop();
   texts::Intern(format::TextKind::kWarning,
-                {"CPU time was sampled only until the program ", because, "."});
+                {"cpu_sampling:CPU time was sampled only until the program ", because, "."});
 }
 
 void BeforeSeccomp(bool is_strict, long filter) {
@@ -154,8 +154,9 @@ void BeforeSeccomp(bool is_strict, long filter) {
     return;
   }
   if (const ReentryGuard guard; recorder::Start()) {
-    texts::Intern(format::TextKind::kWarning, {"The program entered a seccomp sandbox, which would "
-                                               "have killed it for seep's system calls."});
+    texts::Intern(format::TextKind::kWarning,
+                  {"sandbox:The program entered a seccomp sandbox, which would "
+                   "have killed it for seep's system calls."});
   }
   {
     const ReentryGuard guard;

@@ -47,12 +47,18 @@ class LoadMeter {
   void Update(uint64_t now) {
     if (now < time_ + kShortestPeriod / 2) return;
     const uint64_t cpu = ProcessCpuNanos();
-    recorder::SetLoad(static_cast<double>(cpu - cpu_) / static_cast<double>(now - time_));
+    const double cpus = static_cast<double>(cpu - cpu_) / static_cast<double>(now - time_);
+    recorder::SetLoad(cpus);
+    // A busy process may be held up for a tick or two, so this goes by a moving average.
+    recent_cpus_ += (cpus - recent_cpus_) / 8;
     time_ = now;
     cpu_ = cpu;
   }
 
+  bool IsMostlyIdle() const { return recent_cpus_ < 0.4; }
+
  private:
+  double recent_cpus_ = 1;
   uint64_t time_ = MonotonicNanos();
   uint64_t cpu_ = ProcessCpuNanos();
 };
@@ -73,6 +79,9 @@ bool TickMeanwhile() {
   return ((pending & kTick) == 0 && MonotonicNanos() < next_tick) || Tick();
 }
 
+// An automatic scan gives way to all that a thread of the host may be waiting for.
+bool TickUnlessWanted() { return (desk.requests & ~kTick) == 0 && TickMeanwhile(); }
+
 bool CountScanStep() {
   ++desk.scan_steps;
   return true;
@@ -83,7 +92,8 @@ void End(format::EndReason reason) {
   if (!identity.scans_at_end) return;
   // The thread that exits waits for this one.
   const bool is_still = reason == format::EndReason::kExit && CountThreads() == kMainAndThisThread;
-  timeline::Scan(is_still, CountScanStep);
+  timeline::Scan(is_still ? ledger::ScanOccasion::kStill : ledger::ScanOccasion::kRequested,
+                 CountScanStep);
 }
 
 class Rounds {
@@ -145,7 +155,9 @@ class Rounds {
           timeline::Snapshot(desk.snapshot_path.view(), "seep_snapshot", TickMeanwhile);
     }
     if ((pending & (kCreateFile | kSnapshot)) == 0) {
-      return timeline::Census(ledger::Occasion::kRegular, TickMeanwhile);
+      return timeline::Census(ledger::Occasion::kRegular, TickMeanwhile) &&
+             (timeline::Descriptor() < 0 || !ledger::IsScanDue(load_.IsMostlyIdle()) ||
+              timeline::Scan(ledger::ScanOccasion::kAutomatic, TickUnlessWanted));
     }
     Acknowledge(pending & (kCreateFile | kSnapshot));
     return true;
@@ -164,7 +176,8 @@ class Rounds {
     if (const int64_t request = control_.NewRequest(recording)) {
       const bool wants_scan = request >= format::kFirstScanByte && request <= format::kLastScanByte;
       return Tick() && timeline::Census(ledger::Occasion::kRequested, TickMeanwhile) &&
-             (!wants_scan || timeline::Scan(false, TickMeanwhile)) && timeline::Answer(request);
+             (!wants_scan || timeline::Scan(ledger::ScanOccasion::kRequested, TickMeanwhile)) &&
+             timeline::Answer(request);
     }
 
     const uint64_t resident = ledger::ReadResident().bytes;

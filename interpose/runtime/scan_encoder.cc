@@ -56,7 +56,8 @@ void EncodeRows(std::span<const Node> blocks, ChunkBuffer& out) {
 
 }  // namespace
 
-void EncodeScan(Scan& scan, uint64_t micros, uint64_t duration_micros, ChunkBuffer& out) {
+void EncodeScan(Scan& scan, uint64_t micros, uint64_t duration_micros, bool is_automatic,
+                ChunkBuffer& out) {
   using enum format::ScanField;
   std::span<Node> blocks = scan.blocks();
   const auto is_freed = [](const Node& block) { return block.is_freed; };
@@ -68,6 +69,7 @@ void EncodeScan(Scan& scan, uint64_t micros, uint64_t duration_micros, ChunkBuff
   out.Nested(format::Record::kScan, [&] {
     out.Number(kMicros, micros);
     out.Number(kDurationMicros, duration_micros);
+    out.Number(kIsAutomatic, is_automatic ? 1 : 0);
     out.Number(kScanned, scan.scanned_bytes());
     out.Number(kSwapped, scan.swapped_bytes());
     out.Nested(kHoldings, [&] {

@@ -124,8 +124,9 @@ void RestartBooksInChild(bool records) {
   cpu_sampling::RestartInChild(records);
   timeline::RestartAfterFork();
   if (records && !is_whole) {
-    texts::Intern(format::TextKind::kWarning,
-                  {"The blocks that this process inherited at fork are not included."});
+    texts::Intern(
+        format::TextKind::kWarning,
+        {"inherited_blocks:The blocks that this process inherited at fork are not included."});
   }
 }
 

@@ -68,7 +68,7 @@ void SizeCap::Merge(RecordingFile& file, bool in_host_table, bool (*may_go_on)()
   next_size_ = file.size() + (fits ? Cap() / 16 : file.size() / 2);
   if (fits) return;
   texts::Intern(format::TextKind::kWarning,
-                {"The recording has outgrown its cap, because ",
+                {"over_cap:The recording has outgrown its cap, because ",
                  is_replaced ? "that is too small for this many stacks."
                              : "the process could not write a smaller copy beside it."});
 }

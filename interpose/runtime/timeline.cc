@@ -65,7 +65,13 @@ Gauges ReadGauges() {
           counts.all,     counts.full,         cpu_sampling::ProcessNanos()};
 }
 
-void Warn(std::string_view sentence) { texts::Intern(format::TextKind::kWarning, {sentence}); }
+void Warn(std::string_view keyed_sentence) {
+  texts::Intern(format::TextKind::kWarning, {keyed_sentence});
+}
+
+bool HasAges() {
+  return recorder::Wants(format::Event::kMemory) || recorder::Wants(format::Event::kAlloc);
+}
 
 // The caller has access to the books.
 void WatchBooks(void (*ring)()) {
@@ -109,20 +115,31 @@ bool StartOver(std::string_view why) {
   progress.encoder.Unmap();
   std::construct_at(&progress.encoder);
   ledger::StartOver();
-  if (const books::Access access; access) books::tally.ChangeAll();
+  if (const books::Access access; access) {
+    books::tally.ChangeAll();
+    books::ages.ChangeAll();
+  }
   Warn(why);
   return true;
 }
 
 bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   ChunkBuffer& out = progress.unwritten;
-  if (file.WasTruncated() && !StartOver("The file was truncated while it was being written, so "
-                                        "what came before its first moment is lost."))
+  if (file.WasTruncated() &&
+      !StartOver("file_lost:The file was truncated while it was being written, so "
+                 "what came before its first moment is lost."))
     return true;
   if (recorder::HasThinned()) {
     Warn(
-        "The table of live samples filled up and was thinned. Sizes stay unbiased, but their "
+        "thinned:The table of live samples filled up and was thinned. Sizes stay unbiased, but "
+        "their "
         "errors are wider. --max-memory gives it more room.");
+  }
+  if (books::ages.has_overflowed()) {
+    Warn(
+        "ages_full:The table of ages filled up, so the verdict rests on growth and references "
+        "alone. "
+        "--max-memory gives it more room.");
   }
   while (file.created() && !IsCongested() && progress.encoder.EncodeBacklog(out)) Flush();
   if (!end && IsCongested()) return true;
@@ -132,6 +149,7 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   if (const books::Access access(books::Access::kRead); access) {
     cpu_recorder::Settle();
     progress.encoder.EncodeTick(books::tally, gauges, out);
+    if (HasAges()) progress.encoder.EncodeAges(books::ages, out);
     CheckEstablished(books::tally);
     progress.heap.Recorded(books::tally.live_bytes());
     progress.mapped.Recorded(books::tally.mapped_bytes());
@@ -157,9 +175,11 @@ void Restore() {
   if (!file.BeginReplacement(progress.in_host_table)) return;
   if (file.EndReplacement(kHeaderBytes, kHeaderBytes)) {
     Warn(
-        "The file was deleted while it was being written. The process has written it again, "
+        "file_restored:The file was deleted while it was being written. The process has written it "
+        "again, "
         "whole.");
-  } else if (StartOver("The file was deleted while it was being written, and there was no room for "
+  } else if (StartOver("file_lost:The file was deleted while it was being written, and there was "
+                       "no room for "
                        "a copy. What came before its first moment is lost.")) {
     // Whoever deleted it wanted the space.
     if (file.BeginReplacement(progress.in_host_table))
@@ -229,10 +249,10 @@ bool Census(ledger::Occasion occasion, bool (*may_go_on)()) {
   return Flush();
 }
 
-bool Scan(bool is_still, bool (*may_go_on)()) {
+bool Scan(ledger::ScanOccasion occasion, bool (*may_go_on)()) {
   if (!file.created() || IsCongested()) return true;
   ChunkBuffer scan;  // of its own, since ticks are written meanwhile
-  ledger::ScanReferences(is_still, may_go_on, scan);
+  ledger::ScanReferences(occasion, may_go_on, scan);
   ChunkBuffer& out = progress.unwritten;
   const size_t start = out.bytes().size();
   out.BeginChunk();
@@ -270,7 +290,7 @@ int Snapshot(std::string_view path, std::string_view reason, bool (*may_go_on)()
   encoder.Unmap();
   if (error != 0 && path.empty()) {
     texts::Intern(format::TextKind::kWarning,
-                  {"A snapshot could not be written: ", std::strerror(error), "."});
+                  {"snapshot_failed:A snapshot could not be written: ", std::strerror(error), "."});
   }
   return error;
 }

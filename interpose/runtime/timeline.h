@@ -46,7 +46,7 @@ uint32_t Replacements();
 // These four are only for the housekeeper. A long census or scan keeps calling `may_go_on`, which
 // may tick. The first three return as Tick() does, and the last 0 or an errno.
 bool Census(ledger::Occasion occasion, bool (*may_go_on)());
-bool Scan(bool is_still, bool (*may_go_on)());
+bool Scan(ledger::ScanOccasion occasion, bool (*may_go_on)());
 bool Answer(int64_t request);
 int Snapshot(std::string_view path, std::string_view reason, bool (*may_go_on)());
 

@@ -1,5 +1,7 @@
 #include "interpose/runtime/timeline_encoder.h"
 
+#include <utility>
+
 #include "interpose/base/arena.h"
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
@@ -53,6 +55,12 @@ void EncodeGauges(uint64_t nanos, const Gauges& gauges, ChunkBuffer& out) {
   }
 }
 
+// How long the process had run when the recording began.
+uint64_t EarlierNanos() {
+  const uint64_t age = ProcessAgeNanos();
+  return age - std::min(age, identity.Age());
+}
+
 void EncodeProcess(ChunkBuffer& out) {
   using enum format::ProcessField;
   out.Number(kParentPid, identity.parent_pid);
@@ -64,6 +72,7 @@ void EncodeProcess(ChunkBuffer& out) {
   out.Number(kOrigin, static_cast<uint64_t>(identity.origin));
   out.Bytes(kAllocator, bindings.allocator);
   out.Number(kBeganLate, identity.began_late ? 1 : 0);
+  if (identity.began_late) out.Number(kEarlierMicros, EarlierNanos() / kMicrosecond);
   out.Number(kEvents, recorder::WantedEvents().bits);
   if (identity.is_attached) out.Bytes(kCopyPath, identity.output.view());
   for (size_t hook = 0; hook < kHookCount; ++hook) {
@@ -100,6 +109,20 @@ void TimelineEncoder::EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer
     EncodeChanges(tally, false, out);
   });
   tally.ForgetChanges();
+}
+
+void TimelineEncoder::EncodeAges(AgeTable& ages, ChunkBuffer& out) {
+  using enum format::AgesField;
+  const uint32_t steps = ages.Elapsed(last_tick_nanos_);
+  const uint32_t cohort = format::CohortScale::BucketOf(steps);
+  if (ages.has_overflowed() || std::exchange(open_cohort_, cohort) == cohort) return;
+  out.Nested(Record::kAges, [&] {
+    out.Number(kMicros, identity.MicrosAt(last_tick_nanos_));
+    out.Number(kSteps, steps);
+    out.Nested(kChanges, [&]() {
+      ages.Harvest(last_tick_nanos_, [&](auto... values) { (out.Varint(values), ...); });
+    });
+  });
 }
 
 void TimelineEncoder::EncodeLive(const Tally& tally, const Gauges& gauges, ChunkBuffer& out) {

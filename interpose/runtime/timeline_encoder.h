@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "interpose/core/age_table.h"
 #include "interpose/core/tally.h"
 #include "interpose/runtime/chunk_buffer.h"
 
@@ -22,6 +23,9 @@ class TimelineEncoder {
  public:
   // Writes the tally's changes and forgets them. The caller has access to the books.
   void EncodeTick(Tally& tally, const Gauges& gauges, ChunkBuffer& out);
+
+  // Follows a tick. Writes the ages that have changed, if a cohort has closed since it last did.
+  void EncodeAges(AgeTable& ages, ChunkBuffer& out);
 
   // A tick with all that is live, for a snapshot. The caller has access to the books.
   static void EncodeLive(const Tally& tally, const Gauges& gauges, ChunkBuffer& out);
@@ -46,6 +50,7 @@ class TimelineEncoder {
   uint32_t nodes_ = 0;
   uint32_t series_ = 0;
   uint32_t marks_ = 0;
+  uint32_t open_cohort_ = 0;
   uint64_t last_tick_nanos_ = 0;
 };
 

@@ -45,7 +45,8 @@ void OnRecording(bool begins) {
   if (recorder->wanted_events().Has(format::Event::kCpu) && !RecordAllPositions()) {
     recorder->add_text(
         format::TextKind::kWarning,
-        {"In Java code that was compiled before the recording began, CPU time goes to the right "
+        {"java_lines:In Java code that was compiled before the recording began, CPU time goes to "
+         "the right "
          "compiled method, but may go to the wrong line or inlined method in it. Start the JVM "
          "with "
          "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that."});
@@ -53,9 +54,10 @@ void OnRecording(bool begins) {
   const char* release = release_address == 0 ? nullptr : Load<const char*>(release_address);
   recorder->add_text(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});
   if (!has_walker) {
-    recorder->add_text(format::TextKind::kWarning,
-                       {"This JVM's layout is not known, so stacks have no Java frames. Under seep "
-                        "run they come from a fallback."});
+    recorder->add_text(
+        format::TextKind::kWarning,
+        {"java_frames:This JVM's layout is not known, so stacks have no Java frames. Under seep "
+         "run they come from a fallback."});
   }
 }
 
@@ -91,7 +93,8 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   has_walker = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
   api.add_text(
       format::TextKind::kWarning,
-      {fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known",
+      {"java_frames:",
+       fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known",
        has_walker ? ", so Java frames come from the fallback, AsyncGetCallTrace. Some stacks "
                     "lack them, and the line of the innermost compiled frame may be off."
                   : ", and it offers no fallback, so stacks have no Java frames."});

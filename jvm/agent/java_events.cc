@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "interpose/base/system.h"
+#include "interpose/format/ages.h"
 #include "jvm/agent/allocation_sampling.h"
 #include "jvm/agent/jvmti_calls.h"
 #include "jvm/agent/vm_flags.h"
@@ -27,9 +28,14 @@ constexpr uint64_t kFewestPerSecond = 200;
 
 // All that is needed when the object dies, so that no table has to keep it.
 struct Tag {
+  // The size and the birth are rounded to fit, by 0.05% and 0.001% at most.
+  using SizeScale = format::LogScale<11, 8>;
+  using BirthScale = format::LogScale<17>;
+
   uint64_t series : kSeriesBits;
-  uint64_t shift : 5;
-  uint64_t words : 37;
+  uint64_t doublings : 4;  // of the finest interval
+  uint64_t size : 16;
+  uint64_t birth : 22;
 };
 
 struct Wait {
@@ -86,14 +92,18 @@ void Pace(jvmtiEnv* jvmti) {
 }
 
 void Count(uint32_t generation, Tag tag, bool is_new) {
-  api->count_object(generation, tag.series, uint64_t{tag.words} * 8, 1U << tag.shift, is_new);
+  api->count_object(generation,
+                    {static_cast<uint32_t>(tag.series), Tag::SizeScale::StartOf(tag.size),
+                     1U << (kFinestShift + tag.doublings),
+                     static_cast<uint32_t>(Tag::BirthScale::StartOf(tag.birth))},
+                    is_new);
 }
 
 void JNICALL Allocated(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject object, jclass type, jlong size) {
   const auto generation = GenerationOf(jvmti);
   if (!generation) return SwitchOff(jvmti);
-  const Tag tag{SeriesFor(jvmti, *generation, Resource::kJavaObject, type), shift,
-                static_cast<uint64_t>(size) / 8};
+  const Tag tag{SeriesFor(jvmti, *generation, Resource::kJavaObject, type), shift - kFinestShift,
+                Tag::SizeScale::BucketOf(size), Tag::BirthScale::BucketOf(api->now())};
   if (tag.series != 0 && is_tagging_harmful) {
     Count(*generation, tag, true);
     Count(*generation, tag, false);
@@ -186,14 +196,16 @@ void StartJavaEvents(const AgentApi& agent_api, JavaVM* vm, format::EventSet eve
 
 void ExplainJavaEvents() {
   if (is_tagging_harmful) {
-    api->add_text(api->wanted_events().Has(Event::kMemory) ? format::TextKind::kWarning
-                                                           : format::TextKind::kBlindSpot,
-                  {"seep counts the Java objects that are allocated, but not which stay live: "
+    const bool sees_more = api->wanted_events().Has(Event::kMemory);
+    api->add_text(sees_more ? format::TextKind::kWarning : format::TextKind::kBlindSpot,
+                  {sees_more ? "java_objects:" : "",
+                   "seep counts the Java objects that are allocated, but not which stay live: "
                    "under generational ZGC, following them would keep them alive. To find a leak "
                    "in the Java heap, use another collector, such as G1."});
   }
   if (const char* reason = obstacle) {
-    api->add_text(format::TextKind::kWarning, {"Java objects are not recorded: ", reason, "."});
+    api->add_text(format::TextKind::kWarning,
+                  {"java_objects:Java objects are not recorded: ", reason, "."});
   }
 }
 

@@ -36,17 +36,21 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
   if (native.all > 0) verdict.complete_share = native.complete / native.all;
   if (java.all > 0) verdict.complete_java_share = java.complete / java.all;
   if (overflow > 0) {
-    verdict.warnings.push_back(fmt::format(
-        "The table of stacks filled up. {} were allocated from stacks that did not fit; they count "
-        "under [table full], some with their innermost frames. --max-memory gives it more room.",
-        FormatBytes(overflow)));
+    verdict.warnings.push_back(
+        {"table_full", fmt::format("The table of stacks filled up. {} were allocated from stacks "
+                                   "that did not fit; they count "
+                                   "under [table full], some with their innermost frames. "
+                                   "--max-memory gives it more room.",
+                                   FormatBytes(overflow))});
   } else if (verdict.complete_share < 1 - kShareWorthAWarning &&
              native.all - native.complete >= verdict.smallest_leak) {
     verdict.warnings.push_back(
-        fmt::format("{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
-                    "where frames "
-                    "are missing.",
-                    100 * (1 - verdict.complete_share)));
+        {"incomplete_stacks",
+         fmt::format(
+             "{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
+             "where frames "
+             "are missing.",
+             100 * (1 - verdict.complete_share))});
   }
 }
 
@@ -84,20 +88,19 @@ void HintAtSymbols(const Subject& subject, Verdict& verdict) {
       }
     }
   }
-  const auto already_explained = [&](const std::string& module) {
-    return std::ranges::any_of(verdict.warnings, [&](const std::string& warning) {
-      return warning.starts_with(module + ' ');
-    });
-  };
   without_lines.insert(stripped.begin(), stripped.end());
   for (const std::string& module : without_lines) {
-    if (module.empty() || already_explained(module)) continue;
-    verdict.warnings.push_back(fmt::format(
-        "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
-        "--debug-dir, and run seep report again; or build it with -g.",
-        module,
-        stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
-                                  : "has no line numbers"));
+    if (module.empty() || std::ranges::count(verdict.warnings, module, &Warning::module) > 0)
+      continue;
+    verdict.warnings.push_back(
+        {"no_symbols",
+         fmt::format(
+             "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
+             "--debug-dir, and run seep report again; or build it with -g.",
+             module,
+             stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
+                                       : "has no line numbers"),
+         module});
   }
 }
 
@@ -116,38 +119,35 @@ bool StopsEarly(const Profile& profile) {
 void AddCaveats(const Subject& subject, Verdict& verdict) {
   const Profile& profile = subject.profile;
   auto& warnings = verdict.warnings;
-  warnings.insert(warnings.begin(), profile.warnings.begin(), profile.warnings.end());
-  warnings.insert(warnings.begin(), profile.blind_spots.begin(), profile.blind_spots.end());
+  const std::vector<Warning> recorded = profile.AllWarnings();
+  warnings.insert(warnings.begin(), recorded.begin(), recorded.end());
   if (!profile.blind_spots.empty() && profile.events.Has(Event::kMemory)) return;
 
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
     warnings.push_back(
-        fmt::format("seep stopped recording after {}, so as not to harm the program.",
-                    verdict.clock.Moment(verdict.seconds)));
+        {"gave_up", fmt::format("seep stopped recording after {}, so as not to harm the program.",
+                                verdict.clock.Moment(verdict.seconds))});
   } else if (StopsEarly(profile)) {
-    warnings.push_back(fmt::format(
-        "The recording stops after {}, though the process ran on. Either it executed a program "
-        "that "
-        "seep cannot see into (static, setuid, or with LD_PRELOAD removed), or the recording could "
-        "no longer be written.",
-        verdict.clock.Moment(verdict.seconds)));
+    warnings.push_back({"stops_early", fmt::format("The recording stops after {}, though the "
+                                                   "process ran on. Either it executed a program "
+                                                   "that "
+                                                   "seep cannot see into (static, setuid, or with "
+                                                   "LD_PRELOAD removed), or the recording could "
+                                                   "no longer be written.",
+                                                   verdict.clock.Moment(verdict.seconds))});
   }
   if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
     warnings.push_back(
-        fmt::format("{} were dropped because seep's memory was full, so sizes are too low. Use a "
-                    "larger --interval.",
-                    FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample")));
+        {"dropped_samples",
+         fmt::format(
+             "{} were dropped because seep's memory was full, so sizes are too low. Use a "
+             "larger --interval.",
+             FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample"))});
   }
   for (const std::string& prefix : subject.unmatched_prefixes) {
     warnings.push_back(
-        fmt::format("No frame is in {}, so --package {} has no effect.", prefix, prefix));
-  }
-  for (const Finding& suspect : verdict.suspects) {
-    if (suspect.may_be_garbage)
-      warnings.push_back(
-          fmt::format("No full garbage collection has yet shown whether the memory of {} is leaked "
-                      "or only awaits one.",
-                      suspect.site.name));
+        {"unmatched",
+         fmt::format("No frame is in {}, so --package {} has no effect.", prefix, prefix)});
   }
   if (!profile.import) MeasureCompleteness(subject, verdict);
   HintAtSymbols(subject, verdict);

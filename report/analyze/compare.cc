@@ -186,32 +186,34 @@ class Comparison {
     const Process& after = difference.after.profile.process;
     auto& warnings = difference.warnings;
     if (is_same_run_ && difference.before.seconds > difference.after.seconds) {
-      warnings.emplace_back("The first file is the later one, so growth shows as shrinking.");
+      warnings.push_back(
+          {"reversed", "The first file is the later one, so growth shows as shrinking."});
     }
     if (!is_same_run_ && (before.began_late || after.began_late)) {
-      warnings.emplace_back(
-          "These are two recordings, and one that began late has only what was allocated since.");
+      warnings.push_back(
+          {"began_late",
+           "These are two recordings, and one that began late has only what was allocated since."});
     }
     const Ledger& first = difference.before.memory;
     const Ledger& second = difference.after.memory;
     if (is_same_run_ && after.began_late && !first.history.empty() && !second.history.empty()) {
       const auto growth = static_cast<double>(second.last().resident - first.last().resident);
       if (difference.total.bytes() > 2 * std::max(growth, kNotableBytes)) {
-        warnings.push_back(fmt::format(
-            "Resident memory changed by only {}. The recording began late, so what grew may just "
-            "replace older memory, whose release is unseen.",
-            FormatChange(growth)));
+        warnings.push_back(
+            {"began_late", fmt::format("Resident memory changed by only {}. The recording began "
+                                       "late, so what grew may just "
+                                       "replace older memory, whose release is unseen.",
+                                       FormatChange(growth))});
       }
     }
     for (const Subject* subject : subjects_) {
       const Profile& profile = subject->profile;
-      for (const auto* sentences : {&profile.blind_spots, &profile.warnings}) {
-        for (const std::string& sentence : *sentences)
-          warnings.push_back(fmt::format("{}: {}", profile.path, sentence));
-      }
+      for (const Warning& warning : profile.AllWarnings())
+        warnings.push_back({warning.key, fmt::format("{}: {}", profile.path, warning.text)});
       if (profile.ticks.back().lost_samples > 0) {
         warnings.push_back(
-            fmt::format("{}: Samples were dropped, so its sizes are too low.", profile.path));
+            {"dropped_samples",
+             fmt::format("{}: Samples were dropped, so its sizes are too low.", profile.path)});
       }
     }
   }

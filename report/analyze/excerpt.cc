@@ -95,6 +95,7 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
   if (ticks.last + 1 < profile.ticks.size()) {
     profile.process.ending = Process::Ending::kStopped;
     profile.process.outcome.reset();
+    profile.process.out_of_memory.clear();
     std::erase_if(profile.marks, [&](const Mark& mark) { return mark.seconds > end; });
   }
   if (profile.process.outcome) profile.process.outcome->seconds -= origin;
@@ -107,12 +108,20 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
         std::min(profile.censuses[censuses->last].seconds, end);
     Keep(profile.censuses, *censuses, origin);
   }
-  if (profile.scan && !profile.scan->IsAt(std::clamp(profile.scan->seconds, origin, end)))
-    profile.scan.reset();
-  if (profile.scan) profile.scan->seconds = std::max(0.0, profile.scan->seconds - origin);
+  // A requested scan follows the tick that it was asked for with.
+  std::erase_if(profile.scans, [&](const Scan& scan) {
+    return scan.is_automatic ? scan.seconds < origin || scan.seconds > end
+                             : !scan.IsAt(std::clamp(scan.seconds, origin, end));
+  });
+  for (Scan& scan : profile.scans) scan.seconds = std::max(0.0, scan.seconds - origin);
+  // Earlier ages stay, at negative times, since later ones only say what has changed.
+  std::erase_if(profile.age_moments, [&](const AgeMoment& moment) { return moment.seconds > end; });
+  for (AgeMoment& moment : profile.age_moments) moment.seconds -= origin;
   for (Series& series : profile.series) {
     CutPoints(series, ticks);
-    if (!profile.scan) series.holdings.clear();
+    std::erase_if(series.ages, [&](const Series::AgeChange& change) {
+      return change.moment >= profile.age_moments.size();
+    });
     for (Series::Backing& backing : series.backings) CutPoints(backing, *censuses);
   }
   return profile;

@@ -131,20 +131,21 @@ Ledger MergeLedgers(const std::vector<Report>& reports) {
 }
 
 // One that all have is given once.
-std::vector<std::string> MergeWarnings(const std::vector<Report>& reports) {
+std::vector<Warning> MergeWarnings(const std::vector<Report>& reports) {
   std::map<std::string, size_t> counts;
   for (const Report& report : reports) {
-    for (const std::string& warning : report.verdict.warnings) ++counts[warning];
+    for (const Warning& warning : report.verdict.warnings) ++counts[warning.text];
   }
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   for (const Report& report : reports) {
-    for (const std::string& warning : report.verdict.warnings) {
-      const size_t count = std::exchange(counts[warning], 0);
+    for (const Warning& warning : report.verdict.warnings) {
+      const size_t count = std::exchange(counts[warning.text], 0);
       if (count == 0) continue;
-      warnings.push_back(count >= reports.size() ? warning
-                         : count == 1 ? fmt::format("{}: {}", report.profile.path, warning)
-                                      : fmt::format("{} and {} more: {}", report.profile.path,
-                                                    count - 1, warning));
+      const std::string whose =
+          count >= reports.size() ? ""
+          : count == 1            ? report.profile.path + ": "
+                                  : fmt::format("{} and {} more: ", report.profile.path, count - 1);
+      warnings.push_back({warning.key, whose + warning.text});
     }
   }
   return warnings;

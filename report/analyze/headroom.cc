@@ -79,8 +79,9 @@ void ForecastLimits(const Subject& subject, Verdict& verdict) {
   ledger.mapping_limit = Forecast(census.max_areas, census.areas, rate);
   if (rate == 0 && census.areas > kNearlyFull * census.max_areas) {
     verdict.warnings.push_back(
-        fmt::format("The process has {}, and mmap fails at {} (vm.max_map_count).",
-                    FormatCount(census.areas, "mapping"), FormatCount(census.max_areas)));
+        {"many_mappings",
+         fmt::format("The process has {}, and mmap fails at {} (vm.max_map_count).",
+                     FormatCount(census.areas, "mapping"), FormatCount(census.max_areas))});
   }
 }
 

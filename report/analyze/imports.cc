@@ -57,8 +57,9 @@ void TidyImport(Profile& profile) {
   }
   if (homeless > 0) {
     profile.warnings.push_back(
-        "Some frames lie in no file, and are shown as addresses. If they are a JIT's code, name "
-        "them with --perf-map; a JVM writes the map on jcmd PID Compiler.perfmap.");
+        {"no_names",
+         "Some frames lie in no file, and are shown as addresses. If they are a JIT's code, name "
+         "them with --perf-map; a JVM writes the map on jcmd PID Compiler.perfmap."});
   }
 }
 

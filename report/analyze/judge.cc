@@ -284,9 +284,10 @@ class Judgement {
         members, [&](uint32_t index) { return !subject_.attributions[index].jvm_purpose.empty(); });
     if (!heap.grows() || warms_up) return false;
     verdict_.warnings.push_back(
-        fmt::format("The heap as a whole kept growing, by {}, though no one site did. See --view "
-                    "live, or record for longer.",
-                    FormatBytes(heap.growth)));
+        {"unexplained_growth",
+         fmt::format("The heap as a whole kept growing, by {}, though no one site did. See --view "
+                     "live, or record for longer.",
+                     FormatBytes(heap.growth))});
     return true;
   }
 

@@ -147,9 +147,14 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
   }
   for (const size_t each : ticks) snapshot.ticks.push_back(AsRegularTick(profile, each));
 
-  if (profile.scan && profile.scan->IsAt(profile.ticks[tick].seconds)) snapshot.scan = profile.scan;
+  const auto scan =
+      std::find_if(profile.scans.rbegin(), profile.scans.rend(), [&](const Scan& each) {
+        return !each.is_automatic && each.IsAt(profile.ticks[tick].seconds);
+      });
+  if (scan != profile.scans.rend()) snapshot.scans.emplace_back(*scan).holdings.clear();
   StackCopier stacks(profile, snapshot);
-  for (const Series& series : profile.series) {
+  for (uint32_t number = 0; number < profile.series.size(); ++number) {
+    const Series& series = profile.series[number];
     Series copy{0, series.thread, series.resource};
     for (uint32_t index = 0; index < ticks.size(); ++index) {
       Series::Point point = series.At(ticks[index]);
@@ -163,10 +168,12 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
     }
     if (copy.points.empty() && copy.backings.empty()) continue;
     copy.leaf = stacks.Copy(series.leaf);
-    if (snapshot.scan) copy.holdings = series.holdings;
-    for (Series::Holding& holding : copy.holdings) {
+    for (Scan::Holding holding :
+         snapshot.scans.empty() ? std::span<const Scan::Holding>() : scan->HoldingsOf(number)) {
+      holding.series = snapshot.series.size();
       if (holding.referrer == Referrer::kGlobal)
         holding.location = stacks.CopyLocation(holding.location);
+      snapshot.scans[0].holdings.push_back(holding);
     }
     snapshot.series.push_back(std::move(copy));
   }

@@ -245,7 +245,8 @@ bool WarnOfOtherGrowth(const Subject& subject, Verdict& verdict) {
     const double growth = std::min(trend.growth, at_most);
     if (!trend.grows() || growth < std::max(notable, 1.5 * explained)) return;
     verdict.warnings.push_back(
-        fmt::format("Resident memory kept growing, by {}, {}.", FormatBytes(growth), where));
+        {"unexplained_growth",
+         fmt::format("Resident memory kept growing, by {}, {}.", FormatBytes(growth), where)});
   };
   if (!ledger.is_measured) {
     check(OutsideHeap(subject),

@@ -22,7 +22,7 @@ void AddReferences(std::vector<Reference>& to, const std::vector<Reference>& mor
 std::vector<Reference> ReferencesTo(const Profile& profile, const std::vector<uint32_t>& series) {
   std::vector<Reference> all;
   for (const uint32_t index : series) {
-    for (const Series::Holding& holding : profile.series[index].holdings) {
+    for (const Scan::Holding& holding : profile.LastScan()->HoldingsOf(index)) {
       Reference& reference = all.emplace_back(Reference{holding.referrer, "", "", holding.bytes});
       if (holding.referrer != Referrer::kGlobal) continue;
       const Location& global = profile.locations[holding.location];

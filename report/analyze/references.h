@@ -1,4 +1,4 @@
-// What points to the blocks of a site, by a profile's scan.
+// What points to the blocks of a site, by a profile's last scan. It must have one.
 #pragma once
 
 #include <vector>

@@ -48,7 +48,7 @@ class Pattern {
 
 // By series.
 std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::string>& patterns,
-                              std::string_view option, std::vector<std::string>& warnings) {
+                              std::string_view option, std::vector<Warning>& warnings) {
   std::vector<bool> stacks(subject.attributions.size());
   for (const std::string& text : patterns) {
     const Pattern pattern(text);
@@ -74,7 +74,8 @@ std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::str
         stacks[index] = is_used = true;
       }
     }
-    if (!is_used) warnings.push_back(fmt::format("No frame matches {} {}.", option, text));
+    if (!is_used)
+      warnings.push_back({"unmatched", fmt::format("No frame matches {} {}.", option, text)});
   }
   return stacks;
 }
@@ -92,9 +93,6 @@ class Sifter {
 
   void Run() {
     const size_t leaks = verdict_.suspects.size();
-    std::vector<std::string> names;
-    names.reserve(leaks);
-    for (const Finding& leak : verdict_.suspects) names.push_back(leak.site.name);
     for (auto* findings : verdict_.Shown()) {
       std::erase_if(*findings, [this](Finding& finding) { return !Filter(finding); });
     }
@@ -105,7 +103,6 @@ class Sifter {
         if (subject_.profile.OmitsStart() && !finding.series.empty()) Describe(finding);
       }
     }
-    ForgetWarningsOfThoseGone(names);
     RankSuspects(verdict_);
     WarnOfIdleSuppressions();
     verdict_.filter = DescribeFilters(filters_);
@@ -114,17 +111,6 @@ class Sifter {
   }
 
  private:
-  void ForgetWarningsOfThoseGone(const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      if (std::ranges::any_of(verdict_.suspects,
-                              [&](const Finding& leak) { return leak.site.name == name; }))
-        continue;
-      std::erase_if(verdict_.warnings, [&](const std::string& warning) {
-        return warning.find(" of " + name + " ") != std::string::npos;
-      });
-    }
-  }
-
   // A known leak need not show in every run. But beside one that remains, the pattern may be
   // mistyped.
   void WarnOfIdleSuppressions() {
@@ -135,9 +121,11 @@ class Sifter {
     }
     if (idle.empty() || verdict_.suspects.empty()) return;
     const size_t named = std::min(idle.size(), kMostNamed);
-    verdict_.warnings.push_back(fmt::format(
-        "These suppressions match no leak: {}{}", fmt::join(std::span(idle).first(named), ", "),
-        named < idle.size() ? fmt::format(" and {} more", idle.size() - named) : ""));
+    verdict_.warnings.push_back(
+        {"unmatched",
+         fmt::format("These suppressions match no leak: {}{}",
+                     fmt::join(std::span(idle).first(named), ", "),
+                     named < idle.size() ? fmt::format(" and {} more", idle.size() - named) : "")});
   }
 
   void Describe(Finding& finding) const {
@@ -262,8 +250,8 @@ std::string DescribeFilters(const Filters& filters) {
                      filters.ignore.empty() ? "" : "without ", fmt::join(filters.ignore, " or "));
 }
 
-std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject) {
-  std::vector<std::string> warnings;
+std::vector<Warning> FilterStacks(const Filters& filters, Subject& subject) {
+  std::vector<Warning> warnings;
   const std::vector<bool> wanted = MatchStacks(subject, filters.focus, "--focus", warnings);
   const std::vector<bool> unwanted = MatchStacks(subject, filters.ignore, "--ignore", warnings);
   for (size_t index = 0; index < wanted.size(); ++index) {

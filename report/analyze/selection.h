@@ -24,7 +24,7 @@ std::string CheckPattern(const std::string& pattern);
 std::string DescribeFilters(const Filters& filters);
 
 // Returns warnings of patterns that match no frame.
-std::vector<std::string> FilterStacks(const Filters& filters, Subject& subject);
+std::vector<Warning> FilterStacks(const Filters& filters, Subject& subject);
 
 // After FilterStacks. In an excerpt, this also cuts each leak down to what it gained there.
 void SiftFindings(const Subject& subject, const Filters& filters,

@@ -105,7 +105,8 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   }
   site.threads = HeaviestFirst(threads);
   site.classes = HeaviestFirst(classes);
-  if (subject.profile.scan) site.references = ReferencesTo(subject.profile, group.members);
+  if (subject.profile.HasRequestedScan())
+    site.references = ReferencesTo(subject.profile, group.members);
   const std::vector<Weighed> stacks = Distinct(members);
   site.stack_count =
       std::ranges::count_if(stacks, [](const Weighed& each) { return each.bytes > 0; });

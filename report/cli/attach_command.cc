@@ -138,11 +138,12 @@ int AttachCommand(const AttachOptions& options) {
   if (options.scans && recording.IsBeingWritten()) recording.ScanReferences(target);
   Detach(target, recording);
   Profile profile = mirror.Complete(options.analysis);
-  if (options.scans && !profile.scan)
-    profile.warnings.emplace_back("The process did not scan its memory for references.");
+  if (options.scans && !profile.HasRequestedScan())
+    profile.warnings.push_back(
+        {"scan_failed", "The process did not scan its memory for references."});
   if (!target.MappedFiles().empty() && !target.HasLibrary(format::kLibraryName)) {
-    profile.warnings.emplace_back(
-        "The recording ended because the process executed another program.");
+    profile.warnings.push_back(
+        {"detached", "The recording ended because the process executed another program."});
   }
   WriteText(Study(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;

@@ -27,17 +27,16 @@ int DiffCommand(const DiffOptions& options) {
   activity.Show("comparing");
   Subject first(before, options.analysis.own_prefixes);
   Subject second(after, options.analysis.own_prefixes);
-  const std::vector<std::string> first_unmatched = FilterStacks(selection.filters, first);
-  const std::vector<std::string> second_unmatched = FilterStacks(selection.filters, second);
+  const std::vector<Warning> first_unmatched = FilterStacks(selection.filters, first);
+  const std::vector<Warning> second_unmatched = FilterStacks(selection.filters, second);
   Difference difference = Compare(first, second, selection.kinds);
-  std::ranges::copy_if(first_unmatched, std::back_inserter(difference.warnings),
-                       [&](const std::string& warning) {
-                         return std::ranges::count(second_unmatched, warning) > 0;
-                       });
+  std::ranges::copy_if(
+      first_unmatched, std::back_inserter(difference.warnings),
+      [&](const Warning& warning) { return std::ranges::count(second_unmatched, warning) > 0; });
   difference.filter = DescribeFilters(selection.filters);
   output.Write(difference, activity);
   if (!ShowsWarnings(output.format())) {
-    for (const std::string& warning : difference.warnings) Say("warning: " + warning);
+    for (const Warning& warning : difference.warnings) Say("warning: " + warning.text);
   }
   return 0;
 }

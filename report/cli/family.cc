@@ -88,11 +88,14 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
     for (const fs::path& path : relatives) {
       if (names.size() < kMostNamed) names.push_back(path.string());
     }
-    profile.warnings.push_back(fmt::format(
-        "This covers one program in one process. The same run has other recordings: {}{}",
-        fmt::join(names, ", "),
-        relatives.size() > kMostNamed ? fmt::format(" and {} more", relatives.size() - kMostNamed)
-                                      : ""));
+    profile.warnings.push_back(
+        {"other_processes",
+         fmt::format(
+             "This covers one program in one process. The same run has other recordings: {}{}",
+             fmt::join(names, ", "),
+             relatives.size() > kMostNamed
+                 ? fmt::format(" and {} more", relatives.size() - kMostNamed)
+                 : "")});
     return;
   }
   if (profile.ticks.empty() || !profile.blind_spots.empty() || profile.process.began_late) return;
@@ -107,10 +110,11 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
                     "setuid, or lost LD_PRELOAD.",
                     profile.process.program));
   } else if (last.forks > 0 && last.seconds < 1) {
-    profile.warnings.emplace_back(
-        "It started other processes. One that keeps running, such as a daemon, gets a recording of "
-        "its "
-        "own beside this one after a second.");
+    profile.warnings.push_back({"other_processes",
+                                "It started other processes. One that keeps running, such as a "
+                                "daemon, gets a recording of "
+                                "its "
+                                "own beside this one after a second."});
   }
 }
 
@@ -123,9 +127,11 @@ Profile PlaceInFamily(Profile profile, const std::vector<std::string>& others) {
   if (const auto launched = is_first_launcher ? FindLaunched(relatives) : std::nullopt) {
     const std::string launcher = profile.process.program;
     profile = ReadRecording(*launched).profile;
-    profile.warnings.push_back(fmt::format(
-        "{} is the recording of {}, which only started this program. This report is on {}.", path,
-        launcher, launched->string()));
+    profile.warnings.push_back(
+        {"launcher",
+         fmt::format(
+             "{} is the recording of {}, which only started this program. This report is on {}.",
+             path, launcher, launched->string())});
     std::erase(relatives, *launched);
   }
   const size_t covered = std::erase_if(relatives, [&](const fs::path& relative) {

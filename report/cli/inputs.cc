@@ -37,9 +37,10 @@ std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
   }
   for (const auto& [path, twin] : left_out) {
     if (path == kept[twin].path) continue;
-    kept[twin].warnings.push_back(fmt::format(
-        "{} is left out, since it is of the same process as {}. seep diff compares two moments.",
-        path, kept[twin].path));
+    kept[twin].warnings.push_back(
+        {"left_out", fmt::format("{} is left out, since it is of the same process as {}. seep diff "
+                                 "compares two moments.",
+                                 path, kept[twin].path)});
   }
   return kept;
 }
@@ -50,9 +51,11 @@ void KeepComparable(std::vector<Profile>& profiles) {
                             [](const Profile& profile) { return !profile.snapshot_reason; }),
       profiles.end());
   if (moments.size() < profiles.size() && !moments.empty()) {
-    profiles[0].warnings.push_back(fmt::format(
-        "Files with only one moment of their process are left out: {}{}.", moments[0].path,
-        moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : ""));
+    profiles[0].warnings.push_back(
+        {"left_out",
+         fmt::format("Files with only one moment of their process are left out: {}{}.",
+                     moments[0].path,
+                     moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : "")});
     profiles.resize(profiles.size() - moments.size());
   }
   const auto may_be_of_any_process = [](const Profile& profile) {
@@ -61,9 +64,10 @@ void KeepComparable(std::vector<Profile>& profiles) {
   };
   if (std::ranges::count_if(profiles, may_be_of_any_process) > 1) {
     for (Profile& profile : profiles) {
-      profile.warnings.emplace_back(
-          "These files are added up as if each were of another process. If they are moments of "
-          "one, the sum means nothing: compare two with seep diff.");
+      profile.warnings.push_back(
+          {"added_up",
+           "These files are added up as if each were of another process. If they are moments of "
+           "one, the sum means nothing: compare two with seep diff."});
     }
   }
   for (const Profile& profile : profiles) {

@@ -40,7 +40,7 @@ void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& pr
   if (brief.size() == profiles.size()) return;
   for (const Profile& profile : brief) {
     profiles[0].warnings.push_back(
-        fmt::format("{} is left out, since it ends before --from.", profile.path));
+        {"left_out", fmt::format("{} is left out, since it ends before --from.", profile.path)});
   }
   profiles.resize(profiles.size() - brief.size());
 }
@@ -131,7 +131,7 @@ int ReportCommand(const ReportOptions& options) {
   if (!ShowsWarnings(output.format())) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)
       Say(ConclusionText(report));
-    for (const std::string& warning : report.verdict.warnings) Say("warning: " + warning);
+    for (const Warning& warning : report.verdict.warnings) Say("warning: " + warning.text);
   }
   return gate.Conclude();
 }

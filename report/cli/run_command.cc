@@ -74,7 +74,7 @@ Profile Complete(const fs::path& path, const std::optional<Outcome>& outcome,
     if (recording.profile.process.ending != Process::Ending::kStillRunning) AppendAnnex(recording);
   } catch (const Error& error) {
     recording.profile.warnings.push_back(
-        fmt::format("The names were not saved: {}.", error.what()));
+        {"names_not_saved", fmt::format("The names were not saved: {}.", error.what())});
   }
   return std::move(recording.profile);
 }
@@ -120,10 +120,12 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
   Profile profile =
       Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, symbolizer);
   WarnOfRelatives(profile, relatives);
-  if (options.scans && !profile.scan && profile.process.ending == Process::Ending::kUnknown) {
-    profile.warnings.emplace_back(
-        "The process was killed before its memory could be scanned for references. While it "
-        "runs, use seep snapshot --references.");
+  if (options.scans && !profile.HasRequestedScan() &&
+      profile.process.ending == Process::Ending::kUnknown) {
+    profile.warnings.push_back(
+        {"scan_failed",
+         "The process was killed before its memory could be scanned for references. While it "
+         "runs, use seep snapshot --references."});
   }
   print(std::move(profile), false);
   for (const fs::path& relative : relatives)

@@ -39,9 +39,9 @@ Profile ReadScanned(Source& source, const std::string& name) {
     throw Error("{} did not respond, so its memory was not scanned", name);
   Profile profile = source.Read();
   RequireMemory(profile);
-  if (!profile.scan || !profile.scan->IsAt(profile.ticks.back().seconds)) {
+  if (!profile.HasRequestedScan() || !profile.LastScan()->IsAt(profile.ticks.back().seconds)) {
     throw Error("{} did not scan its memory: it is ending, or has an older libseep.so.{}{}", name,
-                profile.warnings.empty() ? "" : " ", fmt::join(profile.warnings, " "));
+                profile.warnings.empty() ? "" : " ", fmt::join(TextsOf(profile.warnings), " "));
   }
   source.Name(profile);
   return profile;
@@ -53,8 +53,8 @@ Profile TakeSnapshot(Source& source, const std::string& when) {
   Profile snapshot = Cut(source.Read(), when, is_now);
   source.Name(snapshot);
   if (!is_fresh) {
-    snapshot.warnings.emplace_back(
-        "The process did not respond, so this is its last recorded moment.");
+    snapshot.warnings.push_back(
+        {"no_response", "The process did not respond, so this is its last recorded moment."});
   }
   return snapshot;
 }
@@ -92,9 +92,7 @@ int SnapshotCommand(const SnapshotOptions& options) {
     WriteText(Study(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(), std::cout);
     return 0;
   }
-  for (const auto* sentences : {&snapshot.blind_spots, &snapshot.warnings}) {
-    for (const std::string& sentence : *sentences) Say("warning: " + sentence);
-  }
+  for (const Warning& warning : snapshot.AllWarnings()) Say("warning: " + warning.text);
   return 0;
 }
 

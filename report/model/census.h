@@ -71,6 +71,7 @@ struct Census {
   double max_areas = 0;  // this and the next are 0 if there is none, or it is not known
   double memory_limit = 0;
   double charged_to_limit = 0;
+  double machine_memory = 0;  // 0 before format 4
 };
 
 }  // namespace seep

@@ -43,7 +43,7 @@ struct Difference {
   Change total;
   std::vector<Change> sites;   // those that changed, largest growth first
   std::vector<Change> stacks;  // changed or not
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   std::string filter;  // a sentence on --focus and --ignore
 };
 

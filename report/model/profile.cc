@@ -32,6 +32,10 @@ Usage Series::Backing::At(size_t census) const {
   return after == points.begin() ? Usage{} : after[-1].second;
 }
 
+std::span<const Scan::Holding> Scan::HoldingsOf(uint32_t series) const {
+  return std::ranges::equal_range(holdings, series, {}, &Holding::series);
+}
+
 std::string EventsText(EventSet events) {
   std::string text;
   for (int left = std::popcount(events.bits); const Event event : format::kEvents) {
@@ -39,6 +43,14 @@ std::string EventsText(EventSet events) {
     text.append(format::NameOf(event)).append(--left > 1 ? ", " : left == 1 ? " and " : "");
   }
   return text.empty() ? "no event" : text;
+}
+
+std::vector<Warning> Profile::AllWarnings() const {
+  std::vector<Warning> all;
+  all.reserve(blind_spots.size() + warnings.size());
+  for (const std::string& reason : blind_spots) all.push_back({"blind_spot", reason});
+  all.insert(all.end(), warnings.begin(), warnings.end());
+  return all;
 }
 
 bool IsSameRun(const Profile& a, const Profile& b) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "interpose/format/records.h"
 #include "report/model/census.h"
 #include "report/model/units.h"
+#include "report/model/warning.h"
 
 namespace seep {
 
@@ -115,11 +117,13 @@ struct Series {
     Usage At(size_t census) const;
   };
 
-  // What pointed to so much of it at the profile's scan.
-  struct Holding {
-    Referrer referrer = Referrer::kNothing;
-    uint32_t location = 0;  // of a global
+  // The bytes and blocks of one slot, from one of the profile's moments of ages on.
+  // interpose/format/ages.h explains the slots.
+  struct AgeChange {
+    uint32_t moment = 0;
+    uint32_t slot = 0;
     double bytes = 0;
+    double blocks = 0;
   };
 
   uint32_t leaf = 0;
@@ -127,7 +131,7 @@ struct Series {
   Resource resource = Resource::kMalloc;
   std::vector<Point> points;
   std::vector<Backing> backings;
-  std::vector<Holding> holdings;
+  std::vector<AgeChange> ages;
 
   Point At(size_t tick) const;
   double PeakBytes() const;
@@ -145,6 +149,12 @@ struct Tick {
   uint64_t collections = 0;
   uint64_t full_collections = 0;  // those known to have covered the whole Java heap
   uint64_t cpu_nanos = 0;         // the process's, while it was being sampled
+};
+
+// A moment at which the ages were written.
+struct AgeMoment {
+  double seconds = 0;
+  uint32_t steps = 0;  // since the start of the first cohort
 };
 
 using format::Event;
@@ -171,8 +181,10 @@ struct Process {
   std::vector<std::string> command_line;
   std::string allocator;
   std::string runtime;
-  bool began_late = false;  // by attaching, or by a call
-  std::string copy_path;    // where the tool that attached writes the recording
+  bool began_late = false;     // by attaching, or by a call
+  double earlier_seconds = 0;  // for which it had run by then; 0 if that is not known
+  std::string out_of_memory;   // the message of an OutOfMemoryError that its JVM threw
+  std::string copy_path;       // where the tool that attached writes the recording
   Origin origin = Origin::kFirst;
   Ending ending = Ending::kUnknown;
   std::optional<Outcome> outcome;
@@ -185,10 +197,22 @@ struct Mark {
 
 // A search of the process's memory for pointers to the sampled blocks.
 struct Scan {
+  // What pointed to so much of a series.
+  struct Holding {
+    uint32_t series = 0;
+    Referrer referrer = Referrer::kNothing;
+    uint32_t location = 0;  // of a global
+    double bytes = 0;
+  };
+
   double seconds = 0;  // when it began
   double duration = 0;
   double bytes = 0;
   double swapped_bytes = 0;  // were left out
+  bool is_automatic = false;
+  std::vector<Holding> holdings;  // in order of series
+
+  std::span<const Holding> HoldingsOf(uint32_t series) const;
 
   // Whether it was made at about that time.
   bool IsAt(double time) const { return time > seconds - 1.5 && time < seconds + duration + 1.5; }
@@ -223,11 +247,15 @@ struct Profile {
   std::vector<Series> series;
   std::vector<Tick> ticks;  // in time order; the last is a regular one
   std::vector<Census> censuses;
-  std::optional<Scan> scan;  // the latest
-  std::vector<std::string> warnings;
+  std::vector<AgeMoment> age_moments;  // none before format 4, or in other tools' files
+  std::vector<Scan> scans;             // in time order
+  std::vector<Warning> warnings;
   std::vector<std::string> blind_spots;  // why allocations could not be seen at all
 
+  std::vector<Warning> AllWarnings() const;  // with the blind spots first
   bool HasMemory() const { return events.Has(Event::kMemory) || events.Has(Event::kAlloc); }
+  const Scan* LastScan() const { return scans.empty() ? nullptr : &scans.back(); }
+  bool HasRequestedScan() const { return !scans.empty() && !scans.back().is_automatic; }
   bool OmitsStart() const { return excerpt && excerpt->from > 0; }
   Clock clock() const { return {excerpt ? excerpt->from : 0, import && !import->has_times}; }
 };

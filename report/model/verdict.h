@@ -161,7 +161,7 @@ struct Verdict {
   Ledger memory;
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 
   auto Shown() { return std::array{&suspects, &undecided, &steady}; }
   auto Shown() const { return std::array{&suspects, &undecided, &steady}; }

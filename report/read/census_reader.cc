@@ -77,6 +77,7 @@ void CensusReader::Take(data_view bytes) {
     if (tag == kAreas) census.areas = size;
     if (tag == kMaxAreas) census.max_areas = size;
     if (tag == kMemoryLimit) census.memory_limit = size;
+    if (tag == kMachineMemory) census.machine_memory = size;
     if (tag == kChargedToLimit) census.charged_to_limit = size;
     if (tag == kHeapSampled) census.heap_sampled = size;
     if (tag == kHeapCounted) census.heap_counted = size;

@@ -64,11 +64,12 @@ class CpuProfileReader {
     profile.import->has_allocated = true;
     if (code.empty()) {
       profile.warnings.push_back(
-          file_.name() +
-          (is_finished
-               ? " lists no mapped code, so its frames have no names."
-               : " is cut off, so it lacks samples, and its frames have no names. gperftools "
-                 "finishes the file only at ProfilerStop or a normal exit."));
+          {"no_names",
+           file_.name() +
+               (is_finished
+                    ? " lists no mapped code, so its frames have no names."
+                    : " is cut off, so it lacks samples, and its frames have no names. gperftools "
+                      "finishes the file only at ProfilerStop or a normal exit.")});
     }
     return builder.Finish(
         {{file_.name(), 0, Resolve(code, 1000 * static_cast<double>(header[3]), builder)}});

@@ -95,7 +95,8 @@ void DumpSeries::Add(InputFile& file) {
   profile.process.allocator = dump.allocator == "jemalloc" ? "jemalloc" : "tcmalloc";
   if (dump.code.empty() && !dump.samples.empty()) {
     profile.warnings.push_back(
-        file.name() + " lists no mapped code, so its frames have no names. It may be cut off.");
+        {"no_names",
+         file.name() + " lists no mapped code, so its frames have no names. It may be cut off."});
   }
   series.dumps.push_back(
       {{file.name(), file.modified_seconds(), Resolve(dump, file, series.builder)},
@@ -148,9 +149,11 @@ Profile DumpSeries::Finish(Series& series) {
       profile.process.ending = Process::Ending::kExited;
     }
     if (!has_times) {
-      profile.warnings.emplace_back(
-          "The files' modification times do not tell when the dumps were written, so rates are per "
-          "dump. Copy dumps with cp -p, rsync -t or tar to keep the times.");
+      profile.warnings.push_back(
+          {"no_times",
+           "The files' modification times do not tell when the dumps were written, so rates are "
+           "per "
+           "dump. Copy dumps with cp -p, rsync -t or tar to keep the times."});
     }
   }
   return series.builder.Finish(std::move(moments));

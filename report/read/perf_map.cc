@@ -69,7 +69,7 @@ void PerfMap::Name(Profile& profile) const {
   }
   if (!is_of_use) {
     profile.warnings.push_back(
-        fmt::format("{} has none of the addresses that lack a name.", path_));
+        {"no_names", fmt::format("{} has none of the addresses that lack a name.", path_)});
   }
 }
 

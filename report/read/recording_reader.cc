@@ -8,6 +8,7 @@
 #include "report/model/demangle.h"
 #include "report/model/error.h"
 #include "report/model/flat_map.h"
+#include "report/read/ages_reader.h"
 #include "report/read/census_reader.h"
 #include "report/read/change_log.h"
 #include "report/read/chunk_file.h"
@@ -79,6 +80,7 @@ class Decoder {
       if (record == Record::kTick) TakeTick(field.bytes);
       if (record == Record::kCensus) censuses_.Take(field.bytes);
       if (record == Record::kScan) TakeScan(field.bytes);
+      if (record == Record::kAges) TakeAges(field.bytes, profile_, age_rows_);
     });
   }
 
@@ -108,8 +110,9 @@ class Decoder {
       if (!missing.Has(event) && !needs_more) offered.Add(event);
     }
     profile_.warnings.push_back(
-        fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
-                    lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(offered)));
+        {"event_missing",
+         fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
+                     lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(offered))});
   }
 
   void Define(Record record, data_view bytes) {
@@ -157,6 +160,7 @@ class Decoder {
       if (tag == kCommandLine) process.command_line = SplitAtNul(field.text());
       if (tag == kAllocator) process.allocator = field.text();
       if (tag == kBeganLate) process.began_late = field.number != 0;
+      if (tag == kEarlierMicros) process.earlier_seconds = field.seconds();
       if (tag == kCopyPath) process.copy_path = field.text();
       if (tag == kEvents) wanted_ = {static_cast<uint32_t>(field.number)};
       if (tag == kEntryPoint) entry_points_.push_back(field.text());
@@ -186,7 +190,14 @@ class Decoder {
     const std::string& content = texts_.emplace_back(text.substr(1));
     kNameLimit.Check(texts_.size());
     const auto kind = static_cast<format::TextKind>(text[0]);
-    if (kind == format::TextKind::kWarning) profile_.warnings.push_back(content);
+    if (kind == format::TextKind::kUnkeyedWarning)
+      profile_.warnings.push_back({"recorder", content});
+    if (kind == format::TextKind::kWarning) {
+      const size_t colon = content.find(':');
+      if (colon == std::string::npos) throw Malformed{"warning"};
+      profile_.warnings.push_back({content.substr(0, colon), content.substr(colon + 1)});
+    }
+    if (kind == format::TextKind::kOutOfMemory) profile_.process.out_of_memory = content;
     if (kind == format::TextKind::kBlindSpot) profile_.blind_spots.push_back(content);
     if (kind == format::TextKind::kRuntime) profile_.process.runtime = content;
   }
@@ -275,9 +286,11 @@ class Decoder {
     kMomentLimit.Check(profile_.ticks.size());
   }
 
-  void TakeHolding(uint64_t series, uint64_t referrer, format::Frame global, uint64_t bytes) {
+  Scan::Holding MakeHolding(uint64_t series, uint64_t referrer, format::Frame global,
+                            uint64_t bytes) {
     Element(profile_.series, series, "series");
-    Series::Holding holding{static_cast<Referrer>(referrer), 0, static_cast<double>(bytes)};
+    Scan::Holding holding{static_cast<uint32_t>(series), static_cast<Referrer>(referrer), 0,
+                          static_cast<double>(bytes)};
     const bool is_global = holding.referrer == Referrer::kGlobal;
     if (referrer > static_cast<uint64_t>(Referrer::kLostBlock) ||
         is_global != (global.kind() == format::Frame::Kind::kNative)) {
@@ -287,27 +300,27 @@ class Decoder {
       holding.location = LocationOf(global.word());
       profile_.locations[holding.location].is_variable = true;
     }
-    profile_.series[series].holdings.push_back(holding);
-    scanned_series_.push_back(series);
-    kNodeLimit.Check(scanned_series_.size());
+    kNodeLimit.Check(++holdings_);
+    return holding;
   }
 
   void TakeScan(data_view bytes) {
     using enum format::ScanField;
-    for (const uint32_t series : std::exchange(scanned_series_, {}))
-      profile_.series[series].holdings.clear();
     Scan scan;
     ForEachField<format::ScanField>(bytes, [&](auto tag, const Field& field) {
       if (tag == kMicros) scan.seconds = field.seconds();
       if (tag == kDurationMicros) scan.duration = field.seconds();
       if (tag == kScanned) scan.bytes = static_cast<double>(field.number);
       if (tag == kSwapped) scan.swapped_bytes = static_cast<double>(field.number);
+      if (tag == kIsAutomatic) scan.is_automatic = field.number != 0;
       if (tag != kHoldings) return;
-      ForEachRow<4>(field.bytes, [this](const auto& row) {
-        TakeHolding(row[0], row[1], format::Frame(row[2]), row[3]);
+      ForEachRow<4>(field.bytes, [&](const auto& row) {
+        scan.holdings.push_back(MakeHolding(row[0], row[1], format::Frame(row[2]), row[3]));
       });
     });
-    profile_.scan = scan;
+    std::ranges::stable_sort(scan.holdings, {}, &Scan::Holding::series);
+    profile_.scans.push_back(std::move(scan));
+    kMomentLimit.Check(profile_.scans.size());
   }
 
   void TakeEnd(data_view bytes) {
@@ -374,8 +387,9 @@ class Decoder {
   EventSet seen_ = format::kDefaultEvents;
   size_t copied_bytes_ = 0;
   size_t positions_ = 0;
+  size_t holdings_ = 0;
+  size_t age_rows_ = 0;
   std::vector<uint32_t> depths_;
-  std::vector<uint32_t> scanned_series_;
   FlatMap<uint64_t, uint32_t> locations_;
 };
 
@@ -410,16 +424,19 @@ Recording ReadRecording(InputFile& input) {
   profile.process.pid = static_cast<int>(file.header.pid);
   profile.process.run_id = file.header.run_id;
   if ((file.header.state & format::kBehind) != 0) {
-    profile.warnings.emplace_back(
-        "The recording lacks its latest part, which the process could not write: the disk was "
-        "full, or a quota or a limit on file size was reached.");
+    profile.warnings.push_back(
+        {"behind",
+         "The recording lacks its latest part, which the process could not write: the disk was "
+         "full, or a quota or a limit on file size was reached."});
   }
   if (file.is_being_written && profile.process.ending == Process::Ending::kUnknown) {
     profile.process.ending = Process::Ending::kStillRunning;
   } else if (file.is_cut_off) {
-    profile.warnings.push_back(fmt::format(
-        "The file is truncated. This report covers its first {} bytes, which are whole.",
-        file.whole_bytes));
+    profile.warnings.push_back(
+        {"truncated",
+         fmt::format(
+             "The file is truncated. This report covers its first {} bytes, which are whole.",
+             file.whole_bytes)});
   }
   return recording;
 }

@@ -32,13 +32,14 @@ class Encoder {
     chunk_.add_string(Record::kSnapshot, *snapshot_.snapshot_reason);
     AddProcess();
     for (const ModuleFile& module : snapshot_.modules) AddModule(module);
-    for (const std::string& warning : snapshot_.warnings) Text(TextKind::kWarning, warning);
+    for (const Warning& warning : snapshot_.warnings)
+      Text(TextKind::kWarning, warning.key + ":" + warning.text);
     for (const std::string& reason : snapshot_.blind_spots) Text(TextKind::kBlindSpot, reason);
     Text(TextKind::kRuntime, snapshot_.process.runtime);
     AddStacks();
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
-    if (snapshot_.scan) AddScan(*snapshot_.scan);
+    for (const Scan& scan : snapshot_.scans) AddScan(scan);
     // It belongs to no run, so that no report takes it for another process's recording.
     return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
                          .state = format::kEstablished}) +
@@ -141,12 +142,9 @@ class Encoder {
   void AddScan(const Scan& source) {
     using enum format::ScanField;
     Numbers rows;
-    for (uint64_t series = 0; series < snapshot_.series.size(); ++series) {
-      for (const auto& [referrer, location, bytes] : snapshot_.series[series].holdings) {
-        rows.insert(rows.end(),
-                    {series, static_cast<uint64_t>(referrer),
-                     referrer == Referrer::kGlobal ? words_[location] : 0, Whole(bytes)});
-      }
+    for (const auto& [series, referrer, location, bytes] : source.holdings) {
+      rows.insert(rows.end(), {series, static_cast<uint64_t>(referrer),
+                               referrer == Referrer::kGlobal ? words_[location] : 0, Whole(bytes)});
     }
     pbf_builder<format::ScanField> scan(chunk_, Record::kScan);
     scan.add_uint64(kMicros, Whole(source.seconds * 1e6));

@@ -57,7 +57,7 @@ void WriteText(const Difference& difference, std::ostream& out) {
   for (const LedgerRow& row : rows)
     lines.push_back(fmt::format("  {:<23}{:>10}{:>12}", row.label, row.at_end, row.change));
   if (!difference.warnings.empty()) lines.emplace_back();
-  for (const std::string& warning : difference.warnings) lines.push_back("Warning: " + warning);
+  for (const Warning& warning : difference.warnings) lines.push_back("Warning: " + warning.text);
   const Profile& before = difference.before.profile;
   const Profile& after = difference.after.profile;
   lines.insert(lines.end(),

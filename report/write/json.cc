@@ -71,6 +71,12 @@ OrderedJson SharesJson(const std::vector<Share>& shares, const char* unit = "byt
   return list;
 }
 
+std::vector<std::string> KeysOf(const std::vector<Warning>& warnings) {
+  std::vector<std::string> keys;
+  std::ranges::transform(warnings, std::back_inserter(keys), &Warning::key);
+  return keys;
+}
+
 OrderedJson AmountJson(const Amount& amount) {
   return {{"bytes", std::llround(amount.bytes)},
           {"bytes_error", std::llround(amount.Error())},
@@ -280,7 +286,8 @@ void WriteJson(const Difference& difference, std::ostream& out) {
           after.parts[part] - before.parts[part];
     }
   }
-  json["warnings"] = difference.warnings;
+  json["warnings"] = TextsOf(difference.warnings);
+  json["warning_keys"] = KeysOf(difference.warnings);
   json["changes"] = OrderedJson::array();
   SiteStream changes(json, out);
   for (const Change& site : difference.sites) {
@@ -306,17 +313,19 @@ void WriteJson(const Report& report, std::ostream& out) {
                       {"memory", MemoryJson(verdict.memory, clock)},
                       {"stacks", {{"complete_share", verdict.complete_share}}},
                       {"marks", OrderedJson::array()},
-                      {"warnings", verdict.warnings}};
+                      {"warnings", TextsOf(verdict.warnings)},
+                      {"warning_keys", KeysOf(verdict.warnings)}};
   if (verdict.complete_java_share)
     json["stacks"]["complete_java_share"] = *verdict.complete_java_share;
   for (const Mark& mark : profile.marks) {
     json["marks"].push_back({{"name", mark.name}, {"seconds", clock.origin + mark.seconds}});
   }
-  if (profile.scan) {
-    json["scan"] = {{"seconds", clock.origin + profile.scan->seconds},
-                    {"duration_seconds", profile.scan->duration},
-                    {"bytes", std::llround(profile.scan->bytes)},
-                    {"swapped_bytes", std::llround(profile.scan->swapped_bytes)}};
+  if (const Scan* scan = profile.LastScan()) {
+    json["scan"] = {{"seconds", clock.origin + scan->seconds},
+                    {"duration_seconds", scan->duration},
+                    {"bytes", std::llround(scan->bytes)},
+                    {"swapped_bytes", std::llround(scan->swapped_bytes)},
+                    {"automatic", scan->is_automatic}};
   }
   if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
   if (profile.import)

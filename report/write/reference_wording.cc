@@ -108,8 +108,8 @@ std::string ReferenceText(const Site& site) {
 }
 
 std::vector<std::string> ScanLines(const Profile& profile) {
-  if (!profile.scan) return {};
-  const Scan& scan = *profile.scan;
+  if (profile.scans.empty()) return {};
+  const Scan& scan = *profile.LastScan();
   std::vector<std::string> lines{
       fmt::format("References are from a scan of {} at {}, which took {}.", FormatBytes(scan.bytes),
                   profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9)),

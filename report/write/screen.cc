@@ -62,7 +62,7 @@ class Draughtsman {
           fmt::format(
               "Warning{}: {}",
               verdict.warnings.size() > 1 ? fmt::format(" 1 of {}", verdict.warnings.size()) : "",
-              verdict.warnings[0]));
+              verdict.warnings[0].text));
     }
 
     // The sites and the ledger each have a blank line and a heading, and the footer has a line.

@@ -34,13 +34,14 @@ class TextWriter {
       WriteView(report_.view());
       if (report_.IsSnapshot() && !verdict_.memory.history.empty()) WriteMemory();
     }
-    if (report_.shows_memory && report_.profile.scan && report_.replicas.empty()) WriteScan();
+    if (report_.shows_memory && report_.profile.HasRequestedScan() && report_.replicas.empty())
+      WriteScan();
     for (const View& view : report_.event_views) {
       Line("");
       for (const std::string& line : EventLines(view)) Line("{}", line);
     }
     if (!verdict_.warnings.empty()) Line("");
-    for (const std::string& warning : verdict_.warnings) Line("Warning: {}", warning);
+    for (const Warning& warning : verdict_.warnings) Line("Warning: {}", warning.text);
     if (report_.shows_memory && report_.chosen == ViewKind::kLeaks && !is_blind) {
       HintAtPage("-o leak.html");
     } else if (!report_.shows_memory && !report_.event_views.empty()) {

@@ -147,6 +147,12 @@ std::string_view ViewKey(ViewKind kind) {
   return kKeys[static_cast<size_t>(kind)];
 }
 
+std::vector<std::string> TextsOf(const std::vector<Warning>& warnings) {
+  std::vector<std::string> texts;
+  std::ranges::transform(warnings, std::back_inserter(texts), &Warning::text);
+  return texts;
+}
+
 std::string AmountText(const Amount& amount) {
   const double percent = amount.bytes > 0 ? 100 * amount.Error() / amount.bytes : 0;
   return FormatBytes(amount.bytes) +

@@ -27,6 +27,8 @@ std::string_view ShapeText(Shape shape);
 std::string_view ViewKey(ViewKind kind);
 std::string ViewTitle(const View& view);
 
+std::vector<std::string> TextsOf(const std::vector<Warning>& warnings);
+
 // "812 MiB ±3%"
 std::string AmountText(const Amount& amount);
 

@@ -101,7 +101,7 @@ TEST_F(Recordings, ErrorsNameTheCause) {
 TEST_F(Recordings, ZeroesAfterAPowerCutAreATruncation) {
   const Profile profile = Read(whole_ + std::string(5000, '\0'));
   EXPECT_EQ(profile.ticks.size(), Read(whole_).ticks.size());
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("truncated")));
+  EXPECT_THAT(profile.warnings, ElementsAre(testing::Field(&Warning::key, "truncated")));
 }
 
 TEST_F(Recordings, UnknownRecordsAreSkipped) {

@@ -36,12 +36,13 @@ struct Population {
 Weight Estimate(uint64_t seed, const Population& population) {
   static LiveBlocks blocks;
   static Tally tally;
+  static AgeTable ages;
   EXPECT_TRUE(tally.Cover(1));
   Sampler sampler;
   sampler.Seed(seed);
   sampler.Draw(population.finest);
   for (int i = 0, samples = 0; i < 2 * population.count; ++i) {
-    if (i == population.count / 2 || i == population.count) Thin(blocks, tally, sampler);
+    if (i == population.count / 2 || i == population.count) Thin(blocks, tally, ages, sampler);
     const uint64_t bytes = i % 2 == 0 ? population.size : 64 - population.size % 64;
     if (bytes < sampler.countdown) {
       sampler.countdown -= bytes;

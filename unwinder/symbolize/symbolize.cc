@@ -61,24 +61,30 @@ void Symbolizer::Name(Profile& profile) {
       }
     }
     if (symbols->is_newer()) {
-      profile.warnings.push_back(module.path +
-                                 " is newer than the dump. Its calls are in the same places, but "
-                                 "if it is another build, names and lines may be wrong.");
+      profile.warnings.push_back(
+          {"other_build",
+           module.path + " is newer than the dump. Its calls are in the same places, but "
+                         "if it is another build, names and lines may be wrong.",
+           module.path});
     }
     const bool nameless = std::ranges::all_of(
         locations, [](const Location* location) { return location->positions.empty(); });
     const bool is_file = module.path.starts_with('/');
     if (symbols->status() != ModuleSymbols::Status::kFound && nameless && is_file) {
-      profile.warnings.push_back(fmt::format(
-          "{} {}, so frames in it have no names. Put the recorded build back there, or {}.",
-          module.path,
-          symbols->status() == ModuleSymbols::Status::kMissing ? "is missing or unreadable"
-          : module.has_file_offsets && module.build_id.empty()
-              ? "has changed since the dump (its calls are in other places)"
-              : "has changed since the recording (its build id differs)",
-          module.has_file_offsets ? "under a folder given as --sysroot"
-                                  : "pass its debug file with --debug-dir, or a copy of the file "
-                                    "system with --sysroot"));
+      profile.warnings.push_back(
+          {"no_names",
+           fmt::format(
+               "{} {}, so frames in it have no names. Put the recorded build back there, or {}.",
+               module.path,
+               symbols->status() == ModuleSymbols::Status::kMissing ? "is missing or unreadable"
+               : module.has_file_offsets && module.build_id.empty()
+                   ? "has changed since the dump (its calls are in other places)"
+                   : "has changed since the recording (its build id differs)",
+               module.has_file_offsets
+                   ? "under a folder given as --sysroot"
+                   : "pass its debug file with --debug-dir, or a copy of the file "
+                     "system with --sysroot"),
+           module.path});
     }
   }
 }

@@ -1,0 +1,13 @@
+// Decodes the ages of a recording.
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/read/fields.h"
+
+namespace seep {
+
+// Adds one record to the profile, whose series must be defined. `rows` counts those of all records.
+// Throws Malformed or Limit.
+void TakeAges(protozero::data_view bytes, Profile& profile, size_t& rows);
+
+}  // namespace seep
