@@ -4,6 +4,7 @@ import http.client
 import random
 import socket
 import subprocess
+import time
 
 from harness.tools import Command
 
@@ -25,6 +26,10 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
+class WrongStatus(Exception):
+    pass
+
+
 class Http:
     def __init__(self, port: int) -> None:
         self._connection = http.client.HTTPConnection(HOST, port, timeout=TIMEOUT)
@@ -37,7 +42,7 @@ class Http:
         response = self._connection.getresponse()
         body = response.read()
         if response.status != status:
-            raise RuntimeError(f"expected status {status}, got {response.status}: {body[:200]!r}")
+            raise WrongStatus(f"expected {status}, got {response.status}")
         return body
 
     def ask(self, path: str, body: bytes | None = None, status: int = 200, **headers: str) -> bytes:
@@ -46,6 +51,18 @@ class Http:
 
     def close(self) -> None:
         self._connection.close()
+
+
+class PatientHttp(Http):
+    """For a server that refuses requests for a moment while it redeploys."""
+
+    def ask(self, path: str, body: bytes | None = None, status: int = 200, **headers: str) -> bytes:
+        deadline = time.monotonic() + TIMEOUT
+        while time.monotonic() < deadline:
+            with contextlib.suppress(WrongStatus):
+                return super().ask(path, body, status, **headers)
+            time.sleep(0.25)
+        return super().ask(path, body, status, **headers)
 
 
 class Lines:

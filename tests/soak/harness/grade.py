@@ -65,10 +65,8 @@ def _judge_blind(row: Row, last: Json) -> None:
 
 def _judge_healthy(row: Row, filled_seconds: float) -> None:
     settled = max(1, math.ceil(2 * filled_seconds / 60))
-    if settled > len(row.marks):
-        row.notes.append("not level for long enough to be cleared")
-    else:
-        row.notes.append(f"full at {filled_seconds / 60:.1f} min, clear from {settled}")
+    row.notes.append(f"filled until {filled_seconds / 60:.1f} min")
+    row.notes.append(f"due from {settled}" if settled <= len(row.marks) else "not due yet")
     row.forbid("Lg?", settled, "level, but not cleared")
 
 

@@ -39,8 +39,8 @@ class Process:
                  stop_signal: signal.Signals = signal.SIGTERM) -> None:
         self._stop_signal = stop_signal
         # The kernel sends the signal if the harness is killed before it can do so itself.
-        prefix = [*(unprivileged and without_root() or ["setpriv"]),
-                  f"--pdeathsig={stop_signal.name.removeprefix('SIG')}"]
+        prefix = [*(without_root() if unprivileged else []),
+                  "setpriv", f"--pdeathsig={stop_signal.name.removeprefix('SIG')}"]
         with log.open("a") as output:
             # Ctrl-C must reach the harness alone, so that it can stop things in order.
             self._child = subprocess.Popen(

@@ -103,11 +103,14 @@ class Run:
         if worker and self.preloaded:
             # A child's recording begins when it is forked.
             self.recording, self.began = self.folder / f"run.{worker}.seep", opened
+        if self.preloaded:
+            # This lets the recording be graded while it runs.
+            self.result.symlink_to(self.recording)
         self.service, self.pid, self.load_began = service, worker or server.pid, time.monotonic()
 
     def _attach(self, cleanup: ExitStack) -> None:
         self._load_until(self.load_began + self.plan.warm_up)
-        # The duration is only a backstop: the attach is ended when the load is.
+        # The duration is only a backstop, since the attach is ended with the load.
         duration = 60 * self.plan.minutes + 2 * MARGIN_SECONDS
         tool = Process([self.plan.seep, "attach", str(self.pid), "-d", str(duration),
                         "-o", self.recording, *self.plan.seep_options],

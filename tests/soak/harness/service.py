@@ -4,7 +4,6 @@ import signal
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import ClassVar
 
 from harness.clients import Http
 from harness.tools import Command
@@ -14,19 +13,19 @@ from harness.truth import Leak
 class Service(ABC):
     """A server and its load. Each case is a subclass, whose docstring says what happens."""
 
-    service: ClassVar[str]
-    name: ClassVar[str]
+    service: str
+    name: str
     # Says where the truth comes from.
-    basis: ClassVar[str]
-    leak: ClassVar[Leak | None] = None
+    basis: str
+    leak: Leak | None = None
     # Its allocator is one that seep cannot see into.
-    blind: ClassVar[bool] = False
-    packages: ClassVar[tuple[str, ...]] = ()
-    unprivileged: ClassVar[bool] = False
-    stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
-    requests_per_second: ClassVar[float] = 20
+    blind: bool = False
+    packages: tuple[str, ...] = ()
+    unprivileged: bool = False
+    stop_signal: signal.Signals = signal.SIGTERM
+    requests_per_second: float = 20
     # A level counts as full within this share of its highest value.
-    slack: ClassVar[float] = 0.02
+    slack: float = 0.02
 
     def __init__(self, shared: Path, folder: Path, port: int, cleanup: ExitStack) -> None:
         self.shared = shared
@@ -66,5 +65,7 @@ class Service(ABC):
 
 
 class HttpService(Service):
+    client: type[Http] = Http
+
     def connect(self) -> None:
-        self.http = self.cleanup.enter_context(closing(Http(self.port)))
+        self.http = self.cleanup.enter_context(closing(self.client(self.port)))

@@ -16,7 +16,7 @@ public class Store {
   Store(String folder) throws RocksDBException {
     RocksDB.loadLibrary();
     Options options = new Options().setCreateIfMissing(true).setWriteBufferSize(16 << 20);
-    options.setTableFormatConfig(new BlockBasedTableConfig().setBlockCache(new LRUCache(24 << 20)));
+    options.setTableFormatConfig(new BlockBasedTableConfig().setBlockCache(new LRUCache(16 << 20)));
     database = RocksDB.open(options, folder);
   }
 

@@ -45,7 +45,8 @@ class BufferPool(Service):
 
     def request(self, number: int) -> None:
         customer = self.random.randrange(1000)
-        self.sql.ask(f"""INSERT INTO orders VALUES ({number}, {customer}, repeat(md5({number}), 120));
+        self.sql.ask(f"""
+            INSERT INTO orders VALUES ({number}, {customer}, repeat(md5({number}), 120));
             SELECT length(body) FROM orders WHERE id = {self.random.randint(1, number)}""")
 
     def levels(self) -> dict[str, float]:
@@ -57,12 +58,13 @@ class Prepare(BufferPool):
 
     name = "mariadb-prepare"
     basis = "The growth of the connection's Memory_used."
-    leak = Leak("grows", culprit="mysql_sql_stmt_")
+    leak = Leak("grows", culprit="mysql_sql_stmt_", member="malloc")
 
     def request(self, number: int) -> None:
         super().request(number)
-        if number % 25 == 0:
-            self.sql.ask(f"""PREPARE s{number} FROM 'SELECT count(*) FROM orders WHERE customer = ?';
+        if number % 35 == 0:
+            self.sql.ask(f"""
+                PREPARE s{number} FROM 'SELECT count(*) FROM orders WHERE customer = ?';
                 EXECUTE s{number} USING {self.random.randrange(1000)}""")
 
     def leaked_bytes(self) -> int:

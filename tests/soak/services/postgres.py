@@ -88,11 +88,11 @@ class Prepare(Pgbench):
 
     name = "postgres-prepare"
     basis = "The growth of total_bytes in pg_backend_memory_contexts."
-    leak = Leak("grows", culprit="PrepareQuery")
+    leak = Leak("grows", culprit="PrepareQuery", member="malloc")
 
     def request(self, number: int) -> None:
         super().request(number)
-        if number % 10 == 0:
+        if number % 6 == 0:
             self.sql.ask(f"""PREPARE report_{number} (int) AS SELECT a.balance, b.balance
                 FROM accounts a JOIN branches b ON b.id = a.branch WHERE a.id = $1;
                 EXECUTE report_{number} ({self.random.randrange(ACCOUNTS)})""")
@@ -104,7 +104,7 @@ class Catalog(Pgbench):
     name = "postgres-catalog"
     basis = ("The growth of total_bytes in pg_backend_memory_contexts. That counts the pool's "
              "doubling blocks in full, as malloc does, however little of the last is used.")
-    leak = Leak("grows", culprit="to_regclass")
+    leak = Leak("grows", culprit="to_regclass", member="malloc")
 
     def request(self, number: int) -> None:
         super().request(number)

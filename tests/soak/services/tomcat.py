@@ -1,10 +1,11 @@
 """Tomcat 10 with a small shop."""
+import re
 import shutil
 import time
 from collections import deque
 from pathlib import Path
 
-from harness.clients import HOST, Http
+from harness.clients import HOST, Http, PatientHttp
 from harness.service import HttpService, Service
 from harness.tools import PROGRAMS, Command, class_path, compile_java, jdk
 from harness.truth import Leak
@@ -12,13 +13,13 @@ from harness.truth import Leak
 HOME = Path("/usr/share/tomcat10")
 # zlib asks for four buffers of 64 KiB and its state, and the JDK for the z_stream.
 DEFLATER_BYTES = 4 * 65536 + 5952 + 112
-ENTITIES = 60
+ENTITIES = 45
 RAMP_SECONDS = 300
 SLOW_SECONDS = 8
 
 
 def write_entities(folder: Path) -> list[Path]:
-    """Gives the shop as many classes as a small application has, so that a deployment has weight."""
+    """Gives the shop as many classes as a small application has."""
     members = "".join(f"private String field{n}; public String getField{n}() {{ return field{n}; }}"
                       f"public void setField{n}(String value) {{ field{n} = value; }}\n"
                       for n in range(12))
@@ -77,7 +78,8 @@ class Steady(HttpService):
         self.http.ask("/index.jsp")
 
     def request(self, number: int) -> None:
-        self.http.ask(f"/{'index.jsp' if number % 3 else 'export'}?page={self.random.randrange(99)}")
+        path = "/index.jsp" if number % 3 else "/export"
+        self.http.ask(f"{path}?page={self.random.randrange(100)}")
 
     def levels(self) -> dict[str, float]:
         return {"non-heap": int(self.http.ask("/status/non-heap"))}
@@ -121,7 +123,8 @@ class Redeploy(Steady):
     """The shop is redeployed four times a minute, and collections unload the old ones."""
 
     name = "tomcat-redeploy"
-    # With the default of 40, the first old deployments would be unloaded only after ten minutes.
+    client = PatientHttp
+    # With the default of 40, the first old deployments would wait far longer to be unloaded.
     options: tuple[str, ...] = ("-XX:MinMetaspaceFreeRatio=15",)
 
     def request(self, number: int) -> None:
@@ -148,16 +151,16 @@ class Hook(Redeploy):
     """Each deployment adds a shutdown hook, which pins its class loader."""
 
     name = "tomcat-hook"
-    basis = ("The redeployments, times the metaspace that VM.classloader_stats says the shop's "
-             "loader uses. The free ends of its chunks do not count.")
-    leak = Leak("grows", culprit="metaspace", member="metaspace")
+    basis = ("The redeployments, times the metaspace that VM.metaspace says is committed for "
+             "the shop's loader.")
+    leak = Leak("grows", culprit="Startup.contextInitialized", member="metaspace")
     options = (*Redeploy.options, "-Dshop.flushOnExit=true")
 
     def connect(self) -> None:
         super().connect()
         self.http.ask("/export")
-        rows = self.http.ask("/status/loaders").decode().splitlines()
-        self.loader_bytes = next(int(row.split()[5]) for row in rows if "WebappClassLoader" in row)
+        pattern = rb"(?s)WebappClassLoader.*?Both:.*?(\d+) bytes \([^)]*\) committed"
+        self.loader_bytes = int(re.findall(pattern, self.http.ask("/status/loaders"))[0])
 
     def leaked_bytes(self) -> int:
         return self.loader_bytes * int(self.http.ask("/status/deployments"))

@@ -17,8 +17,9 @@ public class Status extends HttpServlet {
         return System.getProperty("shop.deployments");
       case "/loaders":
         return ManagementFactory.getPlatformMBeanServer().invoke(
-            new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmClassloaderStats", null,
-            null);
+            new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmMetaspace",
+            new Object[] {new String[] {"show-loaders", "scale=1"}},
+            new String[] {String[].class.getName()});
       default:
         return ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed();
     }
