@@ -33,13 +33,14 @@ target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
 target_link_libraries(seep_read PUBLIC seep_model PRIVATE ZLIB::ZLIB)
 
 add_library(seep_analyze STATIC
-  analyze/balance.cc analyze/caveats.cc analyze/compare.cc analyze/curve.cc analyze/excerpt.cc
-  analyze/findings.cc analyze/fleet.cc analyze/floor.cc analyze/garbage.cc analyze/headroom.cc
-  analyze/history.cc analyze/imports.cc analyze/judge.cc analyze/line_fit.cc analyze/mappings.cc
-  analyze/moment.cc analyze/parts.cc analyze/references.cc analyze/remedies.cc analyze/rise.cc analyze/roles.cc
-  analyze/replacements.cc analyze/selection.cc analyze/shared_buffers.cc
-  analyze/site_search.cc analyze/sites.cc analyze/sparse_trend.cc
-  analyze/study.cc analyze/subject.cc analyze/trend.cc analyze/turnover.cc analyze/views.cc)
+  analyze/balance.cc analyze/compare.cc analyze/curve.cc analyze/excerpt.cc analyze/fleet.cc
+  analyze/history.cc analyze/imports.cc analyze/moment.cc analyze/references.cc analyze/roles.cc
+  analyze/selection.cc analyze/sites.cc analyze/study.cc analyze/subject.cc analyze/views.cc
+  analyze/wrappers.cc
+  verdict/assessment.cc verdict/caveats.cc verdict/findings.cc verdict/floor.cc verdict/growth.cc
+  verdict/headroom.cc verdict/judge.cc verdict/jvm_causes.cc verdict/mappings.cc verdict/parts.cc
+  verdict/remedies.cc verdict/replacements.cc verdict/site_search.cc verdict/site_verdict.cc
+  verdict/survival.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)
 
 set(modules
@@ -56,7 +57,8 @@ add_library(seep_page STATIC page_assets.cc)
 
 add_library(seep_write STATIC
   write/call_graph.cc write/chart.cc write/collapsed.cc write/difference_text.cc
-  write/difference_wording.cc write/event_text.cc write/finding_wording.cc write/flame_graph.cc
+  write/difference_wording.cc write/event_text.cc write/evidence_wording.cc
+  write/finding_wording.cc write/flame_graph.cc
   write/function_sizes.cc write/headline.cc write/html.cc write/json.cc write/ledger_wording.cc
   write/metrics.cc write/page_tracks.cc write/pprof.cc write/reference_wording.cc write/screen.cc write/table.cc
   write/text.cc write/time_summary.cc write/wording.cc)

@@ -47,7 +47,7 @@ endfunction()
 
 seep_tests(unit
   SOURCES unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
-          unit/buffers_test.cc unit/replacing_test.cc unit/verdict_test.cc
+          unit/ages_test.cc unit/buffers_test.cc unit/replacing_test.cc unit/verdict_test.cc
   LIBRARIES seep_analyze seep_read seep_write)
 seep_tests(core SOURCES unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc LIBRARIES seep_core)
 seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_ledger unwind)

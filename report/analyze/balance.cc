@@ -50,13 +50,8 @@ class Accountant {
   }
 
  private:
-  size_t MomentAt(double seconds) const {
-    const auto after = std::ranges::upper_bound(timeline_.seconds, seconds);
-    return std::max<ptrdiff_t>(after - timeline_.seconds.begin(), 1) - 1;
-  }
-
   double HeapError(const Census& census) const {
-    return census.heap_counted ? 0 : heap_.live[MomentAt(census.seconds)].Error();
+    return census.heap_counted ? 0 : heap_.live[timeline_.MomentAt(census.seconds)].Error();
   }
 
   // A block that was never touched is not resident, so the heap's part is capped by what is.
@@ -164,8 +159,8 @@ class Accountant {
     const Curve mappings = subject_.curves.SumToEnd(subject_.Of({Kind::kMapping}));
     for (const auto& [part, curve] : {std::pair(Balance::kMallocLive, &std::as_const(heap_)),
                                       std::pair(Balance::kAnonymousMappings, &mappings)}) {
-      const double gain =
-          std::clamp(curve->bytes(end) - curve->bytes(MomentAt(measured.seconds)), 0.0, left);
+      const double gain = std::clamp(
+          curve->bytes(end) - curve->bytes(timeline_.MomentAt(measured.seconds)), 0.0, left);
       parts[part] += gain;
       left -= gain;
     }

@@ -9,17 +9,18 @@
 
 #include "report/analyze/balance.h"
 #include "report/analyze/moment.h"
+#include "report/analyze/wrappers.h"
 #include "report/model/units.h"
 
 namespace seep {
 namespace {
 
-constexpr size_t kDeepestSplit = 3;
 constexpr double kNotableBytes = 256 << 10;
 
 // One stack on one side.
 struct Holding {
   const Attribution* attribution = nullptr;
+  Members series;
   Amount live;
   Amount allocated;
   std::optional<double> held;  // what its mappings cost, if there was a census
@@ -56,6 +57,7 @@ class Comparison {
 
   Difference Run(const std::vector<Kind>& kinds) {
     Difference difference{Gather(0, kinds), Gather(1, kinds)};
+    for (const size_t side : {0, 1}) NoteWrappers(side);
     std::map<std::string, ChangeParts> by_site;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
@@ -107,6 +109,7 @@ class Comparison {
       Holding& holding = stacks_[place->second][side];
       if (holding.attribution == nullptr || series.At(tick).live.bytes > holding.live.bytes)
         holding.attribution = &attribution;
+      holding.series.push_back(index);
       holding.live += series.At(tick).live;
       holding.allocated += series.At(tick).allocated;
       for (const Series::Backing& backing : series.backings) {
@@ -148,14 +151,28 @@ class Comparison {
     return change;
   }
 
+  // As in the verdict. The stacks that have clearly more on this side take the place of suspects.
+  void NoteWrappers(size_t side) {
+    const Subject& subject = *subjects_[side];
+    Members larger;
+    Members others;
+    for (const Pair& pair : stacks_) {
+      const Change change = ChangeOf(pair);
+      const bool is_larger = (side == 0 ? -change.bytes() : change.bytes()) > change.Error();
+      Append(is_larger ? larger : others, pair[side].series);
+    }
+    const std::set<uint32_t> functions = FindWrappers(subject, larger, others);
+    for (const Frame& frame : subject.frames.all()) {
+      if (functions.contains(frame.function_id)) wrappers_.insert(NameOf(frame));
+    }
+  }
+
   // Null for the JVM's own memory.
-  static const Frame* SiteFrame(const Attribution& attribution) {
+  const Frame* SiteFrame(const Attribution& attribution) const {
     const auto& [stack, path, purpose, kind] = attribution;
     if (path.empty() || (!purpose.empty() && kind == Kind::kMalloc)) return nullptr;
     size_t depth = 0;
-    while (depth + 1 < std::min(path.size(), kDeepestSplit) &&
-           SoundsLikeAllocator(*stack[path[depth]]))
-      ++depth;
+    while (depth + 1 < path.size() && wrappers_.contains(NameOf(*stack[path[depth]]))) ++depth;
     return stack[path[depth]];
   }
 
@@ -165,7 +182,7 @@ class Comparison {
                        frame != nullptr ? NameOf(*frame) : std::string(attribution.jvm_purpose));
   }
 
-  static Change Summarise(const ChangeParts& stacks) {
+  Change Summarise(const ChangeParts& stacks) const {
     Change site;
     for (const auto& [change, attribution] : stacks) site.Add(change);
     const auto& [leader, attribution] =
@@ -220,6 +237,7 @@ class Comparison {
 
   std::array<const Subject*, 2> subjects_;
   std::set<std::string> rebuilt_;
+  std::set<std::string> wrappers_;
   bool is_same_run_;
   bool counts_blocks_;
   // A stack is known by its kind and the numbers of its names.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "report/verdict/parameters.h"
+
 namespace seep {
 namespace {
 
@@ -144,6 +146,10 @@ size_t Midway(std::span<const double> seconds, size_t from, size_t to) {
   return std::ranges::lower_bound(seconds, (seconds[from] + seconds[to]) / 2) - seconds.begin();
 }
 
+size_t Timeline::MomentAt(double time) const {
+  return std::max<ptrdiff_t>(std::ranges::upper_bound(seconds, time) - seconds.begin(), 1) - 1;
+}
+
 double Curve::ChangeError(size_t from, size_t to) const {
   const Series::Point later{0, live[to], allocated[to]};
   return std::sqrt(std::max(0.0, later.GrowthSince({0, live[from], allocated[from]}).variance));
@@ -175,6 +181,8 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
   }
   for (const Series* each : series) peaks_.push_back(each->PeakBytes());
   timeline_.may_be_sparse = profile.import.has_value();
+  timeline_.began_late = profile.process.began_late;
+  timeline_.omits_start = profile.import || profile.OmitsStart();
   if (timeline_.ticks.empty()) return;
 
   std::vector<Curve> sums;
@@ -186,7 +194,7 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
   }
   double held = 0;
   for (const Curve& sum : sums) held += sum.bytes(timeline_.shutdown);
-  timeline_.smallest_leak = std::clamp(held / 10, 256. * 1024, 1024. * 1024);
+  timeline_.smallest_leak = std::clamp(held / 10, kLeastSmallestLeak, kMostSmallestLeak);
   timeline_.idle = FindIdle(timeline_.seconds, sums[0], timeline_.shutdown);
 }
 
@@ -234,6 +242,13 @@ Curve Curves::WithoutShutdown(Curve curve) const {
   curve.live.resize(size);
   curve.allocated.resize(size);
   return curve;
+}
+
+double Curves::BytesAt(const Members& series, size_t moment) const {
+  double bytes = 0;
+  for (const uint32_t index : series)
+    bytes += series_[index]->At(timeline_.ticks[moment]).live.bytes;
+  return bytes;
 }
 
 double Curves::Bound(std::span<const uint32_t> series) const {

@@ -28,8 +28,12 @@ struct Timeline {
   size_t idle = 0;
   // Its moments are dumps, of which there may be only a few.
   bool may_be_sparse = false;
+  bool began_late = false;   // what was there before is unseen
+  bool omits_start = false;  // what was there before is in the first moment
   // Less than this does not matter, however surely it grows.
   double smallest_leak = 0;
+
+  size_t MomentAt(double time) const;  // the last by then, or else the first
 };
 
 // The moment halfway in time between two others.
@@ -67,6 +71,9 @@ class Curves {
 
   // From one value for each of the first censuses.
   Curve FromCensuses(std::span<const double> values) const;
+
+  // One value of SumToEnd(), but with a copy that is under way.
+  double BytesAt(const Members& series, size_t moment) const;
 
   // At least the most that the group ever held; much cheaper than Sum().
   double Bound(std::span<const uint32_t> series) const;

@@ -9,9 +9,8 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "report/analyze/findings.h"
 #include "report/analyze/references.h"
-#include "report/analyze/thresholds.h"
+#include "report/verdict/findings.h"
 
 namespace seep {
 namespace {
@@ -44,7 +43,14 @@ void AddFinding(Finding& to, const Finding& from) {
   to.areas_per_second += from.areas_per_second;
   to.calls += from.calls;
   to.since_seconds = std::min(to.since_seconds, from.since_seconds);
-  to.may_be_garbage &= from.may_be_garbage;
+  to.held += from.held;
+  if (to.count && from.count) to.count->number += from.count->number;
+  to.evidence.freed_bytes += from.evidence.freed_bytes;
+  // What one replica has shown holds for the same site in the others.
+  if (from.decision < to.decision) {
+    to.decision = from.decision;
+    to.evidence = from.evidence;
+  }
   if (to.usage && from.usage) to.usage->Add(*from.usage);
   std::ranges::transform(to.curve, from.curve, to.curve.begin(), std::plus{});
 }
@@ -158,6 +164,7 @@ Verdict MergeVerdicts(const std::vector<Report>& reports) {
   for (const Report& report : reports) {
     const Verdict& verdict = report.verdict;
     sum.seconds = std::max(sum.seconds, verdict.seconds);
+    sum.knows_frees &= verdict.knows_frees;
     sum.events.bits |= verdict.events.bits;
     sum.smallest_leak = std::max(sum.smallest_leak, verdict.smallest_leak);
     sum.complete_share = std::min(sum.complete_share, verdict.complete_share);
@@ -169,7 +176,7 @@ Verdict MergeVerdicts(const std::vector<Report>& reports) {
        {&Verdict::suspects, &Verdict::undecided, &Verdict::steady, &Verdict::suppressed}) {
     sum.*list = MergeFindings(reports, sum.seconds, list);
   }
-  if (sum.steady.size() > kMostListed) sum.steady.resize(kMostListed);
+  if (sum.steady.size() > Verdict::kMostSteady) sum.steady.resize(Verdict::kMostSteady);
   sum.memory = MergeLedgers(reports);
   sum.warnings = MergeWarnings(reports);
   Conclude(sum);
@@ -213,7 +220,7 @@ History MergeHistories(std::vector<Report>& reports) {
     for (History::Track& track : history.tracks) {
       const History::Site& site = history.sites[track.site];
       const auto [place, added] =
-          sites.try_emplace({site.key, site.shape == Shape::kGrowing}, sum.sites.size());
+          sites.try_emplace({site.key, IsSuspect(site.decision)}, sum.sites.size());
       if (added) sum.sites.push_back(site);
       track.site = place->second;
       for (History::Point point : std::exchange(track.points, {})) {

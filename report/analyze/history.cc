@@ -32,13 +32,12 @@ class Historian {
         if (finding.series.empty() || std::ranges::count(kinds_, site.kind) == 0) continue;
         history_.sites.push_back({site.name, site.Key(), site.kind,
                                   site.frame < site.stack.size() ? site.stack[site.frame] : nullptr,
-                                  finding.shape});
-        for (const uint32_t index : finding.series) {
+                                  finding.decision});
+        for (size_t at = 0; at < finding.series.size(); ++at) {
+          const uint32_t index = finding.series[at];
           is_taken[index] = true;
           History::Track& track = AddTrack(index);
-          if (findings != &verdict_.suspects) continue;
-          const Amount leaked = AmountLeaked(subject_, index, finding.last_tick);
-          if (leaked.bytes >= 0) track.leaked = leaked;
+          if (findings == &verdict_.suspects) track.leaked = finding.amounts[at];
         }
       }
     }

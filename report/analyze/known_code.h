@@ -1,4 +1,4 @@
-// What seep knows about other people's code. Only data: roles.cc and imports.cc apply it.
+// What seep knows about other people's code. It is only data.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ inline constexpr auto kWrapperPrefixes =
     List("", "x", "z", "ztry", "g_", "g_try_", "av_", "je_", "tc_", "mi_", "my_", "safe_",
          "checked_", "ngx_", "ngx_p", "ngx_pn", "ruby_x", "sh_x", "sqlite3_", "CRYPTO_", "OPENSSL_",
          "os::", "Perl_safesys", "PyMem_", "PyMem_Raw", "_PyMem_Raw", "PyObject_", "_PyObject_",
-         "__rust_", "__rdl_");
+         "__rust_", "__rdl_", "apr_p", "apr_pc", "_e");
 inline constexpr auto kWrapperStems = List(
     "malloc", "calloc", "realloc", "alloc", "zalloc", "mallocz", "malloc0", "malloc64", "realloc64",
     "reallocarray", "malloc_usable", "calloc_usable", "realloc_usable", "alloc_zeroed", "mmap",
@@ -45,9 +45,12 @@ inline constexpr auto kEntryPointPrefixes =
 inline constexpr auto kAllocatorFunctions =
     List("operator new", "AllocateHeap", "ReallocateHeap", "CHeapObj", "sqlite3Malloc",
          "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Realloc", "sqlite3DbMalloc",
-         "sqlite3DbRealloc");
+         "sqlite3DbRealloc", "palloc", "repalloc", "pstrdup", "MemoryContextAlloc",
+         "MemoryContextStrdup", "AllocSetAlloc", "AllocSetRealloc", "alloc_root",
+         "multi_alloc_root", "my_multi_malloc", "__rustc::__rust_", "__rustc::__rdl_");
 inline constexpr auto kPlatformNamespaces =
-    List("std::", "JNIEnv_::", "JavaVM_::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::");
+    List("std::", "JNIEnv_::", "JavaVM_::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::",
+         "<alloc::", "<core::", "<std::", "hashbrown::");
 inline constexpr auto kLibraryNamespaces =
     List("boost::", "absl::", "folly::", "fmt::", "google::protobuf::", "nlohmann::", "tbb::");
 
@@ -66,6 +69,26 @@ inline constexpr auto kLibraryPackages = List(
     "ai.onnxruntime.", "ai.djl.", "org.conscrypt.", "jnr.", "com.kenai.jffi.", "com.google.common.",
     "com.google.protobuf.", "com.fasterxml.", "okhttp3.", "okio.", "com.zaxxer.", "org.postgresql.",
     "com.mysql.", "org.duckdb.", "org.slf4j.", "ch.qos.logback.", "net.bytebuddy.");
+
+// One native stack serves all the scripts that these run, and a collector frees for them.
+inline constexpr auto kScriptRuntimes =
+    List("v8::", "_PyEval_", "PyEval_", "Perl_runops", "luaV_execute", "lj_", "rb_vm_exec",
+         "vm_exec", "execute_ex");
+
+// Allocators that hand out pieces of what they take from malloc or mmap.
+struct Pool {
+  std::string_view name;
+  std::array<std::string_view, 5> functions;  // a Java package may be shaded
+  std::string_view advice;
+};
+inline constexpr auto kOpaquePools = std::to_array<Pool>({
+    {"Netty's buffer pool",
+     {"netty.buffer.PoolArena", "netty.buffer.AdaptivePoolingAllocator"},
+     "To see each buffer, run with -Dio.netty.allocator.type=unpooled."},
+    {"An allocator that is linked into the program",
+     {"je_pages_map", "_rjem_je_pages_map", "tcmalloc::", "_mi_os_alloc", "_mi_prim_alloc"},
+     "To see each block, use a build with the allocator as a shared library."},
+});
 
 inline constexpr std::string_view kJitCompiler = "JIT compiler";
 inline constexpr std::string_view kCollector = "GC";

@@ -1,7 +1,6 @@
 #include "report/analyze/roles.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "report/analyze/known_code.h"
@@ -11,6 +10,7 @@ namespace {
 
 // With more library frames than this above it, main is only a launcher, as python's is.
 constexpr uint32_t kDeepInLibrary = 12;
+constexpr size_t kDeepestUnnamedAllocator = 3;
 
 template <typename Prefixes>
 bool StartsWithAny(std::string_view text, const Prefixes& prefixes) {
@@ -167,6 +167,13 @@ std::vector<Role> Roles::RolesOf(const Stack& stack) const {
       roles[at] = std::max(roles[at], is_own ? std::min(caller, Role::kLibrary) : caller);
     }
   }
+  // What a wrapper calls is the allocator's too, though a stripped program has no names for it.
+  size_t unnamed = 1;
+  while (unnamed < stack.size() && unnamed <= kDeepestUnnamedAllocator && !stack[unnamed]->is_named)
+    ++unnamed;
+  if (unnamed < stack.size() && roles[unnamed] == Role::kAllocator &&
+      stack[unnamed]->kind == FrameKind::kNative)
+    std::fill_n(roles.begin(), unnamed, Role::kAllocator);
   // A Java line says more than an offset in a stripped library.
   const auto is_own_java = [&](size_t at) {
     return stack[at]->kind == FrameKind::kJava && roles[at] == Role::kApplication;
@@ -238,13 +245,6 @@ Attribution Roles::Attribute(const Series& series) const {
     result.path = {static_cast<uint32_t>(stack.size() - 1)};
   }
   return result;
-}
-
-bool SoundsLikeAllocator(const Frame& frame) {
-  std::string name = frame.function.substr(frame.function.find_last_of(".:") + 1);
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.find("alloc") != std::string::npos || name.find("mmap") != std::string::npos ||
-         name.ends_with("dup");
 }
 
 }  // namespace seep

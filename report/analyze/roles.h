@@ -51,7 +51,4 @@ class Roles {
   std::vector<std::string_view> purposes_;
 };
 
-// Names such as "pool_alloc" are no proof, but tip the balance between merging and splitting.
-bool SoundsLikeAllocator(const Frame& frame);
-
 }  // namespace seep

@@ -8,10 +8,9 @@
 #include <array>
 #include <unordered_map>
 
-#include "report/analyze/findings.h"
-#include "report/analyze/remedies.h"
 #include "report/analyze/sites.h"
-#include "report/analyze/views.h"
+#include "report/verdict/findings.h"
+#include "report/verdict/site_verdict.h"
 
 namespace seep {
 namespace {
@@ -99,15 +98,14 @@ class Sifter {
     verdict_.filtered_leaks = leaks - verdict_.suspects.size();
     for (auto* findings : {&verdict_.suspects, &verdict_.undecided}) {
       std::erase_if(*findings, [this](Finding& finding) { return !Suppress(finding); });
-      for (Finding& finding : *findings) {
-        if (subject_.profile.OmitsStart() && !finding.series.empty()) Describe(finding);
-      }
     }
     RankSuspects(verdict_);
     WarnOfIdleSuppressions();
     verdict_.filter = DescribeFilters(filters_);
     using enum Verdict::Conclusion;
     if (verdict_.conclusion == kLeak || verdict_.conclusion == kUndecided) Conclude(verdict_);
+    if (verdict_.conclusion == kNoLeak && !IsLongEnoughToJudge(subject_.curves.timeline()))
+      verdict_.conclusion = kTooShort;
   }
 
  private:
@@ -128,43 +126,43 @@ class Sifter {
                      named < idle.size() ? fmt::format(" and {} more", idle.size() - named) : "")});
   }
 
-  void Describe(Finding& finding) const {
-    const Site& site = finding.site;
-    Group group{finding.series};
-    if (site.frame < site.stack.size()) group.function = site.stack[site.frame]->function_id;
-    finding.site = DescribeSite(subject_, group, [&](uint32_t index) {
-      return Rises(finding.shape) ? AmountLeaked(subject_, index, finding.last_tick)
-                                  : subject_.series[index]->At(finding.last_tick).live;
-    });
+  static Group GroupOf(const Site& site, Members members) {
+    if (site.frame >= site.stack.size()) return {std::move(members)};
+    return {std::move(members), site.stack[site.frame]->function_id};
   }
 
   // Returns whether what is left is still such a finding.
   bool Narrow(Finding& finding, Members members) const {
     if (members.size() == finding.series.size()) return true;
-    const Timeline& timeline = subject_.curves.timeline();
-    const Curve curve = subject_.curves.Sum(members);
-    const double whole = finding.site.amount.bytes;
-    const double held = curve.live.back().bytes;
-    Trend trend = Classify(timeline, curve);
-    if (members.empty() || held < timeline.smallest_leak ||
-        (Rises(finding.shape) && !Rises(trend.shape) && held < 0.9 * whole)) {
+    if (members.empty()) return false;
+    Finding part = JudgeSite(subject_, verdict_.memory, GroupOf(finding.site, std::move(members)));
+    if (finding.explanation.cause != Cause::kNone) part.explanation = finding.explanation;
+    part.decision = std::max(Decide(part), finding.decision);
+    const bool stays =
+        IsSuspect(finding.decision) ? IsSuspect(part.decision) : part.decision == finding.decision;
+    if (!stays ||
+        (part.held.bytes < subject_.curves.timeline().smallest_leak && !part.evidence.is_lost))
       return false;
-    }
-    trend.shape = finding.shape;
-    Finding part = DescribeCourse(timeline, curve, trend);
-    part.site = finding.site;
-    part.series = std::move(members);
-    part.remedy = finding.remedy;
-    part.may_be_garbage = finding.may_be_garbage;
-    const Remedy* earlier = FindRemedy(finding.site);
     finding = std::move(part);
-    Describe(finding);
-    if (const Remedy* remedy = FindRemedy(finding.site);
-        remedy != earlier && Rises(finding.shape)) {
-      finding.remedy = remedy != nullptr ? remedy->advice : "";
-      finding.may_be_garbage &= remedy != nullptr && remedy->freed_by_collection;
-    }
     return true;
+  }
+
+  // Cuts a finding down to those of its series that `members` has, with the amounts that they had.
+  void CutDown(Finding& finding, const Members& members) const {
+    std::unordered_map<uint32_t, Amount> amounts;
+    for (size_t at = 0; at < finding.series.size(); ++at)
+      amounts[finding.series[at]] = finding.amounts[at];
+    if (members.size() == finding.series.size()) return;
+    finding.site = DescribeSite(subject_, GroupOf(finding.site, members),
+                                [&](uint32_t index) { return amounts[index]; });
+    finding.series = members;
+    finding.amounts.clear();
+    finding.held = {};
+    finding.count.reset();
+    for (const uint32_t index : members) {
+      finding.amounts.push_back(amounts[index]);
+      finding.held += subject_.series[index]->At(finding.last_tick).live;
+    }
   }
 
   // This and the next return whether the finding stays.
@@ -188,14 +186,15 @@ class Sifter {
         verdict_.suppressed.push_back(std::move(silenced));
         return false;
       }
-      Members others = Split(suppression, silenced.series);
-      if (silenced.series.empty()) continue;
+      Members matching = finding.series;
+      Members others = Split(suppression, matching);
+      if (matching.empty()) continue;
       const bool stays = Narrow(finding, std::move(others));
       if (stays) {
         silenced.bytes_per_second =
             std::max(0.0, silenced.bytes_per_second - finding.bytes_per_second);
       }
-      Describe(silenced);
+      CutDown(silenced, matching);
       verdict_.suppressed.push_back(std::move(silenced));
       if (!stays) return false;
     }

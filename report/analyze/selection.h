@@ -26,7 +26,7 @@ std::string DescribeFilters(const Filters& filters);
 // Returns warnings of patterns that match no frame.
 std::vector<Warning> FilterStacks(const Filters& filters, Subject& subject);
 
-// After FilterStacks. In an excerpt, this also cuts each leak down to what it gained there.
+// After FilterStacks.
 void SiftFindings(const Subject& subject, const Filters& filters,
                   const std::vector<Suppression>& suppressions, Verdict& verdict);
 

@@ -141,18 +141,6 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   return site;
 }
 
-Group UnderCommonCaller(const Subject& subject, const Members& members,
-                        const std::function<double(uint32_t series)>& weight_of) {
-  std::vector<Weighed> stacks;
-  for (const uint32_t index : members)
-    stacks.push_back({&subject.attributions[index], weight_of(index)});
-  Group group{{}, DominantFunction(stacks)};
-  std::ranges::copy_if(members, std::back_inserter(group.members), [&](uint32_t index) {
-    return PositionIn(subject.attributions[index], group.function).has_value();
-  });
-  return group;
-}
-
 std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,
                                    const std::set<uint32_t>& wrappers) {
   std::map<std::pair<std::string_view, std::optional<uint32_t>>, Members> by_key;

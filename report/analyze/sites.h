@@ -2,24 +2,25 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <vector>
 
-#include "report/analyze/site_search.h"
 #include "report/analyze/subject.h"
 #include "report/model/verdict.h"
 
 namespace seep {
 
+struct Group {
+  Members members;
+  // The id of the function that names it. Unset if they share none.
+  std::optional<uint32_t> function;
+};
+
 using AmountOf = std::function<Amount(uint32_t series)>;
 
 // A group without a function is named by its purpose in the JVM, or else by a common caller.
 Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of);
-
-// Those that pass through the innermost function that most of the weight does; none if there is
-// none.
-Group UnderCommonCaller(const Subject& subject, const Members& members,
-                        const std::function<double(uint32_t series)>& weight_of);
 
 // One group for each innermost function that is not a wrapper, and one for each purpose of the JVM.
 std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,

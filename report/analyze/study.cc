@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "report/analyze/history.h"
-#include "report/analyze/judge.h"
+#include "report/verdict/judge.h"
 
 namespace seep {
 

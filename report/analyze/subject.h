@@ -29,6 +29,9 @@ class Subject {
   // One for each census.
   std::vector<Usage> SumUsage(const Members& members) const;
 
+  // Whether it is a mapping that fills up with no further call.
+  bool IsJudgedByPages(uint32_t index) const { return series[index] != &profile.series[index]; }
+
   // The last census that describes this tick. Empty if there is none.
   std::optional<size_t> CensusAt(size_t tick) const;
 

@@ -37,8 +37,8 @@ class ViewBuilder {
       AddLeaks();
     } else {
       AddAll(sites, [&](uint32_t index) {
-        if (view_.kind == ViewKind::kLeaks) return AmountLeaked(subject_, index, tick);
         const Series::Point point = subject_.series[index]->At(tick);
+        if (view_.kind == ViewKind::kLeaks) return point.GrowthSince(subject_.series[index]->At(0));
         return view_.kind == ViewKind::kAllocated ? point.allocated : point.live;
       });
     }
@@ -58,7 +58,8 @@ class ViewBuilder {
     switch (view_.kind) {
       case ViewKind::kLeaks:
         if (ShowsAllGrowth()) return "Gained " + range;
-        return profile_.OmitsStart() ? "Gained by the leaks " + range : "Held by the leaks " + end;
+        return profile_.OmitsStart() ? "Gained by the suspects " + range
+                                     : "Gained by the suspects, " + end;
       case ViewKind::kLive:
         return profile_.snapshot_reason ? "Live" : "Live " + end;
       case ViewKind::kPeak:
@@ -85,9 +86,8 @@ class ViewBuilder {
     for (const Finding& suspect : verdict_.suspects) {
       if (std::ranges::count(kinds_, suspect.site.kind) == 0) continue;
       view_.sites.push_back(suspect.site);
-      for (const uint32_t index : suspect.series) {
-        const Amount amount = AmountLeaked(subject_, index, suspect.last_tick);
-        if (IsWorthAnEntry(amount)) Add(index, amount);
+      for (size_t at = 0; at < suspect.series.size(); ++at) {
+        if (IsWorthAnEntry(suspect.amounts[at])) Add(suspect.series[at], suspect.amounts[at]);
       }
     }
   }
@@ -127,12 +127,6 @@ size_t PeakTick(const Subject& subject, const Members& members) {
   }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   return std::ranges::max_element(changes) - changes.begin();
-}
-
-Amount AmountLeaked(const Subject& subject, uint32_t series, size_t tick) {
-  const Series& points = *subject.series[series];
-  return subject.profile.OmitsStart() ? points.At(tick).GrowthSince(points.At(0))
-                                      : points.At(tick).live;
 }
 
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted) {

@@ -7,9 +7,6 @@ namespace seep {
 
 size_t PeakTick(const Subject& subject, const Members& members);
 
-// What a series holds at the tick; in an excerpt, what it has gained there.
-Amount AmountLeaked(const Subject& subject, uint32_t series, size_t tick);
-
 // `wanted`, unless that is empty. Files and threads are then left out unless one is a suspect: they
 // are mostly not resident, and would dwarf the rest.
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted);

@@ -59,6 +59,8 @@ Launch::Launch(const RunOptions& options)
                                            : CheckPreloadable(FindAllocator(options.allocator))),
       folder_(fs::current_path()) {
   if (options.scans) variables_[format::kReferencesVariable] = "1";
+  if ((options.scans || options.failing_bytes) && std::getenv(format::kCollectVariable) == nullptr)
+    variables_[format::kCollectVariable] = "1";
   std::random_device random;
   run_id_ = std::uniform_int_distribution<uint64_t>()(random);
   const fs::path path = RecordingOf(FileName(options.command[0]), getpid());

@@ -12,7 +12,10 @@ void LeakGate::Check(const Study& study) {
   const Verdict& verdict = study.verdict();
   double leaked = 0;
   for (const Finding& suspect : verdict.suspects) leaked += suspect.site.amount.bytes;
-  if (verdict.conclusion == kLeak) most_leaked_ = std::max(most_leaked_.value_or(0), leaked);
+  if (!verdict.suspects.empty() && leaked >= most_leaked_.value_or(0)) {
+    most_leaked_ = leaked;
+    is_all_proven_ = verdict.Count(Decision::kGrowing) == 0;
+  }
   is_blind_ |= verdict.conclusion == kBlind || study.profile().snapshot_reason ||
                (study.profile().import && verdict.conclusion == kTooShort);
   has_stacks_ |= !study.HidesAll();
@@ -22,7 +25,8 @@ void LeakGate::Check(const Study& study) {
 int LeakGate::Conclude() const {
   if (!failing_bytes_) return 0;
   if (most_leaked_ && *most_leaked_ >= *failing_bytes_) {
-    Say(fmt::format("--fail-on-leak fails: {} leaked in one process.", FormatBytes(*most_leaked_)));
+    Say(fmt::format("--fail-on-leak fails: {} {} in one process.", FormatBytes(*most_leaked_),
+                    is_all_proven_ ? "leaked" : "leaked or kept growing"));
     return exit_status::kLeak;
   }
   if (is_blind_) {
@@ -34,8 +38,9 @@ int LeakGate::Conclude() const {
     return exit_status::kNoVerdict;
   }
   if (most_leaked_) {
-    Say(fmt::format("--fail-on-leak passes: no process leaked more than {}, which is less than {}.",
-                    FormatBytes(*most_leaked_), FormatBytes(*failing_bytes_)));
+    Say(fmt::format(
+        "--fail-on-leak passes: no process's suspects have more than {}, which is less than {}.",
+        FormatBytes(*most_leaked_), FormatBytes(*failing_bytes_)));
   } else if (is_open_) {
     Say("warning: --fail-on-leak passes, but a leak is not ruled out.");
   }

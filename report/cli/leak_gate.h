@@ -23,6 +23,7 @@ class LeakGate {
  private:
   std::optional<double> failing_bytes_;
   std::optional<double> most_leaked_;
+  bool is_all_proven_ = false;  // of that, none is mere growth
   bool is_blind_ = false;
   bool is_open_ = false;
   bool has_stacks_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "report/model/short_name.h"
 
@@ -29,6 +30,13 @@ Frame MakeFrame(const Profile& profile, const Location& location, const SourcePo
 }
 
 }  // namespace
+
+bool SoundsLikeAllocator(const Frame& frame) {
+  std::string name = frame.function.substr(frame.function.find_last_of(".:") + 1);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.find("alloc") != std::string::npos || name.find("mmap") != std::string::npos ||
+         name.ends_with("dup");
+}
 
 bool ReachesJava(const Stack& stack) {
   return std::ranges::count(stack, FrameKind::kJava, &Frame::kind) > 0 ||

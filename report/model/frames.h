@@ -32,6 +32,9 @@ struct Frame {
 
 using Stack = std::vector<const Frame*>;  // leaf first
 
+// A name such as "pool_alloc" is no proof, but says that its caller matters more.
+bool SoundsLikeAllocator(const Frame& frame);
+
 // Even if its Java frames are missing.
 bool ReachesJava(const Stack& stack);
 

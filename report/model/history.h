@@ -40,7 +40,7 @@ struct History {
     std::string key;  // as a finding's site has it
     Kind kind = Kind::kMalloc;
     const Frame* frame = nullptr;  // the one that names it
-    Shape shape = Shape::kLevel;   // known only for findings
+    Decision decision = Decision::kHarmless;
   };
 
   std::vector<Moment> moments;

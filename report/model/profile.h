@@ -96,6 +96,10 @@ enum class Resource {
 
 using format::Referrer;
 
+constexpr bool IsLost(Referrer referrer) {
+  return referrer == Referrer::kNothing || referrer == Referrer::kLostBlock;
+}
+
 // The memory of one stack, thread name and resource.
 struct Series {
   // Holds from its tick until the next point.

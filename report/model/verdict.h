@@ -1,6 +1,7 @@
 // What the analysis concludes, as every writer consumes it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -38,43 +39,74 @@ constexpr bool IsMadeOfBlocks(Kind kind) {
   return kind == Kind::kMalloc || kind == Kind::kJavaObject;
 }
 
-enum class Shape {
-  // A leak.
-  kGrowing,
-  // Too early to tell.
-  kGrewLately,
+// What a curve does.
+enum class Form {
+  kRising,
+  // These have grown too recently to be cleared, but show no trend.
   kSlowing,
+  kGrewLately,
+  kPaused,
   kUneven,
-  kMayBeWarmUp,
-  kMayBeRetained,
-  kMayBeReplacing,
-  kMayBeGarbage,
-  // Not a leak.
+  // These do not grow.
   kStartUp,
   kLevel,  // since some time before the profile begins
   kLevelled,
   kStepped,
   kCyclic,
   kShrinking,
-  kWarmUp,
+};
+constexpr bool Grows(Form form) { return form <= Form::kUneven; }
+
+// Why memory may grow, or be large, without a leak.
+enum class Cause {
+  kNone,
+  kLoad,
   kReplacing,
   kGarbage,
+  kWarmUp,
   kAddressSpace,
-  kBounded,
+  kCeiling,
   kJavaHeap,
   kRetained,
 };
 
-constexpr bool IsUndecided(Shape shape) {
-  return shape == Shape::kGrewLately || shape == Shape::kSlowing || shape == Shape::kUneven ||
-         shape == Shape::kMayBeWarmUp || shape == Shape::kMayBeRetained ||
-         shape == Shape::kMayBeReplacing || shape == Shape::kMayBeGarbage;
-}
+struct Explanation {
+  Cause cause = Cause::kNone;
+  bool is_certain = false;
+  std::string sentence;
+};
 
-constexpr bool GrowsInnocently(Shape shape) {
-  return shape == Shape::kWarmUp || shape == Shape::kReplacing || shape == Shape::kGarbage ||
-         shape == Shape::kAddressSpace;
-}
+struct Collections {
+  double all = 0;
+  double full = 0;
+};
+
+// What speaks for a leak.
+struct Evidence {
+  struct Lifetimes {
+    double horizon = 0;      // in seconds
+    double freed_share = 0;  // within it
+  };
+
+  bool has_growth = false;
+  bool is_lost = false;
+  bool is_unclosed = false;
+  std::optional<Lifetimes> outlived;  // those of the blocks that the leaked ones outlive
+
+  double freed_bytes = 0;
+  std::optional<Collections> collections;  // that it has survived, if one could free it
+
+  bool ShowsLeak() const { return is_lost || is_unclosed || outlived; }
+};
+
+// Worst first.
+enum class Decision {
+  kLeak,
+  kGrowing,  // a leak, or a cache that is not full yet
+  kUndecided,
+  kHarmless,
+};
+constexpr bool IsSuspect(Decision decision) { return decision <= Decision::kGrowing; }
 
 struct Share {
   std::string name;
@@ -116,13 +148,27 @@ struct MappedFile {
 };
 
 struct Finding {
-  Site site;                     // its amount is what it held at the end of the run
+  // In the things that a person would count, where those are not its blocks.
+  struct Count {
+    double number = 0;
+    std::string unit;
+  };
+
+  Site site;  // its amount is what has leaked or been gained; if it is harmless, all that it holds
+  Amount held;                   // at the end of the run
   std::vector<uint32_t> series;  // empty if it is about a part of the ledger
-  size_t last_tick = 0;          // the end of the run, as opposed to shutting down
-  Shape shape = Shape::kGrowing;
+  std::vector<Amount> amounts;   // the share of each of those in the site's amount
+  std::optional<Count> count;
+  size_t last_tick = 0;  // the end of the run, as opposed to shutting down
+
+  Form form = Form::kLevel;
+  Evidence evidence;
+  Explanation explanation;
+  Decision decision = Decision::kHarmless;
+  double resolution = 0;  // less growth than this would not have shown
+
   bool in_steps = false;
-  bool may_be_garbage = false;  // no collection has yet shown whether it is
-  double since_seconds = 0;     // when growth began, if that was not at the start
+  double since_seconds = 0;  // when growth began, if that was not at the start
   double bytes_per_second = 0;
   std::vector<double> curve;  // bytes at even times over the run
   std::string remedy;
@@ -145,11 +191,13 @@ inline constexpr size_t kCurvePoints = 64;
 
 struct Verdict {
   enum class Conclusion { kLeak, kNoLeak, kUndecided, kTooShort, kBlind };
+  static constexpr size_t kMostSteady = 8;
 
   Conclusion conclusion = Conclusion::kNoLeak;
   bool is_in_doubt = false;  // whatever the findings, it does not clear the process
   Clock clock;
   EventSet events = format::kDefaultEvents;  // what it rests on
+  bool knows_frees = true;                   // other tools' dumps say only what is live
   double seconds = 0;
   double smallest_leak = 0;       // in bytes
   std::vector<Finding> suspects;  // worst first
@@ -163,6 +211,9 @@ struct Verdict {
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
   std::vector<Warning> warnings;
 
+  size_t Count(Decision decision) const {
+    return std::ranges::count(suspects, decision, &Finding::decision);
+  }
   auto Shown() { return std::array{&suspects, &undecided, &steady}; }
   auto Shown() const { return std::array{&suspects, &undecided, &steady}; }
 };

@@ -5,6 +5,9 @@ import { button, byId, curveChart, element } from "./dom.js";
 /** @typedef {import("./data.js").Finding} ShownFinding */
 /** @typedef {(finding: ShownFinding) => void} OnFinding */
 
+/** @type {Record<string, string>} */
+const BADGES = { growing: "Keeps growing", undecided: "Undecided" };
+
 /**
  * @param {ShownFinding} finding
  * @param {OnFinding} onSelect
@@ -23,7 +26,7 @@ function siteName(finding, onSelect) {
  */
 function findingCard(finding, rank, onSelect) {
   const { level, size, error, trend, tags, details, remedy, notes, curve } = finding;
-  const badge = level === "leak" ? `Leak ${rank + 1}` : level === "undecided" ? "Undecided" : "Not a leak";
+  const badge = level === "leak" ? `Leak ${rank + 1}` : BADGES[level] ?? "Not a leak";
   const story = element("div", "story", element("h2", "", element("span", "badge", badge), siteName(finding, onSelect)));
   if (remedy) story.append(element("p", "remedy", remedy));
   story.append(...notes.map((note) => element("p", "muted", note)));

@@ -16,7 +16,7 @@ export function siteLayers() {
   const peaks = sites.map(({ members }) => members.reduce((sum, track) => sum + tracks.peak[track], 0));
   const ranked = [...sites.keys()].sort((a, b) => peaks[b] - peaks[a]);
   const withLevel = (/** @type {string} */ level) => ranked.filter((site) => sites[site].level === level);
-  const rising = [...withLevel("leak"), ...withLevel("undecided")];
+  const rising = [...withLevel("leak"), ...withLevel("growing"), ...withLevel("undecided")];
   const least = SMALLEST_LAYER * peaks[ranked[0]];
   const named = rising.slice(0, MOST_RISING);
   const calm = withLevel("").filter((site) => peaks[site] > least).slice(0, MOST_LAYERS - named.length);

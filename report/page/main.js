@@ -69,7 +69,7 @@ function change(changes, isPassing = false) {
 
 /** @param {import("./data.js").Finding} finding */
 function showFinding({ level, function: callee }) {
-  const view = isDiff ? "change" : level === "leak" && views.includes("leaks") ? "leaks" : "live";
+  const view = isDiff ? "change" : (level === "leak" || level === "growing") && views.includes("leaks") ? "leaks" : "live";
   change({ view, at: report.timeline.end, search: `"${callee}"`, zoom: "", selected: "" });
   byId("graph").scrollIntoView({ block: "nearest" });
 }

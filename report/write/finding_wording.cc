@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "report/write/reference_wording.h"
 #include "report/write/wording.h"
@@ -54,6 +55,27 @@ std::string ThroughText(const Site& site) {
   return fmt::format("{}", fmt::join(names, " > "));
 }
 
+// Frames that have no name, or that only allocate, do not use up the callers that are shown.
+void AddCallers(const Site& site, std::vector<Detail>& details) {
+  const auto add = [&](std::string text) {
+    details.push_back({details.empty() ? "called by" : "", std::move(text)});
+  };
+  size_t end = site.stack.size();
+  while (end > 0 && !IsWorthShowing(*site.stack[end - 1])) --end;
+  size_t telling = 0;
+  size_t left_out = 0;
+  for (size_t at = site.frame + 1; at <= end; ++at) {
+    const bool is_shown = at < end && IsWorthShowing(*site.stack[at]) && telling < kMostCallers &&
+                          details.size() < 3 * kMostCallers;
+    if (left_out > 0 && (is_shown || at == end))
+      add(fmt::format("({} left out)",
+                      FormatCount(static_cast<double>(std::exchange(left_out, 0)), "frame")));
+    if (is_shown) add(site.stack[at]->Describe());
+    if (is_shown && site.stack[at]->is_named && !SoundsLikeAllocator(*site.stack[at])) ++telling;
+    if (!is_shown) ++left_out;
+  }
+}
+
 void AddShares(std::string_view label, const std::vector<Share>& shares, size_t most,
                std::vector<Detail>& details) {
   for (size_t at = 0; at < std::min(shares.size(), most); ++at) {
@@ -81,7 +103,13 @@ std::string CountText(const Site& site) {
   return site.amount.blocks < 0.5 ? "" : FormatCount(site.amount.blocks, CountedNoun(site.kind));
 }
 
+std::string CountText(const Finding& finding) {
+  return finding.count ? FormatCount(finding.count->number, finding.count->unit)
+                       : CountText(finding.site);
+}
+
 std::string GrowthText(const Finding& finding, const Verdict& verdict) {
+  if (finding.bytes_per_second == 0 && finding.areas_per_second == 0) return "";
   std::string text =
       verdict.clock.Rate(finding.bytes_per_second, verdict.seconds - finding.since_seconds);
   if (finding.bytes_per_second == 0 && finding.areas_per_second > 0) {
@@ -95,7 +123,7 @@ std::string GrowthText(const Finding& finding, const Verdict& verdict) {
 }
 
 std::string RemedyText(const Finding& finding) {
-  if (!finding.remedy.empty() || finding.shape != Shape::kGrowing || finding.series.empty())
+  if (!finding.remedy.empty() || !IsSuspect(finding.decision) || finding.series.empty())
     return finding.remedy;
   switch (finding.site.kind) {
     case Kind::kMalloc:
@@ -119,10 +147,7 @@ std::string SpreadText(const Finding& finding, const Report& report) {
 std::vector<Detail> FindingDetails(const Finding& finding) {
   const Site& site = finding.site;
   std::vector<Detail> details;
-  for (size_t at = site.frame + 1; at < site.stack.size() && details.size() < kMostCallers; ++at) {
-    if (!IsWorthShowing(*site.stack[at])) continue;
-    details.push_back({details.empty() ? "called by" : "", site.stack[at]->Describe()});
-  }
+  AddCallers(site, details);
   const bool makes_objects = !site.classes.empty() && site.frame == 1;
   if (std::string through = ThroughText(site); !through.empty() && !makes_objects) {
     details.push_back({"through", std::move(through)});
@@ -131,6 +156,8 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
     details.push_back({site.classes.size() == 1 ? "class" : "classes",
                        SharesText(site.classes, site.amount.bytes)});
   }
+  if (finding.held.bytes > 1.1 * site.amount.bytes)
+    details.push_back({"holds", FormatBytes(finding.held.bytes) + " in all"});
   std::ranges::move(ReferenceDetails(site), std::back_inserter(details));
   if (site.lines.size() > 1) AddShares("by line", site.lines, kMostLines, details);
   if (site.stack_count > std::max<size_t>(1, site.lines.size())) {

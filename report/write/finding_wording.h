@@ -9,11 +9,12 @@
 
 namespace seep {
 
-// "3,180 blocks", "200 threads"; empty for a part of the ledger, or if it is not known.
 // "worker-1 60%, worker-2 40%"
 std::string SharesText(const std::vector<Share>& shares, double whole, size_t most = 3);
 
+// "3,180 blocks", "70 streams"; empty for a part of the ledger, or if it is not known.
 std::string CountText(const Site& site);
+std::string CountText(const Finding& finding);
 
 // "+1.1 GiB/h in steps from 12 min on"
 std::string GrowthText(const Finding& finding, const Verdict& verdict);

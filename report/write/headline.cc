@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "report/write/ledger_wording.h"
+
 namespace seep {
 namespace {
 
@@ -105,22 +107,38 @@ std::string NoLeakText(const Verdict& verdict) {
                      FormatBytes(verdict.smallest_leak));
 }
 
+std::string SuspectsText(const Verdict& verdict) {
+  const size_t leaks = verdict.Count(Decision::kLeak);
+  const size_t growing = verdict.Count(Decision::kGrowing);
+  const std::string sites = FormatCount(static_cast<double>(growing), "site");
+  const char* verb = growing == 1 ? "keeps" : "keep";
+  if (leaks == 0)
+    return fmt::format("{} {} growing: a leak, or a cache that is not full yet", sites, verb);
+  return FormatCount(static_cast<double>(leaks), "leak") +
+         (growing == 0 ? "" : fmt::format(", and {} that {} growing", sites, verb));
+}
+
 std::string UndecidedText(const Verdict& verdict) {
+  if (!verdict.suspects.empty()) return SuspectsText(verdict);
   if (verdict.undecided.empty()) {
     return "No site keeps growing, but that does not clear the process: see the warnings.";
   }
-  const auto may_be_turnover = [](const Finding& finding) {
-    return finding.shape == Shape::kMayBeReplacing;
+  const auto count = [&](Cause cause) {
+    return std::ranges::count_if(verdict.undecided, [cause](const Finding& finding) {
+      return finding.explanation.cause == cause;
+    });
   };
-  if (std::ranges::count(verdict.undecided, Shape::kMayBeGarbage, &Finding::shape) ==
-      std::ssize(verdict.undecided)) {
-    return "Too early to tell: too few of the Java objects that grow have outlived a garbage "
-           "collection.";
-  }
-  return std::ranges::all_of(verdict.undecided, may_be_turnover)
+  const auto all = std::ssize(verdict.undecided);
+  if (count(Cause::kJavaHeap) > 0)
+    return "No native site keeps growing, but the Java heap is full.";
+  if (count(Cause::kGarbage) == all)
+    return "Too early to tell: what grows may only await a garbage collection.";
+  if (count(Cause::kRetained) == all)
+    return "No site keeps growing, but the allocator's memory does.";
+  return count(Cause::kReplacing) == all
              ? "No leak so far: memory as a whole does not grow to match these sites. Record until "
                "they level off, to be sure."
-             : "Too early to tell: some memory is still growing. Record for longer.";
+             : "Too early to tell: some memory has grown lately. Record for longer.";
 }
 
 }  // namespace
@@ -172,10 +190,7 @@ std::string ConclusionText(const Report& report) {
   const Verdict& verdict = report.verdict;
   switch (verdict.conclusion) {
     case Verdict::Conclusion::kLeak:
-      return FormatCount(static_cast<double>(verdict.suspects.size()), "leak") +
-             (std::ranges::all_of(verdict.suspects, &Finding::may_be_garbage)
-                  ? ", unless the memory only awaits a garbage collection"
-                  : "");
+      return SuspectsText(verdict);
     case Verdict::Conclusion::kNoLeak:
       return NoLeakText(verdict);
     case Verdict::Conclusion::kUndecided:
@@ -201,21 +216,33 @@ std::string ConclusionText(const Report& report) {
   return {};
 }
 
+std::string ClearedText(const Verdict& verdict) {
+  const Balance last = verdict.memory.last();
+  if (verdict.conclusion != Verdict::Conclusion::kNoLeak || !verdict.memory.is_measured ||
+      last.resident <= 0)
+    return "";
+  const size_t largest = std::ranges::max_element(last.parts) - last.parts.begin();
+  return fmt::format(
+      "The largest part of resident memory is \"{}\", with {}. If memory still grows, record for "
+      "longer and under the load that makes it grow; seep diff then shows what changed.",
+      PartLabel(verdict.memory, largest), FormatBytes(static_cast<double>(last.parts[largest])));
+}
+
 std::string FilteredText(const Verdict& verdict) {
   if (verdict.filtered_leaks == 0) return "";
   return fmt::format("--focus or --ignore hides {}.",
-                     FormatCount(static_cast<double>(verdict.filtered_leaks), "leak"));
+                     FormatCount(static_cast<double>(verdict.filtered_leaks), "suspect"));
 }
 
 std::string ReplicaText(const Replica& replica) {
   const Verdict& verdict = replica.verdict;
   switch (verdict.conclusion) {
     case Verdict::Conclusion::kLeak:
-      return FormatCount(static_cast<double>(verdict.suspects.size()), "leak");
+      return FormatCount(static_cast<double>(verdict.Count(Decision::kLeak)), "leak");
     case Verdict::Conclusion::kNoLeak:
       return "no leak";
     case Verdict::Conclusion::kUndecided:
-      return "undecided";
+      return verdict.suspects.empty() ? "undecided" : "growing";
     case Verdict::Conclusion::kTooShort:
       return replica.profile->snapshot_reason ? "one moment" : "too short";
     case Verdict::Conclusion::kBlind:

@@ -20,6 +20,9 @@ std::string Headline(const Report& report);
 // "1 leak", "No leak found in 42 min: ..."
 std::string ConclusionText(const Report& report);
 
+// Where the memory of a healthy process is, and what to do next. Empty for any other.
+std::string ClearedText(const Verdict& verdict);
+
 // Empty unless filters have taken leaks away.
 std::string FilteredText(const Verdict& verdict);
 

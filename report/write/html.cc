@@ -9,6 +9,7 @@
 
 #include "report/page/assets.h"
 #include "report/write/difference_wording.h"
+#include "report/write/evidence_wording.h"
 #include "report/write/finding_wording.h"
 #include "report/write/headline.h"
 #include "report/write/page_tracks.h"
@@ -31,23 +32,23 @@ Json CurveJson(const std::vector<double>& curve) {
 
 Json FindingJson(const Finding& finding, const Report& report) {
   const Site& site = finding.site;
-  const bool is_leak = finding.shape == Shape::kGrowing;
-  const bool rises = finding.suppression.empty() && (is_leak || IsUndecided(finding.shape));
+  const bool is_leak = finding.decision == Decision::kLeak;
+  const bool rises = finding.suppression.empty() && finding.decision != Decision::kHarmless;
   const Frame* frame = site.frame < site.stack.size() ? site.stack[site.frame] : nullptr;
   Json details = Json::array();
   for (const auto& [label, text] :
        rises || site.stack.empty() ? FindingDetails(finding) : std::vector<Detail>()) {
     details.push_back({label, Printable(text)});
   }
-  std::vector<std::string> tags{rises ? CountText(site) : "",
-                                is_leak || !rises ? "" : std::string(ShapeText(finding.shape)),
+  std::vector<std::string> tags{rises ? CountText(finding) : "",
+                                is_leak || !rises ? "" : std::string(ShapeText(finding)),
                                 SpreadText(finding, report)};
   std::erase(tags, "");
-  const std::string course = finding.suppression.empty() ? std::string(ShapeText(finding.shape))
+  const std::string course = finding.suppression.empty() ? std::string(ShapeText(finding))
                                                          : "suppressed by " + finding.suppression;
-  return {{"level", !rises    ? "steady"
-                    : is_leak ? "leak"
-                              : "undecided"},
+  std::vector<std::string> notes = ReasonSentences(finding, report.verdict);
+  notes.insert(notes.end(), finding.notes.begin(), finding.notes.end());
+  return {{"level", LevelKey(rises ? finding.decision : Decision::kHarmless)},
           {"site", Printable(site.name)},
           {"function", frame != nullptr ? Printable(frame->function) : ""},
           {"size", FormatBytes(site.amount.bytes)},
@@ -56,7 +57,7 @@ Json FindingJson(const Finding& finding, const Report& report) {
           {"tags", tags},
           {"details", details},
           {"remedy", rises ? RemedyText(finding) : finding.remedy},
-          {"notes", finding.notes},
+          {"notes", notes},
           {"curve", CurveJson(finding.curve)}};
 }
 
@@ -166,21 +167,23 @@ void WritePage(const Json& data, std::ostream& out) {
 
 void WriteHtml(const Report& report, std::ostream& out) {
   const Verdict& verdict = report.verdict;
-  Json page = {{"headline", Printable(Headline(report))},
-               {"notices", {LimitText(report.profile, verdict.memory), FilteredText(verdict)}},
-               {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
-               {"event", format::NameOf(report.view().event)},
-               {"conclusion", report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
-                                                                          : ConclusionText(report)},
-               {"findings", Json::array()},
-               {"replicas", Json::array()},
-               {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
-               {"ledgerNotes", LedgerNotes(verdict.memory)},
-               {"warnings", TextsOf(verdict.warnings)},
-               {"chosen", ViewKey(report.chosen)},
-               {"titles", Json::object()},
-               {"timeline", TimelineJson(report)},
-               {"tables", PackTracks(report.history)}};
+  Json page = {
+      {"headline", Printable(Headline(report))},
+      {"notices",
+       {LimitText(report.profile, verdict.memory), FilteredText(verdict), ClearedText(verdict)}},
+      {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
+      {"event", format::NameOf(report.view().event)},
+      {"conclusion", report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
+                                                                 : ConclusionText(report)},
+      {"findings", Json::array()},
+      {"replicas", Json::array()},
+      {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
+      {"ledgerNotes", LedgerNotes(verdict.memory)},
+      {"warnings", TextsOf(verdict.warnings)},
+      {"chosen", ViewKey(report.chosen)},
+      {"titles", Json::object()},
+      {"timeline", TimelineJson(report)},
+      {"tables", PackTracks(report.history)}};
   for (const auto* list :
        {&verdict.suspects, &verdict.undecided, &verdict.suppressed, &verdict.steady}) {
     for (const Finding& finding : *list) page["findings"].push_back(FindingJson(finding, report));

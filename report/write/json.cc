@@ -1,10 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/model/flat_map.h"
 #include "report/write/difference_wording.h"
+#include "report/write/evidence_wording.h"
 #include "report/write/reference_wording.h"
 #include "report/write/time_summary.h"
 #include "report/write/wording.h"
@@ -122,16 +124,27 @@ OrderedJson RangesJson(const Finding& finding) {
   return json;
 }
 
-OrderedJson FindingsJson(const std::vector<Finding>& findings, const Clock& clock) {
+OrderedJson FindingsJson(const std::vector<Finding>& findings, const Verdict& verdict) {
+  const Clock& clock = verdict.clock;
   OrderedJson list = OrderedJson::array();
   for (const Finding& finding : findings) {
     const double rate = std::round(finding.bytes_per_second * 1000) / 1000;
+    const std::vector<std::string> reasons = ReasonSentences(finding, verdict);
+    std::vector<std::string> notes = reasons;
+    notes.insert(notes.end(), finding.notes.begin(), finding.notes.end());
     OrderedJson details = {
         {"bytes_per_second", clock.counts_dumps ? 0 : rate},
-        {"shape", ShapeKey(finding.shape)},
+        {"shape", ShapeKey(finding)},
+        {"held_bytes", std::llround(finding.held.bytes)},
+        {"evidence", EvidenceKeys(finding.evidence)},
+        {"reason", fmt::format("{}", fmt::join(reasons, " "))},
+        {"held_by", HolderPath(finding.site)},
         {"since_seconds", clock.counts_dumps ? 0 : clock.origin + finding.since_seconds},
         {"remedy", finding.remedy},
-        {"notes", finding.notes}};
+        {"notes", notes}};
+    if (finding.count)
+      details.update(
+          {{"count", std::llround(finding.count->number)}, {"unit", finding.count->unit}});
     if (clock.counts_dumps) details["bytes_per_dump"] = rate;
     if (!finding.suppression.empty()) details["suppression"] = finding.suppression;
     if (!finding.replicas.empty()) details["replicas"] = SharesJson(finding.replicas);
@@ -305,10 +318,11 @@ void WriteJson(const Report& report, std::ostream& out) {
   OrderedJson json = {{"schema", kSchema},
                       {"verdict", ConclusionKey(verdict.conclusion)},
                       {"process", ProcessJson(profile, verdict.seconds)},
-                      {"suspects", FindingsJson(verdict.suspects, clock)},
-                      {"undecided", FindingsJson(verdict.undecided, clock)},
-                      {"steady", FindingsJson(verdict.steady, clock)},
-                      {"suppressed", FindingsJson(verdict.suppressed, clock)},
+                      {"suspects", FindingsJson(verdict.suspects, verdict)},
+                      {"undecided", FindingsJson(verdict.undecided, verdict)},
+                      {"steady", FindingsJson(verdict.steady, verdict)},
+                      {"suppressed", FindingsJson(verdict.suppressed, verdict)},
+                      {"smallest_leak_bytes", std::llround(verdict.smallest_leak)},
                       {"filtered_leaks", verdict.filtered_leaks},
                       {"memory", MemoryJson(verdict.memory, clock)},
                       {"stacks", {{"complete_share", verdict.complete_share}}},

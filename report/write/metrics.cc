@@ -28,11 +28,17 @@ constexpr Gauge kLimit{"seep_memory_limit_bytes", "The cgroup's memory limit."};
 constexpr Gauge kSite{"seep_site_bytes",
                       "Live memory of the largest sites, and of all others as one."};
 constexpr Gauge kLeaks{"seep_leaks", "The number of leaks in the verdict."};
-constexpr Gauge kLeaked{"seep_leak_bytes", "What the worst leaks hold."};
+constexpr Gauge kLeaked{"seep_leak_bytes", "What the worst leaks have leaked."};
 constexpr Gauge kRate{"seep_leak_bytes_per_second", "How fast the worst leaks grow."};
+constexpr Gauge kGrowing{"seep_growing_sites",
+                         "The number of sites that keep growing, but may be caches."};
+constexpr Gauge kGrownBytes{"seep_growing_bytes", "What the worst of those sites have gained."};
+constexpr Gauge kGrowthRate{"seep_growing_bytes_per_second",
+                            "How fast the worst of those sites grow."};
 constexpr Gauge kSkipped{"seep_recordings_skipped", "Recordings in the folder that are left out."};
-constexpr std::array kGauges = {kRunning, kSeconds, kResident, kPart, kLimit,
-                                kSite,    kLeaks,   kLeaked,   kRate, kSkipped};
+constexpr std::array kGauges = {kRunning,    kSeconds,    kResident, kPart, kLimit,
+                                kSite,       kLeaks,      kLeaked,   kRate, kGrowing,
+                                kGrownBytes, kGrowthRate, kSkipped};
 
 std::string Label(std::string_view name, std::string_view value) {
   std::string label = fmt::format("{}=\"", name);
@@ -71,11 +77,13 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
         rank++ < kMostSitesInMetrics ? labels_of(site)
                                      : Label("site", "other") + "," + Label("kind", "any"));
   }
-  set(kLeaks, static_cast<double>(verdict.suspects.size()));
+  set(kLeaks, static_cast<double>(verdict.Count(Decision::kLeak)));
+  set(kGrowing, static_cast<double>(verdict.Count(Decision::kGrowing)));
   for (size_t rank = 0; rank < std::min(verdict.suspects.size(), kMostSitesInMetrics); ++rank) {
     const Finding& leak = verdict.suspects[rank];
-    set(kLeaked, std::round(leak.site.amount.bytes), labels_of(leak.site));
-    set(kRate, leak.bytes_per_second, labels_of(leak.site));
+    const bool is_leak = leak.decision == Decision::kLeak;
+    set(is_leak ? kLeaked : kGrownBytes, std::round(leak.site.amount.bytes), labels_of(leak.site));
+    set(is_leak ? kRate : kGrowthRate, leak.bytes_per_second, labels_of(leak.site));
   }
 }
 

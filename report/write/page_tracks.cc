@@ -27,9 +27,7 @@ class Packer {
   Json Run(const History& history) {
     Json sites = Json::array();
     for (const History::Site& site : history.sites) {
-      const char* level = site.shape == Shape::kGrowing ? "leak"
-                          : IsUndecided(site.shape)     ? "undecided"
-                                                        : "";
+      const std::string_view level = LevelKey(site.decision);
       sites.push_back({Printable(site.name), KindKey(site.kind), level,
                        site.frame != nullptr ? Json(FrameId(*site.frame)) : Json(-1)});
     }

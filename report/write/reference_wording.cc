@@ -40,16 +40,12 @@ double ShareOf(const Site& site, Referrer referrer) {
   return found == site.references.end() ? 0 : found->bytes / ScannedBytes(site);
 }
 
-bool IsLost(const Reference& reference) {
-  return reference.referrer == Referrer::kNothing || reference.referrer == Referrer::kLostBlock;
-}
-
 std::string LostText(const Site& site) {
   const double indirectly = ShareOf(site, Referrer::kLostBlock);
   if (LostShare(site) == 0) {
     return ShareOf(site, Referrer::kHeap) < 0.5
                ? "0%: all of it is still referenced"
-               : "0%: all of it is still referenced, though by memory that may be lost itself";
+               : "0%: other blocks point to it, but seep cannot tell whether those are lost";
   }
   return FormatShare(LostShare(site)) +
          (indirectly == 0 ? ": nothing points to it"
@@ -70,7 +66,7 @@ std::string HoldersText(const Site& site) {
   if (site.references.size() == 1) return ReferrerText(site.references[0]);
   std::vector<std::string> parts;
   for (const double whole = ScannedBytes(site); const Reference& reference : site.references) {
-    if (IsLost(reference)) continue;
+    if (IsLost(reference.referrer)) continue;
     parts.push_back(
         fmt::format("{} ({})", ReferrerText(reference), FormatShare(reference.bytes / whole)));
   }
@@ -88,8 +84,16 @@ std::string_view ReferrerKey(Referrer referrer) {
 }
 
 double LostShare(const Site& site) {
-  if (std::ranges::all_of(site.references, IsLost)) return 1;
+  if (std::ranges::all_of(site.references, IsLost, &Reference::referrer)) return 1;
   return ShareOf(site, Referrer::kNothing) + ShareOf(site, Referrer::kLostBlock);
+}
+
+std::vector<std::string> HolderPath(const Site& site) {
+  if (site.references.empty()) return {};
+  const Reference& holder = site.references[0];
+  const bool is_root = !IsLost(holder.referrer) && holder.referrer != Referrer::kHeap;
+  if (!is_root || holder.bytes < ScannedBytes(site) / 2) return {};
+  return {holder.name.empty() ? ReferrerText(holder) : holder.name};
 }
 
 std::vector<Detail> ReferenceDetails(const Site& site) {
@@ -112,10 +116,14 @@ std::vector<std::string> ScanLines(const Profile& profile) {
   const Scan& scan = *profile.LastScan();
   std::vector<std::string> lines{
       fmt::format("References are from a scan of {} at {}, which took {}.", FormatBytes(scan.bytes),
-                  profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9)),
-      "A stale pointer makes a lost block look held, as does one in a lost block that was not "
-      "sampled.",
-      "A pointer that is disguised, unaligned, or only in a register or the kernel is not seen."};
+                  profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9))};
+  if (!scan.is_automatic) {
+    lines.emplace_back(
+        "A stale pointer makes a lost block look held, as does one in a lost block that was not "
+        "sampled.");
+  }
+  lines.emplace_back(
+      "A pointer that is disguised, or only in a register or the kernel, is not seen.");
   if (scan.swapped_bytes > 0) {
     lines.push_back(fmt::format("{} was in swap and was not scanned: what it holds looks lost.",
                                 FormatBytes(scan.swapped_bytes)));

@@ -14,6 +14,9 @@ std::string_view ReferrerKey(Referrer referrer);
 // Of the site's bytes at the scan, those that nothing points to. It must have references.
 double LostShare(const Site& site);
 
+// What holds most of it, root first. Empty if that is not known.
+std::vector<std::string> HolderPath(const Site& site);
+
 // The share that is lost, and what holds the rest. Empty without a scan, as is the next.
 std::vector<Detail> ReferenceDetails(const Site& site);
 

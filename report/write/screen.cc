@@ -29,7 +29,7 @@ struct Row {
 
   double bytes() const { return curve.back(); }
   int Urgency() const {
-    return site->shape == Shape::kGrowing ? 2 : IsUndecided(site->shape) ? 1 : 0;
+    return IsSuspect(site->decision) ? 2 : site->decision == Decision::kUndecided ? 1 : 0;
   }
 };
 
@@ -154,13 +154,12 @@ class Draughtsman {
   std::string LeakText(const History::Site& site) const {
     const Verdict& verdict = report_.verdict;
     for (const Finding& leak : verdict.suspects) {
-      if (site.shape == Shape::kGrowing && leak.site.name == site.name &&
-          leak.site.kind == site.kind) {
-        return "  leaks " +
+      if (IsSuspect(site.decision) && leak.site.name == site.name && leak.site.kind == site.kind) {
+        return (leak.decision == Decision::kLeak ? "  leaks " : "  grows ") +
                verdict.clock.Rate(leak.bytes_per_second, verdict.seconds - leak.since_seconds);
       }
     }
-    return IsUndecided(site.shape) ? "  undecided" : "";
+    return site.decision == Decision::kUndecided ? "  undecided" : "";
   }
 
   const Report& report_;

@@ -8,6 +8,7 @@
 
 #include "report/model/units.h"
 #include "report/write/event_text.h"
+#include "report/write/evidence_wording.h"
 #include "report/write/finding_wording.h"
 #include "report/write/headline.h"
 #include "report/write/reference_wording.h"
@@ -34,8 +35,7 @@ class TextWriter {
       WriteView(report_.view());
       if (report_.IsSnapshot() && !verdict_.memory.history.empty()) WriteMemory();
     }
-    if (report_.shows_memory && report_.profile.HasRequestedScan() && report_.replicas.empty())
-      WriteScan();
+    if (report_.shows_memory && ShowsReferences() && report_.replicas.empty()) WriteScan();
     for (const View& view : report_.event_views) {
       Line("");
       for (const std::string& line : EventLines(view)) Line("{}", line);
@@ -70,9 +70,10 @@ class TextWriter {
 
   void WriteVerdict() {
     Heading(ConclusionText(report_));
+    if (const std::string advice = ClearedText(verdict_); !advice.empty()) Line("{}", advice);
     for (const Finding& suspect : verdict_.suspects) WriteFinding(suspect);
     if (!verdict_.suspects.empty() && !verdict_.undecided.empty()) {
-      Heading("Still growing, but too early to tell");
+      Heading("Too early to tell");
     }
     for (const Finding& finding : verdict_.undecided) WriteFinding(finding);
     if (const std::string filtered = FilteredText(verdict_); !filtered.empty()) Heading(filtered);
@@ -96,6 +97,14 @@ class TextWriter {
           fmt::format("Java stacks are complete for {:.1f}% of the bytes allocated from Java code.",
                       std::floor(1000 * *verdict_.complete_java_share) / 10));
     }
+  }
+
+  bool ShowsReferences() const {
+    return report_.profile.HasRequestedScan() ||
+           (report_.chosen == ViewKind::kLeaks &&
+            std::ranges::any_of(verdict_.suspects, [](const Finding& suspect) {
+              return !suspect.site.references.empty();
+            }));
   }
 
   void WriteScan() {
@@ -140,8 +149,9 @@ class TextWriter {
       if (!finding.series.empty()) continue;
       Heading(fmt::format("Not a leak: {}", finding.site.name));
       Line("  {}   {}   {}", AmountText(finding.site.amount), Sparkline(finding.curve),
-           ShapeText(finding.shape));
+           ShapeText(finding));
       WriteDetails(finding);
+      WriteReasons(finding, 2);
       for (const std::string& note : finding.notes) Line("  {}", note);
       if (!finding.remedy.empty()) Line("  {}", finding.remedy);
     }
@@ -151,12 +161,18 @@ class TextWriter {
     for (const auto& [label, text] : FindingDetails(finding)) Line("    {:<9}  {}", label, text);
   }
 
+  void WriteReasons(const Finding& finding, size_t indent) {
+    for (const std::string& sentence : ReasonSentences(finding, verdict_))
+      Line("{:{}}{}", "", indent, sentence);
+  }
+
   void WriteInnocent(std::string_view heading, bool growing) {
     for (bool first = true; const Finding& finding : verdict_.steady) {
-      if (finding.series.empty() || GrowsInnocently(finding.shape) != growing) continue;
+      if (finding.series.empty() || Grows(finding.form) != growing) continue;
       if (std::exchange(first, false)) Heading(heading);
       Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
-           Sparkline(finding.curve), ShapeText(finding.shape), finding.site.name);
+           Sparkline(finding.curve), ShapeText(finding), finding.site.name);
+      WriteReasons(finding, 12);
       WriteReferences(finding.site, 12);
     }
   }
@@ -165,13 +181,14 @@ class TextWriter {
     const Site& site = finding.site;
     Line("");
     std::vector<std::string> figures{AmountText(site.amount), GrowthText(finding, verdict_),
-                                     CountText(site), Sparkline(finding.curve),
+                                     CountText(finding), Sparkline(finding.curve),
                                      SpreadText(finding, report_)};
-    if (finding.shape != Shape::kGrowing) figures.emplace_back(ShapeText(finding.shape));
+    if (finding.decision != Decision::kLeak) figures.emplace_back(ShapeText(finding));
     std::erase(figures, "");
     Line("  {}", fmt::join(figures, "   "));
     Line("  {}", site.name);
     WriteDetails(finding);
+    WriteReasons(finding, 2);
     if (!finding.remedy.empty()) Line("  {}", finding.remedy);
     for (const std::string& note : finding.notes) Line("  {}", note);
   }

@@ -12,62 +12,6 @@
 #include "report/model/units.h"
 
 namespace seep {
-namespace {
-
-struct ShapeWords {
-  std::string_view key;
-  std::string_view text;
-};
-
-ShapeWords WordsFor(Shape shape) {
-  switch (shape) {
-    case Shape::kGrowing:
-      return {"growing", "keeps growing"};
-    case Shape::kGrewLately:
-      return {"grew_lately", "grew only lately"};
-    case Shape::kSlowing:
-      return {"slowing", "slowing down"};
-    case Shape::kUneven:
-      return {"uneven", "may be chance"};
-    case Shape::kMayBeWarmUp:
-      return {"may_be_warm_up", "may be JVM warm-up"};
-    case Shape::kGarbage:
-      return {"garbage", "awaits a collection"};
-    case Shape::kStartUp:
-      return {"start_up", "allocated at start-up"};
-    case Shape::kLevel:
-      return {"level", "stays level"};
-    case Shape::kLevelled:
-      return {"levelled", "filled up, then level"};
-    case Shape::kStepped:
-      return {"stepped", "stepped up, then level"};
-    case Shape::kCyclic:
-      return {"cyclic", "rises and falls"};
-    case Shape::kShrinking:
-      return {"shrinking", "has shrunk"};
-    case Shape::kWarmUp:
-      return {"warm_up", "JVM warm-up"};
-    case Shape::kReplacing:
-      return {"replacing", "replaces other memory"};
-    case Shape::kMayBeRetained:
-      return {"may_be_retained", "may not be a leak"};
-    case Shape::kMayBeReplacing:
-      return {"may_be_replacing", "may only be turnover"};
-    case Shape::kMayBeGarbage:
-      return {"may_be_garbage", "may be garbage"};
-    case Shape::kAddressSpace:
-      return {"address_space", "mapped, not resident"};
-    case Shape::kBounded:
-      return {"bounded", "bounded by its size"};
-    case Shape::kJavaHeap:
-      return {"java_heap", "bounded by -Xmx"};
-    case Shape::kRetained:
-      return {"retained", "free, but not returned"};
-  }
-  return {};
-}
-
-}  // namespace
 
 std::string Printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
@@ -114,6 +58,11 @@ std::string_view FrameKindKey(FrameKind kind) {
   return kKeys[static_cast<size_t>(kind)];
 }
 
+std::string_view LevelKey(Decision decision) {
+  constexpr std::array<std::string_view, 4> kKeys = {"leak", "growing", "undecided", "steady"};
+  return kKeys[static_cast<size_t>(decision)];
+}
+
 std::string_view KindKey(Kind kind) {
   constexpr std::array<std::string_view, 12> kKeys = {
       "malloc",    "mapping",   "file",      "thread",    "metaspace", "java_object",
@@ -137,10 +86,6 @@ std::string CountedNoun(Kind kind) {
       return "mapping";
   }
 }
-
-std::string_view ShapeKey(Shape shape) { return WordsFor(shape).key; }
-
-std::string_view ShapeText(Shape shape) { return WordsFor(shape).text; }
 
 std::string_view ViewKey(ViewKind kind) {
   constexpr std::array<std::string_view, 4> kKeys = {"leaks", "live", "peak", "allocated"};

@@ -21,9 +21,8 @@ std::string ShellQuoted(std::string_view text);
 
 std::string_view ConclusionKey(Verdict::Conclusion conclusion);
 std::string_view FrameKindKey(FrameKind kind);
+std::string_view LevelKey(Decision decision);  // as the page has it
 std::string_view KindKey(Kind kind);
-std::string_view ShapeKey(Shape shape);
-std::string_view ShapeText(Shape shape);
 std::string_view ViewKey(ViewKind kind);
 std::string ViewTitle(const View& view);
 

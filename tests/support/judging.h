@@ -8,7 +8,8 @@
 #include <cmath>
 #include <memory>
 
-#include "report/analyze/judge.h"
+#include "report/verdict/judge.h"
+#include "report/write/evidence_wording.h"
 #include "tests/support/synthetic_profile.h"
 
 namespace seep::test {
@@ -52,6 +53,11 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
   }
   double MebibytesOf(size_t suspect) const {
     return verdict_.suspects.at(suspect).site.amount.bytes / kMiB;
+  }
+  std::string ReasonFor(const Finding& finding) const {
+    std::string text;
+    for (const std::string& sentence : ReasonSentences(finding, verdict_)) text += sentence + " ";
+    return text;
   }
   void StayBusy() { run_.Add({"busy", "main"}, Cache(0.5), 200 * kMiB); }
 

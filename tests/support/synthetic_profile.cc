@@ -2,6 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "interpose/format/ages.h"
 
 namespace seep::test {
 
@@ -64,6 +69,73 @@ void SyntheticProfile::Add(const std::vector<std::string>& functions, const Cour
     series.points.push_back({tick, amount(static_cast<double>(marks.size())), amount(marked)});
   }
   profile_.series.push_back(std::move(series));
+}
+
+void SyntheticProfile::AddTraffic(const std::vector<std::string>& functions,
+                                  const std::vector<Traffic>& kinds) {
+  struct Event {
+    double birth;
+    Amount weight;
+    bool is_death;
+  };
+  const double seconds = profile_.ticks.back().seconds;
+  const auto steps = [](double time) {
+    return static_cast<uint32_t>(time * 1e9 / format::kAgeStepNanos);
+  };
+  std::multimap<double, Event> events;
+  for (const auto& [load, lifetime, block_bytes] : kinds) {
+    constexpr int kSlices = 2000;
+    const Amount weight{interval_, interval_ / block_bytes, interval_ * interval_};
+    for (int slice = 0; slice < kSlices; ++slice) {
+      const double mean = std::max(1e-9, load((slice + 0.5) / kSlices) / kSlices / interval_);
+      for (int count = std::poisson_distribution(mean)(random_); count > 0; --count) {
+        const double share = (slice + Uniform(0, 1)) / kSlices;
+        events.insert({share * seconds, {share * seconds, weight, false}});
+        events.insert({(share + lifetime(share)) * seconds, {share * seconds, weight, true}});
+      }
+    }
+  }
+
+  Series series{AddStack(functions), "main"};
+  Series::Point point;
+  std::map<uint32_t, Amount> slots;
+  std::set<uint32_t> changed;
+  profile_.age_moments.clear();
+  auto event = events.begin();
+  for (uint32_t open = 0; point.tick < profile_.ticks.size(); ++point.tick) {
+    Tick& tick = profile_.ticks[point.tick];
+    for (; event != events.end() && event->first <= tick.seconds; ++event) {
+      const auto& [birth, weight, is_death] = event->second;
+      const Amount change =
+          is_death ? Amount{-weight.bytes, -weight.blocks, -weight.variance} : weight;
+      const uint32_t lifetime = format::LifetimeScale::BucketOf(steps(event->first) - steps(birth));
+      point.live += change;
+      if (!is_death) point.allocated += weight;
+      slots[*changed.insert(format::CohortSlot(format::CohortScale::BucketOf(steps(birth))))
+                 .first] += change;
+      if (lifetime > 0) slots[*changed.insert(format::LifetimeSlot(lifetime)).first] += weight;
+    }
+    series.points.push_back(point);
+    tick.resident_bytes += static_cast<uint64_t>(point.live.bytes);
+    const uint32_t cohort = format::CohortScale::BucketOf(steps(tick.seconds));
+    if (std::exchange(open, cohort) == cohort) continue;
+    for (const uint32_t slot : std::exchange(changed, {})) {
+      series.ages.push_back({static_cast<uint32_t>(profile_.age_moments.size()), slot,
+                             slots[slot].bytes, slots[slot].blocks});
+    }
+    profile_.age_moments.push_back({tick.seconds, steps(tick.seconds)});
+  }
+  profile_.series.push_back(std::move(series));
+}
+
+void SyntheticProfile::LoseShareOfLast(double share, bool is_automatic) {
+  const auto series = static_cast<uint32_t>(profile_.series.size() - 1);
+  const double bytes = profile_.series.back().At(SIZE_MAX).live.bytes;
+  if (profile_.scans.empty())
+    profile_.scans.push_back(
+        {.seconds = profile_.ticks.back().seconds, .is_automatic = is_automatic});
+  profile_.scans[0].holdings.push_back({series, Referrer::kNothing, 0, share * bytes});
+  profile_.scans[0].holdings.push_back({series, Referrer::kStack, 0, (1 - share) * bytes});
 }
 
 }  // namespace seep::test

@@ -15,6 +15,8 @@ inline constexpr double kMiB = 1 << 20;
 // Bytes held, as a function of the share of the run that has passed.
 using Course = std::function<double(double)>;
 
+inline constexpr double kForEver = 1e9;  // a lifetime
+
 class SyntheticProfile {
  public:
   SyntheticProfile(unsigned seed, double seconds, double interval);
@@ -23,6 +25,19 @@ class SyntheticProfile {
   // puts a function into a module. `turnover` is the bytes replaced over the run, oldest first.
   void Add(const std::vector<std::string>& functions, const Course& course, double turnover = 0,
            const std::string& thread = "main");
+
+  // Blocks with lifetimes, whose ages are recorded. Those that Add() makes have none.
+  struct Traffic {
+    Course load;  // bytes over the whole run, if it stayed as it is at that share of it
+    // As a share of the run, for a block that is allocated at that share of it.
+    std::function<double(double)> lifetime;
+    double block_bytes = 1024;
+  };
+  // All its kinds of traffic come from one stack.
+  void AddTraffic(const std::vector<std::string>& functions, const std::vector<Traffic>& kinds);
+
+  // A scan at the end that finds this share of the last series lost.
+  void LoseShareOfLast(double share, bool is_automatic = true);
 
   // For the series that are added from now on.
   void set_interval(double interval) { interval_ = interval; }

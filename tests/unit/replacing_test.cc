@@ -177,7 +177,8 @@ TEST_P(ReplacingVerdict, NewEntriesThatAreRoundedUpMoreAreNoUnseenLeak) {
       census.heap_counted = census.resident = census.held[Census::kAllocator] =
           (100 + unseen * step / 16) * kMiB;
     }
-    EXPECT_EQ(Decide().conclusion, unseen == 10 ? Conclusion::kUndecided : Conclusion::kLeak);
+    EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+    EXPECT_EQ(verdict_.suspects.size(), unseen == 10 ? 0 : 1);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <memory>
 
-#include "report/analyze/judge.h"
+#include "report/verdict/judge.h"
 #include "tests/support/synthetic_profile.h"
 
 namespace seep::test {
@@ -203,7 +203,8 @@ TEST_P(Timelines, RaiseTheExpectedNumberOfAlarms) {
     const Verdict verdict = JudgeOnce(synthetic, subject);
     ASSERT_LE(verdict.suspects.size(), 1) << "seed " << seed;
     alarms += static_cast<int>(verdict.suspects.size());
-    undecided += verdict.conclusion == Verdict::Conclusion::kUndecided ? 1 : 0;
+    undecided += verdict.undecided.empty() ? 0 : 1;
+    ASSERT_NE(verdict.conclusion, Verdict::Conclusion::kLeak) << "a curve alone shows no leak";
     if (verdict.suspects.empty() == (kind.fewest_alarms > 0)) seeds += " " + std::to_string(seed);
   }
   std::cout << kind.name << ": " << alarms << " alarms and " << undecided << " undecided in "

@@ -1,5 +1,6 @@
 // Which stacks make a site, what it is called, and what the run as a whole is said to be.
 #include "report/analyze/compare.h"
+#include "report/write/wording.h"
 #include "tests/support/judging.h"
 
 namespace seep::test {
@@ -16,7 +17,7 @@ TEST_P(VerdictTest, RanksSeveralLeaksAndGivesSizeAndRate) {
   EXPECT_NEAR(verdict_.suspects[1].bytes_per_second / kMiB, 7.5, 0.8);
   EXPECT_NEAR(verdict_.suspects[1].since_seconds, 4, 0.5);
   ASSERT_THAT(Names(verdict_.steady), ElementsAre("cache"));
-  EXPECT_EQ(verdict_.steady[0].shape, Shape::kLevelled);
+  EXPECT_EQ(verdict_.steady[0].form, Form::kLevelled);
 }
 
 TEST_P(VerdictTest, MergesManyPathsToOneFunction) {
@@ -216,10 +217,10 @@ TEST_P(VerdictTest, GrowthOutsideTheHeapIsNotCalledNoLeak) {
     tick.resident_bytes += static_cast<uint64_t>(5 * kMiB * tick.seconds);
   }
   EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
-  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("outside the blocks from malloc")));
+  EXPECT_THAT(TextsOf(verdict_.warnings), Contains(HasSubstr("outside the blocks from malloc")));
   run_.Add({"small", "main"}, Ramp(4));
   EXPECT_THAT(Suspects(), ElementsAre("small"));
-  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("outside the blocks from malloc")));
+  EXPECT_THAT(TextsOf(verdict_.warnings), Contains(HasSubstr("outside the blocks from malloc")));
 }
 
 TEST_P(VerdictTest, NamesTheApplicationRatherThanItsLibraries) {
@@ -235,13 +236,14 @@ TEST_P(VerdictTest, NamesTheApplicationRatherThanItsLibraries) {
     EXPECT_THAT(Suspects({own}), Contains("com.shop.Orders.list")) << own;
   }
   EXPECT_THAT(Suspects({"com.sho"}), Contains("com.acme.db.Store.scan"));
-  EXPECT_THAT(verdict_.warnings, Contains(HasSubstr("--package com.sho has no effect")));
+  EXPECT_THAT(TextsOf(verdict_.warnings), Contains(HasSubstr("--package com.sho has no effect")));
 }
 
 TEST_P(VerdictTest, NamesAServersJavaFrameRatherThanWhatTheJdkCalls) {
   run_.Add(
       {"/usr/lib/libz.so.1!inflateInit2_", "java.util.zip.Inflater.init", "org.apache.Jar.open"},
       Ramp(20));
+  for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
   EXPECT_THAT(Suspects(), ElementsAre("org.apache.Jar.open"));
 }
 
@@ -251,7 +253,7 @@ TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
   run_.Add(compiler, Ramp(20));
   EXPECT_THAT(Suspects(), IsEmpty());
   ASSERT_THAT(Names(verdict_.steady), ElementsAre("JVM: JIT compiler"));
-  EXPECT_EQ(verdict_.steady[0].shape, Shape::kWarmUp);
+  EXPECT_EQ(verdict_.steady[0].explanation.cause, Cause::kWarmUp);
   Restart(7200);
   run_.Add(compiler, Ramp(20));
   EXPECT_THAT(Suspects(), ElementsAre("JVM: JIT compiler"));
@@ -259,15 +261,85 @@ TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
 
 TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
   run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"}, Ramp(20), 0, "worker");
-  ASSERT_THAT(Suspects(), ElementsAre("com.shop.Codec.encode"));
-  EXPECT_THAT(verdict_.suspects[0].notes, ElementsAre(HasSubstr("No garbage collection has run")));
-  EXPECT_EQ(verdict_.suspects[0].site.threads.at(0).name, "worker");
+  ASSERT_THAT(Names(Decide().undecided), ElementsAre("com.shop.Codec.encode"));
+  EXPECT_THAT(ReasonFor(verdict_.undecided[0]), HasSubstr("No garbage collection has run"));
+  EXPECT_EQ(verdict_.undecided[0].site.threads.at(0).name, "worker");
   for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
-  EXPECT_THAT(Decide().suspects.at(0).notes, ElementsAre(HasSubstr("none was a full one")));
-  EXPECT_TRUE(verdict_.suspects.at(0).may_be_garbage);
+  EXPECT_THAT(ReasonFor(Decide().suspects.at(0)),
+              HasSubstr("may be garbage in the old generation"));
   for (Tick& tick : run_.profile().ticks) tick.full_collections = tick.collections;
-  EXPECT_THAT(Decide().suspects.at(0).notes, ElementsAre(HasSubstr("kept growing through")));
-  EXPECT_FALSE(verdict_.suspects.at(0).may_be_garbage);
+  EXPECT_THAT(ReasonFor(Decide().suspects.at(0)), HasSubstr("full garbage collections."));
+  EXPECT_EQ(verdict_.conclusion, Conclusion::kUndecided) << "a pool of buffers may be filling";
+}
+
+TEST_P(VerdictTest, WhatMustBeClosedLeaksOnceItHasSurvivedACollection) {
+  run_.Add({"java.util.zip.GZIPOutputStream.<init>", "com.shop.Export.open"}, Ramp(20));
+  EXPECT_THAT(Suspects(), IsEmpty());
+  EXPECT_EQ(verdict_.conclusion, Conclusion::kUndecided);
+  for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kLeak);
+  EXPECT_TRUE(verdict_.suspects.at(0).evidence.is_unclosed);
+}
+
+TEST_P(VerdictTest, AnArenaAwaitsNoCollection) {
+  run_.Add({"jdk.internal.foreign.ArenaImpl.allocate", "com.shop.Frames.take"}, Ramp(20));
+  EXPECT_THAT(Suspects(), ElementsAre("com.shop.Frames.take"));
+  EXPECT_THAT(ReasonFor(verdict_.suspects[0]), testing::Not(HasSubstr("GC.run")));
+}
+
+TEST_P(VerdictTest, WarmUpGoesByTheAgeOfTheJvm) {
+  Restart(60);
+  run_.Add({"/jdk/lib/server/libjvm.so!SymbolTable::allocate_symbol()"}, Ramp(23));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  run_.profile().process.earlier_seconds = 660;
+  EXPECT_THAT(Suspects(), ElementsAre("JVM: symbols"));
+}
+
+TEST_P(VerdictTest, ALeakIsSizedWithoutWhatTheSiteHadToBeginWith) {
+  run_.Add({"serve", "main"}, [](double t) { return (105 + 23 * t) * kMiB; });
+  ASSERT_THAT(Suspects(), ElementsAre("serve"));
+  EXPECT_NEAR(MebibytesOf(0), 23, 2.3);
+  EXPECT_NEAR(verdict_.suspects[0].held.bytes / kMiB, 128, 6);
+}
+
+TEST_P(VerdictTest, GrowthAloneIsNoLeakButLostBlocksAre) {
+  run_.Add({"kept", "main"}, Ramp(30));
+  run_.LoseShareOfLast(0.01);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  run_.Add({"lost", "main"}, Ramp(10));
+  run_.LoseShareOfLast(0.9);
+  ASSERT_THAT(Suspects(), ElementsAre("kept", "lost"));
+  EXPECT_EQ(verdict_.conclusion, Conclusion::kLeak);
+  EXPECT_EQ(verdict_.suspects[0].decision, Decision::kGrowing);
+  EXPECT_EQ(verdict_.suspects[1].decision, Decision::kLeak);
+  run_.profile().scans[0].swapped_bytes = kMiB;
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided) << "the pointers may be in swap";
+}
+
+TEST_P(VerdictTest, ACacheIsClearedOnceItHasBeenLevelForAsLongAsItFilled) {
+  for (const double full : {0.1, 0.3, 0.48, 0.6, 0.8}) {
+    Restart(1200);
+    run_.Add({"remember", "main"}, Cache(40, full));
+    StayBusy();
+    EXPECT_THAT(Suspects(), IsEmpty()) << full;
+    EXPECT_EQ(verdict_.conclusion, full < 0.5 ? Conclusion::kNoLeak : Conclusion::kUndecided)
+        << full;
+    for (const Finding& finding : verdict_.undecided) EXPECT_EQ(finding.bytes_per_second, 0);
+  }
+}
+
+TEST_P(VerdictTest, TwoBigStepsDoNotClearASite) {
+  Restart(16);
+  run_.Add({"reload", "main"},
+           [](double t) { return 31 * kMiB * ((t > 3. / 16 ? 1 : 0) + (t > 9. / 16 ? 1 : 0)); });
+  StayBusy();
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+}
+
+TEST_P(VerdictTest, NoLeakFoundClaimsNoMoreThanTheTeethAllow) {
+  run_.Add({"batch", "main"}, [](double t) { return 50 * kMiB * std::fmod(t * 4.9, 1.0); });
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  EXPECT_GT(verdict_.smallest_leak, 20 * kMiB);
 }
 
 TEST_P(VerdictTest, WhatTheLastCollectionFreedIsGarbage) {
@@ -281,7 +353,7 @@ TEST_P(VerdictTest, WhatTheLastCollectionFreedIsGarbage) {
       tick.collections = tick.full_collections = tick.seconds >= collected * end ? 1 : 0;
     }
     EXPECT_THAT(Suspects(), IsEmpty()) << collected;
-    EXPECT_EQ(verdict_.steady.at(0).shape, Shape::kGarbage) << collected;
+    EXPECT_EQ(verdict_.steady.at(0).explanation.cause, Cause::kGarbage) << collected;
   }
 }
 

@@ -1,0 +1,192 @@
+#include "report/verdict/caveats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/analyze/known_code.h"
+#include "report/model/units.h"
+
+namespace seep {
+namespace {
+
+constexpr double kShareWorthAWarning = 0.05;
+
+bool Has(const Stack& stack, FrameKind kind) {
+  return std::ranges::any_of(stack, [kind](const Frame* frame) { return frame->kind == kind; });
+}
+
+void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
+  struct Count {
+    double all = 0;
+    double complete = 0;
+  } native, java;
+  double overflow = 0;
+  for (const uint32_t index : subject.Of({Kind::kMalloc, Kind::kMapping, Kind::kJavaObject})) {
+    const Stack& stack = subject.attributions[index].stack;
+    const double bytes = subject.series[index]->At(SIZE_MAX).allocated.bytes;
+    for (Count* count : {&native, ReachesJava(stack) ? &java : nullptr}) {
+      if (count == nullptr) continue;
+      count->all += bytes;
+      count->complete += Has(stack, FrameKind::kGap) ? 0 : bytes;
+    }
+    if (stack.back()->function == "[table full]") overflow += bytes;
+  }
+  if (native.all > 0) verdict.complete_share = native.complete / native.all;
+  if (java.all > 0) verdict.complete_java_share = java.complete / java.all;
+  if (overflow > 0) {
+    verdict.warnings.push_back(
+        {"table_full", fmt::format("The table of stacks filled up. {} were allocated from stacks "
+                                   "that did not fit; they count "
+                                   "under [table full], some with their innermost frames. "
+                                   "--max-memory gives it more room.",
+                                   FormatBytes(overflow))});
+  } else if (verdict.complete_share < 1 - kShareWorthAWarning &&
+             native.all - native.complete >= verdict.smallest_leak) {
+    verdict.warnings.push_back(
+        {"incomplete_stacks",
+         fmt::format(
+             "{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
+             "where frames "
+             "are missing.",
+             100 * (1 - verdict.complete_share))});
+  }
+}
+
+std::set<std::string> BusyModulesWithoutNames(const Subject& subject) {
+  std::map<std::string, double> nameless;
+  double all = 0;
+  for (const uint32_t index : subject.Of({Kind::kCpu})) {
+    const Frame& leaf = *subject.attributions[index].stack[0];
+    const double nanos = subject.series[index]->At(SIZE_MAX).allocated.bytes;
+    all += nanos;
+    if (!leaf.is_named) nameless[leaf.module] += nanos;
+  }
+  std::set<std::string> modules;
+  for (const auto& [module, nanos] : nameless) {
+    if (nanos > kShareWorthAWarning * all) modules.insert(module);
+  }
+  return modules;
+}
+
+// Only where a site that is shown, or a notable share of CPU time, would read better with them.
+void HintAtSymbols(const Subject& subject, Verdict& verdict) {
+  std::set<std::string> stripped = BusyModulesWithoutNames(subject);
+  std::set<std::string> without_lines;
+  for (const auto* findings : verdict.Shown()) {
+    for (const Finding& finding : *findings) {
+      const Site& site = finding.site;
+      for (size_t at = site.frame + 1; site.frame < site.stack.size() && at-- > 0;) {
+        const Frame& frame = *site.stack[at];
+        if (frame.function.starts_with("java.")) break;  // what the JDK calls is no help
+        const bool is_prominent = at == site.frame || findings == &verdict.suspects;
+        if (!frame.is_named && is_prominent) stripped.insert(frame.module);
+        if (at == site.frame && frame.kind == FrameKind::kNative && frame.file.empty()) {
+          without_lines.insert(frame.module);
+        }
+      }
+    }
+  }
+  without_lines.insert(stripped.begin(), stripped.end());
+  for (const std::string& module : without_lines) {
+    if (module.empty() || std::ranges::count(verdict.warnings, module, &Warning::module) > 0)
+      continue;
+    verdict.warnings.push_back(
+        {"no_symbols",
+         fmt::format(
+             "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
+             "--debug-dir, and run seep report again; or build it with -g.",
+             module,
+             stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
+                                       : "has no line numbers"),
+         module});
+  }
+}
+
+}  // namespace
+
+bool StopsEarly(const Profile& profile) {
+  const Process& process = profile.process;
+  if (process.ending == Process::Ending::kRecorderGaveUp) return true;
+  const double recorded = profile.ticks.empty() ? 0 : profile.ticks.back().seconds;
+  // The kernel may need a while to tear down a large process, or to write its core.
+  const bool was_killed = process.outcome && process.outcome->signal != 0;
+  return process.ending == Process::Ending::kUnknown && process.outcome &&
+         process.outcome->seconds > 1.1 * recorded + (was_killed ? 5 : 1);
+}
+
+void AddDoubts(const Subject& subject, Verdict& verdict) {
+  const Profile& profile = subject.profile;
+  verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
+  if (const std::string& message = profile.process.out_of_memory; !message.empty()) {
+    verdict.is_in_doubt = true;
+    verdict.warnings.push_back(
+        {"out_of_memory", fmt::format("The JVM threw OutOfMemoryError: {}.", message)});
+  }
+  for (const known::Pool& pool : known::kOpaquePools) {
+    Members members = subject.Of({Kind::kMalloc, Kind::kMapping});
+    std::vector<bool> is_in_pool;
+    for (const Frame& frame : subject.frames.all()) {
+      is_in_pool.push_back(std::ranges::any_of(pool.functions, [&](std::string_view function) {
+        return !function.empty() && frame.function.find(function) != std::string::npos &&
+               (frame.kind == FrameKind::kJava || frame.function.starts_with(function));
+      }));
+    }
+    if (std::ranges::count(is_in_pool, true) == 0) continue;
+    std::erase_if(members, [&](uint32_t index) {
+      return std::ranges::none_of(subject.attributions[index].stack, [&](const Frame* frame) {
+        return is_in_pool[subject.frames.IdOf(*frame)];
+      });
+    });
+    const double bytes = subject.curves.BytesAt(members, subject.curves.timeline().shutdown);
+    if (bytes < subject.curves.timeline().smallest_leak / 4) continue;
+    verdict.is_in_doubt = true;
+    verdict.warnings.push_back(
+        {"blind_spot", fmt::format("{} holds {}, and seep cannot see into it. A leak there shows "
+                                   "only when it takes more memory, "
+                                   "and then under whichever line happened to need that. {}",
+                                   pool.name, FormatBytes(bytes), pool.advice)});
+  }
+}
+
+void AddCaveats(const Subject& subject, Verdict& verdict) {
+  const Profile& profile = subject.profile;
+  auto& warnings = verdict.warnings;
+  verdict.knows_frees = !profile.import;
+  const std::vector<Warning> recorded = profile.AllWarnings();
+  warnings.insert(warnings.begin(), recorded.begin(), recorded.end());
+  if (!profile.blind_spots.empty() && profile.events.Has(Event::kMemory)) return;
+
+  if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
+    warnings.push_back(
+        {"gave_up", fmt::format("seep stopped recording after {}, so as not to harm the program.",
+                                verdict.clock.Moment(verdict.seconds))});
+  } else if (StopsEarly(profile)) {
+    warnings.push_back({"stops_early", fmt::format("The recording stops after {}, though the "
+                                                   "process ran on. Either it executed a program "
+                                                   "that "
+                                                   "seep cannot see into (static, setuid, or with "
+                                                   "LD_PRELOAD removed), or the recording could "
+                                                   "no longer be written.",
+                                                   verdict.clock.Moment(verdict.seconds))});
+  }
+  if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
+    warnings.push_back(
+        {"dropped_samples",
+         fmt::format(
+             "{} were dropped because seep's memory was full, so sizes are too low. Use a "
+             "larger --interval.",
+             FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample"))});
+  }
+  for (const std::string& prefix : subject.unmatched_prefixes) {
+    warnings.push_back(
+        {"unmatched",
+         fmt::format("No frame is in {}, so --package {} has no effect.", prefix, prefix)});
+  }
+  if (!profile.import) MeasureCompleteness(subject, verdict);
+  HintAtSymbols(subject, verdict);
+}
+
+}  // namespace seep

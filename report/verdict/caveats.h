@@ -1,0 +1,18 @@
+// What the recording does not show, and the reader should know.
+#pragma once
+
+#include "report/analyze/subject.h"
+#include "report/model/verdict.h"
+
+namespace seep {
+
+// Puts the verdict in doubt, with a warning, if a leak could hide in what was not recorded.
+void AddDoubts(const Subject& subject, Verdict& verdict);
+
+// Fills in the verdict's warnings and its shares of complete stacks.
+void AddCaveats(const Subject& subject, Verdict& verdict);
+
+// Whether the recording ends long before its process did.
+bool StopsEarly(const Profile& profile);
+
+}  // namespace seep

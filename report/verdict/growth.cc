@@ -1,0 +1,317 @@
+#include "report/verdict/growth.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "report/verdict/floor.h"
+#include "report/verdict/parameters.h"
+
+namespace seep {
+namespace {
+
+constexpr double kShortestRunSeconds = 1;
+constexpr size_t kFewestMoments = 16;
+
+double AsDouble(size_t count) { return static_cast<double>(count); }
+
+// The floor from one window to the end of the run.
+struct Rise {
+  size_t from = 0;
+  double bytes = 0;
+  size_t onset = 0;         // the last window before it began
+  size_t finish = 0;        // the first from which it gained no more
+  double largest_gain = 0;  // of one window
+  double second_gain = 0;
+};
+
+class Estimator {
+ public:
+  Estimator(const Timeline& timeline, const Curve& curve, size_t end)
+      : timeline_(timeline),
+        curve_(curve),
+        end_(end - 1),
+        floor_(ComputeFloor(timeline, curve, end)),
+        last_(floor_.last()),
+        middle_(floor_.size() / 2) {}
+
+  Growth Run() const {
+    Growth growth = FindTrend().value_or(Growth{});
+    if (!Grows(growth.form)) growth = FindUnfinishedGrowth().value_or(Growth{SteadyForm()});
+    growth.resolution = kSigmas * std::max(floor_.noise, Error(floor_.after_start_up, last_));
+    return growth;
+  }
+
+ private:
+  double Gain(size_t from, size_t to) const { return floor_.level[to] - floor_.level[from]; }
+  double Error(size_t from, size_t to) const {
+    return curve_.ChangeError(floor_.moments[from], floor_.moments[to]);
+  }
+  double SecondsAt(size_t window) const { return timeline_.seconds[floor_.moments[window]]; }
+  size_t WindowAt(double share) const {
+    return std::min(static_cast<size_t>(share * AsDouble(floor_.size())), last_);
+  }
+
+  Rise RiseFrom(size_t from) const {
+    Rise rise{from, Gain(from, last_), from, from};
+    double counted = floor_.level[from];
+    for (size_t window = from + 1; window <= last_; ++window) {
+      const double gain = Gain(window - 1, window);
+      rise.second_gain = std::clamp(gain, rise.second_gain, rise.largest_gain);
+      rise.largest_gain = std::max(rise.largest_gain, gain);
+      if (floor_.level[window] - counted <=
+          std::max(kNegligibleShare * rise.bytes, std::min(floor_.noise, rise.bytes / 10)))
+        continue;
+      if (rise.finish == from) rise.onset = window - 1;
+      rise.finish = window;
+      counted = floor_.level[window];
+    }
+    return rise;
+  }
+
+  double RateOf(const Rise& rise) const { return rise.bytes / AsDouble(last_ - rise.onset); }
+
+  // No rise includes start-up or the last window, so a part of the smallest leak is enough.
+  bool IsLarge(const Rise& rise) const {
+    return rise.bytes >= (1 - 2 * kStartUpShare) * timeline_.smallest_leak &&
+           curve_.bytes(end_) >= timeline_.smallest_leak;
+  }
+
+  // Whether each of so many parts of the rise has a trough well above that of the part before.
+  bool TroughsClimb(const Rise& rise, size_t parts) const {
+    const size_t length = floor_.size() - rise.from;
+    if (length < 2 * parts) return false;
+    std::vector<double> troughs(parts, HUGE_VAL);
+    for (size_t at = 0; at < length; ++at) {
+      double& trough = troughs[at * parts / length];
+      trough = std::min(trough, floor_.lows[rise.from + at]);
+    }
+    const double due = (troughs.back() - troughs[0]) / AsDouble(parts - 1);
+    return due * AsDouble(parts) > floor_.noise / 2 &&
+           std::ranges::adjacent_find(troughs, [due](double one, double next) {
+             return next - one < kOngoingShare * due;
+           }) == troughs.end();
+  }
+
+  // The rise is far beyond the curve's own falls. Or else the lows follow a line through fast
+  // noise, or the troughs of slow teeth climb steadily.
+  bool IsSignificant(const Rise& rise) const {
+    if (!IsLarge(rise) || rise.bytes < kSigmas * Error(rise.from, last_)) return false;
+    return rise.bytes >= kSigmas * floor_.noise ||
+           (rise.from <= middle_ &&
+            TrendScore(std::span(floor_.lows).subspan(rise.from)) >= 1.5 * kSigmas) ||
+           (rise.from == floor_.after_start_up && TroughsClimb(rise, 5) &&
+            rise.bytes >= kSlowingShare * floor_.noise);
+  }
+
+  // It is more than two steps, or is in both gains of three dumps.
+  bool IsSustained(const Rise& rise) const {
+    const double rest =
+        rise.bytes - rise.largest_gain - (last_ < kFewestGains ? 0 : rise.second_gain);
+    return rest >= kStartUpShare / 2 * rise.bytes &&
+           (AsDouble(rise.finish - rise.onset) >= kStartUpShare * AsDouble(last_) ||
+            SecondsAt(rise.finish) - SecondsAt(rise.onset) >= kLongSeconds);
+  }
+
+  // It looks back far enough to see a step, a few samples or past the noise, but not into the first
+  // half.
+  bool IsOngoing(const Rise& rise) const {
+    const size_t end = std::max(floor_.confirmed, rise.finish);
+    const double rate = rise.bytes / AsDouble(end - rise.onset);
+    const double samples = kSigmas * std::pow(Error(rise.from, last_), 2) / rise.bytes;
+    const double hidden = std::max({rise.largest_gain, samples, floor_.noise}) / rise.bytes;
+    const double wanted = std::max(kStartUpShare * AsDouble(last_),
+                                   kPatience * hidden * AsDouble(rise.finish - rise.onset));
+    const size_t earliest = std::max(rise.onset, middle_ - 1);
+    const auto back = static_cast<size_t>(std::min(std::ceil(wanted), AsDouble(end)));
+    // The open tooth proves nothing, but the floor cannot lie above it.
+    for (const auto& [to, top] : {std::pair(end, floor_.level[end]), {last_, floor_.lows[last_]}}) {
+      const size_t from = std::max(earliest, to - back);
+      if (from >= to || top - floor_.level[from] < kOngoingShare * rate * AsDouble(to - from))
+        return false;
+    }
+    if (Gain(earliest, end) < kPatience * Error(earliest, end)) return false;
+    // A buffer that doubles waits twice as long each time, but its pages become resident meanwhile.
+    const size_t pause = end - rise.finish;
+    const auto resident = [&](size_t window) {
+      return timeline_.resident_bytes[floor_.moments[std::min(window, end)]];
+    };
+    return 4 * pause <= last_ ||
+           resident(end) - std::min(resident(rise.finish), resident(rise.finish + 4)) >=
+               kStartUpShare * rate * AsDouble(pause);
+  }
+
+  // The end of a long slow-down looks steady from close by, so it has to prove that it is.
+  bool IsSlowing() const {
+    const size_t end = floor_.confirmed;
+    const size_t quarter = end / 4;
+    const auto gain = [&](size_t ago) {
+      return Gain(end - (ago + 1) * quarter, end - ago * quarter);
+    };
+    const auto error = [&](size_t ago) {
+      return Error(end - (ago + 1) * quarter, end - ago * quarter);
+    };
+    return quarter > 0 && gain(0) + floor_.noise / 2 < kSlowingShare * kSlowingShare * gain(2) &&
+           gain(1) < gain(2) + error(2) && gain(0) - error(0) - error(1) < kSlowingShare * gain(1);
+  }
+
+  std::optional<Growth> FindTrend() const {
+    // The last three steps of a buffer that doubles reach back into start-up.
+    const size_t start = floor_.after_start_up;
+    for (const size_t from : {start, start / 2, middle_, WindowAt(3. / 4), WindowAt(7. / 8)}) {
+      const Rise rise = RiseFrom(from);
+      if (!IsSignificant(rise) || !IsSustained(rise) || !IsOngoing(rise)) continue;
+      if (InSteps(rise) || !IsSlowing()) return Describe(Form::kRising, rise);
+      if (Gain(middle_, last_) < kNegligibleShare * floor_.level[last_]) break;
+      return Describe(Form::kSlowing, rise);
+    }
+    return std::nullopt;
+  }
+
+  // A saw-tooth of few teeth is cleared only by a trough that is no higher than the one before. A
+  // first tooth is held against the start, unless it stands on a base that is taller than itself.
+  bool FewTroughsClimb() const {
+    const double trough = floor_.level[last_];
+    std::vector<size_t> troughs;
+    for (const Fall& fall : FindFalls(floor_.lows, floor_.after_start_up, floor_.noise / 2)) {
+      if (fall.trough <= middle_) troughs.clear();
+      troughs.push_back(fall.trough);
+    }
+    const bool is_one_tooth =
+        troughs.size() == 1 && floor_.noise > trough &&
+        (floor_.lows.back() - trough > kStartUpShare * floor_.noise ||
+         floor_.lows[troughs[0] - std::min<size_t>(troughs[0], 2)] - trough > floor_.noise / 2);
+    if (is_one_tooth) troughs.insert(troughs.begin(), 1);
+    return floor_.noise > 0 && troughs.size() >= 2 &&
+           std::ranges::adjacent_find(troughs, [&](size_t one, size_t next) {
+             return floor_.lows[next] - floor_.lows[one] <
+                    std::max({timeline_.smallest_leak, kStartUpShare * floor_.noise,
+                              3 * Error(one, next)});
+           }) == troughs.end();
+  }
+
+  // Growth that is no trend, but does not clear the process either.
+  std::optional<Growth> FindUnfinishedGrowth() const {
+    const Rise whole = RiseFrom(floor_.after_start_up);
+    const Rise recent = RiseFrom(middle_);
+    if (IsSignificant(recent) && recent.bytes >= kNegligibleShare * floor_.level[last_]) {
+      // One step is something that was set up once, unless earlier ones may have gone unseen.
+      const bool is_one_step = whole.finish - whole.onset <= 2;
+      const double pause = AsDouble(last_ - recent.finish);
+      if (pause < kStartUpShare * AsDouble(last_) && !is_one_step)
+        return Describe(Form::kGrewLately, whole);
+      if (is_one_step ? timeline_.began_late
+                      : pause < kPatience * AsDouble(whole.finish - whole.onset))
+        return Describe(Form::kPaused, whole);
+    }
+    if (std::optional<Growth> burst = FindBurst()) return burst;
+    const double allocated =
+        curve_.allocated[end_].bytes - curve_.allocated[floor_.moments[whole.from]].bytes;
+    const bool has_few_samples = whole.bytes < kSigmas * Error(whole.from, last_) &&
+                                 whole.bytes > allocated / 2 && IsSustained(whole);
+    const bool climbs = whole.bytes >= 2 * Error(whole.from, last_) &&
+                        whole.bytes >= floor_.noise / 2 &&
+                        (TroughsClimb(whole, 3) || TroughsClimb(whole, 4));
+    if (IsLarge(whole) && recent.bytes >= whole.bytes / 4 && (has_few_samples || climbs))
+      return Describe(Form::kUneven, whole);
+    if (FewTroughsClimb()) return Describe(Form::kUneven, RiseFrom(1));
+    return std::nullopt;
+  }
+
+  // Too recent for the floor to show, such as the burst that brought the OOM killer.
+  std::optional<Growth> FindBurst() const {
+    const size_t before = floor_.moments[WindowAt(1 - kStartUpShare / 2) - (last_ < 16 ? 1 : 0)];
+    const double highest =
+        std::ranges::max(std::span(curve_.live).first(before + 1), {}, &Amount::bytes).bytes;
+    const double bytes = curve_.bytes(end_) - highest;
+    if (bytes < std::max({kSmallestBurst, highest, kSigmas * curve_.ChangeError(before, end_)}))
+      return std::nullopt;
+    size_t onset = end_;
+    while (curve_.bytes(onset) > highest + kNegligibleShare * bytes) --onset;
+    const double seconds = timeline_.seconds[end_] - timeline_.seconds[onset];
+    return Growth{
+        Form::kGrewLately, 0, bytes, bytes, seconds > 0 ? bytes / seconds : 0, onset, true};
+  }
+
+  bool InSteps(const Rise& rise) const {
+    return rise.largest_gain > RateOf(rise) * std::max(2.0, kStartUpShare * AsDouble(last_));
+  }
+
+  Growth Describe(Form form, const Rise& rise) const {
+    std::vector<double> times;
+    for (size_t window = rise.onset; window <= last_; ++window) times.push_back(SecondsAt(window));
+    // The low of a level window is at its start, though growth began near its end.
+    const size_t skipped = times.size() > 4 && !InSteps(rise) ? 1 : 0;
+    const double rate = std::max(0.0, Slope(std::span(times).subspan(skipped),
+                                            std::span(floor_.lows).subspan(rise.onset + skipped)));
+    const size_t start = floor_.after_start_up;
+    const bool is_late = Gain(start, std::max(start, rise.onset)) < rise.bytes / 10 &&
+                         rise.onset > floor_.size() / 4 && !InSteps(rise);
+
+    // What it held before the rise counts as far as the same rate explains it.
+    const double begun =
+        is_late ? SecondsAt(rise.onset) - SecondsAt(rise.onset - 1) : SecondsAt(rise.onset);
+    const double earlier = std::min(floor_.level[rise.onset], rate * begun);
+    const double lag = rate * (timeline_.seconds[end_] - SecondsAt(last_));
+    const double top = std::min(
+        curve_.bytes(end_), std::max(floor_.level[last_], floor_.lows[last_] - floor_.noise) + lag);
+    return {.form = form,
+            .bytes = std::max(rise.bytes, top - floor_.level[rise.onset] + earlier),
+            .recent_bytes = Gain(middle_, last_),
+            .bytes_per_second = form == Form::kPaused ? 0 : rate,
+            .onset = floor_.moments[rise.onset],
+            .is_late = is_late,
+            .in_steps = InSteps(rise)};
+  }
+
+  // These are only words for a curve that does not grow. Nothing is decided by them.
+  Form SteadyForm() const {
+    const size_t start = floor_.moments[floor_.after_start_up];
+    std::vector<double> bytes;
+    for (size_t moment = start; moment <= end_; ++moment) bytes.push_back(curve_.bytes(moment));
+    const double top = std::ranges::max(bytes);
+    const double error = std::sqrt(std::ranges::max(curve_.live, {}, &Amount::variance).variance);
+    const double much = std::max(top / 4, 1.5 * kSigmas * error);
+    if (const std::vector<Fall> falls = FindFalls(bytes, 0, much); !falls.empty()) {
+      const bool recovered =
+          falls.size() > 1 || bytes.back() > std::min(bytes[0], bytes[falls[0].trough]) + much;
+      return recovered ? Form::kCyclic : Form::kShrinking;
+    }
+    if (timeline_.omits_start)
+      return top - curve_.bytes(0) > top / 10 ? Form::kLevelled : Form::kLevel;
+    const Rise rise = RiseFrom(0);
+    if (rise.bytes > top / 4 && IsSustained(rise)) return Form::kLevelled;
+    if (Gain(floor_.after_start_up, last_) > top / 4) return Form::kStepped;
+    const bool turns_over = curve_.allocated[end_].bytes - curve_.allocated[start].bytes > top / 2;
+    return turns_over ? Form::kLevelled : Form::kStartUp;
+  }
+
+  const Timeline& timeline_;
+  const Curve& curve_;
+  size_t end_;  // the last moment
+  Floor floor_;
+  size_t last_;  // this and the next are windows
+  size_t middle_;
+};
+
+}  // namespace
+
+bool IsLongEnoughToJudge(const Timeline& timeline) {
+  if (timeline.may_be_sparse) return timeline.ticks.size() >= kFewestGains;
+  return timeline.shutdown + 1 >= kFewestMoments &&
+         timeline.seconds[timeline.shutdown] >= kShortestRunSeconds;
+}
+
+Growth EstimateGrowth(const Timeline& timeline, const Curve& curve) {
+  if (!IsLongEnoughToJudge(timeline)) return {};
+  const Growth growth = Estimator(timeline, curve, curve.size()).Run();
+  // A leak has not levelled off just because the load test has ended.
+  const size_t busy = timeline.idle + 1;
+  if (growth.form == Form::kRising || !Grows(growth.form) || busy >= curve.size() ||
+      busy < kFewestMoments)
+    return growth;
+  const Growth at_work = Estimator(timeline, curve, busy).Run();
+  return at_work.form == Form::kRising ? at_work : growth;
+}
+
+}  // namespace seep

@@ -1,0 +1,29 @@
+// Estimates from a curve alone whether memory keeps growing, and by how much.
+#pragma once
+
+#include <cstddef>
+
+#include "report/analyze/curve.h"
+#include "report/model/verdict.h"
+
+namespace seep {
+
+struct Growth {
+  Form form = Form::kLevel;
+  double resolution = 0;  // less growth than this would not have shown
+
+  // The rest is for a form that grows.
+  double bytes = 0;         // all that it has gained, without what it had to begin with
+  double recent_bytes = 0;  // in the later half of the run
+  double bytes_per_second = 0;
+  size_t onset = 0;  // a moment
+  bool is_late = false;
+  bool in_steps = false;
+};
+
+bool IsLongEnoughToJudge(const Timeline& timeline);
+
+// A timeline that is too short to judge gives a level form.
+Growth EstimateGrowth(const Timeline& timeline, const Curve& curve);
+
+}  // namespace seep

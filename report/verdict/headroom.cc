@@ -1,0 +1,87 @@
+#include "report/verdict/headroom.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/analyze/balance.h"
+#include "report/model/units.h"
+#include "report/verdict/floor.h"
+
+namespace seep {
+namespace {
+
+constexpr double kNearlyFull = 0.8;
+
+// The kernel drops the pages of files before it kills.
+double Unreclaimable(const Balance& balance) {
+  return static_cast<double>(balance.resident - balance.parts[Balance::kMappedFiles]);
+}
+
+std::optional<double> MeasuredRate(const Ledger& ledger, double since) {
+  std::vector<double> times;
+  std::vector<double> bytes;
+  for (const Balance& balance : ledger.history) {
+    if (balance.seconds < since) continue;
+    times.push_back(balance.seconds);
+    bytes.push_back(Unreclaimable(balance));
+  }
+  return times.size() < 3 ? std::nullopt : std::optional(Slope(times, bytes));
+}
+
+// The findings' own rate leaves out caches that fill and a Java heap that warms up. But what they
+// never touch is not charged.
+double GrowthRate(const Verdict& verdict) {
+  double of_blocks = 0;
+  double of_others = 0;
+  double since = verdict.seconds / 2;
+  for (const auto* findings : verdict.Shown()) {
+    for (const Finding& finding : *findings) {
+      const Cause cause = finding.explanation.cause;
+      const bool goes_on = finding.decision != Decision::kHarmless || cause == Cause::kRetained;
+      // -Xmx bounds what is in the Java heap.
+      if (!goes_on || finding.site.kind == Kind::kJavaObject || cause == Cause::kJavaHeap) continue;
+      const double bytes = finding.held.bytes;
+      const double share = finding.usage && bytes > 0 ? finding.usage->held() / bytes : 1;
+      (finding.site.kind == Kind::kMalloc ? of_blocks : of_others) +=
+          finding.bytes_per_second * std::min(share, 1.0);
+      since = std::max(since, finding.since_seconds);
+    }
+  }
+  const std::optional<double> measured = MeasuredRate(verdict.memory, since);
+  if (measured && verdict.memory.swapped == 0 && *measured < of_blocks / 2) {
+    of_blocks = *measured >= of_blocks / 20 ? *measured : 0;
+  }
+  return of_blocks + of_others;
+}
+
+Headroom Forecast(double limit, double used, double rate) {
+  Headroom headroom{limit, used};
+  if (rate > 0) headroom.seconds_left = std::max(0.0, limit - used) / rate;
+  return headroom;
+}
+
+}  // namespace
+
+void ForecastLimits(const Subject& subject, Verdict& verdict) {
+  Ledger& ledger = verdict.memory;
+  const Census& census = LastCensus(subject, ledger);
+  if (census.memory_limit > 0) {
+    const double since_census = static_cast<double>(ledger.last().resident) - census.resident;
+    const double used =
+        std::max(census.charged_to_limit + since_census, Unreclaimable(ledger.last()));
+    ledger.memory_limit = Forecast(census.memory_limit, used, GrowthRate(verdict));
+  }
+  if (census.max_areas == 0) return;
+  double rate = 0;
+  for (const Finding& suspect : verdict.suspects) rate = std::max(rate, suspect.areas_per_second);
+  ledger.mapping_limit = Forecast(census.max_areas, census.areas, rate);
+  if (rate == 0 && census.areas > kNearlyFull * census.max_areas) {
+    verdict.warnings.push_back(
+        {"many_mappings",
+         fmt::format("The process has {}, and mmap fails at {} (vm.max_map_count).",
+                     FormatCount(census.areas, "mapping"), FormatCount(census.max_areas))});
+  }
+}
+
+}  // namespace seep

@@ -1,0 +1,104 @@
+#include "report/verdict/jvm_causes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/analyze/balance.h"
+#include "report/analyze/known_code.h"
+#include "report/verdict/parameters.h"
+
+namespace seep {
+namespace {
+
+// Cleaners run on a thread of their own, some time after the collection.
+constexpr size_t kMomentsToClean = 4;
+
+// The first moment after the last collection that this counter counts; 0 if there was none.
+size_t AfterLast(const Subject& subject, uint64_t Tick::*counter) {
+  const std::vector<Tick>& ticks = subject.profile.ticks;
+  const std::vector<uint32_t>& moments = subject.curves.timeline().ticks;
+  return std::ranges::lower_bound(moments, ticks.back().*counter, {},
+                                  [&](uint32_t tick) { return ticks[tick].*counter; }) -
+         moments.begin();
+}
+
+// Whether that collection freed nearly all that the site had gained until then.
+bool WasEmptied(const Subject& subject, const Members& members, uint64_t Tick::*counter,
+                size_t onset) {
+  const Timeline& timeline = subject.curves.timeline();
+  const size_t after = AfterLast(subject, counter);
+  if (after == 0) return false;
+  const double base = after > onset ? subject.curves.BytesAt(members, onset) : 0;
+  double before = 0;
+  double least = HUGE_VAL;
+  // A concurrent cycle is counted when it ends, which may be after it has cleared references.
+  for (size_t moment = after - std::min(after, kMomentsToClean);
+       moment < std::min(after + kMomentsToClean, timeline.ticks.size()); ++moment) {
+    const double bytes = subject.curves.BytesAt(members, moment) - base;
+    if (moment < after) before = std::max(before, bytes);
+    if (moment >= after) least = std::min(least, bytes);
+  }
+  return before >= timeline.smallest_leak && least <= kSurvivingShare * before;
+}
+
+// What a JVM is expected to have taken for one purpose by this age, up to a constant.
+double WarmUpBy(double age) {
+  return kWarmUpBytes *
+         (age < kWarmSeconds ? std::log(age / kWarmSeconds) : 1 - kWarmSeconds / age);
+}
+
+}  // namespace
+
+Collections CollectionsSurvived(const Subject& subject, const Assessment& assessment) {
+  const Timeline& timeline = subject.curves.timeline();
+  const Curve& curve = assessment.curve;
+  const double sizeable =
+      std::max({timeline.smallest_leak / 2, kLostShare * assessment.growth.bytes,
+                kSigmas * curve.ChangeError(assessment.growth.onset, curve.size() - 1) / 2});
+  // What came after the last moment that has less than this is live throughout.
+  size_t since = curve.size() - 1;
+  while (since > assessment.growth.onset &&
+         curve.bytes(since - 1) >= curve.bytes(assessment.growth.onset) + sizeable)
+    --since;
+  const Tick& first = subject.profile.ticks[timeline.ticks[since]];
+  const Tick& last = subject.profile.ticks[timeline.ticks[std::max(since, curve.size() - 2)]];
+  return {static_cast<double>(last.collections - first.collections),
+          static_cast<double>(last.full_collections - first.full_collections)};
+}
+
+Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessment,
+                             const Finding& finding) {
+  const size_t onset = assessment.growth.onset;
+  const Collections survived = finding.evidence.collections.value();
+  if (WasEmptied(subject, finding.series, &Tick::full_collections, onset) ||
+      (survived.full == 0 && WasEmptied(subject, finding.series, &Tick::collections, onset))) {
+    return {Cause::kGarbage, true};
+  }
+  if (survived.all > 0) return {};
+  return {
+      Cause::kGarbage, false,
+      "No garbage collection has run since most of this was allocated, so it may only await one. "
+      "To tell, run jcmd PID GC.run while recording, or record with --references."};
+}
+
+Explanation ExplainAsWarmUp(const Subject& subject, const Ledger& ledger, const Growth& growth,
+                            const Finding& finding) {
+  const Profile& profile = subject.profile;
+  const std::string_view purpose = subject.attributions[finding.series[0]].jvm_purpose;
+  const bool has_culprit = finding.site.frame < finding.site.stack.size();
+  // The compiler's arenas and the collector's tables come in bursts of many megabytes.
+  const bool is_bursty = purpose == known::kJitCompiler || purpose == known::kCollector;
+  const double seconds = profile.ticks[finding.last_tick].seconds;
+  const double age = profile.process.earlier_seconds + profile.clock().origin + seconds;
+  double expected = WarmUpBy(age) - WarmUpBy(age - seconds / 2);
+  expected *= is_bursty ? kSigmas : has_culprit ? kStartUpShare : 1;
+  if (purpose == known::kCollector && ledger.is_measured) {
+    // A collector's tables are a few percent of the heap.
+    const Curve heap = CurveOf(subject, ledger, Balance::kJavaHeap);
+    expected += (heap.live.back().bytes - heap.bytes(std::min(growth.onset, heap.size() - 1))) / 10;
+  }
+  if (growth.recent_bytes > expected && (growth.form == Form::kRising || !is_bursty)) return {};
+  return {Cause::kWarmUp, !has_culprit};
+}
+
+}  // namespace seep

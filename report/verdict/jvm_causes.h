@@ -1,0 +1,21 @@
+// The two reasons for which a healthy JVM's memory grows: garbage, and warming up.
+#pragma once
+
+#include "report/analyze/subject.h"
+#include "report/model/verdict.h"
+#include "report/verdict/assessment.h"
+
+namespace seep {
+
+// The collections that a sizeable part of a site's growth has lived through.
+Collections CollectionsSurvived(const Subject& subject, const Assessment& assessment);
+
+// For a site that grows, of a kind that collections can free.
+Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessment,
+                             const Finding& finding);
+
+// For a site that grows, of memory that the JVM takes for itself.
+Explanation ExplainAsWarmUp(const Subject& subject, const Ledger& ledger, const Growth& growth,
+                            const Finding& finding);
+
+}  // namespace seep

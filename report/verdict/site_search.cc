@@ -1,0 +1,182 @@
+#include "report/verdict/site_search.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "report/analyze/wrappers.h"
+#include "report/verdict/parameters.h"
+
+namespace seep {
+namespace {
+
+// Each frame gives two levels of the tree: its function, then its line. A last level tells apart
+// what lies inside the first frame.
+constexpr size_t kFramesSearched = 24;
+constexpr size_t kLevels = 2 * kFramesSearched + 1;
+
+// A series of a subtree is in one of these, unless its growth has been shown to be turnover.
+struct Sorting {
+  Members suspect;
+  Members quiet;  // large enough to be judged alone, and no suspect
+  Members small;
+};
+
+class Search {
+ public:
+  Search(const Subject& subject, const Curves& curves, const Assessor& assess)
+      : subject_(subject), curves_(curves), timeline_(curves.timeline()), assess_(assess) {}
+
+  SiteSearchResult Run(const Members& members) const {
+    Sorting sorting = Sort(members, 0);
+    SiteSearchResult result;
+    if (sorting.suspect.empty()) return result;
+    result.wrappers = FindWrappers(subject_, sorting.suspect, Without(members, sorting.suspect));
+    Members scattered;
+    for (Group& group : GroupByFunction(subject_, sorting.suspect, result.wrappers)) {
+      if (!IsSuspect(group.members)) {
+        Append(scattered, group.members);
+        continue;
+      }
+      Append(group.members, TakeSmallParts(*group.function, sorting.small));
+      result.suspects.push_back(std::move(group));
+    }
+    if (IsSuspect(scattered)) result.suspects.push_back({std::move(scattered)});
+    return result;
+  }
+
+ private:
+  const Frame* FrameAt(uint32_t series, size_t depth) const {
+    const Attribution& attribution = subject_.attributions[series];
+    return depth < attribution.path.size() ? attribution.stack[attribution.path[depth]] : nullptr;
+  }
+
+  uint64_t Key(uint32_t series, size_t level) const {
+    if (level + 1 == kLevels) {
+      const Attribution& attribution = subject_.attributions[series];
+      uint64_t hash = 0;
+      for (uint32_t at = 0; at < attribution.path[0]; ++at) {
+        hash = hash * 0x9e3779b97f4a7c15 + subject_.frames.IdOf(*attribution.stack[at]) + 1;
+      }
+      return hash;
+    }
+    const Frame* frame = FrameAt(series, level / 2);
+    if (frame == nullptr) return 0;
+    return 1 + (level % 2 == 0 ? frame->function_id : subject_.frames.IdOf(*frame));
+  }
+
+  // At the first level from `level` on at which the members part. Empty if they never do.
+  std::map<uint64_t, Members> Partition(const Members& members, size_t& level) const {
+    for (; level < kLevels && members.size() > 1; ++level) {
+      std::map<uint64_t, Members> parts;
+      for (const uint32_t series : members) parts[Key(series, level)].push_back(series);
+      if (parts.size() > 1) return parts;
+    }
+    return {};
+  }
+
+  bool IsLarge(const Members& members) const {
+    return curves_.Bound(members) >= timeline_.smallest_leak;
+  }
+  bool IsSuspect(const Members& members) const {
+    return IsLarge(members) && assess_(members).IsSuspect();
+  }
+
+  // What it gained from a moment until the end of the run.
+  double Gain(const Members& members, size_t from) const {
+    return curves_.BytesAt(members, timeline_.shutdown) - curves_.BytesAt(members, from);
+  }
+
+  // Of a sum that is suspect, the series that have a part in its growth. A buffer that several
+  // functions make grow passes from one to the next, so it shows only with those that lost it.
+  Members Contributors(const Members& members, const Growth& growth) const {
+    const size_t onset = growth.is_late ? growth.onset : growth.onset / 4;
+    Members gaining;
+    Members changing;
+    for (const uint32_t series : members) {
+      const double gain = Gain({series}, onset);
+      if (gain > 0) gaining.push_back(series);
+      if (gain != 0 || curves_.BytesAt({series}, onset) == 0) changing.push_back(series);
+    }
+    return IsSuspect(gaining) ? gaining : IsSuspect(changing) ? changing : members;
+  }
+
+  bool KeepsGaining(const Members& members) const {
+    const size_t middle = Midway(timeline_.seconds, 0, timeline_.shutdown);
+    return Gain(members, middle) > kFewShare * curves_.BytesAt(members, timeline_.shutdown);
+  }
+
+  // What a site also allocates, itself or through one helper, in amounts too small to judge alone.
+  Members TakeSmallParts(uint32_t function, Members& small) const {
+    Members parts = small;
+    std::erase_if(parts, [&](uint32_t series) {
+      const Frame* caller = FrameAt(series, 1);
+      return FrameAt(series, 0)->function_id != function &&
+             (caller == nullptr || caller->function_id != function);
+    });
+    if (!KeepsGaining(parts)) return {};
+    small = Without(std::move(small), parts);
+    return parts;
+  }
+
+  // Moves what is suspect of `pool` out of the sorting's other lists.
+  void AssessPool(const Members& pool, Sorting& sorting) const {
+    if (!IsLarge(pool)) return;
+    const Assessment assessment = assess_(pool);
+    if (!assessment.IsSuspect() && !assessment.IsTurnover()) return;
+    const Members taken = assessment.IsTurnover() ? pool : Contributors(pool, assessment.growth);
+    if (!assessment.IsTurnover()) Append(sorting.suspect, taken);
+    sorting.small = Without(std::move(sorting.small), taken);
+    sorting.quiet = Without(std::move(sorting.quiet), taken);
+  }
+
+  // Paths that take turns each grow for a while and stop, and only the last is suspect alone.
+  bool IsRelay(const Members& members, const Sorting& sorting, size_t paths) const {
+    if (paths <= kFewestGains || sorting.suspect.empty()) return false;
+    const Assessment whole = assess_(members);
+    // Together they grow as steadily early as late, which a leak beside a cache does not.
+    const size_t middle = Midway(timeline_.seconds, 0, timeline_.shutdown);
+    return whole.IsSuspect() && Gain(members, middle) > whole.growth.bytes / 3 &&
+           Gain(sorting.suspect, 0) < kSlowingShare * whole.growth.bytes;
+  }
+
+  Sorting Sort(const Members& members, size_t level) const {
+    if (!IsLarge(members)) return {.small = members};
+    Sorting sorting;
+    const bool is_root = level == 0;
+    const std::map<uint64_t, Members> children = Partition(members, level);
+    if (children.empty()) sorting.small = members;
+    for (const auto& [key, child] : children) {
+      const Sorting part = Sort(child, level + 1);
+      Append(sorting.suspect, part.suspect);
+      Append(sorting.quiet, part.quiet);
+      Append(sorting.small, part.small);
+    }
+    // The noise of the large ones would hide growth that is spread over the small ones.
+    AssessPool(Members(sorting.small), sorting);
+    Members rest = sorting.small;
+    Append(rest, sorting.quiet);
+    if (!sorting.quiet.empty() && children.size() > 1) AssessPool(rest, sorting);
+    if ((!is_root || level > 0) && IsRelay(members, sorting, children.size())) return {members};
+    // The sign of a change plays no part here. If those that happened to fall were set aside, the
+    // remainder would seem to rise.
+    if (!is_root && curves_.Bound(sorting.small) >= kSigmas * timeline_.smallest_leak &&
+        sorting.suspect.empty())
+      Append(sorting.quiet, std::exchange(sorting.small, {}));
+    return sorting;
+  }
+
+  const Subject& subject_;
+  const Curves& curves_;
+  const Timeline& timeline_;
+  const Assessor& assess_;
+};
+
+}  // namespace
+
+SiteSearchResult SearchSites(const Subject& subject, const Curves& curves, const Assessor& assess,
+                             const Members& members) {
+  return Search(subject, curves, assess).Run(members);
+}
+
+}  // namespace seep
