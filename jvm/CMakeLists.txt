@@ -23,10 +23,11 @@ target_include_directories(seep_jni_headers SYSTEM INTERFACE ${jdk}/include ${jd
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 add_library(seep_jvm SHARED
-  agent/agent.cc agent/code_cache.cc agent/fallback_walker.cc agent/frame_walker.cc
+  agent/agent.cc agent/code_cache.cc agent/collection_counts.cc
+  agent/fallback_walker.cc agent/frame_walker.cc
   agent/interrupted_walker_x86_64.cc agent/java_events.cc agent/java_thread.cc
-  agent/method_metadata.cc agent/method_names.cc agent/method_table.cc agent/vm_events.cc
-  agent/vm_flags.cc agent/vm_layout.cc agent/vm_regions.cc agent/vm_structs.cc)
+  agent/method_metadata.cc agent/method_names.cc agent/method_table.cc agent/perf_counters.cc
+  agent/vm_events.cc agent/vm_flags.cc agent/vm_layout.cc agent/vm_regions.cc agent/vm_structs.cc)
 seep_guest_library(seep_jvm)
 # A walk calls across these files for every frame.
 include(CheckIPOSupported)

@@ -11,6 +11,7 @@
 #include "interpose/base/system.h"
 #include "interpose/core/agent_api.h"
 #include "interpose/format/control.h"
+#include "jvm/agent/collection_counts.h"
 #include "jvm/agent/fallback_walker.h"
 #include "jvm/agent/frame_walker.h"
 #include "jvm/agent/java_events.h"
@@ -34,6 +35,7 @@ const char* PathOfModuleAt(const void* address) {
 constinit const AgentApi* recorder = nullptr;
 constinit uintptr_t release_address = 0;
 constinit bool has_walker = false;
+constinit bool has_counts = false;
 
 void OnRecording(bool begins) {
   if (!begins) {
@@ -71,6 +73,7 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   release_address = structs.Field("Abstract_VM_Version", "_s_vm_release").value_or(0);
   StartRegions(api, structs);
   FindFlags(structs);
+  has_counts = WatchCollections(api, structs);
   const auto layout = wants_walker ? ReadVmLayout(structs) : std::nullopt;
   if (layout) StartFrameWalker(api, *layout);
   return has_walker = layout.has_value();
@@ -87,7 +90,7 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
-  StartVmEvents(api, vm, VmStructs(libjvm));
+  StartVmEvents(api, vm, !has_counts);
   StartJavaEvents(api, vm, api.wanted_events());
   if (has_layout) return;
   has_walker = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
@@ -141,11 +144,7 @@ extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* optio
   const AgentApi* api = FindOrLoadRecorder();
   if (api == nullptr) return ELIBACC;
   if (api->version != AgentApi::kVersion) return ELIBBAD;
-  if (!started.exchange(true)) {
-    void* libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
-    ReadJvm(*api, libjvm, true);
-    if (libjvm != nullptr) WatchCollections(*api, VmStructs(libjvm));
-  }
+  if (!started.exchange(true)) ReadJvm(*api, dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD), true);
   return api->attach(options);
 }
 

@@ -1,8 +1,6 @@
 #include "jvm/agent/vm_events.h"
 
-#include <utility>
-
-#include "interpose/base/system.h"
+#include "jvm/agent/collection_counts.h"
 #include "jvm/agent/jvmti_calls.h"
 
 namespace seep::jvm {
@@ -19,28 +17,16 @@ void JNICALL NameThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   jni->DeleteLocalRef(info.context_class_loader);
 }
 
-// JVMTI does not say what was collected. HotSpot counts its full collections in the field after the
-// count of all, which it exports.
-constinit uintptr_t heap_address = 0;
-constinit uintptr_t count_offset = 0;
-constinit uint64_t full_collections = 0;  // collections do not overlap
+// JVMTI does not say what was collected.
+void JNICALL CountCollection(jvmtiEnv*) { api->count_collection(false); }
 
-void FindCounts(const VmStructs& structs) {
-  heap_address = structs.Field("Universe", "_collectedHeap").value_or(0);
-  count_offset = structs.Field("CollectedHeap", "_total_collections").value_or(0);
+void JNICALL NoteOutOfMemory(jvmtiEnv*, JNIEnv*, jint flags, const void*, const char* message) {
+  if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) != 0 && message != nullptr) {
+    api->add_text(format::TextKind::kOutOfMemory, {message});
+  }
 }
 
-Collections ReadCounts() {
-  const uintptr_t heap = heap_address == 0 || count_offset == 0 ? 0 : Load<uintptr_t>(heap_address);
-  if (heap == 0) return {};
-  return {Load<uint32_t>(heap + count_offset),
-          Load<uint32_t>(heap + count_offset + sizeof(uint32_t))};
-}
-
-void JNICALL CountCollection(jvmtiEnv*) {
-  const uint64_t full = ReadCounts().full;
-  api->count_collection(std::exchange(full_collections, full) < full);
-}
+void JNICALL OnDeath(jvmtiEnv*, JNIEnv*) { DistrustLaterCycles(); }
 
 void NoteVersion(jvmtiEnv* jvmti) {
   JvmtiMemory<char> name(jvmti);
@@ -53,26 +39,27 @@ void NoteVersion(jvmtiEnv* jvmti) {
 
 }  // namespace
 
-void StartVmEvents(const AgentApi& agent_api, JavaVM* vm, const VmStructs& structs) {
+void StartVmEvents(const AgentApi& agent_api, JavaVM* vm, bool counts_collections) {
   api = &agent_api;
-  FindCounts(structs);
   jvmtiEnv* jvmti = NewJvmti(vm);
   if (jvmti == nullptr) return;
   NoteVersion(jvmti);
 
   jvmtiCapabilities capabilities{};
-  capabilities.can_generate_garbage_collection_events = 1;
+  capabilities.can_generate_garbage_collection_events = counts_collections ? 1 : 0;
+  capabilities.can_generate_resource_exhaustion_heap_events = 1;
+  capabilities.can_generate_resource_exhaustion_threads_events = 1;
   jvmtiEventCallbacks callbacks{};
+  callbacks.VMDeath = OnDeath;
   callbacks.ThreadStart = NameThread;
-  callbacks.GarbageCollectionFinish = CountCollection;
+  callbacks.ResourceExhausted = NoteOutOfMemory;
+  callbacks.GarbageCollectionFinish = counts_collections ? CountCollection : nullptr;
   Listen(jvmti, capabilities, callbacks,
-         {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH});
-  if (JNIEnv* jni = JniIfLive(vm, jvmti)) NameThread(jvmti, jni, nullptr);
-}
-
-void WatchCollections(const AgentApi& agent_api, const VmStructs& structs) {
-  FindCounts(structs);
-  agent_api.set_collection_reader(ReadCounts);
+         {JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
+          JVMTI_EVENT_RESOURCE_EXHAUSTED, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH});
+  if (JNIEnv* jni = JniIfLive(vm, jvmti)) {
+    NameThread(jvmti, jni, nullptr);
+  }
 }
 
 }  // namespace seep::jvm

@@ -1,18 +1,15 @@
-// What the agent learns through JVMTI: collections, and the full names of threads. It asks for no
-// capability that changes how the JVM compiles or runs code.
+// What the agent learns through JVMTI: the full names of threads, and OutOfMemoryErrors. It asks
+// for no capability that changes how the JVM compiles or runs code.
 #pragma once
 
 #include <jvmti.h>
 
 #include "interpose/core/agent_api.h"
-#include "jvm/agent/vm_structs.h"
 
 namespace seep::jvm {
 
-// Works while the JVM starts, and afterwards.
-void StartVmEvents(const AgentApi& api, JavaVM* vm, const VmStructs& structs);
-
-// In an attached JVM, where nothing may be left behind, the counts are read without JVMTI.
-void WatchCollections(const AgentApi& api, const VmStructs& structs);
+// Works while the JVM starts, and afterwards. `counts_collections` is for a JVM whose own counts
+// cannot be read; none of its collections is then known to be full.
+void StartVmEvents(const AgentApi& api, JavaVM* vm, bool counts_collections);
 
 }  // namespace seep::jvm

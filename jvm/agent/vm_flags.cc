@@ -11,6 +11,12 @@ constinit bool* debug_non_safepoints = nullptr;
 constinit bool is_changed = false;
 constinit const bool* use_zgc = nullptr;
 constinit const bool* z_generational = nullptr;
+constinit const bool* use_g1 = nullptr;
+constinit const bool* use_shenandoah = nullptr;
+constinit const bool* use_cms = nullptr;
+constinit const char* const* shenandoah_mode = nullptr;
+
+bool IsSet(const bool* flag) { return flag != nullptr && *flag; }
 
 }  // namespace
 
@@ -30,6 +36,10 @@ void FindFlags(const VmStructs& structs) {
     if (flag_name == "DebugNonSafepoints") debug_non_safepoints = value;
     if (flag_name == "UseZGC") use_zgc = value;
     if (flag_name == "ZGenerational") z_generational = value;
+    if (flag_name == "UseG1GC") use_g1 = value;
+    if (flag_name == "UseShenandoahGC") use_shenandoah = value;
+    if (flag_name == "UseConcMarkSweepGC") use_cms = value;
+    if (flag_name == "ShenandoahGCMode") shenandoah_mode = Load<const char**>(flag + *address);
   }
 }
 
@@ -42,8 +52,20 @@ bool RecordAllPositions() {
 
 bool UsesGenerationalZgc(int release) {
   constexpr int kFirstWithNoOtherZgc = 24;
-  return use_zgc != nullptr && *use_zgc &&
+  return IsSet(use_zgc) &&
          (z_generational != nullptr ? *z_generational : release >= kFirstWithNoOtherZgc);
+}
+
+bool UsesGenerationalShenandoah() {
+  return shenandoah_mode != nullptr && *shenandoah_mode != nullptr &&
+         std::string_view(*shenandoah_mode) == "generational";
+}
+
+Collector CollectorInUse() {
+  if (IsSet(use_g1)) return Collector::kG1;
+  if (IsSet(use_zgc)) return Collector::kZ;
+  if (IsSet(use_shenandoah)) return Collector::kShenandoah;
+  return IsSet(use_cms) ? Collector::kCms : Collector::kOther;
 }
 
 void RestoreFlags() {
