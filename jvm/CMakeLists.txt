@@ -23,7 +23,7 @@ target_include_directories(seep_jni_headers SYSTEM INTERFACE ${jdk}/include ${jd
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 add_library(seep_jvm SHARED
-  agent/agent.cc agent/code_cache.cc agent/collection_counts.cc
+  agent/agent.cc agent/code_cache.cc agent/collecting_thread.cc agent/collection_counts.cc
   agent/fallback_walker.cc agent/frame_walker.cc
   agent/interrupted_walker_x86_64.cc agent/java_events.cc agent/java_thread.cc
   agent/method_metadata.cc agent/method_names.cc agent/method_table.cc agent/perf_counters.cc

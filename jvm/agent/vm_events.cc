@@ -1,5 +1,6 @@
 #include "jvm/agent/vm_events.h"
 
+#include "jvm/agent/collecting_thread.h"
 #include "jvm/agent/collection_counts.h"
 #include "jvm/agent/jvmti_calls.h"
 
@@ -26,6 +27,10 @@ void JNICALL NoteOutOfMemory(jvmtiEnv*, JNIEnv*, jint flags, const void*, const 
   }
 }
 
+void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) {
+  StartCollectingThread(*api, jvmti, jni);
+}
+
 void JNICALL OnDeath(jvmtiEnv*, JNIEnv*) { DistrustLaterCycles(); }
 
 void NoteVersion(jvmtiEnv* jvmti) {
@@ -50,15 +55,17 @@ void StartVmEvents(const AgentApi& agent_api, JavaVM* vm, bool counts_collection
   capabilities.can_generate_resource_exhaustion_heap_events = 1;
   capabilities.can_generate_resource_exhaustion_threads_events = 1;
   jvmtiEventCallbacks callbacks{};
+  callbacks.VMInit = OnLive;
   callbacks.VMDeath = OnDeath;
   callbacks.ThreadStart = NameThread;
   callbacks.ResourceExhausted = NoteOutOfMemory;
   callbacks.GarbageCollectionFinish = counts_collections ? CountCollection : nullptr;
   Listen(jvmti, capabilities, callbacks,
-         {JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
+         {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
           JVMTI_EVENT_RESOURCE_EXHAUSTED, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH});
   if (JNIEnv* jni = JniIfLive(vm, jvmti)) {
     NameThread(jvmti, jni, nullptr);
+    OnLive(jvmti, jni, nullptr);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -79,18 +80,26 @@ class Attachment {
         temporary_folder_(OpenFolderBelow(jvm.OpenRoot(), "/tmp")) {}
 
   std::variant<int, Refusal> Load(const std::string& agent, const std::string& options) {
-    if (!Connect()) {
-      if (HasAttachDisabled(jvm_)) return Refusal{"it runs with -XX:+DisableAttachMechanism"};
-      if (const std::string obstacle = StartListener(); !obstacle.empty()) return Refusal{obstacle};
-    }
-    std::string request;
-    for (const std::string& word :
-         {std::string("1"), std::string("load"), agent, std::string("true"), options})
-      request += word + '\0';
-    return Interpret(Exchange(request));
+    if (auto refusal = Open()) return *refusal;
+    return Interpret(Exchange({"load", agent, "true", options}));
+  }
+
+  std::optional<Refusal> Collect() {
+    if (auto refusal = Open()) return refusal;
+    const std::string reply = Exchange({"jcmd", "GC.run", "", ""});
+    // The command prints nothing unless it declines, as JDK 8 does under -XX:+DisableExplicitGC.
+    if (reply == "0\n") return std::nullopt;
+    return RefusalIn(AfterFirstLine(reply), "it did not say that it had collected");
   }
 
  private:
+  std::optional<Refusal> Open() {
+    if (Connect()) return std::nullopt;
+    if (HasAttachDisabled(jvm_)) return Refusal{"it runs with -XX:+DisableAttachMechanism"};
+    if (const std::string obstacle = StartListener(); !obstacle.empty()) return Refusal{obstacle};
+    return std::nullopt;
+  }
+
   // The name may be a link, or another process's socket.
   bool Connect() {
     const ActingAs acting(jvm_);
@@ -139,7 +148,10 @@ class Attachment {
     return is_connected ? "" : "it did not open its socket in /tmp";
   }
 
-  std::string Exchange(const std::string& request) const {
+  // A request is the protocol's version, a command, and always three arguments.
+  std::string Exchange(const std::array<std::string, 4>& words) const {
+    std::string request = std::string("1") + '\0';
+    for (const std::string& word : words) request += word + '\0';
     std::string reply(4096, '\0');
     send(socket_.get(), request.data(), request.size(), MSG_NOSIGNAL);
     reply.resize(
@@ -147,17 +159,25 @@ class Attachment {
     return reply;
   }
 
+  static std::string AfterFirstLine(const std::string& reply) {
+    const size_t line_end = reply.find('\n');
+    return line_end == std::string::npos ? "" : reply.substr(line_end + 1);
+  }
+
+  static Refusal RefusalIn(std::string answer, const char* if_silent) {
+    std::ranges::replace(answer, '\n', ' ');
+    answer.erase(answer.find_last_not_of(" .") + 1);
+    return {answer.empty() ? if_silent : "it answered: " + answer};
+  }
+
   // "0\n0\n" from JDK 8, and "0\nreturn code: 0\n" later. From 21 on, a failure too starts with 0.
   static std::variant<int, Refusal> Interpret(const std::string& reply) {
     constexpr std::string_view kLabel = "return code: ";
-    const size_t line_end = std::min(reply.find('\n'), reply.size());
-    std::string rest = reply.substr(std::min(line_end + 1, reply.size()));
+    std::string rest = AfterFirstLine(reply);
     if (rest.starts_with(kLabel)) rest.erase(0, kLabel.size());
     int code = 0;
     if (reply.starts_with("0\n") && std::istringstream(rest) >> code) return code;
-    std::ranges::replace(rest, '\n', ' ');
-    rest.erase(rest.find_last_not_of(" .") + 1);
-    return Refusal{rest.empty() ? "it did not load the agent" : "it answered: " + rest};
+    return RefusalIn(rest, "it did not load the agent");
   }
 
   const Target& jvm_;
@@ -172,5 +192,7 @@ std::variant<int, Refusal> LoadAgent(const Target& jvm, const std::string& agent
                                      const std::string& options) {
   return Attachment(jvm).Load(agent, options);
 }
+
+std::optional<Refusal> RequestCollection(const Target& jvm) { return Attachment(jvm).Collect(); }
 
 }  // namespace seep
