@@ -68,8 +68,8 @@ seep_tests(hazard
   LIBRARIES seep_read)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
-          jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc
-  LIBRARIES seep_read)
+          jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc
+  LIBRARIES seep_jvm_attach seep_read)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
