@@ -12,6 +12,8 @@ if(NOT SEEP_PORTABLE)
   set(fmt fmt::fmt)
 endif()
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
+find_path(iberty_include libiberty/demangle.h REQUIRED)
+find_library(iberty libiberty.a REQUIRED)
 
 # Compiling a file is mostly reading the libraries' headers, so files share that.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
@@ -20,8 +22,12 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 
 add_library(seep_model STATIC
+  model/demangle.cc
   model/frames.cc model/profile.cc model/short_name.cc model/suppression.cc model/units.cc)
-target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map)
+# libiberty's header defines macros with common names.
+set_source_files_properties(model/demangle.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(seep_model SYSTEM PRIVATE ${iberty_include})
+target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map PRIVATE ${iberty})
 
 add_library(seep_read STATIC
   read/ages_reader.cc read/any_file.cc read/census_reader.cc read/change_log.cc

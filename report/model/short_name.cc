@@ -43,16 +43,46 @@ size_t SkipBrackets(std::string_view name, size_t at) {
     const char c = name[at];
     // Within parentheses, < and > may be comparisons.
     const bool angles_count = open.empty() || open.back() == '<';
+    const bool is_arrow = c == '>' && name[at - 1] == '-';  // in Rust's "fn() -> T"
     if (c == '(' || c == '[' || (c == '<' && angles_count)) open += c;
-    if (c == ')' || c == ']' || (c == '>' && angles_count)) open.pop_back();
+    if (c == ')' || c == ']' || (c == '>' && angles_count && !is_arrow)) open.pop_back();
     at += std::max<size_t>(1, OperatorLength(name, at));
   } while (!open.empty() && at < name.size());
   return at;
 }
 
+// Only Rust begins a part of a path with a bracket, if GCC's lambdas are left aside.
+bool HasRustBrackets(std::string_view name) {
+  return (name.starts_with('<') || name.find("::<") != std::string_view::npos) &&
+         name.find("<lambda") == std::string_view::npos;
+}
+
+// Drops generic arguments, but not the brackets that name a method's type: "<T as Trait>::method"
+// and "slice::<impl [T]>::to_vec".
+std::string ShortRustName(std::string_view name) {
+  std::string result;
+  for (size_t at = 0; at < name.size();) {
+    const std::string_view rest = name.substr(at);
+    if (rest.starts_with("::<") && !rest.starts_with("::<impl ")) {
+      at = SkipBrackets(name, at + 2);
+    } else if (rest.starts_with('<') && at > 0 && IsIdentifier(name[at - 1])) {
+      at = SkipBrackets(name, at);
+    } else {
+      result += name[at++];
+    }
+  }
+  // One scheme writes "<Type>::method" where the other writes "Type::method".
+  const size_t end = result.find_first_of(" <>[(&*", 1);
+  if (result.starts_with('<') && end != std::string::npos && result.compare(end, 3, ">::") == 0) {
+    result.erase(end, 1).erase(0, 1);
+  }
+  return result.empty() ? std::string(name) : result;
+}
+
 }  // namespace
 
 std::string ShortName(std::string_view demangled) {
+  if (HasRustBrackets(demangled)) return ShortRustName(demangled);
   if (demangled.find_first_of("(<:") == std::string_view::npos) {
     // In C, GCC's copies of a function are "name.part.0" and the like.
     for (const std::string_view suffix :

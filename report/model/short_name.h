@@ -6,7 +6,8 @@
 namespace seep {
 
 // A demangled C++ name without its return type, template arguments, parameters and compiler
-// suffixes: "std::vector::push_back". Other names pass through.
+// suffixes: "std::vector::push_back". A Rust name loses its generic arguments:
+// "<alloc::vec::Vec as core::ops::Drop>::drop". Other names pass through.
 std::string ShortName(std::string_view demangled);
 
 }  // namespace seep

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "interpose/format/quantity.h"
+#include "report/model/demangle.h"
 #include "report/model/short_name.h"
 #include "report/model/units.h"
 #include "report/write/wording.h"
@@ -67,8 +68,49 @@ TEST(ShortName, KeepsOnlyTheQualifiedName) {
   for (const auto& [full, shortened] : names) EXPECT_EQ(ShortName(full), shortened);
 }
 
+TEST(ShortName, KeepsTheTypeOfARustMethod) {
+  const std::vector<std::pair<const char*, const char*>> names = {
+      {"alloc::raw_vec::finish_grow", "alloc::raw_vec::finish_grow"},
+      {"<T as shop::Store>::put", "<T as shop::Store>::put"},
+      {"<alloc::vec::Vec<T,A> as core::ops::Index<I>>::index",
+       "<alloc::vec::Vec as core::ops::Index>::index"},
+      {"<alloc::vec::Vec<u8>>::push", "alloc::vec::Vec::push"},
+      {"alloc::vec::Vec<T,A>::push", "alloc::vec::Vec::push"},
+      {"<[u8]>::to_vec", "<[u8]>::to_vec"},
+      {"alloc::slice::<impl [T]>::to_vec", "alloc::slice::<impl [T]>::to_vec"},
+      {"std::rt::lang_start::<()>::{closure#0}", "std::rt::lang_start::{closure#0}"},
+      {"shop::run::<fn() -> u8, (u8, u8)>", "shop::run"},
+      {"shop::main::{{closure}}", "shop::main::{{closure}}"},
+      // As they are put together from DWARF's scopes.
+      {"shop::{impl#0}::put<[u8; 3]>", "shop::{impl#0}::put"},
+      {"core::ops::FnOnce::call_once<fn() -> u8, ()>", "core::ops::FnOnce::call_once"},
+  };
+  for (const auto& [full, shortened] : names) EXPECT_EQ(ShortName(full), shortened);
+}
+
+TEST(Demangle, ReadsCppAndBothOfRustsSchemes) {
+  const std::vector<std::pair<const char*, const char*>> names = {
+      {"_ZN4shop4Book3addEi@@V1", "shop::Book::add(int)"},
+      {"_ZN4shop5booksE", "shop::books"},
+      {"_ZN4leak4main28_$u7b$$u7b$closure$u7d$$u7d$17h5d9427990799db0dE",
+       "leak::main::{{closure}}"},
+      {"_ZN4leak4text17hccde29ffccfa1abcE.llvm.101626", "leak::text"},
+      {"_ZN76_$LT$leak..Cache$LT$alloc..vec..Vec$LT$u8$GT$$GT$$u20$as$u20$leak..Store$GT$3put"
+       "17hff18ae51bb1c8debE",
+       "<leak::Cache<alloc::vec::Vec<u8>> as leak::Store>::put"},
+      {"_RNvXCscJEj9Xep4Zo_4leakINtB2_5CacheINtNtCslNYArtu3iFV_5alloc3vec3VechEENtB2_5Store3put",
+       "<leak::Cache<alloc::vec::Vec<u8>> as leak::Store>::put"},
+      {"_RNvCscJEj9Xep4Zo_4leak4text.llvm.101626", "leak::text"},
+      {"_Reset", "_Reset"},
+      {"_RNvB_1a", "_RNvB_1a"},  // refers to itself
+      {"f", "f"},
+  };
+  for (const auto& [symbol, name] : names) EXPECT_EQ(Demangle(symbol), name);
+}
+
 TEST(ShortName, SurvivesUnbalancedBrackets) {
-  for (const char* name : {"f(", "f<", "f)(", "f<)>(]", "operator", "operator "})
+  for (const char* name :
+       {"f(", "f<", "f)(", "f<)>(]", "operator", "operator ", "<", "::<", "<>::"})
     EXPECT_NE(ShortName(name), "");
 }
 
