@@ -77,7 +77,7 @@ add_executable(seep
   cli/entry.cc cli/executable.cc cli/family.cc cli/formats.cc cli/graphviz.cc cli/inputs.cc
   cli/launch.cc cli/leak_gate.cc cli/list_command.cc cli/live_process.cc cli/mirror.cc
   cli/offers.cc cli/output.cc
-  cli/report_command.cc cli/run_command.cc cli/serve_command.cc cli/shelf.cc
+  cli/references.cc cli/report_command.cc cli/run_command.cc cli/serve_command.cc cli/shelf.cc
   cli/snapshot_command.cc cli/source.cc cli/terminal.cc cli/top_command.cc
   # Those that include CLI11 come last, to fall into one batch.
   cli/completions.cc cli/main.cc cli/man_page.cc cli/option_groups.cc cli/options.cc

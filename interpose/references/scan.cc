@@ -59,6 +59,9 @@ uintptr_t Scan::SearchPiece(uintptr_t start, uintptr_t end, Referrer referrer) {
   const long length = Syscall(SYS_pread64, memory_, words_.data(), end - start, start);
   if (length < static_cast<long>(kPageBytes)) return start + kPageBytes;  // it has been unmapped
   const auto words = std::span(words_).first(length / sizeof(uintptr_t));
+  if (start >= dead_start_ && start < stack_pointer_)
+    std::fill_n(words.begin(), std::min(words.size(), (stack_pointer_ - start) / sizeof(uintptr_t)),
+                0);
   metadata_end_ = allocator_statistics::IsGlibc() ? 0 : EndOfJemallocMetadata(start, words);
   if (metadata_end_ != 0) return metadata_end_;
   graph_.Search(start, words, referrer);
@@ -94,6 +97,9 @@ bool Scan::Pass(ProcFiles& files, Census& census) {
     ownership.Enter(area);
     for (at = std::max(at, area.start); MayHoldPointers(area) && at < area.end;) {
       const Holder holder = ownership.At(area, at, std::min(area.end, at + kLongestStretch));
+      const bool has_pointer =
+          holder.part == Part::kStacks && at <= stack_pointer_ && stack_pointer_ < holder.end;
+      dead_start_ = has_pointer ? at : UINTPTR_MAX;
       if (holder.part != Part::kOwn && !SearchStretch(at, holder, ReferrerOf(area, holder)))
         return false;
       at = holder.end;
@@ -103,7 +109,9 @@ bool Scan::Pass(ProcFiles& files, Census& census) {
   return true;
 }
 
-Scan::Result Scan::Run(ProcFiles& files, Census& census, bool is_still, bool (*may_go_on)()) {
+Scan::Result Scan::Run(ProcFiles& files, Census& census, bool is_still, uintptr_t stack_pointer,
+                       bool (*may_go_on)()) {
+  stack_pointer_ = stack_pointer;
   may_go_on_ = may_go_on;
   memory_ = files.Descriptor(ProcFiles::kMem);
   if (!graph_.Collect(allocator_statistics::IsGlibc())) return Result::kNoRoom;

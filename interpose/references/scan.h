@@ -14,7 +14,9 @@ class Scan {
   enum class Result { kDone, kAbandoned, kUnreadable, kNoRoom };
 
   // `may_go_on` is called every millisecond or so. If the host `is_still`, one pass is enough.
-  Result Run(ProcFiles& files, Census& census, bool is_still, bool (*may_go_on)());
+  // `stack_pointer` is that of a thread that waits for the scan, or 0. What lies below it is dead.
+  Result Run(ProcFiles& files, Census& census, bool is_still, uintptr_t stack_pointer,
+             bool (*may_go_on)());
 
   std::span<BlockGraph::Node> blocks() { return graph_.nodes(); }
   uint64_t scanned_bytes() const { return scanned_bytes_; }
@@ -32,6 +34,8 @@ class Scan {
   AreaReader areas_;
   PageMap pages_;
   int memory_ = 0;
+  uintptr_t stack_pointer_ = 0;
+  uintptr_t dead_start_ = 0;  // of the stack that it is in, while that is being read
   bool is_last_pass_ = false;
   bool (*may_go_on_)() = nullptr;
   uint64_t scanned_bytes_ = 0;

@@ -287,6 +287,11 @@ void Finish() {
   if (!keeps_books) recorder::Stop();
 }
 
+void FinishAbove(const void* frame) {
+  if (active && InOwnProcess()) desk.exit_stack = reinterpret_cast<uintptr_t>(frame);
+  Finish();
+}
+
 void KeepBooksThroughExit(bool keeps) { keeps_books = keeps; }
 
 void FinishAndLeave() {

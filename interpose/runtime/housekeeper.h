@@ -60,6 +60,9 @@ void MainThreadEnded();
 
 // Writes the last tick. Safe in a signal handler.
 void Finish();
+// The same. A scan at the end then ignores the caller's stack below `frame`, where stale pointers
+// would make lost blocks look held.
+void FinishAbove(const void* frame);
 
 // With it, samples are still taken after Finish(), for whoever reads them at the very end.
 void KeepBooksThroughExit(bool keeps);

@@ -12,6 +12,7 @@
 #include "interpose/references/scan_schedule.h"
 #include "interpose/runtime/census_encoder.h"
 #include "interpose/runtime/identity.h"
+#include "interpose/runtime/rounds.h"
 #include "interpose/runtime/scan_encoder.h"
 
 namespace seep::ledger {
@@ -162,9 +163,9 @@ void ScanReferences(ScanOccasion occasion, bool (*may_go_on)(), ChunkBuffer& out
   void* memory = arena::Map(sizeof(Scan), arena::Need::kEssential);
   Scan* scan = memory == nullptr ? nullptr : std::construct_at(static_cast<Scan*>(memory));
   const Scan::Result result =
-      scan == nullptr
-          ? Scan::Result::kNoRoom
-          : scan->Run(files, *progress.census, occasion == ScanOccasion::kStill, may_go_on);
+      scan == nullptr ? Scan::Result::kNoRoom
+                      : scan->Run(files, *progress.census, occasion == ScanOccasion::kStill,
+                                  rounds::desk.exit_stack, may_go_on);
   if (result == Scan::Result::kDone) {
     EncodeScan(*scan, start.nanos / kMicrosecond, (identity.Age() - start.nanos) / kMicrosecond,
                is_automatic, out);

@@ -61,8 +61,11 @@ struct Call {
 };
 
 // The last tick comes before the exit handlers, so what they free stays in the recording.
-int End(const Call& call) {
-  housekeeper::Finish();
+[[gnu::noinline]] int End(const Call& call) {
+  // This pushes the caller's registers, which may hold pointers, right below the frame's address.
+  constexpr size_t kPushedBytes = 5 * sizeof(uintptr_t);
+  __builtin_unwind_init();
+  housekeeper::FinishAbove(static_cast<char*>(__builtin_frame_address(0)) - kPushedBytes);
   return call();
 }
 

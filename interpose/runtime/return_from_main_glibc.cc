@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "interpose/base/environment.h"
 #include "interpose/base/real_function.h"
+#include "interpose/format/environment.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/runtime/housekeeper.h"
 
@@ -16,7 +18,7 @@ constinit Main real_main = nullptr;
 
 int MainThenFinish(int argc, char** argv, char** environment) {
   const int status = real_main(argc, argv, environment);
-  housekeeper::Finish();
+  housekeeper::FinishAbove(__builtin_frame_address(0));
   return status;
 }
 
@@ -35,7 +37,8 @@ void FinishWhenMainReturns() {
   if (void* function = FindForeignDefinition("__cxa_thread_atexit_impl")) {
     reinterpret_cast<Register>(function)([](void*) { housekeeper::Finish(); }, nullptr,
                                          &in_this_module);
-    return;
+    // But by then exit's frames have covered main's, and keep some of its pointers.
+    if (GetVariable(format::kReferencesVariable) != "1") return;
   }
   real_start.BindToFirst();
   const std::array redirection = {

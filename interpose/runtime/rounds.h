@@ -26,6 +26,7 @@ struct Desk {
   std::atomic<bool> main_thread_ended{false};
   std::atomic<uint32_t> ticked_marks{0};  // how many marks have a tick after them
   std::atomic<uint32_t> scan_steps{0};    // rises while the scan at the end gets on
+  std::atomic<uintptr_t> exit_stack{0};   // the lowest address in use by the thread that exits
   std::atomic<void (*)()> errand{nullptr};
   Path snapshot_path;
   std::atomic<int> snapshot_error{0};

@@ -51,6 +51,7 @@ inline constexpr auto kAllocatorFunctions =
 inline constexpr auto kPlatformNamespaces =
     List("std::", "JNIEnv_::", "JavaVM_::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::",
          "<alloc::", "<core::", "<std::", "hashbrown::");
+inline constexpr auto kPlatformSources = List("/rustc/", "/rust/deps/");
 inline constexpr auto kLibraryNamespaces =
     List("boost::", "absl::", "folly::", "fmt::", "google::protobuf::", "nlohmann::", "tbb::");
 

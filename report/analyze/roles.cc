@@ -56,6 +56,8 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
   if (StartsWithAny(module, known::kPlatformModules) || frame.function == "_start" ||
       StartsWithAny(frame.function, known::kPlatformNamespaces) ||
       frame.file.find("/include/c++/") != std::string::npos ||
+      StartsWithAny(frame.file, known::kPlatformSources) ||
+      (frame.file.empty() && frame.function.find(" as alloc::") != std::string::npos) ||
       (jdk_home.size() > 2 && frame.module.starts_with(jdk_home))) {
     return Role::kPlatform;
   }
@@ -214,6 +216,21 @@ std::string_view Roles::JvmPurpose(const Stack& stack, const std::string& thread
   const std::string_view by_thread = FindPurpose(known::kJvmThreads, thread);
   if (purpose.empty() || by_thread == known::kJitCompiler) purpose = by_thread;
   return purpose.empty() ? known::kJvmInternals : purpose;
+}
+
+bool StackTellsKind(const Attribution& attribution) {
+  const Stack& stack = attribution.stack;
+  const size_t site = attribution.path.empty() ? 0 : attribution.path[0];
+  for (size_t at = 0; at < stack.size(); ++at) {
+    const Frame& frame = *stack[at];
+    const bool runs_scripts = std::ranges::any_of(
+        known::kScriptRuntimes,
+        [&](std::string_view prefix) { return frame.function.starts_with(prefix); });
+    // A native library that a script calls decides for itself.
+    if (runs_scripts && (at < site || frame.module == stack[site]->module)) return false;
+    if (frame.function == kGeneratedCodeName && at <= site + 1) return false;
+  }
+  return true;
 }
 
 Attribution Roles::Attribute(const Series& series) const {

@@ -29,6 +29,10 @@ struct Attribution {
   Kind kind = Kind::kMalloc;
 };
 
+// Whether blocks with this stack are likely to be meant for one purpose. They are not if the code
+// that decides is a script, which the stack does not show.
+bool StackTellsKind(const Attribution& attribution);
+
 class Roles {
  public:
   // `own_prefixes` are the user's packages or namespaces. Without them, all that is not known to be

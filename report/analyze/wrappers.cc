@@ -36,10 +36,11 @@ class WrapperSearch {
       const auto& [own, sharing] = users;
       const bool is_shared = HaveAnotherFate(sharing, own);
       std::set<uint32_t> further{function};
-      const size_t callers =
-          depth < kDeepestWrapper && (is_shared || SoundsLikeAllocator(*FrameAt(own[0], depth)))
-              ? Run(own, sharing, depth + 1, further)
-              : 0;
+      const size_t callers = depth < kDeepestWrapper &&
+                                     StackTellsKind(subject_.attributions[own[0]]) &&
+                                     (is_shared || SoundsLikeAllocator(*FrameAt(own[0], depth)))
+                                 ? Run(own, sharing, depth + 1, further)
+                                 : 0;
       const bool is_wrapper =
           callers > 0 && (callers < kManyCallers || callers < CountCallers(sharing, depth + 1));
       if (is_wrapper) wrappers.merge(further);

@@ -15,6 +15,7 @@
 #include "report/cli/mirror.h"
 #include "report/cli/offers.h"
 #include "report/cli/output.h"
+#include "report/cli/references.h"
 #include "report/model/error.h"
 #include "report/model/units.h"
 #include "report/write/wording.h"
@@ -135,7 +136,7 @@ int AttachCommand(const AttachOptions& options) {
   if (options.in_background) GoIntoBackground();
   if (events != format::kDefaultEvents || process.Read(recording).blind_spots.empty())
     Follow(target, recording, mirror, options.duration);
-  if (options.scans && recording.IsBeingWritten()) recording.ScanReferences(target);
+  if (options.scans && recording.IsBeingWritten()) CollectAndScan(target, recording);
   Detach(target, recording);
   Profile profile = mirror.Complete(options.analysis);
   if (options.scans && !profile.HasRequestedScan())

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "report/cli/live_process.h"
+#include "report/cli/references.h"
 
 namespace seep {
 
@@ -16,7 +17,7 @@ class Source {
   bool is_process() const { return process_.has_value(); }
   // Returns whether the process did so in time.
   bool BringUpToDate() { return recording_.value().BringUpToDate(); }
-  bool ScanReferences() { return recording_.value().ScanReferences(target_.value()); }
+  bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }
 
   // As far as it has been written, and without new names.
   Profile Read();

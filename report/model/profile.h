@@ -41,6 +41,7 @@ enum class FrameKind {
 
 // Of gaps.
 inline constexpr const char* kOwnTimeName = "[seep]";
+inline constexpr const char* kGeneratedCodeName = "[generated code]";
 inline constexpr const char* kTooDeepName = "[too deep]";
 
 // One physical frame.

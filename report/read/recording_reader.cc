@@ -36,7 +36,7 @@ const char* GapName(format::Marker marker) {
     case format::Marker::kTooDeep:
       return kTooDeepName;
     case format::Marker::kGeneratedCode:
-      return "[generated code]";
+      return kGeneratedCodeName;
     case format::Marker::kTableFull:
       return "[table full]";
     case format::Marker::kVirtualThread:

@@ -33,11 +33,14 @@ double LostEvidence(const Subject& subject, const Members& members, const Assess
   const Scan* scan = subject.profile.LastScan();
   if (scan == nullptr || scan->swapped_bytes > 0 || assessment.IsTurnover()) return 0;
   double lost = 0;
+  double directly = 0;
   bool is_own = false;
   for (const uint32_t index : members) {
     const Attribution& attribution = subject.attributions[index];
     if (!attribution.jvm_purpose.empty()) return 0;
     lost += LostBytes(subject, index);
+    for (const Scan::Holding& holding : scan->HoldingsOf(index))
+      directly += holding.referrer == Referrer::kNothing ? holding.bytes : 0;
     is_own |= attribution.stack[attribution.path[0]]->is_own;
   }
   if (is_own && CountsEveryLostBlock(subject.profile)) return lost;
@@ -46,7 +49,11 @@ double LostEvidence(const Subject& subject, const Members& members, const Assess
   const Amount& then =
       assessment.curve
           .live[std::min(timeline.MomentAt(scan->seconds), assessment.curve.size() - 1)];
-  if (lost * then.bytes < kFewestLostSamples * then.variance) return 0;
+  // A register can hide the one pointer to a whole table or list, but not those to many blocks.
+  if (then.bytes <= 0 ||
+      directly < kFewestLostSamples *
+                     std::max(then.variance / then.bytes, then.bytes / std::max(then.blocks, 1.0)))
+    return 0;
   if (Grows(assessment.growth.form)) {
     const double grown = std::min(then.bytes, assessment.growth.bytes);
     return lost >= std::max(kLostShare * grown, timeline.smallest_leak / kSigmas) ? lost : 0;

@@ -108,7 +108,7 @@ class Estimator {
   bool IsSustained(const Rise& rise) const {
     const double rest =
         rise.bytes - rise.largest_gain - (last_ < kFewestGains ? 0 : rise.second_gain);
-    return rest >= kStartUpShare / 2 * rise.bytes &&
+    return rest >= rise.bytes / 10 &&
            (AsDouble(rise.finish - rise.onset) >= kStartUpShare * AsDouble(last_) ||
             SecondsAt(rise.finish) - SecondsAt(rise.onset) >= kLongSeconds);
   }
@@ -122,7 +122,7 @@ class Estimator {
     const double hidden = std::max({rise.largest_gain, samples, floor_.noise}) / rise.bytes;
     const double wanted = std::max(kStartUpShare * AsDouble(last_),
                                    kPatience * hidden * AsDouble(rise.finish - rise.onset));
-    const size_t earliest = std::max(rise.onset, middle_ - 1);
+    const size_t earliest = std::max(rise.onset + (end - rise.onset + 1) / 3, middle_ - 1);
     const auto back = static_cast<size_t>(std::min(std::ceil(wanted), AsDouble(end)));
     // The open tooth proves nothing, but the floor cannot lie above it.
     for (const auto& [to, top] : {std::pair(end, floor_.level[end]), {last_, floor_.lows[last_]}}) {
@@ -130,7 +130,10 @@ class Estimator {
       if (from >= to || top - floor_.level[from] < kOngoingShare * rate * AsDouble(to - from))
         return false;
     }
-    if (Gain(earliest, end) < kPatience * Error(earliest, end)) return false;
+    const size_t half = std::max(rise.onset, middle_ - 1);
+    if (Gain(half, end) < kSigmas * Error(half, end) &&
+        (floor_.noise == 0 || TrendScore(std::span(floor_.lows).subspan(half)) < kSigmas))
+      return false;
     // A buffer that doubles waits twice as long each time, but its pages become resident meanwhile.
     const size_t pause = end - rise.finish;
     const auto resident = [&](size_t window) {
@@ -151,7 +154,8 @@ class Estimator {
     const auto error = [&](size_t ago) {
       return Error(end - (ago + 1) * quarter, end - ago * quarter);
     };
-    return quarter > 0 && gain(0) + floor_.noise / 2 < kSlowingShare * kSlowingShare * gain(2) &&
+    return quarter > 0 &&
+           gain(0) + floor_.noise / kSigmas < kSlowingShare * kSlowingShare * gain(2) &&
            gain(1) < gain(2) + error(2) && gain(0) - error(0) - error(1) < kSlowingShare * gain(1);
   }
 
@@ -163,7 +167,7 @@ class Estimator {
       if (!IsSignificant(rise) || !IsSustained(rise) || !IsOngoing(rise)) continue;
       if (InSteps(rise) || !IsSlowing()) return Describe(Form::kRising, rise);
       if (Gain(middle_, last_) < kNegligibleShare * floor_.level[last_]) break;
-      return Describe(Form::kSlowing, rise);
+      return Describe(Form::kSlowing, RiseFrom(start));
     }
     return std::nullopt;
   }
@@ -207,7 +211,7 @@ class Estimator {
     if (std::optional<Growth> burst = FindBurst()) return burst;
     const double allocated =
         curve_.allocated[end_].bytes - curve_.allocated[floor_.moments[whole.from]].bytes;
-    const bool has_few_samples = whole.bytes < kSigmas * Error(whole.from, last_) &&
+    const bool has_few_samples = recent.bytes < kSigmas * Error(middle_, last_) &&
                                  whole.bytes > allocated / 2 && IsSustained(whole);
     const bool climbs = whole.bytes >= 2 * Error(whole.from, last_) &&
                         whole.bytes >= floor_.noise / 2 &&

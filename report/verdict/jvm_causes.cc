@@ -81,16 +81,20 @@ Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessmen
       "To tell, run jcmd PID GC.run while recording, or record with --references."};
 }
 
+double ExpectedWarmUp(const Subject& subject) {
+  const Profile& profile = subject.profile;
+  const double seconds = profile.ticks.back().seconds;
+  const double age = profile.process.earlier_seconds + profile.clock().origin + seconds;
+  return WarmUpBy(age) - WarmUpBy(age - seconds / 2);
+}
+
 Explanation ExplainAsWarmUp(const Subject& subject, const Ledger& ledger, const Growth& growth,
                             const Finding& finding) {
-  const Profile& profile = subject.profile;
   const std::string_view purpose = subject.attributions[finding.series[0]].jvm_purpose;
   const bool has_culprit = finding.site.frame < finding.site.stack.size();
   // The compiler's arenas and the collector's tables come in bursts of many megabytes.
   const bool is_bursty = purpose == known::kJitCompiler || purpose == known::kCollector;
-  const double seconds = profile.ticks[finding.last_tick].seconds;
-  const double age = profile.process.earlier_seconds + profile.clock().origin + seconds;
-  double expected = WarmUpBy(age) - WarmUpBy(age - seconds / 2);
+  double expected = ExpectedWarmUp(subject);
   expected *= is_bursty ? kSigmas : has_culprit ? kStartUpShare : 1;
   if (purpose == known::kCollector && ledger.is_measured) {
     // A collector's tables are a few percent of the heap.

@@ -14,6 +14,9 @@ Collections CollectionsSurvived(const Subject& subject, const Assessment& assess
 Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessment,
                              const Finding& finding);
 
+// What a JVM of this age takes for one purpose in the later half of the recording, at most.
+double ExpectedWarmUp(const Subject& subject);
+
 // For a site that grows, of memory that the JVM takes for itself.
 Explanation ExplainAsWarmUp(const Subject& subject, const Ledger& ledger, const Growth& growth,
                             const Finding& finding);

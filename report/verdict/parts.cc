@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 
 #include "report/analyze/balance.h"
 #include "report/model/units.h"
 #include "report/verdict/findings.h"
+#include "report/verdict/jvm_causes.h"
 #include "report/verdict/mappings.h"
 #include "report/verdict/parameters.h"
 #include "report/verdict/remedies.h"
@@ -51,18 +53,6 @@ Curve OutsideHeap(const Subject& subject) {
   return outside;
 }
 
-// Only a block of many pages can fill up slowly.
-std::string WhoseBlocks(const Verdict& verdict, double bytes) {
-  std::vector<std::string_view> sites;
-  for (const Finding& finding : verdict.steady) {
-    const Amount& held = finding.site.amount;
-    if (finding.site.kind == Kind::kMalloc &&
-        held.bytes >= std::max(bytes, held.blocks * kMiB / 16))
-      sites.push_back(finding.site.name);
-  }
-  return sites.size() == 1 ? fmt::format(", such as {} has", sites[0]) : ": see --view live";
-}
-
 class PartsJudge {
  public:
   PartsJudge(const Subject& subject, Verdict& verdict)
@@ -87,10 +77,14 @@ class PartsJudge {
     JudgeJavaHeap();
     JudgeAllocator();
 
-    CheckLine(Line([&](size_t at) { return InBlocks(at); }), {kMalloc, kThread, kMetaspace},
-              "in blocks that no one site explains. Large ones may be filling up long after they "
-              "were allocated" +
-                  WhoseBlocks(verdict_, notable_));
+    const Curve blocks = Line([&](size_t at) { return InBlocks(at); });
+    JudgeFillingBlocks(blocks);
+    CheckLine(blocks, {kMalloc, kThread, kMetaspace},
+              timeline_.began_late ? "in the allocator's memory, and no site explains it. It may "
+                                     "be free space, or an older block that is filling up"
+                                   : "in blocks that no site explains. Large ones may be filling "
+                                     "up long after they were allocated" +
+                                         WhoseBlocks());
     CheckLine(CurveOf(subject_, ledger_, Balance::kAnonymousMappings), {kMapping},
               "in mappings that were made earlier, or in pages that were freed with MADV_FREE, "
               "which stay until the kernel needs them");
@@ -99,7 +93,7 @@ class PartsJudge {
     CheckLine(CurveOf(subject_, ledger_, Balance::kThreadStacks), {kThread},
               "in the stacks of threads that were started earlier");
     CheckLine(CurveOf(subject_, ledger_, Balance::kOtherJvm), {},
-              "in mappings that the JVM made for its own use", kWarmUpBytes);
+              "in mappings that the JVM made for its own use");
   }
 
  private:
@@ -140,8 +134,10 @@ class PartsJudge {
 
   // "No leak" would be false while memory keeps growing, and a small leak must not pass for the
   // cause of large growth.
-  void CheckLine(const Curve& curve, std::initializer_list<Kind> kinds, std::string_view where,
-                 double explained = 0) {
+  void CheckLine(const Curve& curve, std::initializer_list<Kind> kinds, std::string_view where) {
+    double explained = profile_.process.runtime.empty() ? 0 : 2 * ExpectedWarmUp(subject_);
+    // The allocator also keeps what the JIT compiler has taken in bursts.
+    if (std::ranges::count(kinds, Kind::kMalloc) > 0) explained *= kSigmas;
     for (const auto* findings : verdict_.Shown()) {
       for (const Finding& finding : *findings) {
         if (Grows(finding.form) && std::ranges::count(kinds, finding.site.kind) > 0)
@@ -156,6 +152,48 @@ class PartsJudge {
     verdict_.warnings.push_back(
         {"unexplained_growth", fmt::format("Resident memory kept growing, by {}, {}.",
                                            FormatBytes(growth.bytes), where)});
+  }
+
+  // The one level site whose blocks are large enough to fill up slowly; null if there is no such
+  // one.
+  Finding* SiteOfLargeBlocks(double bytes) const {
+    constexpr double kLargeBlock = 64 << 10;
+    Finding* only = nullptr;
+    for (Finding& finding : verdict_.steady) {
+      if (finding.site.kind != Kind::kMalloc || finding.series.empty() ||
+          finding.held.bytes < std::max(bytes, finding.held.blocks * kLargeBlock))
+        continue;
+      if (only != nullptr) return nullptr;
+      only = &finding;
+    }
+    return only;
+  }
+
+  std::string WhoseBlocks() const {
+    const Finding* site = SiteOfLargeBlocks(notable_);
+    return site != nullptr ? fmt::format(", such as {} has", site->site.name) : ": see --view live";
+  }
+
+  // A pool that takes ever larger blocks is level between them, but the last one's pages fill.
+  void JudgeFillingBlocks(const Curve& blocks) {
+    const Growth growth = EstimateGrowth(timeline_, blocks);
+    const double touched = CensusAt(Midway(timeline_.seconds, 0, timeline_.shutdown)).heap_absent -
+                           censuses_.back().heap_absent;
+    Finding* site = SiteOfLargeBlocks(touched);
+    if (growth.form != Form::kRising || touched < std::max(notable_, growth.recent_bytes) / 2 ||
+        site == nullptr || site->form != Form::kLevelled ||
+        site->evidence.freed_bytes > 2 * site->held.bytes)
+      return;
+    Finding finding = std::move(*site);
+    verdict_.steady.erase(verdict_.steady.begin() + (site - verdict_.steady.data()));
+    finding.form = Form::kRising;
+    finding.evidence.has_growth = finding.in_steps = true;
+    finding.bytes_per_second = growth.bytes_per_second;
+    finding.notes.push_back(
+        fmt::format("It has taken no block lately, but {} of large blocks became resident in the "
+                    "later half of the run.",
+                    FormatBytes(touched)));
+    FileFinding(std::move(finding), verdict_);
   }
 
   Finding Describe(const Curve& curve, const Growth& growth, Kind kind,
@@ -235,7 +273,7 @@ class PartsJudge {
     }));
     const Growth growth = EstimateGrowth(timeline_, curve);
     // The slack is a share of what the sampled heap grew by.
-    if (!IsNotable(growth) ||
+    if (!IsNotable(growth) || growth.form == Form::kUneven ||
         curve.live.back().bytes - curve.bytes(growth.onset) <
             kAllocatorSlack * (last.heap_sampled - CensusAt(growth.onset).heap_sampled))
       return;
@@ -263,9 +301,14 @@ class PartsJudge {
     const size_t from = timeline_.MomentAt((1 - kStartUpShare) * verdict_.seconds);
     const uint64_t before = profile_.ticks[timeline_.ticks[from]].full_collections;
     const uint64_t lately = profile_.ticks.back().full_collections - before;
-    const bool has_failed = process.outcome
-                                ? process.outcome->exit_status != 0 || process.outcome->signal != 0
-                                : process.ending == Process::Ending::kExited;
+    const bool has_failed =
+        process.outcome ? process.outcome->exit_status == 1 || process.outcome->signal == SIGABRT
+                        : process.ending == Process::Ending::kExited;
+    // HotSpot leaves no other trace of that exit.
+    if (process.outcome && process.outcome->exit_status == 3 &&
+        std::ranges::count(process.command_line, "-XX:+ExitOnOutOfMemoryError") > 0)
+      return "The JVM exited with status 3, as -XX:+ExitOnOutOfMemoryError makes it do when it "
+             "runs out of memory.";
     if (!has_failed || lately < 2 || lately <= before) return "";
     return fmt::format("The JVM ended after {} in its last {}, as one does whose heap is full.",
                        FormatCount(static_cast<double>(lately), "full garbage collection"),

@@ -4,8 +4,6 @@
 #include <array>
 #include <span>
 
-#include "report/analyze/known_code.h"
-
 namespace seep {
 namespace {
 
@@ -122,21 +120,6 @@ const Remedy* FindRemedy(const Site& site) {
            });
   });
   return remedy == kRemedies.end() ? nullptr : remedy;
-}
-
-bool StackTellsKind(const Attribution& attribution) {
-  const Stack& stack = attribution.stack;
-  const size_t site = attribution.path.empty() ? 0 : attribution.path[0];
-  for (size_t at = 0; at < stack.size(); ++at) {
-    const Frame& frame = *stack[at];
-    const bool runs_scripts = std::ranges::any_of(
-        known::kScriptRuntimes,
-        [&](std::string_view prefix) { return frame.function.starts_with(prefix); });
-    // A native library that a script calls decides for itself.
-    if (runs_scripts && (at < site || frame.module == stack[site]->module)) return false;
-    if (frame.kind == FrameKind::kGap && at <= site + 1) return false;
-  }
-  return true;
 }
 
 std::string_view AdviceOnRetention(const Process& process) {

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "report/analyze/roles.h"
 #include "report/model/verdict.h"
 
 namespace seep {
@@ -36,10 +35,6 @@ struct Remedy {
 
 // Considers the frames up to the site's own. Null if none is known.
 const Remedy* FindRemedy(const Site& site);
-
-// Whether blocks with this stack are likely to be meant for one purpose. They are not if the code
-// that decides is a script, which the stack does not show.
-bool StackTellsKind(const Attribution& attribution);
 
 // What to try when the allocator keeps what the program frees.
 std::string_view AdviceOnRetention(const Process& process);

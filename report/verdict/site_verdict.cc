@@ -124,23 +124,28 @@ class SiteJudge {
 
   void GatherEvidence() {
     Evidence& evidence = finding_.evidence;
-    if (!subject_.profile.scans.empty())
-      finding_.site.references = ReferencesTo(subject_.profile, group_.members);
     evidence.is_lost = assessment_.lost_bytes > 0;
+    double lost = 0;
+    for (const uint32_t index : group_.members) lost += LostBytes(subject_, index);
+    // Nobody asked for this scan, so it shows no loss that is too doubtful to count.
+    if (!subject_.profile.scans.empty() &&
+        (evidence.is_lost || lost <= kLostShare * finding_.held.bytes))
+      finding_.site.references = ReferencesTo(subject_.profile, group_.members);
     if (IsCollected()) evidence.collections = CollectionsSurvived(subject_, assessment_);
     const Collections survived = evidence.collections.value_or(Collections{1, 1});
     const bool is_cache = remedy_ != nullptr && remedy_->release == Release::kEviction;
-    // Garbage in the old generation outlives its kind too, and so do the JVM's own symbols.
-    if (assessment_.Outlives() && evidence.has_growth && survived.full > 0 && !is_cache &&
-        purpose_.empty()) {
+    const bool must_be_closed = remedy_ != nullptr && remedy_->MustBeClosed();
+    // Garbage in the old generation outlives its kind too, and so do the JVM's own symbols. But
+    // where most are closed in time, the rest were forgotten, whether or not they are garbage.
+    if (assessment_.Outlives() && evidence.has_growth && (survived.full > 0 || must_be_closed) &&
+        !is_cache && purpose_.empty()) {
       evidence.outlived = {assessment_.survival->horizon,
                            assessment_.survival->survivors->freed_share};
     }
     const bool are_unjoined = finding_.site.kind == Kind::kThread && finding_.usage &&
                               finding_.usage->unjoined >= finding_.held.blocks / 2;
     evidence.is_unclosed =
-        evidence.has_growth &&
-        (are_unjoined || (remedy_ != nullptr && remedy_->MustBeClosed() && survived.all > 0));
+        evidence.has_growth && (are_unjoined || (must_be_closed && survived.all > 0));
   }
 
   // The first cause that fits.
@@ -164,13 +169,17 @@ class SiteJudge {
       Explanation garbage = ExplainAsGarbage(subject_, assessment_, finding_);
       // Most arenas, and the classes of a loader that is in use, await no collection.
       const bool may_await =
-          remedy_ == nullptr ||
-          (remedy_->release != Release::kCloseUnlessAutomatic && purpose_.empty());
+          !finding_.evidence.outlived && purpose_.empty() &&
+          (remedy_ == nullptr || remedy_->release != Release::kCloseUnlessAutomatic);
       if (garbage.is_certain || (garbage.cause != Cause::kNone && may_await)) return garbage;
     }
     if (!timeline_.began_late || finding_.site.kind == Kind::kJavaObject) return {};
     Explanation older = ExplainByOlderMemory(subject_, finding_, growth_.onset);
-    if (finding_.evidence.is_lost && !older.is_certain) return {};
+    // A cache that turns over after an attach outlives passing blocks too, but is not lost, and
+    // holds nothing that others close at once.
+    const bool is_forgotten =
+        finding_.evidence.outlived && remedy_ != nullptr && remedy_->MustBeClosed();
+    if ((finding_.evidence.is_lost || is_forgotten) && !older.is_certain) return {};
     older.is_certain &= !finding_.evidence.ShowsLeak();
     return older;
   }
@@ -210,6 +219,10 @@ class SiteJudge {
     if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
       finding_.notes.push_back(
           fmt::format("The JVM allocates this for its own use: {}.", purpose_));
+    if (!finding_.evidence.ShowsLeak() && !StackTellsKind(subject_.attributions[group_.members[0]]))
+      finding_.notes.emplace_back(
+          "A script allocates this, and its frames are not in the stack. It may also be garbage "
+          "that the script's runtime has yet to collect.");
     const size_t last = timeline_.ticks.size() - 1;
     const double gone = finding_.held.bytes - subject_.curves.BytesAt(group_.members, last);
     if (site.kind != Kind::kJavaObject && finding_.held.bytes - gone < site.amount.bytes / 2 &&

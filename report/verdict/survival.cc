@@ -6,7 +6,6 @@
 
 #include "interpose/format/ages.h"
 #include "report/verdict/parameters.h"
-#include "report/verdict/remedies.h"
 
 namespace seep {
 namespace {

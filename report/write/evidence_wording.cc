@@ -42,7 +42,7 @@ constexpr auto kCauses = std::to_array<CauseWords>({
     {"warm_up", "JVM warm-up", "may be JVM warm-up"},
     {"address_space", "mapped, not resident"},
     {"bounded", "bounded by its size", "may be bounded"},
-    {"java_heap", "bounded by -Xmx", "full"},
+    {"java_heap", "bounded by -Xmx", "may have run out"},
     {"retained", "free, but not returned", "may not be a leak"},
 });
 

@@ -62,16 +62,24 @@ void AddCallers(const Site& site, std::vector<Detail>& details) {
   };
   size_t end = site.stack.size();
   while (end > 0 && !IsWorthShowing(*site.stack[end - 1])) --end;
+  const auto is_recursive = [&](size_t at) {
+    return site.stack[at]->is_named && at >= site.frame + 2 &&
+           site.stack[at]->function_id == site.stack[at - 1]->function_id &&
+           site.stack[at]->function_id == site.stack[at - 2]->function_id;
+  };
   size_t telling = 0;
   size_t left_out = 0;
   for (size_t at = site.frame + 1; at <= end; ++at) {
-    const bool is_shown = at < end && IsWorthShowing(*site.stack[at]) && telling < kMostCallers &&
-                          details.size() < 3 * kMostCallers;
+    const bool is_shown = at < end && IsWorthShowing(*site.stack[at]) && !is_recursive(at) &&
+                          telling < kMostCallers && details.size() < 3 * kMostCallers;
     if (left_out > 0 && (is_shown || at == end))
       add(fmt::format("({} left out)",
                       FormatCount(static_cast<double>(std::exchange(left_out, 0)), "frame")));
     if (is_shown) add(site.stack[at]->Describe());
-    if (is_shown && site.stack[at]->is_named && !SoundsLikeAllocator(*site.stack[at])) ++telling;
+    if (is_shown && site.stack[at]->is_named &&
+        site.stack[at]->function_id != site.stack[at - 1]->function_id &&
+        !SoundsLikeAllocator(*site.stack[at]))
+      ++telling;
     if (!is_shown) ++left_out;
   }
 }

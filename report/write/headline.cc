@@ -130,7 +130,7 @@ std::string UndecidedText(const Verdict& verdict) {
   };
   const auto all = std::ssize(verdict.undecided);
   if (count(Cause::kJavaHeap) > 0)
-    return "No native site keeps growing, but the Java heap is full.";
+    return "No native site keeps growing, but the Java heap seems to have run out.";
   if (count(Cause::kGarbage) == all)
     return "Too early to tell: what grows may only await a garbage collection.";
   if (count(Cause::kRetained) == all)

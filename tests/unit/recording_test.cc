@@ -58,7 +58,7 @@ TEST_F(Recordings, VersionThreeOpensWhole) {
   const Json report = ReportOn(kEventsFixture);
   EXPECT_THAT(report["events"], ElementsAre("memory", "cpu", "alloc", "lock"));
   EXPECT_EQ(report["suspects"].at(0)["site"], "Events.keepOrder (Events.java:78)");
-  EXPECT_EQ(report["suspects"][0]["bytes"], 50503202);
+  EXPECT_EQ(report["suspects"][0]["held_bytes"], 50503202);
   EXPECT_EQ(report["cpu"]["samples"], 49);
   EXPECT_EQ(report["scan"]["bytes"], 166899712);
   EXPECT_EQ(report["steady"].at(2)["references"].at(0)["held_by"], "java_heap");

@@ -124,7 +124,8 @@ std::string DebugInfo::NameOf(Dwarf_Die entry, int depth) {
   const int tag = dwarf_tag(&entry);
   const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
   const char* linkage_name = is_function ? LinkageName(entry) : nullptr;
-  if (linkage_name != nullptr && std::string_view(linkage_name).starts_with("_Z")) {
+  if (linkage_name != nullptr && linkage_name[0] == '_' &&
+      (linkage_name[1] == 'Z' || linkage_name[1] == 'R')) {
     return Demangle(linkage_name);
   }
   const char* own = dwarf_diename(&entry);
