@@ -24,7 +24,26 @@ uint32_t& AgeTable::ChainOf(uint32_t series, uint32_t slot) const {
   return index_->chains[Mix(0, uint64_t{series} << 16 | slot) % kChains];
 }
 
+// Between two harvests every busy series leaves an empty cell in every cohort.
+void AgeTable::DropEmptyCells() {
+  for (uint32_t* link = &changed_; *link != 0;) {
+    const uint32_t number = *link;
+    Cell& cell = At(number);
+    if (cell.blocks != 0 || cell.is_written) {
+      link = &cell.next_changed;
+    } else {
+      *link = cell.next_changed;
+      Erase(number);
+    }
+  }
+}
+
 uint32_t AgeTable::NewCell() {
+  // It waits for as many new cells as it may visit, so the cost for each is constant.
+  if (++made_since_drop_ > std::max(kChains / 4, used_ / 2) && unused_ == 0) {
+    made_since_drop_ = 0;
+    DropEmptyCells();
+  }
   if (unused_ != 0) return std::exchange(unused_, At(unused_).next);
   const bool has_room =
       used_ < cells_.size() || (used_ * sizeof(Cell) < arena::Budget() / 8 && cells_.Append({}));

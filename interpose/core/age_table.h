@@ -101,6 +101,7 @@ class AgeTable {
     return birth < origin_ ? kInherited : format::CohortScale::BucketOf(birth - origin_);
   }
   uint32_t& ChainOf(uint32_t series, uint32_t slot) const;
+  void DropEmptyCells();
   uint32_t NewCell();
   bool Overflow();
   bool Adjust(uint32_t series, uint32_t slot, Change change);
@@ -114,6 +115,7 @@ class AgeTable {
   uint32_t used_ = 0;  // this many cells have been handed out; a child uses its parent's again
   uint32_t unused_ = 0;
   uint32_t changed_ = 0;
+  uint32_t made_since_drop_ = 0;
   bool is_index_stale_ = false;
   std::atomic<bool> has_overflowed_{false};
 };

@@ -30,14 +30,16 @@ struct Kind {
   uint32_t peak_tag;
   size_t key_width;
   size_t width;
+  uint64_t periods_per_moment = 1;
 };
 constexpr Kind kTicks{Record::kTick, static_cast<uint32_t>(format::TickField::kChanges),
                       static_cast<uint32_t>(format::TickField::kIsPeak), 1,
                       1 + format::kChangeValues};
 constexpr Kind kCensuses{Record::kCensus, static_cast<uint32_t>(format::CensusField::kUsage), 0, 2,
                          format::kUsageValues};
-constexpr Kind kAges{Record::kAges, static_cast<uint32_t>(format::AgesField::kChanges), 0, 2,
-                     format::kAgeValues};
+// Ages hold their own history, so earlier records serve only reports that end early.
+constexpr Kind kAges{
+    Record::kAges, static_cast<uint32_t>(format::AgesField::kChanges), 0, 2, format::kAgeValues, 8};
 constexpr auto kMicrosTag = static_cast<uint32_t>(format::TickField::kMicros);
 static_assert(kMicrosTag == static_cast<uint32_t>(format::CensusField::kMicros));
 static_assert(kMicrosTag == static_cast<uint32_t>(format::AgesField::kMicros));
@@ -180,7 +182,7 @@ class Compactor {
   }
 
   bool Merge(const Kind& kind) {
-    const uint64_t period = job_.end_micros / job_.periods + 1;
+    const uint64_t period = job_.end_micros / (job_.periods / kind.periods_per_moment) + 1;
     Place written = RecordScanner::kFirstPlace;
     Place read = written;
     bool is_first = true;

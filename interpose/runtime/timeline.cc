@@ -132,14 +132,12 @@ bool WriteTick(void (*ring)(), std::optional<format::EndReason> end) {
   if (recorder::HasThinned()) {
     Warn(
         "thinned:The table of live samples filled up and was thinned. Sizes stay unbiased, but "
-        "their "
-        "errors are wider. --max-memory gives it more room.");
+        "their errors are wider. --max-memory gives it more room.");
   }
   if (books::ages.has_overflowed()) {
     Warn(
         "ages_full:The table of ages filled up, so the verdict rests on growth and references "
-        "alone. "
-        "--max-memory gives it more room.");
+        "alone. --max-memory gives it more room.");
   }
   while (file.created() && !IsCongested() && progress.encoder.EncodeBacklog(out)) Flush();
   if (!end && IsCongested()) return true;
@@ -176,11 +174,9 @@ void Restore() {
   if (file.EndReplacement(kHeaderBytes, kHeaderBytes)) {
     Warn(
         "file_restored:The file was deleted while it was being written. The process has written it "
-        "again, "
-        "whole.");
+        "again, whole.");
   } else if (StartOver("file_lost:The file was deleted while it was being written, and there was "
-                       "no room for "
-                       "a copy. What came before its first moment is lost.")) {
+                       "no room for a copy. What came before its first moment is lost.")) {
     // Whoever deleted it wanted the space.
     if (file.BeginReplacement(progress.in_host_table))
       file.EndReplacement(kHeaderBytes, kHeaderBytes);

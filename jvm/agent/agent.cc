@@ -48,10 +48,8 @@ void OnRecording(bool begins) {
     recorder->add_text(
         format::TextKind::kWarning,
         {"java_lines:In Java code that was compiled before the recording began, CPU time goes to "
-         "the right "
-         "compiled method, but may go to the wrong line or inlined method in it. Start the JVM "
-         "with "
-         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that."});
+         "the right compiled method, but may go to the wrong line or inlined method in it. Start "
+         "the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that."});
   }
   const char* release = release_address == 0 ? nullptr : Load<const char*>(release_address);
   recorder->add_text(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});

@@ -105,16 +105,14 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
   if (is_launcher && last.seconds >= 1) {
     profile.blind_spots.push_back(
         fmt::format("This is the recording of {}, which only started other programs, and none of "
-                    "those has one. "
-                    "They ran for less than a second, or hardly allocated, or were static or "
-                    "setuid, or lost LD_PRELOAD.",
+                    "those has one. They ran for less than a second, or hardly allocated, or were "
+                    "static or setuid, or lost LD_PRELOAD.",
                     profile.process.program));
   } else if (last.forks > 0 && last.seconds < 1) {
-    profile.warnings.push_back({"other_processes",
-                                "It started other processes. One that keeps running, such as a "
-                                "daemon, gets a recording of "
-                                "its "
-                                "own beside this one after a second."});
+    profile.warnings.push_back(
+        {"other_processes",
+         "It started other processes. One that keeps running, such as a daemon, gets a recording "
+         "of its own beside this one after a second."});
   }
 }
 

@@ -27,8 +27,7 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
               std::ranges::copy(choices.at(name), std::back_inserter(kinds));
           },
           "What the view shows: malloc, mapping, file, thread, metaspace, java_object or all "
-          "[files and threads "
-          "only if they grow or, in a diff, change]")
+          "[files and threads only if they grow or, in a diff, change]")
       ->type_name("KIND,...")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -110,7 +109,8 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {
   static constexpr const char* kVariable = "SEEP_FAIL_ON_LEAK";
   command.add_flag(std::string(kFailOnLeak) + "{true}")
       ->description(
-          "Exit with 23 if a process has a leak, or with =SIZE if its leaks hold that much; with "
+          "Exit with 23 if memory leaks or keeps growing, or with =SIZE if it does by that much; "
+          "with "
           "24 if there is no verdict. A run that is undecided or under a second passes")
       ->envname(kVariable)
       ->check(Expect("a size such as 10M",

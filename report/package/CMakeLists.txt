@@ -8,7 +8,8 @@ seep_generate(man man/man1 seep.1)
 seep_generate(bash bash-completion/completions seep)
 seep_generate(zsh zsh/vendor-completions _seep)
 
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/seep)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+        DESTINATION share/doc/seep)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/seep)
 
 include(CMakePackageConfigHelpers)

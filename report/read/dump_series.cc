@@ -152,8 +152,7 @@ Profile DumpSeries::Finish(Series& series) {
       profile.warnings.push_back(
           {"no_times",
            "The files' modification times do not tell when the dumps were written, so rates are "
-           "per "
-           "dump. Copy dumps with cp -p, rsync -t or tar to keep the times."});
+           "per dump. Copy dumps with cp -p, rsync -t or tar to keep the times."});
     }
   }
   return series.builder.Finish(std::move(moments));

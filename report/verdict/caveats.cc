@@ -46,12 +46,9 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
   } else if (verdict.complete_share < 1 - kShareWorthAWarning &&
              native.all - native.complete >= verdict.smallest_leak) {
     verdict.warnings.push_back(
-        {"incomplete_stacks",
-         fmt::format(
-             "{:.0f}% of the allocated bytes have an incomplete stack, marked in [brackets] "
-             "where frames "
-             "are missing.",
-             100 * (1 - verdict.complete_share))});
+        {"incomplete_stacks", fmt::format("{:.0f}% of the allocated bytes have an incomplete "
+                                          "stack, marked in [brackets] where frames are missing.",
+                                          100 * (1 - verdict.complete_share))});
   }
 }
 
@@ -164,13 +161,12 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
         {"gave_up", fmt::format("seep stopped recording after {}, so as not to harm the program.",
                                 verdict.clock.Moment(verdict.seconds))});
   } else if (StopsEarly(profile)) {
-    warnings.push_back({"stops_early", fmt::format("The recording stops after {}, though the "
-                                                   "process ran on. Either it executed a program "
-                                                   "that "
-                                                   "seep cannot see into (static, setuid, or with "
-                                                   "LD_PRELOAD removed), or the recording could "
-                                                   "no longer be written.",
-                                                   verdict.clock.Moment(verdict.seconds))});
+    warnings.push_back(
+        {"stops_early",
+         fmt::format("The recording stops after {}, though the process ran on. Either it executed "
+                     "a program that seep cannot see into (static, setuid, or with LD_PRELOAD "
+                     "removed), or the recording could no longer be written.",
+                     verdict.clock.Moment(verdict.seconds))});
   }
   if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
     warnings.push_back(

@@ -10,6 +10,9 @@
 namespace seep {
 namespace {
 
+// A tick comes every 1/256 of the age, with jitter.
+constexpr double kMostReadings = 512;
+
 // The last trough of the falls that are still expected, and the depth of the deepest. A fall is no
 // longer expected once the curve has gone without one for far longer than any tooth lasted.
 Fall ExpectedFall(std::span<const double> lows, size_t from) {
@@ -19,7 +22,7 @@ Fall ExpectedFall(std::span<const double> lows, size_t from) {
     for (const Fall& fall : FindFalls(lows, from, deepest / 2)) {
       size_t start = fall.trough;
       while (start > trough && lows[start - 1] > lows[fall.trough]) --start;
-      longest_tooth = std::max(longest_tooth, fall.trough - start + 1);
+      longest_tooth = std::max(longest_tooth, fall.trough - (trough > 0 ? trough : start) + 1);
       trough = fall.trough;
     }
     const auto since = static_cast<double>(lows.size() - 1 - trough);
@@ -34,12 +37,18 @@ void FindLows(const Timeline& timeline, const Curve& curve, size_t end, Floor& f
   const size_t windows = is_sparse ? end : std::clamp<size_t>(end / 3, 1, kWindows);
   const double start = timeline.seconds[0];
   const double length = (timeline.seconds[end - 1] - start) / static_cast<double>(windows);
+  // Early ticks are closer together, and the least of more values is lower, which would look like
+  // growth. So no window is read more closely than the last ones can be.
+  const double spacing = length * static_cast<double>(windows) / kMostReadings;
+  double next = start;
   for (size_t window = 1, moment = 0; window <= windows; ++window) {
     const double limit = start + length * static_cast<double>(window);
     // A window without a tick, as when the process was stopped, takes the next one's value.
     size_t lowest = is_sparse ? window - 1 : std::min(moment, end - 1);
     for (; !is_sparse && moment < end && (timeline.seconds[moment] < limit || window == windows);
          ++moment) {
+      if (timeline.seconds[moment] < next) continue;
+      next = timeline.seconds[moment] + spacing;
       if (curve.bytes(moment) < curve.bytes(lowest)) lowest = moment;
     }
     floor.lows.push_back(curve.bytes(lowest));

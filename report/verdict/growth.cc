@@ -97,6 +97,7 @@ class Estimator {
   // noise, or the troughs of slow teeth climb steadily.
   bool IsSignificant(const Rise& rise) const {
     if (!IsLarge(rise) || rise.bytes < kSigmas * Error(rise.from, last_)) return false;
+
     return rise.bytes >= kSigmas * floor_.noise ||
            (rise.from <= middle_ &&
             TrendScore(std::span(floor_.lows).subspan(rise.from)) >= 1.5 * kSigmas) ||
@@ -119,7 +120,9 @@ class Estimator {
     const size_t end = std::max(floor_.confirmed, rise.finish);
     const double rate = rise.bytes / AsDouble(end - rise.onset);
     const double samples = kSigmas * std::pow(Error(rise.from, last_), 2) / rise.bytes;
-    const double hidden = std::max({rise.largest_gain, samples, floor_.noise}) / rise.bytes;
+    const double turnover = 3 * Error(WindowAt(1 - kStartUpShare), last_);
+    const double hidden =
+        std::max({rise.largest_gain, samples, turnover, floor_.noise}) / rise.bytes;
     const double wanted = std::max(kStartUpShare * AsDouble(last_),
                                    kPatience * hidden * AsDouble(rise.finish - rise.onset));
     const size_t earliest = std::max(rise.onset + (end - rise.onset + 1) / 3, middle_ - 1);

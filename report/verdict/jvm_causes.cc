@@ -66,19 +66,12 @@ Collections CollectionsSurvived(const Subject& subject, const Assessment& assess
           static_cast<double>(last.full_collections - first.full_collections)};
 }
 
-Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessment,
-                             const Finding& finding) {
+bool IsShownToBeGarbage(const Subject& subject, const Assessment& assessment,
+                        const Finding& finding) {
   const size_t onset = assessment.growth.onset;
   const Collections survived = finding.evidence.collections.value();
-  if (WasEmptied(subject, finding.series, &Tick::full_collections, onset) ||
-      (survived.full == 0 && WasEmptied(subject, finding.series, &Tick::collections, onset))) {
-    return {Cause::kGarbage, true};
-  }
-  if (survived.all > 0) return {};
-  return {
-      Cause::kGarbage, false,
-      "No garbage collection has run since most of this was allocated, so it may only await one. "
-      "To tell, run jcmd PID GC.run while recording, or record with --references."};
+  return WasEmptied(subject, finding.series, &Tick::full_collections, onset) ||
+         (survived.full == 0 && WasEmptied(subject, finding.series, &Tick::collections, onset));
 }
 
 double ExpectedWarmUp(const Subject& subject) {

@@ -11,8 +11,8 @@ namespace seep {
 Collections CollectionsSurvived(const Subject& subject, const Assessment& assessment);
 
 // For a site that grows, of a kind that collections can free.
-Explanation ExplainAsGarbage(const Subject& subject, const Assessment& assessment,
-                             const Finding& finding);
+bool IsShownToBeGarbage(const Subject& subject, const Assessment& assessment,
+                        const Finding& finding);
 
 // What a JVM of this age takes for one purpose in the later half of the recording, at most.
 double ExpectedWarmUp(const Subject& subject);

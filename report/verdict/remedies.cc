@@ -67,8 +67,7 @@ constexpr auto kRemedies = std::to_array<Remedy>({
      "Zstd streams and contexts hold native memory until close() is called.", kClose},
     {"pcache1",
      "This is SQLite's page cache, which PRAGMA cache_size bounds for each connection. A database "
-     "in "
-     "memory is all there.",
+     "in memory is all there.",
      kEviction},
     {"org.sqlite.core.NativeDB.prepare",
      "SQLite's statements hold native memory until close() is called.", kClose},

@@ -1,7 +1,9 @@
 #include "report/verdict/site_search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "report/analyze/wrappers.h"
@@ -101,9 +103,10 @@ class Search {
     return IsSuspect(gaining) ? gaining : IsSuspect(changing) ? changing : members;
   }
 
-  bool KeepsGaining(const Members& members) const {
-    const size_t middle = Midway(timeline_.seconds, 0, timeline_.shutdown);
-    return Gain(members, middle) > kFewShare * curves_.BytesAt(members, timeline_.shutdown);
+  bool HasGainedSinceStartUp(const Members& members) const {
+    const size_t started =
+        timeline_.MomentAt(kStartUpShare * timeline_.seconds[timeline_.shutdown]);
+    return Gain(members, started) > kFewShare * curves_.BytesAt(members, timeline_.shutdown);
   }
 
   // What a site also allocates, itself or through one helper, in amounts too small to judge alone.
@@ -114,7 +117,7 @@ class Search {
       return FrameAt(series, 0)->function_id != function &&
              (caller == nullptr || caller->function_id != function);
     });
-    if (!KeepsGaining(parts)) return {};
+    if (!HasGainedSinceStartUp(parts)) return {};
     small = Without(std::move(small), parts);
     return parts;
   }
@@ -140,24 +143,52 @@ class Search {
            Gain(sorting.suspect, 0) < kSlowingShare * whole.growth.bytes;
   }
 
+  // A rare path into a cache has few samples, and chance may draw a line through them. It is no
+  // suspect if it stays within sampling error of a fixed share of the other paths.
+  bool IsShareOfRest(const Members& members, const Members& suspect) const {
+    if (suspect.empty() || suspect.size() == members.size()) return false;
+    const Assessment part = assess_(suspect);
+    const Curve rest = curves_.Sum(Without(members, suspect));
+    const size_t end = std::min(part.curve.size(), rest.size()) - 1;
+    const double share = part.curve.bytes(end) / rest.bytes(end);
+    if (!(share <= kFewShare) || part.lost_bytes > 0 || part.Outlives()) return false;
+    return std::ranges::all_of(std::views::iota(size_t{0}, end), [&](size_t moment) {
+      return std::abs(part.curve.bytes(moment) - share * rest.bytes(moment)) <=
+             3 * std::max(part.curve.ChangeError(moment, end),
+                          std::sqrt(part.curve.live[end].variance) / 2);
+    });
+  }
+
   Sorting Sort(const Members& members, size_t level) const {
     if (!IsLarge(members)) return {.small = members};
     Sorting sorting;
     const bool is_root = level == 0;
     const std::map<uint64_t, Members> children = Partition(members, level);
     if (children.empty()) sorting.small = members;
+    std::vector<Sorting> parts;
+    double most_small = 0;
+    double most_quiet = 0;
     for (const auto& [key, child] : children) {
-      const Sorting part = Sort(child, level + 1);
+      parts.push_back(Sort(child, level + 1));
+      most_small = std::max(most_small, curves_.Bound(parts.back().small));
+    }
+    for (const Sorting& part : parts) {
+      const double quiet = curves_.Bound(part.quiet);
+      most_quiet = std::max(most_quiet, quiet);
       Append(sorting.suspect, part.suspect);
-      Append(sorting.quiet, part.quiet);
       Append(sorting.small, part.small);
+      // Paths of about one size stay together, on whichever side of large they fall.
+      Append(quiet <= (1 + kFewShare) * most_small ? sorting.small : sorting.quiet, part.quiet);
     }
     // The noise of the large ones would hide growth that is spread over the small ones.
     AssessPool(Members(sorting.small), sorting);
     Members rest = sorting.small;
     Append(rest, sorting.quiet);
-    if (!sorting.quiet.empty() && children.size() > 1) AssessPool(rest, sorting);
-    if ((!is_root || level > 0) && IsRelay(members, sorting, children.size())) return {members};
+    // If one part is nearly all of the sum, the others would only add their noise to its verdict.
+    if (!sorting.quiet.empty() && most_quiet < (1 - kFewShare) * curves_.Bound(rest))
+      AssessPool(rest, sorting);
+    if (level > 0 && IsRelay(members, sorting, children.size())) return {members};
+    if (level > 0 && IsShareOfRest(members, sorting.suspect)) return {.quiet = members};
     // The sign of a change plays no part here. If those that happened to fall were set aside, the
     // remainder would seem to rise.
     if (!is_root && curves_.Bound(sorting.small) >= kSigmas * timeline_.smallest_leak &&

@@ -22,6 +22,10 @@ namespace {
 // A site that gained this share of what it holds has no working memory to speak of.
 constexpr double kNearlyAll = 0.85;
 
+constexpr std::string_view kMayAwaitCollection =
+    "No garbage collection has run since most of this was allocated, so it may only await one. "
+    "To tell, run jcmd PID GC.run while recording, or record with --references.";
+
 class SiteJudge {
  public:
   SiteJudge(const Subject& subject, const Ledger& ledger, const Group& group)
@@ -127,9 +131,10 @@ class SiteJudge {
     evidence.is_lost = assessment_.lost_bytes > 0;
     double lost = 0;
     for (const uint32_t index : group_.members) lost += LostBytes(subject_, index);
-    // Nobody asked for this scan, so it shows no loss that is too doubtful to count.
+    // A scan that nobody asked for shows no loss that is too doubtful to count.
     if (!subject_.profile.scans.empty() &&
-        (evidence.is_lost || lost <= kLostShare * finding_.held.bytes))
+        (subject_.profile.HasRequestedScan() || evidence.is_lost ||
+         lost <= kLostShare * finding_.held.bytes))
       finding_.site.references = ReferencesTo(subject_.profile, group_.members);
     if (IsCollected()) evidence.collections = CollectionsSurvived(subject_, assessment_);
     const Collections survived = evidence.collections.value_or(Collections{1, 1});
@@ -166,12 +171,10 @@ class SiteJudge {
         return warm;
     }
     if (IsCollected() && !finding_.evidence.is_lost) {
-      Explanation garbage = ExplainAsGarbage(subject_, assessment_, finding_);
-      // Most arenas, and the classes of a loader that is in use, await no collection.
-      const bool may_await =
-          !finding_.evidence.outlived && purpose_.empty() &&
-          (remedy_ == nullptr || remedy_->release != Release::kCloseUnlessAutomatic);
-      if (garbage.is_certain || (garbage.cause != Cause::kNone && may_await)) return garbage;
+      if (IsShownToBeGarbage(subject_, assessment_, finding_)) return {Cause::kGarbage, true};
+      // Native memory brings on no collection, so it is a danger even if it awaits one.
+      if (finding_.site.kind == Kind::kJavaObject && finding_.evidence.collections->all == 0)
+        return {Cause::kGarbage, false, std::string(kMayAwaitCollection)};
     }
     if (!timeline_.began_late || finding_.site.kind == Kind::kJavaObject) return {};
     Explanation older = ExplainByOlderMemory(subject_, finding_, growth_.onset);
@@ -219,6 +222,11 @@ class SiteJudge {
     if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
       finding_.notes.push_back(
           fmt::format("The JVM allocates this for its own use: {}.", purpose_));
+    // Most arenas, and the classes of a loader that is in use, await no collection.
+    if (remedy_ != nullptr && remedy_->IsCollected() &&
+        remedy_->release != Release::kCloseUnlessAutomatic && purpose_.empty() &&
+        !finding_.evidence.ShowsLeak() && finding_.evidence.collections->all == 0)
+      finding_.notes.emplace_back(kMayAwaitCollection);
     if (!finding_.evidence.ShowsLeak() && !StackTellsKind(subject_.attributions[group_.members[0]]))
       finding_.notes.emplace_back(
           "A script allocates this, and its frames are not in the stack. It may also be garbage "

@@ -66,7 +66,7 @@ std::string CollectionsSentence(const Finding& finding) {
   const auto [all, full] = *finding.evidence.collections;
   if (full > 0)
     return fmt::format("It kept growing through {}.", FormatCount(full, "full garbage collection"));
-  if (all == 0) return "No garbage collection has run while it grew.";
+
   return fmt::format("It kept growing through {}, though none was a full one{}",
                      FormatCount(all, "garbage collection"),
                      finding.evidence.is_unclosed
@@ -135,7 +135,8 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
                                  ? "Most of these threads have ended, and were never joined."
                                  : "These must be closed or released, and have not been.");
     }
-    if (evidence.collections) sentences.push_back(CollectionsSentence(finding));
+    if (evidence.collections && evidence.collections->all > 0)
+      sentences.push_back(CollectionsSentence(finding));
   } else if (finding.decision == Decision::kUndecided &&
              finding.explanation.cause == Cause::kNone) {
     sentences.emplace_back(UndecidedSentence(finding.form));

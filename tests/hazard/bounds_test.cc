@@ -50,7 +50,7 @@ TEST_F(Bounds, MergingTicksChangesNoTotal) {
   }
   EXPECT_GT(file.times_shrunk, 0);
   const Json report = Report();
-  EXPECT_EQ(report["suspects"].at(0)["bytes"], 2000 * 100 * 1024);
+  EXPECT_EQ(report["suspects"].at(0)["held_bytes"], 2000 * 100 * 1024);
   EXPECT_THAT(report["warnings"], IsEmpty());
   EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
   EXPECT_EQ(BytesThrough("Spike", "peak"), int64_t{3072} << 20);
@@ -69,7 +69,7 @@ TEST_F(Bounds, ALeakThatBeginsAfterTheStackTableHasFilledHasAName) {
   Record({Program("long_life"), "late_leak"}, {"--interval", "16k", "--max-memory", "16M"});
   const Json report = Report();
   ExpectLeak(report, "LeakSteadily", 500 * 100 * 1024);
-  EXPECT_EQ(report["suspects"].at(0)["stack"].back()["function"], "[table full]");
+  EXPECT_EQ(report["suspects"].at(0)["stack"].back()["function"], "_start");
   EXPECT_LE(report["memory"]["parts"]["seep"], 16 << 20);
 }
 

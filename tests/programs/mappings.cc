@@ -79,6 +79,11 @@ OWN_FRAME void FillArena(int step) {
   Touch(arena + step * kPerStep);
 }
 
+OWN_FRAME void FillVastArena(int step) {
+  static char* const arena = Map(size_t{8} << 40, kReadWrite, kAnonymous | MAP_NORESERVE);
+  Touch(arena + step * kPerStep);
+}
+
 OWN_FRAME void LeakSegment(int step) {
   static const int file = open("segments of a log", O_RDWR | O_CREAT, 0600);
   if (step == 0) REQUIRE(ftruncate(file, kPerStep) == 0);
@@ -174,8 +179,9 @@ void FillAndDoubleBlock(int step) {
 }
 
 void MapUnseen(int step) {
-  static const long arena = seep::Syscall(SYS_mmap, 0, kInAll, kReadWrite, kAnonymous, -1, 0);
+  static const long arena = seep::Syscall(SYS_mmap, 0, kInAll, PROT_NONE, kAnonymous, -1, 0);
   if (step == 0) printf("%lx %lx\n", arena, arena + kInAll);
+  seep::Syscall(SYS_mprotect, arena + step * kPerStep, kPerStep, kReadWrite);
   Touch(reinterpret_cast<char*>(arena) + step * kPerStep);
 }
 
@@ -342,6 +348,7 @@ int main(int, char** argv) {
                       [](char**) { ServeMapping([](int step) { GiveBack(step, MADV_FREE); }); }},
                      {"filling_block", Steps<FillBlock>},
                      {"doubling_block", Steps<FillAndDoubleBlock>},
+                     {"vast_arena", Steps<FillVastArena>},
                      {"unseen_mapping", Steps<MapUnseen>},
                      {"unseen_segments", Steps<AttachSegment>},
                      {"unseen_blocks", Steps<AllocateUnseen>},

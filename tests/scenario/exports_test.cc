@@ -99,7 +99,7 @@ TEST_F(Exports, FocusAndIgnoreApplyToEveryFormat) {
 
 TEST_F(Exports, AFilterSaysThatItHidesALeakOrMatchesNothing) {
   EXPECT_THAT(Seep({"report", kMallocLeak, "--ignore", "LeakHeaders"}),
-              AllOf(HasSubstr("among the stacks that are shown"), HasSubstr("hides 1 leak")));
+              AllOf(HasSubstr("among the stacks that are shown"), HasSubstr("hides 1 suspect")));
   EXPECT_THAT(Seep({"report", kMallocLeak, "--ignore", "Typo"}),
               HasSubstr("No frame matches --ignore Typo"));
   EXPECT_THAT(Refusal({"report", kMallocLeak, "--focus", "("}, 2),

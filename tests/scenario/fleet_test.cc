@@ -50,7 +50,7 @@ TEST_F(Fleet, AReportSaysInHowManyReplicasEachLeakIs) {
 TEST_F(Fleet, AReplicaThatEndsBeforeTheRangeIsLeftOut) {
   Record({"true"});
   const Json report = JsonOf({recording(), kMallocLeak, "--from", "1s"});
-  EXPECT_EQ(report["verdict"], "leak");
+  EXPECT_EQ(report["suspects"].size(), 1);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("run.seep is left out"));
 }
 
@@ -73,7 +73,10 @@ TEST_F(Fleet, MetricsHaveTheLedgerTheSitesAndTheLeaks) {
               ElementsAre(report["memory"]["rss"].get<double>()));
   EXPECT_EQ(Sum(Scrape("seep_ledger_bytes")), report["memory"]["rss"]);
   EXPECT_EQ(Sum(Scrape("seep_site_bytes")), report["view"]["bytes"]);
-  EXPECT_THAT(Scrape("seep_leak_bytes{"), ElementsAre(kLeakBytes));
+  // This recording shows only growth.
+  EXPECT_THAT(Scrape("seep_growing_bytes{"), ElementsAre(kLeakBytes));
+  EXPECT_THAT(Scrape("seep_growing_sites{"), ElementsAre(1));
+  EXPECT_THAT(Scrape("seep_leaks{"), ElementsAre(0));
   EXPECT_THAT(Scrape("seep_recording_running"), ElementsAre(0));
 }
 

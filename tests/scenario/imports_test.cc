@@ -144,7 +144,8 @@ TEST_F(Imports, ASeriesOfDumpsGetsAVerdictAndARate) {
             "none");
   EXPECT_EQ(JsonOf({"je.77.0.i0.heap", "je.77.1.i1.heap"})["verdict"], "too_short");
   SaveSeries([](int dump) { return (dump + 1) * 6 * kMiB; });
-  EXPECT_EQ(JsonOf({"je.77.1.i1.heap", "je.77.5.i5.heap", "je.77.9.i9.heap"})["verdict"], "leak");
+  EXPECT_EQ(JsonOf({"je.77.1.i1.heap", "je.77.5.i5.heap", "je.77.9.i9.heap"})["suspects"].size(),
+            1);
 }
 
 TEST_F(Imports, DumpsThatHaveLostTheirTimesGetARatePerDump) {

@@ -29,6 +29,17 @@ class Mappings : public Profiling {
     return suspect;
   }
 
+  Json OnlyBounded(const std::string& mode, const std::string& function) {
+    report_ = Run(mode);
+    EXPECT_EQ(report_["verdict"], "none") << output_.err;
+    const Json& steady = report_["steady"];
+    const auto bounded = std::ranges::find_if(
+        steady, [](const Json& finding) { return finding["shape"] == "bounded"; });
+    if (bounded == steady.end()) throw std::runtime_error("nothing is bounded: " + output_.err);
+    EXPECT_THAT((*bounded)["stack"].dump(), HasSubstr(function));
+    return *bounded;
+  }
+
   Json OnlyUnseenLeak(const std::string& mode) {
     Record({Program("mappings"), mode});
     report_ = Report();
@@ -75,7 +86,13 @@ TEST_F(Mappings, SharedMemory) {
 }
 
 TEST_F(Mappings, AnArenaThatIsMappedOnceAndTouchedBitByBit) {
-  EXPECT_EQ(OnlyLeak("arena", "FillArena", "mapping")["committed_bytes"], 1 << 30);
+  EXPECT_EQ(OnlyBounded("arena", "FillArena")["committed_bytes"], 1 << 30);
+  EXPECT_THAT(output_.err, HasSubstr("of a fixed 1.0 GiB is in use"));
+}
+
+TEST_F(Mappings, AnArenaThatIsLargerThanMemoryIsNoCeiling) {
+  OnlyLeak("vast_arena", "FillVastArena", "mapping");
+  EXPECT_THAT(output_.err, HasSubstr("memory runs out before it is full"));
 }
 
 TEST_F(Mappings, AFileThatIsDeletedLater) {
@@ -88,7 +105,7 @@ TEST_F(Mappings, AFileThatIsDeletedLater) {
 }
 
 TEST_F(Mappings, APrivateFileMappingThatIsWrittenBitByBit) {
-  OnlyLeak("private_file", "WritePrivately", "file");
+  EXPECT_EQ(OnlyBounded("private_file", "WritePrivately")["kind"], "file");
 }
 
 TEST_F(Mappings, AFaultHandlerOnATinyStackCanCommit) {
@@ -125,12 +142,12 @@ TEST_F(Mappings, LazilyFreedPagesAreNoLeakThoughResident) {
 
 TEST_F(Mappings, ABlockThatKeepsFillingUpDoesNotClearTheProcess) {
   EXPECT_EQ(Run("filling_block")["verdict"], "undecided");
-  EXPECT_THAT(output_.err, HasSubstr("fill up long after"));
+  EXPECT_THAT(output_.err, HasSubstr("filling up long after"));
 }
 
 TEST_F(Mappings, NorDoesOneThatDoublesOnceMeanwhile) {
   EXPECT_EQ(Run("doubling_block")["verdict"], "undecided");
-  EXPECT_THAT(output_.err, HasSubstr("fill up long after"));
+  EXPECT_THAT(output_.err, HasSubstr("filling up long after"));
 }
 
 TEST_F(Mappings, ABurstBeforeAKillIsInTheLedger) {

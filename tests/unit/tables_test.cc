@@ -87,7 +87,7 @@ TEST(MixBytes, TellsSimilarNamesApart) {
 }
 
 uint32_t SeriesOf(StackTable& table, const std::vector<Frame>& stack, uint32_t thread = 0) {
-  return table.SeriesFor(stack, StackTable::Hash(stack), thread, format::Resource::kMalloc);
+  return table.SeriesFor(stack, StackTable::Hash(stack), thread, format::Resource::kMalloc, {});
 }
 
 TEST(StackTable, GivesEachStackAndThreadOneSeriesAndGivesTheStackBack) {

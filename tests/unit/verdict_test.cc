@@ -42,6 +42,7 @@ TEST_P(VerdictTest, MergesPathsThatTakeTurns) {
              [path](double t) { return 4 * kMiB * std::clamp(10 * t - path, 0.0, 1.0); });
   }
   ASSERT_THAT(Suspects(), ElementsAre("remember"));
+  EXPECT_EQ(verdict_.suspects[0].series.size(), 10);
   EXPECT_NEAR(MebibytesOf(0), 40, 3);
 }
 
@@ -261,9 +262,9 @@ TEST_P(VerdictTest, TheJvmWarmsUpButNotForEver) {
 
 TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
   run_.Add({"java.nio.DirectByteBuffer.<init>", "com.shop.Codec.encode"}, Ramp(20), 0, "worker");
-  ASSERT_THAT(Names(Decide().undecided), ElementsAre("com.shop.Codec.encode"));
-  EXPECT_THAT(ReasonFor(verdict_.undecided[0]), HasSubstr("No garbage collection has run"));
-  EXPECT_EQ(verdict_.undecided[0].site.threads.at(0).name, "worker");
+  ASSERT_THAT(Suspects(), ElementsAre("com.shop.Codec.encode"));
+  EXPECT_THAT(verdict_.suspects[0].notes, ElementsAre(HasSubstr("No garbage collection has run")));
+  EXPECT_EQ(verdict_.suspects[0].site.threads.at(0).name, "worker");
   for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
   EXPECT_THAT(ReasonFor(Decide().suspects.at(0)),
               HasSubstr("may be garbage in the old generation"));
@@ -274,7 +275,7 @@ TEST_P(VerdictTest, SaysWhetherACollectionHasHadItsChance) {
 
 TEST_P(VerdictTest, WhatMustBeClosedLeaksOnceItHasSurvivedACollection) {
   run_.Add({"java.util.zip.GZIPOutputStream.<init>", "com.shop.Export.open"}, Ramp(20));
-  EXPECT_THAT(Suspects(), IsEmpty());
+  EXPECT_THAT(Suspects(), ElementsAre("com.shop.Export.open"));
   EXPECT_EQ(verdict_.conclusion, Conclusion::kUndecided);
   for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
   EXPECT_EQ(Decide().conclusion, Conclusion::kLeak);
