@@ -192,7 +192,8 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
     if (profile.process.ending != Process::Ending::kExited) continue;
     timeline_.shutdown = std::min(timeline_.shutdown, FindShutdown(timeline_.seconds, sums.back()));
   }
-  double held = 0;
+  // Most of the heap of a late recording is older than it, and has no samples.
+  double held = timeline_.began_late ? timeline_.resident_bytes[0] : 0;
   for (const Curve& sum : sums) held += sum.bytes(timeline_.shutdown);
   timeline_.smallest_leak = std::clamp(held / 10, kLeastSmallestLeak, kMostSmallestLeak);
   timeline_.idle = FindIdle(timeline_.seconds, sums[0], timeline_.shutdown);

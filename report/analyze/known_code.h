@@ -81,11 +81,15 @@ struct Pool {
   std::string_view name;
   std::array<std::string_view, 5> functions;  // a Java package may be shaded
   std::string_view advice;
+  std::string_view user;  // a package that shows it to be in use, even if it takes no more memory
+  std::string_view off_switch;  // the end of an argument
 };
 inline constexpr auto kOpaquePools = std::to_array<Pool>({
     {"Netty's buffer pool",
      {"netty.buffer.PoolArena", "netty.buffer.AdaptivePoolingAllocator"},
-     "To see each buffer, run with -Dio.netty.allocator.type=unpooled."},
+     "To see each buffer, run with -Dio.netty.allocator.type=unpooled.",
+     "netty.channel.",
+     "netty.allocator.type=unpooled"},
     {"An allocator that is linked into the program",
      {"je_pages_map", "_rjem_je_pages_map", "tcmalloc::", "_mi_os_alloc", "_mi_prim_alloc"},
      "To see each block, use a build with the allocator as a shared library."},

@@ -102,6 +102,34 @@ void HintAtSymbols(const Subject& subject, Verdict& verdict) {
   }
 }
 
+double BytesOfPool(const Subject& subject, const known::Pool& pool) {
+  std::vector<bool> is_in_pool;
+  for (const Frame& frame : subject.frames.all()) {
+    is_in_pool.push_back(std::ranges::any_of(pool.functions, [&](std::string_view function) {
+      return !function.empty() && frame.function.find(function) != std::string::npos &&
+             (frame.kind == FrameKind::kJava || frame.function.starts_with(function));
+    }));
+  }
+  if (std::ranges::count(is_in_pool, true) == 0) return 0;
+  Members members = subject.Of({Kind::kMalloc, Kind::kMapping});
+  std::erase_if(members, [&](uint32_t index) {
+    return std::ranges::none_of(subject.attributions[index].stack, [&](const Frame* frame) {
+      return is_in_pool[subject.frames.IdOf(*frame)];
+    });
+  });
+  return subject.curves.BytesAt(members, subject.curves.timeline().shutdown);
+}
+
+bool IsInUse(const Subject& subject, const known::Pool& pool) {
+  return !pool.user.empty() &&
+         std::ranges::none_of(
+             subject.profile.process.command_line,
+             [&](const std::string& word) { return word.ends_with(pool.off_switch); }) &&
+         std::ranges::any_of(subject.frames.all(), [&](const Frame& frame) {
+           return frame.function.find(pool.user) != std::string::npos;
+         });
+}
+
 }  // namespace
 
 bool StopsEarly(const Profile& profile) {
@@ -123,28 +151,22 @@ void AddDoubts(const Subject& subject, Verdict& verdict) {
         {"out_of_memory", fmt::format("The JVM threw OutOfMemoryError: {}.", message)});
   }
   for (const known::Pool& pool : known::kOpaquePools) {
-    Members members = subject.Of({Kind::kMalloc, Kind::kMapping});
-    std::vector<bool> is_in_pool;
-    for (const Frame& frame : subject.frames.all()) {
-      is_in_pool.push_back(std::ranges::any_of(pool.functions, [&](std::string_view function) {
-        return !function.empty() && frame.function.find(function) != std::string::npos &&
-               (frame.kind == FrameKind::kJava || frame.function.starts_with(function));
-      }));
+    const double bytes = BytesOfPool(subject, pool);
+    std::string sentence;
+    if (bytes >= subject.curves.timeline().smallest_leak / 4) {
+      sentence =
+          fmt::format("{} holds {}, and seep cannot see into it.", pool.name, FormatBytes(bytes));
+    } else if (profile.process.began_late && IsInUse(subject, pool)) {
+      sentence = fmt::format(
+          "{} may hold memory from before the recording, and seep cannot see into it.", pool.name);
+    } else {
+      continue;
     }
-    if (std::ranges::count(is_in_pool, true) == 0) continue;
-    std::erase_if(members, [&](uint32_t index) {
-      return std::ranges::none_of(subject.attributions[index].stack, [&](const Frame* frame) {
-        return is_in_pool[subject.frames.IdOf(*frame)];
-      });
-    });
-    const double bytes = subject.curves.BytesAt(members, subject.curves.timeline().shutdown);
-    if (bytes < subject.curves.timeline().smallest_leak / 4) continue;
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
-        {"blind_spot", fmt::format("{} holds {}, and seep cannot see into it. A leak there shows "
-                                   "only when it takes more memory, "
-                                   "and then under whichever line happened to need that. {}",
-                                   pool.name, FormatBytes(bytes), pool.advice)});
+        {"blind_spot", fmt::format("{} A leak there shows only when it takes more memory, and then "
+                                   "under whichever line happened to need that. {}",
+                                   sentence, pool.advice)});
   }
 }
 

@@ -147,6 +147,21 @@ class Estimator {
                kStartUpShare * rate * AsDouble(pause);
   }
 
+  // The slope of the lows in the last three eighths of the run, over that in the three after
+  // start-up. Amid sampling noise it is surer than the floor, which may stall or leap by chance.
+  // Without such noise it is NaN, which passes no test.
+  double Pace() const {
+    const auto slope = [&](size_t from, size_t to) {
+      std::vector<double> times;
+      for (size_t window = from; window <= to; ++window) times.push_back(SecondsAt(window));
+      return Slope(times, std::span(floor_.lows).subspan(from));
+    };
+    const double error = std::sqrt(curve_.live[end_].variance);
+    const double early = slope(floor_.after_start_up, middle_);
+    const bool is_sampling_noise = floor_.noise > 0 && floor_.noise <= kSigmas * error;
+    return is_sampling_noise && early > 0 ? slope(WindowAt(5. / 8), last_) / early : NAN;
+  }
+
   // The end of a long slow-down looks steady from close by, so it has to prove that it is.
   bool IsSlowing() const {
     const size_t end = floor_.confirmed;
@@ -158,7 +173,8 @@ class Estimator {
       return Error(end - (ago + 1) * quarter, end - ago * quarter);
     };
     return quarter > 0 &&
-           gain(0) + floor_.noise / kSigmas < kSlowingShare * kSlowingShare * gain(2) &&
+           (Pace() < kOngoingShare ||
+            gain(0) + floor_.noise / kSigmas < kSlowingShare * kSlowingShare * gain(2)) &&
            gain(1) < gain(2) + error(2) && gain(0) - error(0) - error(1) < kSlowingShare * gain(1);
   }
 
@@ -167,7 +183,10 @@ class Estimator {
     const size_t start = floor_.after_start_up;
     for (const size_t from : {start, start / 2, middle_, WindowAt(3. / 4), WindowAt(7. / 8)}) {
       const Rise rise = RiseFrom(from);
-      if (!IsSignificant(rise) || !IsSustained(rise) || !IsOngoing(rise)) continue;
+      if (!IsSignificant(rise) || !IsSustained(rise)) continue;
+      if (from == start && rise.onset < WindowAt(1. / 3) && Pace() >= 1 - kOngoingShare)
+        return Describe(Form::kRising, rise);
+      if (!IsOngoing(rise)) continue;
       if (InSteps(rise) || !IsSlowing()) return Describe(Form::kRising, rise);
       if (Gain(middle_, last_) < kNegligibleShare * floor_.level[last_]) break;
       return Describe(Form::kSlowing, RiseFrom(start));

@@ -17,6 +17,9 @@ namespace {
 constexpr size_t kFramesSearched = 24;
 constexpr size_t kLevels = 2 * kFramesSearched + 1;
 
+// With more, the chunks that go to other callers are a small share.
+constexpr double kFewChunks = 32;
+
 // A series of a subtree is in one of these, unless its growth has been shown to be turnover.
 struct Sorting {
   Members suspect;
@@ -41,6 +44,8 @@ class Search {
         continue;
       }
       Append(group.members, TakeSmallParts(*group.function, sorting.small));
+      Append(group.members, TakeChunks(group.members, sorting.quiet));
+      Append(group.members, TakeChunks(group.members, sorting.small));
       result.suspects.push_back(std::move(group));
     }
     if (IsSuspect(scattered)) result.suspects.push_back({std::move(scattered)});
@@ -122,6 +127,34 @@ class Search {
     return parts;
   }
 
+  // A pool charges each of its few chunks to whichever caller happens to find it full. So the
+  // chunks that one instruction of an allocator took after start-up belong together.
+  Members TakeChunks(const Members& site, Members& others) const {
+    const auto held = [&](uint32_t series) {
+      return subject_.series[series]->At(timeline_.ticks[timeline_.shutdown]).live;
+    };
+    const uint32_t heaviest =
+        std::ranges::max(site, {}, [&](uint32_t series) { return held(series).bytes; });
+    const Amount own = held(heaviest);
+    const Stack& stack = subject_.attributions[heaviest].stack;
+    if (own.blocks > kFewChunks || stack.size() < 3 || !stack[1]->is_own ||
+        !(SoundsLikeAllocator(*stack[1]) || SoundsLikeAllocator(*stack[2])))
+      return {};
+    Members chunks = others;
+    std::erase_if(chunks, [&](uint32_t series) {
+      const Stack& other = subject_.attributions[series].stack;
+      const Amount theirs = held(series);
+      return other.size() < 3 || other[1] != stack[1] || theirs.blocks > own.blocks ||
+             kKindSizeRatio * theirs.bytes * own.blocks < own.bytes * theirs.blocks ||
+             !HasGainedSinceStartUp({series});
+    });
+    Members whole = site;
+    Append(whole, chunks);
+    if (chunks.empty() || !IsSuspect(whole)) return {};
+    others = Without(std::move(others), chunks);
+    return chunks;
+  }
+
   // Moves what is suspect of `pool` out of the sorting's other lists.
   void AssessPool(const Members& pool, Sorting& sorting) const {
     if (!IsLarge(pool)) return;
@@ -178,7 +211,7 @@ class Search {
       Append(sorting.suspect, part.suspect);
       Append(sorting.small, part.small);
       // Paths of about one size stay together, on whichever side of large they fall.
-      Append(quiet <= (1 + kFewShare) * most_small ? sorting.small : sorting.quiet, part.quiet);
+      Append(quiet <= 2 * most_small ? sorting.small : sorting.quiet, part.quiet);
     }
     // The noise of the large ones would hide growth that is spread over the small ones.
     AssessPool(Members(sorting.small), sorting);

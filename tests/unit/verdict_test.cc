@@ -42,7 +42,7 @@ TEST_P(VerdictTest, MergesPathsThatTakeTurns) {
              [path](double t) { return 4 * kMiB * std::clamp(10 * t - path, 0.0, 1.0); });
   }
   ASSERT_THAT(Suspects(), ElementsAre("remember"));
-  EXPECT_EQ(verdict_.suspects[0].series.size(), 10);
+  EXPECT_THAT(verdict_.suspects[0].series, testing::SizeIs(10));
   EXPECT_NEAR(MebibytesOf(0), 40, 3);
 }
 
@@ -133,6 +133,25 @@ TEST_P(VerdictTest, ARarePathIntoACacheIsNoLeakButALeakBesideItIs) {
   }
   run_.Add({"remember", "forgetful", "main"}, Ramp(4));
   EXPECT_THAT(Suspects(), ElementsAre("forgetful"));
+}
+
+TEST_P(VerdictTest, AChunkThatAnotherCallerHappenedToNeedCountsWithTheLeak) {
+  Restart(60, 0);
+  const auto chunks = [](std::vector<double> times) {
+    return [=](double t) {
+      return 4 * kMiB *
+             static_cast<double>(std::ranges::count_if(times, [t](double at) { return at < t; }));
+    };
+  };
+  run_.Add({"pool_alloc", "make_entry", "main"}, chunks({0.15, 0.3, 0.45, 0.75, 0.9}));
+  run_.Add({"pool_alloc", "copy_key", "main"}, chunks({0.6}));
+  run_.Add({"pool_alloc", "load_tables", "main"}, chunks({0.01}));
+  for (Series& series : run_.profile().series) {
+    for (Series::Point& point : series.points)
+      point.allocated.blocks = point.live.blocks = point.live.bytes / (4 * kMiB);
+  }
+  ASSERT_THAT(Suspects(), ElementsAre("make_entry"));
+  EXPECT_NEAR(MebibytesOf(0), 24, 0.1);
 }
 
 TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
@@ -280,6 +299,16 @@ TEST_P(VerdictTest, WhatMustBeClosedLeaksOnceItHasSurvivedACollection) {
   for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
   EXPECT_EQ(Decide().conclusion, Conclusion::kLeak);
   EXPECT_TRUE(verdict_.suspects.at(0).evidence.is_unclosed);
+}
+
+TEST_P(VerdictTest, NettysPoolIsABlindSpotEvenIfItIsOlderThanTheRecording) {
+  run_.Add({"io.netty.channel.nio.NioEventLoop.run"}, Cache(2, 0.01));
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
+  run_.profile().process.began_late = true;
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  EXPECT_THAT(verdict_.warnings, testing::Contains(testing::Field(&Warning::key, "blind_spot")));
+  run_.profile().process.command_line = {"java", "-Dio.netty.allocator.type=unpooled"};
+  EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
 }
 
 TEST_P(VerdictTest, AnArenaAwaitsNoCollection) {
