@@ -117,7 +117,8 @@ class Estimator {
   // It looks back far enough to see a step, a few samples or past the noise, but not into the first
   // half.
   bool IsOngoing(const Rise& rise) const {
-    const size_t end = std::max(floor_.confirmed, rise.finish);
+    const bool has_teeth = floor_.noise > kNegligibleShare * rise.bytes;
+    const size_t end = has_teeth ? std::max(floor_.confirmed, rise.finish) : last_;
     const double rate = rise.bytes / AsDouble(end - rise.onset);
     const double samples = kSigmas * std::pow(Error(rise.from, last_), 2) / rise.bytes;
     const double turnover = 3 * Error(WindowAt(1 - kStartUpShare), last_);
@@ -143,8 +144,9 @@ class Estimator {
       return timeline_.resident_bytes[floor_.moments[std::min(window, end)]];
     };
     return 4 * pause <= last_ ||
-           resident(end) - std::min(resident(rise.finish), resident(rise.finish + 4)) >=
-               kStartUpShare * rate * AsDouble(pause);
+           (4 * rise.second_gain >= rise.largest_gain &&
+            resident(end) - std::min(resident(rise.finish), resident(rise.finish + 4)) >=
+                kStartUpShare * rate * AsDouble(pause));
   }
 
   // The slope of the lows in the last three eighths of the run, over that in the three after

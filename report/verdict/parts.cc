@@ -94,6 +94,11 @@ class PartsJudge {
               "in the stacks of threads that were started earlier");
     CheckLine(CurveOf(subject_, ledger_, Balance::kOtherJvm), {},
               "in mappings that the JVM made for its own use");
+    if (!verdict_.is_in_doubt && AreCensusesFew()) {
+      CheckLine(OutsideHeap(subject_), {kMalloc, kMapping, kFile, kThread, kMetaspace, kJavaHeap},
+                "outside the blocks from malloc and new. It was measured too seldom to say where: "
+                "record for longer");
+    }
   }
 
  private:
@@ -104,6 +109,12 @@ class PartsJudge {
     values.reserve(censuses_.size());
     for (size_t at = 0; at < censuses_.size(); ++at) values.push_back(value(at));
     return subject_.curves.FromCensuses(values);
+  }
+
+  // Then steady growth looks like a step or two in every line. A census of much memory is slow.
+  bool AreCensusesFew() const {
+    const Census& midway = CensusAt(Midway(timeline_.seconds, 0, timeline_.shutdown));
+    return static_cast<size_t>(&censuses_.back() - &midway) <= kFewestGains;
   }
 
   // For a line that is partly drawn from the samples of the heap.

@@ -79,6 +79,13 @@ OWN_FRAME void FillArena(int step) {
   Touch(arena + step * kPerStep);
 }
 
+OWN_FRAME void FillArenaBeyondMemory(int step) {
+  static char* const arena = Map(sysconf(_SC_PHYS_PAGES) * getpagesize() + 1024 * kMiB, kReadWrite,
+                                 kAnonymous | MAP_NORESERVE);
+  Touch(arena + step * kPerStep);
+}
+
+// A census of it is slow, so there are few.
 OWN_FRAME void FillVastArena(int step) {
   static char* const arena = Map(size_t{8} << 40, kReadWrite, kAnonymous | MAP_NORESERVE);
   Touch(arena + step * kPerStep);
@@ -348,6 +355,7 @@ int main(int, char** argv) {
                       [](char**) { ServeMapping([](int step) { GiveBack(step, MADV_FREE); }); }},
                      {"filling_block", Steps<FillBlock>},
                      {"doubling_block", Steps<FillAndDoubleBlock>},
+                     {"arena_beyond_memory", Steps<FillArenaBeyondMemory>},
                      {"vast_arena", Steps<FillVastArena>},
                      {"unseen_mapping", Steps<MapUnseen>},
                      {"unseen_segments", Steps<AttachSegment>},

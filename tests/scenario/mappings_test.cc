@@ -91,8 +91,12 @@ TEST_F(Mappings, AnArenaThatIsMappedOnceAndTouchedBitByBit) {
 }
 
 TEST_F(Mappings, AnArenaThatIsLargerThanMemoryIsNoCeiling) {
-  OnlyLeak("vast_arena", "FillVastArena", "mapping");
+  OnlyLeak("arena_beyond_memory", "FillArenaBeyondMemory", "mapping");
   EXPECT_THAT(output_.err, HasSubstr("memory runs out before it is full"));
+}
+
+TEST_F(Mappings, FewCensusesDoNotClearGrowth) {
+  EXPECT_EQ(Run("vast_arena")["verdict"], "undecided") << output_.err;
 }
 
 TEST_F(Mappings, AFileThatIsDeletedLater) {

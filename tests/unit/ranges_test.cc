@@ -77,10 +77,11 @@ class Ranges : public testing::TestWithParam<unsigned> {
     for (Range before; const Range& range : std::span(ranges).first(count)) {
       Paint(picture, range.start, range.end,
             Letter("psf"[static_cast<int>(range.backing)], range.IsCharged()));
-      const bool should_have_merged = before.end == range.start && before.series == range.series &&
-                                      before.state == range.state &&
-                                      before.backing == range.backing &&
-                                      range.backing == Range::Backing::kPrivate;
+      const bool should_have_merged =
+          before.end == range.start && before.series == range.series &&
+          before.state == range.state && before.backing == range.backing &&
+          range.backing == Range::Backing::kPrivate &&
+          (!range.IsCharged() || books::ages.AreOfOneCohort(before.birth, range.birth));
       EXPECT_FALSE(should_have_merged);
       before = range;
     }
