@@ -32,30 +32,33 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
 double LostEvidence(const Subject& subject, const Members& members, const Assessment& assessment) {
   const Scan* scan = subject.profile.LastScan();
   if (scan == nullptr || scan->swapped_bytes > 0 || assessment.IsTurnover()) return 0;
-  double lost = 0;
-  double directly = 0;
+  const Timeline& timeline = subject.curves.timeline();
+  const size_t moment = std::min(timeline.MomentAt(scan->seconds), assessment.curve.size() - 1);
+  const uint32_t started = timeline.ticks[timeline.MomentAt(kStartUpShare / 2 * scan->seconds)];
+  double all_lost = 0;
+  double lost = 0;  // of what was allocated after start-up
+  double samples = 0;
   bool is_own = false;
   for (const uint32_t index : members) {
     const Attribution& attribution = subject.attributions[index];
     if (!attribution.jvm_purpose.empty()) return 0;
-    lost += LostBytes(subject, index);
-    for (const Scan::Holding& holding : scan->HoldingsOf(index))
-      directly += holding.referrer == Referrer::kNothing ? holding.bytes : 0;
     is_own |= attribution.stack[attribution.path[0]]->is_own;
+    const Series& series = *subject.series[index];
+    const auto [tick, live, allocated] = series.At(timeline.ticks[moment]);
+    const double later = allocated.bytes - series.At(started).allocated.bytes;
+    all_lost += LostBytes(subject, index);
+    lost += std::min(later, LostBytes(subject, index));
+    for (const Scan::Holding& holding : scan->HoldingsOf(index)) {
+      if (holding.referrer != Referrer::kNothing || live.bytes <= 0) continue;
+      samples += std::min(later, holding.bytes) /
+                 std::max(live.variance / live.bytes, live.bytes / std::max(live.blocks, 1.0));
+    }
   }
-  if (is_own && CountsEveryLostBlock(subject.profile)) return lost;
-
-  const Timeline& timeline = subject.curves.timeline();
-  const Amount& then =
-      assessment.curve
-          .live[std::min(timeline.MomentAt(scan->seconds), assessment.curve.size() - 1)];
+  if (is_own && CountsEveryLostBlock(subject.profile)) return all_lost;
   // A register can hide the one pointer to a whole table or list, but not those to many blocks.
-  if (then.bytes <= 0 ||
-      directly < kFewestLostSamples *
-                     std::max(then.variance / then.bytes, then.bytes / std::max(then.blocks, 1.0)))
-    return 0;
+  if (samples < kFewestLostSamples) return 0;
   if (Grows(assessment.growth.form)) {
-    const double grown = std::min(then.bytes, assessment.growth.bytes);
+    const double grown = std::min(assessment.curve.bytes(moment), assessment.growth.bytes);
     return lost >= std::max(kLostShare * grown, timeline.smallest_leak / kSigmas) ? lost : 0;
   }
   const double kept = assessment.survival ? std::min(lost, assessment.survival->old_bytes) : 0;

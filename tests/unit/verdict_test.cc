@@ -1,5 +1,6 @@
 // Which stacks make a site, what it is called, and what the run as a whole is said to be.
 #include "report/analyze/compare.h"
+#include "report/verdict/assessment.h"
 #include "report/write/wording.h"
 #include "tests/support/judging.h"
 
@@ -152,6 +153,15 @@ TEST_P(VerdictTest, AChunkThatAnotherCallerHappenedToNeedCountsWithTheLeak) {
   }
   ASSERT_THAT(Suspects(), ElementsAre("make_entry"));
   EXPECT_NEAR(MebibytesOf(0), 24, 0.1);
+}
+
+TEST_P(VerdictTest, WhatWasLostAtStartUpDoesNotConvictACacheOfTheSameSite) {
+  run_.Add({"fill", "serve", "main"}, Ramp(20));
+  run_.Add({"fill", "load", "main"}, [](double) { return 48 * kMiB; });
+  run_.LoseShareOfLast(1);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+  const Subject subject(run_.profile(), {});
+  EXPECT_EQ(Assess(subject, {0, 1}).lost_bytes, 0);
 }
 
 TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
