@@ -202,7 +202,11 @@ class SurvivalEstimator {
     const double allocated = std::max(Allocated(start, StartOf(mature_)), kept.bytes);
     const double share = kept.bytes / allocated;
     const double earlier = std::min(Kept(CohortAt(0), from).bytes, share * AllocatedBy(start));
-    const double young = share * Allocated(StartOf(mature_), end_);
+    // A load that falls as the run ends may have been taken for shutting down.
+    double by_exit = 0;
+    for (const uint32_t index : members_)
+      by_exit += subject_.series[index]->At(SIZE_MAX).allocated.bytes;
+    const double young = share * (by_exit - AllocatedBy(StartOf(mature_)));
 
     double freed = 0;
     double freed_alike = 0;
