@@ -49,14 +49,16 @@ seep_tests(unit
   SOURCES unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
           unit/ages_test.cc unit/buffers_test.cc unit/replacing_test.cc unit/verdict_test.cc
   LIBRARIES seep_analyze seep_read seep_write)
-seep_tests(core SOURCES unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc LIBRARIES seep_core)
+seep_tests(core
+  SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc
+  LIBRARIES seep_core)
 seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_ledger unwind)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
           scenario/cpu_test.cc scenario/gperftools_test.cc scenario/leaks_test.cc
           scenario/references_test.cc scenario/snapshots_test.cc
-          scenario/ledger_test.cc scenario/mappings_test.cc)
+          scenario/ledger_test.cc scenario/mappings_test.cc scenario/traffic_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/terminal_test.cc

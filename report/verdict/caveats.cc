@@ -145,11 +145,7 @@ bool StopsEarly(const Profile& profile) {
 void AddDoubts(const Subject& subject, Verdict& verdict) {
   const Profile& profile = subject.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
-  if (const std::string& message = profile.process.out_of_memory; !message.empty()) {
-    verdict.is_in_doubt = true;
-    verdict.warnings.push_back(
-        {"out_of_memory", fmt::format("The JVM threw OutOfMemoryError: {}.", message)});
-  }
+  verdict.is_in_doubt |= !profile.process.out_of_memory.empty();
   for (const known::Pool& pool : known::kOpaquePools) {
     const double bytes = BytesOfPool(subject, pool);
     std::string sentence;
@@ -176,6 +172,10 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
   verdict.knows_frees = !profile.import;
   const std::vector<Warning> recorded = profile.AllWarnings();
   warnings.insert(warnings.begin(), recorded.begin(), recorded.end());
+  if (const std::string& message = profile.process.out_of_memory; !message.empty()) {
+    warnings.push_back(
+        {"out_of_memory", fmt::format("The JVM threw OutOfMemoryError: {}.", message)});
+  }
   if (!profile.blind_spots.empty() && profile.events.Has(Event::kMemory)) return;
 
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {

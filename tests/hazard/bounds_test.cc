@@ -58,6 +58,16 @@ TEST_F(Bounds, MergingTicksChangesNoTotal) {
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
 }
 
+TEST_F(Bounds, AgesSurviveMerging) {
+  Process service({Program("traffic"), "tide"}, {scratch_.path(),
+                                                 {{"LD_PRELOAD", kLibrary},
+                                                  {"SEEP_OUTPUT", recording()},
+                                                  {"SEEP_INTERVAL", "0"},
+                                                  {"SEEP_MAX_FILE_SIZE", "64k"}}});
+  EXPECT_GT(WatchFile(recording(), service).times_shrunk, 0);
+  EXPECT_THAT(Report()["suspects"].at(0)["evidence"], testing::Contains("outlives"));
+}
+
 TEST_F(Bounds, ACapThatCannotBeKeptIsSaid) {
   Record({Program("long_life"), "weeks", "1.5", "5000"},
          {"--interval", "0", "--max-file-size", "64k"});

@@ -161,6 +161,11 @@ TEST_P(JvmCollections, OutOfMemoryErrorsAreRecordedWithTheirMessage) {
           {step, "ready", "wait"});
     Finish();
     EXPECT_EQ(ReadRecording(recording()).profile.process.out_of_memory, message);
+    if (!message.empty()) {
+      const std::string text = Execute({kSeep, "report", recording()}).out;
+      EXPECT_THAT(text, testing::AllOf(HasSubstr("OutOfMemoryError: " + message),
+                                       Not(HasSubstr("No leak found"))));
+    }
   }
 }
 

@@ -49,6 +49,11 @@ TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
   EXPECT_THAT(Suspect(report, "notes"), HasSubstr("No garbage collection has run"));
 }
 
+TEST_P(JavaLeaks, GarbagePassesTheGateSinceThatAsksForCollections) {
+  Record(Java({"-XX:+DisableExplicitGC", "-Xms256m"}, {"Leaks", "garbage"}), {"--fail-on-leak"});
+  EXPECT_THAT(Report()["suspects"], IsEmpty());
+}
+
 TEST_P(JavaLeaks, GarbageInTheOldGenerationSaysSoUntilAFullCollection) {
   const Words options = {"-XX:+UseSerialGC", "-Xms256m", "-Xmn8m", "-XX:MaxTenuringThreshold=0"};
   EXPECT_THAT(Suspect(Leak({"tenured"}, options), "notes"), HasSubstr("none was a full one"));
@@ -65,6 +70,8 @@ TEST_P(JavaLeaks, StreamsThatAreNeverClosed) {
   const Json report = Leak({"stream"});
   ExpectLeak(report, Line("leakStream"), kDeflaterBytes);
   EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("GZIP"));
+  EXPECT_EQ(Suspect(report, "unit"), "\"stream\"");
+  EXPECT_NEAR(report["suspects"][0]["count"].get<double>(), 125, 15);
 }
 
 TEST_P(JavaLeaks, TheErrorPathOfAJniLibraryThatWasDeleted) {

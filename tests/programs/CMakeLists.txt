@@ -46,6 +46,7 @@ endif()
 
 add_executable(busy busy.cc)
 add_executable(references references.cc)
+add_executable(traffic traffic.cc)
 add_executable(mappings mappings.cc)
 add_executable(life_cycle life_cycle.cc)
 add_executable(life_cycle_own_allocator life_cycle.cc own_allocator.c)

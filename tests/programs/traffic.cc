@@ -1,0 +1,87 @@
+// Services whose curves mislead, so that only ages or a scan tell whether they leak.
+
+#include <unistd.h>
+
+#include <cmath>
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "tests/programs/service.h"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kSession = 16 * kKiB;
+constexpr int kTrafficSteps = 1500;
+
+// It is never destroyed, so its blocks are still referenced at the exit.
+auto& forgotten = *new std::vector<void*>;
+
+OWN_FRAME void* OpenSession() { return Use(malloc(kSession), 64); }
+
+// Each depth is a stack of its own, and makes the recording larger.
+OWN_FRAME void Parse(int depth) {
+  free(Use(malloc(64), 64));
+  if (depth > 0) Parse(depth - 1);
+}
+
+// Sessions last 20 steps, but one in every `period` stays. Prints the bytes of those.
+template <typename Load>
+void ServeSessions(Load load, int period) {
+  std::deque<std::pair<int, void*>> open;
+  for (int step = 0, opened = 0; step < kTrafficSteps; ++step) {
+    for (int left = static_cast<int>(load(1.0 * step / kTrafficSteps)); left > 0; --left) {
+      void* session = OpenSession();
+      if (period != 0 && ++opened % period == 0) {
+        forgotten.push_back(session);
+      } else {
+        open.emplace_back(step, session);
+      }
+    }
+    for (; open.front().first <= step - 20; open.pop_front()) free(open.front().second);
+    Parse(40);
+    std::this_thread::sleep_for(3ms);
+  }
+  printf("%zu\n", forgotten.size() * kSession);
+}
+
+OWN_FRAME void LoseReply() { Use(malloc(8 * kKiB), 64); }
+OWN_FRAME void KeepReply() { forgotten.push_back(Use(malloc(8 * kKiB), 64)); }
+
+// Until it is killed.
+void LoseAndKeep(char**) {
+  for (;; std::this_thread::sleep_for(1ms)) {
+    LoseReply();
+    KeepReply();
+  }
+}
+
+void EndWithoutHandlers(char**) {
+  Serve([](int) {
+    for (int i = 0; i < 10; ++i) KeepReply();
+  });
+  _exit(0);
+}
+
+OWN_FRAME void ParseHeader() { Use(malloc(100), 100); }
+OWN_FRAME void Validate() { forgotten.push_back(Use(malloc(200), 200)); }
+
+}  // namespace
+
+int main(int, char** argv) {
+  return RunMode(
+      argv,
+      {{"ramp", [](char**) { ServeSessions([](double t) { return 5 + 60 * t; }, 0); }},
+       {"tide",
+        [](char**) { ServeSessions([](double t) { return 40 + 35 * std::sin(4.6 * t); }, 40); }},
+       {"lose_and_keep", LoseAndKeep},
+       {"raw_exit", EndWithoutHandlers},
+       {"one_block",
+        [](char**) {
+          ParseHeader();
+          Validate();
+        }},
+       {"no_block", [](char**) { Validate(); }}});
+}
