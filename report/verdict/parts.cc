@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <csignal>
 
 #include "report/analyze/balance.h"
 #include "report/model/units.h"
 #include "report/verdict/findings.h"
+#include "report/verdict/java_heap.h"
 #include "report/verdict/jvm_causes.h"
 #include "report/verdict/mappings.h"
 #include "report/verdict/parameters.h"
@@ -74,7 +74,7 @@ class PartsJudge {
     censuses_ = {profile_.censuses.data(), &LastCensus(subject_, ledger_) + 1};
     for (const Unhooked& unhooked : kUnhooked) JudgeUnhooked(unhooked);
     JudgeUnseenBlocks();
-    JudgeJavaHeap();
+    JudgeJavaHeap(subject_, verdict_);
     JudgeAllocator();
 
     const Curve blocks = Line([&](size_t at) { return InBlocks(at); });
@@ -298,59 +298,6 @@ class PartsJudge {
       finding.explanation = {Cause::kRetained, false,
                              "It may only be rounding: blocks were replaced, perhaps by some that "
                              "fit the allocator's size classes less well."};
-    }
-    FileFinding(std::move(finding), verdict_);
-  }
-
-  // Empty unless the recording shows that the heap was full when the JVM ended, or is now.
-  std::string SignsOfFullHeap() const {
-    const Process& process = profile_.process;
-    if (process.out_of_memory.starts_with("Java heap") ||
-        process.out_of_memory.starts_with("GC overhead"))
-      return fmt::format("The JVM threw OutOfMemoryError: {}.", process.out_of_memory);
-    // Without that event, a JVM shows it by collecting everything again and again before it fails.
-    const size_t from = timeline_.MomentAt((1 - kStartUpShare) * verdict_.seconds);
-    const uint64_t before = profile_.ticks[timeline_.ticks[from]].full_collections;
-    const uint64_t lately = profile_.ticks.back().full_collections - before;
-    const bool has_failed =
-        process.outcome ? process.outcome->exit_status == 1 || process.outcome->signal == SIGABRT
-                        : process.ending == Process::Ending::kExited;
-    // HotSpot leaves no other trace of that exit.
-    if (process.outcome && process.outcome->exit_status == 3 &&
-        std::ranges::count(process.command_line, "-XX:+ExitOnOutOfMemoryError") > 0)
-      return "The JVM exited with status 3, as -XX:+ExitOnOutOfMemoryError makes it do when it "
-             "runs out of memory.";
-    if (!has_failed || lately < 2 || lately <= before) return "";
-    return fmt::format("The JVM ended after {} in its last {}, as one does whose heap is full.",
-                       FormatCount(static_cast<double>(lately), "full garbage collection"),
-                       FormatDuration(verdict_.seconds - timeline_.seconds[from]));
-  }
-
-  void JudgeJavaHeap() {
-    const auto is_in_heap = [](const Finding& leak) { return leak.site.kind == Kind::kJavaObject; };
-    if (profile_.process.runtime.empty() || std::ranges::any_of(verdict_.suspects, is_in_heap))
-      return;
-    const Curve curve = CurveOf(subject_, ledger_, Balance::kJavaHeap);
-    const double gain = curve.live.back().bytes - curve.bytes(curve.size() / 16);
-    const std::string signs = SignsOfFullHeap();
-    if (signs.empty() && gain < std::max(8 * kMiB, resident_ / 10)) return;
-    const Growth growth = EstimateGrowth(timeline_, curve);
-    Finding finding = Describe(curve, growth, Kind::kJavaHeap, "the Java heap");
-    const std::string how = profile_.events.Has(Event::kAlloc)
-                                ? "see --view live --kind java_object"
-                                : "record with -e alloc (JDK 11 and later)";
-    if (signs.empty()) {
-      finding.explanation = {
-          Cause::kJavaHeap, true,
-          fmt::format("Its resident part grew by {}{}. That is no native leak: the JVM may use all "
-                      "of -Xmx, however little is live.",
-                      FormatBytes(gain),
-                      growth.form == Form::kRising ? ", and is still growing" : "")};
-      finding.remedy = "Set -Xmx to bound it. If it stays full after collections, " + how + ".";
-    } else {
-      finding.explanation = {Cause::kJavaHeap, false, signs};
-      finding.remedy = "Java objects leak, or -Xmx is too small. To learn what fills the heap, " +
-                       how + ", or run with -XX:+HeapDumpOnOutOfMemoryError.";
     }
     FileFinding(std::move(finding), verdict_);
   }
