@@ -44,7 +44,7 @@ add_library(seep_analyze STATIC
   analyze/selection.cc analyze/sites.cc analyze/study.cc analyze/subject.cc analyze/views.cc
   analyze/wrappers.cc
   verdict/assessment.cc verdict/caveats.cc verdict/findings.cc verdict/floor.cc verdict/growth.cc
-  verdict/headroom.cc verdict/java_heap.cc verdict/judge.cc verdict/jvm_causes.cc verdict/mappings.cc verdict/parts.cc
+  verdict/headroom.cc verdict/java_heap.cc verdict/judge.cc verdict/loss.cc verdict/jvm_causes.cc verdict/mappings.cc verdict/parts.cc
   verdict/remedies.cc verdict/replacements.cc verdict/site_search.cc verdict/site_verdict.cc
   verdict/survival.cc)
 target_link_libraries(seep_analyze PUBLIC seep_model)

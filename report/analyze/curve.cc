@@ -19,7 +19,6 @@ constexpr double kShutdownLinger = 0.1;
 // Idle is under a twentieth of the usual allocation rate. A process that idles for longer than this
 // has shown that it stays level.
 constexpr double kIdleRate = 0.05;
-constexpr double kLongestIdle = 0.3;
 
 constexpr double kLongestBridgedGap = 0.125;
 
@@ -108,8 +107,7 @@ size_t FindIdle(const std::vector<double>& seconds, const Curve& total, size_t e
            (seconds[end] - seconds[from]);
   };
   for (size_t moment = start; moment < end; ++moment) {
-    if (rate(moment) > kIdleRate * rate(start)) continue;
-    return seconds[moment] >= (1 - kLongestIdle) * seconds[end] ? moment : total.size();
+    if (rate(moment) <= kIdleRate * rate(start)) return moment;
   }
   return total.size();
 }

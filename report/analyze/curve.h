@@ -26,6 +26,12 @@ struct Timeline {
   size_t shutdown = 0;
   // From here on the process did next to nothing, so staying level says nothing either.
   size_t idle = 0;
+
+  // For more than the tail of a load test.
+  bool HasLongBeenIdle() const {
+    return idle < shutdown && seconds[idle] < 0.7 * seconds[shutdown];
+  }
+
   // Its moments are dumps, of which there may be only a few.
   bool may_be_sparse = false;
   bool began_late = false;   // what was there before is unseen

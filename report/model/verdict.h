@@ -94,6 +94,7 @@ struct Evidence {
   std::optional<Lifetimes> outlived;  // those of the blocks that the leaked ones outlive
 
   double freed_bytes = 0;
+  double doubtfully_lost_bytes = 0;
   std::optional<Collections> collections;  // that it has survived, if one could free it
 
   bool ShowsLeak() const { return is_lost || is_unclosed || outlived; }

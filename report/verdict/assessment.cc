@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/verdict/loss.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {
@@ -19,6 +20,8 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
   const Survivors& survivors = *survival->survivors;
   // Where little is freed, the curve is the more exact, and is up to date.
   if (survivors.freed_share < kFewShare) return of_floor;
+  // A long rest clears what may have been a cache, but not what outlived its kind.
+  if (survivors.bytes_per_second == 0 && !survivors.outlive_their_kind) return of_floor;
   return {.form = Form::kRising,
           .bytes = survivors.bytes,
           .recent_bytes = survivors.bytes / 2,
@@ -27,61 +30,7 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
           .is_late = survivors.is_late};
 }
 
-// A pointer that the scan cannot see makes a block look lost. So lost blocks count only where the
-// site is seen to keep what it allocates after start-up, unless the user wants every one.
-double LostEvidence(const Subject& subject, const Members& members, const Assessment& assessment) {
-  const Scan* scan = subject.profile.LastScan();
-  if (scan == nullptr || scan->swapped_bytes > 0 || assessment.IsTurnover()) return 0;
-  const Timeline& timeline = subject.curves.timeline();
-  const size_t moment = std::min(timeline.MomentAt(scan->seconds), assessment.curve.size() - 1);
-  const uint32_t started = timeline.ticks[timeline.MomentAt(kStartUpShare / 2 * scan->seconds)];
-  double all_lost = 0;
-  double lost = 0;  // of what was allocated after start-up
-  double samples = 0;
-  bool is_own = false;
-  for (const uint32_t index : members) {
-    const Attribution& attribution = subject.attributions[index];
-    if (!attribution.jvm_purpose.empty()) return 0;
-    is_own |= attribution.stack[attribution.path[0]]->is_own;
-    const Series& series = *subject.series[index];
-    const auto [tick, live, allocated] = series.At(timeline.ticks[moment]);
-    const double later = allocated.bytes - series.At(started).allocated.bytes;
-    all_lost += LostBytes(subject, index);
-    lost += std::min(later, LostBytes(subject, index));
-    for (const Scan::Holding& holding : scan->HoldingsOf(index)) {
-      if (holding.referrer != Referrer::kNothing || live.bytes <= 0) continue;
-      samples += std::min(later, holding.bytes) /
-                 std::max(live.variance / live.bytes, live.bytes / std::max(live.blocks, 1.0));
-    }
-  }
-  if (is_own && CountsEveryLostBlock(subject.profile)) return all_lost;
-  // A register can hide the one pointer to a whole table or list, but not those to many blocks.
-  if (samples < kFewestLostSamples) return 0;
-  if (Grows(assessment.growth.form)) {
-    const double grown = std::min(assessment.curve.bytes(moment), assessment.growth.bytes);
-    return lost >= std::max(kLostShare * grown, timeline.smallest_leak / kSigmas) ? lost : 0;
-  }
-  const double kept = assessment.survival ? std::min(lost, assessment.survival->old_bytes) : 0;
-  return kept >= timeline.smallest_leak ? kept : 0;
-}
-
 }  // namespace
-
-double LostBytes(const Subject& subject, uint32_t series) {
-  double lost = 0;
-  const Scan* scan = subject.profile.LastScan();
-  for (const Scan::Holding& holding :
-       scan != nullptr ? scan->HoldingsOf(series) : std::span<const Scan::Holding>()) {
-    if (IsLost(holding.referrer)) lost += holding.bytes;
-  }
-  return lost;
-}
-
-bool CountsEveryLostBlock(const Profile& profile) {
-  return profile.HasRequestedScan() && profile.process.ending == Process::Ending::kExited &&
-         !profile.ticks.empty() && profile.ticks.back().interval == 0 &&
-         profile.LastScan()->seconds >= profile.ticks.back().seconds;
-}
 
 Assessment Assess(const Subject& subject, const Members& members) {
   const Timeline& timeline = subject.curves.timeline();
@@ -94,7 +43,7 @@ Assessment Assess(const Subject& subject, const Members& members) {
   assessment.growth = ChooseGrowth(EstimateGrowth(timeline, assessment.curve), assessment.survival);
   if (subject.attributions[members[0]].kind == Kind::kThread)
     assessment.growth.form = FormInThreads(assessment.curve, assessment.growth);
-  assessment.lost_bytes = LostEvidence(subject, members, assessment);
+  assessment.loss = EstimateLoss(subject, members, assessment);
   return assessment;
 }
 

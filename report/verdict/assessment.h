@@ -9,13 +9,18 @@
 
 namespace seep {
 
+struct Loss {
+  double bytes = 0;           // at the last scan; 0 unless that is evidence
+  double doubtful_bytes = 0;  // in too few blocks to be sure
+};
+
 struct Assessment {
   Curve curve;
   // By the ages if they show steady survivors, which no rise or fall of the load disturbs, and
   // otherwise by the floor.
   Growth growth;
   std::optional<Survival> survival;
-  double lost_bytes = 0;  // at the last scan; 0 unless that is evidence
+  Loss loss;
 
   bool Outlives() const {
     return survival && survival->survivors && survival->survivors->outlive_their_kind;
@@ -26,16 +31,10 @@ struct Assessment {
            (growth.form == Form::kUneven ? survival->stays_young : survival->follows_load);
   }
   bool IsSuspect() const {
-    return (growth.form == Form::kRising && !IsTurnover()) || lost_bytes > 0;
+    return (growth.form == Form::kRising && !IsTurnover()) || loss.bytes > 0;
   }
 };
 
 Assessment Assess(const Subject& subject, const Members& members);
-
-// What nothing pointed to at the last scan, or only lost blocks did.
-double LostBytes(const Subject& subject, uint32_t series);
-
-// Whether every block was recorded and scanned for at the exit, so that one lost block is a leak.
-bool CountsEveryLostBlock(const Profile& profile);
 
 }  // namespace seep

@@ -146,6 +146,19 @@ void AddDoubts(const Subject& subject, Verdict& verdict) {
   const Profile& profile = subject.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
   verdict.is_in_doubt |= !profile.process.out_of_memory.empty();
+  for (const auto* findings : verdict.Shown()) {
+    for (const Finding& finding : *findings) {
+      if (finding.evidence.doubtfully_lost_bytes == 0 || finding.decision == Decision::kLeak)
+        continue;
+      verdict.is_in_doubt = true;
+      verdict.warnings.push_back(
+          {"may_be_lost",
+           fmt::format("A scan found no pointer to {} from {}. That is a leak, unless the pointers "
+                       "to these few blocks are hidden, as in registers. --interval 0 --references "
+                       "settles it at the exit.",
+                       FormatBytes(finding.evidence.doubtfully_lost_bytes), finding.site.name)});
+    }
+  }
   for (const known::Pool& pool : known::kOpaquePools) {
     const double bytes = BytesOfPool(subject, pool);
     std::string sentence;

@@ -336,7 +336,7 @@ Growth EstimateGrowth(const Timeline& timeline, const Curve& curve) {
   // A leak has not levelled off just because the load test has ended.
   const size_t busy = timeline.idle + 1;
   if (growth.form == Form::kRising || !Grows(growth.form) || busy >= curve.size() ||
-      busy < kFewestMoments)
+      busy < kFewestMoments || timeline.HasLongBeenIdle())
     return growth;
   const Growth at_work = Estimator(timeline, curve, busy).Run();
   return at_work.form == Form::kRising ? at_work : growth;

@@ -12,6 +12,7 @@
 #include "report/verdict/caveats.h"
 #include "report/verdict/findings.h"
 #include "report/verdict/headroom.h"
+#include "report/verdict/loss.h"
 #include "report/verdict/mappings.h"
 #include "report/verdict/parameters.h"
 #include "report/verdict/parts.h"
@@ -100,7 +101,7 @@ class Judgement {
     std::erase_if(lost, [&](uint32_t index) { return LostBytes(subject_, index) == 0; });
     const std::set<uint32_t> wrappers = FindWrappers(subject_, lost, Without(members, lost));
     for (const Group& group : GroupByFunction(subject_, lost, wrappers)) {
-      if (Assess(subject_, group.members).lost_bytes == 0) continue;
+      if (Assess(subject_, group.members).loss.bytes == 0) continue;
       FileFinding(JudgeSite(subject_, verdict_.memory, group), verdict_);
       members = Without(std::move(members), group.members);
     }

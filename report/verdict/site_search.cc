@@ -184,7 +184,7 @@ class Search {
     const Curve rest = curves_.Sum(Without(members, suspect));
     const size_t end = std::min(part.curve.size(), rest.size()) - 1;
     const double share = part.curve.bytes(end) / rest.bytes(end);
-    if (!(share <= kFewShare) || part.lost_bytes > 0 || part.Outlives()) return false;
+    if (!(share <= kFewShare) || part.loss.bytes > 0 || part.Outlives()) return false;
     return std::ranges::all_of(std::views::iota(size_t{0}, end), [&](size_t moment) {
       return std::abs(part.curve.bytes(moment) - share * rest.bytes(moment)) <=
              3 * std::max(part.curve.ChangeError(moment, end),

@@ -11,6 +11,7 @@
 #include "report/verdict/assessment.h"
 #include "report/verdict/findings.h"
 #include "report/verdict/jvm_causes.h"
+#include "report/verdict/loss.h"
 #include "report/verdict/mappings.h"
 #include "report/verdict/parameters.h"
 #include "report/verdict/remedies.h"
@@ -40,9 +41,10 @@ class SiteJudge {
 
   Finding Run() {
     finding_.series = group_.members;
+    finding_.evidence.doubtfully_lost_bytes = assessment_.loss.doubtful_bytes;
     finding_.resolution =
         assessment_.survival && assessment_.survival->stays_young ? 0 : growth_.resolution;
-    const bool is_of_note = Grows(growth_.form) || assessment_.lost_bytes > 0;
+    const bool is_of_note = Grows(growth_.form) || assessment_.loss.bytes > 0;
     Size(is_of_note ? LeakedAmounts() : HeldAmounts());
     if (is_of_note) remedy_ = FindRemedy(finding_.site);
     if (remedy_ != nullptr) finding_.remedy = remedy_->advice;
@@ -86,8 +88,11 @@ class SiteJudge {
                                : std::max(0.0, series.At(finding_.last_tick).live.bytes -
                                                    series.At(timeline_.ticks[growth_.onset]).live.bytes));
     }
-    const double leaked = Grows(growth_.form) ? std::max(growth_.bytes, assessment_.lost_bytes)
-                                              : assessment_.lost_bytes;
+    // Beside what is lost, early growth may have been a cache's.
+    const double grown = assessment_.loss.bytes > 0
+                             ? std::min(growth_.bytes, 2 * growth_.recent_bytes)
+                             : growth_.bytes;
+    const double leaked = std::max(Grows(growth_.form) ? grown : 0, assessment_.loss.bytes);
     const double weight = std::reduce(weights.begin(), weights.end());
     const bool keeps_all = finding_.evidence.freed_bytes < kNegligibleShare * all;
     if (Grows(growth_.form) &&
@@ -128,7 +133,7 @@ class SiteJudge {
 
   void GatherEvidence() {
     Evidence& evidence = finding_.evidence;
-    evidence.is_lost = assessment_.lost_bytes > 0;
+    evidence.is_lost = assessment_.loss.bytes > 0;
     double lost = 0;
     for (const uint32_t index : group_.members) lost += LostBytes(subject_, index);
     // A scan that nobody asked for shows no loss that is too doubtful to count.
@@ -149,8 +154,13 @@ class SiteJudge {
     }
     const bool are_unjoined = finding_.site.kind == Kind::kThread && finding_.usage &&
                               finding_.usage->unjoined >= finding_.held.blocks / 2;
+    // Where many are closed, those that survive a collection may only be in use still.
+    const bool are_left =
+        subject_.profile.age_moments.empty() ||
+        (assessment_.survival && assessment_.survival->survivors) ||
+        MeanWorkingBytes(subject_, group_.members) < kNegligibleShare * growth_.bytes;
     evidence.is_unclosed =
-        evidence.has_growth && (are_unjoined || (must_be_closed && survived.all > 0));
+        evidence.has_growth && (are_unjoined || (must_be_closed && survived.all > 0 && are_left));
   }
 
   // The first cause that fits.
@@ -160,9 +170,10 @@ class SiteJudge {
       return ranges;
     if (!Grows(growth_.form)) return {};
     if (assessment_.IsTurnover()) {
-      if (IsCollected()) return {Cause::kGarbage, true};
+      if (IsCollected() && (remedy_ == nullptr || !remedy_->MustBeClosed()))
+        return {Cause::kGarbage, true};
       return {Cause::kLoad, true,
-              fmt::format("All its blocks are freed within {}.",
+              fmt::format("What it allocated in the later half of the run was freed within {}.",
                           FormatDuration(assessment_.survival->horizon))};
     }
     if (!purpose_.empty()) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "interpose/format/ages.h"
+#include "report/verdict/floor.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {
@@ -67,6 +68,7 @@ class SurvivalEstimator {
       survival.survivors = Describe(later, survival);
     }
     survival.stays_young =
+        !survival.survivors &&
         Kept(CohortAt(StartOf(mature_) / 2), mature_).bytes < timeline_.smallest_leak / 2 &&
         !BlocksGetLarger();
     survival.follows_load = survival.stays_young && HoldsOnlyRecentBlocks();
@@ -126,6 +128,12 @@ class SurvivalEstimator {
   }
   double Allocated(double from, double to) const { return AllocatedBy(to) - AllocatedBy(from); }
 
+  // When the whole process came to rest, and the site with it.
+  double AtWorkUntil() const {
+    const double idle = timeline_.seconds[std::min(timeline_.idle, curve_.size() - 1)];
+    return Allocated(idle, end_) < kStartUpShare * Allocated(StartOf(first_), idle) ? idle : end_;
+  }
+
   // The standard error of so many of the site's bytes.
   double ErrorOf(double bytes) const {
     const Amount& live = curve_.live.back();
@@ -147,20 +155,34 @@ class SurvivalEstimator {
     return false;
   }
 
+  // Then survivors only take the place of others, as in a full cache that promotes its entries.
+  bool KeepsItsSize(double since, double kept) const {
+    const size_t from = MomentAt(since);
+    std::vector<double> bytes;
+    for (size_t moment = from; moment < curve_.size(); ++moment)
+      bytes.push_back(curve_.bytes(moment));
+    const double gain =
+        Slope(std::span(timeline_.seconds).subspan(from, bytes.size()), bytes) * (end_ - since);
+    const double error = ErrorOf(bytes.back());
+    return kept > kSigmas * error && std::abs(gain) < kept / 3 &&
+           std::ranges::max(bytes) - std::ranges::min(bytes) < 2 * kSigmas * error + kept / 3;
+  }
+
   // The survivors from `from` on are cut into thirds, by the bytes that were allocated and also by
   // time, since a leak may go with the load or with the clock. One of the two must be even.
   bool AreSteady(uint32_t from, double horizon, double errors_allowed) const {
     const double kept = Kept(from, mature_).bytes;
     const double start = StartOf(from);
-    const double span = StartOf(mature_) - start;
+    const double at_work = AtWorkUntil();
+    const double span = std::min(StartOf(mature_), at_work) - start;
     if (mature_ < from + kFewestGains ||
         kept < std::max(timeline_.smallest_leak / 2, kSigmas * ErrorOf(kept)) ||
         span < std::max(horizon, std::min(kStartUpShare * now_, kLongSeconds))) {
       return false;
     }
-    const double at_work = timeline_.seconds[std::min(timeline_.idle, curve_.size() - 1)];
-    if (Allocated((1 - kStartUpShare) * at_work, at_work) <=
-        kNegligibleShare * kStartUpShare * Allocated(start, at_work))
+    if (KeepsItsSize(start, kept) ||
+        Allocated((1 - kStartUpShare) * at_work, at_work) <=
+            kNegligibleShare * kStartUpShare * Allocated(start, at_work))
       return false;
     const auto is_even = [&](auto measure) {
       std::array<double, 3> thirds{};
@@ -218,7 +240,9 @@ class SurvivalEstimator {
     const double of_kind = freed > 0 ? (allocated - kept.bytes) * freed_alike / freed : 0;
     const double freed_share = of_kind / (of_kind + kept.bytes);
     return {.bytes = std::min(earlier + kept.bytes + young, curve_.live.back().bytes),
-            .bytes_per_second = kept.bytes / (StartOf(mature_) - start),
+            .bytes_per_second = timeline_.HasLongBeenIdle() && AtWorkUntil() < end_
+                                    ? 0
+                                    : kept.bytes / (StartOf(mature_) - start),
             .onset = MomentAt(start),
             .is_late = start > end_ / 4 && earlier < kept.bytes / 10,
             .outlive_their_kind = freed_share >= 1 - kFewShare &&
@@ -266,6 +290,20 @@ class SurvivalEstimator {
 };
 
 }  // namespace
+
+double MeanWorkingBytes(const Subject& subject, const Members& members) {
+  double byte_seconds = 0;
+  for (const uint32_t index : members) {
+    std::array<double, format::kLifetimeClassCount> freed{};
+    for (const Series::AgeChange& change : subject.profile.series[index].ages) {
+      if (!format::IsCohortSlot(change.slot)) freed[change.slot / 2] = change.bytes;
+    }
+    for (uint32_t lifetime = 0; lifetime < freed.size(); ++lifetime)
+      byte_seconds += freed[lifetime] * LifetimeEdge(lifetime);
+  }
+  const std::vector<AgeMoment>& moments = subject.profile.age_moments;
+  return byte_seconds > 0 ? byte_seconds / (moments.back().steps * kStepSeconds) : 0;
+}
 
 std::optional<Survival> EstimateSurvival(const Subject& subject, const Members& members,
                                          const Curve& curve) {

@@ -29,6 +29,9 @@ struct Survival {
   bool follows_load = false;
 };
 
+// What the members held on average in blocks that have been freed, without the shortest-lived.
+double MeanWorkingBytes(const Subject& subject, const Members& members);
+
 // Empty if the recording has no ages, or if blocks are still freed at a large share of its length.
 // `curve` is the sum of the members.
 std::optional<Survival> EstimateSurvival(const Subject& subject, const Members& members,

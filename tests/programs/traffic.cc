@@ -58,6 +58,32 @@ void LoseAndKeep(char**) {
   }
 }
 
+// A full cache, a few of whose entries are promoted and stay.
+void Promote(char**) {
+  std::deque<void*> probation;
+  for (int step = 0; step < 20 * kTrafficSteps; ++step) {
+    void* entry = OpenSession();
+    if (probation.size() + forgotten.size() >= 1000) {
+      free(probation.front());
+      probation.pop_front();
+    }
+    if (step % 40 == 0) {
+      forgotten.push_back(entry);
+    } else {
+      probation.push_back(entry);
+    }
+    if (step % 20 == 0) std::this_thread::sleep_for(3ms);
+  }
+  _exit(0);
+}
+
+void LoseAFew(char**) {
+  for (int step = 0; step < 250; ++step, std::this_thread::sleep_for(10ms)) {
+    if (step >= 50 && step < 55) Use(malloc(4 * kMiB), 64);
+    Parse(3);
+  }
+}
+
 void EndWithoutHandlers(char**) {
   Serve([](int) {
     for (int i = 0; i < 10; ++i) KeepReply();
@@ -77,6 +103,8 @@ int main(int, char** argv) {
        {"tide",
         [](char**) { ServeSessions([](double t) { return 40 + 35 * std::sin(4.6 * t); }, 40); }},
        {"lose_and_keep", LoseAndKeep},
+       {"promote", Promote},
+       {"lose_a_few", LoseAFew},
        {"raw_exit", EndWithoutHandlers},
        {"one_block",
         [](char**) {

@@ -45,6 +45,18 @@ TEST_F(Traffic, AKilledProcessHasAScanThatNobodyAskedFor) {
   EXPECT_EQ(kept["lost_share"], 0);
 }
 
+TEST_F(Traffic, SurvivorsInACacheOfOneSizeAreNoLeak) {
+  const Result run = RecordExactly({Program("traffic"), "promote"});
+  EXPECT_EQ(Report()["verdict"], "none") << run.err;
+}
+
+TEST_F(Traffic, AFewLostBlocksNeitherConvictNorClear) {
+  Record({Program("traffic"), "lose_a_few"}, {"--references"});
+  const Json report = Report();
+  EXPECT_THAT(report["warning_keys"], Contains("may_be_lost"));
+  EXPECT_EQ(report["verdict"], "undecided");
+}
+
 TEST_F(Traffic, GrowthAloneIsUndecidedButFailsTheGate) {
   environment_["SEEP_REFERENCES"] = "0";
   const Result run = Record({Program("traffic"), "raw_exit"}, {"--fail-on-leak"}, 23);

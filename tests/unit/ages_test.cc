@@ -65,6 +65,30 @@ TEST_P(AgesVerdict, MemoryThatFollowsTheLoadIsCleared) {
   }
 }
 
+TEST_P(AgesVerdict, AnIdleNightDoesNotClearALeakButLeavesItNoRate) {
+  Restart(Seconds(), 32 << 10);
+  run_.AddTraffic({"track", "main"},
+                  {{[](double t) { return t < 0.4 ? 2000 * kMiB : 0; }, Leaking(50, 0.01)}});
+  ASSERT_EQ(Decide().conclusion, Conclusion::kLeak);
+  EXPECT_NEAR(MebibytesOf(0), 16, 3);
+  EXPECT_EQ(verdict_.suspects[0].bytes_per_second, 0);
+}
+
+TEST_P(AgesVerdict, WhatIsClosedInTimeIsNoLeakThoughItSurvivesCollections) {
+  Restart(Seconds());
+  run_.AddTraffic({"java.util.zip.Deflater.<init>", "com.shop.Session.open"},
+                  {{Times(100, Loads()[1].course), Lasting(0.35)}});
+  for (Tick& tick : run_.profile().ticks) tick.collections = static_cast<uint64_t>(tick.seconds);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+}
+
+TEST_P(AgesVerdict, AScanThatMissesEvenWorkingMemoryConvictsNothing) {
+  Restart(Seconds());
+  run_.AddTraffic({"enqueue", "main"}, {{Times(100, Loads()[1].course), Lasting(0.35)}});
+  run_.LoseShareOfLast(1);
+  EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
+}
+
 TEST_P(AgesVerdict, AHeavyTailOfLifetimesIsNoLeak) {
   const Course log_normal = [&](double) {
     return std::lognormal_distribution(-7.0, 2.5)(run_.random());

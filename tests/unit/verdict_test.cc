@@ -138,7 +138,7 @@ TEST_P(VerdictTest, ARarePathIntoACacheIsNoLeakButALeakBesideItIs) {
 
 TEST_P(VerdictTest, AChunkThatAnotherCallerHappenedToNeedCountsWithTheLeak) {
   Restart(60, 0);
-  const auto chunks = [](std::vector<double> times) {
+  const auto chunks = [](const std::vector<double>& times) {
     return [=](double t) {
       return 4 * kMiB *
              static_cast<double>(std::ranges::count_if(times, [t](double at) { return at < t; }));
@@ -161,7 +161,7 @@ TEST_P(VerdictTest, WhatWasLostAtStartUpDoesNotConvictACacheOfTheSameSite) {
   run_.LoseShareOfLast(1);
   EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
   const Subject subject(run_.profile(), {});
-  EXPECT_EQ(Assess(subject, {0, 1}).lost_bytes, 0);
+  EXPECT_EQ(Assess(subject, {0, 1}).loss.bytes, 0);
 }
 
 TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {

@@ -1,0 +1,18 @@
+// What the last scan for references shows about a group of series.
+#pragma once
+
+#include "report/analyze/subject.h"
+#include "report/verdict/assessment.h"
+
+namespace seep {
+
+// For an assessment that has all but its loss.
+Loss EstimateLoss(const Subject& subject, const Members& members, const Assessment& assessment);
+
+// What nothing pointed to at the last scan, or only lost blocks did.
+double LostBytes(const Subject& subject, uint32_t series);
+
+// Whether every block was recorded and scanned for at the exit, so that one lost block is a leak.
+bool CountsEveryLostBlock(const Profile& profile);
+
+}  // namespace seep
