@@ -67,6 +67,8 @@ class SurvivalEstimator {
     } else if (AreSteady(later, survival.horizon, -1)) {
       survival.survivors = Describe(later, survival);
     }
+    if (survival.survivors && survival.survivors->bytes < timeline_.smallest_leak)
+      survival.survivors.reset();
     survival.stays_young =
         !survival.survivors &&
         Kept(CohortAt(StartOf(mature_) / 2), mature_).bytes < timeline_.smallest_leak / 2 &&
