@@ -169,7 +169,12 @@ class Estimator {
     const size_t end = floor_.confirmed;
     const size_t quarter = end / 4;
     const auto gain = [&](size_t ago) {
-      return Gain(end - (ago + 1) * quarter, end - ago * quarter);
+      const size_t to = end - ago * quarter;
+      const double seconds = SecondsAt(to) - SecondsAt(to - quarter);
+      // Dumps are not evenly spaced: the one at the exit may come right after another.
+      const double usual = (SecondsAt(end) - SecondsAt(end - 3 * quarter)) / 3;
+      return Gain(to - quarter, to) *
+             (timeline_.may_be_sparse && seconds > 0 ? usual / seconds : 1);
     };
     const auto error = [&](size_t ago) {
       return Error(end - (ago + 1) * quarter, end - ago * quarter);

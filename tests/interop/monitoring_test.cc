@@ -28,7 +28,7 @@ TEST_F(Monitoring, PrometheusScrapesTheMetrics) {
   Json leaks;
   WaitUntil([&] {
     const httplib::Response answer =
-        Get(port, "/api/v1/query?query=seep_leak_bytes{kind=\"mapping\"}");
+        Get(port, "/api/v1/query?query=seep_growing_bytes{kind=\"mapping\"}");
     if (answer.status == 200) leaks = Json::parse(answer.body)["data"]["result"];
     return !leaks.empty();
   });
