@@ -61,7 +61,7 @@ seep_tests(scenario
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/traffic_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
-          scenario/imports_test.cc scenario/terminal_test.cc
+          scenario/imports_test.cc scenario/services_test.cc scenario/terminal_test.cc
   LIBRARIES seep_http util)
 seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc

@@ -1,6 +1,7 @@
 #include "interpose/core/age_table.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "interpose/base/hash.h"
@@ -21,7 +22,26 @@ void AgeTable::RestartAfterFork(uint64_t nanos) {
 }
 
 uint32_t& AgeTable::ChainOf(uint32_t series, uint32_t slot) const {
-  return index_->chains[Mix(0, uint64_t{series} << 16 | slot) % kChains];
+  return chains_[Mix(0, uint64_t{series} << 16 | slot) & (chain_count_ - 1)];
+}
+
+// Without room for more, the chains only get longer.
+void AgeTable::AddChains() {
+  const uint32_t count = std::max(kFewestChains, 4 * chain_count_);
+  auto* more = static_cast<uint32_t*>(arena::Map(count * sizeof(uint32_t), arena::Need::kTable));
+  if (more == nullptr) return;
+  const std::span old(chains_, chain_count_);
+  // A child that is forked between these stores must not find a count beyond the array.
+  chains_ = more;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  chain_count_ = count;
+  for (uint32_t number : old) {
+    while (number != 0) {
+      Cell& cell = At(number);
+      number = std::exchange(cell.next, std::exchange(ChainOf(cell.series, cell.slot), number));
+    }
+  }
+  arena::Unmap(old.data(), old.size_bytes());
 }
 
 // Between two harvests every busy series leaves an empty cell in every cohort.
@@ -40,7 +60,7 @@ void AgeTable::DropEmptyCells() {
 
 uint32_t AgeTable::NewCell() {
   // It waits for as many new cells as it may visit, so the cost for each is constant.
-  if (++made_since_drop_ > std::max(kChains / 4, used_ / 2) && unused_ == 0) {
+  if (++made_since_drop_ > std::max(kFewestChains / 4, used_ / 2) && unused_ == 0) {
     made_since_drop_ = 0;
     DropEmptyCells();
   }
@@ -62,10 +82,14 @@ bool AgeTable::Overflow() {
 
 bool AgeTable::Adjust(uint32_t series, uint32_t slot, Change change) {
   if (has_overflowed_) return false;
-  if (std::exchange(is_index_stale_, false)) arena::Wipe(index_, sizeof(Index));
+  if (std::exchange(is_index_stale_, false)) {
+    arena::Wipe(index_, sizeof(Index));
+    if (chains_ != nullptr) arena::Wipe(chains_, chain_count_ * sizeof(uint32_t));
+  }
   if (index_ == nullptr)
     index_ = static_cast<Index*>(arena::Map(sizeof(Index), arena::Need::kTable));
-  if (index_ == nullptr) return Overflow();
+  if (index_ != nullptr && used_ >= 2 * chain_count_) AddChains();
+  if (chains_ == nullptr) return Overflow();
 
   uint32_t& chain = ChainOf(series, slot);
   uint32_t number = chain;

@@ -76,7 +76,7 @@ class AgeTable {
   void ChangeAll();
 
  private:
-  static constexpr uint32_t kChains = 1 << 14;
+  static constexpr uint32_t kFewestChains = 1 << 14;
   static constexpr uint32_t kInherited = UINT32_MAX;
 
   // Cells are numbered from 1, so that 0 ends a list.
@@ -91,7 +91,6 @@ class AgeTable {
     uint32_t next_changed;
   };
   struct Index {
-    std::array<uint32_t, kChains> chains;
     std::array<uint64_t, format::kCohortCount> heap_bytes;
     std::array<uint64_t, format::kCohortCount> all_bytes;
   };
@@ -101,6 +100,7 @@ class AgeTable {
     return birth < origin_ ? kInherited : format::CohortScale::BucketOf(birth - origin_);
   }
   uint32_t& ChainOf(uint32_t series, uint32_t slot) const;
+  void AddChains();
   void DropEmptyCells();
   uint32_t NewCell();
   bool Overflow();
@@ -110,6 +110,8 @@ class AgeTable {
 
   StableArray<Cell, 1 << 24, arena::Need::kTable> cells_;
   Index* index_ = nullptr;
+  uint32_t* chains_ = nullptr;
+  uint32_t chain_count_ = 0;  // a power of two
   uint64_t epoch_nanos_ = 0;
   uint32_t origin_ = 0;
   uint32_t used_ = 0;  // this many cells have been handed out; a child uses its parent's again

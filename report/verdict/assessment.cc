@@ -9,8 +9,11 @@ namespace seep {
 namespace {
 
 // Pools start a few threads as they go, and each has megabytes of stack.
-Form FormInThreads(const Curve& curve, const Growth& growth) {
-  const double gained = curve.live.back().blocks - curve.live[growth.onset].blocks;
+Form FormInThreads(const Timeline& timeline, const Curve& curve, const Growth& growth) {
+  const size_t since = growth.form == Form::kPaused
+                           ? std::max(growth.onset, Midway(timeline.seconds, 0, curve.size() - 1))
+                           : growth.onset;
+  const double gained = curve.live.back().blocks - curve.live[since].blocks;
   if (!Grows(growth.form) || gained >= kFewestThreads) return growth.form;
   return growth.form == Form::kRising && gained > kFewestGains ? Form::kUneven : Form::kStepped;
 }
@@ -42,7 +45,7 @@ Assessment Assess(const Subject& subject, const Members& members) {
     assessment.survival = EstimateSurvival(subject, members, assessment.curve);
   assessment.growth = ChooseGrowth(EstimateGrowth(timeline, assessment.curve), assessment.survival);
   if (subject.attributions[members[0]].kind == Kind::kThread)
-    assessment.growth.form = FormInThreads(assessment.curve, assessment.growth);
+    assessment.growth.form = FormInThreads(timeline, assessment.curve, assessment.growth);
   assessment.loss = EstimateLoss(subject, members, assessment);
   return assessment;
 }

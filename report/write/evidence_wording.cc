@@ -96,7 +96,7 @@ std::string_view UndecidedSentence(Form form) {
     case Form::kGrewLately:
       return "It grew near the end of the run, for too short a time to show a trend.";
     case Form::kPaused:
-      return "It has stopped growing, but not yet for as long as it grew.";
+      return "It has stopped growing, but too recently to be cleared.";
     case Form::kUneven:
       return "It ends higher than it began, but by no more than its ups and downs or the sampling "
              "could explain.";

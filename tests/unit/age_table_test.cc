@@ -86,6 +86,18 @@ TEST(AgeTable, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsHarvested) {
   EXPECT_FALSE(table->has_overflowed());
 }
 
+TEST(AgeTable, FindsEveryCellAgainAfterItHasGrown) {
+  const auto table = std::make_unique<AgeTable>();
+  for (const int64_t sign : {1, -1}) {
+    for (uint32_t series = 0; series < 150000; ++series)
+      table->AdjustLive(series, 0, {sign, sign}, true);
+  }
+  Rows written;
+  HarvestInto(*table, kSecond, written);
+  EXPECT_FALSE(table->has_overflowed());
+  EXPECT_EQ(written, Rows{});
+}
+
 TEST(AgeTable, AChildHasNoAgesForWhatItInherited) {
   const auto table = std::make_unique<AgeTable>();
   const uint32_t inherited = table->Now(kSecond);
