@@ -149,7 +149,7 @@ class Judgement {
       if (is_open) candidates.push_back(&finding);
       if (is_open || !Grows(finding.form)) (is_open ? growing : others).push_back(finding.series);
     }
-    const std::vector<bool> replaces = FindReplacements(subject_.curves, growing, others);
+    const std::vector<bool> replaces = FindReplacements(subject_, growing, others);
     for (size_t at = 0; at < candidates.size(); ++at) {
       if (!replaces[at]) continue;
       candidates[at]->explanation = {Cause::kReplacing, !candidates[at]->evidence.ShowsLeak(),

@@ -75,7 +75,14 @@ void NoteAreas(const Subject& subject, const Census& census, Finding& finding) {
   const auto rate = [&](const std::vector<double>& areas) {
     const Growth growth =
         EstimateGrowth(subject.curves.timeline(), subject.curves.FromCensuses(areas));
-    return growth.form == Form::kRising ? growth.bytes_per_second / BytesPerArea(subject) : 0;
+    if (growth.form == Form::kRising) return growth.bytes_per_second / BytesPerArea(subject);
+    // Few censuses show no trend, but the calls that made the mappings do.
+    const std::vector<Census>& censuses = subject.profile.censuses;
+    const double gained = (areas[&census - censuses.data()] - areas[0]) / BytesPerArea(subject);
+    return finding.form == Form::kRising && censuses.size() < kWindows / 2 &&
+                   gained >= kFewestMappings
+               ? gained / (census.seconds - censuses[0].seconds)
+               : 0;
   };
   const double own = rate(ScaledAreas(subject, finding.series));
   if (own == 0) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "report/verdict/floor.h"
 #include "report/verdict/parameters.h"
@@ -64,8 +65,9 @@ double Whole(const Census& census, Kind kind, bool is_counted) {
 
 }  // namespace
 
-std::vector<bool> FindReplacements(const Curves& curves, std::span<const Members> growing,
+std::vector<bool> FindReplacements(const Subject& subject, std::span<const Members> growing,
                                    std::span<const Members> others) {
+  const Curves& curves = subject.curves;
   const Timeline& timeline = curves.timeline();
   std::vector<bool> best(growing.size());
   if (growing.empty()) return best;
@@ -87,6 +89,23 @@ std::vector<bool> FindReplacements(const Curves& curves, std::span<const Members
   std::vector<bool> may_replace;
   for (const Members& members : growing)
     may_replace.push_back(GrewWithLoss(timeline, curves.Sum(members), losing, *top));
+  // A small leak could hide in the error of a large loss. So if the sites that allocate through the
+  // losers' own functions explain it, no other is excused.
+  const auto function_of = [&](uint32_t index) {
+    const Attribution& attribution = subject.attributions[index];
+    return attribution.stack[attribution.path.empty() ? 0 : attribution.path[0]]->function_id;
+  };
+  std::set<uint32_t> functions;
+  for (const uint32_t index : falling) functions.insert(function_of(index));
+  Members kin;
+  for (size_t at = 0; at < growing.size(); ++at) {
+    best[at] = may_replace[at] && std::ranges::any_of(growing[at], [&](uint32_t index) {
+                 return functions.contains(function_of(index));
+               });
+    if (best[at]) Append(kin, growing[at]);
+  }
+  if (Mismatch(timeline, curves.Sum(kin), losing, *top) < 1) return best;
+  best.assign(best.size(), false);
   // A leak may be among them, so it tries all, each alone, and all but each.
   double least = 1;
   for (size_t choice = 0; choice <= 2 * growing.size(); ++choice) {

@@ -11,7 +11,7 @@ namespace seep {
 
 // For each of `growing`, whether it grows by just what some of `others` steadily lose, alone or
 // together with more of `growing`.
-std::vector<bool> FindReplacements(const Curves& curves, std::span<const Members> growing,
+std::vector<bool> FindReplacements(const Subject& subject, std::span<const Members> growing,
                                    std::span<const Members> others);
 
 // A recording that began late does not see what older memory is freed. So a finding that grows is

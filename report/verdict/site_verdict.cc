@@ -94,7 +94,8 @@ class SiteJudge {
                              : growth_.bytes;
     const double leaked = std::max(Grows(growth_.form) ? grown : 0, assessment_.loss.bytes);
     const double weight = std::reduce(weights.begin(), weights.end());
-    const bool keeps_all = finding_.evidence.freed_bytes < kNegligibleShare * all;
+    const bool keeps_all =
+        std::min(finding_.evidence.freed_bytes, all - leaked) < kNegligibleShare * all;
     if (Grows(growth_.form) &&
         (weight <= 0 || (leaked >= kNearlyAll * all && (keeps_all || !is_by_ages)) ||
          IsOneBuffer()))

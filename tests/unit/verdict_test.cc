@@ -164,6 +164,16 @@ TEST_P(VerdictTest, WhatWasLostAtStartUpDoesNotConvictACacheOfTheSameSite) {
   EXPECT_EQ(Assess(subject, {0, 1}).loss.bytes, 0);
 }
 
+TEST_P(VerdictTest, ASmallLeakDoesNotHideInTheErrorOfALargeReplacement) {
+  Restart(8, 512 << 10);
+  run_.Add({"entry", "load", "main"},
+           [](double t) { return Cache(1000, 0.1)(t) - 200 * kMiB * t; });
+  run_.set_interval(16 << 10);
+  run_.Add({"entry", "update", "main"}, Ramp(200));
+  run_.Add({"leaky", "main"}, Ramp(16));
+  EXPECT_THAT(Suspects(), ElementsAre("leaky"));
+}
+
 TEST_P(VerdictTest, FindsASmallLeakBesideAHugeHeap) {
   run_.Add({"index", "main"}, Cache(1024, 0.05), 1024 * kMiB);
   run_.Add({"leaky", "main"}, Ramp(4));
