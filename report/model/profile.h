@@ -1,6 +1,7 @@
 // What every reader produces: one process's memory by stack, over time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -260,7 +261,8 @@ struct Profile {
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
   bool HasMemory() const { return events.Has(Event::kMemory) || events.Has(Event::kAlloc); }
   const Scan* LastScan() const { return scans.empty() ? nullptr : &scans.back(); }
-  bool HasRequestedScan() const { return !scans.empty() && !scans.back().is_automatic; }
+  // An automatic one may have followed it.
+  bool HasRequestedScan() const { return !std::ranges::all_of(scans, &Scan::is_automatic); }
   bool OmitsStart() const { return excerpt && excerpt->from > 0; }
   Clock clock() const { return {excerpt ? excerpt->from : 0, import && !import->has_times}; }
 };
