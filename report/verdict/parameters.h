@@ -17,6 +17,8 @@ inline constexpr double kLeastSmallestLeak = kMiB / 4;
 inline constexpr double kMostSmallestLeak = kMiB;
 // A change of less than this share of a whole is none.
 inline constexpr double kNegligibleShare = 1. / 50;
+// What gained this share of all that it holds has no working memory to speak of.
+inline constexpr double kNearlyAll = 0.85;
 // Growth that no stack accounts for matters from here on, if it is not negligible beside RSS.
 inline constexpr double kSmallestWithoutStack = 2 * kMiB;
 // So many threads, or mappings, weigh as much as the smallest leak.

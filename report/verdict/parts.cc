@@ -256,7 +256,7 @@ class PartsJudge {
       finding.explanation = ExplainByCeiling(censuses_.back(), used, size);
     if (!finding.explanation.is_certain) {
       finding.remedy = unhooked.remedy;
-      finding.site.amount.bytes = growth.bytes;
+      if (growth.bytes < kNearlyAll * finding.held.bytes) finding.site.amount.bytes = growth.bytes;
     }
     FileFinding(std::move(finding), verdict_);
   }
@@ -290,7 +290,7 @@ class PartsJudge {
       return;
     Finding finding =
         Describe(curve, growth, Kind::kMalloc, "blocks that no hook saw being allocated");
-    finding.site.amount.bytes = growth.bytes;
+    if (growth.bytes < kNearlyAll * finding.held.bytes) finding.site.amount.bytes = growth.bytes;
     finding.remedy =
         "The allocator counts them as in use. They come from a library that was loaded with "
         "RTLD_DEEPBIND, or from calls such as tc_malloc and __libc_malloc.";

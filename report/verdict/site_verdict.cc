@@ -20,9 +20,6 @@
 namespace seep {
 namespace {
 
-// A site that gained this share of what it holds has no working memory to speak of.
-constexpr double kNearlyAll = 0.85;
-
 constexpr std::string_view kMayAwaitCollection =
     "No garbage collection has run since most of this was allocated, so it may only await one. "
     "To tell, run jcmd PID GC.run while recording, or record with --references.";
