@@ -10,10 +10,13 @@ namespace {
 
 // Pools start a few threads as they go, and each has megabytes of stack.
 Form FormInThreads(const Timeline& timeline, const Curve& curve, const Growth& growth) {
-  const size_t since = growth.form == Form::kPaused
-                           ? std::max(growth.onset, Midway(timeline.seconds, 0, curve.size() - 1))
-                           : growth.onset;
-  const double gained = curve.live.back().blocks - curve.live[since].blocks;
+  const auto gained_since = [&](size_t moment) {
+    return curve.live.back().blocks - curve.live[moment].blocks;
+  };
+  // Those that a pool starts with are no growth, so the later half must have its share.
+  const double lately = gained_since(Midway(timeline.seconds, 0, curve.size() - 1));
+  const double gained =
+      std::min(gained_since(growth.onset), growth.form == Form::kPaused ? lately : 2 * lately);
   if (!Grows(growth.form) || gained >= kFewestThreads) return growth.form;
   return growth.form == Form::kRising && gained > kFewestGains ? Form::kUneven : Form::kStepped;
 }
