@@ -224,7 +224,17 @@ class PartsJudge {
       return unhooked.holder == Census::kUnknown ? std::min(bytes, Part(at, Balance::kUnexplained))
                                                  : bytes;
     });
-    const Growth growth = EstimateGrowth(timeline_, curve);
+    Growth growth = EstimateGrowth(timeline_, curve);
+    const double gained = curve.live.back().bytes - curve.bytes(0);
+    // Uneven censuses can hide a trend that resident memory shows at every tick.
+    if (growth.form != Form::kRising && gained >= notable_) {
+      const Growth resident = EstimateGrowth(timeline_, OutsideHeap(subject_));
+      if (resident.form == Form::kRising &&
+          std::abs(resident.bytes - gained) < kReplacingSlack * gained) {
+        growth = resident;
+        growth.bytes = gained;
+      }
+    }
     if (!IsNotable(growth)) return;
     Finding finding = Describe(curve, growth, unhooked.kind, unhooked.site);
     std::ranges::copy_if(
