@@ -27,7 +27,8 @@ class Packer {
   Json Run(const History& history) {
     Json sites = Json::array();
     for (const History::Site& site : history.sites) {
-      const std::string_view level = LevelKey(site.decision);
+      const std::string_view level =
+          site.decision == Decision::kHarmless ? "" : LevelKey(site.decision);
       sites.push_back({Printable(site.name), KindKey(site.kind), level,
                        site.frame != nullptr ? Json(FrameId(*site.frame)) : Json(-1)});
     }

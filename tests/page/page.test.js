@@ -11,9 +11,9 @@ const mebibytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
 pageTest("opens on the verdict", async (page, open) => {
   await open(["report", mallocLeak]);
-  assert.equal(await page.textContent("h1"), "1 leak");
-  assert.match(await page.textContent(".finding.leak"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB ±0 B\+17\.1 MiB\/s/);
-  assert.equal(await page.locator(".finding.leak polyline").count(), 1);
+  assert.equal(await page.textContent("h1"), "1 site keeps growing: a leak, or a cache that is not full yet");
+  assert.match(await page.textContent(".finding.growing"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB ±0 B\+17\.1 MiB\/s/);
+  assert.equal(await page.locator(".finding.growing polyline").count(), 1);
   assert.match((await columnAt(page, 0.5)).at(-2), /^LeakHeaders.*39\.1 MiB in 40,000 blocks, 100\.0%/);
 });
 
@@ -111,7 +111,7 @@ pageTest("works by keyboard, and the URL brings the same view back", async (page
   await page.reload();
   assert.deepEqual(await look(), before);
   await page.evaluate(() => (location.hash = "view=nonsense&at=x&from=9&to=1&zoom=999.x&sort=__proto__"));
-  await page.getByText("Held by the leaks").waitFor();
+  await page.getByText("Gained by the suspects").waitFor();
 });
 
 pageTest("the timeline has the ledger, the limit, collections and marks", async (page, open) => {
@@ -162,7 +162,7 @@ pageTest("shows the program's text as text", async (page, open) => {
 
 pageTest("a diff is red where it grew, and blue where a stack has vanished", async (page, open) => {
   await open(["diff", mallocLeak, mappingLeak]);
-  assert.match(await page.textContent(".finding.grew"), /\+39\.1 MiBMap .*new/);
+  assert.match(await page.textContent(".finding.grew"), /\+39\.1 MiBLeakMiddles .*new/);
   assert.match(await page.textContent(".finding.shrank"), /LeakHeaders.*vanished/);
   for (const holds of [isRed, isBlue]) assert.ok((await coveredShare(page, "#flame", holds)) > 0.15);
   await page.getByRole("tab", { name: "before" }).click();
