@@ -176,7 +176,10 @@ Explanation ExplainRanges(const Subject& subject, const Growth& growth, const Fi
       onset, timeline.MomentAt(kStartUpShare * timeline.seconds[timeline.shutdown]))];
   const auto is_fixed = [&](uint32_t index) {
     const Series& calls = subject.profile.series[index];
-    return calls.At(finding.last_tick).allocated.bytes == calls.At(since).allocated.bytes;
+    const Series::Point last = calls.At(finding.last_tick);
+    // Mappings that only come and go beside it do not lift its ceiling.
+    return last.allocated.bytes == calls.At(since).allocated.bytes ||
+           last.live.bytes < kNegligibleShare * finding.held.bytes;
   };
   const auto fills = [&](uint32_t index) { return subject.IsJudgedByPages(index); };
   if (std::ranges::any_of(finding.series, fills) && std::ranges::all_of(finding.series, is_fixed) &&

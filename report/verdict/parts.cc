@@ -139,6 +139,19 @@ class PartsJudge {
                 : 0);
   }
 
+  // Uneven censuses can hide a trend that resident memory shows at every tick.
+  Growth GrowthOfLine(const Curve& curve) const {
+    const Growth growth = EstimateGrowth(timeline_, curve);
+    const double gained = curve.live.back().bytes - curve.bytes(0);
+    if (growth.form == Form::kRising || gained < notable_) return growth;
+    Growth resident = EstimateGrowth(timeline_, OutsideHeap(subject_));
+    if (resident.form != Form::kRising ||
+        std::abs(resident.bytes - gained) > kReplacingSlack * gained)
+      return growth;
+    resident.bytes = gained;
+    return resident;
+  }
+
   bool IsNotable(const Growth& growth) const {
     return Grows(growth.form) && growth.bytes >= notable_ && growth.recent_bytes >= notable_ / 4;
   }
@@ -155,7 +168,7 @@ class PartsJudge {
           explained += (1 + kAllocatorSlack) * finding.held.bytes;
       }
     }
-    const Growth growth = EstimateGrowth(timeline_, curve);
+    const Growth growth = GrowthOfLine(curve);
     if (growth.form != Form::kRising || !IsNotable(growth) ||
         std::min(growth.bytes, 2 * growth.recent_bytes) < explained + notable_ + ledger_.heap_error)
       return;
@@ -224,17 +237,7 @@ class PartsJudge {
       return unhooked.holder == Census::kUnknown ? std::min(bytes, Part(at, Balance::kUnexplained))
                                                  : bytes;
     });
-    Growth growth = EstimateGrowth(timeline_, curve);
-    const double gained = curve.live.back().bytes - curve.bytes(0);
-    // Uneven censuses can hide a trend that resident memory shows at every tick.
-    if (growth.form != Form::kRising && gained >= notable_) {
-      const Growth resident = EstimateGrowth(timeline_, OutsideHeap(subject_));
-      if (resident.form == Form::kRising &&
-          std::abs(resident.bytes - gained) < kReplacingSlack * gained) {
-        growth = resident;
-        growth.bytes = gained;
-      }
-    }
+    const Growth growth = GrowthOfLine(curve);
     if (!IsNotable(growth)) return;
     Finding finding = Describe(curve, growth, unhooked.kind, unhooked.site);
     std::ranges::copy_if(
