@@ -29,6 +29,12 @@ TEST(AgeScales, HaveNoGapAndNoOverlap) {
   ExpectBucketsTile<LifetimeScale>(format::kLifetimeClassCount);
 }
 
+// Tables never give back their memory, and other tests in this process need the budget.
+class AgeTables : public testing::Test {
+ protected:
+  void TearDown() override { arena::UnmapAll(); }
+};
+
 using Rows = std::map<std::pair<uint32_t, uint32_t>, int64_t>;
 
 void HarvestInto(AgeTable& table, uint64_t nanos, Rows& rows) {
@@ -37,7 +43,7 @@ void HarvestInto(AgeTable& table, uint64_t nanos, Rows& rows) {
   });
 }
 
-TEST(AgeTable, ItsHarvestsAddUpToWhatLivesAndWhatLived) {
+TEST_F(AgeTables, ItsHarvestsAddUpToWhatLivesAndWhatLived) {
   struct Block {
     uint32_t series;
     uint32_t birth;
@@ -75,7 +81,7 @@ TEST(AgeTable, ItsHarvestsAddUpToWhatLivesAndWhatLived) {
   EXPECT_EQ(written, model);
 }
 
-TEST(AgeTable, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsHarvested) {
+TEST_F(AgeTables, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsHarvested) {
   const auto table = std::make_unique<AgeTable>();
   for (uint32_t birth = 0; birth < 160; birth += 4) {
     for (uint32_t series = 0; series < 50000; ++series) {
@@ -86,7 +92,7 @@ TEST(AgeTable, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsHarvested) {
   EXPECT_FALSE(table->has_overflowed());
 }
 
-TEST(AgeTable, FindsEveryCellAgainAfterItHasGrown) {
+TEST_F(AgeTables, FindsEveryCellAgainAfterItHasGrown) {
   const auto table = std::make_unique<AgeTable>();
   for (const int64_t sign : {1, -1}) {
     for (uint32_t series = 0; series < 150000; ++series)
@@ -98,7 +104,7 @@ TEST(AgeTable, FindsEveryCellAgainAfterItHasGrown) {
   EXPECT_EQ(written, Rows{});
 }
 
-TEST(AgeTable, AChildHasNoAgesForWhatItInherited) {
+TEST_F(AgeTables, AChildHasNoAgesForWhatItInherited) {
   const auto table = std::make_unique<AgeTable>();
   const uint32_t inherited = table->Now(kSecond);
   table->AdjustLive(0, inherited, {100, 1}, true);
