@@ -33,7 +33,8 @@ Usage Series::Backing::At(size_t census) const {
 }
 
 std::span<const Scan::Holding> Scan::HoldingsOf(uint32_t series) const {
-  return std::ranges::equal_range(holdings, series, {}, &Holding::series);
+  return {std::ranges::lower_bound(holdings, series, {}, &Holding::series),
+          std::ranges::upper_bound(holdings, series, {}, &Holding::series)};
 }
 
 std::string EventsText(EventSet events) {

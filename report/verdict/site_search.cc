@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "report/analyze/wrappers.h"
@@ -185,11 +184,12 @@ class Search {
     const size_t end = std::min(part.curve.size(), rest.size()) - 1;
     const double share = part.curve.bytes(end) / rest.bytes(end);
     if (!(share <= kFewShare) || part.loss.bytes > 0 || part.Outlives()) return false;
-    return std::ranges::all_of(std::views::iota(size_t{0}, end), [&](size_t moment) {
-      return std::abs(part.curve.bytes(moment) - share * rest.bytes(moment)) <=
-             3 * std::max(part.curve.ChangeError(moment, end),
-                          std::sqrt(part.curve.live[end].variance) / 2);
-    });
+    for (size_t moment = 0; moment < end; ++moment) {
+      const double error = std::max(part.curve.ChangeError(moment, end),
+                                    std::sqrt(part.curve.live[end].variance) / 2);
+      if (std::abs(part.curve.bytes(moment) - share * rest.bytes(moment)) > 3 * error) return false;
+    }
+    return true;
   }
 
   Sorting Sort(const Members& members, size_t level) const {
