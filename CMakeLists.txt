@@ -35,12 +35,13 @@ if(SEEP_PORTABLE)
 endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
+
+include(.cmake/components.cmake)
 
 add_subdirectory(interpose)
-add_subdirectory(interpose/inject)
 add_subdirectory(unwinder)
 add_subdirectory(jvm)
-add_subdirectory(jvm/attach)
 add_subdirectory(report)
 add_subdirectory(examples)
 

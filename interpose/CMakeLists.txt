@@ -1,14 +1,3 @@
-# Guest code runs inside the profiled process, and needs nothing but libc. It is optimised in every
-# build type, because the hooks rely on jumps in place of calls, and on small frames.
-function(seep_guest_code target)
-  set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
-    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-    -ftls-model=initial-exec -fno-plt -fno-math-errno -fno-strict-aliasing -U_FORTIFY_SOURCE
-    -U_GLIBCXX_ASSERTIONS -ffunction-sections -fdata-sections>)
-endfunction()
-
 function(seep_guest_library target)
   seep_guest_code(${target})
   set(exports ${PROJECT_SOURCE_DIR}/interpose/runtime/exports.map)
@@ -22,10 +11,14 @@ endfunction()
 # Keeps CMake from adding the C++ runtime to a guest library's link, where it would hide a use of it.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
+seep_component(interpose/format SHARED)
+seep_component(interpose/platform SHARED)
+
 add_library(seep_base STATIC
   base/arena.cc base/auxiliary_glibc.cc base/dynamic_section.cc base/fork_gate.cc
-  base/hash_index.cc base/held_file.cc base/lock.cc base/seccomp_filter.cc base/system.cc)
+  base/hash_index.cc base/held_file.cc base/lock.cc base/sandbox.cc base/system.cc)
 seep_guest_code(seep_base)
+target_link_libraries(seep_base PUBLIC seep_platform)
 
 add_library(seep_core STATIC
   core/age_table.cc core/books.cc core/java_recorder.cc core/live_blocks.cc core/mapped_ranges.cc

@@ -29,6 +29,18 @@ set_source_files_properties(model/demangle.cc PROPERTIES SKIP_UNITY_BUILD_INCLUS
 target_include_directories(seep_model SYSTEM PRIVATE ${iberty_include})
 target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map PRIVATE ${iberty})
 
+add_library(seep_symbolize STATIC
+  symbolize/debug_info.cc symbolize/function_starts.cc symbolize/module_symbols.cc
+  symbolize/symbolize.cc)
+target_link_libraries(seep_symbolize PUBLIC seep_model PRIVATE PkgConfig::libdw)
+
+file(GLOB inject_sources process/inject/*.cc process/inject/*.S)
+add_library(seep_inject STATIC ${inject_sources})
+target_link_libraries(seep_inject PUBLIC seep_model PRIVATE seep_platform PkgConfig::libdw)
+add_library(seep_jvm_attach STATIC process/hotspot/hotspot_attach.cc)
+target_link_libraries(seep_jvm_attach PUBLIC seep_inject)
+set_target_properties(seep_symbolize seep_inject PROPERTIES UNITY_BUILD OFF)
+
 add_library(seep_read STATIC
   read/ages_reader.cc read/any_file.cc read/census_reader.cc read/change_log.cc
   read/chunk_file.cc read/code_map.cc read/collapsed_reader.cc read/cpu_profile_reader.cc

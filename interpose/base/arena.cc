@@ -6,7 +6,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/platform/cpu.h"
+#include "interpose/platform/syscall.h"
 
 namespace seep::arena {
 namespace {

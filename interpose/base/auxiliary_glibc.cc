@@ -4,6 +4,7 @@
 
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 extern "C" [[gnu::weak]] unsigned long getauxval(unsigned long type) noexcept;
 

@@ -1,6 +1,7 @@
 #include "interpose/base/lock.h"
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

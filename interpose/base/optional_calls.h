@@ -4,28 +4,18 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
 
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/base/sandbox.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/syscall.h"
 
 namespace seep {
 
-inline constexpr auto kOptionalCalls =
-    std::to_array<int>({SYS_capget, SYS_faccessat, SYS_sched_yield, SYS_unshare, SYS_fchmod,
-                        SYS_getdents64, SYS_geteuid, kMemfdCreate, SYS_renameat, SYS_unlinkat});
-inline constinit std::array<std::atomic<bool>, kOptionalCalls.size()> forbidden_calls{};
-
-inline std::atomic<bool>& IsForbidden(long optional_call) {
-  return forbidden_calls[std::ranges::find(kOptionalCalls, optional_call) - kOptionalCalls.begin()];
-}
-
+// `number` is one of kOptionalCalls.
 template <typename... Args>
 long OptionalCall(long number, Args... args) {
-  return IsForbidden(number) ? -EPERM : Syscall(number, args...);
+  return sandbox::Forbids(number) ? -EPERM : Syscall(number, args...);
 }
 
 inline long Unlink(const char* path) { return OptionalCall(SYS_unlinkat, AT_FDCWD, path, 0); }

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

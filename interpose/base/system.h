@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/platform/syscall.h"
 
 namespace seep {
 

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include "interpose/base/reentry_guard.h"
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/base/system.h"
 #include "interpose/core/books.h"
 #include "interpose/core/recorder.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep::thread_recorder {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "interpose/base/reentry_guard.h"
-#include "interpose/base/seccomp_filter.h"
+#include "interpose/base/sandbox.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/cpu/cpu_recorder.h"
@@ -84,7 +84,7 @@ bool Start(uint64_t period_nanos) {
   const Holding holding(lock);
   if (!holding) return false;
   if (IsOn()) return true;
-  if (SandboxForbidsCpuSampling()) {
+  if (sandbox::ForbidsCpuSampling()) {
     return Warn("CPU time is not sampled, since the program's seccomp sandbox forbids timers.");
   }
   if (!cpu_signal::Install(OnSignal)) {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "interpose/base/fixed_string.h"
+#include "interpose/format/text.h"
 
 namespace seep::format {
 

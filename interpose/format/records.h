@@ -124,12 +124,12 @@ enum class TickField : uint32_t {
 
 // kChanges holds, for each series that changed, its number and then these absolute values.
 enum ChangeValue : uint32_t {
-  kLiveBytes,
-  kLiveBlocks,  // blocks are in units of 1 / kBlockScale
-  kLiveError,   // errors are standard deviations in bytes
-  kAllocatedBytes,
-  kAllocatedBlocks,
-  kAllocatedError,
+  kLiveAmount,
+  kLiveCount,  // blocks are in units of 1 / kBlockScale
+  kLiveError,  // errors are standard deviations in bytes
+  kTotalAmount,
+  kTotalCount,
+  kTotalError,
   kChangeValues,
 };
 inline constexpr uint64_t kBlockScale = 256;

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/syscall.h"
 #include "interpose/runtime/housekeeper.h"
 
 namespace seep::gperftools {

@@ -10,6 +10,7 @@
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/hooks/relocations_x86_64.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

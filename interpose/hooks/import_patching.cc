@@ -13,6 +13,7 @@
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/system.h"
 #include "interpose/hooks/relocations_x86_64.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

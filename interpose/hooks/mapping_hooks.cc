@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/core/mapping_recorder.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/system_hooks.h"
+#include "interpose/platform/cpu.h"
+#include "interpose/platform/syscall.h"
 
 // X(symbol, handler). All arguments and results fit in a register.
 #define SEEP_MAPPING_HOOKS(X) \

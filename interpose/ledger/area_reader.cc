@@ -4,6 +4,7 @@
 
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

@@ -9,6 +9,7 @@
 #include "interpose/base/arena.h"
 #include "interpose/base/system.h"
 #include "interpose/ledger/allocator_statistics.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

@@ -5,6 +5,7 @@
 #include "interpose/base/arena.h"
 #include "interpose/base/system.h"
 #include "interpose/core/books.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

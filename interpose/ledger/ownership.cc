@@ -4,6 +4,7 @@
 
 #include "interpose/base/system.h"
 #include "interpose/core/books.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

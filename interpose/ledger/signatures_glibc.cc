@@ -9,6 +9,7 @@
 #include <span>
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "interpose/base/arena.h"
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/base/system.h"
 #include "interpose/ledger/allocator_statistics.h"
+#include "interpose/platform/cpu.h"
+#include "interpose/platform/syscall.h"
 #include "interpose/references/metadata_jemalloc.h"
 
 namespace seep {

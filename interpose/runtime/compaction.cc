@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "interpose/base/arena.h"
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/syscall.h"
 #include "interpose/runtime/chunk_buffer.h"
 #include "interpose/runtime/record_scanner.h"
 

@@ -8,16 +8,16 @@
 #include <cstring>
 
 #include "interpose/base/fork_gate.h"
-#include "interpose/base/newer_linux.h"
 #include "interpose/base/optional_calls.h"
 #include "interpose/base/real_function.h"
 #include "interpose/base/reentry_guard.h"
-#include "interpose/base/seccomp_filter.h"
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/base/sandbox.h"
 #include "interpose/core/recorder.h"
 #include "interpose/core/texts.h"
 #include "interpose/cpu/cpu_sampling.h"
 #include "interpose/cpu/signal_glibc.h"
+#include "interpose/platform/newer_linux.h"
+#include "interpose/platform/syscall.h"
 #include "interpose/runtime/housekeeper.h"
 #include "interpose/runtime/identity.h"
 #include "interpose/runtime/session.h"
@@ -98,7 +98,7 @@ Capabilities CapabilitiesOf(int thread) {
 // belong to a thread, so a host that has changed its own needs a housekeeper that inherits them.
 int ChangeCredentials(const Call& call) {
   if (housekeeper::ThreadId() == 0) return call();
-  if (IsForbidden(SYS_capget)) return Alone(call);
+  if (sandbox::Forbids(SYS_capget)) return Alone(call);
   const Capabilities callers = CapabilitiesOf(0);
   const Capabilities housekeepers = CapabilitiesOf(housekeeper::ThreadId());
   return std::memcmp(&callers, &housekeepers, sizeof callers) == 0 ? call() : Alone(call);
@@ -151,8 +151,8 @@ void StopSamplingCpu(std::string_view because) {
 
 void BeforeSeccomp(bool is_strict, long filter) {
   if (housekeeper::Finished()) return;
-  if (!is_strict && AdaptToSandbox(reinterpret_cast<const sock_fprog*>(filter))) {
-    if (SandboxForbidsCpuSampling())
+  if (!is_strict && sandbox::Admit(reinterpret_cast<const sock_fprog*>(filter))) {
+    if (sandbox::ForbidsCpuSampling())
       StopSamplingCpu("entered a seccomp sandbox that forbids timers");
     return;
   }

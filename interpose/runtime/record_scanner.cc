@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interpose/base/fixed_string.h"
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/platform/syscall.h"
 
 namespace seep {
 

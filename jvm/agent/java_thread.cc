@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep::jvm {
 namespace {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep::jvm {
 

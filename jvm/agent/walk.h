@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpose/core/agent_api.h"
+#include "interpose/platform/cpu.h"
 #include "jvm/agent/code_cache.h"
 #include "jvm/agent/frames_x86_64.h"
 #include "jvm/agent/java_thread.h"

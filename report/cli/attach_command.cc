@@ -8,7 +8,6 @@
 
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
-#include "interpose/inject/wait.h"
 #include "report/cli/commands.h"
 #include "report/cli/entry.h"
 #include "report/cli/inputs.h"
@@ -18,6 +17,7 @@
 #include "report/cli/references.h"
 #include "report/model/error.h"
 #include "report/model/units.h"
+#include "report/process/inject/wait.h"
 #include "report/write/wording.h"
 #include "report/write/writers.h"
 

@@ -5,15 +5,15 @@
 
 #include <cstring>
 
-#include "interpose/base/newer_linux.h"
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/format/control.h"
-#include "interpose/inject/injection.h"
-#include "interpose/inject/target_files.h"
-#include "interpose/inject/wait.h"
-#include "jvm/attach/hotspot_attach.h"
+#include "interpose/platform/newer_linux.h"
+#include "interpose/platform/syscall.h"
 #include "report/cli/launch.h"
 #include "report/model/error.h"
+#include "report/process/hotspot/hotspot_attach.h"
+#include "report/process/inject/injection.h"
+#include "report/process/inject/target_files.h"
+#include "report/process/inject/wait.h"
 
 namespace seep {
 namespace {

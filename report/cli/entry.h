@@ -4,8 +4,8 @@
 #include <string>
 
 #include "interpose/format/control.h"
-#include "interpose/inject/live_recording.h"
-#include "interpose/inject/target.h"
+#include "report/process/inject/live_recording.h"
+#include "report/process/inject/target.h"
 
 namespace seep {
 

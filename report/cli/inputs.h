@@ -8,7 +8,7 @@
 #include "report/cli/activity.h"
 #include "report/cli/commands.h"
 #include "report/read/perf_map.h"
-#include "unwinder/symbolize/symbolize.h"
+#include "report/symbolize/symbolize.h"
 
 namespace seep {
 

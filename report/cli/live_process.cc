@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "interpose/base/newer_linux.h"
+#include "interpose/platform/newer_linux.h"
 #include "report/read/recording_reader.h"
 
 namespace seep {

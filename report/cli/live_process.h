@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "interpose/inject/live_recording.h"
-#include "interpose/inject/target.h"
 #include "report/cli/commands.h"
 #include "report/model/profile.h"
-#include "unwinder/symbolize/symbolize.h"
+#include "report/process/inject/live_recording.h"
+#include "report/process/inject/target.h"
+#include "report/symbolize/symbolize.h"
 
 namespace seep {
 

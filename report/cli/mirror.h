@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "interpose/inject/live_recording.h"
 #include "report/cli/live_process.h"
+#include "report/process/inject/live_recording.h"
 
 namespace seep {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "interpose/inject/target.h"
 #include "report/model/profile.h"
+#include "report/process/inject/target.h"
 
 namespace seep {
 

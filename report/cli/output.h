@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "interpose/inject/descriptor.h"
 #include "report/cli/activity.h"
 #include "report/cli/commands.h"
+#include "report/process/inject/descriptor.h"
 
 namespace seep {
 

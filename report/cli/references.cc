@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "interpose/format/environment.h"
-#include "jvm/attach/hotspot_attach.h"
 #include "report/cli/output.h"
+#include "report/process/hotspot/hotspot_attach.h"
 
 namespace seep {
 

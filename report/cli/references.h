@@ -1,7 +1,7 @@
 // A scan for references that the user has asked for, in a process that is running.
 #pragma once
 
-#include "interpose/inject/live_recording.h"
+#include "report/process/inject/live_recording.h"
 
 namespace seep {
 

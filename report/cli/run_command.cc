@@ -5,7 +5,6 @@
 #include <iostream>
 #include <utility>
 
-#include "interpose/inject/live_recording.h"
 #include "report/cli/child_process.h"
 #include "report/cli/commands.h"
 #include "report/cli/executable.h"
@@ -16,6 +15,7 @@
 #include "report/cli/leak_gate.h"
 #include "report/cli/output.h"
 #include "report/model/error.h"
+#include "report/process/inject/live_recording.h"
 #include "report/read/chunk_file.h"
 #include "report/read/recording_annex.h"
 #include "report/write/writers.h"

@@ -7,8 +7,8 @@
 #include <deque>
 #include <sstream>
 
-#include "interpose/base/newer_linux.h"
 #include "interpose/format/environment.h"
+#include "interpose/platform/newer_linux.h"
 #include "report/analyze/fleet.h"
 #include "report/cli/inputs.h"
 #include "report/cli/output.h"

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "interpose/inject/descriptor.h"
 #include "report/cli/commands.h"
+#include "report/process/inject/descriptor.h"
+#include "report/symbolize/symbolize.h"
 #include "report/write/metrics.h"
-#include "unwinder/symbolize/symbolize.h"
 
 namespace seep {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "interpose/inject/descriptor.h"
+#include "report/process/inject/descriptor.h"
 
 namespace seep {
 

@@ -33,8 +33,8 @@ void ChangeLog::MoveInto(std::vector<Series>& series) {
   }
   for (const auto& entry : std::exchange(ticks_, {})) {
     ForEachRow<kWidth>(entry.second, [&](const auto& row) {
-      *next[row[0]]++ = {entry.first, AmountAt(row, format::kLiveBytes),
-                         AmountAt(row, format::kAllocatedBytes)};
+      *next[row[0]]++ = {entry.first, AmountAt(row, format::kLiveAmount),
+                         AmountAt(row, format::kTotalAmount)};
     });
   }
 }

@@ -4,12 +4,12 @@
 
 #include <sstream>
 
-#include "interpose/inject/descriptor.h"
 #include "report/analyze/compare.h"
 #include "report/analyze/excerpt.h"
 #include "report/analyze/imports.h"
 #include "report/analyze/study.h"
 #include "report/model/error.h"
+#include "report/process/inject/descriptor.h"
 #include "report/read/any_file.h"
 #include "report/read/chunk_file.h"
 #include "report/read/perf_map.h"

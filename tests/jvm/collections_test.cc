@@ -1,5 +1,5 @@
 // What a recording holds of a JVM's collections, and of its OutOfMemoryErrors.
-#include "jvm/attach/hotspot_attach.h"
+#include "report/process/hotspot/hotspot_attach.h"
 #include "report/read/recording_reader.h"
 #include "tests/jvm/jdks.h"
 #include "tests/support/attaching.h"

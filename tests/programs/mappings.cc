@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/platform/syscall.h"
 #include "tests/programs/newer_system.h"
 #include "tests/programs/service.h"
 

@@ -12,6 +12,7 @@
 #include "interpose/ledger/memory_limit.h"
 #include "interpose/ledger/page_map.h"
 #include "interpose/ledger/usage_table.h"
+#include "interpose/platform/cpu.h"
 #include "tests/support/process.h"
 
 namespace seep::test {

@@ -9,9 +9,10 @@
 #include <random>
 #include <thread>
 
-#include "interpose/base/syscall_x86_64.h"
 #include "interpose/core/books.h"
 #include "interpose/hooks/system_hooks.h"
+#include "interpose/platform/cpu.h"
+#include "interpose/platform/syscall.h"
 
 namespace seep {
 namespace {

@@ -8,6 +8,7 @@
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/system.h"
 #include "interpose/format/frame.h"
+#include "interpose/platform/cpu.h"
 #include "unwinder/capture/object_list_glibc.h"
 
 namespace seep {

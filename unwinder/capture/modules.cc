@@ -12,6 +12,7 @@
 #include "interpose/base/hash.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 #include "unwinder/capture/loader_glibc.h"
 
 namespace seep::modules {

@@ -11,6 +11,7 @@
 #include "interpose/base/hash.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep::object_list {
 namespace {

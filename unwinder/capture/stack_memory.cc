@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "interpose/base/auxiliary_glibc.h"
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {

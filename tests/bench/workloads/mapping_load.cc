@@ -5,7 +5,7 @@
 #include <ctime>
 #include <vector>
 
-#include "interpose/base/syscall_x86_64.h"
+#include "interpose/platform/syscall.h"
 #include "tests/programs/service.h"
 
 namespace {

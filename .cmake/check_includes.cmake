@@ -1,0 +1,27 @@
+# Fails if one of FILES includes a header from outside the VISIBLE components, or if a file outside
+# a `platform` folder is, or includes, one that is named for a CPU or a C library.
+cmake_minimum_required(VERSION 3.21)
+
+set(named_for_platform "_(x86_64|glibc)\\.[a-zA-Z]+$")
+list(JOIN VISIBLE ", " allowed)
+foreach(file IN LISTS FILES)
+  file(RELATIVE_PATH name ${ROOT} ${file})
+  set(is_portable TRUE)
+  if(name MATCHES "/platform/")
+    set(is_portable FALSE)
+  elseif(name MATCHES ${named_for_platform})
+    message(SEND_ERROR "${name} belongs in a platform folder.")
+  endif()
+
+  file(STRINGS ${file} includes REGEX "^#include (\"|<(interpose|unwinder|jvm|report|tests)/)")
+  list(TRANSFORM includes REPLACE "^#include .([^\">]*).*" "\\1")
+  foreach(header IN LISTS includes)
+    cmake_path(GET header PARENT_PATH folder)
+    string(REGEX REPLACE "/platform$" "" component "${folder}")
+    if(NOT folder IN_LIST VISIBLE AND NOT component IN_LIST VISIBLE)
+      message(SEND_ERROR "${name} includes ${header}, but may use only ${allowed}.")
+    elseif(is_portable AND header MATCHES ${named_for_platform})
+      message(SEND_ERROR "${name} includes ${header}, which only a platform folder may do.")
+    endif()
+  endforeach()
+endforeach()

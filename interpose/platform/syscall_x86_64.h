@@ -1,0 +1,35 @@
+// The system call instruction of x86-64, and the numbers that differ between CPUs.
+#pragma once
+
+#include <linux/audit.h>
+
+#include <array>
+#include <cstdint>
+
+namespace seep {
+
+inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
+
+// The headers of Linux 2.6.32 lack these numbers.
+inline constexpr int kPrlimit = 302;
+inline constexpr int kSetns = 308;
+inline constexpr int kSeccomp = 317;
+inline constexpr int kGetrandom = 318;
+inline constexpr int kMemfdCreate = 319;
+inline constexpr int kPwritev2 = 328;
+inline constexpr int kPkeyMprotect = 329;
+inline constexpr int kClone3 = 435;
+inline constexpr int kCloseRange = 436;
+
+inline long EnterKernel(long number, const std::array<long, 6>& arguments) {
+  register long r10 asm("r10") = arguments[3];
+  register long r8 asm("r8") = arguments[4];
+  register long r9 asm("r9") = arguments[5];
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+}  // namespace seep

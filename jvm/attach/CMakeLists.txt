@@ -1,2 +1,0 @@
-add_library(seep_jvm_attach STATIC hotspot_attach.cc)
-target_link_libraries(seep_jvm_attach PUBLIC seep_inject)

@@ -1,0 +1,283 @@
+#include "report/process/inject/injection.h"
+
+#include <cpuid.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "interpose/format/control.h"
+#include "interpose/format/events.h"
+#include "interpose/platform/seccomp_filter.h"
+#include "report/model/error.h"
+#include "report/process/inject/safe_point.h"
+#include "report/process/inject/stub_x86_64.h"
+#include "report/process/inject/tracee.h"
+#include "report/process/inject/unfinished_call.h"
+#include "report/process/inject/wait.h"
+
+namespace seep {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kPatience = 5s;
+// After this long without a point that is surely safe, the next best will do.
+constexpr auto kChoosyFor = 300ms;
+
+Error Traced(const Target& target, int tracer) {
+  return Error("{} is being traced by {}: end that first, since a process can have only one tracer",
+               target.Describe(), Target(tracer).Describe());
+}
+
+Error NoPermission(const Target& target) {
+  int scope = 0;
+  std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
+  return Error("no permission to attach to {} by ptrace: {}", target.Describe(),
+               scope == 3
+                   ? "kernel.yama.ptrace_scope is 3, which forbids it. Restart it under seep run"
+               : geteuid() == 0
+                   ? "root needs CAP_SYS_PTRACE for that, as with docker run --cap-add SYS_PTRACE"
+               : scope > 0 ? "kernel.yama.ptrace_scope allows that only to root. Run seep as root"
+                           : "run seep as root, or outside its sandbox");
+}
+
+Descriptor OpenMemory(const Target& target) {
+  Descriptor memory(open(target.Path("mem").c_str(), O_RDWR | O_CLOEXEC));
+  if (!memory && (errno == EACCES || errno == EPERM)) throw NoPermission(target);
+  if (!memory && !target.IsAlive()) throw Error("{} has ended", target.Describe());
+  if (!memory) throw Error("cannot open {}: {}", target.Path("mem"), std::strerror(errno));
+  return memory;
+}
+
+template <size_t kSize>
+void CopyText(const std::string& text, std::array<char, kSize>& to) {
+  if (text.size() >= kSize) throw Error("the path {} is too long", text);
+  std::ranges::copy(text, to.begin());
+}
+
+class Injector {
+ public:
+  Injector(const Target& target, const Injection& injection)
+      // The memory comes first, so that the modules cannot be those of an earlier program.
+      : target_(target),
+        memory_(OpenMemory(target)),
+        modules_(target, memory_),
+        stub_(modules_.SpareCode(seep_stub_end - seep_stub)) {
+    if (modules_.ProgramDefinesMalloc()) {
+      throw Error(
+          "{} has its own allocator or a sanitizer linked in, so seep cannot see its calls to "
+          "malloc. Link the allocator as a shared library",
+          target.Describe());
+    }
+    FillPage(injection);
+    // The first stack takes longest, and no thread need wait for that.
+    JudgeSafety(modules_, {.rip = page_.dlopen});
+    modules_.LibcFunctionAt(page_.dlopen);
+    if (stub_ == 0 || page_.dlopen == 0 || page_.dlsym == 0 || page_.errno_location == 0) {
+      throw Error("{} has no {} that seep could use: restart it under seep run", target.Describe(),
+                  stub_ == 0 ? "room beside its code" : "dlopen");
+    }
+  }
+
+  InjectionResult Run() {
+    for (const auto start = Clock::now(); Clock::now() < start + kPatience;) {
+      if (!target_.IsAlive()) throw Error("{} has ended", target_.Describe());
+      for (const int thread : target_.Threads()) {
+        const auto before = Clock::now();
+        const bool has_run =
+            !WouldBeCutShort(thread) && TryThread(thread, before < start + kChoosyFor);
+        longest_pause_ = std::max(longest_pause_, Clock::now() - before);
+        if (has_run) return {AwaitResult(), longest_pause_};
+      }
+      std::this_thread::sleep_for(
+          std::min<Clock::duration>(100us + (Clock::now() - start) / 1000, 2ms));
+    }
+    throw Error(
+        "{} was never at a point where it could safely be interrupted: for {} s its threads "
+        "were always inside libc, the allocator or a handler for signals or exit, or in a transfer "
+        "that a stop would cut short. Try again, or "
+        "restart it under seep run",
+        target_.Describe(), kPatience.count());
+  }
+
+ private:
+  void FillPage(const Injection& injection) {
+    // Before glibc 2.34, dlopen is in a library that the program may lack.
+    constexpr uint64_t kAsDlopen = 0x80000000;
+    const bool has_dlopen = modules_.LibcFunction("dlopen") != 0;
+    page_.dlopen = modules_.LibcFunction(has_dlopen ? "dlopen" : "__libc_dlopen_mode");
+    page_.dlopen_flags = RTLD_NOW | (has_dlopen ? 0 : kAsDlopen);
+    page_.dlsym = modules_.LibcFunction(has_dlopen ? "dlsym" : "__libc_dlsym");
+    page_.dlerror = modules_.LibcFunction("dlerror");
+    page_.errno_location = modules_.LibcFunction("__errno_location");
+    page_.loader_error = modules_.BesideErrno("__libc_dlerror_result");
+    page_.pthread_detach = modules_.LibcFunction("pthread_detach");
+    std::array<unsigned, 4> features{};
+    __get_cpuid(1, features.data(), &features[1], &features[2], &features[3]);
+    page_.has_xsave = features[2] & bit_OSXSAVE;
+    CopyText(injection.symbol, page_.symbol);
+    CopyText(injection.library, page_.path);
+    CopyText(injection.options, page_.options);
+  }
+
+  uint64_t Remote(const char* label) const { return stub_ + (label - seep_stub); }
+
+  bool WouldBeCutShort(int thread) const {
+    std::istringstream fields(target_.Read(fmt::format("task/{}/syscall", thread)));
+    long number = -1;
+    std::array<uint64_t, 6> arguments{};
+    if (!(fields >> number)) return false;
+    for (uint64_t& argument : arguments) fields >> std::hex >> argument;
+    return MustNotBeStopped(number, arguments);
+  }
+
+  // A filter that this process also has belongs to their container, and has not killed it.
+  void CheckSandbox(int thread, const Tracee& tracee) const {
+    const Target::Status status = Target(thread).ReadStatus();
+    if (status.seccomp_mode == 0) return;
+    const auto filters = tracee.SeccompFilters();
+    const Target::Status own = Target(getpid()).ReadStatus();
+    const bool is_shared =
+        own.seccomp_mode == status.seccomp_mode && own.seccomp_filters == status.seccomp_filters;
+    const bool samples_cpu =
+        format::ParseEvents(format::ParseAttachOptions(page_.options.data()).events)
+            .value_or(format::kDefaultEvents)
+            .Has(format::Event::kCpu);
+    if (filters.empty() ? is_shared : std::ranges::none_of(filters, [&](const auto& filter) {
+          return EndangersAttach(filter) || (samples_cpu && EndangersCpuSampling(filter));
+        })) {
+      return;
+    }
+    throw Error("{} is in a seccomp sandbox that {} kill it for seep's system calls: {}",
+                target_.Describe(), filters.empty() ? "may" : "would",
+                filters.empty() ? "run seep as root on the host, which can read the filter"
+                                : "lift the filter, or make it return an error instead");
+  }
+
+  void WriteStub() const {
+    if (memory_.Write(stub_, seep_stub, seep_stub_end - seep_stub)) return;
+    throw Error(
+        "cannot write into {}: it has executed another program, or the kernel forbids it. Try "
+        "again, or restart it under seep run",
+        target_.Describe());
+  }
+
+  // Returns whether the thread ran the stub.
+  bool TryThread(int thread, bool is_choosy) {
+    Tracee tracee(thread);
+    if (tracee.error() == ETIMEDOUT) {
+      throw Error("{} does not respond: it may be waiting for a disk. Try again",
+                  target_.Describe());
+    }
+    if (tracee.error() == EPERM && Target(thread).IsAlive()) {
+      // Another tracer may have let go since.
+      if (const int tracer = Target(thread).ReadStatus().tracer) throw Traced(target_, tracer);
+      if (std::exchange(was_refused_, true)) throw NoPermission(target_);
+    }
+    if (!tracee.stopped()) return false;
+    const auto call =
+        FindUnfinishedCall(thread, tracee.original(), memory_, Remote(seep_stub_tail));
+    if (call) {
+      WriteStub();
+      tracee.Amend(call->to_finish);
+    }
+    const Safety safety = JudgeSafety(modules_, call ? call->as_made : tracee.original());
+    if (safety == Safety::kUnsafe || (is_choosy && safety != Safety::kSafe)) return false;
+    CheckSandbox(thread, tracee);
+
+    // Another thread may hold the loader's lock for long, and this one must not wait for it. But a
+    // lone thread does the work itself, since its next fork could not cope with a second.
+    const bool is_alone = target_.ReadStatus().threads == 1 && safety != Safety::kForStartingThread;
+    page_.pthread_create = is_alone ? 0 : modules_.LibcFunction("pthread_create");
+    if (!is_alone && page_.pthread_create == 0) return false;
+    user_regs_struct registers = AsResumed(tracee.original());
+    registers.rsp -= kRedZoneBytes + sizeof registers.rip;
+    WriteStub();
+    if (!memory_.Write(registers.rsp, registers.rip)) return false;
+    registers.rip = stub_;
+    tracee.SetRegisters(registers);
+    return Follow(tracee);
+  }
+
+  // Each stop costs a turn of the scheduler, so the stub runs freely between its few halts. The
+  // original registers go back at a stop for a signal, from which the kernel restarts their call.
+  bool Follow(Tracee& tracee) {
+    for (uint64_t last_halt = 0; tracee.Continue();) {
+      const user_regs_struct registers = tracee.Registers();
+      // A handler must find the thread as it was, to cut its system call short.
+      if (registers.rip == stub_) {
+        tracee.SetRegisters(tracee.original());
+        return false;
+      }
+      if (tracee.signal() != SEEP_HALT_SIGNAL) continue;
+      uint64_t halt = 0;
+      if (registers.rip != Remote(seep_stub_halted) || !memory_.Read(registers.rsp, halt) ||
+          std::exchange(last_halt, halt) == halt) {
+        tracee.DeferSignal();  // it is the program's, which may have blocked it
+        continue;
+      }
+      tracee.DropSignal();
+      page_address_ = registers.rbx;
+      if (halt == Remote(seep_stub_mapped)) memory_.Write(page_address_, page_);
+      if (halt == Remote(seep_stub_worked)) memory_.Read(page_address_, page_);
+      uint64_t mask = 0;
+      if (halt != Remote(seep_stub_done) || !memory_.Read(registers.rbp, mask)) continue;
+      tracee.SetSignalMask(mask);
+      tracee.SetRegisters(tracee.original());
+      if (static_cast<long>(page_address_) > 0) return true;
+      throw Error("{} has run out of memory or mappings, so seep cannot be loaded",
+                  target_.Describe());
+    }
+    throw Error("{} ended, or hung, while seep was being loaded", target_.Describe());
+  }
+
+  int AwaitResult() {
+    // The addresses of a page that is gone may already hold something else.
+    const auto is_settled = [this] {
+      StubPage now;
+      if (!memory_.Read(page_address_, now) || now.symbol != page_.symbol ||
+          now.dlopen != page_.dlopen)
+        return true;
+      page_ = now;
+      return page_.is_done != 0;
+    };
+    if (page_.is_done == 0 && !WaitFor(kPatience, is_settled)) {
+      throw Error("{} did not load seep in time: another thread may be stuck in dlopen. Try again",
+                  target_.Describe());
+    }
+    page_.message.back() = '\0';
+    if (page_.result < 0) {
+      const bool lacks_storage =
+          std::string_view(page_.message.data()).ends_with("static TLS block");
+      throw Error(
+          "{} could not load seep: {}{}", target_.Describe(), page_.message.data(),
+          lacks_storage
+              ? ". Start it under seep, or with GLIBC_TUNABLES=glibc.rtld.optional_static_tls=4096"
+              : "");
+    }
+    return page_.result;
+  }
+
+  const Target& target_;
+  RemoteMemory memory_;
+  RemoteModules modules_;
+  uint64_t stub_;
+  StubPage page_;
+  uint64_t page_address_ = 0;
+  bool was_refused_ = false;
+  Clock::duration longest_pause_{};
+};
+
+}  // namespace
+
+InjectionResult Inject(const Target& target, const Injection& injection) {
+  if (const int tracer = target.ReadStatus().tracer) throw Traced(target, tracer);
+  return Injector(target, injection).Run();
+}
+
+}  // namespace seep

@@ -1,0 +1,67 @@
+// The modules of another process: their symbols, their spare bytes, and the stacks through them.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "report/process/inject/remote_memory.h"
+#include "report/process/inject/target.h"
+
+namespace seep {
+
+class RemoteModules {
+ public:
+  enum class Role { kLibc, kLoader, kAllocator, kOther };
+
+  struct Frame {
+    uint64_t pc;
+    Role role;
+  };
+
+  // Does all the slow work, so that a thread need not stand still for it.
+  RemoteModules(const Target& target, const RemoteMemory& memory);
+  RemoteModules(const RemoteModules&) = delete;
+  RemoteModules& operator=(const RemoteModules&) = delete;
+
+  const RemoteMemory& memory() const { return memory_; }
+
+  // In glibc's libraries; 0 if none has it.
+  uint64_t LibcFunction(const std::string& name) const;
+  // The distance of one of libc's thread-local variables from errno; 0 if there is none.
+  int64_t BesideErrno(const std::string& name) const;
+  std::string LibcFunctionAt(uint64_t pc) const;
+  bool ProgramDefinesMalloc() const;
+
+  // Padding after the code of a module that is never unloaded; 0 if there is too little.
+  uint64_t SpareCode(size_t bytes) const;
+
+  // Innermost first, as far as it can be unwound.
+  std::vector<Frame> Unwind(const user_regs_struct& registers);
+
+ private:
+  static int FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
+                     char** file_name, Elf** elf);
+  void Index(Dwfl_Module* module, const std::string& path, uint64_t start);
+
+  const Target& target_;
+  const RemoteMemory& memory_;
+  std::vector<Target::MappedFile> files_;
+  Dwfl_Callbacks callbacks_{};
+  Dwfl_Thread_Callbacks thread_callbacks_{};
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
+  std::map<Dwfl_Module*, Role> roles_;
+  std::vector<Dwfl_Module*> lasting_;
+  Dwfl_Module* program_ = nullptr;
+  std::map<std::string, uint64_t> libc_functions_;
+  std::map<std::string, uint64_t> libc_thread_locals_;
+  user_regs_struct registers_{};
+};
+
+}  // namespace seep

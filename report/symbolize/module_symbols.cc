@@ -1,0 +1,203 @@
+#include "report/symbolize/module_symbols.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "interpose/format/frame.h"
+#include "report/model/demangle.h"
+#include "report/symbolize/call_site_x86_64.h"
+
+namespace seep {
+namespace {
+
+std::string DebugFileFor(const std::string& folder, const std::string& build_id) {
+  const std::span bytes(reinterpret_cast<const unsigned char*>(build_id.data()), build_id.size());
+  return fmt::format("{}/.build-id/{:02x}/{:02x}.debug", folder, bytes[0],
+                     fmt::join(bytes.subspan(1), ""));
+}
+
+}  // namespace
+
+ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses,
+                             const OtherPlaces& places)
+    : expected_(std::move(module)) {
+  std::vector<std::string> folders;
+  folders.reserve(places.debug_folders.size() + 2);
+  for (const std::string& folder : places.debug_folders) {
+    folders.push_back(std::filesystem::absolute(folder));
+  }
+  folders.emplace_back("/usr/lib/debug");
+  if (!places.root.empty()) folders.push_back(places.root + folders.back());
+  search_path_ = fmt::format(":.debug:{}", fmt::join(folders, ":"));
+  search_path_pointer_ = search_path_.data();
+  callbacks_.find_elf = dwfl_build_id_find_elf;
+  callbacks_.find_debuginfo = dwfl_standard_find_debuginfo;
+  callbacks_.debuginfo_path = &search_path_pointer_;
+
+  const auto consider = [&](const std::string& path) {
+    if (status_ != Status::kFound) status_ = std::min(status_, Open(path, addresses));
+  };
+  if (!places.root.empty()) consider(places.root + expected_.path);
+  consider(expected_.path);
+  const Status at_its_path = status_;
+  std::ranges::for_each(places.files, consider);
+  for (const std::string& folder : folders) {
+    if (!expected_.build_id.empty()) consider(DebugFileFor(folder, expected_.build_id));
+  }
+  if (const int file = status_ == Status::kFound ? -1 : Download(); file >= 0) {
+    consider(fmt::format("/proc/self/fd/{}", file));
+    close(file);
+  }
+  if (status_ != Status::kFound) status_ = at_its_path;
+  if (status_ != Status::kFound) return;
+  IndexSymbols();
+  // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
+  const bool wants_lines = !expected_.path.ends_with("/libjvm.so");
+  debug_info_.emplace(wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr);
+}
+
+// libdw asks debuginfod by itself, but only about a module whose build id it has been told.
+int ModuleSymbols::Download() {
+  if (expected_.build_id.empty() || std::getenv("DEBUGINFOD_URLS") == nullptr) return -1;
+  session_.reset(dwfl_begin(&callbacks_));
+  Dwfl_Module* wanted = dwfl_report_module(session_.get(), "", 0, 1);
+  dwfl_module_report_build_id(wanted,
+                              reinterpret_cast<const unsigned char*>(expected_.build_id.data()),
+                              expected_.build_id.size(), 0);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  char* name = nullptr;
+  Elf* elf = nullptr;
+  // A debug file has no code, and so does not say which offset is which address.
+  const int file =
+      expected_.has_file_offsets
+          ? dwfl_build_id_find_elf(wanted, nullptr, "", 0, &name, &elf)
+          : dwfl_standard_find_debuginfo(wanted, nullptr, "", 0, nullptr, nullptr, 0, &name);
+  std::free(name);
+  elf_end(elf);
+  return file;
+}
+
+std::optional<uint64_t> ModuleSymbols::AddressOf(uint64_t file_offset, bool is_call) const {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module_, &bias);
+  size_t size = 0;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(elf_rawfile(elf, &size));
+  if (bytes == nullptr || file_offset >= size ||
+      (is_call && expected_.build_id.empty() && !EndsInCall({bytes, file_offset + 1}))) {
+    return std::nullopt;
+  }
+  GElf_Phdr segment;
+  for (int index = 0; gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+        file_offset - segment.p_offset < segment.p_filesz) {
+      return file_offset - segment.p_offset + segment.p_vaddr;
+    }
+  }
+  return std::nullopt;
+}
+
+ModuleSymbols::Status ModuleSymbols::Open(const std::string& path,
+                                          std::span<const uint64_t> addresses) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return Status::kMissing;
+  session_.reset(dwfl_begin(&callbacks_));
+  module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  if (module_ == nullptr) return Status::kMissing;
+
+  if (expected_.has_file_offsets && expected_.build_id.empty()) {
+    // Few addresses follow a call by chance. In the right file, only the odd frame does not: that
+    // of a signal, or the bottom of a coroutine.
+    is_newer_ = expected_.modified_seconds != 0 &&
+                std::cmp_greater(file.st_mtime, expected_.modified_seconds);
+    const auto misfits = std::ranges::count_if(
+        addresses, [this](uint64_t offset) { return !AddressOf(offset, true); });
+    return 10 * misfits <= std::ssize(addresses) + 5 ? Status::kFound : Status::kChanged;
+  }
+  const unsigned char* bits = nullptr;
+  GElf_Addr ignored = 0;
+  const int length = std::max(0, dwfl_module_build_id(module_, &bits, &ignored));
+  const bool same =
+      std::string_view(reinterpret_cast<const char*>(bits), length) == expected_.build_id &&
+      (length > 0 || (std::cmp_equal(file.st_size, expected_.size) &&
+                      std::cmp_equal(file.st_mtime, expected_.modified_seconds)));
+  return same ? Status::kFound : Status::kChanged;
+}
+
+void ModuleSymbols::IndexSymbols() {
+  struct Symbol {
+    GElf_Addr address;
+    GElf_Sym entry;
+    const char* name;
+  };
+  std::vector<Symbol> symbols;
+  const int count = dwfl_module_getsymtab(module_);
+  for (int index = 1; index < count; ++index) {
+    Symbol symbol{};
+    GElf_Word section = SHN_UNDEF;
+    symbol.name = dwfl_module_getsym_info(module_, index, &symbol.entry, &symbol.address, &section,
+                                          nullptr, nullptr);
+    const int type = GELF_ST_TYPE(symbol.entry.st_info);
+    if (symbol.name != nullptr && section != SHN_UNDEF &&
+        (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT)) {
+      symbols.push_back(symbol);
+    }
+  }
+  // Of several names for one function, the public one goes in last, and wins.
+  std::ranges::sort(symbols, std::greater{}, [](const Symbol& symbol) {
+    return std::tuple(GELF_ST_BIND(symbol.entry.st_info) == STB_LOCAL,
+                      std::strspn(symbol.name, "_"));
+  });
+  for (const Symbol& symbol : symbols) {
+    const bool is_old_start = symbol.entry.st_size == 0 && std::strcmp(symbol.name, "_start") == 0;
+    const uint64_t size = is_old_start ? format::kEntryPointBytes : symbol.entry.st_size;
+    (GELF_ST_TYPE(symbol.entry.st_info) == STT_OBJECT ? variables_ : symbols_)
+        .Add(symbol.address, symbol.address + size, symbol.name);
+  }
+  symbols_.Sort();
+  variables_.Sort();
+}
+
+std::vector<SourcePosition> ModuleSymbols::ResolveVariable(uint64_t address) const {
+  const char* const* symbol = variables_.Find(address);
+  // A compiler's merged globals have a name of its own, and its suffixes follow a dot.
+  if (symbol == nullptr || std::string_view(*symbol).starts_with('.')) return {};
+  return {{Demangle({*symbol, std::strcspn(*symbol, ".")})}};
+}
+
+uint64_t ModuleSymbols::OffsetInFunction(uint64_t address) {
+  if (status_ != Status::kFound) return 0;
+  if (expected_.has_file_offsets) address = AddressOf(address, false).value_or(0);
+  if (!function_starts_) function_starts_.emplace(module_);
+  return address - function_starts_->Find(address).value_or(address);
+}
+
+std::vector<SourcePosition> ModuleSymbols::Resolve(uint64_t address, bool is_call) {
+  if (!debug_info_) return {};
+  if (expected_.has_file_offsets) {
+    const std::optional<uint64_t> in_memory = AddressOf(address, is_call);
+    if (!in_memory) return {};
+    address = *in_memory;
+  }
+  std::vector<SourcePosition> positions = debug_info_->Resolve(address - debug_bias_);
+  if (const char* const* symbol = symbols_.Find(address)) {
+    if (positions.empty()) positions.emplace_back();
+    // DWARF knows strdup by its internal name, __strdup.
+    std::string& function = positions.back().function;
+    const std::string name = Demangle(*symbol);
+    if (function.empty() || (function.starts_with('_') && function.ends_with(name))) {
+      function = name;
+    }
+  }
+  return positions;
+}
+
+}  // namespace seep

@@ -1,0 +1,65 @@
+// Names for the addresses of one module, from its file and its separate debug file.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "report/model/range_index.h"
+#include "report/symbolize/debug_info.h"
+#include "report/symbolize/function_starts.h"
+#include "report/symbolize/symbolize.h"
+
+namespace seep {
+
+class ModuleSymbols {
+ public:
+  enum class Status { kFound, kChanged, kMissing };  // best first
+
+  // Debug files are sought by build id and by debuglink: beside the module, in the debug folders,
+  // in /usr/lib/debug, and by debuginfod if DEBUGINFOD_URLS is set. A file that is not the recorded
+  // one is never used. For a dump's module, which has no build id, the `addresses` tell that.
+  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const OtherPlaces& places);
+  ModuleSymbols(const ModuleSymbols&) = delete;
+  ModuleSymbols& operator=(const ModuleSymbols&) = delete;
+
+  // Whether it was found for a dump, which has no build id, and is newer than that.
+  bool is_newer() const { return is_newer_ && status_ == Status::kFound; }
+  Status status() const { return status_; }
+
+  // The innermost inlined function first. Empty for an address outside every symbol's extent.
+  std::vector<SourcePosition> Resolve(uint64_t address, bool is_call = true);
+
+  // How far into its function the address is, whether that has a name or not. 0 if unknown.
+  uint64_t OffsetInFunction(uint64_t address);
+
+  // The global around the address, as a function without a file. Empty if there is none.
+  std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
+
+ private:
+  Status Open(const std::string& path, std::span<const uint64_t> addresses);
+  int Download();
+  std::optional<uint64_t> AddressOf(uint64_t file_offset, bool is_call) const;
+  void IndexSymbols();
+
+  ModuleFile expected_;
+  bool is_newer_ = false;
+  std::string search_path_;
+  char* search_path_pointer_ = nullptr;
+  Dwfl_Callbacks callbacks_{};
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
+  Dwfl_Module* module_ = nullptr;
+  Status status_ = Status::kMissing;
+  RangeIndex<const char*> symbols_;
+  RangeIndex<const char*> variables_;
+  std::optional<DebugInfo> debug_info_;
+  std::optional<FunctionStarts> function_starts_;
+  Dwarf_Addr debug_bias_ = 0;
+};
+
+}  // namespace seep
