@@ -40,7 +40,6 @@ pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 include(.cmake/components.cmake)
 
 add_subdirectory(interpose)
-add_subdirectory(unwinder)
 add_subdirectory(jvm)
 add_subdirectory(report)
 add_subdirectory(examples)

@@ -22,16 +22,16 @@ add_library(seep_jni_headers INTERFACE)
 target_include_directories(seep_jni_headers SYSTEM INTERFACE ${jdk}/include ${jdk}/include/linux)
 
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
-add_library(seep_jvm SHARED
-  agent/agent.cc agent/code_cache.cc agent/collecting_thread.cc agent/collection_counts.cc
-  agent/fallback_walker.cc agent/frame_walker.cc
-  agent/interrupted_walker_x86_64.cc agent/java_events.cc agent/java_thread.cc
-  agent/method_metadata.cc agent/method_names.cc agent/method_table.cc agent/perf_counters.cc
-  agent/vm_events.cc agent/vm_flags.cc agent/vm_layout.cc agent/vm_regions.cc agent/vm_structs.cc)
-seep_guest_library(seep_jvm)
-# A walk calls across these files for every frame.
+
+# A walk calls across files for every frame.
 include(CheckIPOSupported)
-check_ipo_supported(RESULT has_lto LANGUAGES C CXX)
-set_target_properties(seep_jvm PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})
-target_link_libraries(seep_jvm PRIVATE seep_base seep_jni_headers)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C CXX)
+
+seep_component(jvm/vm GUEST OBJECT USES interpose/agent_api LIBRARIES seep_jni_headers)
+seep_component(jvm/stacks GUEST OBJECT USES jvm/vm)
+seep_component(jvm/agent GUEST OBJECT USES jvm/stacks)
+
+add_library(seep_jvm SHARED)
+target_link_libraries(seep_jvm PRIVATE seep_agent seep_stacks seep_vm)
+seep_guest_library(seep_jvm)
 install(TARGETS seep_jvm LIBRARY DESTINATION lib)

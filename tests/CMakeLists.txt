@@ -50,9 +50,9 @@ seep_tests(unit
           unit/ages_test.cc unit/buffers_test.cc unit/replacing_test.cc unit/verdict_test.cc
   LIBRARIES seep_analyze seep_read seep_write)
 seep_tests(core
-  SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc
-  LIBRARIES seep_core)
-seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_ledger unwind)
+  SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/session_test.cc
+  LIBRARIES seep_session)
+seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_census unwind)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc

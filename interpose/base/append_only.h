@@ -9,24 +9,29 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #include "interpose/base/arena.h"
 
 namespace seep {
 
-// Elements never move.
-template <typename T, uint32_t kMaxSize, arena::Need kNeed = arena::Need::kDescriptive>
+// An array whose elements never move.
+template <typename T, uint32_t kMaxSize, arena::Priority kPriority = arena::Priority::kNames>
 class StableArray {
  public:
+  constexpr StableArray() {
+    if (std::is_constant_evaluated()) blocks_ = {};
+  }
+
   uint32_t size() const { return size_.load(std::memory_order_acquire); }
   T& operator[](uint32_t index) const { return blocks_[index / kPerBlock][index % kPerBlock]; }
 
-  [[nodiscard]] bool Append(const T& element, arena::Need need = kNeed) {
+  [[nodiscard]] bool Append(const T& element, arena::Priority priority = kPriority) {
     const uint32_t index = size();
     if (index == kMaxSize) return false;
     T*& block = blocks_[index / kPerBlock];
-    if (block == nullptr) {
-      block = static_cast<T*>(arena::Map(kPerBlock * sizeof(T), need));
+    if (index % kPerBlock == 0) {
+      block = static_cast<T*>(arena::Map(kPerBlock * sizeof(T), priority));
       if (block == nullptr) return false;
     }
     block[index % kPerBlock] = element;
@@ -34,21 +39,26 @@ class StableArray {
     return true;
   }
 
+  // Empties it, and leaves its memory to the arena.
+  void Abandon() { size_ = 0; }
+
  private:
   static constexpr uint32_t kPerBlock = sizeof(T) > 32 ? 1024 : 4096;
 
-  std::array<T*, kMaxSize / kPerBlock + 1> blocks_{};
+  // Each is set when it is first needed, so that an unused array touches none of these pages.
+  std::array<T*, kMaxSize / kPerBlock + 1> blocks_;
   std::atomic<uint32_t> size_{0};
 };
 
-template <arena::Need kNeed = arena::Need::kDescriptive>
+template <arena::Priority kPriority = arena::Priority::kNames>
 class StringPool {
  public:
-  // A lasting copy with a NUL after it.
-  std::optional<std::string_view> Copy(std::string_view text, arena::Need need = kNeed) {
+  // Returns a copy with a NUL after it, or nothing if there is no room.
+  std::optional<std::string_view> Copy(std::string_view text,
+                                       arena::Priority priority = kPriority) {
     if (text.size() >= kBlockBytes / 2) return std::nullopt;
     if (block_ == nullptr || block_->used + text.size() >= block_->bytes.size()) {
-      auto* fresh = static_cast<Block*>(arena::Map(kBlockBytes, need));
+      auto* fresh = static_cast<Block*>(arena::Map(kBlockBytes, priority));
       if (fresh == nullptr) return std::nullopt;
       block_ = fresh;
     }

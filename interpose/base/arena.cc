@@ -12,34 +12,41 @@
 namespace seep::arena {
 namespace {
 
-constinit std::atomic<size_t> budget{kDefaultBudget};
-constinit std::atomic<size_t> mapped{0};
+// The arena belongs to the process, since some of its memory outlasts a recording.
+struct Arena {
+  std::atomic<size_t> budget{0};  // 0 for the default
+  std::atomic<size_t> mapped{0};
+  std::atomic<size_t> extents_used{0};
+  // The default budget cannot fill this list. If a larger one does, the ledger does not know the
+  // further memory as seep's, and it is not given back.
+  std::array<Extent, 4096> extents{};
+};
+constinit Arena arena;
 
-// More than the default budget can fill. Beyond it, the ledger does not know the memory as seep's,
-// and it is not given back.
-constinit std::array<Extent, 4096> extents{};
-constinit std::atomic<size_t> extents_used{0};
-
-size_t LimitFor(Need need) {
-  return budget / 4 * (need == Need::kDescriptive ? 2 : need == Need::kEssential ? 4 : 3);
+size_t LimitFor(Priority priority) {
+  return Budget() / 4 *
+         (priority == Priority::kNames       ? 2
+          : priority == Priority::kEssential ? 4
+                                             : 3);
 }
 
 void Register(uintptr_t start, size_t bytes, bool is_lasting) {
-  for (size_t index = 0; index < extents.size(); ++index) {
+  for (size_t index = 0; index < arena.extents.size(); ++index) {
     uintptr_t unused = 0;
-    if (extents[index].start != 0 || !extents[index].start.compare_exchange_strong(unused, start))
+    if (arena.extents[index].start != 0 ||
+        !arena.extents[index].start.compare_exchange_strong(unused, start))
       continue;
-    extents[index].is_lasting = is_lasting;
-    extents[index].bytes = bytes;
-    size_t used = extents_used;
-    while (used <= index && !extents_used.compare_exchange_weak(used, index + 1)) {
+    arena.extents[index].is_lasting = is_lasting;
+    arena.extents[index].bytes = bytes;
+    size_t used = arena.extents_used;
+    while (used <= index && !arena.extents_used.compare_exchange_weak(used, index + 1)) {
     }
     return;
   }
 }
 
 void Unregister(uintptr_t start) {
-  for (Extent& extent : std::span(extents).first(extents_used)) {
+  for (Extent& extent : std::span(arena.extents).first(arena.extents_used)) {
     if (extent.start != start) continue;
     extent.bytes = 0;
     extent.start = 0;
@@ -48,26 +55,26 @@ void Unregister(uintptr_t start) {
 
 }  // namespace
 
-void SetBudget(size_t bytes) { budget = bytes; }
+void SetBudget(size_t bytes) { arena.budget = bytes; }
 
-size_t Budget() { return budget; }
+size_t Budget() { return arena.budget != 0 ? arena.budget.load() : kDefaultBudget; }
 
-size_t MappedBytes() { return mapped; }
+size_t MappedBytes() { return arena.mapped; }
 
-bool IsNearlySpent(Need need) { return mapped > LimitFor(need) / 8 * 7; }
+bool IsNearlySpent(Priority priority) { return arena.mapped > LimitFor(priority) / 8 * 7; }
 
-void* Map(size_t bytes, Need need) {
-  if (mapped.fetch_add(bytes) + bytes <= LimitFor(need)) {
+void* Map(size_t bytes, Priority priority) {
+  if (arena.mapped.fetch_add(bytes) + bytes <= LimitFor(priority)) {
     // The last flag keeps the host's mappings from merging with these, which would slow their
     // calls.
     const long pages = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages > 0) {
-      Register(pages, bytes, need == Need::kLasting);
+      Register(pages, bytes, priority == Priority::kLasting);
       return reinterpret_cast<void*>(pages);
     }
   }
-  mapped -= bytes;
+  arena.mapped -= bytes;
   return nullptr;
 }
 
@@ -75,20 +82,20 @@ void Unmap(void* pages, size_t bytes) {
   if (pages == nullptr) return;
   Unregister(reinterpret_cast<uintptr_t>(pages));
   Syscall(SYS_munmap, pages, bytes);
-  mapped -= bytes;
+  arena.mapped -= bytes;
 }
 
-std::span<const Extent> Extents() { return std::span(extents).first(extents_used); }
+std::span<const Extent> Extents() { return std::span(arena.extents).first(arena.extents_used); }
 
 void Retire(void* pages, size_t bytes) {
   if (pages == nullptr) return;
   Syscall(SYS_madvise, pages, bytes, MADV_DONTNEED);
-  mapped -= bytes;
+  arena.mapped -= bytes;
 }
 
 bool Revive(size_t bytes) {
-  if (mapped.fetch_add(bytes) + bytes <= LimitFor(Need::kLasting)) return true;
-  mapped -= bytes;
+  if (arena.mapped.fetch_add(bytes) + bytes <= LimitFor(Priority::kLasting)) return true;
+  arena.mapped -= bytes;
   return false;
 }
 

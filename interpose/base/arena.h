@@ -11,22 +11,22 @@ namespace seep::arena {
 
 inline constexpr size_t kDefaultBudget = size_t{56} << 20;
 
-// Ever-new stacks and names must not starve the tables of blocks and ranges, nor those the writer.
-// So each is refused once a part of the budget is in use.
-enum class Need {
-  kDescriptive,  // half
-  kTable,        // three quarters
-  kLasting,      // the same, and kept from one recording to the next
-  kEssential,
+// How much of the budget a request may use. An endless supply of new stacks and names must not
+// starve the tables of blocks and ranges, and those must not starve the writer.
+enum class Priority {
+  kNames,      // stacks and texts, which are refused once half of the budget is in use
+  kTable,      // refused at three quarters
+  kLasting,    // as kTable, but kept from one recording to the next
+  kEssential,  // may use the whole budget
 };
 
 void SetBudget(size_t bytes);
 size_t Budget();
 size_t MappedBytes();
-bool IsNearlySpent(Need need);
+bool IsNearlySpent(Priority priority);
 
 // Returns null when the budget is spent or the kernel refuses.
-void* Map(size_t bytes, Need need);
+void* Map(size_t bytes, Priority priority);
 void Unmap(void* pages, size_t bytes);
 
 // Gives the memory back, but leaves it readable as zeroes for a reader that holds no lock.

@@ -1,5 +1,5 @@
-// The environment, without getenv and setenv: bash and others replace those with their own, which
-// do not work before main.
+// Reads and sets environment variables without getenv and setenv. bash and others replace those
+// with their own, which do not work before main.
 #pragma once
 
 #include <unistd.h>
@@ -13,7 +13,7 @@
 
 namespace seep {
 
-// The slot that holds the variable, or else the null at the end.
+// Returns the slot that holds the variable, or else the null at the end of the list.
 inline char** FindVariableSlot(std::string_view name) {
   char** slot = environ;
   for (; *slot != nullptr; ++slot) {
@@ -23,32 +23,40 @@ inline char** FindVariableSlot(std::string_view name) {
   return slot;
 }
 
-// Empty if it is not set.
+// Returns an empty string if the variable is not set.
 inline std::string_view GetVariable(std::string_view name) {
   const char* entry = environ == nullptr ? nullptr : *FindVariableSlot(name);
   return entry == nullptr ? "" : entry + name.size() + 1;
 }
 
-// `entry` is NAME=value, and lasts. Safe only before the host has threads.
-inline void PutVariable(std::string_view name, const char* entry) {
-  char** slot = FindVariableSlot(name);
-  if (*slot == nullptr) {
-    const size_t count = slot - environ;
-    void* grown = arena::Map((count + 2) * sizeof(char*), arena::Need::kLasting);
-    if (grown == nullptr) return;
-    slot = std::copy_n(environ, count, static_cast<char**>(grown));
-    environ = static_cast<char**>(grown);
+// Sets a variable for the rest of the process's life. It is safe only before the host has threads.
+inline void PutVariable(std::string_view name, std::string_view value) {
+  size_t count = 0;
+  while (environ[count] != nullptr) ++count;
+  const size_t list_bytes = (count + 2) * sizeof(char*);
+  auto* memory = static_cast<char*>(
+      arena::Map(list_bytes + name.size() + value.size() + 2, arena::Priority::kLasting));
+  if (memory == nullptr) return;
+  char* entry = memory + list_bytes;
+  std::ranges::copy(name, entry);
+  entry[name.size()] = '=';
+  std::ranges::copy(value, entry + name.size() + 1);
+
+  if (*FindVariableSlot(name) == nullptr) {
+    std::copy_n(environ, count, reinterpret_cast<char**>(memory));
+    environ = reinterpret_cast<char**>(memory);
   }
-  *slot = const_cast<char*>(entry);
+  *FindVariableSlot(name) = entry;
 }
 
-// 0 if it is not set or, with a complaint, if it makes no sense.
+// Returns the value of a variable, or 0 if it is not set. An invalid one also gives 0, and a
+// message.
 template <typename Parse>
 auto ReadSetting(const char* variable, Parse parse, std::string_view expected) {
   const std::string_view text = GetVariable(variable);
   const auto value = parse(text);
   if (!text.empty() && !value)
-    Complain({"ignoring ", variable, ": \"", text, "\" is not ", expected});
+    PrintError({"ignoring ", variable, ": \"", text, "\" is not ", expected});
   return value.value_or(0);
 }
 

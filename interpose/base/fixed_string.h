@@ -1,4 +1,4 @@
-// Text without the heap.
+// Strings that need no heap.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "interpose/format/text.h"
 
@@ -15,7 +16,11 @@ namespace seep {
 template <size_t kCapacity>
 class FixedString {
  public:
-  constexpr FixedString() = default;
+  // At run time it touches only the first byte, since most strings stay far below their capacity.
+  constexpr FixedString() {
+    if (std::is_constant_evaluated()) bytes_ = {};
+    bytes_[0] = '\0';
+  }
   explicit FixedString(std::string_view text) { Append(text); }
 
   FixedString& Append(std::string_view text) {
@@ -27,7 +32,7 @@ class FixedString {
     return *this;
   }
   FixedString& Append(char c) { return Append(std::string_view(&c, 1)); }
-  // With zeroes in front, up to `width`.
+  // Pads the number to `width` with leading zeroes.
   FixedString& AppendNumber(uint64_t number, size_t width = 1) {
     return AppendDigits(number, 10, width);
   }
@@ -58,9 +63,9 @@ class FixedString {
     return Append({&digits[first], digits.size() - first});
   }
 
-  std::array<char, kCapacity> bytes_{};
   size_t size_ = 0;
   bool overflowed_ = false;
+  std::array<char, kCapacity> bytes_;
 };
 
 using Path = FixedString<4096>;

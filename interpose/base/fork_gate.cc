@@ -7,64 +7,67 @@
 namespace seep::fork_gate {
 namespace {
 
-constexpr uint64_t kPatience = kSecond;
+constexpr uint64_t kTimeout = kSecond;
 
-constinit std::atomic<uint32_t> forks{0};
-constinit std::atomic<uint32_t> passes{0};
-constinit std::atomic<uint64_t> shut_until{0};
-constinit thread_local uint8_t own_passes = 0;
+struct Gate {
+  std::atomic<uint32_t> forks{0};  // those that are under way
+  std::atomic<uint32_t> guards{0};
+  std::atomic<uint64_t> closed_until{0};
+};
+constinit Gate gate;
+constinit thread_local uint8_t own_guards = 0;
 
-void AwaitNoPass() {
-  if (passes == 0) return;
-  const uint64_t deadline = MonotonicNanos() + kPatience;
-  for (uint32_t held = passes; held != 0 && MonotonicNanos() < deadline; held = passes) {
-    FutexWait(passes, held, kPatience);
+void AwaitNoGuard() {
+  if (gate.guards == 0) return;
+  const uint64_t deadline = MonotonicNanos() + kTimeout;
+  for (uint32_t held = gate.guards; held != 0 && MonotonicNanos() < deadline; held = gate.guards) {
+    FutexWait(gate.guards, held, kTimeout);
   }
 }
 
-void GiveBack() {
-  if (--passes == 0) FutexWake(passes, INT32_MAX);
+void ReleaseGuard() {
+  if (--gate.guards == 0) FutexWake(gate.guards, INT32_MAX);
 }
 
 }  // namespace
 
-Pass::Pass(uint64_t patience_nanos) {
-  const uint64_t deadline = MonotonicNanos() + patience_nanos;
+Guard::Guard(uint64_t timeout_nanos) {
+  const uint64_t deadline = MonotonicNanos() + timeout_nanos;
   for (;;) {
-    ++passes;
-    const uint32_t under_way = forks;
-    granted_ = own_passes != 0 || (under_way == 0 && MonotonicNanos() >= shut_until);
+    ++gate.guards;
+    const uint32_t under_way = gate.forks;
+    granted_ = own_guards != 0 || (under_way == 0 && MonotonicNanos() >= gate.closed_until);
     if (granted_) {
-      ++own_passes;
+      ++own_guards;
       return;
     }
-    GiveBack();
+    ReleaseGuard();
     if (MonotonicNanos() >= deadline) return;
-    FutexWait(forks, under_way, kMillisecond / 10);
+    FutexWait(gate.forks, under_way, kMillisecond / 10);
   }
 }
 
-Pass::~Pass() {
+Guard::~Guard() {
   if (!granted_) return;
-  --own_passes;
-  GiveBack();
+  --own_guards;
+  ReleaseGuard();
 }
 
 void BeforeFork() {
-  ++forks;
-  AwaitNoPass();
+  ++gate.forks;
+  AwaitNoGuard();
 }
 
-void AfterForkInParent() { --forks; }
+void AfterForkInParent() { --gate.forks; }
 
 void AfterForkInChild() {
-  forks = 0;
-  passes = 0;
+  gate.forks = 0;
+  gate.guards = 0;
 }
 
 void BeforeRawClone() {
-  shut_until = MonotonicNanos() + kPatience / 2;
-  AwaitNoPass();
+  gate.closed_until = MonotonicNanos() + kTimeout / 2;
+  AwaitNoGuard();
 }
 
 }  // namespace seep::fork_gate

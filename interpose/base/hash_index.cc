@@ -23,7 +23,7 @@ bool HashIndex::Reserve() {
   if (old != nullptr && old->size < old->capacity / 4 * 3) return true;
 
   const size_t capacity = old == nullptr ? 1024 : 2 * old->capacity;
-  auto* grown = static_cast<Table*>(arena::Map(BytesFor(capacity), arena::Need::kDescriptive));
+  auto* grown = static_cast<Table*>(arena::Map(BytesFor(capacity), arena::Priority::kNames));
   if (grown == nullptr) return false;
   grown->capacity = capacity;
   if (old != nullptr) {

@@ -8,10 +8,10 @@ namespace {
 
 constexpr int kSpins = 100;
 
-// Patience is counted in waits that timed out, not by the clock: a process that was stopped or
-// frozen for an hour has used up only one.
+// The timeout is a number of short waits, not a time on the clock. A process that was stopped or
+// frozen for an hour has then used up only one wait.
 constexpr uint64_t kWaitNanos = 10 * kMillisecond;
-constexpr int kPatience = 500;
+constexpr int kMostWaits = 500;
 
 constinit std::atomic<int> owner_pid{0};
 constinit std::atomic<bool> any_stuck{false};
@@ -27,8 +27,9 @@ bool Lock::Wait() {
     PauseCpu();
     if (!held() && TryAcquire()) return true;
   }
-  if (Impatience::Refuses() || (owner_pid != 0 && owner_pid != ProcessId())) return false;
-  for (int timeouts = 0; timeouts < kPatience && !AnyStuck();) {
+  if (NonBlockingScope::ForbidsWaiting() || (owner_pid != 0 && owner_pid != ProcessId()))
+    return false;
+  for (int timeouts = 0; timeouts < kMostWaits && !AnyStuck();) {
     if (state_.exchange(kContended, std::memory_order_acquire) == kFree) return true;
     if (!FutexWait(state_, kContended, kWaitNanos)) ++timeouts;
   }

@@ -9,25 +9,26 @@
 
 namespace seep {
 
-// While one exists, its thread waits for no lock. A signal handler may have interrupted anything,
-// such as a collector that has stopped the lock's holder.
-class Impatience {
+// While one of these exists, its thread fails to take a contended lock rather than wait for it.
+// Signal handlers need that: they may have interrupted anything, such as a garbage collector that
+// has stopped the lock's holder.
+class NonBlockingScope {
  public:
-  Impatience() { state_ = kImpatient; }
-  Impatience(const Impatience&) = delete;
-  Impatience& operator=(const Impatience&) = delete;
-  ~Impatience() { state_ = kPatient; }
+  NonBlockingScope() { state_ = kNonBlocking; }
+  NonBlockingScope(const NonBlockingScope&) = delete;
+  NonBlockingScope& operator=(const NonBlockingScope&) = delete;
+  ~NonBlockingScope() { state_ = kBlocking; }
 
-  // Whether the caller must fail in place of waiting.
-  static bool Refuses() {
-    if (state_ != kPatient) state_ = kRefused;
-    return state_ == kRefused;
+  // Call it before a wait. If it returns true, the caller must fail, and the scope remembers that.
+  static bool ForbidsWaiting() {
+    if (state_ != kBlocking) state_ = kFailed;
+    return state_ == kFailed;
   }
-  static bool HasRefused() { return state_ == kRefused; }
+  static bool HasFailed() { return state_ == kFailed; }
 
  private:
-  enum State : uint8_t { kPatient, kImpatient, kRefused };
-  static inline constinit thread_local State state_ = kPatient;
+  enum State : uint8_t { kBlocking, kNonBlocking, kFailed };
+  static inline constinit thread_local State state_ = kBlocking;
 };
 
 class Lock {
@@ -45,7 +46,8 @@ class Lock {
   bool held() const { return state_.load(std::memory_order_relaxed) != kFree; }
   void ResetAfterFork() { state_.store(kFree, std::memory_order_relaxed); }
 
-  // Says that the locks belong to the calling process: at start, and in a child after the resets.
+  // Declares that all locks belong to the calling process. Call it as a recording begins, and in a
+  // forked child once the locks are reset.
   static void AdoptAll();
   static bool AnyStuck();
 
@@ -58,12 +60,13 @@ class Lock {
   std::atomic<uint32_t> state_{kFree};
 };
 
-class [[nodiscard]] Holding {
+// Holds a lock until the end of the scope. Test it, since taking the lock can fail.
+class [[nodiscard]] LockGuard {
  public:
-  explicit Holding(Lock& lock) : lock_(lock.Acquire() ? &lock : nullptr) {}
-  Holding(const Holding&) = delete;
-  Holding& operator=(const Holding&) = delete;
-  ~Holding() {
+  explicit LockGuard(Lock& lock) : lock_(lock.Acquire() ? &lock : nullptr) {}
+  LockGuard(const LockGuard&) = delete;
+  LockGuard& operator=(const LockGuard&) = delete;
+  ~LockGuard() {
     if (lock_ != nullptr) lock_->Release();
   }
 

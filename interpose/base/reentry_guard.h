@@ -1,5 +1,5 @@
 // Marks a thread as running seep's own code. What it allocates then is not recorded, and a signal
-// handler that interrupts it does not wait for a lock that it holds. Also keeps errno.
+// handler that interrupts it does not wait for a lock that it holds. It also keeps errno.
 #pragma once
 
 #include <atomic>
@@ -11,20 +11,21 @@ namespace seep {
 class ReentryGuard {
  public:
   ReentryGuard() : was_inside_(inside_), saved_errno_(errno) {
-    inside_ = true;
+    // The thread is counted first, so that a signal handler that finds it inside can rely on that.
     if (!was_inside_) ++threads_inside_;
+    inside_ = true;
   }
   ReentryGuard(const ReentryGuard&) = delete;
   ReentryGuard& operator=(const ReentryGuard&) = delete;
   ~ReentryGuard() {
     errno = saved_errno_;
-    if (!was_inside_) --threads_inside_;
     inside_ = was_inside_;
+    if (!was_inside_) --threads_inside_;
   }
 
   static bool Inside() { return inside_; }
 
-  // The tables are touched only under a guard, so this says when they can be given back.
+  // A session is touched only under a guard, so this tells when its memory can be given back.
   static uint32_t ThreadsInside() { return threads_inside_; }
   static void ResetAfterFork() { threads_inside_ = inside_ ? 1 : 0; }
 

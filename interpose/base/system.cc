@@ -21,7 +21,8 @@ uint64_t ReadClock(clockid_t clock) {
   return ToNanos(time);
 }
 
-// Before glibc 2.17, clock_gettime crashes until librt's constructor has run, and others allocate.
+// Before glibc 2.17, clock_gettime crashes until librt's constructor has run. Other constructors
+// may allocate before that, so the first readings come from the system call.
 constinit bool has_fast_clock = false;
 [[gnu::constructor(101)]] void UseFastClock() { has_fast_clock = true; }
 
@@ -41,6 +42,8 @@ uint64_t ProcessCpuNanos() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }
 uint64_t ThreadCpuNanos() { return ReadClock(CLOCK_THREAD_CPUTIME_ID); }
 
 int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
+
+int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }
 
 uint64_t ProcessAgeNanos() {
   constexpr int kFieldsAfterName = 19;  // and before the start time, which is in 1/100 s
@@ -65,6 +68,11 @@ bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_
   const timespec timeout{static_cast<time_t>(timeout_nanos / kSecond),
                          static_cast<long>(timeout_nanos % kSecond)};
   return Syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, &timeout) != -ETIMEDOUT;
+}
+
+void SleepNanos(uint64_t nanos) {
+  std::atomic<uint32_t> never{0};
+  FutexWait(never, 0, nanos);
 }
 
 void FutexWake(std::atomic<uint32_t>& word, int waiters) {
@@ -120,7 +128,7 @@ int WhyNotWritable(int descriptor, uint64_t offset) {
   return result < 0 ? static_cast<int>(-result) : EIO;
 }
 
-void Complain(std::initializer_list<std::string_view> parts) {
+void PrintError(std::initializer_list<std::string_view> parts) {
   FixedString<1024> line("seep: ");
   for (const std::string_view part : parts) {
     for (const char c : part) line.Append(static_cast<unsigned char>(c) < ' ' ? '?' : c);

@@ -14,13 +14,17 @@ inline constexpr uint64_t kMicrosecond = 1000;
 inline constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
 inline constexpr uint64_t kSecond = 1000 * kMillisecond;
 
+// Real time, for timeouts. The times in a recording come from clock.h.
 uint64_t MonotonicNanos();
 uint64_t UnixNanos();
 uint64_t ProcessCpuNanos();
 uint64_t ThreadCpuNanos();
 uint64_t ProcessAgeNanos();  // 0 without /proc
 int ProcessId();
+int ThreadId();
 uint64_t CountThreads();  // 0 without /proc
+
+void SleepNanos(uint64_t nanos);
 
 // Sleeps while `word` holds `expected`. May return early. Returns false on timeout.
 bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos);
@@ -33,21 +37,22 @@ bool IsReadable(uintptr_t address);
 int OpenFile(const char* path, int flags, int mode = 0);
 void CloseFile(int descriptor);
 
-// In `buffer`; empty on error.
+// Returns a view of `buffer`, which is empty on error.
 std::string_view WorkingFolder(std::span<char> buffer);
 
-// The first bytes of an open file, or nothing on error.
+// Returns the first bytes of a file, or nothing on error.
 std::string_view ReadStart(int descriptor, std::span<char> buffer);
 std::string_view ReadStart(const char* path, std::span<char> buffer);
 
-// Whether the whole of `bytes` was written.
+// Returns whether all of `bytes` was written.
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset);
 
-// The errno of a failed WriteAt() that was to end at this offset.
+// Returns the errno of a failed WriteAt() that was to end at this offset.
 int WhyNotWritable(int descriptor, uint64_t offset);
 
-// Tells the user why recording cannot start. Only for start-up, on one of the host's threads.
-void Complain(std::initializer_list<std::string_view> parts);
+// Writes a line to standard error. Only the host's threads may call it, since the background thread
+// has a descriptor table of its own.
+void PrintError(std::initializer_list<std::string_view> parts);
 
 template <typename T>
 T Load(uintptr_t address) {

@@ -5,7 +5,7 @@
 
 namespace seep::format {
 
-// _start up to the end of its call of __libc_start_main.
+// The size of _start in an old glibc, up to the end of its call of __libc_start_main.
 inline constexpr uint64_t kEntryPointBytes = 42;
 
 // Says why a stack ends before its thread's first function.

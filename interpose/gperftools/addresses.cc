@@ -2,7 +2,7 @@
 
 #include "interpose/base/arena.h"
 #include "interpose/base/fixed_string.h"
-#include "unwinder/capture/modules.h"
+#include "unwinder/modules.h"
 
 namespace seep::gperftools {
 namespace {
@@ -16,7 +16,7 @@ constexpr uint64_t kUnusedPerModule = uint64_t{1} << 30;
 Addresses::Addresses()
     : count_(modules::Count()),
       biases_(static_cast<uint64_t*>(
-          arena::Map((count_ + 1) * sizeof(uint64_t), arena::Need::kEssential))) {
+          arena::Map((count_ + 1) * sizeof(uint64_t), arena::Priority::kEssential))) {
   for (uint32_t id = 1; id <= count_ && !failed(); ++id) {
     const Module& module = modules::Get(id);
     biases_[id] = module.first_bias;

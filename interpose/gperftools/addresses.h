@@ -6,9 +6,10 @@
 
 #include <cstdint>
 
-#include "interpose/core/books.h"
+#include "interpose/collect/stack_table.h"
 #include "interpose/format/frame.h"
-#include "interpose/runtime/chunk_buffer.h"
+#include "interpose/platform/cpu.h"
+#include "interpose/writer/chunk_buffer.h"
 
 namespace seep::gperftools {
 
@@ -17,7 +18,7 @@ class Addresses {
   // pprof refuses deeper stacks.
   static constexpr size_t kMaxDepth = 254;
 
-  // Knows the modules of all stacks so far.
+  // It knows the modules of all stacks that have been taken so far.
   Addresses();
   Addresses(const Addresses&) = delete;
   Addresses& operator=(const Addresses&) = delete;
@@ -28,12 +29,12 @@ class Addresses {
   // Calls visit(address), leaf first. All are return addresses, except the leaf of a CPU sample.
   // Frames that have no address, such as Java's, become one that lies in no module.
   template <typename Visit>
-  void ForEach(const StackTable::Series& series, Visit visit) const {
+  void ForEach(const StackTable& stacks, const StackTable::Series& series, Visit visit) const {
     using Kind = format::Frame::Kind;
     size_t depth = 0;
     uint64_t last = 0;
     for (uint32_t node = series.leaf; node != 0 && depth < kMaxDepth;) {
-      const StackTable::Node& entry = books::stacks.nodes()[node - 1];
+      const StackTable::Node& entry = stacks.nodes()[node - 1];
       const format::Frame frame(entry.frame);
       node = entry.parent;
       const bool is_exact = depth == 0 && series.resource == format::Resource::kCpu;
@@ -50,11 +51,11 @@ class Addresses {
     if (depth == 0) visit(kNowhere);
   }
 
-  // As lines of /proc/PID/maps.
+  // Appends the modules as lines of /proc/PID/maps.
   void AppendMap(ChunkBuffer& out) const;
 
  private:
-  static constexpr uint64_t kNowhere = 0x7fff'ffff'ffff;  // the kernel maps nothing there
+  static constexpr uint64_t kNowhere = kAddressMask;  // the kernel maps nothing there
 
   uint32_t count_;
   uint64_t* biases_;  // by module

@@ -6,6 +6,7 @@
 #include "interpose/gperftools/heap_profile.h"
 #include "interpose/gperftools/profilers.h"
 #include "interpose/gperftools/real_library.h"
+#include "interpose/session/lifecycle.h"
 
 // Where the real library is there too, seep's export may come first, and passes the call on.
 #define SEEP_STAND_IN(Result, name, parameters, arguments)                                 \
@@ -25,12 +26,10 @@ SEEP_STAND_IN(int, ProfilerStart, (const char* path), (path)) {
   return path != nullptr && StartCpuProfile(path, {}) ? 1 : 0;
 }
 
-SEEP_STAND_IN(int, ProfilerStartWithOptions,
-              (const char* path, const cpu_sampling::Filter* options), (path, options)) {
-  return path != nullptr &&
-                 StartCpuProfile(path, options != nullptr ? *options : cpu_sampling::Filter{})
-             ? 1
-             : 0;
+SEEP_STAND_IN(int, ProfilerStartWithOptions, (const char* path, const CpuFilter* options),
+              (path, options)) {
+  return path != nullptr && StartCpuProfile(path, options != nullptr ? *options : CpuFilter{}) ? 1
+                                                                                               : 0;
 }
 
 SEEP_STAND_IN(void, ProfilerStop, (), ()) { StopCpuProfile(); }
@@ -40,7 +39,10 @@ SEEP_STAND_IN(void, ProfilerFlush, (), ()) {
   cpu_profile::Flush();
 }
 
-SEEP_STAND_IN(void, ProfilerRegisterThread, (), ()) { cpu_sampling::ThreadBegan(); }
+SEEP_STAND_IN(void, ProfilerRegisterThread, (), ()) {
+  const ReentryGuard guard;
+  if (CpuSource::IsSampling()) lifecycle::WatchThread();
+}
 
 SEEP_STAND_IN(int, ProfilingIsEnabledForAllThreads, (), ()) { return cpu_profile::IsOn() ? 1 : 0; }
 

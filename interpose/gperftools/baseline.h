@@ -1,4 +1,4 @@
-// What each series had allocated when a profile began. The caller has access to the books.
+// What each series had counted when a profile began. The caller holds the tables' lock.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "interpose/base/arena.h"
-#include "interpose/core/books.h"
+#include "interpose/collect/tables.h"
 
 namespace seep::gperftools {
 
@@ -19,14 +19,14 @@ struct Counts {
 
 class Baseline {
  public:
-  [[nodiscard]] bool Take() {
+  [[nodiscard]] bool Take(const Tables& tables) {
     Drop();
-    const uint32_t size = books::stacks.series().size();
-    counts_ = static_cast<Counts*>(arena::Map(size * sizeof(Counts), arena::Need::kEssential));
+    const uint32_t size = tables.stacks.series().size();
+    counts_ = static_cast<Counts*>(arena::Map(size * sizeof(Counts), arena::Priority::kEssential));
     if (counts_ == nullptr) return false;
     for (; size_ < size; ++size_) {
-      const Weight now = books::tally.Allocated(size_);
-      counts_[size_] = {now.bytes, now.blocks};
+      const Weight now = tables.totals.Allocated(size_);
+      counts_[size_] = {now.amount, now.count};
     }
     return true;
   }
@@ -35,10 +35,10 @@ class Baseline {
     arena::Unmap(std::exchange(counts_, nullptr), std::exchange(size_, 0) * sizeof(Counts));
   }
 
-  Counts Since(uint32_t series) const {
-    const Weight now = books::tally.Allocated(series);
+  Counts Since(const Tables& tables, uint32_t series) const {
+    const Weight now = tables.totals.Allocated(series);
     const Counts then = series < size_ ? counts_[series] : Counts{};
-    return {now.bytes - then.bytes, now.blocks - then.blocks};
+    return {now.amount - then.bytes, now.count - then.blocks};
   }
 
  private:

@@ -8,11 +8,10 @@
 #include "interpose/base/held_file.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/system.h"
-#include "interpose/core/recorder.h"
-#include "interpose/cpu/cpu_recorder.h"
 #include "interpose/gperftools/addresses.h"
 #include "interpose/gperftools/baseline.h"
 #include "interpose/gperftools/profile_files.h"
+#include "interpose/session/current_session.h"
 
 namespace seep::gperftools::cpu_profile {
 namespace {
@@ -39,32 +38,36 @@ void AppendWords(ChunkBuffer& out, std::initializer_list<uint64_t> words) {
   for (const uint64_t word : words) out.Append(BytesOf(word));
 }
 
-// Calls visit(series, samples). Time in seep itself is left out.
+// Calls visit(stacks, series, samples). Time in seep itself is left out.
 template <typename Visit>
 void ForEachSampled(Visit visit) {
-  // It fails in a handler that interrupted the holder. Then nobody else changes the books either.
-  const books::Access access(books::Access::kRead);
-  if (access) cpu_recorder::Settle();
-  for (uint32_t index = 0; index < books::stacks.series().size(); ++index) {
-    const StackTable::Series& series = books::stacks.series()[index];
+  const SessionRef session(SessionRef::kAny);
+  if (!session) return;
+  // The lock fails in a handler that has interrupted its holder. Then the tables do not change
+  // either.
+  const auto locked = session->collector.tables.LockToRead();
+  if (locked) session->cpu.Flush(*locked);
+  const Tables& tables = session->collector.tables.unlocked();
+  for (uint32_t index = 0; index < tables.stacks.series().size(); ++index) {
+    const StackTable::Series& series = tables.stacks.series()[index];
     if (series.resource != format::Resource::kCpu) continue;
-    const bool is_own = series.leaf != 0 && books::stacks.nodes()[series.leaf - 1].frame ==
+    const bool is_own = series.leaf != 0 && tables.stacks.nodes()[series.leaf - 1].frame ==
                                                 format::Frame(format::Marker::kOwnTime).word();
-    const uint64_t samples = profile.baseline.Since(index).WholeBlocks();
-    if (samples != 0 && !is_own) visit(series, samples);
+    const uint64_t samples = profile.baseline.Since(tables, index).WholeBlocks();
+    if (samples != 0 && !is_own) visit(tables.stacks, series, samples);
   }
 }
 
 bool Encode(ChunkBuffer& out) {
   std::optional<Addresses> addresses;
   AppendWords(out, {0, 3, 0, profile.period_nanos / kMicrosecond, 0});
-  ForEachSampled([&](const StackTable::Series& series, uint64_t samples) {
+  ForEachSampled([&](const StackTable& stacks, const StackTable::Series& series, uint64_t samples) {
     if (!addresses) addresses.emplace();  // under the lock, so that no stack has a newer module
     if (addresses->failed()) return;
     uint64_t depth = 0;
-    addresses->ForEach(series, [&depth](uint64_t) { ++depth; });
+    addresses->ForEach(stacks, series, [&depth](uint64_t) { ++depth; });
     AppendWords(out, {samples, depth});
-    addresses->ForEach(series, [&out](uint64_t address) { AppendWords(out, {address}); });
+    addresses->ForEach(stacks, series, [&out](uint64_t address) { AppendWords(out, {address}); });
   });
   AppendWords(out, {0, 1, 0});
   if (!addresses) addresses.emplace();
@@ -94,35 +97,38 @@ bool Write() {
   ChunkBuffer out;
   const int error = Encode(out) ? Save(out.bytes()) : ENOMEM;
   out.Unmap();
-  if (error != 0) SayNotWritten(profile.path.view(), error);
+  if (error != 0) PrintNotWritten(profile.path.view(), error);
   return error == 0;
 }
 
 void StopSampling() {
-  if (!std::exchange(profile.owns_sampling, false)) return;
-  cpu_sampling::Stop();
-  cpu_sampling::SetFilter({});
-  recorder::SetWanted(format::Event::kCpu, false);
+  const SessionRef session(SessionRef::kAny);
+  if (!std::exchange(profile.owns_sampling, false) || !session) return;
+  session->cpu.Stop();
+  session->cpu.SetFilter({});
+  session->collector.events.SetWanted(format::Event::kCpu, false);
 }
 
-bool StartSampling(const Request& request) {
-  if (recorder::Wants(format::Event::kCpu)) {
+bool StartSampling(Session& session, const Request& request) {
+  if (session.collector.events.Wants(format::Event::kCpu)) {
+    profile.period_nanos = session.collector.sampling.cpu_period_nanos;
     if (request.filter.accepts == nullptr) return true;
-    Say({"a filter for CPU samples cannot be used together with seep's own event cpu"});
+    Print({"a filter for CPU samples cannot be used together with seep's own event cpu"});
     return false;
   }
+  profile.period_nanos = request.period_nanos;
   profile.owns_sampling = true;
-  cpu_sampling::SetFilter(request.filter);
-  recorder::SetWanted(format::Event::kCpu, true);
-  if (cpu_sampling::Start(request.period_nanos)) return true;
-  Say({"cannot sample CPU time in this process"});
+  session.cpu.SetFilter(request.filter);
+  session.collector.events.SetWanted(format::Event::kCpu, true);
+  if (session.cpu.StartSampling(request.period_nanos)) return true;
+  Print({"cannot sample CPU time in this process"});
   return false;
 }
 
-bool TakeBaseline() {
-  const books::Access access(books::Access::kRead);
-  if (access) cpu_recorder::Settle();
-  return access && profile.baseline.Take();
+bool TakeBaseline(Session& session) {
+  const auto tables = session.collector.tables.LockToRead();
+  if (tables) session.cpu.Flush(*tables);
+  return tables && profile.baseline.Take(*tables);
 }
 
 void End() {
@@ -135,8 +141,8 @@ void End() {
 }  // namespace
 
 bool Start(const Request& request) {
-  const Holding holding(lock);
-  if (!holding || (is_on && !profile.is_parents)) return false;
+  const LockGuard guard(lock);
+  if (!guard || (is_on && !profile.is_parents)) return false;
   End();
   std::construct_at(&profile);
   profile.path.Set(request.path, request.with_pid);
@@ -144,15 +150,14 @@ bool Start(const Request& request) {
                     profile.name_as_given.begin());
   profile.is_inherited = request.is_inherited;
   profile.start_nanos = UnixNanos();
-  profile.period_nanos =
-      recorder::Wants(format::Event::kCpu) ? recorder::CpuPeriod() : request.period_nanos;
-  is_on = TakeBaseline() && StartSampling(request) && Write();
+  const SessionRef session;
+  is_on = session && TakeBaseline(*session) && StartSampling(*session, request) && Write();
   if (!is_on) End();
   return is_on;
 }
 
 void Flush() {
-  if (const Holding holding(lock); holding && is_on) Write();
+  if (const LockGuard guard(lock); guard && is_on) Write();
 }
 
 void FlushForFork() {
@@ -165,8 +170,8 @@ void FlushForFork() {
 }
 
 void Stop() {
-  const Holding holding(lock);
-  if (!holding || !is_on) return;
+  const LockGuard guard(lock);
+  if (!guard || !is_on) return;
   StopSampling();
   Write();
   End();
@@ -176,10 +181,10 @@ bool IsOn() { return is_on; }
 
 void Describe(State& state) {
   state = {};
-  const Holding holding(lock);
-  if (!holding || !is_on) return;
+  const LockGuard guard(lock);
+  if (!guard || !is_on) return;
   state = {1, static_cast<time_t>(profile.start_nanos / kSecond), profile.name_as_given, 0};
-  ForEachSampled([&state](const StackTable::Series&, uint64_t samples) {
+  ForEachSampled([&state](const StackTable&, const StackTable::Series&, uint64_t samples) {
     state.samples_gathered += static_cast<int>(samples);
   });
 }

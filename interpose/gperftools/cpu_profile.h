@@ -1,5 +1,5 @@
-// A CPU profile in gperftools' format, drawn from the books of whatever recording is on. Any thread
-// may call these, under a ReentryGuard.
+// A CPU profile in gperftools' format, drawn from the tables of whatever recording is on. Any
+// thread may call these, under a ReentryGuard.
 #pragma once
 
 #include <array>
@@ -7,7 +7,7 @@
 #include <ctime>
 #include <string_view>
 
-#include "interpose/cpu/cpu_sampling.h"
+#include "interpose/sources/cpu/cpu_source.h"
 
 namespace seep::gperftools::cpu_profile {
 
@@ -16,7 +16,7 @@ struct Request {
   bool with_pid = false;
   bool is_inherited = false;  // from the environment, so other processes may have the same path
   uint64_t period_nanos = 0;  // unless the recording has its own
-  cpu_sampling::Filter filter;
+  CpuFilter filter;
 };
 
 // gperftools' ProfilerState.
@@ -27,10 +27,10 @@ struct State {
   int samples_gathered;
 };
 
-// Says why, if it fails for another cause than that it is on already.
+// Fails if a profile is on already. If it fails for another reason, it prints that.
 bool Start(const Request& request);
 void Flush();
-// A daemon's parent leaves without running its destructors. At most once a second.
+// Flushes at most once a second, since a daemon's parent leaves without running its destructors.
 void FlushForFork();
 void Stop();
 bool IsOn();

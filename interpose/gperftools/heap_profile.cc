@@ -6,9 +6,9 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/base/optional_calls.h"
-#include "interpose/core/recorder.h"
 #include "interpose/gperftools/heap_text.h"
 #include "interpose/gperftools/profile_files.h"
+#include "interpose/session/current_session.h"
 
 namespace seep::gperftools::heap_profile {
 namespace {
@@ -47,8 +47,16 @@ const char* PathOf(uint64_t number) {
 }
 
 Progress ReadProgress() {
-  const books::Access access(books::Access::kRead);
-  return {books::tally.live_bytes(), books::tally.freed_bytes(), MonotonicNanos()};
+  const SessionRef session(SessionRef::kAny);
+  if (!session) return {};
+  const auto locked = session->collector.tables.LockToRead();
+  const SeriesTotals& totals = session->collector.tables.unlocked().totals;
+  return {totals.live_bytes(), totals.freed_bytes(), MonotonicNanos()};
+}
+
+bool Encode(ChunkBuffer& out) {
+  const SessionRef session(SessionRef::kAny);
+  return session && EncodeHeapProfile(session->collector.tables, profile.baseline, out);
 }
 
 void BeginIntervals() {
@@ -75,10 +83,10 @@ void Write(std::string_view reason) {
   ChunkBuffer out;
   PathOf(++last_number);
   BeginIntervals();
-  const int error = EncodeHeapProfile(profile.baseline, out) ? Save(out.bytes()) : ENOMEM;
+  const int error = Encode(out) ? Save(out.bytes()) : ENOMEM;
   out.Unmap();
-  if (error != 0) return SayNotWritten(dump_path.view(), error);
-  Say({"heap profile in ", dump_path.view(), " (", reason, ")"});
+  if (error != 0) return PrintNotWritten(dump_path.view(), error);
+  Print({"heap profile in ", dump_path.view(), " (", reason, ")"});
 }
 
 std::string_view DueReason() {
@@ -102,43 +110,46 @@ void DumpIfDue() {
   lock.Release();
 }
 
-bool SetAsideEarlierBlocks() {
-  const books::Access access;
-  if (!access) return false;
-  books::live_blocks.Sift([](Block& block) {
+bool MarkEarlierBlocks(Session& session) {
+  const auto tables = session.collector.tables.Lock();
+  if (!tables) return false;
+  tables->blocks.Filter([](Block& block) {
     block.is_earlier = 1;
     return true;
   });
-  return profile.baseline.Take();
+  return profile.baseline.Take(*tables);
 }
 
 void End() {
   if (!is_on.exchange(false)) return;
-  recorder::SetObserver(nullptr);
-  recorder::SampleEverything(false);
+  if (const SessionRef session{SessionRef::kAny}) {
+    session->heap.SetObserver(nullptr);
+    session->heap.SampleEverything(false);
+  }
   profile.baseline.Drop();
 }
 
 }  // namespace
 
 void Start(const Request& request) {
-  const Holding holding(lock);
-  if (!holding || is_on) return;
+  const LockGuard guard(lock);
+  const SessionRef session;
+  if (!guard || is_on || !session) return;
   std::construct_at(&profile);
   profile.prefix.Set(request.prefix, request.with_pid);
   profile.intervals = request.intervals;
   profile.is_inherited = request.is_inherited;
   profile.start_unix_nanos = UnixNanos();
   for (uint64_t number = 1; request.removes_old_dumps && Unlink(PathOf(number)) == 0;) ++number;
-  if (!SetAsideEarlierBlocks()) return Say({"no heap profile: seep has run out of memory"});
+  if (!MarkEarlierBlocks(*session)) return Print({"no heap profile: seep has run out of memory"});
   BeginIntervals();
   is_on = true;
-  recorder::SampleEverything(true);
-  recorder::SetObserver(DumpIfDue);
+  session->heap.SampleEverything(true);
+  session->heap.SetObserver(DumpIfDue);
 }
 
 void Dump(std::string_view reason) {
-  if (const Holding holding(lock); holding && is_on) Write(reason);
+  if (const LockGuard guard(lock); guard && is_on) Write(reason);
 }
 
 void AskForDump() { is_asked = true; }
@@ -146,13 +157,13 @@ void AskForDump() { is_asked = true; }
 // The request is taken under the lock, or Stop() could come between that and the dump.
 void DumpIfAsked() {
   if (!is_asked) return;
-  if (const Holding holding(lock); holding && is_asked.exchange(false) && is_on) Write("signal");
+  if (const LockGuard guard(lock); guard && is_asked.exchange(false) && is_on) Write("signal");
 }
 
 char* Text() {
   ChunkBuffer out;
-  const Holding holding(lock);
-  const bool has_text = holding && is_on && EncodeHeapProfile(profile.baseline, out);
+  const LockGuard guard(lock);
+  const bool has_text = guard && is_on && Encode(out);
   // libc calls the malloc that belongs to the program's free, which need not be seep's.
   char* text = has_text ? strndup(out.bytes().data(), out.bytes().size()) : strdup("");
   out.Unmap();
@@ -160,7 +171,7 @@ char* Text() {
 }
 
 void Stop() {
-  if (const Holding holding(lock); holding) End();
+  if (const LockGuard guard(lock); guard) End();
 }
 
 bool IsOn() { return is_on; }

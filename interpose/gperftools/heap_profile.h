@@ -10,7 +10,7 @@
 
 namespace seep::gperftools::heap_profile {
 
-// After how much of each a dump is due. 0 is never.
+// A dump is due after this much of each. 0 means never.
 struct Intervals {
   uint64_t allocated_bytes = 0;
   uint64_t freed_bytes = 0;
@@ -30,7 +30,7 @@ void Start(const Request& request);
 void Dump(std::string_view reason);
 void AskForDump();  // safe in a signal handler
 void DumpIfAsked();
-// From malloc; empty if it is off.
+// Returns the profile in a block from malloc. The text is empty if no profile is on.
 char* Text();
 void Stop();
 bool IsOn();

@@ -18,20 +18,20 @@ void Add(Counts& sum, uint64_t bytes, uint64_t blocks) {
   sum.blocks += blocks;
 }
 
-// One for each series, in the arena.
-std::span<Row> TakeRows(const Baseline& baseline) {
-  const books::Access access(books::Access::kRead);
-  const uint32_t count = books::stacks.series().size();
-  auto* rows = static_cast<Row*>(access ? arena::Map(count * sizeof(Row), arena::Need::kEssential)
-                                        : nullptr);
+// Returns one row for each series, in arena memory.
+std::span<Row> TakeRows(SharedTables& shared, const Baseline& baseline) {
+  const auto tables = shared.LockToRead();
+  const uint32_t count = shared.unlocked().stacks.series().size();
+  auto* rows = static_cast<Row*>(
+      tables ? arena::Map(count * sizeof(Row), arena::Priority::kEssential) : nullptr);
   if (rows == nullptr) return {};
-  books::live_blocks.VisitSlots(0, SIZE_MAX, [rows](uintptr_t, const Block& block) {
+  tables->blocks.VisitSlots(0, SIZE_MAX, [rows](uintptr_t, const Block& block) {
     const Weight weight = Weigh(block.size, block.interval);
-    if (block.is_earlier == 0) Add(rows[block.series].live, weight.bytes, weight.blocks);
+    if (block.is_earlier == 0) Add(rows[block.series].live, weight.amount, weight.count);
   });
   for (uint32_t series = 0; series < count; ++series) {
-    if (books::stacks.series()[series].resource != format::Resource::kMalloc) continue;
-    rows[series].allocated = baseline.Since(series);
+    if (tables->stacks.series()[series].resource != format::Resource::kMalloc) continue;
+    rows[series].allocated = baseline.Since(*tables, series);
   }
   return {rows, count};
 }
@@ -43,7 +43,8 @@ void AppendCounts(const Row& row, ChunkBuffer& out) {
   out.Append(text.Append("] @").view());
 }
 
-void AppendRows(std::span<const Row> rows, const Addresses& addresses, ChunkBuffer& out) {
+void AppendRows(const StackTable& stacks, std::span<const Row> rows, const Addresses& addresses,
+                ChunkBuffer& out) {
   Row total{};
   for (const Row& row : rows) {
     Add(total.live, row.live.bytes, row.live.blocks);
@@ -55,7 +56,7 @@ void AppendRows(std::span<const Row> rows, const Addresses& addresses, ChunkBuff
   for (uint32_t series = 0; series < rows.size(); ++series) {
     if (rows[series].allocated.blocks == 0 && rows[series].live.blocks == 0) continue;
     AppendCounts(rows[series], out);
-    addresses.ForEach(books::stacks.series()[series], [&out](uint64_t address) {
+    addresses.ForEach(stacks, stacks.series()[series], [&out](uint64_t address) {
       out.Append(FixedString<24>(" 0x").AppendHex(address).view());
     });
     out.Append("\n");
@@ -66,11 +67,11 @@ void AppendRows(std::span<const Row> rows, const Addresses& addresses, ChunkBuff
 
 }  // namespace
 
-bool EncodeHeapProfile(const Baseline& baseline, ChunkBuffer& out) {
-  const std::span rows = TakeRows(baseline);
+bool EncodeHeapProfile(SharedTables& tables, const Baseline& baseline, ChunkBuffer& out) {
+  const std::span rows = TakeRows(tables, baseline);
   const Addresses addresses;
   const bool has_room = !rows.empty() && !addresses.failed();
-  if (has_room) AppendRows(rows, addresses, out);
+  if (has_room) AppendRows(tables.unlocked().stacks, rows, addresses, out);
   arena::Unmap(rows.data(), rows.size_bytes());
   return has_room && !out.failed();
 }

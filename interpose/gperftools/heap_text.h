@@ -2,11 +2,12 @@
 #pragma once
 
 #include "interpose/gperftools/baseline.h"
-#include "interpose/runtime/chunk_buffer.h"
+#include "interpose/writer/chunk_buffer.h"
 
 namespace seep::gperftools {
 
-// Of the blocks that are not marked as earlier. Fails if the arena has no room.
-[[nodiscard]] bool EncodeHeapProfile(const Baseline& baseline, ChunkBuffer& out);
+// Encodes the blocks that are not marked as earlier. Fails if the arena has no room.
+[[nodiscard]] bool EncodeHeapProfile(SharedTables& tables, const Baseline& baseline,
+                                     ChunkBuffer& out);
 
 }  // namespace seep::gperftools

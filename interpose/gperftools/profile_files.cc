@@ -9,7 +9,7 @@
 
 #include "interpose/base/system.h"
 #include "interpose/platform/syscall.h"
-#include "interpose/runtime/housekeeper.h"
+#include "interpose/session/background_thread.h"
 
 namespace seep::gperftools {
 
@@ -42,13 +42,13 @@ uint64_t ModifiedNanos(const char* path) {
   return exists ? file.st_mtim.tv_sec * kSecond + file.st_mtim.tv_nsec : 0;
 }
 
-void Say(std::initializer_list<std::string_view> parts) {
-  if (Syscall(SYS_gettid) != housekeeper::ThreadId()) Complain(parts);
+void Print(std::initializer_list<std::string_view> parts) {
+  if (ThreadId() != background_thread.Id()) PrintError(parts);
 }
 
-void SayNotWritten(std::string_view path, int error) {
-  Say({"cannot write ", path, ": ",
-       error == ELOOP ? "seep follows no symbolic link" : std::strerror(error)});
+void PrintNotWritten(std::string_view path, int error) {
+  Print({"cannot write ", path, ": ",
+         error == ELOOP ? "seep follows no symbolic link" : std::strerror(error)});
 }
 
 }  // namespace seep::gperftools

@@ -31,8 +31,8 @@ int FillProfile(int descriptor, std::string_view bytes);
 // When it was last written, since 1970; 0 if there is no such regular file.
 uint64_t ModifiedNanos(const char* path);
 
-// On standard error, unless this is the housekeeper, which has none.
-void Say(std::initializer_list<std::string_view> parts);
-void SayNotWritten(std::string_view path, int error);
+// These print on standard error, except on the background thread, which has none.
+void Print(std::initializer_list<std::string_view> parts);
+void PrintNotWritten(std::string_view path, int error);
 
 }  // namespace seep::gperftools

@@ -9,16 +9,16 @@
 #include "interpose/base/environment.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/reentry_guard.h"
-#include "interpose/core/recorder.h"
+#include "interpose/base/user_signal.h"
 #include "interpose/gperftools/cpu_profile.h"
 #include "interpose/gperftools/heap_profile.h"
 #include "interpose/gperftools/real_library.h"
 #include "interpose/gperftools/variables.h"
-#include "interpose/runtime/housekeeper.h"
-#include "interpose/runtime/identity.h"
-#include "interpose/runtime/session.h"
-#include "interpose/runtime/user_signal.h"
-#include "unwinder/capture/modules.h"
+#include "interpose/session/current_session.h"
+#include "interpose/session/host_requests.h"
+#include "interpose/session/lifecycle.h"
+#include "interpose/session/listener.h"
+#include "unwinder/modules.h"
 
 namespace seep::gperftools {
 namespace {
@@ -34,78 +34,94 @@ struct Toggle {
   std::atomic<uint32_t> pending{0};
 };
 
-constinit Lock turn;  // never taken by the housekeeper, for which its holder may be waiting
-constinit bool is_loaded = false;
-constinit bool sees_heap = false;  // in a recording without a file
-constinit Toggle toggle;
-constinit int dump_signal = 0;
+class Profilers final : public Listener {
+ public:
+  void Ending() override;
+  void ParentAfterFork() override { cpu_profile::FlushForFork(); }
+  void ChildAfterFork(bool records) override;
 
-void EndProfiles() {
-  housekeeper::KeepBooksThroughExit(false);
+  Lock lock;  // never taken by the background thread, for which its holder may be waiting
+  bool is_loaded = false;
+  bool sees_heap = false;  // in a recording without a file
+  int dump_signal = 0;
+};
+constinit Profilers profilers;
+constinit Toggle toggle;
+
+void Profilers::Ending() {
+  lifecycle::SampleThroughExit(false);
   cpu_profile::Stop();
   heap_profile::Stop();
 }
 
-void RestartInChild(bool records) {
-  turn.ResetAfterFork();
+void Profilers::ChildAfterFork(bool records) {
+  lock.ResetAfterFork();
   cpu_profile::RestartInChild(records);
   heap_profile::RestartInChild(records);
   if (toggle.signal != 0) toggle.stem.Append('_').AppendNumber(ProcessId());
 }
 
-bool Borrow() {
-  if (!recorder::Start()) {
-    if (const int error = session::BeginWithoutFile()) {
-      Complain({"cannot profile: ", std::strerror(error)});
-      return false;
-    }
-    sees_heap = recorder::Wants(Event::kMemory);
-    recorder::SetWanted(Event::kMemory, false);
+bool EnsureRecording() {
+  const bool begins = !SessionRef();
+  if (const int error = begins ? lifecycle::BeginWithoutFile() : 0) {
+    PrintError({"cannot profile: ", std::strerror(error)});
+    return false;
   }
-  const ReentryGuard guard;
-  // Readers know a process's dumps by where libc is, so the first must have it too.
+  const SessionRef session;
+  if (!session) return false;
+  if (begins) {
+    profilers.sees_heap = session->collector.events.Wants(Event::kMemory);
+    session->collector.events.SetWanted(Event::kMemory, false);
+  }
+  // Readers know a process's dumps by where libc is, so the first dump must list it too.
   PlacedModule libc;
   modules::Find(reinterpret_cast<uintptr_t>(&dl_iterate_phdr), libc);
-  return recorder::Start();
+  return true;
 }
 
-// Follows every change.
-void Settle() {
+// Makes a recording without a file record only what the profiles need, and ends it with the last.
+void UpdateRecording() {
   const bool is_needed = cpu_profile::IsOn() || heap_profile::IsOn() || toggle.signal != 0;
-  housekeeper::KeepBooksThroughExit(is_needed);
-  if (identity.has_file) return;
-  recorder::SetWanted(Event::kMemory, heap_profile::IsOn());
-  if (!is_needed && !ReentryGuard::Inside()) housekeeper::Stop();
+  lifecycle::SampleThroughExit(is_needed);
+  if (lifecycle::HasFile()) return;
+  if (const SessionRef session{SessionRef::kAny})
+    session->collector.events.SetWanted(Event::kMemory, heap_profile::IsOn());
+  if (!is_needed && !ReentryGuard::Inside()) lifecycle::Stop();
 }
 
-// Does `change` under a ReentryGuard, with a recording on if it `starts`.
+// Calls change() under the lock and a ReentryGuard. If it `starts` a profile, a recording is on.
 template <typename Change>
-void TakeTurn(bool starts, Change change) {
-  if (!is_loaded) return;
-  // Before the turn is taken, or a child that is forked meanwhile would find it taken for ever.
-  session::Lend({EndProfiles, cpu_profile::FlushForFork, RestartInChild});
-  const Holding holding(turn);
-  if (!holding || (starts && !Borrow())) return;
+void ChangeProfiles(bool starts, Change change) {
+  if (!profilers.is_loaded) return;
+  // This comes before the lock, or a child that is forked meanwhile would find that held for ever.
+  {
+    const ReentryGuard guard;
+    profilers.Register();
+    lifecycle::HandleForks();
+  }
+  const LockGuard lock(profilers.lock);
+  if (!lock || (starts && !EnsureRecording())) return;
   {
     const ReentryGuard guard;
     change();
   }
-  Settle();
+  UpdateRecording();
 }
 
 void StartHeap(const heap_profile::Request& request) {
-  TakeTurn(true, [&] {
-    if (identity.has_file ? recorder::Wants(Event::kMemory) : sees_heap) {
+  ChangeProfiles(true, [&] {
+    if (lifecycle::HasFile() ? static_cast<bool>(SessionRef(SessionRef::kMemory))
+                             : profilers.sees_heap) {
       return heap_profile::Start(request);
     }
-    Complain(
+    PrintError(
         {"no heap profile: the program's calls to malloc do not reach seep, or the event "
          "memory is off"});
   });
 }
 
-// On the housekeeper.
-void AttendToSignals() {
+// This runs on the background thread.
+void HandleSignals() {
   heap_profile::DumpIfAsked();
   for (uint32_t count = toggle.pending.exchange(0); count > 0; --count) {
     if (cpu_profile::IsOn()) {
@@ -119,13 +135,13 @@ void AttendToSignals() {
 }
 
 void OnSignal(int number) {
-  if (number == dump_signal) heap_profile::AskForDump();
+  if (number == profilers.dump_signal) heap_profile::AskForDump();
   if (number == toggle.signal) ++toggle.pending;
-  housekeeper::RunErrand(AttendToSignals);
+  host_requests::RunInBackground(HandleSignals);
 }
 
-void StartCpuAsAsked(const Asked& asked) {
-  TakeTurn(true, [&] {
+void StartCpuFromEnvironment(const ProfileRequest& asked) {
+  ChangeProfiles(true, [&] {
     if (asked.signal == 0) {
       cpu_profile::Start({asked.name, asked.with_pid, true, ReadCpuPeriod()});
       return;
@@ -140,29 +156,31 @@ void StartCpuAsAsked(const Asked& asked) {
 }  // namespace
 
 void Begin(bool reads_environment) {
-  is_loaded = true;
+  profilers.is_loaded = true;
   if (!reads_environment) return;
   const auto [cpu, heap, removes_old_dumps] =
       ReadVariables(!GetVariable(kCpuVariable).empty() && !HasRealCpuProfiler(),
                     !GetVariable(kHeapVariable).empty() && !HasRealHeapProfiler());
-  if (!cpu.name.empty()) StartCpuAsAsked(cpu);
+  if (!cpu.name.empty()) StartCpuFromEnvironment(cpu);
   if (heap.name.empty()) return;
   StartHeap({heap.name, heap.with_pid, true, removes_old_dumps, ReadHeapIntervals()});
-  if (heap.signal != 0) dump_signal = ClaimSignal(heap.signal, OnSignal, "HEAPPROFILESIGNAL");
+  if (heap.signal != 0)
+    profilers.dump_signal = ClaimSignal(heap.signal, OnSignal, "HEAPPROFILESIGNAL");
 }
 
 void EndAtExit() {
+  if (!cpu_profile::IsOn() && !heap_profile::IsOn()) return;
   // A child of vfork or of a raw clone has its parent's profiles.
-  if ((!cpu_profile::IsOn() && !heap_profile::IsOn()) || identity.pid != ProcessId()) return;
-  const ReentryGuard guard;
+  const SessionRef session(SessionRef::kAny);
+  if (!session || session->collector.process.pid != ProcessId()) return;
   heap_profile::DumpIfAsked();
   heap_profile::Dump("exit");
-  EndProfiles();
+  profilers.Ending();
 }
 
-bool StartCpuProfile(std::string_view path, const cpu_sampling::Filter& filter) {
+bool StartCpuProfile(std::string_view path, const CpuFilter& filter) {
   bool has_started = false;
-  TakeTurn(true, [&] {
+  ChangeProfiles(true, [&] {
     has_started =
         cpu_profile::Start({.path = path, .period_nanos = ReadCpuPeriod(), .filter = filter});
   });
@@ -170,7 +188,7 @@ bool StartCpuProfile(std::string_view path, const cpu_sampling::Filter& filter) 
 }
 
 void StopCpuProfile() {
-  if (cpu_profile::IsOn()) TakeTurn(false, cpu_profile::Stop);
+  if (cpu_profile::IsOn()) ChangeProfiles(false, cpu_profile::Stop);
 }
 
 void StartHeapProfile(std::string_view prefix) {
@@ -181,7 +199,7 @@ void DumpHeapProfile(std::string_view reason) {
   // A signal handler has interrupted seep, which may hold the locks that a dump needs.
   if (ReentryGuard::Inside()) {
     heap_profile::AskForDump();
-    return housekeeper::RunErrand(AttendToSignals);
+    return host_requests::RunInBackground(HandleSignals);
   }
   const ReentryGuard guard;
   heap_profile::Dump(reason);
@@ -189,7 +207,7 @@ void DumpHeapProfile(std::string_view reason) {
 
 void StopHeapProfile() {
   if (!heap_profile::IsOn()) return;
-  TakeTurn(false, [] {
+  ChangeProfiles(false, [] {
     heap_profile::DumpIfAsked();
     heap_profile::Stop();
   });

@@ -6,16 +6,17 @@
 
 #include <string_view>
 
-#include "interpose/cpu/cpu_sampling.h"
+#include "interpose/sources/cpu/cpu_source.h"
 
 namespace seep::gperftools {
 
-// As the library is loaded. Only one that is there from the start obeys the environment.
+// Call it as the library is loaded. Only a library that is there from the start obeys the
+// environment.
 void Begin(bool reads_environment);
-// After the program's own destructors.
+// Call it after the program's own destructors.
 void EndAtExit();
 
-bool StartCpuProfile(std::string_view path, const cpu_sampling::Filter& filter);
+bool StartCpuProfile(std::string_view path, const CpuFilter& filter);
 void StopCpuProfile();
 void StartHeapProfile(std::string_view prefix);
 void DumpHeapProfile(std::string_view reason);

@@ -11,7 +11,7 @@
 namespace seep::gperftools {
 namespace {
 
-// Its messages survive stripping.
+// A library that is linked in can be known by its messages, which survive stripping.
 bool ProgramContains(std::string_view message) {
   bool contains = false;
   ForEachModule([&](const dl_phdr_info& program) {
@@ -26,7 +26,7 @@ bool ProgramContains(std::string_view message) {
 }
 
 void* Find(std::string_view function) {
-  const fork_gate::Pass pass(kSecond / 10);
+  const fork_gate::Guard no_fork(kSecond / 10);
   return FindForeignDefinition(function);
 }
 

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
-#include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/environment.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/format/environment.h"
 #include "interpose/format/events.h"
 #include "interpose/format/signal_names.h"
 
 namespace seep::gperftools {
 namespace {
-
-constinit FixedString<48> owner_entry;
 
 // gperftools goes by the first letter.
 bool ReadSwitch(std::string_view variable, bool otherwise) {
@@ -31,12 +29,11 @@ int ReadSignal(const char* variable) {
   return ReadSetting(variable, format::ParseSignal, "a free signal, such as 12");
 }
 
-// Whether the names came from another process.
+// Returns whether the names were inherited from another process.
 bool ClaimNames() {
   std::string_view owner = GetVariable(format::kProfileOwnerVariable);
   if (!owner.empty()) return TakeNumber(owner) != static_cast<uint64_t>(ProcessId());
-  owner_entry.Append(format::kProfileOwnerVariable).Append('=').AppendNumber(ProcessId());
-  PutVariable(format::kProfileOwnerVariable, owner_entry.c_str());
+  PutVariable(format::kProfileOwnerVariable, FixedString<24>().AppendNumber(ProcessId()).view());
   return false;
 }
 
@@ -61,7 +58,7 @@ Variables ReadVariables(bool for_cpu, bool for_heap) {
 
 uint64_t ReadCpuPeriod() {
   if (!GetVariable("CPUPROFILE_REALTIME").empty()) {
-    Complain({"ignoring CPUPROFILE_REALTIME: seep samples CPU time only"});
+    PrintError({"ignoring CPUPROFILE_REALTIME: seep samples CPU time only"});
   }
   const uint64_t frequency =
       ReadSetting("CPUPROFILE_FREQUENCY", format::ParseCount, "a number of samples per second");

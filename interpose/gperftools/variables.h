@@ -11,20 +11,21 @@ namespace seep::gperftools {
 inline constexpr std::string_view kCpuVariable = "CPUPROFILE";
 inline constexpr std::string_view kHeapVariable = "HEAPPROFILE";
 
-// What a profile that the environment asks for is called. Empty if there is none.
-struct Asked {
+// A profile that the environment asks for. Its name is empty if there is none.
+struct ProfileRequest {
   std::string_view name;
   bool with_pid = false;
   int signal = 0;
 };
 
 struct Variables {
-  Asked cpu;
-  Asked heap;
+  ProfileRequest cpu;
+  ProfileRequest heap;
   bool removes_old_dumps = true;
 };
 
-// Before the host has threads: it leaves a note for the children, who add their pids to the names.
+// Call it before the host has threads. It sets a variable that makes children add their pids to the
+// names.
 Variables ReadVariables(bool for_cpu, bool for_heap);
 
 uint64_t ReadCpuPeriod();

@@ -9,7 +9,7 @@
 #include "interpose/base/system.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
-#include "interpose/hooks/relocations_x86_64.h"
+#include "interpose/hooks/platform/relocations.h"
 #include "interpose/platform/cpu.h"
 
 namespace seep {
@@ -35,7 +35,7 @@ void Withdraw(const dl_phdr_info& self, std::span<const Redirection> exports) {
 
 bool MayImport(const dl_phdr_info& library, std::span<const Redirection> exports) {
   const DynamicSection section(library);
-  // One that defines nothing may have an empty table, which says nothing of its imports.
+  // A library that defines nothing may have an empty table, which says nothing of its imports.
   return section.UnhashedSymbols().size() <= 1 ||
          std::ranges::any_of(section.UnhashedSymbols(), [&](const ElfW(Sym) & symbol) {
            const char* name = section.NameOf(symbol);

@@ -6,6 +6,7 @@
 
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/hooks/substitutes.h"
 
 namespace seep {
@@ -50,8 +51,7 @@ Bindings::Extent CodeOf(const dl_phdr_info& module) {
 
 void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, Bindings& found) {
   if (module.dlpi_name[0] == '\0' || ModuleContains(module, &next) ||
-      section.FindDefinition("malloc") == nullptr ||
-      section.FindDefinition("gnu_get_libc_version") != nullptr) {
+      section.FindDefinition("malloc") == nullptr || IsLibc(section)) {
     return;
   }
   auto* const unused = std::ranges::find(found.allocator_code, 0, &Bindings::Extent::end);

@@ -21,7 +21,7 @@ struct NextFunctions {
 extern constinit NextFunctions next [[gnu::visibility("hidden")]];
 
 struct Bindings {
-  // As the loader has them. `next` differs where it uses a substitute.
+  // The definitions as the loader has them. `next` differs where it uses a substitute.
   std::array<void*, kHookCount> definitions{};
   const char* allocator = "";  // the path of the module that defines malloc
   // Something ahead of seep replaces malloc or some operators, so blocks from the others may be

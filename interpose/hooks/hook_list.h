@@ -68,7 +68,7 @@ constexpr bool IsOperator(Hook hook) { return hook >= Hook::kNew; }
 
 struct HookInfo {
   const char* symbol;
-  const char* label;
+
   void* address;  // of seep's function
 };
 

@@ -12,9 +12,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "interpose/core/recorder.h"
-#include "interpose/core/sampler.h"
+#include "interpose/collect/sampler.h"
+#include "interpose/collect/tables.h"
 #include "interpose/hooks/forwarding.h"
+#include "interpose/hooks/slow_paths.h"
 
 namespace seep {
 
@@ -64,7 +65,7 @@ struct Pattern {
 
  private:
   [[gnu::always_inline]] static bool MayBeSampled(void* block) {
-    return books::live_blocks.MayContain(reinterpret_cast<uintptr_t>(block));
+    return live_blocks.MayContain(reinterpret_cast<uintptr_t>(block));
   }
 
   template <typename... Args>
@@ -94,14 +95,14 @@ struct Pattern {
     if (thread_sampler.expiries == expiries) {
       const bool recordable = !IsOperator(kHook) || !bindings.operators_shadowed;
       void* block = recordable ? BlockFrom(result, bytes, args...) : nullptr;
-      recorder::CountdownExpired(static_cast<uint32_t>(kHook), block, bytes);
+      slow_paths::CountdownExpired(static_cast<uint32_t>(kHook), block, bytes);
     }
     return result;
   }
 
   template <typename... Args>
   [[gnu::noinline]] static auto ResizeSampled(size_t bytes, void* old, Args... args) {
-    const std::optional<Block> replaced = recorder::Withdraw(old);
+    const auto replaced = slow_paths::BeginResize(old);
     const bool expired = bytes >= thread_sampler.countdown;
     const uint32_t expiries = thread_sampler.expiries;
     const auto result =
@@ -110,20 +111,20 @@ struct Pattern {
     const bool failed = block == nullptr && bytes != 0;  // resizing to nothing frees
     const bool ours = expired && thread_sampler.expiries == expiries;
     if (ours) {
-      recorder::CountdownExpired(static_cast<uint32_t>(kHook), block, bytes,
-                                 block != nullptr ? replaced : std::nullopt);
+      slow_paths::CountdownExpired(static_cast<uint32_t>(kHook), block, bytes,
+                                   block != nullptr ? replaced : std::nullopt);
     }
     if (replaced && failed) {
-      recorder::Reinstate(old, *replaced);
+      slow_paths::CancelResize(old, *replaced);
     } else if (replaced && (!ours || block == nullptr)) {
-      recorder::Settle(*replaced);
+      slow_paths::FinishResize(*replaced);
     }
     return result;
   }
 
   template <typename... Args>
   [[gnu::noinline]] static void ReleaseSampled(void* block, Args... args) {
-    recorder::Release(block);
+    slow_paths::Free(block);
     return (next.*kNext)(block, args...);
   }
 };

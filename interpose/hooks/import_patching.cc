@@ -8,17 +8,17 @@
 #include <cstring>
 #include <optional>
 
-#include "interpose/base/auxiliary_glibc.h"
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/base/system.h"
-#include "interpose/hooks/relocations_x86_64.h"
+#include "interpose/hooks/platform/relocations.h"
 #include "interpose/platform/cpu.h"
 
 namespace seep {
 namespace {
 
-constexpr uint64_t kPatience = 2 * kSecond;
+constexpr uint64_t kTimeout = 2 * kSecond;
 
 const ElfW(Phdr) * SegmentAround(const dl_phdr_info& module, ElfW(Word) type, uintptr_t address) {
   for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
@@ -126,23 +126,23 @@ void ImportPatcher::Begin(std::span<const Redirection> redirections) {
   is_active_ = true;
 }
 
-void ImportPatcher::Extend(bool is_housekeeper) {
+void ImportPatcher::PatchNewModules(bool is_background_thread) {
   if (!is_active_) return;
-  std::optional<fork_gate::Pass> pass;
-  const auto passes = [&] {
-    return !is_housekeeper || pass.emplace(loads_patched_ == 0 ? kPatience : 0) ||
+  std::optional<fork_gate::Guard> no_fork;
+  const auto excludes_forks = [&] {
+    return !is_background_thread || no_fork.emplace(loads_patched_ == 0 ? kTimeout : 0) ||
            loads_patched_ == 0;
   };
-  if (!passes()) return;
+  if (!excludes_forks()) return;
   const ModuleList before = ReadModuleList();
   if (before.loads == loads_patched_) return;
-  pass.reset();
+  no_fork.reset();
 
   // This waits for any dlopen under way, so all modules of that list are then fully relocated.
   Dl_info ignored;
   dladdr(reinterpret_cast<void*>(&IsPatchable), &ignored);
-  // Not waited for: the holder may need the loader's lock, which this thread may have.
-  if (!passes() || !lock_.TryAcquire()) return;
+  // The lock is not waited for: its holder may need the loader's lock, which this thread may have.
+  if (!excludes_forks() || !lock_.TryAcquire()) return;
   // The outer visit holds the list's lock, so nothing is unloaded meanwhile.
   ForEachModule([&](const dl_phdr_info&) {
     const ModuleList now = ReadModuleList();
@@ -167,7 +167,7 @@ void ImportPatcher::Extend(bool is_housekeeper) {
 // A module that is half loaded has none of seep's addresses, so nothing is stored in it.
 void ImportPatcher::Restore() {
   if (!is_active_.exchange(false)) return;
-  const fork_gate::Pass pass(kPatience);
+  const fork_gate::Guard no_fork(kTimeout);
   ForEachModule([this](const dl_phdr_info& module) {
     if (!IsPatchable(module)) return false;
     ForEachImport(module, redirections_, [&](const Import& import, const Redirection& redirection) {

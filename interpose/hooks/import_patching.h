@@ -29,10 +29,10 @@ class ImportPatcher {
   // The redirections must last until Restore() has returned.
   void Begin(std::span<const Redirection> redirections);
 
-  // Patches what was loaded since the last call. The housekeeper has to pass the fork gate.
-  void Extend(bool is_housekeeper);
+  // Patches what was loaded since the last call. The background thread keeps forks out meanwhile.
+  void PatchNewModules(bool is_background_thread);
 
-  // For the housekeeper.
+  // Takes all patches back. Only the background thread may call it while there are any.
   void Restore();
 
   bool is_active() const { return is_active_; }

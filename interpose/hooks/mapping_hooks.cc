@@ -1,15 +1,17 @@
-// One of these may run inside another: tcmalloc's mmap calls syscall(). No flag is needed, since
-// the outer hook's record replaces the inner one's.
+// The hooks on the functions that map, unmap and protect memory.
+//
+// One of them may run inside another: tcmalloc's mmap calls syscall(). No flag is needed, since the
+// outer hook's record replaces the inner one's. None holds the session across the real call.
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
 
-#include "interpose/core/mapping_recorder.h"
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/system_hooks.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/syscall.h"
+#include "interpose/session/current_session.h"
 
 // X(symbol, handler). All arguments and results fit in a register.
 #define SEEP_MAPPING_HOOKS(X) \
@@ -70,6 +72,37 @@ bool IsAccessible(long protection) {
   return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC)) != 0;
 }
 
+// Calls record(source, entry_point) if mappings are being recorded. The entry point is empty if no
+// stack may be taken: the call is seep's own, or the session cannot take samples yet.
+template <typename Record>
+void WithSource(uint32_t entry_point, Record record) {
+  const bool is_own = ReentryGuard::Inside();
+  const SessionRef session(SessionRef::kMappings);
+  if (!session) return;
+  const bool has_stack = !is_own && current_session::IsRecording();
+  record(session->mappings, has_stack ? std::optional(entry_point) : std::nullopt);
+}
+
+void Mapped(uint32_t entry_point, const Range& range, bool is_fixed) {
+  WithSource(entry_point,
+             [&](MappingSource& source, auto entry) { source.Mapped(entry, range, is_fixed); });
+}
+
+std::optional<Range> BeginUnmap(uintptr_t start, uintptr_t end) {
+  const SessionRef session(SessionRef::kMappings);
+  return session ? session->mappings.BeginUnmap(start, end) : std::nullopt;
+}
+
+void FinishUnmap(uintptr_t start, uintptr_t end, bool is_unmapped) {
+  if (const SessionRef session{SessionRef::kMappings})
+    session->mappings.FinishUnmap(start, end, is_unmapped);
+}
+
+void Advised(uintptr_t start, uintptr_t end, State state, bool frees_shared) {
+  if (const SessionRef session{SessionRef::kMappings})
+    session->mappings.Advised(start, end, state, frees_shared);
+}
+
 long Map(const Call& call) {
   const long result = call();
   if (result == -1 || call.MapsThreadStack()) return result;
@@ -83,55 +116,54 @@ long Map(const Call& call) {
     if ((flags & MAP_ANONYMOUS) == 0) range.backing = Backing::kFile;
     if (!IsAccessible(call.arguments[2])) range.state = State::kReserved;
   }
-  mapping_recorder::Mapped(kMmap, range, (flags & MAP_FIXED) != 0);
+  Mapped(kMmap, range, (flags & MAP_FIXED) != 0);
   return result;
 }
 
-void Forget(uintptr_t start, uintptr_t end) {
-  if (mapping_recorder::MayLeave(start, end)) mapping_recorder::Settle(start, end, true);
-}
-
 long Unmap(const Call& call) {
-  const bool is_known = mapping_recorder::MayLeave(call.start(), call.end()).has_value();
+  const bool is_known = BeginUnmap(call.start(), call.end()).has_value();
   const long result = call();
-  if (is_known) mapping_recorder::Settle(call.start(), call.end(), !Failed(result));
+  if (is_known) FinishUnmap(call.start(), call.end(), !Failed(result));
   return result;
 }
 
 long Remap(const Call& call) {
   // A length of 0 asks for a second view of shared memory.
   const uintptr_t old_end = std::max(call.end(), call.start() + kPageBytes);
-  const std::optional<Range> old = mapping_recorder::MayLeave(call.start(), old_end);
+  const std::optional<Range> old = BeginUnmap(call.start(), old_end);
   const long result = call();
   const auto start = static_cast<uintptr_t>(result);
   const uintptr_t end = start + PageAtOrAfter(call.arguments[2]);
   const bool keeps_old = (call.arguments[3] & kRemapDontUnmap) != 0 || call.arguments[1] == 0;
-  if (result == -1 || keeps_old) mapping_recorder::Settle(call.start(), old_end, false);
+  if (result == -1 || keeps_old) FinishUnmap(call.start(), old_end, false);
   if (result == -1) return result;
 
   if (start == call.start() && end <= old_end) {
-    mapping_recorder::Settle(start, end, false);
-    mapping_recorder::Settle(end, old_end, true);
+    FinishUnmap(start, end, false);
+    FinishUnmap(end, old_end, true);
     return result;
   }
-  // One that was mapped before the recording began is most likely a growing buffer.
+  // A range that was mapped before the recording began is most likely a growing buffer.
   Range range{start, end, 0, call.IsByAllocator() ? Backing::kAllocator : Backing::kPrivate};
   if (old && old->start == call.start() && old->state != State::kInherited) {
     range.backing = old->backing;
-    // What it grew by is there to be used.
+    // A range that has grown is about to be used, even if its pages had been given back.
     const bool commits = old->state == State::kGivenBack && end - start > old_end - old->start;
     if (!commits) range.state = old->state;
   }
-  mapping_recorder::Remapped(kMremap, call.start(), old_end, range);
-  if (keeps_old) mapping_recorder::Advised(call.start(), old_end, State::kGivenBack, false);
+  WithSource(kMremap, [&](MappingSource& source, auto entry) {
+    source.Remapped(entry, call.start(), old_end, range);
+  });
+  if (keeps_old) Advised(call.start(), old_end, State::kGivenBack, false);
   return result;
 }
 
 long Protect(const Call& call) {
   const long result = call();
   if (!Failed(result) && !call.IsByAllocator()) {
-    mapping_recorder::Protected(kMprotect, call.start(), call.end(),
-                                IsAccessible(call.arguments[2]));
+    WithSource(kMprotect, [&](MappingSource& source, auto entry) {
+      source.Protected(entry, call.start(), call.end(), IsAccessible(call.arguments[2]));
+    });
   }
   return result;
 }
@@ -142,9 +174,9 @@ long Advise(const Call& call) {
   const bool frees = advice == MADV_DONTNEED || advice == kMadviseDontNeedLocked ||
                      advice == MADV_REMOVE || advice == kMadviseFree;
   if (frees && !Failed(result) && !call.IsByAllocator()) {
-    mapping_recorder::Advised(call.start(), call.end(),
-                              advice == kMadviseFree ? State::kLazilyFreed : State::kGivenBack,
-                              advice == MADV_REMOVE);
+    Advised(call.start(), call.end(),
+            advice == kMadviseFree ? State::kLazilyFreed : State::kGivenBack,
+            advice == MADV_REMOVE);
   }
   return result;
 }
@@ -152,8 +184,9 @@ long Advise(const Call& call) {
 void BreakMoved(const Call& call, uint32_t entry_point, uintptr_t from, uintptr_t to) {
   Range range{PageAtOrAfter(from), PageAtOrAfter(to)};
   if (call.IsByAllocator()) range.backing = Backing::kAllocator;
-  if (range.end > range.start) mapping_recorder::Mapped(entry_point, range, false);
-  if (range.end < range.start) Forget(range.end, range.start);
+  if (range.end > range.start) Mapped(entry_point, range, false);
+  if (range.end < range.start && BeginUnmap(range.end, range.start))
+    FinishUnmap(range.end, range.start, true);
 }
 
 long SetBreak(const Call& call) {

@@ -10,7 +10,8 @@
 
 namespace seep {
 
-// The innermost frames of their stacks. They are numbered on from the allocator's functions.
+// The hooked functions that are the innermost frames of stacks. Their numbers follow those of the
+// allocator's functions.
 enum SystemEntryPoint : uint32_t {
   kMmap = kHookCount,
   kMremap,
@@ -19,8 +20,12 @@ enum SystemEntryPoint : uint32_t {
   kSbrk,
   kPthreadCreate,
 };
-inline constexpr std::array kSystemEntryPoints = {"mmap", "mremap", "mprotect",
-                                                  "brk",  "sbrk",   "pthread_create"};
+
+// The names of all entry points, by number.
+#define SEEP_LABEL(Name, symbol, label, ...) label,
+inline constexpr auto kEntryPointNames = std::to_array<const char*>(
+    {SEEP_HOOKS(SEEP_LABEL) "mmap", "mremap", "mprotect", "brk", "sbrk", "pthread_create"});
+#undef SEEP_LABEL
 
 struct SystemHook {
   RealFunction* real;
@@ -37,7 +42,7 @@ void ForEachSystemHook(Visit visit) {
   }
 }
 
-// What to jump to in place of libc's syscall(), or null if the call maps nothing.
+// Returns the function to jump to in place of libc's syscall(), or null if the call maps nothing.
 void* RouteMappingSyscall(long number);
 
 void ResetThreadHooksAfterFork();

@@ -1,13 +1,14 @@
+// The hooks on the functions that start and reap threads.
 #include <pthread.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
 
-#include "interpose/base/reentry_guard.h"
-#include "interpose/core/thread_recorder.h"
-#include "interpose/cpu/cpu_sampling.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/hooks/system_hooks.h"
+#include "interpose/session/current_session.h"
+#include "interpose/session/lifecycle.h"
 
 // X(symbol, handler). All arguments fit in a register.
 #define SEEP_THREAD_HOOKS(X)    \
@@ -24,73 +25,86 @@ namespace {
 using Routine = void* (*)(void*);
 
 // Carries what a new thread needs to know from its creator, without the host's allocator.
-struct Handover {
+struct ThreadStart {
   std::atomic<bool> taken;
   bool is_detached;
-  std::optional<thread_recorder::Starter> starter;
+  uint32_t generation;
+  std::optional<uint32_t> series;  // that its stack is charged to
   size_t stack_bytes;
   Routine routine;
   void* argument;
 };
 
-// Only threads that have not yet begun to run hold one.
-constinit std::array<Handover, 4096> handovers{};
+// Only threads that have not yet begun to run hold one. A thread may begin after its creator's
+// session is gone, so these belong to the process.
+constinit std::array<ThreadStart, 4096> thread_starts{};
 
-Handover* TakeHandover() {
-  for (Handover& handover : handovers) {
-    if (!handover.taken.load(std::memory_order_relaxed) && !handover.taken.exchange(true)) {
-      return &handover;
-    }
+ThreadStart* TakeThreadStart() {
+  for (ThreadStart& start : thread_starts) {
+    if (!start.taken.load(std::memory_order_relaxed) && !start.taken.exchange(true)) return &start;
   }
   return nullptr;
 }
 
-// Ends in a jump, so it leaves no frame on the thread's stack.
-void* Begin(void* context) {
-  Handover& handover = *static_cast<Handover*>(context);
-  const Routine routine = handover.routine;
-  void* argument = handover.argument;
-  if (handover.starter) {
-    thread_recorder::Began(*handover.starter, handover.stack_bytes, handover.is_detached);
+[[gnu::noinline]] void NoteNewThread(const ThreadStart& start) {
+  const SessionRef session;
+  if (!session || !lifecycle::WatchThread()) return;
+  if (start.series && start.generation == session->collector.generation) {
+    session->threads.AddOwnStack(*start.series, start.stack_bytes, start.is_detached);
   }
-  cpu_sampling::ThreadBegan();
-  handover.taken = false;
+}
+
+// It ends in a jump, so it leaves no frame on the thread's stack.
+void* Begin(void* context) {
+  ThreadStart& start = *static_cast<ThreadStart*>(context);
+  const Routine routine = start.routine;
+  void* argument = start.argument;
+  NoteNewThread(start);
+  start.taken = false;
   return routine(argument);
 }
 
-// Returns false for a stack of the caller's own, which is counted where it was allocated.
-bool ReadAttributes(const pthread_attr_t* attributes, Handover& handover) {
+void ReadAttributes(const pthread_attr_t* attributes, ThreadStart& start) {
   pthread_attr_t defaults;
   pthread_attr_init(&defaults);
   if (attributes == nullptr) attributes = &defaults;
-  void* own_stack = nullptr;
-  size_t own_bytes = 0;
   int detach_state = 0;
-  pthread_attr_getstack(attributes, &own_stack, &own_bytes);
-  pthread_attr_getstacksize(attributes, &handover.stack_bytes);
+  pthread_attr_getstacksize(attributes, &start.stack_bytes);
   pthread_attr_getdetachstate(attributes, &detach_state);
-  handover.is_detached = detach_state == PTHREAD_CREATE_DETACHED;
+  start.is_detached = detach_state == PTHREAD_CREATE_DETACHED;
+  // A stack of the caller's own is counted where it was allocated.
+  if (HasCallersStack(*attributes)) start.series.reset();
   pthread_attr_destroy(&defaults);
-  // glibc keeps the top of such a stack, and subtracts the size even when that is null.
-  return reinterpret_cast<uintptr_t>(own_stack) + own_bytes == 0;
+}
+
+// Returns null if no source wants to hear of the thread.
+ThreadStart* PrepareThreadStart() {
+  if (ReentryGuard::Inside()) return nullptr;
+  const SessionRef session;
+  const bool wants_stack = session && session->collector.events.Wants(format::Event::kMemory);
+  ThreadStart* start =
+      wants_stack || (session && CpuSource::IsSampling()) ? TakeThreadStart() : nullptr;
+  if (start == nullptr) return nullptr;
+  start->generation = session->collector.generation;
+  start->series = wants_stack ? session->threads.SeriesOfCreator(kPthreadCreate) : std::nullopt;
+  return start;
 }
 
 int Create(RealFunction& real, void* thread, void* attributes, void* routine, void* argument) {
-  const auto starter = thread_recorder::NoteStarter(kPthreadCreate);
-  const bool needs_timer = cpu_sampling::IsOn() && !ReentryGuard::Inside();
-  Handover* handover = starter || needs_timer ? TakeHandover() : nullptr;
-  if (handover == nullptr) return real.Call<int>(thread, attributes, routine, argument);
-  const bool is_counted = ReadAttributes(static_cast<const pthread_attr_t*>(attributes), *handover);
-  handover->starter = is_counted ? starter : std::nullopt;
-  handover->routine = reinterpret_cast<Routine>(routine);
-  handover->argument = argument;
-  const int error = real.Call<int>(thread, attributes, &Begin, handover);
-  if (error != 0) handover->taken = false;
+  ThreadStart* start = PrepareThreadStart();
+  if (start == nullptr) return real.Call<int>(thread, attributes, routine, argument);
+
+  ReadAttributes(static_cast<const pthread_attr_t*>(attributes), *start);
+  start->routine = reinterpret_cast<Routine>(routine);
+  start->argument = argument;
+  const int error = real.Call<int>(thread, attributes, &Begin, start);
+  if (error != 0) start->taken = false;
   return error;
 }
 
 int Detach(RealFunction& real, void* thread, void*, void*, void*) {
-  thread_recorder::Detaching(reinterpret_cast<uintptr_t>(thread));
+  if (const SessionRef session{SessionRef::kMemory})
+    session->threads.Detaching(reinterpret_cast<pthread_t>(thread));
   return real.Call<int>(thread);
 }
 
@@ -98,7 +112,9 @@ int Detach(RealFunction& real, void* thread, void*, void*, void*) {
 int Join(RealFunction& real, void* thread, void* result, void* third, void* fourth) {
   if (real.address() == nullptr) return ENOSYS;  // pthread_clockjoin_np came with glibc 2.31
   const int error = real.Call<int>(thread, result, third, fourth);
-  if (error == 0) thread_recorder::Joined(reinterpret_cast<uintptr_t>(thread));
+  if (error != 0) return error;
+  if (const SessionRef session{SessionRef::kMemory})
+    session->threads.Joined(reinterpret_cast<pthread_t>(thread));
   return error;
 }
 
@@ -123,10 +139,9 @@ std::span<const SystemHook> ThreadHooks() {
 
 void ResetThreadHooksAfterFork() {
   // Those in use are the first few. Stopping at a free one may lose some, but touches few pages.
-  for (Handover& handover : handovers) {
-    if (!handover.taken.exchange(false)) break;
+  for (ThreadStart& start : thread_starts) {
+    if (!start.taken.exchange(false)) break;
   }
-  thread_recorder::RestartAfterFork();
 }
 
 }  // namespace seep

@@ -7,6 +7,13 @@ namespace seep {
 
 inline constexpr uintptr_t kPageBytes = 4096;
 
+// Addresses in user space have no higher bits than these.
+inline constexpr uintptr_t kAddressMask = (uintptr_t{1} << 47) - 1;
+
+// __builtin_unwind_init() makes a function push this many bytes of registers right below its frame
+// address.
+inline constexpr uintptr_t kPushedRegisterBytes = 5 * sizeof(uintptr_t);
+
 // Tells the CPU that the caller is spinning on a lock.
 inline void PauseCpu() { __builtin_ia32_pause(); }
 

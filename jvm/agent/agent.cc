@@ -1,5 +1,5 @@
-// The ways in: from libseep.so around JNI_CreateJavaVM, from the JVM's -agentpath, and by
-// attaching.
+// The agent's entry points. It is started by libseep.so around JNI_CreateJavaVM, by the JVM's
+// -agentpath, or by an attach.
 #include <dlfcn.h>
 #include <jvmti.h>
 
@@ -9,16 +9,16 @@
 #include "interpose/base/environment.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
-#include "interpose/core/agent_api.h"
 #include "interpose/format/control.h"
-#include "jvm/agent/collection_counts.h"
-#include "jvm/agent/fallback_walker.h"
-#include "jvm/agent/frame_walker.h"
 #include "jvm/agent/java_events.h"
-#include "jvm/agent/method_names.h"
 #include "jvm/agent/vm_events.h"
-#include "jvm/agent/vm_flags.h"
-#include "jvm/agent/vm_regions.h"
+#include "jvm/stacks/fallback_walker.h"
+#include "jvm/stacks/frame_walker.h"
+#include "jvm/stacks/method_names.h"
+#include "jvm/vm/collection_counts.h"
+#include "jvm/vm/recorder.h"
+#include "jvm/vm/vm_flags.h"
+#include "jvm/vm/vm_regions.h"
 
 namespace seep::jvm {
 namespace {
@@ -32,7 +32,6 @@ const char* PathOfModuleAt(const void* address) {
   return dladdr(address, &info) != 0 ? info.dli_fname : "";
 }
 
-constinit const AgentApi* recorder = nullptr;
 constinit uintptr_t release_address = 0;
 constinit bool has_walker = false;
 constinit bool has_counts = false;
@@ -41,27 +40,28 @@ void OnRecording(bool begins) {
   if (!begins) {
     EndJavaEvents();
     RestoreFlags();
-    return method_names.Forget(*recorder);
+    return method_names.Clear();
   }
   ExplainJavaEvents();
   if (recorder->wanted_events().Has(format::Event::kCpu) && !RecordAllPositions()) {
-    recorder->add_text(
+    recorder->intern(
         format::TextKind::kWarning,
         {"java_lines:In Java code that was compiled before the recording began, CPU time goes to "
          "the right compiled method, but may go to the wrong line or inlined method in it. Start "
          "the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to avoid that."});
   }
   const char* release = release_address == 0 ? nullptr : Load<const char*>(release_address);
-  recorder->add_text(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});
+  recorder->intern(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});
   if (!has_walker) {
-    recorder->add_text(
+    recorder->intern(
         format::TextKind::kWarning,
         {"java_frames:This JVM's layout is not known, so stacks have no Java frames. Under seep "
          "run they come from a fallback."});
   }
 }
 
-// Needs no JVM yet, and calls nothing in one. Returns whether the layout is known.
+// Reads libjvm's tables. It needs no JVM yet, and calls nothing in one. Returns whether the layout
+// is known.
 bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   recorder = &api;
   api.hide_module_at(&started);
@@ -69,11 +69,11 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   if (libjvm == nullptr) return false;
   const VmStructs structs(libjvm);
   release_address = structs.Field("Abstract_VM_Version", "_s_vm_release").value_or(0);
-  StartRegions(api, structs);
+  StartRegions(structs);
   FindFlags(structs);
-  has_counts = WatchCollections(api, structs);
+  has_counts = WatchCollections(structs);
   const auto layout = wants_walker ? ReadVmLayout(structs) : std::nullopt;
-  if (layout) StartFrameWalker(api, *layout);
+  if (layout) StartFrameWalker(*layout);
   return has_walker = layout.has_value();
 }
 
@@ -88,11 +88,11 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
-  StartVmEvents(api, vm, !has_counts);
-  StartJavaEvents(api, vm, api.wanted_events());
+  StartVmEvents(vm, !has_counts);
+  StartJavaEvents(vm, api.wanted_events());
   if (has_layout) return;
-  has_walker = libjvm != nullptr && StartFallbackWalker(api, vm, libjvm);
-  api.add_text(
+  has_walker = libjvm != nullptr && StartFallbackWalker(vm, libjvm);
+  api.intern(
       format::TextKind::kWarning,
       {"java_frames:",
        fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known",
@@ -105,12 +105,12 @@ const AgentApi* FindOrLoadRecorder() {
   void* api = dlsym(RTLD_DEFAULT, kAgentApiSymbol);
   if (api != nullptr) return static_cast<const AgentApi*>(api);
 
-  // It may be loaded for itself, and from another folder.
+  // The library may have been loaded with RTLD_LOCAL, and from another folder.
   void* library = dlopen(format::kLibraryName.data(), RTLD_NOW | RTLD_NOLOAD);
   if (library == nullptr) {
-    static constinit Path path;
     const std::string_view own_path = PathOfModuleAt(&started);
-    path.Clear().Append(First(own_path, own_path.rfind('/') + 1)).Append(format::kLibraryName);
+    Path path(First(own_path, own_path.rfind('/') + 1));
+    path.Append(format::kLibraryName);
     library = dlopen(path.c_str(), RTLD_NOW);
   }
   return library == nullptr ? nullptr
@@ -119,7 +119,7 @@ const AgentApi* FindOrLoadRecorder() {
 
 bool ShouldStart(const AgentApi& api) {
   if (api.version == AgentApi::kVersion) return !started.exchange(true);
-  Complain({"no Java frames: libseep.so and libseep_jvm.so are from different releases"});
+  PrintError({"no Java frames: libseep.so and libseep_jvm.so are from different releases"});
   return false;
 }
 
@@ -153,7 +153,7 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void
   const char* text = options != nullptr ? options : "";
   const int error = jvm::seep_attach_java(text);
   const auto events = format::ParseEvents(format::ParseAttachOptions(text).events);
-  if (error == 0) jvm::StartJavaEvents(*jvm::recorder, vm, events.value_or(format::kDefaultEvents));
+  if (error == 0) jvm::StartJavaEvents(vm, events.value_or(format::kDefaultEvents));
   return error;
 }
 
@@ -161,10 +161,10 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void
 extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void*) {
   using namespace seep;
   if (options != nullptr && options[0] != '\0') {
-    Complain({"ignoring \"", options, "\": the agent takes its settings from SEEP_* variables"});
+    PrintError({"ignoring \"", options, "\": the agent takes its settings from SEEP_* variables"});
   }
   const AgentApi* api = jvm::FindOrLoadRecorder();
-  if (api == nullptr) Complain({"not recording: ", dlerror()});
+  if (api == nullptr) PrintError({"not recording: ", dlerror()});
   if (api != nullptr && jvm::ShouldStart(*api)) {
     api->begin_at_launch();
     jvm::Start(*api, vm->functions, [vm] { return vm; });

@@ -1,15 +1,15 @@
 #include "jvm/agent/collecting_thread.h"
 
-#include "jvm/agent/jvmti_calls.h"
+#include "jvm/vm/jvmti_calls.h"
 
 namespace seep::jvm {
 namespace {
 
 // It waits on a monitor, since a JVM's exit waits 300 ms for a thread that sleeps in native code.
 // Once the JVM has ended, the thread stays blocked as any daemon does.
-void JNICALL CollectInTurns(jvmtiEnv* jvmti, JNIEnv*, void* argument) {
+void JNICALL CollectWhenDue(jvmtiEnv* jvmti, JNIEnv*, void*) {
   constexpr jlong kPollMillis = 100;
-  const auto& api = *static_cast<const AgentApi*>(argument);
+
   jrawMonitorID monitor = nullptr;
   if (jvmti->CreateRawMonitor("seep", &monitor) != JVMTI_ERROR_NONE ||
       jvmti->RawMonitorEnter(monitor) != JVMTI_ERROR_NONE) {
@@ -18,7 +18,7 @@ void JNICALL CollectInTurns(jvmtiEnv* jvmti, JNIEnv*, void* argument) {
   for (;;) {
     const jvmtiError error = jvmti->RawMonitorWait(monitor, kPollMillis);
     if (error != JVMTI_ERROR_NONE && error != JVMTI_ERROR_INTERRUPT) break;
-    if (api.take_turn_to_collect()) jvmti->ForceGarbageCollection();
+    if (recorder->is_collection_due()) jvmti->ForceGarbageCollection();
   }
   jvmti->RawMonitorExit(monitor);
 }
@@ -42,12 +42,12 @@ jthread NewThread(jvmtiEnv* jvmti, JNIEnv* jni) {
 
 }  // namespace
 
-void StartCollectingThread(const AgentApi& api, jvmtiEnv* jvmti, JNIEnv* jni) {
-  if (!api.may_force_collections()) return;
+void StartCollectingThread(jvmtiEnv* jvmti, JNIEnv* jni) {
+  if (!recorder->may_force_collections()) return;
   constexpr jint kLocalReferences = 8;
   if (jni->PushLocalFrame(kLocalReferences) == JNI_OK) {
     if (jthread thread = NewThread(jvmti, jni)) {
-      jvmti->RunAgentThread(thread, CollectInTurns, &api, JVMTI_THREAD_NORM_PRIORITY);
+      jvmti->RunAgentThread(thread, CollectWhenDue, nullptr, JVMTI_THREAD_NORM_PRIORITY);
     }
     jni->PopLocalFrame(nullptr);
   }

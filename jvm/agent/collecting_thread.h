@@ -3,12 +3,12 @@
 
 #include <jvmti.h>
 
-#include "interpose/core/agent_api.h"
+#include "jvm/vm/recorder.h"
 
 namespace seep::jvm {
 
 // For a thread of a live JVM. Does nothing unless collections may be forced. If the thread cannot
 // be made, the JVM runs on without it.
-void StartCollectingThread(const AgentApi& api, jvmtiEnv* jvmti, JNIEnv* jni);
+void StartCollectingThread(jvmtiEnv* jvmti, JNIEnv* jni);
 
 }  // namespace seep::jvm

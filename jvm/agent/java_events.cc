@@ -8,8 +8,8 @@
 #include "interpose/base/system.h"
 #include "interpose/format/ages.h"
 #include "jvm/agent/allocation_sampling.h"
-#include "jvm/agent/jvmti_calls.h"
-#include "jvm/agent/vm_flags.h"
+#include "jvm/vm/jvmti_calls.h"
+#include "jvm/vm/vm_flags.h"
 
 namespace seep::jvm {
 namespace {
@@ -26,7 +26,7 @@ constexpr uint64_t kSamplesPerReview = 128;
 constexpr uint64_t kMostPerSecond = 800;
 constexpr uint64_t kFewestPerSecond = 200;
 
-// All that is needed when the object dies, so that no table has to keep it.
+// An object's tag holds all that is needed when the object dies, so that no table has to keep it.
 struct Tag {
   // The size and the birth are rounded to fit, by 0.05% and 0.001% at most.
   using SizeScale = format::LogScale<11, 8>;
@@ -43,7 +43,6 @@ struct Wait {
   uint64_t start_micros : 64 - kSeriesBits;
 };
 
-constinit const AgentApi* api = nullptr;
 constinit std::atomic<jvmtiEnv*> current{nullptr};
 constinit jvmtiEnv* latest = nullptr;
 constinit std::atomic<const char*> obstacle{nullptr};
@@ -69,16 +68,17 @@ void SwitchOff(jvmtiEnv* jvmti) {
   jvmti->RelinquishCapabilities(&sampling);
 }
 
-// In this order: a recording's environment is withdrawn before its generation ends.
+// Returns the generation of the environment's recording, or nothing if that is over. The generation
+// is read first, since an environment is withdrawn before the next recording begins.
 std::optional<uint32_t> GenerationOf(jvmtiEnv* jvmti) {
-  const uint32_t generation = api->generation();
+  const uint32_t generation = recorder->generation();
   return jvmti == current ? std::optional(generation) : std::nullopt;
 }
 
 uint32_t SeriesFor(jvmtiEnv* jvmti, uint32_t generation, Resource resource, jclass type) {
   JvmtiMemory<char> name(jvmti);
   if (jvmti->GetClassSignature(type, name.out(), nullptr) != JVMTI_ERROR_NONE) return 0;
-  return api->series_for(generation, resource, name.get());
+  return recorder->series_for(generation, resource, name.get());
 }
 
 void Pace(jvmtiEnv* jvmti) {
@@ -92,18 +92,18 @@ void Pace(jvmtiEnv* jvmti) {
 }
 
 void Count(uint32_t generation, Tag tag, bool is_new) {
-  api->count_object(generation,
-                    {static_cast<uint32_t>(tag.series), Tag::SizeScale::StartOf(tag.size),
-                     1U << (kFinestShift + tag.doublings),
-                     static_cast<uint32_t>(Tag::BirthScale::StartOf(tag.birth))},
-                    is_new);
+  recorder->count_object(generation,
+                         {static_cast<uint32_t>(tag.series), Tag::SizeScale::StartOf(tag.size),
+                          1U << (kFinestShift + tag.doublings),
+                          static_cast<uint32_t>(Tag::BirthScale::StartOf(tag.birth))},
+                         is_new);
 }
 
 void JNICALL Allocated(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject object, jclass type, jlong size) {
   const auto generation = GenerationOf(jvmti);
   if (!generation) return SwitchOff(jvmti);
   const Tag tag{SeriesFor(jvmti, *generation, Resource::kJavaObject, type), shift - kFinestShift,
-                Tag::SizeScale::BucketOf(size), Tag::BirthScale::BucketOf(api->now())};
+                Tag::SizeScale::BucketOf(size), Tag::BirthScale::BucketOf(recorder->birth_time())};
   if (tag.series != 0 && is_tagging_harmful) {
     Count(*generation, tag, true);
     Count(*generation, tag, false);
@@ -140,7 +140,7 @@ void JNICALL Entered(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject) {
   if (wait.series == 0) return;
   jvmti->SetThreadLocalStorage(nullptr, nullptr);
   const Wait elapsed{0, MonotonicNanos() / kMicrosecond - uint64_t{wait.start_micros}};
-  api->count_wait(*generation, wait.series, uint64_t{elapsed.start_micros} * kMicrosecond);
+  recorder->count_event(*generation, wait.series, uint64_t{elapsed.start_micros} * kMicrosecond);
 }
 
 bool StartLock(jvmtiEnv* jvmti) {
@@ -177,8 +177,7 @@ bool StartAlloc(jvmtiEnv* jvmti) {
 
 }  // namespace
 
-void StartJavaEvents(const AgentApi& agent_api, JavaVM* vm, format::EventSet events) {
-  api = &agent_api;
+void StartJavaEvents(JavaVM* vm, format::EventSet events) {
   if (latest != nullptr) SwitchOff(std::exchange(latest, nullptr));
   if (!events.Has(Event::kAlloc) && !events.Has(Event::kLock)) return;
   jvmtiEnv* jvmti = NewJvmti(vm);
@@ -189,23 +188,24 @@ void StartJavaEvents(const AgentApi& agent_api, JavaVM* vm, format::EventSet eve
   callbacks.MonitorContendedEnter = Blocked;
   callbacks.MonitorContendedEntered = Entered;
   allocation_sampling::SetCallbacks(jvmti, callbacks, Allocated);
-  api->set_source(Event::kLock, events.Has(Event::kLock) && StartLock(jvmti));
-  api->set_source(Event::kAlloc, events.Has(Event::kAlloc) && StartAlloc(jvmti));
+  recorder->set_provided(Event::kLock, events.Has(Event::kLock) && StartLock(jvmti));
+  recorder->set_provided(Event::kAlloc, events.Has(Event::kAlloc) && StartAlloc(jvmti));
   ExplainJavaEvents();
 }
 
 void ExplainJavaEvents() {
   if (is_tagging_harmful) {
-    const bool sees_more = api->wanted_events().Has(Event::kMemory);
-    api->add_text(sees_more ? format::TextKind::kWarning : format::TextKind::kBlindSpot,
-                  {sees_more ? "java_objects:" : "",
-                   "seep counts the Java objects that are allocated, but not which stay live: "
-                   "under generational ZGC, following them would keep them alive. To find a leak "
-                   "in the Java heap, use another collector, such as G1."});
+    const bool sees_more = recorder->wanted_events().Has(Event::kMemory);
+    recorder->intern(
+        sees_more ? format::TextKind::kWarning : format::TextKind::kBlindSpot,
+        {sees_more ? "java_objects:" : "",
+         "seep counts the Java objects that are allocated, but not which stay live: "
+         "under generational ZGC, following them would keep them alive. To find a leak "
+         "in the Java heap, use another collector, such as G1."});
   }
   if (const char* reason = obstacle) {
-    api->add_text(format::TextKind::kWarning,
-                  {"java_objects:Java objects are not recorded: ", reason, "."});
+    recorder->intern(format::TextKind::kWarning,
+                     {"java_objects:Java objects are not recorded: ", reason, "."});
   }
 }
 
@@ -213,8 +213,8 @@ void EndJavaEvents() {
   is_tagging_harmful = false;
   obstacle = nullptr;
   if (current.exchange(nullptr) == nullptr) return;
-  api->set_source(Event::kLock, false);
-  api->set_source(Event::kAlloc, false);
+  recorder->set_provided(Event::kLock, false);
+  recorder->set_provided(Event::kAlloc, false);
 }
 
 }  // namespace seep::jvm

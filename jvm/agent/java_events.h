@@ -6,14 +6,15 @@
 
 #include <jvmti.h>
 
-#include "interpose/core/agent_api.h"
+#include "jvm/vm/recorder.h"
 
 namespace seep::jvm {
 
-// On a Java thread, or while the agent is loaded at launch.
-void StartJavaEvents(const AgentApi& api, JavaVM* vm, format::EventSet events);
+// Call it on a Java thread, or while the agent is loaded at launch.
+void StartJavaEvents(JavaVM* vm, format::EventSet events);
 
-// On any thread. These two tell the recording what could not be started, and that it is over.
+// Any thread may call these. The first tells the recording what could not be started, and the
+// second is called when the recording is over.
 void ExplainJavaEvents();
 void EndJavaEvents();
 

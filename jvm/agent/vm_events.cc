@@ -1,35 +1,31 @@
 #include "jvm/agent/vm_events.h"
 
 #include "jvm/agent/collecting_thread.h"
-#include "jvm/agent/collection_counts.h"
-#include "jvm/agent/jvmti_calls.h"
+#include "jvm/vm/collection_counts.h"
+#include "jvm/vm/jvmti_calls.h"
 
 namespace seep::jvm {
 namespace {
-
-constinit const AgentApi* api = nullptr;
 
 void JNICALL NameThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   jvmtiThreadInfo info{};
   if (jvmti->GetThreadInfo(thread, &info) != JVMTI_ERROR_NONE) return;
   const JvmtiMemory name(jvmti, info.name);
-  if (name.get() != nullptr) api->name_current_thread(name.get());
+  if (name.get() != nullptr) recorder->name_current_thread(name.get());
   jni->DeleteLocalRef(info.thread_group);
   jni->DeleteLocalRef(info.context_class_loader);
 }
 
 // JVMTI does not say what was collected.
-void JNICALL CountCollection(jvmtiEnv*) { api->count_collection(false); }
+void JNICALL CountCollection(jvmtiEnv*) { recorder->count_collection(false); }
 
 void JNICALL NoteOutOfMemory(jvmtiEnv*, JNIEnv*, jint flags, const void*, const char* message) {
   if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) != 0 && message != nullptr) {
-    api->add_text(format::TextKind::kOutOfMemory, {message});
+    recorder->intern(format::TextKind::kOutOfMemory, {message});
   }
 }
 
-void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) {
-  StartCollectingThread(*api, jvmti, jni);
-}
+void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) { StartCollectingThread(jvmti, jni); }
 
 void JNICALL OnDeath(jvmtiEnv*, JNIEnv*) { DistrustLaterCycles(); }
 
@@ -38,14 +34,13 @@ void NoteVersion(jvmtiEnv* jvmti) {
   JvmtiMemory<char> version(jvmti);
   if (jvmti->GetSystemProperty("java.vm.name", name.out()) == JVMTI_ERROR_NONE &&
       jvmti->GetSystemProperty("java.vm.version", version.out()) == JVMTI_ERROR_NONE) {
-    api->add_text(format::TextKind::kRuntime, {name.get(), " ", version.get()});
+    recorder->intern(format::TextKind::kRuntime, {name.get(), " ", version.get()});
   }
 }
 
 }  // namespace
 
-void StartVmEvents(const AgentApi& agent_api, JavaVM* vm, bool counts_collections) {
-  api = &agent_api;
+void StartVmEvents(JavaVM* vm, bool counts_collections) {
   jvmtiEnv* jvmti = NewJvmti(vm);
   if (jvmti == nullptr) return;
   NoteVersion(jvmti);

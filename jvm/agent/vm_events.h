@@ -4,12 +4,12 @@
 
 #include <jvmti.h>
 
-#include "interpose/core/agent_api.h"
+#include "jvm/vm/recorder.h"
 
 namespace seep::jvm {
 
 // Works while the JVM starts, and afterwards. `counts_collections` is for a JVM whose own counts
 // cannot be read; none of its collections is then known to be full.
-void StartVmEvents(const AgentApi& api, JavaVM* vm, bool counts_collections);
+void StartVmEvents(JavaVM* vm, bool counts_collections);
 
 }  // namespace seep::jvm

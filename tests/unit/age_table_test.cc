@@ -1,5 +1,5 @@
 // The guest's ages against a model, and the budget of the scans that they set off.
-#include "interpose/core/age_table.h"
+#include "interpose/collect/age_table.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "interpose/references/scan_schedule.h"
+#include "interpose/sources/references/scan_schedule.h"
 
 namespace seep {
 namespace {
@@ -37,13 +37,13 @@ class AgeTables : public testing::Test {
 
 using Rows = std::map<std::pair<uint32_t, uint32_t>, int64_t>;
 
-void HarvestInto(AgeTable& table, uint64_t nanos, Rows& rows) {
-  table.Harvest(nanos, [&](uint32_t series, uint32_t slot, uint64_t bytes, uint64_t) {
+void TakeChangesInto(AgeTable& table, uint64_t nanos, Rows& rows) {
+  table.TakeChanges(nanos, [&](uint32_t series, uint32_t slot, uint64_t bytes, uint64_t) {
     rows[{series, slot}] = static_cast<int64_t>(bytes);
   });
 }
 
-TEST_F(AgeTables, ItsHarvestsAddUpToWhatLivesAndWhatLived) {
+TEST_F(AgeTables, ItsChangesAddUpToWhatLivesAndWhatLived) {
   struct Block {
     uint32_t series;
     uint32_t birth;
@@ -72,16 +72,16 @@ TEST_F(AgeTables, ItsHarvestsAddUpToWhatLivesAndWhatLived) {
       if (const uint32_t lifetime = LifetimeScale::BucketOf(now - birth); lifetime != 0)
         model[{series, format::LifetimeSlot(lifetime)}] += bytes;
     }
-    if (random() % 20000 == 0) HarvestInto(*table, nanos, written);
+    if (random() % 20000 == 0) TakeChangesInto(*table, nanos, written);
   }
-  HarvestInto(*table, 2 * nanos, written);
+  TakeChangesInto(*table, 2 * nanos, written);
   for (Rows* rows : {&model, &written})
     std::erase_if(*rows, [](const auto& row) { return row.second == 0; });
   EXPECT_FALSE(table->has_overflowed());
   EXPECT_EQ(written, model);
 }
 
-TEST_F(AgeTables, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsHarvested) {
+TEST_F(AgeTables, WhatIsFreedAtOnceTakesNoRoomWhileNothingIsWritten) {
   const auto table = std::make_unique<AgeTable>();
   for (uint32_t birth = 0; birth < 160; birth += 4) {
     for (uint32_t series = 0; series < 50000; ++series) {
@@ -99,7 +99,7 @@ TEST_F(AgeTables, FindsEveryCellAgainAfterItHasGrown) {
       table->AdjustLive(series, 0, {sign, sign}, true);
   }
   Rows written;
-  HarvestInto(*table, kSecond, written);
+  TakeChangesInto(*table, kSecond, written);
   EXPECT_FALSE(table->has_overflowed());
   EXPECT_EQ(written, Rows{});
 }
@@ -112,7 +112,7 @@ TEST_F(AgeTables, AChildHasNoAgesForWhatItInherited) {
   table->AdjustLive(0, inherited, {-100, -1}, true);
   table->AdjustLive(0, table->Now(kSecond), {7, 1}, true);
   Rows written;
-  HarvestInto(*table, 9 * kSecond, written);
+  TakeChangesInto(*table, 9 * kSecond, written);
   EXPECT_EQ(written, (Rows{{{0, format::CohortSlot(0)}, 7}}));
 }
 
@@ -124,7 +124,7 @@ TEST(ScanSchedule, KeepsItsBudgetAndARecentScan) {
   uint64_t last = 0;
   for (uint64_t nanos = 0; nanos < 86400 * kSecond; nanos += kSecond) {
     ASSERT_FALSE(schedule.IsDue({nanos, kResident, 0})) << "nothing grows old";
-    const ScanSchedule::Moment now{nanos, kResident, nanos / 1000};
+    const ScanSchedule::Reading now{nanos, kResident, nanos / 1000};
     if (!schedule.IsDue(now)) continue;
     schedule.Taken(now, kCost);
     last = nanos;

@@ -6,13 +6,13 @@
 #include <memory>
 #include <random>
 
-#include "interpose/core/texts.h"
-#include "interpose/ledger/area_reader.h"
-#include "interpose/ledger/census_schedule.h"
-#include "interpose/ledger/memory_limit.h"
-#include "interpose/ledger/page_map.h"
-#include "interpose/ledger/usage_table.h"
+#include "interpose/collect/text_table.h"
 #include "interpose/platform/cpu.h"
+#include "interpose/sources/census/area_reader.h"
+#include "interpose/sources/census/census_schedule.h"
+#include "interpose/sources/census/memory_limit.h"
+#include "interpose/sources/census/page_map.h"
+#include "interpose/sources/census/usage_table.h"
 #include "tests/support/process.h"
 
 namespace seep::test {
@@ -74,10 +74,11 @@ TEST(AreaReaders, ReadLongListsAndOddNames) {
 }
 
 TEST(UsageTables, EverNewFilesGoByTheirFolder) {
-  const auto table = std::make_unique<UsageTable>();
+  const auto texts = std::make_unique<TextTable>();
+  const auto table = std::make_unique<UsageTable>(*texts);
   const auto name_of = [&](int file) {
     const Usage* row = table->Row(1, "/data/segment-" + std::to_string(file) + " (deleted)");
-    return texts::Get((*row)[format::kUsageFile]).substr(1);
+    return texts->Get((*row)[format::kUsageFile]).substr(1);
   };
   for (int file = 0; file < 5000; ++file) name_of(file);
   EXPECT_EQ(name_of(7), "/data/segment-7 (deleted)");
@@ -138,10 +139,10 @@ Spending Simulate(uint64_t seconds, uint64_t bytes, uint64_t cost) {
   Spending spending;
   for (uint64_t now = 0; now < seconds * kSecond; now += 40 * kMillisecond) {
     const double size = (1 + static_cast<double>(now) / static_cast<double>(seconds * kSecond)) / 2;
-    const CensusSchedule::Moment moment{
+    const CensusSchedule::Reading reading{
         now, static_cast<uint64_t>(size * static_cast<double>(bytes)), 0};
-    if (!schedule.IsDue(moment)) continue;
-    schedule.Taken(moment, static_cast<uint64_t>(size * static_cast<double>(cost)));
+    if (!schedule.IsDue(reading)) continue;
+    schedule.Taken(reading, static_cast<uint64_t>(size * static_cast<double>(cost)));
     ++spending.censuses;
     spending.share_of_cpu +=
         size * static_cast<double>(cost) / static_cast<double>(seconds * kSecond);
@@ -155,7 +156,7 @@ TEST(CensusSchedules, ALargeProcessStaysWithinItsShareOfACpu) {
   EXPECT_GE(spending.censuses, 10);
 }
 
-TEST(CensusSchedules, OneCensusThatSeemsDearLeavesNoGap) {
+TEST(CensusSchedules, OneCensusThatSeemsCostlyLeavesNoGap) {
   CensusSchedule schedule;
   schedule.Taken({kSecond, 100 * kMiB, 0}, kMillisecond);
   schedule.Taken({2 * kSecond, 100 * kMiB, 0}, 30 * kMillisecond);

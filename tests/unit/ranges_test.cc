@@ -1,4 +1,4 @@
-// Holds the books against /proc/self/maps. This program has the hooks linked in.
+// Holds the recorded ranges against /proc/self/maps. This program has the hooks linked in.
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -9,10 +9,10 @@
 #include <random>
 #include <thread>
 
-#include "interpose/core/books.h"
 #include "interpose/hooks/system_hooks.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/syscall.h"
+#include "interpose/session/current_session.h"
 
 namespace seep {
 namespace {
@@ -27,8 +27,8 @@ char Letter(char letter, bool is_accessible) {
 }
 
 uint64_t MappedBytes() {
-  const books::Access access;
-  return books::tally.mapped_bytes();
+  const SessionRef session;
+  return session->collector.tables.Lock()->totals.mapped_bytes();
 }
 
 class Ranges : public testing::TestWithParam<unsigned> {
@@ -65,11 +65,12 @@ class Ranges : public testing::TestWithParam<unsigned> {
     return picture;
   }
 
-  Picture ByBooks() const {
+  Picture BySeep() const {
     std::array<Range, kPages> ranges{};
     size_t count = 0;
-    if (const books::Access access; access) {
-      books::ranges.Update(start_, end_, [&](const Range& range) {
+    const SessionRef session;
+    if (const auto tables = session->collector.tables.Lock()) {
+      tables->ranges.Update(start_, end_, [&](const Range& range) {
         ranges.at(count++) = range;
         return false;
       });
@@ -82,7 +83,8 @@ class Ranges : public testing::TestWithParam<unsigned> {
           before.end == range.start && before.series == range.series &&
           before.state == range.state && before.backing == range.backing &&
           range.backing == Range::Backing::kPrivate &&
-          (!range.IsCharged() || books::ages.AreOfOneCohort(before.birth, range.birth));
+          (!range.IsCharged() ||
+           session->collector.tables.unlocked().ages.AreOfOneCohort(before.birth, range.birth));
       EXPECT_FALSE(should_have_merged);
       before = range;
     }
@@ -153,7 +155,7 @@ TEST_P(Ranges, SplitMergeAndReplaceAsInTheKernel) {
     const Picture before = expected;
     Step(before);
     expected = ByKernel();
-    ASSERT_EQ(ByBooks(), expected) << "step " << step << " from\n" << before;
+    ASSERT_EQ(BySeep(), expected) << "step " << step << " from\n" << before;
     ASSERT_EQ(MappedBytes() - others, kPageBytes * std::ranges::count_if(expected, isupper));
   }
 }

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "interpose/core/pacer.h"
-#include "interpose/core/sampler.h"
-#include "interpose/core/thinning.h"
+#include "interpose/collect/sampler.h"
+#include "interpose/sources/heap/interval_controller.h"
+#include "interpose/sources/heap/thinning.h"
 
 namespace seep {
 namespace {
@@ -20,8 +20,8 @@ TEST(SamplingMath, AgreesWithLibm) {
 
 TEST(SamplingMath, IntervalZeroWeighsABlockAsItself) {
   const Weight weight = Weigh(12345, 0);
-  EXPECT_EQ(weight.bytes, 12345);
-  EXPECT_EQ(weight.blocks, format::kBlockScale);
+  EXPECT_EQ(weight.amount, 12345);
+  EXPECT_EQ(weight.count, format::kBlockScale);
   EXPECT_EQ(weight.variance, 0);
 }
 
@@ -35,14 +35,15 @@ struct Population {
 // changing, and the samples are thinned twice on the way.
 Weight Estimate(uint64_t seed, const Population& population) {
   static LiveBlocks blocks;
-  static Tally tally;
+  static SeriesTotals series_totals;
   static AgeTable ages;
-  EXPECT_TRUE(tally.Cover(1));
+  EXPECT_TRUE(series_totals.Cover(1));
   Sampler sampler;
   sampler.Seed(seed);
   sampler.Draw(population.finest);
   for (int i = 0, samples = 0; i < 2 * population.count; ++i) {
-    if (i == population.count / 2 || i == population.count) Thin(blocks, tally, ages, sampler);
+    if (i == population.count / 2 || i == population.count)
+      Thin(blocks, series_totals, ages, sampler);
     const uint64_t bytes = i % 2 == 0 ? population.size : 64 - population.size % 64;
     if (bytes < sampler.countdown) {
       sampler.countdown -= bytes;
@@ -50,17 +51,17 @@ Weight Estimate(uint64_t seed, const Population& population) {
     }
     EXPECT_TRUE(blocks.Insert(16 * (i + 1),
                               {.size = bytes, .series = i % 2U, .interval = sampler.interval}));
-    tally.Add(i % 2, Weigh(bytes, sampler.interval), 0);
+    series_totals.Add(i % 2, Weigh(bytes, sampler.interval), 0);
     sampler.Draw(population.finest << ++samples % 3);
   }
   Weight sum;
-  tally.ForEachLive(
+  series_totals.ForEachLive(
       [&](uint32_t series, const Totals& totals) { sum = series == 0 ? totals.live : sum; });
-  blocks.Sift([](const Block& block) {
-    tally.Subtract(block.series, Weigh(block.size, block.interval));
+  blocks.Filter([](const Block& block) {
+    series_totals.Subtract(block.series, Weigh(block.size, block.interval));
     return false;
   });
-  EXPECT_EQ(tally.live_bytes(), 0);
+  EXPECT_EQ(series_totals.live_bytes(), 0);
   return sum;
 }
 
@@ -77,11 +78,11 @@ TEST(Sampler, IntervalsCoverTheTruthNineteenTimesInTwenty) {
     double variance = 0;
     for (int seed = 0; seed < kRuns; ++seed) {
       const Weight sum = Estimate(seed, population);
-      covered += std::abs(static_cast<double>(sum.bytes) - truth) <= 1.96 * std::sqrt(sum.variance)
+      covered += std::abs(static_cast<double>(sum.amount) - truth) <= 1.96 * std::sqrt(sum.variance)
                      ? 1
                      : 0;
-      bytes += static_cast<double>(sum.bytes);
-      blocks += static_cast<double>(sum.blocks) / format::kBlockScale;
+      bytes += static_cast<double>(sum.amount);
+      blocks += static_cast<double>(sum.count) / format::kBlockScale;
       variance += sum.variance;
     }
     std::cout << population.size << " bytes: " << 100.0 * covered / kRuns << "% covered\n";
@@ -92,35 +93,35 @@ TEST(Sampler, IntervalsCoverTheTruthNineteenTimesInTwenty) {
 }
 
 // The share of time that samples of a microsecond take, at a steady allocation rate.
-double SettledCost(Pacer& pacer, uint64_t& now, double bytes_per_second) {
+double SteadyCost(IntervalController& controller, uint64_t& now, double bytes_per_second) {
   const uint64_t start = now;
   uint64_t spent = 0;
   for (; now < start + 10 * kSecond; spent += kMicrosecond) {
-    now += static_cast<uint64_t>(pacer.interval() / bytes_per_second * kSecond);
-    pacer.Account(now, now + kMicrosecond, 0);
+    now += static_cast<uint64_t>(controller.interval() / bytes_per_second * kSecond);
+    controller.Account(now, now + kMicrosecond, 0);
     now += kMicrosecond;
   }
   return static_cast<double>(spent) / static_cast<double>(now - start);
 }
 
-TEST(Pacer, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
-  Pacer pacer;
+TEST(IntervalController, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
+  IntervalController controller;
   uint64_t now = 0;
-  pacer.SetLoad(1);
-  EXPECT_NEAR(SettledCost(pacer, now, 1e10), 0.004, 0.0005);
-  EXPECT_GT(pacer.interval(), 1 << 20);
-  pacer.SetLoad(0.1);
-  SettledCost(pacer, now, 4e8);
-  EXPECT_LT(pacer.interval(), Pacer::kFinest * 1.01);
+  controller.SetLoad(1);
+  EXPECT_NEAR(SteadyCost(controller, now, 1e10), 0.004, 0.0005);
+  EXPECT_GT(controller.interval(), 1 << 20);
+  controller.SetLoad(0.1);
+  SteadyCost(controller, now, 4e8);
+  EXPECT_LT(controller.interval(), IntervalController::kFinest * 1.01);
 }
 
-TEST(Pacer, CoarsensForALargeHeapUnlessItIsFixed) {
-  Pacer pacer;
-  pacer.Account(0, 0, uint64_t{64} << 30);
-  EXPECT_EQ(pacer.interval(), 1 << 20);
-  pacer.Fix(100);
-  pacer.Account(0, kSecond, uint64_t{64} << 30);
-  EXPECT_EQ(pacer.interval(), 100);
+TEST(IntervalController, CoarsensForALargeHeapUnlessItIsFixed) {
+  IntervalController controller;
+  controller.Account(0, 0, uint64_t{64} << 30);
+  EXPECT_EQ(controller.interval(), 1 << 20);
+  controller.Fix(100);
+  controller.Account(0, kSecond, uint64_t{64} << 30);
+  EXPECT_EQ(controller.interval(), 100);
 }
 
 }  // namespace

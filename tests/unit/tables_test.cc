@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "interpose/base/hash.h"
-#include "interpose/core/live_blocks.h"
-#include "interpose/core/stack_table.h"
-#include "interpose/core/tally.h"
+#include "interpose/collect/live_blocks.h"
+#include "interpose/collect/series_totals.h"
+#include "interpose/collect/stack_table.h"
 
 namespace seep {
 namespace {
@@ -132,21 +132,21 @@ TEST(StackTable, OverflowsIntoOneSeriesWithinItsBudget) {
 
 using Bytes = std::array<uint64_t, 8>;
 
-void Harvest(Tally& tally, Bytes& now, Bytes& at_peak) {
+void TakeChanges(SeriesTotals& totals, Bytes& now, Bytes& at_peak) {
   at_peak = now;
-  tally.ForEachChanged([&](uint32_t series, const Totals& current, const Totals& peak) {
-    now[series] = current.live.bytes;
-    at_peak[series] = peak.live.bytes;
+  totals.ForEachChanged([&](uint32_t series, const Totals& current, const Totals& peak) {
+    now[series] = current.live.amount;
+    at_peak[series] = peak.live.amount;
   });
-  tally.ForgetChanges();
+  totals.ForgetChanges();
 }
 
-TEST(Tally, HarvestsTheChangesAndTheExactPeak) {
-  const auto tally = std::make_unique<Tally>();
-  ASSERT_TRUE(tally->Cover(7));
+TEST(SeriesTotals, GivesTheChangesAndTheExactPeak) {
+  const auto totals = std::make_unique<SeriesTotals>();
+  ASSERT_TRUE(totals->Cover(7));
   std::mt19937 random(4);
   Bytes model{};
-  Bytes harvested{};
+  Bytes taken{};
   uint64_t total = 0;
   uint64_t peak = 0;
   int peaks_checked = 0;
@@ -155,33 +155,33 @@ TEST(Tally, HarvestsTheChangesAndTheExactPeak) {
     for (int step = 0; step < 10; ++step) {
       const uint32_t series = random() % 8;
       const bool adds = model[series] == 0 || random() % 100 < 55;
-      adds ? tally->Add(series, Weigh(1, 0), 0) : tally->Subtract(series, Weigh(1, 0));
+      adds ? totals->Add(series, Weigh(1, 0), 0) : totals->Subtract(series, Weigh(1, 0));
       model[series] += adds ? 1 : -1;
       total += adds ? 1 : -1;
       if (total > peak) model_at_peak = model;
       peak = std::max(peak, total);
     }
     Bytes at_peak{};
-    Harvest(*tally, harvested, at_peak);
-    ASSERT_EQ(harvested, model);
+    TakeChanges(*totals, taken, at_peak);
+    ASSERT_EQ(taken, model);
     ASSERT_EQ(at_peak, model_at_peak.value_or(at_peak));
     peaks_checked += model_at_peak ? 1 : 0;
   }
   EXPECT_GT(peaks_checked, 100);
 }
 
-TEST(Tally, AChildStartsFromWhatItInheritedOrFromNothing) {
+TEST(SeriesTotals, AChildStartsFromWhatItInheritedOrFromNothing) {
   for (const bool keep : {true, false}) {
-    const auto tally = std::make_unique<Tally>();
-    ASSERT_TRUE(tally->Cover(7));
-    tally->Add(1, Weigh(100, 0), 0);
-    tally->ForgetChanges();
-    tally->Add(2, Weigh(200, 0), 0);
-    tally->RestartAfterFork(keep);
-    tally->Add(2, Weigh(5, 0), 0);
+    const auto totals = std::make_unique<SeriesTotals>();
+    ASSERT_TRUE(totals->Cover(7));
+    totals->Add(1, Weigh(100, 0), 0);
+    totals->ForgetChanges();
+    totals->Add(2, Weigh(200, 0), 0);
+    totals->RestartAfterFork(keep);
+    totals->Add(2, Weigh(5, 0), 0);
     Bytes now{};
     Bytes at_peak{};
-    Harvest(*tally, now, at_peak);
+    TakeChanges(*totals, now, at_peak);
     EXPECT_EQ(now, keep ? (Bytes{0, 100, 205}) : (Bytes{0, 0, 5}));
   }
 }

@@ -13,10 +13,10 @@
 #include <thread>
 
 #include "tests/support/paths.h"
-#include "unwinder/capture/complete_walk.h"
-#include "unwinder/capture/dwarf_expression.h"
-#include "unwinder/capture/native_walk.h"
-#include "unwinder/capture/object_list_glibc.h"
+#include "unwinder/complete_walk.h"
+#include "unwinder/dwarf_expression.h"
+#include "unwinder/native_walk.h"
+#include "unwinder/platform/object_list_glibc.h"
 
 // As in OpenSSL's assembly, the caller's stack pointer is kept in a slot of the realigned frame.
 extern "C" void CallFromHandWrittenFrame(void* argument, void (*function)(void*));

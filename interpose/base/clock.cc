@@ -1,0 +1,25 @@
+#include "interpose/base/clock.h"
+
+#include "interpose/base/dynamic_section.h"
+#include "interpose/base/system.h"
+
+namespace seep::clock {
+namespace {
+
+constinit std::atomic<format::ManualClock*> manual{nullptr};
+
+}  // namespace
+
+void Choose() {
+  manual = static_cast<format::ManualClock*>(FindForeignDefinition(format::kManualClockSymbol));
+}
+
+format::ManualClock* Manual() { return manual.load(std::memory_order_relaxed); }
+
+uint64_t Now() { return Manual() != nullptr ? Manual()->nanos.load() : MonotonicNanos(); }
+
+uint64_t ThreadCpu() { return Manual() != nullptr ? 0 : ThreadCpuNanos(); }
+
+uint64_t ProcessCpu() { return Manual() != nullptr ? 0 : ProcessCpuNanos(); }
+
+}  // namespace seep::clock

@@ -1,0 +1,82 @@
+#include "interpose/collect/sample_stack.h"
+
+#include <array>
+#include <atomic>
+#include <csignal>
+
+#include "interpose/collect/runtime_agent.h"
+#include "unwinder/native_walk.h"
+
+namespace seep {
+namespace {
+
+constexpr format::Frame kNoStack(format::Marker::kCutShort);
+
+bool IsOnTightSignalStack() {
+  constexpr uintptr_t kRoomForWalk = 6 << 10;
+  stack_t signal_stack{};
+  Syscall(SYS_sigaltstack, nullptr, &signal_stack);
+  return (signal_stack.ss_flags & SS_ONSTACK) != 0 &&
+         reinterpret_cast<uintptr_t>(&signal_stack) -
+                 reinterpret_cast<uintptr_t>(signal_stack.ss_sp) <
+             kRoomForWalk;
+}
+
+bool MayHaveManagedCaller(WalkEnd end) {
+  return end == WalkEnd::kGeneratedCode || end == WalkEnd::kCutShort;
+}
+
+[[gnu::noinline]] void Walk(FrameBuffer& stack) {
+  Registers registers;
+  CaptureRegisters(registers);
+  StackMemory memory(registers.sp);
+  const WalkEnd end = WalkNative(registers, memory, stack);
+  const ManagedWalker walker = runtime_agent.walker.load(std::memory_order_acquire);
+  if (MayHaveManagedCaller(end) && walker != nullptr && walker(end, registers, memory, stack))
+    return;
+  MarkEnd(end, stack);
+}
+
+}  // namespace
+
+SampleStack::SampleStack(FrameBufferPool& buffers, format::Frame leaf, bool may_be_in_handler)
+    : buffer_(buffers) {
+  if (buffer_.get() == nullptr) return;
+  FrameBuffer& stack = *buffer_.get();
+  stack.Truncate(0);
+  if (!stack.Push(leaf)) return;
+
+  if (may_be_in_handler && IsOnTightSignalStack()) {
+    stack.End(format::Marker::kCutShort);
+  } else {
+    Walk(stack);
+  }
+}
+
+SampleStack::SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted)
+    : buffer_(buffers) {
+  if (buffer_.get() == nullptr) return;
+  FrameBuffer& stack = *buffer_.get();
+  stack.Truncate(0);
+  Registers registers = InterruptedRegisters(interrupted);
+  StackMemory memory(registers.sp);
+  const WalkEnd end = WalkNative(registers, memory, stack);
+  const InterruptedWalker walker = runtime_agent.interrupted_walker.load(std::memory_order_acquire);
+  if (MayHaveManagedCaller(end) && walker != nullptr &&
+      walker(interrupted, end, registers, memory, stack)) {
+    if (stack.size() == 0) stack.End(format::Marker::kJavaNotWalked);
+    return;
+  }
+  MarkEnd(end, stack);
+}
+
+void SampleStack::SkipToJava() {
+  const auto java = std::ranges::find(frames(), format::Frame::Kind::kJava, &format::Frame::kind);
+  if (java != frames().end()) buffer_.get()->Erase(1, java - frames().begin());
+}
+
+std::span<const format::Frame> SampleStack::frames() const {
+  return buffer_.get() != nullptr ? buffer_.get()->frames() : std::span(&kNoStack, 1);
+}
+
+}  // namespace seep

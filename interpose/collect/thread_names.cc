@@ -1,0 +1,102 @@
+#include "interpose/collect/thread_names.h"
+
+#include <sys/prctl.h>
+
+#include <array>
+
+#include "interpose/base/hash.h"
+#include "interpose/base/system.h"
+
+namespace seep {
+namespace {
+
+constexpr uint64_t kNamedPerPool = 4;
+constexpr uint32_t kMaxNames = 1024;
+
+using KernelName = std::array<char, 16>;
+
+struct Cached {
+  KernelName kernel_name;
+  uint32_t text;
+  uint32_t generation;
+  uint32_t long_name_start;  // a hash, if the runtime gave a name that the kernel cannot hold
+};
+constinit thread_local Cached cached{};
+
+// Asking the kernel takes a tenth as long as mapping a page does. So a thread that records at a
+// high rate asks only this often, and its samples may lag a renaming by as much.
+constexpr uint64_t kFreshNanos = 100 * kMicrosecond;
+constexpr uint32_t kCallsInBurst = 16;
+constinit thread_local uint64_t asked_nanos = 0;
+constinit thread_local uint32_t calls_since_pause = 0;
+
+KernelName ReadKernelName() {
+  KernelName name{};
+  Syscall(SYS_prctl, PR_GET_NAME, name.data());
+  return name;
+}
+
+// Runtimes shorten a long name by cutting off its end or its middle.
+uint32_t StartIfLong(std::string_view name) {
+  return name.size() < sizeof(KernelName) - 1 ? 0 : MixBytes(0, First(name, 7)) | 1;
+}
+
+}  // namespace
+
+bool ThreadNames::TakePlaceInPool() {
+  for (uint64_t place = 1; place <= kNamedPerPool; ++place) {
+    const uint64_t hash = MixBytes(place, pool_.view());
+    if (texts_by_name_.Find(hash) != 0 || !texts_by_name_.Reserve()) continue;
+    texts_by_name_.Insert(hash, 1);
+    return true;
+  }
+  return false;
+}
+
+uint32_t ThreadNames::TextFor(std::string_view name) {
+  const LockGuard guard(lock_);
+  if (!guard) return 0;
+  const uint64_t hash = MixBytes(0, name);
+  if (const uint32_t text = texts_by_name_.Find(hash)) return text;
+  if (names_ == kMaxNames) return texts_.Intern(format::TextKind::kThreadName, {"*"});
+
+  pool_.Clear();
+  for (const char c : name) {
+    if (c < '0' || c > '9') {
+      pool_.Append(c);
+    } else if (!pool_.view().ends_with('*')) {
+      pool_.Append('*');
+    }
+  }
+  if (!TakePlaceInPool()) return texts_.Intern(format::TextKind::kThreadName, {pool_.view()});
+  ++names_;
+  const uint32_t text = texts_.Intern(format::TextKind::kThreadName, {name});
+  if (text != 0 && texts_by_name_.Reserve()) texts_by_name_.Insert(hash, text);
+  return text;
+}
+
+uint32_t ThreadNames::Current() {
+  const KernelName name = ReadKernelName();
+  if (cached.generation != generation_) cached = {};
+  if (name == cached.kernel_name) return cached.text;
+  const bool is_shortened =
+      cached.long_name_start != 0 && cached.long_name_start == StartIfLong(name.data());
+  cached = {name, is_shortened ? cached.text : TextFor(name.data()), generation_, 0};
+  if (NonBlockingScope::HasFailed()) cached = {};
+  return cached.text;
+}
+
+uint32_t ThreadNames::Recent() {
+  const uint64_t now = MonotonicNanos();
+  const bool is_fresh = now - asked_nanos < kFreshNanos && cached.generation == generation_;
+  if (is_fresh && ++calls_since_pause > kCallsInBurst) return cached.text;
+  if (now - asked_nanos > 2 * kFreshNanos) calls_since_pause = 0;
+  asked_nanos = now;
+  return Current();
+}
+
+void ThreadNames::SetCurrent(std::string_view name) {
+  cached = {ReadKernelName(), TextFor(name), generation_, StartIfLong(name)};
+}
+
+}  // namespace seep

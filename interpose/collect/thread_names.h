@@ -1,0 +1,46 @@
+// The name under which the calling thread's samples are filed.
+//
+// Stacks are counted per thread name, so a pool of 200 numbered workers would multiply the table.
+// Only the first few threads of such a pool keep their own name; the rest share "worker-*".
+// Any thread may call these. They may take the lock of the texts, and one of their own.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "interpose/base/fixed_string.h"
+#include "interpose/base/hash_index.h"
+#include "interpose/base/lock.h"
+#include "interpose/collect/text_table.h"
+
+namespace seep {
+
+class ThreadNames {
+ public:
+  // Each thread caches its name. `generation` tells this table's entries from an earlier one's.
+  ThreadNames(TextTable& texts, uint32_t generation) : texts_(texts), generation_(generation) {}
+
+  // Returns the number of a text, or 0 if there was no room.
+  uint32_t Current();
+  // The same, but cheaper in a burst of calls, when it may be a moment out of date.
+  uint32_t Recent();
+
+  // Gives the thread a name that may be longer than the kernel's 15 bytes. It holds until the
+  // thread is renamed.
+  void SetCurrent(std::string_view name);
+
+  void ResetAfterFork() { lock_.ResetAfterFork(); }
+
+ private:
+  bool TakePlaceInPool();
+  uint32_t TextFor(std::string_view name);
+
+  TextTable& texts_;
+  uint32_t generation_;
+  Lock lock_;
+  HashIndex texts_by_name_;  // also holds a mark for each place that is taken in a pool
+  uint32_t names_ = 0;
+  FixedString<256> pool_;  // the name with a star for each number
+};
+
+}  // namespace seep

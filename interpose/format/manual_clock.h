@@ -1,0 +1,22 @@
+// A clock that a test drives by hand, in place of real time.
+//
+// A library that exports a ManualClock under the name below takes over the time of every recording
+// in its process. Time then passes only inside `advance`, which returns once seep has done all the
+// work that fell due. That work counts as free. So a program gives the same recording on a busy
+// machine as on an idle one, and in far less time than it spans.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace seep::format {
+
+struct ManualClock {
+  std::atomic<uint64_t> nanos;
+  // seep sets this as a recording begins. One thread at a time may call it.
+  std::atomic<void (*)(uint64_t nanos)> advance;
+};
+
+inline constexpr const char* kManualClockSymbol = "seep_manual_clock";
+
+}  // namespace seep::format

@@ -1,0 +1,70 @@
+#include "interpose/hooks/slow_paths.h"
+
+#include <unistd.h>
+
+#include "interpose/collect/sampler.h"
+#include "interpose/session/current_session.h"
+
+namespace seep::slow_paths {
+namespace {
+
+// A thread notices a new recording after it has allocated this much.
+constexpr uint64_t kCountdownWhileStopped = 16 << 10;
+
+uintptr_t AddressOf(void* block) { return reinterpret_cast<uintptr_t>(block); }
+
+// Most blocks that pass the filter are not sampled. They are turned away here, with no shared
+// write.
+bool IsSampled(void* block) {
+  return block != nullptr && !ReentryGuard::Inside() && current_session::IsRecording() &&
+         live_blocks.Contains(AddressOf(block));
+}
+
+bool BelongsTo(const SessionRef& session, const ResizedBlock& resized) {
+  return session && session->collector.generation == resized.generation;
+}
+
+}  // namespace
+
+void CountdownExpired(uint32_t entry_point, void* address, size_t size,
+                      const std::optional<ResizedBlock>& replaced) {
+  Sampler& sampler = thread_sampler;
+  ++sampler.expiries;
+  if (ReentryGuard::Inside()) return;
+
+  if (const SessionRef session{SessionRef::kMemory}) {
+    const bool replaces = replaced && BelongsTo(session, *replaced);
+    return session->heap.CountdownExpired(entry_point, AddressOf(address), size,
+                                          replaces ? &replaced->block : nullptr);
+  }
+  if (replaced) FinishResize(*replaced);
+  // Until libc has set itself up no recording can begin, and the next allocation must try again.
+  if (environ != nullptr)
+    sampler = {.countdown = kCountdownWhileStopped, .expiries = sampler.expiries};
+}
+
+void Free(void* address) {
+  if (!IsSampled(address)) return;
+  if (const SessionRef session{SessionRef::kRecording}) session->heap.Free(AddressOf(address));
+}
+
+std::optional<ResizedBlock> BeginResize(void* address) {
+  if (!IsSampled(address)) return std::nullopt;
+  const SessionRef session;
+  const std::optional<Block> block =
+      session ? session->heap.BeginResize(AddressOf(address)) : std::nullopt;
+  return block ? std::optional(ResizedBlock{*block, session->collector.generation}) : std::nullopt;
+}
+
+void FinishResize(const ResizedBlock& resized) {
+  if (const SessionRef session; BelongsTo(session, resized))
+    session->heap.FinishResize(resized.block);
+}
+
+void CancelResize(void* address, const ResizedBlock& resized) {
+  if (const SessionRef session; BelongsTo(session, resized)) {
+    session->heap.CancelResize(AddressOf(address), resized.block);
+  }
+}
+
+}  // namespace seep::slow_paths

@@ -1,0 +1,121 @@
+#include "interpose/session/agent_host.h"
+
+#include "interpose/base/arena.h"
+#include "interpose/collect/runtime_agent.h"
+#include "interpose/session/current_session.h"
+#include "interpose/session/lifecycle.h"
+#include "interpose/session/listener.h"
+
+namespace seep {
+namespace {
+
+class AgentListener final : public Listener {
+ public:
+  void Began(Session&) override { runtime_agent.on_recording.load()(true); }
+  void Released() override { runtime_agent.on_recording.load()(false); }
+};
+constinit AgentListener listener;
+
+// Returns use(session) if a recording is on, and otherwise 0, false or nothing.
+template <typename Use>
+auto WithSession(Use use) {
+  const SessionRef session;
+  return session ? use(*session) : decltype(use(*session))();
+}
+
+// The same, but only in the recording that the agent knows.
+template <typename Use>
+auto WithJava(uint32_t generation, Use use) {
+  return WithSession([&](Session& session) {
+    return session.collector.generation == generation ? use(session.java)
+                                                      : decltype(use(session.java))();
+  });
+}
+
+constexpr AgentApi kApi = {
+    .version = AgentApi::kVersion,
+    .walk_native = WalkNative,
+    .read_stack = [](StackMemory& memory, uintptr_t address,
+                     uintptr_t& word) { return memory.Read(address, word); },
+    .intern =
+        [](format::TextKind kind, std::initializer_list<std::string_view> parts) {
+          return WithSession(
+              [&](Session& session) { return session.collector.texts.Intern(kind, parts); });
+        },
+
+    .set_walker = [](ManagedWalker walker) { runtime_agent.walker = walker; },
+    .set_interrupted_walker =
+        [](InterruptedWalker walker) { runtime_agent.interrupted_walker = walker; },
+    .set_regions = [](ListRegions list) { runtime_agent.list_regions = list; },
+    .set_collection_reader = [](Collections (*read)()) { runtime_agent.read_collections = read; },
+    .set_listener =
+        [](void (*on_recording)(bool)) {
+          runtime_agent.on_recording = on_recording;
+          listener.Register();
+        },
+
+    .module_at =
+        [](const void* address) {
+          const ReentryGuard guard;
+          PlacedModule module;
+          return modules::Find(reinterpret_cast<uintptr_t>(address), module) ? module.id : 0;
+        },
+    .hide_module_at =
+        [](const void* address) {
+          const ReentryGuard guard;
+          HideModuleAt(address);
+        },
+    .name_current_thread =
+        [](std::string_view name) {
+          WithSession([&](Session& session) { session.collector.thread_names.SetCurrent(name); });
+        },
+    .count_collection =
+        [](bool is_full) {
+          WithSession([&](Session& session) { session.java.CountCollection(is_full); });
+        },
+    .wipe = arena::Wipe,
+
+    .wanted_events =
+        [] {
+          return WithSession([](Session& session) { return session.collector.events.wanted(); });
+        },
+    .set_provided =
+        [](format::Event event, bool is_provided) {
+          const uint32_t bit = format::EventSet::Of(event).bits;
+          is_provided ? runtime_agent.provided_events |= bit
+                      : runtime_agent.provided_events &= ~bit;
+        },
+
+    .generation =
+        [] { return WithSession([](Session& session) { return session.collector.generation; }); },
+    .series_for =
+        [](uint32_t generation, format::Resource resource, std::string_view type) {
+          return WithJava(generation,
+                          [&](JavaSource& java) { return java.SeriesFor(resource, type); });
+        },
+    .birth_time =
+        [] { return WithSession([](Session& session) { return session.collector.BirthTime(); }); },
+    .count_object =
+        [](uint32_t generation, const SampledObject& object, bool is_new) {
+          WithJava(generation, [&](JavaSource& java) { java.CountObject(object, is_new); });
+        },
+    .count_event =
+        [](uint32_t generation, uint32_t series, uint64_t amount) {
+          WithJava(generation, [&](JavaSource& java) { java.CountEvent(series, amount); });
+        },
+    .may_force_collections =
+        [] {
+          return WithSession(
+              [](Session& session) { return session.collector.output.forces_collections; });
+        },
+    .is_collection_due =
+        [] { return WithSession([](Session& session) { return session.java.IsCollectionDue(); }); },
+
+    .begin_at_launch = lifecycle::BeginAtLaunch,
+    .attach = [](const char* options) { return lifecycle::Attach(options); },
+};
+
+}  // namespace
+}  // namespace seep
+
+constinit const seep::AgentApi seep_agent_api = seep::kApi;

@@ -1,0 +1,224 @@
+#include "interpose/session/scheduler.h"
+
+#include <algorithm>
+
+#include "interpose/base/clock.h"
+#include "interpose/base/hash.h"
+#include "interpose/format/control.h"
+#include "interpose/session/listener.h"
+
+namespace seep {
+namespace {
+
+using enum Requests::Bit;
+
+constexpr uint32_t kAnyTick = kTick | kGrowthTick;
+
+constexpr uint64_t kShortestTickPeriod = 40 * kMillisecond;
+// Only a verdict needs ticks that often, and they would cost as much as the samples of CPU time.
+constexpr uint64_t kShortestTickPeriodWithoutVerdict = 200 * kMillisecond;
+// Later, the period is the recording's age divided by this.
+constexpr uint64_t kTicksPerAge = 256;
+
+// Between ticks, which may be hours apart, the thread polls this often.
+constexpr uint64_t kPollPeriod = 100 * kMillisecond;
+constexpr uint64_t kAttachedPollPeriod = 20 * kMillisecond;
+
+// The kernel counts the main thread even after it has ended.
+constexpr uint64_t kMainAndThisThread = 2;
+
+// Two records must not have the same time, even if a manual clock stands still.
+void NudgeManualClock() {
+  if (format::ManualClock* manual = clock::Manual()) manual->nanos += kMicrosecond;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Session& session, Requests& requests)
+    : session_(session),
+      requests_(requests),
+      next_tick_(NextTickAfter(clock::Now())),
+      next_poll_(clock::Now() + kAttachedPollPeriod) {}
+
+// The period is uneven, so that ticks do not fall into step with a periodic workload.
+uint64_t Scheduler::NextTickAfter(uint64_t now) const {
+  const Collector& collector = session_.collector;
+  const uint64_t shortest = collector.events.wanted().AnyStaysLive()
+                                ? kShortestTickPeriod
+                                : kShortestTickPeriodWithoutVerdict;
+  const uint64_t period = std::max(shortest, (now - collector.process.start_nanos) / kTicksPerAge);
+  return now + period * 3 / 4 + Mix(0, now) % (period / 2);
+}
+
+bool Scheduler::Tick() {
+  requests_.pending &= ~kAnyTick;
+  NudgeManualClock();
+  const uint64_t now = clock::Now();
+  const uint32_t marks = session_.collector.marks.size();
+  const bool goes_on = session_.Tick();
+  NudgeManualClock();
+  next_tick_ = std::max(NextTickAfter(now), now + session_.writer.DelayAfterTick());
+  if (requests_.ticked_marks.exchange(marks) != marks) FutexWake(requests_.ticked_marks, INT_MAX);
+  return goes_on;
+}
+
+// A census of a large process outlasts many ticks, and so does merging a large file.
+bool Scheduler::TickMeanwhile() {
+  const uint32_t pending = requests_.pending;
+  if ((pending & (kSuspend | kFinish | kStop)) != 0) return false;
+  if ((pending & kCreateFile) != 0) {
+    if (session_.writer.file().Descriptor() < 0 || !Tick()) return false;
+    requests_.Acknowledge(kCreateFile);
+  }
+  return ((pending & kAnyTick) == 0 && clock::Now() < next_tick_) || Tick();
+}
+
+void Scheduler::MeasureAtStart() { session_.Measure({Occasion::kStart, meanwhile_}); }
+
+bool Scheduler::TickAndServe(uint32_t pending, uint64_t now) {
+  if ((pending & (kCreateFile | kSnapshot | kSnapshotBySignal)) != 0) session_.writer.CreateFile();
+  if (const auto cpus = load_.Measure(now)) session_.heap.SetLoad(*cpus);
+  if (!Tick()) return false;
+  if ((pending & ~kAnyTick) == 0) session_.MaintainFile(meanwhile_);
+
+  if ((pending & kSnapshotBySignal) != 0) {
+    requests_.Acknowledge(kSnapshotBySignal);
+    session_.WriteSnapshot("", "a signal", meanwhile_);
+  }
+  if ((pending & kSnapshot) != 0) {
+    requests_.snapshot_error =
+        session_.WriteSnapshot(requests_.snapshot_path.view(), "seep_snapshot", meanwhile_);
+  }
+  if (const uint32_t awaited = pending & (kCreateFile | kSnapshot)) {
+    requests_.Acknowledge(awaited);
+    return true;
+  }
+
+  // Work that nobody has asked for gives way to all that a thread of the host may be waiting for.
+  const auto unless_wanted = [this] {
+    return !requests_.Has(~(kAnyTick | kAdvanceClock)) && TickMeanwhile();
+  };
+  return session_.Measure({.kind = Occasion::kPeriodic,
+                           .keep_going = meanwhile_,
+                           .keep_going_unasked = unless_wanted,
+                           .is_host_mostly_idle = load_.IsMostlyIdle()});
+}
+
+// Returns nothing if there is a file, and the tool has asked for nothing.
+std::optional<bool> Scheduler::ServeTool() {
+  RecordingFile& file = session_.writer.file();
+  const int recording = file.Descriptor();
+  wants_detach_ = IsAttached() && tool_.ShouldDetach(recording, file.replacements());
+  if (recording < 0 || wants_detach_) return true;
+  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
+
+  const int64_t request = tool_.NewRequest(recording);
+  if (request == 0) return std::nullopt;
+  const bool wants_scan = request >= format::kFirstScanByte && request <= format::kLastScanByte;
+  return Tick() &&
+         session_.Measure(
+             {.kind = Occasion::kRequest, .keep_going = meanwhile_, .wants_scan = wants_scan}) &&
+         session_.writer.WriteAnswer(request);
+}
+
+bool Scheduler::Poll() {
+  next_poll_ = clock::Now() + (IsAttached() ? kAttachedPollPeriod : kPollPeriod);
+  session_.MaintainFile(meanwhile_);
+  session_.ForEachSource(&Source::Poll);
+  if (const std::optional<bool> goes_on = ServeTool()) return *goes_on;
+
+  const uint64_t resident = session_.census.ReadResident().bytes;
+  if (session_.writer.WatchGrowth(resident)) requests_.Post(kGrowthTick);
+  uint64_t heap = 0;
+  if (const auto tables = session_.collector.tables.LockToRead())
+    heap = tables->totals.live_bytes();
+  const std::string_view reason = session_.snapshots.Due(heap, resident);
+  if (reason.empty()) return true;
+  if (!Tick()) return false;
+  session_.WriteSnapshot("", reason, meanwhile_);
+  return true;
+}
+
+// Waits until something falls due, or until the requests are no longer `pending`.
+bool Scheduler::Sleep(uint32_t pending, uint64_t now) {
+  const uint64_t deadline = std::min(next_tick_, next_poll_);
+  format::ManualClock* manual = clock::Manual();
+  if (manual == nullptr) {
+    FutexWait(requests_.pending, pending, deadline - now);
+    return true;
+  }
+
+  if ((pending & kAdvanceClock) == 0) {
+    // The tool must be heard even while the clock stands still.
+    const bool was_woken = FutexWait(requests_.pending, pending, kAttachedPollPeriod);
+    return was_woken || ServeTool().value_or(true);
+  }
+  if (now < requests_.clock_target) {
+    manual->nanos = std::min(next_tick_, requests_.clock_target.load());
+  } else {
+    requests_.idle_until = deadline;
+    requests_.Acknowledge(kAdvanceClock);
+  }
+  return true;
+}
+
+bool Scheduler::Step(uint32_t pending) {
+  const uint64_t now = clock::Now();
+  // With a manual clock, a tick that nobody waits for must not race with the host.
+  const bool defers_growth = clock::Manual() != nullptr && (pending & kAdvanceClock) == 0;
+  const uint32_t due = pending & ~(defers_growth ? kGrowthTick : kAdvanceClock);
+  if (due != 0 || now >= next_tick_) return TickAndServe(due, now);
+  return now >= next_poll_ ? Poll() : Sleep(pending, now);
+}
+
+void Scheduler::StepWithoutFile(uint32_t pending) {
+  requests_.ticked_marks = session_.collector.marks.size();
+  if (pending != 0) requests_.Acknowledge(pending);
+  session_.ForEachSource(&Source::Poll);
+  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
+  FutexWait(requests_.pending, 0, kPollPeriod);
+}
+
+void Scheduler::End(format::EndReason reason) {
+  NudgeManualClock();
+  const bool has_ended = session_.WriteEnd(reason);
+  if (!session_.writer.file().created()) return;
+
+  const bool wants_scan = session_.collector.output.scans_at_end;
+  const auto count_step = [this] {
+    ++requests_.scan_steps;
+    return true;
+  };
+  // The thread that exits is waiting for this one, so with no third thread the host is still.
+  const bool is_host_still =
+      wants_scan && reason == format::EndReason::kExit && CountThreads() == kMainAndThisThread;
+  session_.Measure({.kind = has_ended ? Occasion::kEnd : Occasion::kFailure,
+                    .keep_going = count_step,
+                    .wants_scan = wants_scan,
+                    .is_host_still = is_host_still,
+                    .exit_stack = requests_.exit_stack});
+}
+
+Requests::Bit Scheduler::Run() {
+  for (;;) {
+    const uint32_t pending = requests_.pending;
+    if ((pending & kSuspend) != 0) return kSuspend;
+    if ((pending & kRunTask) != 0) {
+      requests_.Acknowledge(kRunTask);
+      requests_.task.load()();
+    } else if ((pending & kFinish) != 0 ||
+               (requests_.has_main_thread_ended && CountThreads() <= kMainAndThisThread)) {
+      End(format::EndReason::kExit);
+      return kFinish;
+    } else if ((pending & kStop) != 0 || wants_detach_) {
+      End(format::EndReason::kStopped);
+      return kStop;
+    } else if (!session_.collector.output.HasFile()) {
+      StepWithoutFile(pending);
+    } else if (!Step(pending)) {
+      return IsAttached() ? kStop : kFinish;
+    }
+  }
+}
+
+}  // namespace seep

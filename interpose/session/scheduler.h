@@ -1,0 +1,59 @@
+// Decides what the background thread does, and when: ticks, polls between them, and requests.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "interpose/session/load_meter.h"
+#include "interpose/session/requests.h"
+#include "interpose/session/session.h"
+#include "interpose/session/tool_channel.h"
+
+namespace seep {
+
+class Scheduler {
+ public:
+  Scheduler(Session& session, Requests& requests);
+
+  // Returns false if recording cannot go on.
+  bool Tick();
+
+  // Takes the measurements that belong to the start of a run.
+  void MeasureAtStart();
+
+  // Works until the thread must end, and returns why: kSuspend, kFinish or kStop. For the last two
+  // it has ended the recording.
+  Requests::Bit Run();
+
+ private:
+  bool IsAttached() const { return session_.collector.output.IsAttached(); }
+  uint64_t NextTickAfter(uint64_t now) const;
+
+  // These return false if recording cannot go on.
+  bool Step(uint32_t pending);
+  bool TickAndServe(uint32_t pending, uint64_t now);
+  bool Poll();
+  std::optional<bool> ServeTool();
+  bool Sleep(uint32_t pending, uint64_t now);
+
+  void StepWithoutFile(uint32_t pending);
+  bool TickMeanwhile();
+  void End(format::EndReason reason);
+
+  // Long work calls this, which keeps the ticks coming.
+  struct Meanwhile {
+    bool operator()() const { return scheduler.TickMeanwhile(); }
+    Scheduler& scheduler;
+  };
+
+  Session& session_;
+  Requests& requests_;
+  const Meanwhile meanwhile_{*this};
+  LoadMeter load_;
+  ToolChannel tool_;
+  uint64_t next_tick_;
+  uint64_t next_poll_;
+  bool wants_detach_ = false;
+};
+
+}  // namespace seep

@@ -1,0 +1,85 @@
+// The owner of all that belongs to one recording: the collector, the sources and the writer. A
+// process has at most one at a time, and current_session.h says how to reach it.
+//
+// Beginning a recording constructs it, and ending one discards it with the arena. So nothing that
+// it holds needs code of its own for that.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "interpose/collect/collector.h"
+#include "interpose/sources/census/census_source.h"
+#include "interpose/sources/cpu/cpu_source.h"
+#include "interpose/sources/heap/heap_source.h"
+#include "interpose/sources/java/java_source.h"
+#include "interpose/sources/mappings/mapping_source.h"
+#include "interpose/sources/references/reference_source.h"
+#include "interpose/sources/threads/thread_source.h"
+#include "interpose/writer/recording_writer.h"
+#include "interpose/writer/saved_symbols.h"
+#include "interpose/writer/snapshots.h"
+
+namespace seep {
+
+class Session {
+ public:
+  explicit Session(uint32_t generation) : collector(generation) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  [[nodiscard]] bool Configure(const SamplingSettings& settings);
+
+  // Calls one step of every source, as in ForEachSource(&Source::Poll).
+  template <typename... Parameters, typename... Arguments>
+  void ForEachSource(void (Source::*step)(Parameters...), Arguments&&... arguments) {
+    for (Source* source : sources_) (source->*step)(arguments...);
+  }
+
+  // Call it in a forked child, whether or not that `records`.
+  void RestartAfterFork(bool records);
+
+  // The rest is for the thread that writes, between OpenFiles() and CloseFiles(). The functions
+  // that return a bool return false if recording cannot go on.
+  void OpenFiles(bool in_host_table, void (*on_growth)());
+  void CloseFiles();
+
+  bool Tick(std::optional<format::EndReason> end = std::nullopt);
+  bool Measure(Occasion occasion);
+
+  // Brings the file back if it was deleted or truncated, and keeps it within its cap.
+  void MaintainFile(KeepGoing keep_going);
+
+  // Writes the present state to a file of its own. Returns 0 or an errno.
+  int WriteSnapshot(std::string_view path, std::string_view reason, KeepGoing keep_going);
+
+  // Writes the last tick. Returns false if there was nothing to end, or if seep had to give up.
+  bool WriteEnd(format::EndReason reason);
+
+  Collector collector;
+
+  HeapSource heap{collector};
+  MappingSource mappings{collector};
+  ThreadSource threads{collector};
+  JavaSource java{collector};
+  CensusSource census{collector};
+  ReferenceSource references{collector, census};
+  CpuSource cpu{collector};
+
+  SavedSymbols saved_symbols{collector.process};
+  RecordingWriter writer{collector, saved_symbols};
+  Snapshots snapshots{collector.process, collector.output.snapshots};
+
+ private:
+  Gauges ReadGauges();
+
+  // A source comes after those that it builds on.
+  const std::array<Source*, 7> sources_ = {&heap,   &mappings,   &threads, &java,
+                                           &census, &references, &cpu};
+
+  // A source encodes its records here, since ticks are written while it works.
+  ChunkBuffer records_;
+};
+
+}  // namespace seep

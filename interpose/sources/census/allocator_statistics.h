@@ -1,0 +1,39 @@
+// Asks the host's allocator how much it has handed out. That includes calls that no hook saw. Only
+// the background thread uses it.
+//
+// Each answer takes the allocator's locks. glibc walks every free chunk under them, for most of a
+// second if there are millions, so it is asked only while there cannot be many.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "interpose/collect/tables.h"
+#include "interpose/sources/census/platform/libc_heap.h"
+
+namespace seep {
+
+class AllocatorStatistics {
+ public:
+  explicit AllocatorStatistics(SharedTables& tables) : libc_heap_(tables) {}
+
+  // Finds the functions to ask, in the module that holds `malloc`. It takes the loader's lock.
+  void Find(const void* malloc);
+
+  // Returns whether the allocator is the C library's own.
+  bool is_libc() const { return is_libc_; }
+
+  std::optional<HeapSize> Ask(bool may_walk_free_lists);
+
+ private:
+  std::optional<HeapSize> AskJemalloc() const;
+  std::optional<HeapSize> AskTcmalloc() const;
+
+  bool is_libc_ = false;
+  LibcHeap libc_heap_;
+  int (*mallctl_)(const char*, void*, size_t*, void*, size_t) = nullptr;
+  int (*tcmalloc_property_)(const char*, size_t*) = nullptr;
+};
+
+}  // namespace seep

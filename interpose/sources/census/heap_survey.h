@@ -1,0 +1,40 @@
+// What the live samples say about the heap as a whole. Only the background thread uses it. It holds
+// the tables' lock for a few microseconds at a time.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "interpose/collect/tables.h"
+#include "interpose/sources/census/page_map.h"
+
+namespace seep {
+
+class HeapSurvey {
+ public:
+  struct LargeBlock {
+    uintptr_t start;
+    uintptr_t end;
+    double weight;  // how many such blocks it stands for
+  };
+
+  // `has_headers` says that each block costs what it does in the C library's malloc.
+  void Take(SharedTables& shared, bool has_headers);
+
+  uint64_t bytes_in_use() const { return bytes_in_use_; }
+  std::span<const LargeBlock> large_blocks() const { return {large_, large_count_}; }  // in order
+
+  // Of the bytes in use, those that were never touched or are swapped out. Small blocks share their
+  // pages, and are taken to be resident.
+  uint64_t AbsentBytes(PageMap& pages) const;
+
+ private:
+  void NoteLarge(const LargeBlock& block);
+
+  uint64_t bytes_in_use_ = 0;
+  uint64_t smallest_large_ = 0;
+  LargeBlock* large_ = nullptr;
+  size_t large_count_ = 0;
+};
+
+}  // namespace seep

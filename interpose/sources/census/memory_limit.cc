@@ -1,0 +1,92 @@
+#include "interpose/sources/census/memory_limit.h"
+
+#include <fcntl.h>
+
+#include "interpose/base/system.h"
+#include "interpose/sources/census/proc_files.h"
+
+namespace seep {
+namespace {
+
+constexpr std::array kV1Files = {"/memory.limit_in_bytes", "/memory.usage_in_bytes",
+                                 "/memory.stat"};
+constexpr std::array kV2Files = {"/memory.max", "/memory.current", "/memory.stat"};
+
+// v2 says "max" for none, and v1 a number close to 2^63.
+uint64_t LimitIn(std::string_view text) {
+  const uint64_t limit = TakeNumber(text);
+  return limit >= uint64_t{1} << 62 ? 0 : limit;
+}
+
+bool HasMemory(std::string_view controllers) {
+  while (!controllers.empty()) {
+    if (TakeUntil(controllers, ',') == "memory") return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+template <typename ReadFile>
+MemoryLimit::Reading MemoryLimit::Interpret(ReadFile read, bool is_v1) {
+  const uint64_t limit = LimitIn(read(kLimit));
+  if (limit == 0) return {};
+  std::string_view usage = read(kUsage);
+  const uint64_t used = TakeNumber(usage);
+  const std::string_view statistics = read(kStatistics);
+  const uint64_t cached =
+      NumberAfter(statistics, is_v1 ? "total_active_file " : "active_file ") +
+      NumberAfter(statistics, is_v1 ? "total_inactive_file " : "inactive_file ");
+  return {limit, used - std::min(used, cached)};
+}
+
+// Without any limit it keeps the innermost group, which may be given one later.
+void MemoryLimit::Consider(std::string_view folder, bool is_v1, bool in_host_table) {
+  const auto& names = is_v1 ? kV1Files : kV2Files;
+  const auto path = [&](size_t file) {
+    return path_.Clear().Append(folder).Append(names[file]).c_str();
+  };
+  const auto read = [&](File file) { return ReadStart(path(file), buffer_); };
+  if (read(kLimit).empty()) return;
+  const auto room = [](const Reading& reading) {
+    return reading.limit == 0 ? UINT64_MAX
+                              : reading.limit - std::min(reading.limit, reading.charged);
+  };
+  if (files_[kLimit].Descriptor() >= 0 && room(Read()) <= room(Interpret(read, is_v1))) return;
+  Close();
+  is_v1_ = is_v1;
+  for (size_t file = 0; file < kCount; ++file) {
+    files_[file].Adopt(OpenFile(path(file), O_RDONLY | O_NONBLOCK), in_host_table);
+  }
+}
+
+void MemoryLimit::Open(std::string_view membership, std::string_view root, bool in_host_table) {
+  while (!membership.empty()) {
+    std::string_view group = TakeUntil(membership, '\n');  // "4:memory:/a/b", or "0::/a/b"
+    TakeUntil(group, ':');
+    const std::string_view controllers = TakeUntil(group, ':');
+    const bool is_v1 = HasMemory(controllers);
+    if (!is_v1 && !controllers.empty()) continue;
+    // A container may be told its group's full path, and have that group mounted as the root.
+    for (;; group = First(group, group.rfind('/'))) {
+      folder_.Clear().Append(root).Append(is_v1 ? "/memory" : "").Append(group);
+      Consider(folder_.view(), is_v1, in_host_table);
+      if (group.find('/') == std::string_view::npos) break;
+    }
+  }
+}
+
+MemoryLimit::Reading MemoryLimit::Read() {
+  return Interpret([this](File file) { return ReadStart(files_[file].Descriptor(), buffer_); },
+                   is_v1_);
+}
+
+void MemoryLimit::Close() {
+  for (HeldFile& file : files_) file.Close();
+}
+
+void MemoryLimit::DropAfterFork() {
+  for (HeldFile& file : files_) file.DropAfterFork();
+}
+
+}  // namespace seep

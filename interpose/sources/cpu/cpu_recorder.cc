@@ -1,0 +1,70 @@
+#include "interpose/sources/cpu/cpu_recorder.h"
+
+#include "interpose/sources/cpu/platform/thread_state.h"
+#include "unwinder/native_walk.h"
+
+namespace seep {
+namespace {
+
+void Count(Tables& tables, const CpuSample& sample) {
+  const uint32_t series = tables.SeriesFor(sample.frames, StackTable::Hash(sample.frames),
+                                           sample.thread, format::Resource::kCpu);
+  tables.totals.AddEvents(series, sample.nanos, sample.periods);
+}
+
+}  // namespace
+
+void CpuRecorder::StacklessTime::Add(const Interrupt& interrupt) {
+  nanos += interrupt.nanos;
+  periods += interrupt.periods;
+}
+
+void CpuRecorder::StacklessTime::Flush(Tables& tables, format::Marker marker) {
+  if (periods == 0) return;
+  const std::array stack = {format::Frame(marker)};
+  Count(tables, {stack, 0, periods.exchange(0), nanos.exchange(0)});
+}
+
+void CpuRecorder::WalkAndCount(const Interrupt& interrupt) {
+  const NonBlockingScope non_blocking;
+  PlacedModule module;
+  if (modules::Find(InterruptedRegisters(interrupt.context).pc, module) && IsHidden(module)) {
+    return own_time_.Add(interrupt);
+  }
+  const SampleStack stack(collector_.frame_buffers, interrupt.context);
+  const CpuSample sample{stack.frames(), collector_.thread_names.Current(), interrupt.periods,
+                         interrupt.nanos};
+  if (NonBlockingScope::HasFailed()) return missed_time_.Add(interrupt);
+
+  if (const auto tables = collector_.tables.LockToRead()) {
+    Count(*tables, sample);
+    pending_.TakeAll([&](const CpuSample& pending) { Count(*tables, pending); });
+  } else if (!pending_.Add(sample)) {
+    missed_time_.Add(interrupt);
+  }
+}
+
+void CpuRecorder::Record(const Interrupt& interrupt) {
+  if (interrupt.is_inside_seep) return own_time_.Add(interrupt);
+  if (!collector_.events.Wants(format::Event::kCpu)) return;
+  const ObjectPool<WalkStack>::Lease stack(walk_stacks_);
+  if (stack.get() == nullptr) return missed_time_.Add(interrupt);
+
+  auto walk = [&] { WalkAndCount(interrupt); };
+  const auto call = [](void* function) { (*static_cast<decltype(walk)*>(function))(); };
+  seep_call_on_stack(&walk, call, stack.get() + 1);
+}
+
+void CpuRecorder::Flush(Tables& tables) {
+  pending_.TakeAll([&](const CpuSample& pending) { Count(tables, pending); });
+  own_time_.Flush(tables, format::Marker::kOwnTime);
+  missed_time_.Flush(tables, format::Marker::kMissed);
+}
+
+void CpuRecorder::ResetAfterFork() {
+  walk_stacks_.ResetAfterFork();
+  pending_.Clear();
+  own_time_.periods = own_time_.nanos = missed_time_.periods = missed_time_.nanos = 0;
+}
+
+}  // namespace seep

@@ -1,0 +1,12 @@
+// What a signal handler needs to know about the CPU in order to run safely on any thread.
+#pragma once
+
+namespace seep {
+
+// A thread from a raw clone may have no thread-local storage.
+bool HasThreadLocalStorage();
+
+// Calls function(argument) on the stack that ends at `top`.
+extern "C" void seep_call_on_stack(void* argument, void (*function)(void*), void* top);
+
+}  // namespace seep

@@ -1,0 +1,139 @@
+#include "interpose/sources/heap/heap_source.h"
+
+#include <algorithm>
+
+#include "interpose/base/clock.h"
+#include "interpose/base/hash.h"
+#include "interpose/collect/sampler.h"
+#include "interpose/sources/heap/thinning.h"
+
+namespace seep {
+namespace {
+
+void Subtract(Tables& tables, const std::optional<Block>& block) {
+  if (!block) return;
+  const Weight weight = Weigh(block->size, block->interval);
+  tables.totals.Subtract(block->series, weight);
+  tables.ages.AdjustLive(block->series, block->birth, AgeTable::Change::Of(weight, -1), true);
+  tables.ages.CountLifetime(block->series, block->birth, tables.ages.Now(clock::Now()),
+                            AgeTable::Change::Of(weight));
+}
+
+}  // namespace
+
+void HeapSource::Configure() {
+  const SamplingSettings& settings = collector_.sampling;
+  if (settings.interval) controller_.Fix(static_cast<uint32_t>(*settings.interval));
+  next_seed_ = Mix(0, settings.seed.value_or(clock::Now()));
+  collector_.events.NoteSource(format::EventSet::Of(format::Event::kMemory));
+}
+
+void HeapSource::Notify() const {
+  if (const auto observer = observer_.load(std::memory_order_relaxed)) observer();
+}
+
+bool HeapSource::Insert(Tables& tables, uintptr_t address, const Block& block) {
+  if (tables.blocks.Insert(address, block)) return true;
+  if (tables.blocks.size() == 0) return false;
+  controller_.LimitSamples(tables.blocks.size());
+  Thin(tables.blocks, tables.totals, tables.ages, thread_sampler);
+  has_thinned_ = true;
+  return tables.blocks.Insert(address, block);
+}
+
+// It is not inlined, so that its frame is not on the host's stack while that is being walked.
+[[gnu::noinline]] void HeapSource::Record(const CallContext& call, uint64_t start,
+                                          uintptr_t address, size_t size, const Block* replaced) {
+  Block block{.size = std::min<uint64_t>(size, Block::kLargest),
+              .interval = thread_sampler.interval};
+  const Weight weight = Weigh(block.size, block.interval);
+  if (const auto tables = collector_.tables.Lock()) {
+    if (replaced != nullptr) Subtract(*tables, *replaced);
+    // If the address is still in the table, its free went around the hooks.
+    Subtract(*tables, tables->blocks.Remove(address));
+    block.series = call.SeriesIn(*tables, format::Resource::kMalloc, address);
+    block.birth = tables->ages.Now(start);
+    if (Insert(*tables, address, block)) {
+      tables->totals.Add(block.series, weight, start);
+      tables->ages.AdjustLive(block.series, block.birth, AgeTable::Change::Of(weight), true);
+    } else {
+      ++lost_samples_;
+    }
+    controller_.Account(start, clock::Now(), tables->totals.live_bytes());
+  }
+}
+
+// A thread's first allocation always takes the slow path, since it has no countdown yet.
+[[gnu::noinline]] bool HeapSource::IsFirstCallSampled(size_t size) {
+  thread_sampler.Seed(next_seed_++);
+  thread_sampler.Draw(controller_.interval());
+  if (size >= thread_sampler.countdown) return true;
+  thread_sampler.countdown -= size;
+  return false;
+}
+
+void HeapSource::CountdownExpired(uint32_t entry_point, uintptr_t address, size_t size,
+                                  const Block* replaced) {
+  if (!thread_sampler.seeded() && !IsFirstCallSampled(size)) {
+    if (replaced != nullptr) FinishResize(*replaced);
+    return;
+  }
+  if (address != 0) {
+    const uint64_t start = clock::Now();
+    Record(CallContext(collector_, entry_point, CallContext::kSample), start, address, size,
+           replaced);
+    Notify();
+  }
+  thread_sampler.Draw(controller_.interval());
+}
+
+void HeapSource::Free(uintptr_t address) {
+  if (const auto tables = collector_.tables.Lock())
+    Subtract(*tables, tables->blocks.Remove(address));
+  Notify();
+}
+
+std::optional<Block> HeapSource::BeginResize(uintptr_t address) {
+  const auto tables = collector_.tables.Lock();
+  return tables ? tables->blocks.Remove(address) : std::nullopt;
+}
+
+void HeapSource::FinishResize(const Block& block) {
+  if (const auto tables = collector_.tables.Lock()) Subtract(*tables, block);
+}
+
+void HeapSource::CancelResize(uintptr_t address, const Block& block) {
+  const auto tables = collector_.tables.Lock();
+  if (tables && !Insert(*tables, address, block)) {
+    Subtract(*tables, block);
+    ++lost_samples_;
+  }
+}
+
+void HeapSource::SampleEverything(bool is_wanted) {
+  const auto tables = collector_.tables.Lock();
+  if (!tables || collector_.sampling.interval) return;
+  is_wanted ? controller_.Fix(0) : controller_.Adapt();
+  if (is_wanted && !collector_.sampling.max_memory) {
+    arena::SetBudget(SamplingSettings::kMemoryForDetail);
+  }
+  thread_sampler.countdown = thread_sampler.random_state = 0;
+}
+
+void HeapSource::BeforeTick(Gauges& gauges) {
+  gauges.interval = controller_.interval();
+  gauges.lost_samples += lost_samples_;
+  if (!has_thinned_) return;
+  collector_.Warn(
+      {"thinned:The table of live samples filled up and was thinned. Sizes stay unbiased, but "
+       "their errors are wider. --max-memory gives it more room."});
+}
+
+// Without a new seed, all children of one parent would sample the same allocations.
+void HeapSource::ChildAfterFork(bool) {
+  next_seed_ = Mix(Mix(next_seed_, thread_sampler.random_state), clock::Now());
+  thread_sampler = {};
+  lost_samples_ = 0;
+}
+
+}  // namespace seep

@@ -1,0 +1,63 @@
+#include "interpose/sources/references/reference_source.h"
+
+#include <memory>
+#include <new>
+
+#include "interpose/base/arena.h"
+#include "interpose/base/clock.h"
+#include "interpose/sources/references/scan.h"
+#include "interpose/sources/references/scan_encoder.h"
+
+namespace seep {
+
+ScanSchedule::Reading ReferenceSource::Read(const Occasion& occasion) {
+  ScanSchedule::Reading now{.nanos = collector_.process.Age(),
+                            .resident = census_.files().ReadResident().bytes,
+                            .is_mostly_idle = occasion.is_host_mostly_idle};
+  if (const auto tables = collector_.tables.LockToRead()) {
+    now.aging_bytes = tables->ages.AgingBytes(clock::Now(), true);
+  }
+  return now;
+}
+
+void ReferenceSource::RunScan(const Occasion& occasion, ChunkBuffer& records) {
+  const bool is_automatic = !occasion.wants_scan;
+  const uint64_t start = collector_.process.Age();
+  void* memory = arena::Map(sizeof(Scan), arena::Priority::kEssential);
+  Scan::Result result = Scan::Result::kNoRoom;
+  if (memory != nullptr) {
+    Scan* scan =
+        new (memory) Scan(collector_.tables, census_.allocator().is_libc(), occasion.exit_stack,
+                          is_automatic ? occasion.keep_going_unasked : occasion.keep_going);
+    result = scan->Run(census_.files(), *census_.census(), occasion.is_host_still);
+    if (result == Scan::Result::kDone) {
+      EncodeScan(*scan, start / kMicrosecond, (collector_.process.Age() - start) / kMicrosecond,
+                 is_automatic, records);
+    }
+    std::destroy_at(scan);
+    arena::Unmap(memory, sizeof(Scan));
+  }
+
+  if (is_automatic || result == Scan::Result::kDone || result == Scan::Result::kAbandoned) return;
+  collector_.Warn({"scan_failed:A scan for references failed, because ",
+                   result == Scan::Result::kNoRoom
+                       ? "seep had too little memory left. --max-memory gives it more."
+                       : "the process could not read its memory through /proc/self."});
+}
+
+void ReferenceSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
+  if (!occasion.has_file || census_.census() == nullptr) return;
+  if (occasion.wants_scan) return RunScan(occasion, records);
+
+  if (occasion.kind != Occasion::kPeriodic || collector_.output.forbids_automatic_scans ||
+      !census_.is_last_census_whole() || !collector_.events.Wants(format::Event::kMemory)) {
+    return;
+  }
+  const ScanSchedule::Reading now = Read(occasion);
+  if (!schedule_.IsDue(now)) return;
+  const uint64_t cpu_before = clock::ThreadCpu();
+  RunScan(occasion, records);
+  schedule_.Taken(now, clock::ThreadCpu() - cpu_before);
+}
+
+}  // namespace seep

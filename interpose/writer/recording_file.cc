@@ -1,0 +1,233 @@
+#include "interpose/writer/recording_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "interpose/base/optional_calls.h"
+#include "interpose/base/system.h"
+#include "interpose/format/control.h"
+#include "interpose/format/environment.h"
+#include "interpose/writer/chunk_buffer.h"
+
+namespace seep {
+namespace {
+
+// A link in a shared folder may have been planted.
+constexpr int kOpenFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK;
+constexpr int kMode = 0600;
+
+bool InUse(int descriptor) {
+  return Syscall(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == -EWOULDBLOCK;
+}
+
+struct stat StatusOf(int descriptor) {
+  struct stat status {};
+  Syscall(SYS_fstat, descriptor, &status);
+  return status;
+}
+
+// A file that is there already may be another user's, or a second name of something else. Root's
+// may have been put there for a service that cannot create files.
+int MakePrivate(int descriptor, const char* path) {
+  const struct stat status = StatusOf(descriptor);
+  const bool is_own = status.st_uid == OptionalCall(SYS_geteuid);
+  if (!S_ISREG(status.st_mode) || (is_own && status.st_nlink == 1 && (status.st_mode & 077) == 0))
+    return descriptor;
+  const int fresh = CreatePrivateFile(path);
+  if (fresh < 0 && status.st_nlink == 1 && (is_own || status.st_uid == 0)) {
+    OptionalCall(SYS_fchmod, descriptor, kMode);
+    return descriptor;
+  }
+  CloseFile(descriptor);
+  return fresh;
+}
+
+int CreateInMemory() {
+  constexpr int kCloseOnExec = 1;
+  return static_cast<int>(OptionalCall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
+}
+
+}  // namespace
+
+const char* RecordingFile::PartPath() {
+  return other_path_.Clear().Append(path_.view()).Append(".part").c_str();
+}
+
+void RecordingFile::MakePath(std::string_view program, bool make_unique, Path& path) const {
+  path.Clear();
+  if (!settings_.output.view().starts_with('/')) path.Append(process_.folder.view()).Append('/');
+  process_.ExpandPath(settings_.output.view(), program, make_unique, path);
+}
+
+// A wrapper that soon calls exec leaves nothing behind. A recording worth having is not
+// overwritten: it may be the evidence from before the restart.
+void RecordingFile::ClearAwayEarlier(std::string_view program) {
+  MakePath(program, !process_.IsFirst(), path_);
+  const int earlier = OpenFile(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  format::FileHeader header{.magic = {}};
+  ReadStart(earlier, {reinterpret_cast<char*>(&header), sizeof header});
+  const bool is_finished_recording = header.magic == format::kMagic && !InUse(earlier);
+  CloseFile(earlier);
+  if (!is_finished_recording) return;
+
+  MakePath(process_.program.view(), !process_.IsFirst(), other_path_);
+  const bool in_the_way = other_path_.view() == path_.view();
+  if ((header.state & format::kEstablished) != 0 && in_the_way) {
+    std::string_view stem = path_.view();
+    if (stem.ends_with(format::kExtension)) stem.remove_suffix(format::kExtension.size());
+    other_path_.Clear().Append(stem).Append(format::kPreviousExtension);
+    Rename(path_.c_str(), other_path_.c_str());
+  } else if ((header.state & format::kEstablished) == 0 && !in_the_way &&
+             header.run_id == process_.run_id) {
+    Unlink(path_.c_str());
+  }
+}
+
+int RecordingFile::Claim(bool shared) {
+  MakePath(process_.program.view(), shared, path_);
+  if (path_.overflowed()) return -ENAMETOOLONG;
+  int descriptor = OpenFile(path_.c_str(), kOpenFlags | O_CREAT | O_EXCL, kMode);
+  if (descriptor == -EEXIST) {
+    descriptor = OpenFile(path_.c_str(), kOpenFlags);
+    if (descriptor >= 0 && !InUse(descriptor)) descriptor = MakePrivate(descriptor, path_.c_str());
+  }
+  if (descriptor < 0 || !InUse(descriptor)) return descriptor;
+  CloseFile(descriptor);
+  return -EBUSY;
+}
+
+int RecordingFile::Open() {
+  if (settings_.IsAttached()) {
+    path_.Clear();
+    const int descriptor = CreateInMemory();
+    InUse(descriptor);
+    return descriptor;
+  }
+  const bool first = process_.IsFirst();
+  if (first && !process_.previous_program.view().empty()) {
+    ClearAwayEarlier(process_.previous_program.view());
+  }
+  ClearAwayEarlier(process_.program.view());
+  const int descriptor = Claim(!first);
+  return descriptor == -EBUSY && first ? Claim(true) : descriptor;
+}
+
+int RecordingFile::Create(bool in_host_table) {
+  const int descriptor = Open();
+  if (descriptor < 0) return -descriptor;
+
+  Syscall(SYS_ftruncate, descriptor, 0);
+  file_.Adopt(descriptor, in_host_table);
+  if (!WriteHeader(file_.Descriptor())) {
+    const int error = WhyNotWritable(file_.Descriptor(), sizeof(format::FileHeader));
+    file_.Close();
+    return error;
+  }
+  size_ = sizeof(format::FileHeader);
+  return 0;
+}
+
+bool RecordingFile::WriteHeader(int descriptor) const {
+  format::FileHeader header{
+      .pid = static_cast<uint32_t>(process_.pid),
+      .run_id = process_.run_id,
+      .state = (established_ ? format::kEstablished : 0) | (is_behind_ ? format::kBehind : 0)};
+  header.crc = Crc32(BytesOf(header, offsetof(format::FileHeader, crc)));
+  return WriteAt(descriptor, BytesOf(header), 0);
+}
+
+void RecordingFile::MarkEstablished() {
+  if (established_) return;
+  established_ = true;
+  established_ = WriteHeader(file_.Descriptor());
+}
+
+void RecordingFile::MarkBehind(bool is_behind) {
+  if (std::exchange(is_behind_, is_behind) != is_behind) WriteHeader(file_.Descriptor());
+}
+
+bool RecordingFile::WasDeleted() {
+  const struct stat status = StatusOf(file_.Descriptor());
+  return S_ISREG(status.st_mode) && status.st_nlink == 0 && !settings_.IsAttached();
+}
+
+bool RecordingFile::WasTruncated() {
+  const struct stat status = StatusOf(file_.Descriptor());
+  return S_ISREG(status.st_mode) && static_cast<uint64_t>(status.st_size) < size_;
+}
+
+bool RecordingFile::StartOver() {
+  EndReplacement(0, 0);  // it would be a copy of what is gone
+  Syscall(SYS_ftruncate, file_.Descriptor(), 0);
+  if (!WriteHeader(file_.Descriptor())) return false;
+  size_ = sizeof(format::FileHeader);
+  return true;
+}
+
+// Returns whether the path still leads to this file, or to nothing because the file was deleted.
+// After a chroot, the path leads somewhere else.
+bool RecordingFile::IsAtItsPath() {
+  if (settings_.IsAttached()) return true;
+  const struct stat own = StatusOf(file_.Descriptor());
+  struct stat there {};
+  const long result = Syscall(SYS_newfstatat, AT_FDCWD, path_.c_str(), &there, AT_SYMLINK_NOFOLLOW);
+  return S_ISREG(own.st_mode) && ((result == -ENOENT && own.st_nlink == 0) ||
+                                  (there.st_dev == own.st_dev && there.st_ino == own.st_ino));
+}
+
+bool RecordingFile::BeginReplacement(bool in_host_table) {
+  const char* part = PartPath();
+  if (!IsAtItsPath() || other_path_.overflowed()) return false;
+  replacement_.Adopt(settings_.IsAttached() ? CreateInMemory() : CreatePrivateFile(part),
+                     in_host_table);
+  return replacement_.Descriptor() >= 0;
+}
+
+bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
+  if (replacement_.Descriptor() < 0) return false;
+  std::array<char, 16 << 10> buffer{};
+  bool is_whole = size != 0 && !WasTruncated();
+  while (is_whole && rest < size_) {
+    const long count = Syscall(SYS_pread64, file_.Descriptor(), buffer.data(),
+                               std::min(buffer.size(), size_ - rest), rest);
+    is_whole = count > 0 && WriteAt(replacement_.Descriptor(),
+                                    {buffer.data(), static_cast<size_t>(count)}, size);
+    size += count;
+    rest += count;
+  }
+  is_whole = is_whole && !InUse(replacement_.Descriptor()) &&
+             WriteHeader(replacement_.Descriptor()) && IsAtItsPath() &&
+             (settings_.IsAttached() || Rename(PartPath(), path_.c_str()) == 0);
+  if (is_whole) {
+    std::swap(file_, replacement_);
+    size_ = size;
+    ++replacements_;
+  } else if (!settings_.IsAttached()) {
+    Unlink(PartPath());
+  }
+  replacement_.Close();
+  return is_whole;
+}
+
+bool RecordingFile::Append(std::string_view chunks, bool in_host_table) {
+  if (file_.Descriptor() < 0) {
+    file_.Readopt(OpenFile(path_.c_str(), kOpenFlags), in_host_table);
+    InUse(file_.Descriptor());
+  }
+  if (WasTruncated() || !WriteAt(file_.Descriptor(), chunks, size_)) return false;
+  size_ += chunks.size();
+  return true;
+}
+
+void RecordingFile::DropAfterFork() {
+  file_.DropAfterFork();
+  replacement_.DropAfterFork();
+  size_ = 0;
+  established_ = false;
+}
+
+}  // namespace seep

@@ -1,0 +1,76 @@
+// The file that this process records into. For one thread at a time.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "interpose/base/fixed_string.h"
+#include "interpose/base/held_file.h"
+#include "interpose/collect/process_info.h"
+#include "interpose/collect/settings.h"
+
+namespace seep {
+
+class RecordingFile {
+ public:
+  RecordingFile(const ProcessInfo& process, const OutputSettings& settings)
+      : process_(process), settings_(settings) {}
+
+  // Returns 0 or an errno. Never takes a file that another process is recording into.
+  int Create(bool in_host_table);
+
+  // On failure the next call writes at the same place, so a disk that was full leaves no gap.
+  [[nodiscard]] bool Append(std::string_view chunks, bool in_host_table);
+
+  // Says in the header, which needs no new space, whether chunks are waiting to be written.
+  void MarkBehind(bool is_behind);
+
+  // These tell whether someone else has deleted or truncated the file.
+  bool WasDeleted();
+  bool WasTruncated();
+  // Empties it. Returns whether it has a header again.
+  bool StartOver();
+
+  // Creates a second file beside it, which is to replace it. Returns whether that worked.
+  bool BeginReplacement(bool in_host_table);
+  HeldFile& original() { return file_; }
+  HeldFile& replacement() { return replacement_; }
+  // The replacement has `size` bytes, or 0 if it is given up. It gets all from `rest` on and the
+  // header, and takes the file's place in one step. Returns whether it did.
+  bool EndReplacement(uint64_t size, uint64_t rest);
+
+  // From now on the file is kept if this process executes another program.
+  void MarkEstablished();
+
+  int Descriptor() { return file_.Descriptor(); }
+  bool created() const { return size_ != 0; }
+  uint64_t size() const { return size_; }
+  uint32_t replacements() const { return replacements_; }
+  const Path& path() const { return path_; }
+
+  // Closes the descriptor. The next Append() opens the file again.
+  void Close() { file_.Close(); }
+  void DropAfterFork();
+
+ private:
+  int Open();
+  int Claim(bool shared);
+  void ClearAwayEarlier(std::string_view program);
+  bool WriteHeader(int descriptor) const;
+  bool IsAtItsPath();
+  void MakePath(std::string_view program, bool make_unique, Path& path) const;
+  const char* PartPath();
+
+  const ProcessInfo& process_;
+  const OutputSettings& settings_;
+  HeldFile file_;
+  HeldFile replacement_;
+  uint32_t replacements_ = 0;
+  bool is_behind_ = false;
+  uint64_t size_ = 0;
+  bool established_ = false;
+  Path path_;
+  Path other_path_;  // scratch space
+};
+
+}  // namespace seep

@@ -1,0 +1,175 @@
+#include "interpose/writer/recording_writer.h"
+
+#include <algorithm>
+
+#include "interpose/base/system.h"
+
+namespace seep {
+namespace {
+
+// A process is established once it has lived this long and allocated this much, or at any age once
+// its heap has grown a lot.
+constexpr uint64_t kEstablishedAge = kSecond;
+constexpr uint64_t kEstablishedAllocation = 64 << 10;
+constexpr uint64_t kEstablishedGrowth = uint64_t{256} << 20;
+
+constexpr size_t kMaxBytesWithoutFile = 16 << 20;
+constexpr size_t kMaxUnwrittenBytes = 1 << 20;
+constexpr uint64_t kDelayNanosPerByte = 250;
+
+}  // namespace
+
+void RecordingWriter::Open(bool in_host_table, void (*on_growth)()) {
+  in_host_table_ = in_host_table;
+  on_growth_ = on_growth;
+  if (file_.created()) Flush();
+}
+
+void RecordingWriter::ArmGrowthAlarm(Tables& tables) {
+  const uint64_t age = collector_.process.Age();
+  heap_.Seen(tables.totals.live_bytes(), age);
+  mapped_.Seen(tables.totals.mapped_bytes(), age);
+  tables.growth_alarm = {heap_.limit(), mapped_.limit(), on_growth_};
+}
+
+void RecordingWriter::CheckEstablished(const SeriesTotals& totals) {
+  if (!first_live_bytes_) first_live_bytes_ = totals.live_bytes();
+  const bool is_old_enough = collector_.process.Age() >= kEstablishedAge;
+  const bool has_samples =
+      totals.allocated_bytes() >= kEstablishedAllocation || totals.has_other_events();
+  is_established_ |= (is_old_enough && has_samples) ||
+                     totals.live_bytes() >= *first_live_bytes_ + kEstablishedGrowth;
+}
+
+bool RecordingWriter::HasAnythingToEnd() const {
+  return collector_.output.HasFile() &&
+         (file_.created() || collector_.process.Age() >= kEstablishedAge);
+}
+
+bool RecordingWriter::Flush() {
+  if (unwritten_.failed()) return false;
+  if (is_established_) CreateFile();
+  if (!file_.created()) return unwritten_.bytes().size() <= kMaxBytesWithoutFile;
+
+  const bool is_written = file_.Append(unwritten_.bytes(), in_host_table_);
+  if (is_written) unwritten_.Clear();
+  if (is_written && is_established_) file_.MarkEstablished();
+  if (!file_.WasTruncated()) file_.MarkBehind(!is_written);
+  return true;
+}
+
+bool RecordingWriter::IsCongested() {
+  if (unwritten_.bytes().size() > kMaxUnwrittenBytes) Flush();
+  return (file_.created() && unwritten_.bytes().size() > kMaxUnwrittenBytes) ||
+         cap_.IsReached(file_);
+}
+
+// Empties the file, so that the next tick holds everything. Returns whether it can take chunks.
+bool RecordingWriter::Restart(std::string_view warning) {
+  if (!file_.StartOver()) return false;
+  unwritten_.Unmap();
+  encoder_.Reset();
+  has_restarted_ = true;
+  if (const auto tables = collector_.tables.Lock()) {
+    tables->totals.ChangeAll();
+    tables->ages.ChangeAll();
+  }
+  collector_.Warn({warning});
+  return true;
+}
+
+bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndReason> end) {
+  if (file_.WasTruncated() &&
+      !Restart("file_lost:The file was truncated while it was being written, so "
+               "what came before its first moment is lost.")) {
+    return true;
+  }
+  if (collector_.tables.unlocked().ages.has_overflowed()) {
+    collector_.Warn(
+        {"ages_full:The table of ages filled up, so the verdict rests on growth and references "
+         "alone. --max-memory gives it more room."});
+  }
+  while (file_.created() && !IsCongested() && encoder_.EncodeBacklog(unwritten_)) Flush();
+  if (!end && IsCongested()) return true;
+
+  if (end) on_growth_ = nullptr;
+  resident_.Recorded(gauges.resident_bytes);
+  const size_t start = unwritten_.bytes().size();
+  unwritten_.BeginChunk();
+  if (const auto tables = collector_.tables.LockToRead()) {
+    encoder_.EncodeTick(*tables, gauges, unwritten_);
+    if (collector_.events.wanted().AnyStaysLive()) encoder_.EncodeAges(tables->ages, unwritten_);
+    CheckEstablished(tables->totals);
+    heap_.Recorded(tables->totals.live_bytes());
+    mapped_.Recorded(tables->totals.mapped_bytes());
+    ArmGrowthAlarm(*tables);
+  }
+  last_tick_bytes_ = unwritten_.bytes().size() - start;
+  encoder_.EncodeDefinitions(unwritten_);
+
+  // Once a lock is stuck, frees are missed, and their blocks would pass for leaks.
+  const bool gives_up = has_given_up_ || Lock::AnyStuck();
+  if (end || gives_up) {
+    const auto reason = gives_up ? format::EndReason::kGaveUp : *end;
+    unwritten_.Nested(format::Record::kEnd, [&] {
+      unwritten_.Number(format::EndField::kReason, static_cast<uint64_t>(reason));
+    });
+  }
+  unwritten_.EndChunk();
+  cap_.Count(unwritten_.bytes().size() - start);
+  return Flush() && !gives_up;
+}
+
+bool RecordingWriter::WriteRecords(std::string_view records) {
+  const size_t start = unwritten_.bytes().size();
+  unwritten_.BeginChunk();
+  encoder_.EncodeDefinitions(unwritten_);
+  unwritten_.Append(records);
+  unwritten_.EndChunk();
+  cap_.Count(unwritten_.bytes().size() - start);
+  return Flush();
+}
+
+bool RecordingWriter::WriteAnswer(int64_t request) {
+  unwritten_.BeginChunk();
+  unwritten_.Bytes(format::Record::kAnswer, BytesOf(request));
+  unwritten_.EndChunk();
+  return Flush();
+}
+
+uint64_t RecordingWriter::DelayAfterTick() const {
+  if (collector_.sampling.WantsDetail()) return 0;
+  return std::min(last_tick_bytes_ * kDelayNanosPerByte, kSecond);
+}
+
+bool RecordingWriter::WatchGrowth(uint64_t resident_bytes) {
+  if (IsCongested()) return false;
+  if (const auto tables = collector_.tables.LockToRead()) ArmGrowthAlarm(*tables);
+  resident_.Seen(resident_bytes, collector_.process.Age());
+  return resident_bytes > resident_.limit();
+}
+
+bool RecordingWriter::RestoreIfDeleted() {
+  constexpr size_t kHeaderBytes = sizeof(format::FileHeader);
+  const uint64_t age = collector_.process.Age();
+  if (!file_.WasDeleted() || age < next_restore_) return false;
+  next_restore_ = age + std::max(kSecond, age / 256);
+  if (!file_.BeginReplacement(in_host_table_)) return false;
+
+  if (file_.EndReplacement(kHeaderBytes, kHeaderBytes)) {
+    collector_.Warn(
+        {"file_restored:The file was deleted while it was being written. The process has written "
+         "it again, whole."});
+  } else if (Restart("file_lost:The file was deleted while it was being written, and there was "
+                     "no room for a copy. What came before its first moment is lost.")) {
+    // Emptying the deleted file has freed its space, so there may now be room for a new one.
+    if (file_.BeginReplacement(in_host_table_)) file_.EndReplacement(kHeaderBytes, kHeaderBytes);
+  }
+  return true;
+}
+
+void RecordingWriter::EnforceCap(KeepGoing keep_going) {
+  if (cap_.IsDue(file_)) cap_.Merge(file_, in_host_table_, keep_going);
+}
+
+}  // namespace seep

@@ -1,0 +1,44 @@
+#include "jvm/stacks/frame_walker.h"
+
+#include "jvm/stacks/platform/interrupted_walker.h"
+#include "jvm/stacks/walk.h"
+
+namespace seep::jvm {
+namespace {
+
+using format::Marker;
+
+bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, FrameBuffer& stack) {
+  const auto low = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const auto caller =
+      end == WalkEnd::kGeneratedCode ? CodeBlob::Find(layout, registers.pc) : std::nullopt;
+  const uintptr_t thread = java_threads.Current(layout, memory, low, caller.has_value());
+  if (thread == 0) return false;
+  const uintptr_t anchor = thread + layout.thread.anchor;
+  const bool anchored = Load<uintptr_t>(anchor + layout.anchor.sp) != 0;
+  if (!anchored && !caller) return false;
+  if (!caller) MarkEnd(end, stack);
+
+  // Native code may have switched stacks, and then nothing bounds the reads.
+  const uintptr_t used = Load<uintptr_t>(thread + layout.thread.stack_base) - low;
+  const bool walkable = used < Load<uintptr_t>(thread + layout.thread.stack_size);
+  if (walkable && anchored) {
+    Walk(thread, low, memory, stack).FromAnchor(anchor);
+  } else if (walkable && caller->NameStarts("nep_invoker")) {
+    // A critical downcall sets no anchor. Other such calls leave frames that are not safe to read.
+    Walk(thread, low, memory, stack).From(registers);
+  } else {
+    stack.End(Marker::kJavaNotWalked);
+  }
+  return true;
+}
+
+}  // namespace
+
+void StartFrameWalker(const VmLayout& vm_layout) {
+  layout = vm_layout;
+  recorder->set_walker(WalkJavaFrames);
+  recorder->set_interrupted_walker(WalkInterruptedFrames);
+}
+
+}  // namespace seep::jvm

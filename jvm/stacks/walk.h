@@ -1,0 +1,220 @@
+// Steps through a Java thread's frames, on that thread. Safe inside malloc and in a signal handler,
+// given a frame to start from that is whole.
+#pragma once
+
+#include "interpose/platform/cpu.h"
+#include "jvm/stacks/java_thread.h"
+#include "jvm/stacks/method_names.h"
+#include "jvm/stacks/platform/frame_slots.h"
+#include "jvm/vm/code_cache.h"
+#include "jvm/vm/method_metadata.h"
+#include "jvm/vm/recorder.h"
+
+namespace seep::jvm {
+
+// Set once, before a walker is registered.
+inline constinit VmLayout layout{};
+inline constinit JavaThreads java_threads;
+
+inline constexpr intptr_t kWord = sizeof(uintptr_t);
+
+// Each step returns whether to go on. One that stops early has said why in the stack.
+class Walk {
+ public:
+  using Marker = format::Marker;
+
+  // Reads nothing of the stack below `low`.
+  Walk(uintptr_t thread, uintptr_t low, StackMemory& memory, FrameBuffer& stack)
+      : memory_(memory),
+        stack_(stack),
+        low_(low),
+        high_(Peek<uintptr_t>(thread + layout.thread.stack_base)),
+        may_be_unpacking_(Peek<uintptr_t>(thread + layout.thread.deoptimized_frames) != 0) {}
+
+  // Reads all that a walk of so many frames would, but names no method.
+  void MakeTrial(int frames) {
+    is_trial_ = true;
+    frames_left_ = frames;
+  }
+  bool has_failed() const { return has_failed_; }
+
+  // The first frame may have called a stub or a leaf function, for which the JVM records nothing.
+  void AllowLeafCall() { allows_leaf_call_ = true; }
+
+  // For a method that was interrupted, and whose frame the caller steps over.
+  bool PushRunning(const CodeBlob& blob, uintptr_t pc) {
+    const uint32_t scope = blob.IsCompiledMethod() ? blob.ScopeAround(pc) : 0;
+    return scope != 0 ? PushScopesFrom(blob, scope) : Push(blob.method(), kNoBytecode);
+  }
+
+  // The interpreter keeps its place in a register, and stores it only for a call.
+  void SetRunningBytecode(uintptr_t bytecode) { running_bytecode_ = bytecode; }
+
+  void From(const Registers& frame) {
+    pc_ = frame.pc;
+    sp_ = frame.sp;
+    fp_ = frame.fp;
+    Run();
+  }
+  void FromAnchor(uintptr_t anchor) {
+    if (MoveToAnchor(anchor)) Run();
+  }
+
+ private:
+  static constexpr intptr_t kNoBytecode = -2;
+
+  void Run() {
+    // The walk must move up the stack, even over frames that add nothing to it.
+    for (uintptr_t previous_sp = sp_; Step(); previous_sp = sp_) {
+      if (sp_ <= previous_sp) return static_cast<void>(Stop(Marker::kJavaNotWalked));
+      if (is_trial_ && --frames_left_ == 0) return;
+      allows_leaf_call_ = false;
+    }
+  }
+
+  bool Stop(Marker reason) {
+    has_failed_ |= reason == Marker::kJavaNotWalked;
+    stack_.End(reason);
+    return false;
+  }
+
+  bool OnStack(uintptr_t address) const {
+    return address >= low_ && address < high_ && address % kWord == 0;
+  }
+  bool Read(uintptr_t base, intptr_t slot, uintptr_t& word) {
+    if (!OnStack(base + slot * kWord)) return Stop(Marker::kJavaNotWalked);
+    word = Peek<uintptr_t>(base + slot * kWord);
+    return true;
+  }
+
+  // An anchor is where the JVM notes the last Java frame when a thread leaves Java code.
+  bool MoveToAnchor(uintptr_t anchor) {
+    sp_ = Peek<uintptr_t>(anchor + layout.anchor.sp);
+    pc_ = Peek<uintptr_t>(anchor + layout.anchor.pc);
+    fp_ = Peek<uintptr_t>(anchor + layout.anchor.fp);
+    return pc_ != 0 || Read(sp_, -1, pc_);
+  }
+
+  bool Step() {
+    if (InInterpreter(layout, pc_)) {
+      return may_be_unpacking_ ? Stop(Marker::kJavaNotWalked) : StepInterpreted();
+    }
+    if (pc_ == Peek<uintptr_t>(layout.interpreter.call_stub_return_address)) {
+      uintptr_t wrapper = 0;
+      return Read(fp_, slots::kEntryCallWrapper, wrapper) &&
+             StepThroughNative(wrapper + layout.anchor.in_call_wrapper);
+    }
+    const auto blob = CodeBlob::Find(layout, pc_);
+    if (!blob) return Stop(Marker::kJavaNotWalked);
+    if (blob->IsCompiledMethod()) {
+      may_be_unpacking_ = false;
+      if (!PushScopes(*blob)) return false;
+    } else if (blob->IsNativeMethod()) {
+      // A virtual thread begins here. What follows belongs to its carrier.
+      const MethodMetadata method(layout, blob->method());
+      if (method.name() == "enterSpecial" &&
+          method.class_name() == "jdk/internal/vm/Continuation") {
+        return false;
+      }
+      if (!Push(blob->method(), 0)) return false;
+    } else if (blob->NameStarts("upcall_stub")) {
+      return StepThroughNative(sp_ + blob->upcall_frame_data());
+    } else if (blob->NameStarts("StubRoutines (continuation")) {
+      return Stop(Marker::kVirtualThread);
+    }
+    if (blob->frame_words() <= 0) return Stop(Marker::kJavaNotWalked);
+    sp_ += blob->frame_words() * kWord;
+    const uintptr_t frame = sp_ - slots::kCallerSp * kWord;
+    return Read(frame, slots::kReturnAddress, pc_) && Read(frame, slots::kCallerFp, fp_);
+  }
+
+  bool StepInterpreted() {
+    uintptr_t method = 0;
+    uintptr_t bytecode = 0;
+    const int bytecode_slot =
+        layout.is_jdk8 ? slots::kInterpreterBytecodeInJdk8 : slots::kInterpreterBytecode;
+    if (!Read(fp_, slots::kInterpreterMethod, method) || !Read(fp_, bytecode_slot, bytecode)) {
+      return false;
+    }
+    if (running_bytecode_ != 0) bytecode = std::exchange(running_bytecode_, 0);
+    if (!IsPlausible(method)) return Stop(Marker::kJavaNotWalked);
+    const uintptr_t start = MethodMetadata(layout, method).bytecodes();
+    // During a collection, JDK 8 keeps the index there in place of the pointer.
+    const bool is_index = layout.is_jdk8 && bytecode != 0 && bytecode <= UINT16_MAX;
+    return Push(method, static_cast<intptr_t>(is_index ? bytecode : bytecode - start)) &&
+           Read(fp_, slots::kInterpreterCallerSp, sp_) && Read(fp_, slots::kReturnAddress, pc_) &&
+           Read(fp_, slots::kCallerFp, fp_);
+  }
+
+  // Java was called from native code, which may itself have been called from Java.
+  bool StepThroughNative(uintptr_t older_anchor) {
+    Registers caller{.sp = fp_ + slots::kCallerSp * kWord};
+    if (!OnStack(older_anchor)) return Stop(Marker::kJavaNotWalked);
+    if (!Read(fp_, slots::kReturnAddress, caller.pc) || !Read(fp_, slots::kCallerFp, caller.fp)) {
+      return false;
+    }
+    const WalkEnd end = recorder->walk_native(caller, memory_, stack_);
+    const bool has_older = Peek<uintptr_t>(older_anchor + layout.anchor.sp) != 0;
+    if (!has_older || end != WalkEnd::kGeneratedCode) MarkEnd(end, stack_);
+    return has_older && end != WalkEnd::kTooDeep && MoveToAnchor(older_anchor);
+  }
+
+  bool PushScopes(const CodeBlob& blob) {
+    uintptr_t pc = pc_;
+    if (blob.IsDeoptHandler(pc) && !Read(sp_ + blob.original_pc_slot(), 0, pc)) return false;
+    const uint32_t scope = blob.ScopeAt(pc);
+    if (scope != 0) return PushScopesFrom(blob, scope);
+    return allows_leaf_call_ ? PushRunning(blob, pc - 1) : Stop(Marker::kJavaNotWalked);
+  }
+
+  // A caller's scope is always written first.
+  bool PushScopesFrom(const CodeBlob& blob, uint32_t next) {
+    while (next != 0) {
+      const Scope scope = blob.ReadScope(next);
+      if (!IsPlausible(scope.method) || scope.caller >= next) return Stop(Marker::kJavaNotWalked);
+      if (!Push(scope.method, scope.bytecode_index)) return false;
+      next = scope.caller;
+    }
+    return true;
+  }
+
+  static bool IsPlausible(uintptr_t method) { return method > kPageBytes && method % kWord == 0; }
+
+  bool Push(uintptr_t method, intptr_t bytecode_index) {
+    const MethodMetadata metadata(layout, method);
+    if (is_trial_) {
+      // A trial makes these reads too, so that they are checked.
+      static_cast<void>(metadata.source_file());
+      static_cast<void>(metadata.LineAt(bytecode_index));
+      return (!metadata.name().empty() && !metadata.class_name().empty()) ||
+             Stop(Marker::kJavaNotWalked);
+    }
+    if (method != last_method_) {
+      last_method_ = method;
+      last_text_ =
+          method_names.Intern(metadata.class_name(), metadata.name(), metadata.source_file());
+    }
+    return MethodNames::Push(last_text_, metadata.LineAt(bytecode_index), stack_) ||
+           Stop(Marker::kTooDeep);
+  }
+
+  StackMemory& memory_;
+  FrameBuffer& stack_;
+  uintptr_t low_;
+  uintptr_t high_;
+  // Deoptimisation replaces a compiled frame by interpreted ones, which are filled in last. The
+  // stack is whole for as long as the compiled frame is still on top.
+  bool may_be_unpacking_;
+  bool allows_leaf_call_ = false;
+  bool is_trial_ = false;
+  bool has_failed_ = false;
+  int frames_left_ = 0;
+  uintptr_t running_bytecode_ = 0;
+  uintptr_t pc_ = 0;
+  uintptr_t sp_ = 0;
+  uintptr_t fp_ = 0;
+  uintptr_t last_method_ = 0;
+  uint32_t last_text_ = 0;
+};
+
+}  // namespace seep::jvm

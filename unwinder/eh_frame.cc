@@ -1,0 +1,123 @@
+#include "unwinder/eh_frame.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+namespace seep {
+namespace {
+
+// Returns a CIE or FDE, without its length. The 64-bit form does not occur in .eh_frame, and fails
+// here.
+DwarfReader EntryAt(const PlacedModule& module, uintptr_t address) {
+  // A program with gaps is placed segment by segment, so its end says nothing about this section.
+  constexpr uintptr_t kMaxEntryBytes = 16 << 20;
+  const bool placed_whole = module.Contains(module.unwind_index);
+  if (placed_whole && !module.Contains(address)) return DwarfReader().Take(1);
+  DwarfReader reader(address, placed_whole ? module.end : address + kMaxEntryBytes);
+  return reader.Take(reader.Fixed<uint32_t>());
+}
+
+bool ReadCommonEntry(DwarfReader entry, FrameDescription& description) {
+  if (entry.Fixed<uint32_t>() != 0) return false;
+  const auto version = entry.Fixed<uint8_t>();
+  DwarfReader augmentation = entry;
+  while (entry.Fixed<char>() != '\0') {
+  }
+  description.code_alignment = entry.Unsigned();
+  description.data_alignment = entry.Signed();
+  version == 1 ? entry.Fixed<uint8_t>() : entry.Unsigned();  // the return address column
+
+  DwarfReader data;
+  while (const char letter = augmentation.Fixed<char>()) {
+    if (letter == 'z') {
+      description.has_augmentation_data = true;
+      data = entry.Take(entry.Unsigned());
+    } else if (letter == 'R') {
+      description.pointer_encoding = data.Fixed<uint8_t>();
+    } else if (letter == 'P') {
+      data.Pointer(data.Fixed<uint8_t>());
+    } else if (letter == 'L') {
+      data.Fixed<uint8_t>();
+    } else if (letter == 'S') {
+      description.is_signal_frame = true;
+    } else {
+      return false;
+    }
+  }
+  description.common_instructions = entry;
+  return entry.ok() && data.ok();
+}
+
+}  // namespace
+
+uint64_t DwarfReader::Leb128(bool is_signed) {
+  uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    const auto byte = Fixed<uint8_t>();
+    value |= uint64_t{byte & 0x7fU} << shift;
+    if ((byte & 0x80) != 0) continue;
+    const bool negative = is_signed && (byte & 0x40) != 0 && shift + 7 < 64;
+    return negative ? value | ~uint64_t{0} << (shift + 7) : value;
+  }
+  ok_ = false;
+  return 0;
+}
+
+uintptr_t DwarfReader::Pointer(uint8_t encoding) {
+  const uintptr_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? at_ : 0;
+  switch (encoding & 0x0f) {
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+      return base + Fixed<uint64_t>();
+    case DW_EH_PE_udata4:
+      return base + Fixed<uint32_t>();
+    case DW_EH_PE_sdata4:
+      return base + Fixed<int32_t>();
+    case DW_EH_PE_uleb128:
+      return base + Unsigned();
+    case DW_EH_PE_sleb128:
+      return base + Signed();
+    default:
+      ok_ = false;
+      return 0;
+  }
+}
+
+UnwindIndex ReadUnwindIndex(const PlacedModule& module) {
+  constexpr uintptr_t kMaxHeaderBytes = 24;
+  if (module.unwind_index == 0) return {};
+  DwarfReader header(module.unwind_index, module.unwind_index + kMaxHeaderBytes);
+  const auto version = header.Fixed<uint8_t>();
+  const auto section_encoding = header.Fixed<uint8_t>();
+  const auto count_encoding = header.Fixed<uint8_t>();
+  const auto entry_encoding = header.Fixed<uint8_t>();
+  if (version != 1 || entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return {};
+  header.Pointer(section_encoding);
+  const uintptr_t count = header.Pointer(count_encoding);
+  if (!header.ok()) return {};
+  return {reinterpret_cast<const UnwindIndex::Entry*>(header.position()), count};
+}
+
+std::optional<FrameDescription> FindFrameDescription(const PlacedModule& module, uintptr_t pc) {
+  const UnwindIndex index = ReadUnwindIndex(module);
+  const auto* after = std::ranges::upper_bound(index.entries, index.entries + index.count,
+                                               static_cast<intptr_t>(pc - module.unwind_index), {},
+                                               &UnwindIndex::Entry::function);
+  if (after == index.entries) return std::nullopt;
+
+  DwarfReader entry = EntryAt(module, module.unwind_index + after[-1].description);
+  const uintptr_t common_base = entry.position();
+  const uintptr_t common = common_base - entry.Fixed<uint32_t>();
+  FrameDescription description;
+  if (!entry.ok() || !ReadCommonEntry(EntryAt(module, common), description)) return std::nullopt;
+  description.function_start = entry.Pointer(description.pointer_encoding);
+  const uintptr_t length = entry.Pointer(description.pointer_encoding & 0x0f);
+  if (description.has_augmentation_data) entry.Take(entry.Unsigned());
+  if (!entry.ok() || pc - description.function_start >= length) return std::nullopt;
+  description.instructions = entry;
+  return description;
+}
+
+}  // namespace seep

@@ -1,0 +1,106 @@
+#include "unwinder/native_walk.h"
+
+#include <array>
+#include <atomic>
+#include <bit>
+
+#include "interpose/base/arena.h"
+#include "unwinder/complete_walk.h"
+#include "unwinder/frame_rule.h"
+
+namespace seep {
+namespace {
+
+using format::Frame;
+
+// Keyed by module number and ELF address, so unloading a library invalidates nothing. An entry
+// holds the key xor the rule: one that two threads wrote at once matches no key.
+struct CachedRule {
+  std::atomic<uint64_t> check;
+  std::atomic<uint64_t> rule;
+};
+constexpr int kCacheBits = 14;
+constinit std::array<CachedRule, 1 << kCacheBits> rule_cache{};
+
+constinit std::array<std::atomic<uint32_t>, 2> hidden_modules{};
+
+Frame FrameAt(const PlacedModule& module, uintptr_t pc) {
+  return {Frame::Kind::kNative, module.id, pc - module.bias};
+}
+
+FrameRule RuleAt(const PlacedModule& module, uintptr_t pc) {
+  const uint64_t key = FrameAt(module, pc).word() * 0x9e3779b97f4a7c15;
+  CachedRule& entry = rule_cache[key >> (64 - kCacheBits)];
+  uint64_t rule = entry.rule.load(std::memory_order_relaxed);
+  if ((entry.check.load(std::memory_order_relaxed) ^ rule) != key) [[unlikely]] {
+    rule = std::bit_cast<uint64_t>(ComputeFrameRule(module, pc));
+    entry.rule.store(rule, std::memory_order_relaxed);
+    entry.check.store(key ^ rule, std::memory_order_relaxed);
+  }
+  return std::bit_cast<FrameRule>(rule);
+}
+
+struct Position {
+  uintptr_t pc;
+  uintptr_t sp;
+  uintptr_t fp;
+};
+
+bool StepToCaller(FrameRule rule, StackMemory& memory, Position& at) {
+  uintptr_t cfa = (rule.cfa == FrameRule::Cfa::kFromSp ? at.sp : at.fp) + rule.cfa_offset;
+  if (rule.cfa == FrameRule::Cfa::kSavedNearFp && !memory.Read(cfa, cfa)) return false;
+  if (cfa <= at.sp || !memory.Read(cfa + kReturnAddressFromCfa, at.pc)) return false;
+  at.sp = cfa;
+  if (rule.fp == FrameRule::Fp::kUnchanged) return true;
+  const uintptr_t base = rule.fp == FrameRule::Fp::kSavedNearCfa ? cfa : at.fp;
+  return memory.Read(base + rule.fp_offset, at.fp);
+}
+
+}  // namespace
+
+void HideModuleAt(const void* address) {
+  PlacedModule module;
+  if (!modules::Find(reinterpret_cast<uintptr_t>(address), module)) return;
+  hidden_modules[hidden_modules[0] == 0 || hidden_modules[0] == module.id ? 0 : 1] = module.id;
+}
+
+void ClearFrameRuleCache() { arena::Wipe(&rule_cache, sizeof rule_cache); }
+
+bool IsHidden(const PlacedModule& module) {
+  return module.id == hidden_modules[0].load(std::memory_order_relaxed) ||
+         module.id == hidden_modules[1].load(std::memory_order_relaxed);
+}
+
+bool PushNativeFrame(const PlacedModule& module, uintptr_t pc, FrameBuffer& stack) {
+  return IsHidden(module) || stack.Push(FrameAt(module, pc));
+}
+
+WalkEnd WalkNative(Registers& registers, StackMemory& memory, FrameBuffer& stack) {
+  const uint32_t size_before = stack.size();
+  Position at{registers.pc + (registers.interrupted != nullptr ? 1 : 0), registers.sp,
+              registers.fp};
+  PlacedModule module;
+  while (at.pc != 0) {
+    // The instruction after a call that never returns may belong to the next function.
+    const uintptr_t call = at.pc - 1;
+    if (!module.Contains(call) && !modules::Find(call, module)) {
+      if (at.sp != registers.sp) registers = {at.pc, at.sp, at.fp};
+      return WalkEnd::kGeneratedCode;
+    }
+    if (!PushNativeFrame(module, call, stack)) return WalkEnd::kTooDeep;
+
+    const FrameRule rule = RuleAt(module, call);
+    if (rule.cfa == FrameRule::Cfa::kOutermost) break;
+    if (rule.cfa == FrameRule::Cfa::kComplex) {
+      // From the start again, since such a frame may need any of the saved registers.
+      stack.Truncate(size_before);
+      return WalkCompletely(registers, memory, stack);
+    }
+    if (rule.cfa == FrameRule::Cfa::kNoInformation || !StepToCaller(rule, memory, at)) {
+      return WalkEnd::kCutShort;
+    }
+  }
+  return WalkEnd::kOutermost;
+}
+
+}  // namespace seep

@@ -1,0 +1,52 @@
+#include "unwinder/stack_memory.h"
+
+#include <pthread.h>
+
+#include "interpose/base/platform/libc.h"
+#include "interpose/platform/cpu.h"
+
+namespace seep {
+namespace {
+
+// A stack pointer further than this below the known part is taken to be on another stack.
+constexpr uintptr_t kMaxExtension = uintptr_t{4} << 20;
+
+struct KnownStack {
+  uintptr_t low;  // every page from here to `high` is readable while the thread lives
+  uintptr_t high;
+  uintptr_t unreadable;  // a page below `low`, such as the guard; 0 if none was met
+};
+
+constinit thread_local KnownStack known{};
+
+// The main thread's stack is known by the random bytes that the kernel has left on it. Both places
+// are tried, since the main thread of a forked child may be running on another thread's stack.
+uintptr_t TopOfStack(uintptr_t sp) {
+  for (const uintptr_t top :
+       {EndOfThreadStack(pthread_self()), PageOf(AuxiliaryValue(AT_RANDOM)) + kPageBytes}) {
+    if (top > sp && top - sp < kMaxExtension) return top;
+  }
+  return 0;
+}
+
+}  // namespace
+
+StackMemory::StackMemory(uintptr_t sp) {
+  if (known.high == 0) known.low = known.high = TopOfStack(sp);
+  if (sp < known.low && known.low - sp < kMaxExtension && PageOf(sp) > known.unreadable) {
+    while (known.low > sp && IsReadable(known.low - kPageBytes)) known.low -= kPageBytes;
+    if (known.low > sp) known.unreadable = known.low - kPageBytes;
+  }
+  if (sp >= known.low && sp < known.high) {
+    low_ = sp;
+    high_ = known.high;
+  }
+}
+
+bool StackMemory::CheckPage(uintptr_t address) {
+  if (PageOf(address) != checked_page_ && !IsReadable(address)) return false;
+  checked_page_ = PageOf(address);
+  return true;
+}
+
+}  // namespace seep
