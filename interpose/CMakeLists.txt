@@ -40,16 +40,16 @@ add_library(seep_hooks OBJECT
 seep_guest_code(seep_hooks)
 target_link_libraries(seep_hooks PUBLIC seep_core seep_cpu)
 
-add_library(seep_ledger STATIC
+add_library(seep_census STATIC
   ledger/allocator_statistics.cc ledger/area_reader.cc ledger/census.cc ledger/heap_survey.cc
   ledger/memory_limit.cc ledger/ownership.cc ledger/page_map.cc ledger/proc_files.cc
   ledger/signatures_glibc.cc ledger/usage_table.cc)
-seep_guest_code(seep_ledger)
-target_link_libraries(seep_ledger PUBLIC seep_core)
+seep_guest_code(seep_census)
+target_link_libraries(seep_census PUBLIC seep_core)
 
 add_library(seep_references STATIC references/block_graph.cc references/scan.cc)
 seep_guest_code(seep_references)
-target_link_libraries(seep_references PUBLIC seep_ledger)
+target_link_libraries(seep_references PUBLIC seep_census)
 
 add_library(seep_runtime SHARED
   gperftools/addresses.cc gperftools/api.cc gperftools/cpu_profile.cc gperftools/heap_profile.cc

@@ -14,53 +14,41 @@ endif()
 find_path(protozero_include protozero/pbf_message.hpp REQUIRED)
 find_path(iberty_include libiberty/demangle.h REQUIRED)
 find_library(iberty libiberty.a REQUIRED)
+add_library(seep_protozero INTERFACE)
+target_include_directories(seep_protozero SYSTEM INTERFACE ${protozero_include})
 
-# Compiling a file is mostly reading the libraries' headers, so files share that.
+# Compiling a file is mostly reading the libraries' headers, so the files of a component share that.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
-add_library(seep_model STATIC
-  model/demangle.cc
-  model/frames.cc model/profile.cc model/short_name.cc model/suppression.cc model/units.cc)
+# The data that the stages pass on, and the tool's own process.
+seep_component(report/model TOOL USES interpose/format LIBRARIES ${fmt} tsl::robin_map ${iberty})
+target_include_directories(seep_model SYSTEM PRIVATE ${iberty_include})
 # libiberty's header defines macros with common names.
 set_source_files_properties(model/demangle.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(seep_model SYSTEM PRIVATE ${iberty_include})
-target_link_libraries(seep_model PUBLIC ${fmt} tsl::robin_map PRIVATE ${iberty})
+seep_component(report/os TOOL USES report/model)
+seep_component(report/console TOOL USES report/os LIBRARIES Threads::Threads)
 
-add_library(seep_symbolize STATIC
-  symbolize/debug_info.cc symbolize/function_starts.cc symbolize/module_symbols.cc
-  symbolize/symbolize.cc)
-target_link_libraries(seep_symbolize PUBLIC seep_model PRIVATE PkgConfig::libdw)
+# From files to a profile with names, and back.
+seep_component(report/read TOOL USES report/model LIBRARIES seep_protozero ZLIB::ZLIB)
+seep_component(report/read/recording TOOL USES report/read)
+seep_component(report/read/import TOOL USES report/read)
+seep_component(report/save TOOL USES report/os report/read/recording)
+seep_component(report/symbolize TOOL USES report/model LIBRARIES PkgConfig::libdw)
 
-file(GLOB inject_sources process/inject/*.cc process/inject/*.S)
-add_library(seep_inject STATIC ${inject_sources})
-target_link_libraries(seep_inject PUBLIC seep_model PRIVATE seep_platform PkgConfig::libdw)
-add_library(seep_jvm_attach STATIC process/hotspot/hotspot_attach.cc)
-target_link_libraries(seep_jvm_attach PUBLIC seep_inject)
-set_target_properties(seep_symbolize seep_inject PROPERTIES UNITY_BUILD OFF)
+# From a profile to a report.
+seep_component(report/attribute TOOL USES report/model)
+seep_component(report/timeline TOOL USES report/attribute)
+seep_component(report/sites TOOL USES report/timeline)
+seep_component(report/ledger TOOL USES report/timeline)
+seep_component(report/verdict TOOL USES report/ledger report/sites)
+seep_component(report/compare TOOL USES report/ledger report/sites)
+seep_component(report/analyze TOOL USES report/verdict)
 
-add_library(seep_read STATIC
-  read/ages_reader.cc read/any_file.cc read/census_reader.cc read/change_log.cc
-  read/chunk_file.cc read/code_map.cc read/collapsed_reader.cc read/cpu_profile_reader.cc
-  read/dump_series.cc read/heap_dump.cc read/import_builder.cc read/input_file.cc read/limits.cc read/perf_map.cc
-  read/pprof_reader.cc read/recording_annex.cc read/recording_reader.cc read/snapshot_encoder.cc
-  read/suppressions_reader.cc)
-target_include_directories(seep_read SYSTEM PUBLIC ${protozero_include})
-target_link_libraries(seep_read PUBLIC seep_model PRIVATE ZLIB::ZLIB)
-
-add_library(seep_analyze STATIC
-  analyze/balance.cc analyze/compare.cc analyze/curve.cc analyze/excerpt.cc analyze/fleet.cc
-  analyze/history.cc analyze/imports.cc analyze/moment.cc analyze/references.cc analyze/roles.cc
-  analyze/selection.cc analyze/sites.cc analyze/study.cc analyze/subject.cc analyze/views.cc
-  analyze/wrappers.cc
-  verdict/assessment.cc verdict/caveats.cc verdict/findings.cc verdict/floor.cc verdict/growth.cc
-  verdict/headroom.cc verdict/java_heap.cc verdict/judge.cc verdict/loss.cc verdict/jvm_causes.cc verdict/mappings.cc verdict/parts.cc
-  verdict/remedies.cc verdict/replacements.cc verdict/site_search.cc verdict/site_verdict.cc
-  verdict/survival.cc)
-target_link_libraries(seep_analyze PUBLIC seep_model)
-
+# From a report to each output. The page's script is joined into one C++ string.
+seep_component(report/page TOOL)
 set(modules
   data.js format.js dom.js tracks.js state.js weights.js tree.js findings.js flame.js layers.js
   timeline.js selection.js table.js controls.js main.js)
@@ -71,33 +59,40 @@ add_custom_command(
           -P ${CMAKE_CURRENT_SOURCE_DIR}/page/bundle.cmake
   DEPENDS page/bundle.cmake page/page.html page/page.css ${module_paths}
   VERBATIM)
-add_library(seep_page STATIC page_assets.cc)
+add_library(seep_page_assets STATIC page_assets.cc)
+seep_component(report/write/wording TOOL USES report/model)
+seep_component(report/write/text TOOL USES report/write/wording)
+seep_component(report/write/json TOOL USES report/write/wording
+               LIBRARIES nlohmann_json::nlohmann_json)
+seep_component(report/write/html TOOL USES report/page report/write/wording
+               LIBRARIES seep_page_assets seep_protozero nlohmann_json::nlohmann_json)
+seep_component(report/write/chart TOOL USES report/os report/read report/write/wording)
+seep_component(report/write/monitoring TOOL USES report/write/wording
+               LIBRARIES seep_protozero ZLIB::ZLIB)
+seep_component(report/write TOOL USES report/write/chart report/write/html report/write/json
+                                      report/write/monitoring report/write/text)
 
-add_library(seep_write STATIC
-  write/call_graph.cc write/chart.cc write/collapsed.cc write/difference_text.cc
-  write/difference_wording.cc write/event_text.cc write/evidence_wording.cc
-  write/finding_wording.cc write/flame_graph.cc
-  write/function_sizes.cc write/headline.cc write/html.cc write/json.cc write/ledger_wording.cc
-  write/metrics.cc write/page_tracks.cc write/pprof.cc write/reference_wording.cc write/screen.cc write/table.cc
-  write/text.cc write/time_summary.cc write/wording.cc)
-target_include_directories(seep_write SYSTEM PRIVATE ${protozero_include})
-target_link_libraries(seep_write
-  PUBLIC seep_model PRIVATE seep_page nlohmann_json::nlohmann_json ZLIB::ZLIB)
+# Other processes.
+seep_component(report/process/target TOOL USES interpose/platform report/os)
+seep_component(report/process/inject TOOL USES report/process/target LIBRARIES PkgConfig::libdw)
+seep_component(report/process/hotspot TOOL USES report/process/target)
+seep_component(report/process/attach TOOL
+               USES report/console report/process/hotspot report/process/inject report/save
+                    report/symbolize)
+seep_component(report/process/launch TOOL USES report/save
+               LIBRARIES PkgConfig::libdw ${CMAKE_DL_LIBS})
 
-add_executable(seep
-  cli/activity.cc cli/allocator.cc cli/attach_command.cc cli/child_process.cc cli/diff_command.cc
-  cli/entry.cc cli/executable.cc cli/family.cc cli/formats.cc cli/graphviz.cc cli/inputs.cc
-  cli/launch.cc cli/leak_gate.cc cli/list_command.cc cli/live_process.cc cli/mirror.cc
-  cli/offers.cc cli/output.cc
-  cli/references.cc cli/report_command.cc cli/run_command.cc cli/serve_command.cc cli/shelf.cc
-  cli/snapshot_command.cc cli/source.cc cli/terminal.cc cli/top_command.cc
-  # Those that include CLI11 come last, to fall into one batch.
-  cli/completions.cc cli/main.cc cli/man_page.cc cli/option_groups.cc cli/options.cc
-  cli/suggestion.cc)
-set_target_properties(seep PROPERTIES UNITY_BUILD_BATCH_SIZE 26)
-target_link_libraries(seep PRIVATE
-  seep_analyze seep_inject seep_jvm_attach seep_read seep_symbolize seep_write CLI11::CLI11
-  seep_http PkgConfig::libdw Threads::Threads ${CMAKE_DL_LIBS})
+# The program.
+seep_component(report/load TOOL USES report/analyze report/console report/read/import
+                                     report/read/recording report/symbolize)
+seep_component(report/serve TOOL USES interpose/platform report/load report/write
+               LIBRARIES seep_http)
+seep_component(report/commands TOOL USES report/compare report/process/attach
+                                         report/process/launch report/serve)
+seep_component(report/cli TOOL OBJECT USES report/commands LIBRARIES CLI11::CLI11)
+
+add_executable(seep)
+target_link_libraries(seep PRIVATE seep_cli)
 if(NOT SEEP_SANITIZE)
   add_dependencies(seep seep_runtime)
 endif()

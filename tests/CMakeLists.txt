@@ -48,11 +48,11 @@ endfunction()
 seep_tests(unit
   SOURCES unit/recording_test.cc unit/text_test.cc unit/trend_test.cc
           unit/ages_test.cc unit/buffers_test.cc unit/replacing_test.cc unit/verdict_test.cc
-  LIBRARIES seep_analyze seep_read seep_write)
+  LIBRARIES seep_analyze seep_compare seep_recording seep_wording)
 seep_tests(core
   SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/threads_test.cc
   LIBRARIES seep_core)
-seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_ledger unwind)
+seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_census unwind)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
@@ -67,11 +67,11 @@ seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc
           hazard/evidence_test.cc hazard/life_cycle_test.cc hazard/names_test.cc
           hazard/odd_places_test.cc hazard/out_of_sight_test.cc
-  LIBRARIES seep_read)
+  LIBRARIES seep_recording)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
           jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc
-  LIBRARIES seep_jvm_attach seep_read)
+  LIBRARIES seep_hotspot seep_recording)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
@@ -80,7 +80,7 @@ seep_tests(interop
 seep_tests(package SOURCES package/install_test.cc package/portable_test.cc package/shell_test.cc)
 
 add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cc)
-target_link_libraries(fuzz_readers seep_analyze seep_read seep_write)
+target_link_libraries(fuzz_readers seep_compare seep_load seep_write)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 
 # make builds the goals that it is given one after another, and the parts of one goal side by side.

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
-#include "report/analyze/sites.h"
+#include "report/sites/sites.h"
+#include "report/timeline/tick_lookup.h"
 
 namespace seep {
 namespace {
@@ -115,19 +115,6 @@ class ViewBuilder {
 };
 
 }  // namespace
-
-size_t PeakTick(const Subject& subject, const Members& members) {
-  std::vector<double> changes(subject.profile.ticks.size());
-  for (const uint32_t index : members) {
-    double previous = 0;
-    for (const Series::Point& point : subject.series[index]->points) {
-      changes[point.tick] += point.live.bytes - previous;
-      previous = point.live.bytes;
-    }
-  }
-  std::partial_sum(changes.begin(), changes.end(), changes.begin());
-  return std::ranges::max_element(changes) - changes.begin();
-}
 
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted) {
   if (!wanted.empty()) return wanted;

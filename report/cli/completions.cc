@@ -1,8 +1,9 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "report/cli/generators.h"
 #include "report/cli/option_groups.h"
-#include "report/cli/self_description.h"
-#include "report/write/wording.h"
+#include "report/model/escaping.h"
 
 namespace seep {
 namespace {

@@ -4,14 +4,14 @@
 #include <span>
 
 #include "interpose/format/quantity.h"
-#include "report/cli/exit_status.h"
+#include "report/cli/generators.h"
 #include "report/cli/option_groups.h"
 #include "report/cli/options.h"
-#include "report/cli/output.h"
-#include "report/cli/self_description.h"
 #include "report/cli/suggestion.h"
+#include "report/commands/exit_status.h"
+#include "report/console/messages.h"
 #include "report/model/error.h"
-#include "report/write/wording.h"
+#include "report/model/escaping.h"
 
 namespace seep {
 namespace {

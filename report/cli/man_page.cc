@@ -1,10 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
-#include "report/cli/exit_status.h"
+#include "report/cli/generators.h"
 #include "report/cli/option_groups.h"
-#include "report/cli/self_description.h"
+#include "report/commands/exit_status.h"
 
 namespace seep {
 namespace {

@@ -1,9 +1,11 @@
 #include "report/cli/option_groups.h"
 
+#include <cstdlib>
+
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
 #include "interpose/format/signal_names.h"
-#include "report/write/wording.h"
+#include "report/write/wording/wording.h"
 
 namespace seep {
 namespace {

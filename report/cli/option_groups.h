@@ -2,8 +2,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <functional>
 
-#include "report/cli/commands.h"
+#include "report/commands/commands.h"
 
 namespace seep {
 

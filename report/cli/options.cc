@@ -1,11 +1,14 @@
 #include "report/cli/options.h"
 
+#include <fmt/core.h>
+
 #include <charconv>
+#include <cstdlib>
 
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
 #include "report/cli/option_groups.h"
-#include "report/write/wording.h"
+#include "report/write/wording/wording.h"
 
 namespace seep {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "report/cli/commands.h"
+#include "report/commands/commands.h"
 
 namespace seep {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "interpose/format/quantity.h"
-#include "report/cli/executable.h"
 #include "report/cli/option_groups.h"
-#include "report/write/wording.h"
+#include "report/model/escaping.h"
+#include "report/os/executable.h"
 
 namespace seep {
 namespace {

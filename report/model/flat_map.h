@@ -5,6 +5,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <cstdint>
 #include <type_traits>
 
 namespace seep {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "report/model/error.h"
+
 namespace seep {
 
 double Amount::Error() const { return 1.96 * std::sqrt(std::max(variance, 0.0)); }
@@ -64,6 +66,19 @@ void Usage::Add(const Usage& other, double sign) {
                            &Usage::droppable, &Usage::swapped, &Usage::areas, &Usage::unjoined}) {
     this->*field += sign * other.*field;
   }
+}
+
+void RequireMoment(const Profile& profile) {
+  if (!profile.ticks.empty()) return;
+  throw Error(
+      "{} holds no moment. {}", profile.path,
+      profile.blind_spots.empty() ? "It is cut off before its first tick" : profile.blind_spots[0]);
+}
+
+void RequireMemory(const Profile& profile) {
+  if (profile.HasMemory()) return;
+  throw Error("{} says nothing of memory: it holds {}. seep report shows that", profile.path,
+              EventsText(profile.events));
 }
 
 }  // namespace seep

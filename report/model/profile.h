@@ -273,4 +273,10 @@ bool IsSameRun(const Profile& a, const Profile& b);
 // "memory, cpu and lock", or "no event".
 std::string EventsText(EventSet events);
 
+// Throws Error if the profile has no tick.
+void RequireMoment(const Profile& profile);
+
+// Throws Error if the profile has no event that records memory.
+void RequireMemory(const Profile& profile);
+
 }  // namespace seep

@@ -1,5 +1,6 @@
 #include "report/model/short_name.h"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 

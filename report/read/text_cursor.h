@@ -1,9 +1,9 @@
 // Takes a line of text apart from left to right. Blanks between its parts do not matter.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <span>
@@ -13,7 +14,7 @@
 
 #include "interpose/format/frame.h"
 #include "report/model/demangle.h"
-#include "report/symbolize/call_site_x86_64.h"
+#include "report/symbolize/platform/call_site.h"
 
 namespace seep {
 namespace {

@@ -13,7 +13,7 @@
 #include "report/model/range_index.h"
 #include "report/symbolize/debug_info.h"
 #include "report/symbolize/function_starts.h"
-#include "report/symbolize/symbolize.h"
+#include "report/symbolize/symbolizer.h"
 
 namespace seep {
 

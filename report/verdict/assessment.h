@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "report/analyze/subject.h"
+#include "report/timeline/attributed_profile.h"
 #include "report/verdict/growth.h"
 #include "report/verdict/survival.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "report/analyze/known_code.h"
+#include "report/attribute/known_code.h"
 #include "report/model/units.h"
 
 namespace seep {

@@ -1,8 +1,8 @@
 // What the recording does not show, and the reader should know.
 #pragma once
 
-#include "report/analyze/subject.h"
 #include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
 
 namespace seep {
 

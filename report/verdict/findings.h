@@ -1,8 +1,8 @@
 // The steps that all kinds of finding share, and the decision.
 #pragma once
 
-#include "report/analyze/curve.h"
 #include "report/model/verdict.h"
+#include "report/timeline/curve.h"
 #include "report/verdict/growth.h"
 
 namespace seep {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "report/analyze/curve.h"
+#include "report/timeline/curve.h"
 
 namespace seep {
 

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "report/analyze/curve.h"
 #include "report/model/verdict.h"
+#include "report/timeline/curve.h"
 
 namespace seep {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/analyze/balance.h"
+#include "report/ledger/ledger_builder.h"
 #include "report/model/units.h"
 #include "report/verdict/floor.h"
 

@@ -1,8 +1,8 @@
 // How long until the process runs into its cgroup's memory limit, or the limit on mappings.
 #pragma once
 
-#include "report/analyze/subject.h"
 #include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
 
 namespace seep {
 

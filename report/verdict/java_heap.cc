@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "report/analyze/balance.h"
+#include "report/ledger/ledger_builder.h"
 #include "report/model/units.h"
 #include "report/verdict/findings.h"
 #include "report/verdict/parameters.h"

@@ -1,8 +1,8 @@
 // The Java heap as a part of the ledger: it grows towards -Xmx, or has run out.
 #pragma once
 
-#include "report/analyze/subject.h"
 #include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
 
 namespace seep {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/analyze/balance.h"
-#include "report/analyze/known_code.h"
+#include "report/attribute/known_code.h"
+#include "report/ledger/ledger_builder.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {

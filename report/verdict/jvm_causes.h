@@ -1,8 +1,8 @@
 // The two reasons for which a healthy JVM's memory grows: garbage, and warming up.
 #pragma once
 
-#include "report/analyze/subject.h"
 #include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
 #include "report/verdict/assessment.h"
 
 namespace seep {

@@ -1,7 +1,7 @@
 // What the last scan for references shows about a group of series.
 #pragma once
 
-#include "report/analyze/subject.h"
+#include "report/timeline/attributed_profile.h"
 #include "report/verdict/assessment.h"
 
 namespace seep {

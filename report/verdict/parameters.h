@@ -12,9 +12,6 @@ inline constexpr double kMiB = 1 << 20;
 // Growth must be this many standard errors of the sampling, and this many times the curve's own
 // deepest fall. One-sided, p = 3e-5, which leaves room for testing hundreds of sites.
 inline constexpr double kSigmas = 4;
-// The smallest leak is a tenth of the heap, within these bounds.
-inline constexpr double kLeastSmallestLeak = kMiB / 4;
-inline constexpr double kMostSmallestLeak = kMiB;
 // A change of less than this share of a whole is none.
 inline constexpr double kNegligibleShare = 1. / 50;
 // What gained this share of all that it holds has no working memory to speak of.

@@ -1,7 +1,6 @@
 // Well-known causes of leaks, and what to do about each.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "report/model/verdict.h"

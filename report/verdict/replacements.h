@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "report/analyze/subject.h"
 #include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
 
 namespace seep {
 

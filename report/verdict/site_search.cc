@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "report/analyze/wrappers.h"
+#include "report/sites/wrappers.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {

@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "report/analyze/sites.h"
+#include "report/sites/sites.h"
 #include "report/verdict/assessment.h"
 
 namespace seep {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "report/analyze/subject.h"
+#include "report/timeline/attributed_profile.h"
 
 namespace seep {
 

@@ -4,19 +4,25 @@
 
 #include <sstream>
 
-#include "report/analyze/compare.h"
-#include "report/analyze/excerpt.h"
-#include "report/analyze/imports.h"
-#include "report/analyze/study.h"
+#include "report/analyze/analysis.h"
+#include "report/attribute/imported_stacks.h"
+#include "report/commands/recording_source.h"
+#include "report/compare/compare.h"
+#include "report/load/file_detection.h"
 #include "report/model/error.h"
-#include "report/process/inject/descriptor.h"
-#include "report/read/any_file.h"
-#include "report/read/chunk_file.h"
-#include "report/read/perf_map.h"
+#include "report/os/descriptor.h"
+#include "report/read/import/perf_map.h"
+#include "report/read/recording/chunk_file.h"
 #include "report/read/suppressions_reader.h"
-#include "report/write/metrics.h"
-#include "report/write/screen.h"
-#include "report/write/writers.h"
+#include "report/timeline/time_range.h"
+#include "report/write/chart/chart.h"
+#include "report/write/chart/chart_writers.h"
+#include "report/write/html/html.h"
+#include "report/write/json/json.h"
+#include "report/write/monitoring/metrics.h"
+#include "report/write/monitoring/pprof.h"
+#include "report/write/text/text.h"
+#include "report/write/text/top_screen.h"
 
 namespace seep {
 namespace {

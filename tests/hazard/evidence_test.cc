@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "report/read/recording_reader.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/support/weeks.h"
 
 namespace seep::test {

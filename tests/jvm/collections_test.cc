@@ -1,6 +1,6 @@
 // What a recording holds of a JVM's collections, and of its OutOfMemoryErrors.
 #include "report/process/hotspot/hotspot_attach.h"
-#include "report/read/recording_reader.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/jvm/jdks.h"
 #include "tests/support/attaching.h"
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "report/model/frames.h"
-#include "report/read/recording_reader.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/jvm/jdks.h"
 
 namespace seep::test {

@@ -1,5 +1,5 @@
 // The verdict on blocks with lifetimes, under loads that make the curve mislead.
-#include "tests/support/judging.h"
+#include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
 namespace {

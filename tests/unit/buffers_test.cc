@@ -1,5 +1,5 @@
 // Buffers that grow in ever larger steps.
-#include "tests/support/judging.h"
+#include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "interpose/format/frame.h"
 #include "report/model/error.h"
-#include "report/read/chunk_file.h"
-#include "report/read/recording_reader.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/support/profiling.h"
 
 namespace seep::test {

@@ -1,5 +1,5 @@
 // Sites that gain only what others lose, and leaks beside them.
-#include "tests/support/judging.h"
+#include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
 namespace {

@@ -3,9 +3,10 @@
 
 #include "interpose/format/quantity.h"
 #include "report/model/demangle.h"
+#include "report/model/escaping.h"
 #include "report/model/short_name.h"
 #include "report/model/units.h"
-#include "report/write/wording.h"
+#include "report/write/wording/wording.h"
 
 namespace seep {
 namespace {

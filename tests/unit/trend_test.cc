@@ -6,7 +6,8 @@
 #include <cmath>
 #include <memory>
 
-#include "report/verdict/judge.h"
+#include "report/verdict/parameters.h"
+#include "report/verdict/verdict_builder.h"
 #include "tests/support/synthetic_profile.h"
 
 namespace seep::test {

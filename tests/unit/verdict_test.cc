@@ -1,8 +1,8 @@
 // Which stacks make a site, what it is called, and what the run as a whole is said to be.
-#include "report/analyze/compare.h"
+#include "report/compare/compare.h"
 #include "report/verdict/assessment.h"
-#include "report/write/wording.h"
-#include "tests/support/judging.h"
+#include "report/write/wording/wording.h"
+#include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
 namespace {

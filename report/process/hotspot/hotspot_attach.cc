@@ -14,8 +14,8 @@
 #include <sstream>
 
 #include "interpose/platform/newer_linux.h"
-#include "report/process/inject/target_files.h"
-#include "report/process/inject/wait.h"
+#include "report/os/wait.h"
+#include "report/process/target/target_files.h"
 
 namespace seep {
 namespace {

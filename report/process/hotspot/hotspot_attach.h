@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "report/process/inject/target.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 

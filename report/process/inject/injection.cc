@@ -1,7 +1,5 @@
 #include "report/process/inject/injection.h"
 
-#include <cpuid.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
@@ -13,17 +11,18 @@
 #include "interpose/format/events.h"
 #include "interpose/platform/seccomp_filter.h"
 #include "report/model/error.h"
+#include "report/os/wait.h"
+#include "report/process/inject/platform/libc.h"
+#include "report/process/inject/platform/stub.h"
 #include "report/process/inject/safe_point.h"
-#include "report/process/inject/stub_x86_64.h"
 #include "report/process/inject/tracee.h"
 #include "report/process/inject/unfinished_call.h"
-#include "report/process/inject/wait.h"
 
 namespace seep {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto kPatience = 5s;
 // After this long without a point that is surely safe, the next best will do.
@@ -76,7 +75,7 @@ class Injector {
     }
     FillPage(injection);
     // The first stack takes longest, and no thread need wait for that.
-    JudgeSafety(modules_, {.rip = page_.dlopen});
+    JudgeSafety(modules_, RegistersAt(page_.dlopen));
     modules_.LibcFunctionAt(page_.dlopen);
     if (stub_ == 0 || page_.dlopen == 0 || page_.dlsym == 0 || page_.errno_location == 0) {
       throw Error("{} has no {} that seep could use: restart it under seep run", target.Describe(),
@@ -85,17 +84,17 @@ class Injector {
   }
 
   InjectionResult Run() {
-    for (const auto start = Clock::now(); Clock::now() < start + kPatience;) {
+    for (const auto start = SteadyClock::now(); SteadyClock::now() < start + kPatience;) {
       if (!target_.IsAlive()) throw Error("{} has ended", target_.Describe());
       for (const int thread : target_.Threads()) {
-        const auto before = Clock::now();
+        const auto before = SteadyClock::now();
         const bool has_run =
             !WouldBeCutShort(thread) && TryThread(thread, before < start + kChoosyFor);
-        longest_pause_ = std::max(longest_pause_, Clock::now() - before);
+        longest_pause_ = std::max(longest_pause_, SteadyClock::now() - before);
         if (has_run) return {AwaitResult(), longest_pause_};
       }
       std::this_thread::sleep_for(
-          std::min<Clock::duration>(100us + (Clock::now() - start) / 1000, 2ms));
+          std::min<SteadyClock::duration>(100us + (SteadyClock::now() - start) / 1000, 2ms));
     }
     throw Error(
         "{} was never at a point where it could safely be interrupted: for {} s its threads "
@@ -107,19 +106,8 @@ class Injector {
 
  private:
   void FillPage(const Injection& injection) {
-    // Before glibc 2.34, dlopen is in a library that the program may lack.
-    constexpr uint64_t kAsDlopen = 0x80000000;
-    const bool has_dlopen = modules_.LibcFunction("dlopen") != 0;
-    page_.dlopen = modules_.LibcFunction(has_dlopen ? "dlopen" : "__libc_dlopen_mode");
-    page_.dlopen_flags = RTLD_NOW | (has_dlopen ? 0 : kAsDlopen);
-    page_.dlsym = modules_.LibcFunction(has_dlopen ? "dlsym" : "__libc_dlsym");
-    page_.dlerror = modules_.LibcFunction("dlerror");
-    page_.errno_location = modules_.LibcFunction("__errno_location");
-    page_.loader_error = modules_.BesideErrno("__libc_dlerror_result");
-    page_.pthread_detach = modules_.LibcFunction("pthread_detach");
-    std::array<unsigned, 4> features{};
-    __get_cpuid(1, features.data(), &features[1], &features[2], &features[3]);
-    page_.has_xsave = features[2] & bit_OSXSAVE;
+    FindLibcFunctions(modules_, page_);
+    page_.cpu_features = StubCpuFeatures();
     CopyText(injection.symbol, page_.symbol);
     CopyText(injection.library, page_.path);
     CopyText(injection.options, page_.options);
@@ -195,12 +183,10 @@ class Injector {
     const bool is_alone = target_.ReadStatus().threads == 1 && safety != Safety::kForStartingThread;
     page_.pthread_create = is_alone ? 0 : modules_.LibcFunction("pthread_create");
     if (!is_alone && page_.pthread_create == 0) return false;
-    user_regs_struct registers = AsResumed(tracee.original());
-    registers.rsp -= kRedZoneBytes + sizeof registers.rip;
     WriteStub();
-    if (!memory_.Write(registers.rsp, registers.rip)) return false;
-    registers.rip = stub_;
-    tracee.SetRegisters(registers);
+    const std::optional<Registers> registers = PrepareStubEntry(tracee.original(), stub_, memory_);
+    if (!registers) return false;
+    tracee.SetRegisters(*registers);
     return Follow(tracee);
   }
 
@@ -208,25 +194,26 @@ class Injector {
   // original registers go back at a stop for a signal, from which the kernel restarts their call.
   bool Follow(Tracee& tracee) {
     for (uint64_t last_halt = 0; tracee.Continue();) {
-      const user_regs_struct registers = tracee.Registers();
+      const Registers registers = tracee.GetRegisters();
       // A handler must find the thread as it was, to cut its system call short.
-      if (registers.rip == stub_) {
+      if (ProgramCounter(registers) == stub_) {
         tracee.SetRegisters(tracee.original());
         return false;
       }
       if (tracee.signal() != SEEP_HALT_SIGNAL) continue;
-      uint64_t halt = 0;
-      if (registers.rip != Remote(seep_stub_halted) || !memory_.Read(registers.rsp, halt) ||
-          std::exchange(last_halt, halt) == halt) {
+      const std::optional<Halt> halt = ProgramCounter(registers) == Remote(seep_stub_halted)
+                                           ? ReadHalt(registers, memory_)
+                                           : std::nullopt;
+      if (!halt || std::exchange(last_halt, halt->label) == halt->label) {
         tracee.DeferSignal();  // it is the program's, which may have blocked it
         continue;
       }
       tracee.DropSignal();
-      page_address_ = registers.rbx;
-      if (halt == Remote(seep_stub_mapped)) memory_.Write(page_address_, page_);
-      if (halt == Remote(seep_stub_worked)) memory_.Read(page_address_, page_);
+      page_address_ = halt->page;
+      if (halt->label == Remote(seep_stub_mapped)) memory_.Write(page_address_, page_);
+      if (halt->label == Remote(seep_stub_worked)) memory_.Read(page_address_, page_);
       uint64_t mask = 0;
-      if (halt != Remote(seep_stub_done) || !memory_.Read(registers.rbp, mask)) continue;
+      if (halt->label != Remote(seep_stub_done) || !memory_.Read(halt->signal_mask, mask)) continue;
       tracee.SetSignalMask(mask);
       tracee.SetRegisters(tracee.original());
       if (static_cast<long>(page_address_) > 0) return true;
@@ -252,13 +239,9 @@ class Injector {
     }
     page_.message.back() = '\0';
     if (page_.result < 0) {
-      const bool lacks_storage =
-          std::string_view(page_.message.data()).ends_with("static TLS block");
-      throw Error(
-          "{} could not load seep: {}{}", target_.Describe(), page_.message.data(),
-          lacks_storage
-              ? ". Start it under seep, or with GLIBC_TUNABLES=glibc.rtld.optional_static_tls=4096"
-              : "");
+      const std::string_view advice = AdviceOnLoaderError(page_.message.data());
+      throw Error("{} could not load seep: {}{}{}", target_.Describe(), page_.message.data(),
+                  advice.empty() ? "" : ". ", advice);
     }
     return page_.result;
   }
@@ -270,7 +253,7 @@ class Injector {
   StubPage page_;
   uint64_t page_address_ = 0;
   bool was_refused_ = false;
-  Clock::duration longest_pause_{};
+  SteadyClock::duration longest_pause_{};
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <string>
 
-#include "report/process/inject/target.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 

@@ -10,6 +10,8 @@
 #include "interpose/platform/cpu.h"
 #include "report/model/error.h"
 #include "report/model/frames.h"
+#include "report/model/platform/system_libraries.h"
+#include "report/model/prefixes.h"
 
 namespace seep {
 namespace {
@@ -19,15 +21,13 @@ using Role = RemoteModules::Role;
 constexpr size_t kMostFrames = 256;
 
 Role RoleOf(const std::string& path) {
-  const auto is_any = [name = FileName(path)](std::initializer_list<std::string_view> starts) {
-    return std::ranges::any_of(starts,
-                               [&](std::string_view start) { return name.starts_with(start); });
-  };
-  if (is_any({"libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2."})) return Role::kLibc;
-  if (is_any({"ld-linux", "ld-2."})) return Role::kLoader;
+  const std::string name = FileName(path);
+  if (IsLibcFile(name)) return Role::kLibc;
+  if (IsLoaderFile(name)) return Role::kLoader;
   // The last two are not allocators, but hold locks that seep will need.
   const bool holds_locks =
-      is_any({"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc", "libgcc_s", "libseep"});
+      StartsWithAny(name, std::array{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc",
+                                     "libgcc_s", "libseep"});
   return holds_locks ? Role::kAllocator : Role::kOther;
 }
 
@@ -93,10 +93,8 @@ RemoteModules::RemoteModules(const Target& target, const RemoteMemory& memory)
     return static_cast<RemoteModules*>(self)->memory_.Read(address, *word);
   };
   thread_callbacks_.set_initial_registers = [](Dwfl_Thread* thread, void* self) {
-    const user_regs_struct& r = static_cast<RemoteModules*>(self)->registers_;
-    const std::array<Dwarf_Word, 17> in_dwarf_order = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi,
-                                                       r.rbp, r.rsp, r.r8,  r.r9,  r.r10, r.r11,
-                                                       r.r12, r.r13, r.r14, r.r15, r.rip};
+    const std::vector<Dwarf_Word> in_dwarf_order =
+        InDwarfOrder(static_cast<RemoteModules*>(self)->registers_);
     return dwfl_thread_state_registers(thread, 0, in_dwarf_order.size(), in_dwarf_order.data());
   };
   Dwarf_Addr bias = 0;
@@ -180,7 +178,7 @@ uint64_t RemoteModules::SpareCode(size_t bytes) const {
   return 0;
 }
 
-std::vector<RemoteModules::Frame> RemoteModules::Unwind(const user_regs_struct& registers) {
+std::vector<RemoteModules::Frame> RemoteModules::Unwind(const Registers& registers) {
   registers_ = registers;
   struct Walk {
     RemoteModules& modules;

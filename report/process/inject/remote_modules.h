@@ -3,7 +3,6 @@
 
 #include <elfutils/libdwfl.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include <cstdint>
 #include <map>
@@ -11,8 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "report/process/inject/remote_memory.h"
-#include "report/process/inject/target.h"
+#include "report/process/inject/platform/registers.h"
+#include "report/process/target/remote_memory.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 
@@ -43,7 +43,7 @@ class RemoteModules {
   uint64_t SpareCode(size_t bytes) const;
 
   // Innermost first, as far as it can be unwound.
-  std::vector<Frame> Unwind(const user_regs_struct& registers);
+  std::vector<Frame> Unwind(const Registers& registers);
 
  private:
   static int FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
@@ -61,7 +61,7 @@ class RemoteModules {
   Dwfl_Module* program_ = nullptr;
   std::map<std::string, uint64_t> libc_functions_;
   std::map<std::string, uint64_t> libc_thread_locals_;
-  user_regs_struct registers_{};
+  Registers registers_{};
 };
 
 }  // namespace seep

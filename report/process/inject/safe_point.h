@@ -3,7 +3,6 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include "report/process/inject/remote_modules.h"
 
@@ -18,6 +17,6 @@ enum class Safety {
   kSafe,
 };
 
-Safety JudgeSafety(RemoteModules& modules, const user_regs_struct& registers);
+Safety JudgeSafety(RemoteModules& modules, const Registers& registers);
 
 }  // namespace seep

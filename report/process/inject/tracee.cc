@@ -4,66 +4,20 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <utility>
 
 #include "interpose/platform/newer_linux.h"
-#include "report/process/inject/wait.h"
+#include "report/os/wait.h"
+#include "report/process/inject/platform/system_calls.h"
 
 namespace seep {
 namespace {
 
 using namespace std::chrono_literals;
 
-// include/linux/errno.h. A program never sees these.
-enum Restart : long {
-  kUnlessHandled = -512,
-  kAlways = -513,
-  kWithoutHandler = -514,
-  kWithRest = -516
-};
-
-constexpr long kIoUringEnter = 426;
-constexpr long kEpollPwait2 = 441;
-
-// signal(7): after any stop these fail with EINTR, where others are restarted. Calls on sockets do
-// so if they have a timeout.
-constexpr auto kFailAfterStop = std::to_array<long>(
-    {SYS_epoll_wait, SYS_epoll_pwait,  kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
-     SYS_semtimedop, SYS_io_getevents, SYS_read,     SYS_readv,           SYS_recvfrom,
-     SYS_recvmsg,    SYS_recvmmsg,     SYS_accept,   SYS_accept4,         SYS_connect,
-     SYS_write,      SYS_writev,       SYS_sendto,   SYS_sendmsg,         SYS_sendmmsg,
-     SYS_sendfile,   SYS_splice,       kIoUringEnter});
-
-long Result(const user_regs_struct& registers) {
-  return static_cast<long>(registers.orig_rax) < 0 ? 0 : static_cast<long>(registers.rax);
-}
-
 }  // namespace
-
-bool WasBlocked(const user_regs_struct& registers) {
-  const long result = Result(registers);
-  return result == kUnlessHandled || result == kAlways || result == kWithoutHandler ||
-         result == kWithRest;
-}
-
-user_regs_struct AsWaiting(user_regs_struct registers) {
-  registers.rax = kWithoutHandler;
-  return registers;
-}
-
-user_regs_struct AsResumed(user_regs_struct registers) {
-  constexpr int kSyscallInstructionBytes = 2;
-  if (WasBlocked(registers)) {
-    registers.rax = Result(registers) == kWithRest ? SYS_restart_syscall : registers.orig_rax;
-    registers.rip -= kSyscallInstructionBytes;
-  }
-  registers.orig_rax = -1;
-  return registers;
-}
 
 Tracee::Tracee(int thread) : thread_(thread) {
   if (syscall(SYS_ptrace, kPtraceSeize, thread, nullptr, nullptr) != 0) {
@@ -72,8 +26,9 @@ Tracee::Tracee(int thread) : thread_(thread) {
   }
   syscall(SYS_ptrace, kPtraceInterrupt, thread, nullptr, nullptr);
   if (!Wait()) return;
-  original_ = Registers();
-  if (Result(original_) == -EINTR && std::ranges::count(kFailAfterStop, original_.orig_rax) > 0) {
+  original_ = GetRegisters();
+  const SystemCall call = SystemCallOf(original_);
+  if (call.result == -EINTR && FailsAfterStop(call.number)) {
     Amend(AsWaiting(original_));
   }
 }
@@ -87,7 +42,7 @@ Tracee::~Tracee() {
   ptrace(PTRACE_DETACH, thread_, nullptr, signal_);
 }
 
-void Tracee::Amend(const user_regs_struct& original) {
+void Tracee::Amend(const Registers& original) {
   original_ = original;
   SetRegisters(original_);
 }
@@ -106,16 +61,6 @@ bool Tracee::Wait() {
   is_held_ = found > 0 && WIFSTOPPED(status);
   if (is_held_ && status >> 16 == 0) signal_ = WSTOPSIG(status);
   return is_held_;
-}
-
-user_regs_struct Tracee::Registers() const {
-  user_regs_struct registers{};
-  ptrace(PTRACE_GETREGS, thread_, nullptr, &registers);
-  return registers;
-}
-
-void Tracee::SetRegisters(const user_regs_struct& registers) const {
-  ptrace(PTRACE_SETREGS, thread_, nullptr, &registers);
 }
 
 std::vector<std::vector<sock_filter>> Tracee::SeccompFilters() const {

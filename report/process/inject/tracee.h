@@ -4,22 +4,14 @@
 
 #include <linux/filter.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include <csignal>
 #include <cstdint>
 #include <vector>
 
+#include "report/process/inject/platform/registers.h"
+
 namespace seep {
-
-// Whether the stop has interrupted a system call that was waiting.
-bool WasBlocked(const user_regs_struct& registers);
-
-// Set to make its system call again, unless a signal handler runs first.
-user_regs_struct AsWaiting(user_regs_struct registers);
-
-// The registers with which the thread would go on, if no signal handler ran first.
-user_regs_struct AsResumed(user_regs_struct registers);
 
 class Tracee {
  public:
@@ -34,11 +26,11 @@ class Tracee {
   bool stopped() const { return is_held_ && signal_ == 0; }
 
   // As it was stopped, but set to repeat a call that has failed because of the stop.
-  const user_regs_struct& original() const { return original_; }
-  void Amend(const user_regs_struct& original);
+  const Registers& original() const { return original_; }
+  void Amend(const Registers& original);
 
-  user_regs_struct Registers() const;
-  void SetRegisters(const user_regs_struct& registers) const;
+  Registers GetRegisters() const { return ReadRegisters(thread_); }
+  void SetRegisters(const Registers& registers) const { WriteRegisters(thread_, registers); }
 
   // Empty if they cannot be read, which takes CAP_SYS_ADMIN.
   std::vector<std::vector<sock_filter>> SeccompFilters() const;
@@ -61,7 +53,7 @@ class Tracee {
   bool is_held_ = false;
   int signal_ = 0;
   siginfo_t deferred_{};
-  user_regs_struct original_{};
+  Registers original_{};
 };
 
 }  // namespace seep

@@ -3,13 +3,13 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "report/process/inject/remote_memory.h"
+#include "report/process/inject/platform/registers.h"
+#include "report/process/target/remote_memory.h"
 
 namespace seep {
 
@@ -17,13 +17,13 @@ namespace seep {
 bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments);
 
 struct UnfinishedCall {
-  user_regs_struct as_made;    // by the program, as if it still waited there
-  user_regs_struct to_finish;  // with these, the thread goes on in the tail
+  Registers as_made;    // by the program, as if it still waited there
+  Registers to_finish;  // with these, the thread goes on in the tail
 };
 
 // `tail` is where the stub's tail has its system call return to. What that needs is written below
 // the thread's stack.
-std::optional<UnfinishedCall> FindUnfinishedCall(int thread, const user_regs_struct& stopped,
+std::optional<UnfinishedCall> FindUnfinishedCall(int thread, const Registers& stopped,
                                                  const RemoteMemory& memory, uint64_t tail);
 
 }  // namespace seep

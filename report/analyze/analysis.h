@@ -1,0 +1,41 @@
+// One process, judged as the user asked.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/model/report.h"
+#include "report/model/report_contents.h"
+#include "report/model/suppression.h"
+#include "report/sites/stack_filter.h"
+#include "report/timeline/attributed_profile.h"
+
+namespace seep {
+
+struct Criteria {
+  std::vector<std::string> own_prefixes;
+  Filters filters;
+  std::vector<Suppression> suppressions;
+};
+
+// Its reports point into it.
+class Study {
+ public:
+  // The profile's frames must have their names.
+  Study(Profile profile, const Criteria& criteria);
+
+  const Profile& profile() const { return profile_; }
+  const Verdict& verdict() const { return verdict_; }
+  // Whether the filters have left no stack.
+  bool HidesAll() const;
+  Report MakeReport(const Contents& contents = {}) const;
+
+ private:
+  Report MakeTimeReport(Event event, size_t history_points) const;
+
+  Profile profile_;
+  Subject subject_;
+  Verdict verdict_;
+};
+
+}  // namespace seep

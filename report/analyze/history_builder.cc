@@ -1,0 +1,139 @@
+#include "report/analyze/history_builder.h"
+
+#include <algorithm>
+#include <set>
+
+#include "report/analyze/views.h"
+#include "report/sites/sites.h"
+#include "report/timeline/tick_lookup.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostMoments = 1000;
+constexpr size_t kFewestInHistory = 8;
+
+class Historian {
+ public:
+  Historian(const Subject& subject, const Verdict& verdict, const std::vector<Kind>& kinds)
+      : subject_(subject),
+        verdict_(verdict),
+        kinds_(KindsToShow(verdict, kinds)),
+        members_(subject.Shown(kinds_)) {}
+
+  History Run(size_t most_points) {
+    if (subject_.profile.ticks.empty()) return {};
+    ChooseMoments(most_points);
+    std::vector<bool> is_taken(subject_.series.size());
+    for (const auto* findings : verdict_.Shown()) {
+      for (const Finding& finding : *findings) {
+        const Site& site = finding.site;
+        if (finding.series.empty() || std::ranges::count(kinds_, site.kind) == 0) continue;
+        history_.sites.push_back({site.name, site.Key(), site.kind,
+                                  site.frame < site.stack.size() ? site.stack[site.frame] : nullptr,
+                                  finding.decision});
+        for (size_t at = 0; at < finding.series.size(); ++at) {
+          const uint32_t index = finding.series[at];
+          is_taken[index] = true;
+          History::Track& track = AddTrack(index);
+          if (findings == &verdict_.suspects) track.leaked = finding.amounts[at];
+        }
+      }
+    }
+    for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
+      Members rest = members_;
+      std::erase_if(rest, [&](uint32_t index) {
+        return is_taken[index] || subject_.attributions[index].kind != kind;
+      });
+      for (const Group& group : GroupByFunction(subject_, rest, {})) AddOtherSite(group);
+    }
+    return std::move(history_);
+  }
+
+ private:
+  void ChooseMoments(size_t most_points) {
+    const Profile& profile = subject_.profile;
+    const std::vector<uint32_t>& regular = subject_.curves.timeline().ticks;
+    const auto points_with = [this](size_t moments) {
+      size_t points = 0;
+      for (const uint32_t index : members_) {
+        points += std::min(moments, subject_.series[index]->points.size());
+      }
+      return points;
+    };
+    size_t count = std::min(regular.size(), kMostMoments);
+    while (count > kFewestInHistory && points_with(count) > most_points) count -= count / 8;
+
+    const size_t peak = PeakTick(subject_, members_);
+    const size_t end = regular[EndOfRun(subject_)];
+    std::set<size_t> chosen{regular.back(), end};
+    if (!profile.snapshot_reason) {
+      chosen.insert(peak);
+      for (size_t at = 0; at < count; ++at) chosen.insert(regular[at * regular.size() / count]);
+    }
+    ticks_.assign(chosen.begin(), chosen.end());
+    history_.peak = std::ranges::lower_bound(ticks_, peak) - ticks_.begin();
+    history_.end = std::ranges::lower_bound(ticks_, end) - ticks_.begin();
+    for (const size_t each : ticks_) {
+      const Tick tick = AsRegularTick(profile, each);
+      history_.moments.push_back({tick.seconds, static_cast<double>(tick.resident_bytes),
+                                  static_cast<double>(tick.collections),
+                                  static_cast<double>(tick.full_collections)});
+    }
+  }
+
+  // Named by the line of its heaviest stack.
+  void AddOtherSite(const Group& group) {
+    const uint32_t heaviest = std::ranges::max(group.members, {}, [this](uint32_t index) {
+      return subject_.curves.Bound({&index, 1});
+    });
+    const Site site =
+        DescribeSite(subject_, {{heaviest}, group.function}, [](uint32_t) { return Amount{}; });
+    history_.sites.push_back({site.name, site.Key(), site.kind,
+                              site.frame < site.stack.size() ? site.stack[site.frame] : nullptr});
+    for (const uint32_t index : group.members) AddTrack(index);
+  }
+
+  // To the last site.
+  History::Track& AddTrack(uint32_t index) {
+    const Series& series = *subject_.series[index];
+    const Series::Point first = series.At(0);
+    const Series::Point last = series.At(SIZE_MAX);
+    History::Track& track = history_.tracks.emplace_back(
+        History::Track{.stack = &subject_.attributions[index].stack,
+                       .thread = series.thread,
+                       .site = static_cast<uint32_t>(history_.sites.size() - 1),
+                       .allocated = last.allocated,
+                       .never_frees = last.allocated.bytes - first.allocated.bytes <=
+                                      last.live.bytes - first.live.bytes + 1});
+    for (const Series::Point& point : series.points) {
+      const auto moment =
+          static_cast<uint32_t>(std::ranges::lower_bound(ticks_, point.tick) - ticks_.begin());
+      if (!track.points.empty() && track.points.back().moment == moment) track.points.pop_back();
+      if (point.live.bytes != (track.points.empty() ? 0 : track.points.back().bytes)) {
+        track.points.push_back({moment, point.live.bytes, point.live.blocks});
+      }
+      if (point.live.bytes > 0) {
+        track.variance_per_byte =
+            std::max(track.variance_per_byte, point.live.variance / point.live.bytes);
+      }
+    }
+    return track;
+  }
+
+  const Subject& subject_;
+  const Verdict& verdict_;
+  std::vector<Kind> kinds_;
+  Members members_;
+  std::vector<size_t> ticks_;  // one for each moment
+  History history_;
+};
+
+}  // namespace
+
+History BuildHistory(const Subject& subject, const Verdict& verdict, const std::vector<Kind>& kinds,
+                     size_t most_points) {
+  return Historian(subject, verdict, kinds).Run(most_points);
+}
+
+}  // namespace seep

@@ -1,0 +1,105 @@
+// The commands of `seep`. Each returns the exit status, or throws Error.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/commands/report_output.h"
+#include "report/load/analysis_options.h"
+#include "report/sites/stack_filter.h"
+
+namespace seep {
+
+// What `report` and `diff` take from their files.
+struct SelectionOptions {
+  std::string from;
+  std::string to;
+  Filters filters;
+  std::vector<Kind> kinds;
+  std::string perf_map;
+};
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::string output;
+  std::map<std::string, std::string> variables;  // for the guest; an empty one is not set
+  std::string allocator;
+  bool scans = false;
+  std::optional<double> failing_bytes;
+  AnalysisOptions analysis;
+};
+
+struct ReportOptions {
+  std::vector<std::string> files;
+  std::optional<ViewKind> view;
+  std::optional<EventSet> events;
+  std::optional<double> failing_bytes;
+  SelectionOptions selection;
+  OutputOptions output;
+  AnalysisOptions analysis;
+};
+
+struct AttachOptions {
+  std::string process;
+  std::optional<double> duration;
+  bool in_background = false;
+  bool scans = false;
+  std::string output;
+  std::string interval;
+  std::string events;
+  std::string frequency;
+  AnalysisOptions analysis;
+};
+
+struct DetachOptions {
+  std::string process;
+  AnalysisOptions analysis;
+};
+
+struct SnapshotOptions {
+  std::string source;
+  std::string when;
+  bool scans = false;
+  std::string output;
+  AnalysisOptions analysis;
+};
+
+struct ListOptions {
+  std::string process;  // empty for the events that there are
+};
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  SelectionOptions selection;
+  OutputOptions output;
+  AnalysisOptions analysis;
+};
+
+struct TopOptions {
+  std::string source;
+  double delay = 1;
+  size_t frames = 0;  // 0 for no limit
+  AnalysisOptions analysis;
+};
+
+struct ServeOptions {
+  std::string folder;
+  std::string host = "127.0.0.1";
+  int port = 9737;
+  AnalysisOptions analysis;
+};
+
+int RunCommand(const RunOptions& options);
+int AttachCommand(const AttachOptions& options);
+int DetachCommand(const DetachOptions& options);
+int SnapshotCommand(const SnapshotOptions& options);
+int DiffCommand(const DiffOptions& options);
+int ReportCommand(const ReportOptions& options);
+int TopCommand(const TopOptions& options);
+int ServeCommand(const ServeOptions& options);
+int ListCommand(const ListOptions& options);
+
+}  // namespace seep

@@ -1,0 +1,37 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <iostream>
+#include <optional>
+
+#include "report/commands/commands.h"
+#include "report/model/escaping.h"
+#include "report/process/attach/available_events.h"
+
+namespace seep {
+
+int ListCommand(const ListOptions& options) {
+  constexpr std::array<const char*, format::kEvents.size()> kMeanings = {
+      "native memory: malloc, mappings and threads (the default)", "CPU time of every thread",
+      "objects in the Java heap, by stack and class (JDK 11 and later)",
+      "time spent waiting for Java monitors, by stack and class"};
+  std::optional<Target> target;
+  if (!options.process.empty()) {
+    target = FindTarget(options.process);
+    target->CheckAccess();
+    std::cout << Printable(target->Describe()) << " offers:\n";
+  }
+  std::string absent;
+  for (const Event event : format::kEvents) {
+    if (const std::string why = target ? WhyUnavailable(*target, event) : ""; why.empty()) {
+      std::cout << fmt::format("  {:<8}{}\n", format::NameOf(event),
+                               kMeanings[static_cast<size_t>(event)]);
+    } else {
+      absent += fmt::format("Not {}: {}.\n", format::NameOf(event), why);
+    }
+  }
+  std::cout << absent;
+  return 0;
+}
+
+}  // namespace seep

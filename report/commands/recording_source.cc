@@ -1,0 +1,46 @@
+#include "report/commands/recording_source.h"
+
+#include "report/load/related_recordings.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/read/recording/recording_reader.h"
+
+namespace seep {
+namespace {
+
+// A program's file is often in the folder where its process is named.
+bool NamesFile(const std::string& name) {
+  return PeekHeader(name) || name.ends_with(".seep") || name.find('/') != std::string::npos;
+}
+
+// A shell knows only the pid of `seep run`.
+Target FindRecorded(const std::string& name) {
+  Target target = FindTarget(name);
+  const std::string children = target.Read(fmt::format("task/{}/children", target.pid()));
+  if (target.Name() == "seep" && !children.empty())
+    return FindTarget(children.substr(0, children.find(' ')));
+  return target;
+}
+
+}  // namespace
+
+Source::Source(const std::string& name, const AnalysisOptions& options)
+    : name_(name), symbolizer_(PlacesOf(options)) {
+  if (NamesFile(name)) return;
+  const Target& target = target_.emplace(FindRecorded(name));
+  target.CheckAccess();
+  recording_ = LiveRecording::Find(target);
+  if (!recording_) {
+    throw Error(
+        "{0} has no recording: start one with seep attach {1} --background, or run it under seep",
+        target.Describe(), target.pid());
+  }
+  symbolizer_ = process_.emplace(target).MakeSymbolizer(options.debug_folders);
+}
+
+Profile Source::Read() {
+  if (recording_) recording_->IsBeingWritten();
+  return process_ ? process_->Read(recording_.value())
+                  : PlaceInFamily(ReadRecording(name_).profile);
+}
+
+}  // namespace seep

@@ -1,0 +1,35 @@
+// A recording that the user names by its file or by its process.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "report/load/analysis_options.h"
+#include "report/process/attach/live_process.h"
+#include "report/process/attach/reference_scan.h"
+
+namespace seep {
+
+// All throw Error.
+class Source {
+ public:
+  Source(const std::string& name, const AnalysisOptions& options);
+
+  bool is_process() const { return process_.has_value(); }
+  // Returns whether the process did so in time.
+  bool BringUpToDate() { return recording_.value().BringUpToDate(); }
+  bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }
+
+  // As far as it has been written, and without new names.
+  Profile Read();
+  void Name(Profile& profile) { symbolizer_.Name(profile); }
+
+ private:
+  std::string name_;
+  std::optional<Target> target_;
+  std::optional<LiveRecording> recording_;
+  std::optional<LiveProcess> process_;
+  Symbolizer symbolizer_;
+};
+
+}  // namespace seep

@@ -1,0 +1,43 @@
+// The file or stream that `report` and `diff` write to, and the choice of its format.
+#pragma once
+
+#include <fstream>
+
+#include "report/commands/recording_source.h"
+#include "report/console/activity.h"
+#include "report/write/formats.h"
+
+namespace seep {
+
+struct OutputOptions {
+  std::optional<Format> format;
+  std::string path;
+};
+
+// A report, to a file or to standard output. All throw Error.
+class ReportOutput {
+ public:
+  // Only checks, so that a bad input does not cost the user an earlier report.
+  ReportOutput(const OutputOptions& options, const std::vector<std::string>& inputs);
+
+  Format format() const { return format_; }
+
+  // Takes a report or a difference, and ends the activity.
+  template <typename Source>
+  void Write(const Source& source, Activity& activity) {
+    if (path_.empty()) activity.End();
+    seep::Write(source, format_, Open());
+    activity.End();
+    Close();
+  }
+
+ private:
+  std::ostream& Open();
+  void Close();
+
+  std::string path_;  // empty for standard output
+  Format format_;
+  std::ofstream file_;
+};
+
+}  // namespace seep

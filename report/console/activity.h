@@ -1,0 +1,31 @@
+// Says on a terminal what long work is under way. Elsewhere, and for short work, it says nothing.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+namespace seep {
+
+inline constexpr std::string_view kWipeLine = "\r\033[K";
+
+class Activity {
+ public:
+  Activity();
+
+  void Show(const std::string& step);
+  // Wipes the line, for good.
+  void End() { painter_ = {}; }
+
+ private:
+  void Paint(const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::condition_variable_any pause_;
+  std::string step_;
+  std::jthread painter_;
+};
+
+}  // namespace seep

@@ -1,0 +1,83 @@
+#include "report/load/file_detection.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "report/read/import/collapsed_reader.h"
+#include "report/read/import/cpu_profile_reader.h"
+#include "report/read/import/dump_series.h"
+#include "report/read/import/heap_dump.h"
+#include "report/read/import/pprof_reader.h"
+#include "report/read/limits.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/read/recording/recording_reader.h"
+
+namespace seep {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Stranger {
+  std::string_view start;
+  std::string_view explanation;
+};
+
+// Files that users are likely to try.
+constexpr auto kStrangers = std::to_array<Stranger>({
+    {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
+    {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
+    {"\177ELF",
+     "is a program, not a seep recording or a dump. A dump names its program: leave it out"},
+    {"FLR\0"sv, "is a JFR file: convert it with jfrconv --nativemem --total -o collapsed"},
+    {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
+    {"--- symbol", "is the output of jeprof --raw: give the dump that it was made from"},
+});
+
+std::string_view FromFirstWord(std::string_view start) {
+  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
+  return start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+}
+
+// A pprof file has such bytes in its first few, as tags and lengths.
+bool HasControlBytes(std::string_view start) {
+  return std::ranges::any_of(start.substr(0, 32), [](unsigned char c) { return c < '\t'; });
+}
+
+}  // namespace
+
+std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
+                               const std::function<void(const std::string& path)>& on_next) {
+  std::vector<Profile> profiles;
+  DumpSeries dumps;
+  for (const std::string& path : paths) {
+    if (on_next) on_next(path);
+    if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
+      throw Error("cannot read {0}: Is a directory. Give the files in it, as in {0}/*", path);
+    }
+    InputFile file(path);
+    const std::string_view start = file.Start();
+    for (const Stranger& stranger : kStrangers) {
+      if (start.starts_with(stranger.start)) throw Error("{} {}", path, stranger.explanation);
+    }
+    if (start.empty())
+      throw Error("{} is empty, so it is not a seep recording or a dump{}", path,
+                  paths.size() > 1 ? ": leave it out" : "");
+    try {
+      if (LooksLikeHeapDump(FromFirstWord(start))) {
+        dumps.Add(file);
+      } else if (LooksLikeCpuProfile(start)) {
+        profiles.push_back(ReadCpuProfile(file));
+      } else if (LooksLikeRecording(start)) {
+        profiles.push_back(ReadRecording(file).profile);
+      } else {
+        profiles.push_back(HasControlBytes(start) ? ReadPprof(file) : ReadCollapsed(file));
+      }
+    } catch (const Limit& limit) {
+      limit.Refuse(path);
+    }
+  }
+  std::ranges::move(dumps.Finish(), std::back_inserter(profiles));
+  return profiles;
+}
+
+}  // namespace seep

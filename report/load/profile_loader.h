@@ -1,0 +1,28 @@
+// Turns the files that `report` and `diff` are given into profiles with names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/console/activity.h"
+#include "report/load/analysis_options.h"
+#include "report/read/import/perf_map.h"
+#include "report/symbolize/symbolizer.h"
+
+namespace seep {
+
+class Inputs {
+ public:
+  Inputs(const AnalysisOptions& options, const std::string& perf_map, Activity& activity);
+
+  // One for each process, and at least one. They can be added up.
+  std::vector<Profile> Load(const std::vector<std::string>& paths);
+
+ private:
+  Symbolizer symbolizer_;
+  std::optional<PerfMap> perf_map_;
+  Activity& activity_;
+};
+
+}  // namespace seep

@@ -1,0 +1,19 @@
+// Makes text from the profiled program safe to print, or to paste into a shell.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace seep {
+
+// Control characters and bytes that are not UTF-8 become escapes, so that a name from the profiled
+// program cannot steer a terminal or break a line.
+std::string Printable(std::string_view text);
+
+// At most that many characters, the last of which is "…" if some are left out. Takes UTF-8.
+std::string Clipped(std::string_view text, size_t most);
+
+// As one word of a shell command.
+std::string ShellQuoted(std::string_view text);
+
+}  // namespace seep

@@ -1,0 +1,11 @@
+// Finds the files of seep's own installation.
+#pragma once
+
+#include <filesystem>
+
+namespace seep {
+
+// The libseep.so that belongs to this program. Throws Error if it is missing.
+std::filesystem::path FindLibrary();
+
+}  // namespace seep

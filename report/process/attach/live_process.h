@@ -1,0 +1,31 @@
+// Reads the recording of a process that is running, perhaps in a container.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "report/process/attach/live_recording.h"
+#include "report/process/target/target.h"
+#include "report/symbolize/symbolizer.h"
+
+namespace seep {
+
+// Holds on to all that it needs, so it still works once the process has gone.
+class LiveProcess {
+ public:
+  explicit LiveProcess(const Target& target);
+
+  // Only the program and its arguments, which an attached guest cannot safely read.
+  const Process& process() const { return process_; }
+
+  Profile Read(const LiveRecording& recording) const;
+  Symbolizer MakeSymbolizer(const std::vector<std::string>& debug_folders) const;
+
+ private:
+  Process process_;
+  Descriptor root_;
+  std::vector<Descriptor> deleted_files_;
+};
+
+}  // namespace seep

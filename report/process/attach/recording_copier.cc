@@ -1,0 +1,63 @@
+#include "report/process/attach/recording_copier.h"
+
+#include <sys/file.h>
+
+#include "report/model/error.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/save/recording_file.h"
+#include "report/save/tool_chunks.h"
+
+namespace seep {
+namespace {
+
+// Far more than a recording comes to. It keeps a process from filling the disk through root.
+constexpr off_t kMostBytes = off_t{2} << 30;
+
+}  // namespace
+
+Mirror::Mirror(const LiveRecording& source, const LiveProcess& process, std::filesystem::path path)
+    : source_(source), process_(process), path_(std::move(path)), file_(CreateRecording(path_)) {
+  Begin();
+}
+
+void Mirror::Begin() {
+  flock(file_.get(), LOCK_EX | LOCK_NB);
+  const std::optional<format::FileHeader> header = PeekHeader(source_.file().path());
+  if (!header) throw Error("the process's recording has no header");
+  WriteFully(file_, path_, EncodeHeader(*header) + EncodeProgram(process_.process()));
+  copied_ = sizeof *header;
+  replacements_ = source_.replacements();
+  CatchUp();
+}
+
+void Mirror::CatchUp() {
+  if (replacements_ != source_.replacements()) {
+    const std::filesystem::path part = path_.string() + ".part";
+    const Descriptor earlier = std::exchange(file_, CreateRecording(part));
+    Begin();
+    std::filesystem::rename(part, path_);
+  }
+  std::string bytes(1 << 16, '\0');
+  for (ssize_t count = 0;
+       (count = pread(source_.file().get(), bytes.data(), bytes.size(), copied_)) > 0;
+       copied_ += count) {
+    if (copied_ > kMostBytes) throw Error("{} has reached 2 GiB", path_.string());
+    WriteFully(file_, path_, std::string_view(bytes).substr(0, count));
+  }
+}
+
+Profile Mirror::Complete(const std::vector<std::string>& debug_folders) {
+  CatchUp();
+  flock(file_.get(), LOCK_UN);
+  Recording recording = ReadRecording(file_.path());
+  recording.profile.path = path_;
+  process_.MakeSymbolizer(debug_folders).Name(recording.profile);
+  // A kill may have left half a chunk.
+  const auto end = static_cast<off_t>(recording.whole_bytes);
+  if (ftruncate(file_.get(), end) == 0 && lseek(file_.get(), end, SEEK_SET) == end) {
+    WriteFully(file_, path_, EncodeAnnex(recording.profile));
+  }
+  return std::move(recording.profile);
+}
+
+}  // namespace seep

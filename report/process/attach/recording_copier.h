@@ -1,0 +1,32 @@
+// Copies an attached process's recording into a file as it grows.
+#pragma once
+
+#include <filesystem>
+
+#include "report/process/attach/live_process.h"
+#include "report/process/attach/live_recording.h"
+
+namespace seep {
+
+// All throw Error.
+class Mirror {
+ public:
+  Mirror(const LiveRecording& source, const LiveProcess& process, std::filesystem::path path);
+
+  void CatchUp();
+
+  // Once the source has ended: adds the names, and returns the whole.
+  Profile Complete(const std::vector<std::string>& debug_folders);
+
+ private:
+  void Begin();
+
+  const LiveRecording& source_;
+  const LiveProcess& process_;
+  std::filesystem::path path_;
+  Descriptor file_;
+  off_t copied_ = 0;
+  int replacements_ = 0;
+};
+
+}  // namespace seep

@@ -1,0 +1,14 @@
+// The classes of system calls that matter when a thread is stopped. Each CPU has its own set of
+// calls.
+#pragma once
+
+namespace seep {
+
+// Returns whether the call fails with EINTR after any stop, where other calls are restarted.
+bool FailsAfterStop(long number);
+
+// Returns whether libc may make the call while it holds a lock of the allocator or of fork, or
+// while a thread starts or ends.
+bool IsCriticalCall(long number);
+
+}  // namespace seep

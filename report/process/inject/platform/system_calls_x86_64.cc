@@ -1,0 +1,33 @@
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/process/inject/platform/system_calls.h"
+
+namespace seep {
+namespace {
+
+constexpr long kIoUringEnter = 426;
+constexpr long kEpollPwait2 = 441;
+
+// signal(7): after any stop these fail with EINTR, where others are restarted. Calls on sockets do
+// so if they have a timeout.
+constexpr auto kFailAfterStop = std::to_array<long>(
+    {SYS_epoll_wait, SYS_epoll_pwait,  kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
+     SYS_semtimedop, SYS_io_getevents, SYS_read,     SYS_readv,           SYS_recvfrom,
+     SYS_recvmsg,    SYS_recvmmsg,     SYS_accept,   SYS_accept4,         SYS_connect,
+     SYS_write,      SYS_writev,       SYS_sendto,   SYS_sendmsg,         SYS_sendmmsg,
+     SYS_sendfile,   SYS_splice,       kIoUringEnter});
+
+constexpr auto kCriticalCalls = std::to_array<long>(
+    {SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_brk, SYS_clone, SYS_fork,
+     SYS_vfork, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_execve, SYS_exit, SYS_exit_group});
+
+}  // namespace
+
+bool FailsAfterStop(long number) { return std::ranges::count(kFailAfterStop, number) > 0; }
+
+bool IsCriticalCall(long number) { return std::ranges::count(kCriticalCalls, number) > 0; }
+
+}  // namespace seep

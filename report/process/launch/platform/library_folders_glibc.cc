@@ -1,0 +1,24 @@
+#include <dlfcn.h>
+
+#include <span>
+
+#include "report/process/launch/platform/library_folders.h"
+
+namespace seep {
+
+// Loading an allocator to learn where it is would fail, for want of static thread-local storage.
+std::vector<std::filesystem::path> LibraryFolders() {
+  void* self = dlopen(nullptr, RTLD_LAZY);
+  Dl_serinfo sizes{};
+  dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes);
+  std::vector<Dl_serinfo> buffer(sizes.dls_size / sizeof sizes + 1, sizes);
+  dlinfo(self, RTLD_DI_SERINFO, buffer.data());
+  std::vector<std::filesystem::path> folders;
+  for (const Dl_serpath& path : std::span(&buffer[0].dls_serpath[0], sizes.dls_cnt)) {
+    folders.emplace_back(path.dls_name);
+  }
+  folders.insert(folders.end(), {"/usr/local/lib", "/usr/local/lib64"});
+  return folders;
+}
+
+}  // namespace seep

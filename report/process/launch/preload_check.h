@@ -1,0 +1,13 @@
+// Tells from its file whether a program will load libseep.so.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace seep {
+
+// Why the loader will not preload libseep.so into this program, as a sentence.
+std::optional<std::string> WhyNotPreloadable(const std::filesystem::path& path);
+
+}  // namespace seep

@@ -1,0 +1,62 @@
+// Works in the target's file system. Root does so with the target's user and group, and follows no
+// link, so nothing that the target controls can lead it to write anywhere else.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "report/os/descriptor.h"
+#include "report/process/target/target.h"
+
+namespace seep {
+
+// Takes on the target's effective user and group for the scope, if this process is root.
+class ActingAs {
+ public:
+  explicit ActingAs(const Target& target);
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+  ~ActingAs();
+
+ private:
+  void Revert();
+
+  bool is_acting_ = false;
+  gid_t own_group_ = getegid();
+  std::vector<gid_t> own_groups_;
+};
+
+// A folder below `root`; sets errno on failure.
+Descriptor OpenFolderBelow(const Descriptor& root, const std::filesystem::path& folder);
+
+// seep's libraries, where the target can load them. Copies are removed at the end of the scope.
+class StagedLibraries {
+ public:
+  // Throws Error if the target can neither see them nor take a copy.
+  StagedLibraries(const Target& target, const std::filesystem::path& own_folder, bool with_agent);
+  StagedLibraries(const StagedLibraries&) = delete;
+  StagedLibraries& operator=(const StagedLibraries&) = delete;
+  ~StagedLibraries();
+
+  // What the target passes to dlopen.
+  std::string PathOf(std::string_view library) const;
+
+ private:
+  bool AreVisible(const Descriptor& root) const;
+  int CopyInto(const Descriptor& root, const std::filesystem::path& parent);
+  void RemoveCopies();
+
+  struct Library {
+    std::string name;
+    Descriptor file;
+  };
+
+  const Target& target_;
+  std::vector<Library> wanted_;
+  std::filesystem::path folder_;  // as the target sees it
+  Descriptor parent_;
+  Descriptor copies_;
+};
+
+}  // namespace seep

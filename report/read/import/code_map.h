@@ -1,0 +1,41 @@
+// The copy of /proc/PID/maps that ends the files of jemalloc and gperftools.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/read/import/import_builder.h"
+#include "report/read/input_file.h"
+
+namespace seep {
+
+// An executable mapping of a file.
+struct MappedCode {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  std::string path;
+};
+
+// Adds the line that `file` has just given, if it is one of code. Throws Error.
+void TakeMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code);
+
+// Turns a process's addresses into locations of a profile.
+class CodeMap {
+ public:
+  // `code` is sorted. Also tells the profile which module is the program.
+  CodeMap(const std::vector<MappedCode>& code, const InputFile& file, ImportBuilder& builder);
+
+  uint32_t Locate(uint64_t address);
+  uint32_t LocateCall(uint64_t return_address) { return Locate(return_address - 1); }
+
+ private:
+  const std::vector<MappedCode>& code_;
+  ImportBuilder& builder_;
+  std::vector<size_t> modules_;
+  size_t nowhere_;
+};
+
+}  // namespace seep

@@ -1,0 +1,39 @@
+// Sorts heap dumps by process, and each process's by time.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/read/import/import_builder.h"
+#include "report/read/input_file.h"
+
+namespace seep {
+
+class DumpSeries {
+ public:
+  void Add(InputFile& file);
+
+  // One for each process. Call once.
+  std::vector<Profile> Finish();
+
+ private:
+  struct Dump {
+    ImportBuilder::Moment moment;  // at the file's modification time
+    std::optional<uint64_t> sequence;
+    bool may_be_at_exit = true;
+  };
+  struct Series {
+    ImportBuilder builder;
+    std::vector<Dump> dumps;
+  };
+
+  static void Order(std::vector<Dump>& dumps);
+  static Profile Finish(Series& series);
+
+  std::map<std::string, size_t> index_;
+  std::vector<Series> all_;
+};
+
+}  // namespace seep

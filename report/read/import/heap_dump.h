@@ -1,0 +1,34 @@
+// The text that jemalloc's and gperftools' heap profilers write.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+#include "report/read/import/code_map.h"
+#include "report/read/input_file.h"
+
+namespace seep {
+
+struct HeapDump {
+  struct Sample {
+    size_t first = 0;  // its stack in `addresses`
+    size_t depth = 0;
+    std::string thread;
+    Amount live;  // scaled up, as is the next
+    Amount allocated;
+  };
+  std::string allocator;  // "jemalloc" or "gperftools"
+  bool has_allocated = false;
+  std::vector<uint64_t> addresses;  // return addresses, leaf first
+  std::vector<Sample> samples;
+  std::vector<MappedCode> code;  // by address
+};
+
+bool LooksLikeHeapDump(std::string_view first_line);
+
+// Throws Error, which names the line.
+HeapDump ReadHeapDump(InputFile& file);
+
+}  // namespace seep

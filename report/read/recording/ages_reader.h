@@ -1,0 +1,14 @@
+// Decodes the ages of a recording.
+#pragma once
+
+#include <protozero/data_view.hpp>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+// Adds one record to the profile, whose series must be defined. `rows` counts those of all records.
+// Throws Malformed or Limit.
+void TakeAges(protozero::data_view bytes, Profile& profile, size_t& rows);
+
+}  // namespace seep

@@ -1,0 +1,104 @@
+#include "report/read/recording/census_reader.h"
+
+#include <algorithm>
+
+#include "interpose/format/records.h"
+#include "report/read/limits.h"
+#include "report/read/protobuf_fields.h"
+
+namespace seep {
+namespace {
+
+using protozero::data_view;
+
+static_assert(format::kPartCount == Census::kHolderCount);
+
+// More than any address space, so that sums cannot overflow whatever the file says.
+constexpr uint64_t kMostBytes = uint64_t{1} << 57;
+
+double Size(uint64_t number) { return static_cast<double>(std::min(number, kMostBytes)); }
+
+Census::Holder HolderOf(uint64_t part) {
+  return static_cast<Census::Holder>(std::min<uint64_t>(part, Census::kUnknown));
+}
+
+Census::Range ReadRange(data_view bytes) {
+  using enum format::RangeField;
+  Census::Range range{Census::kAllocator};
+  ForEachField<format::RangeField>(bytes, [&](auto tag, const Field& field) {
+    if (tag == kPart) range.holder = HolderOf(field.number);
+    if (tag == kStart) range.start = field.number;
+    if (tag == kEnd) range.end = field.number;
+    if (tag == kResident) range.resident = Size(field.number);
+    if (tag == kName) range.name = field.text();
+  });
+  return range;
+}
+
+}  // namespace
+
+void CensusReader::TakeUsage(data_view packed) {
+  using enum format::UsageValue;
+  constexpr std::string_view kDeleted = " (deleted)";
+  ForEachRow<kUsageValues>(packed, [&](const auto& row) {
+    std::vector<Series::Backing>& backings =
+        Element(profile_.series, row[kUsageSeries], "series").backings;
+    const auto [entry, added] =
+        backings_.try_emplace({row[kUsageSeries], row[kUsageFile]}, backings.size());
+    if (added) {
+      std::string file = row[kUsageFile] == 0 ? "" : Element(texts_, row[kUsageFile] - 1, "file");
+      kStackLimit.Check(backings_.size());
+      kNameBytesLimit.Check(name_bytes_ += file.size());
+      const bool is_deleted = file.ends_with(kDeleted);
+      if (is_deleted) file.resize(file.size() - kDeleted.size());
+      backings.push_back({std::move(file), is_deleted});
+    }
+    kChangeLimit.Check(++rows_);
+    backings[entry->second].points.emplace_back(
+        profile_.censuses.size(),
+        Usage{Size(row[kUsageAccessible]), Size(row[kUsageReserved]), Size(row[kUsageResident]),
+              Size(row[kUsageDroppable]), Size(row[kUsageSwapped]), Size(row[kUsageAreas]),
+              Size(row[kUsageUnjoined])});
+  });
+}
+
+void CensusReader::Take(data_view bytes) {
+  using enum format::CensusField;
+  Census census;
+  ForEachField<format::CensusField>(bytes, [&](auto tag, const Field& field) {
+    const double size = Size(field.number);
+    if (tag == kMicros) census.seconds = field.seconds();
+    if (tag == kResident) census.resident = size;
+    if (tag == kUsage) TakeUsage(field.bytes);
+    if (tag == kUnhookedRange) kChangeLimit.Check(++rows_);
+    if (tag == kUnhookedRange) census.unhooked_ranges.push_back(ReadRange(field.bytes));
+    if (tag == kSwapped) census.swapped = size;
+    if (tag == kHugetlb) census.hugetlb = size;
+    if (tag == kTransparentHuge && size > 0) census.transparent_huge = size - 1;
+    if (tag == kAreas) census.areas = size;
+    if (tag == kMaxAreas) census.max_areas = size;
+    if (tag == kMemoryLimit) census.memory_limit = size;
+    if (tag == kMachineMemory) census.machine_memory = size;
+    if (tag == kChargedToLimit) census.charged_to_limit = size;
+    if (tag == kHeapSampled) census.heap_sampled = size;
+    if (tag == kHeapCounted) census.heap_counted = size;
+    if (tag == kCountIsCarried) census.count_is_carried = size != 0;
+    if (tag == kHeapSpare) census.heap_spare = size;
+    if (tag == kHeapAbsent) census.heap_absent = size;
+    if (tag == kFirstPool) census.first_pool = size;
+    if (tag == kFirstCounted) census.first_counted = size;
+    if (tag == kMayMissBlocks) census.may_miss_blocks = size != 0;
+    if (tag != kParts) return;
+    ForEachRow<3>(field.bytes, [&](const auto& row) {
+      census.held[HolderOf(row[0])] = Size(row[1]);
+      census.unhooked[HolderOf(row[0])] = Size(row[2]);
+    });
+  });
+  if (!profile_.censuses.empty() && census.seconds < profile_.censuses.back().seconds) {
+    throw Malformed{"time"};
+  }
+  profile_.censuses.push_back(std::move(census));
+  kMomentLimit.Check(profile_.censuses.size());
+}
+
+}  // namespace seep

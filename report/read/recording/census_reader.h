@@ -1,0 +1,31 @@
+// Decodes the censuses of a recording.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "report/model/profile.h"
+
+namespace seep {
+
+class CensusReader {
+ public:
+  // `texts` are the recording's, as far as it has been read.
+  CensusReader(Profile& profile, std::vector<std::string>& texts)
+      : profile_(profile), texts_(texts) {}
+
+  // Throws Malformed.
+  void Take(protozero::data_view bytes);
+
+ private:
+  void TakeUsage(protozero::data_view packed);
+
+  Profile& profile_;
+  size_t rows_ = 0;
+  size_t name_bytes_ = 0;
+  std::vector<std::string>& texts_;
+  std::map<std::pair<uint64_t, uint64_t>, size_t> backings_;  // by series and file
+};
+
+}  // namespace seep

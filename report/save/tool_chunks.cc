@@ -1,0 +1,102 @@
+#include "report/save/tool_chunks.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+
+#include "interpose/format/frame.h"
+#include "report/model/error.h"
+#include "report/read/recording/chunk_file.h"
+
+namespace seep {
+namespace {
+
+using format::Record;
+using protozero::pbf_builder;
+
+uint64_t Micros(double seconds) { return std::llround(seconds * 1e6); }
+
+void AddOutcome(const Process& process, pbf_builder<Record>& chunk) {
+  if (!process.outcome) return;
+  pbf_builder<format::OutcomeField> outcome(chunk, Record::kOutcome);
+  outcome.add_uint64(format::OutcomeField::kExitStatus, process.outcome->exit_status);
+  outcome.add_uint64(format::OutcomeField::kSignal, process.outcome->signal);
+  outcome.add_uint64(format::OutcomeField::kMicros, Micros(process.outcome->seconds));
+}
+
+void AddName(const Location& location, pbf_builder<Record>& chunk) {
+  const format::Frame frame(format::Frame::Kind::kNative, location.module + 1, location.address);
+  pbf_builder<format::NameField> name(chunk, Record::kName);
+  name.add_uint64(format::NameField::kFrame, frame.word());
+  for (const SourcePosition& source : location.positions) {
+    pbf_builder<format::PositionField> position(name, format::NameField::kPosition);
+    position.add_string(format::PositionField::kFunction, source.function);
+    position.add_string(format::PositionField::kFile, source.file);
+    position.add_uint64(format::PositionField::kLine, source.line);
+  }
+}
+
+// Replaces all that follows `offset`, such as the half of a chunk that a kill left.
+void WriteFrom(const std::string& path, uint64_t offset, const std::string& bytes) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+  const auto start = static_cast<off_t>(offset);
+  errno = file < 0 ? errno : ENOSPC;  // a short write sets none
+  const bool written = file >= 0 && ftruncate(file, start) == 0 &&
+                       pwrite(file, bytes.data(), bytes.size(), start) == std::ssize(bytes);
+  const int error = errno;
+  if (file >= 0) close(file);
+  if (!written) throw Error("cannot write to {}: {}", path, std::strerror(error));
+}
+
+}  // namespace
+
+std::string EncodeAnnex(const Profile& profile) {
+  std::string payload;
+  pbf_builder<Record> chunk(payload);
+  AddOutcome(profile.process, chunk);
+  for (const Location& location : profile.locations) {
+    if (location.kind == FrameKind::kNative && !location.positions.empty()) {
+      AddName(location, chunk);
+    }
+  }
+  return EncodeChunk(payload);
+}
+
+void AppendAnnex(const Recording& recording) {
+  WriteFrom(recording.profile.path, recording.whole_bytes, EncodeAnnex(recording.profile));
+}
+
+void DescribeProgram(const Process& source, pbf_builder<format::ProcessField>& process) {
+  std::string command_line;
+  for (const std::string& argument : source.command_line) command_line += argument + '\0';
+  process.add_string(format::ProcessField::kProgram, source.program);
+  process.add_bytes(format::ProcessField::kCommandLine, command_line);
+  process.add_uint64(format::ProcessField::kStartUnixMicros, Micros(source.start_unix_seconds));
+}
+
+std::string EncodeProgram(const Process& source) {
+  std::string payload;
+  {
+    pbf_builder<Record> chunk(payload);
+    pbf_builder<format::ProcessField> process(chunk, Record::kProcess);
+    DescribeProgram(source, process);
+  }
+  return EncodeChunk(payload);
+}
+
+void WriteBlindRecording(const Profile& profile) {
+  std::string payload;
+  pbf_builder<Record> chunk(payload);
+  for (const std::string& reason : profile.blind_spots) {
+    chunk.add_bytes(Record::kText, static_cast<char>(format::TextKind::kBlindSpot) + reason);
+  }
+  const format::FileHeader header{.pid = static_cast<uint32_t>(profile.process.pid),
+                                  .run_id = profile.process.run_id};
+  WriteFrom(profile.path, 0,
+            EncodeHeader(header) + EncodeProgram(profile.process) + EncodeChunk(payload));
+}
+
+}  // namespace seep

@@ -1,0 +1,133 @@
+#include "report/timeline/attributed_profile.h"
+
+#include <algorithm>
+
+namespace seep {
+namespace {
+
+constexpr double kSmallestFilling = 128 << 10;
+
+// Whether the calls tell less than the pages do: an arena that is mapped at once and touched bit by
+// bit, or pages that are given back and then used again.
+bool FillsWithoutCalls(const Profile& profile, const Series& series,
+                       const std::vector<Usage>& usage) {
+  struct Span {
+    double early = 0;
+    double late = 0;  // the most, since shutting down may release it
+  } committed, held;
+  const double end = profile.ticks.back().seconds;
+  for (size_t census = 0; census < usage.size(); ++census) {
+    const double seconds = profile.censuses[census].seconds;
+    if (seconds <= end / 4) held.early = usage[census].held();
+    if (seconds > end / 4) held.late = std::max(held.late, usage[census].held());
+  }
+  for (const Series::Point& point : series.points) {
+    if (profile.ticks[point.tick].seconds <= end / 4) {
+      committed.early = committed.late = point.live.bytes;
+    }
+    committed.late = std::max(committed.late, point.live.bytes);
+  }
+  const double filled = held.late - held.early;
+  return (filled >= kSmallestFilling && committed.late - committed.early < filled / 2) ||
+         held.late > 1.25 * committed.late + kSmallestFilling;
+}
+
+Series ByResidence(const Profile& profile, const Series& series, const std::vector<Usage>& usage) {
+  std::vector<double> held;
+  held.reserve(usage.size());
+  for (const Usage& each : usage) held.push_back(each.held());
+  Series charged = series;
+  charged.points = PointsFromCensuses(profile, held);
+  for (Series::Point& point : charged.points) {
+    point.allocated.blocks = std::max(1.0, series.At(point.tick).allocated.blocks);
+    if (point.live.bytes > 0) point.live.blocks = std::max(1.0, series.At(point.tick).live.blocks);
+  }
+  return charged;
+}
+
+}  // namespace
+
+Subject::Subject(const Profile& source, const std::vector<std::string>& own_prefixes)
+    : profile(source),
+      frames(source),
+      attributions(Attribute(own_prefixes)),
+      is_filtered_out(source.series.size()),
+      series(Charge()),
+      curves(source, series,
+             {Of({Kind::kMalloc}), Of({Kind::kMapping, Kind::kFile}), Of({Kind::kThread})}) {}
+
+std::vector<Attribution> Subject::Attribute(const std::vector<std::string>& own_prefixes) {
+  const Roles roles(frames, own_prefixes);
+  unmatched_prefixes = roles.unmatched();
+  for (uint32_t id = 0; id < frames.all().size(); ++id) {
+    if (roles.IsApplication(id)) frames.MarkAsOwn(id);
+  }
+  std::vector<Attribution> all;
+  all.reserve(profile.series.size());
+  for (const Series& each : profile.series) all.push_back(roles.Attribute(each));
+  return all;
+}
+
+std::vector<const Series*> Subject::Charge() {
+  std::vector<const Series*> all;
+  for (uint32_t index = 0; index < profile.series.size(); ++index) {
+    const Series& each = *all.emplace_back(&profile.series[index]);
+    const Kind kind = attributions[index].kind;
+    if (kind == Kind::kCpu || kind == Kind::kLock) {
+      Series& spent = recharged_.emplace_back(each);
+      for (Series::Point& point : spent.points) point.live = point.allocated;
+      all.back() = &spent;
+    }
+    if ((kind != Kind::kMapping && kind != Kind::kFile) || each.backings.empty()) continue;
+    const std::vector<Usage> usage = SumUsage({index});
+    if (!profile.ticks.empty() && FillsWithoutCalls(profile, each, usage)) {
+      all.back() = &recharged_.emplace_back(ByResidence(profile, each, usage));
+    }
+  }
+  return all;
+}
+
+Members Subject::Of(std::span<const Kind> kinds) const {
+  Members members;
+  for (uint32_t index = 0; index < series.size(); ++index) {
+    const bool is_used = !series[index]->points.empty() || !series[index]->backings.empty();
+    if (is_used && std::ranges::count(kinds, attributions[index].kind) > 0) {
+      members.push_back(index);
+    }
+  }
+  return members;
+}
+
+Members Subject::Shown(std::span<const Kind> kinds) const {
+  Members members = Of(kinds);
+  std::erase_if(members, [this](uint32_t index) { return is_filtered_out[index]; });
+  return members;
+}
+
+std::vector<Usage> Subject::SumUsage(const Members& members) const {
+  std::vector<Usage> sums(profile.censuses.size());
+  for (const uint32_t index : members) {
+    for (const Series::Backing& backing : profile.series[index].backings) {
+      Usage previous;
+      for (const auto& [census, usage] : backing.points) {
+        sums[census].Add(usage);
+        sums[census].Add(previous, -1);
+        previous = usage;
+      }
+    }
+  }
+  for (size_t census = 1; census < sums.size(); ++census) sums[census].Add(sums[census - 1]);
+  return sums;
+}
+
+std::optional<size_t> Subject::CensusAt(size_t tick) const {
+  const auto& censuses = profile.censuses;
+  if (censuses.empty()) return std::nullopt;
+  // A census follows its tick.
+  if (tick + 1 >= profile.ticks.size()) return censuses.size() - 1;
+  const auto after =
+      std::ranges::lower_bound(censuses, profile.ticks[tick + 1].seconds, {}, &Census::seconds);
+  return std::max<ptrdiff_t>(after - censuses.begin(), 1) - 1;
+}
+
+}  // namespace seep

@@ -1,0 +1,12 @@
+// Cuts a snapshot out of a profile.
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/timeline/attributed_profile.h"
+
+namespace seep {
+
+// Only what is live at that tick, with the census that describes it.
+Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reason);
+
+}  // namespace seep

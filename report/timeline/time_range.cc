@@ -1,0 +1,131 @@
+#include "report/timeline/time_range.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "interpose/format/quantity.h"
+#include "report/model/error.h"
+#include "report/timeline/tick_lookup.h"
+
+namespace seep {
+namespace {
+
+// Both ends belong to it.
+struct Span {
+  size_t first = 0;
+  size_t last = 0;
+};
+
+void CutPoints(Series& series, Span ticks) {
+  Series::Point start = series.At(ticks.first);
+  const Amount before = ticks.first == 0 ? Amount{} : start.allocated;
+  std::erase_if(series.points, [&](const Series::Point& point) {
+    return point.tick <= ticks.first || point.tick > ticks.last;
+  });
+  start.tick = ticks.first;
+  if (!start.live.IsEmpty() || (ticks.first == 0 && !start.allocated.IsEmpty())) {
+    series.points.insert(series.points.begin(), start);
+  }
+  for (Series::Point& point : series.points) {
+    point.tick -= ticks.first;
+    point.allocated += {-before.bytes, -before.blocks, -before.variance};
+  }
+}
+
+void CutPoints(Series::Backing& backing, Span censuses) {
+  const Usage start = backing.At(censuses.first);
+  std::erase_if(backing.points, [&](const auto& point) {
+    return point.first <= censuses.first || point.first > censuses.last;
+  });
+  for (auto& point : backing.points) point.first -= censuses.first;
+  backing.points.insert(backing.points.begin(), {0, start});
+}
+
+// The one before the tick or the one after it, since either may have caught a spike.
+size_t LikestCensus(const Subject& subject, size_t tick) {
+  const Profile& profile = subject.profile;
+  const size_t before = subject.CensusAt(tick).value();
+  const auto resident = static_cast<double>(AsRegularTick(profile, tick).resident_bytes);
+  const auto distance = [&](size_t census) {
+    return std::abs(profile.censuses[census].resident - resident);
+  };
+  const bool takes_next = before + 1 < profile.censuses.size() &&
+                          distance(before) > resident / 20 &&
+                          distance(before + 1) < distance(before);
+  return before + (takes_next ? 1 : 0);
+}
+
+template <typename Timed>
+void Keep(std::vector<Timed>& all, Span span, double origin) {
+  all.resize(span.last + 1);
+  all.erase(all.begin(), all.begin() + static_cast<ptrdiff_t>(span.first));
+  for (Timed& each : all) each.seconds = std::max(0.0, each.seconds - origin);
+}
+
+}  // namespace
+
+bool EndsBefore(const Profile& profile, const std::string& time) {
+  return !profile.ticks.empty() && !profile.snapshot_reason && !profile.clock().counts_dumps &&
+         format::ParseDuration(time).value_or(0) > profile.ticks.back().seconds;
+}
+
+Profile CutExcerpt(Profile profile, const std::string& from, const std::string& to) {
+  if (from.empty() && to.empty()) return profile;
+  RequireMoment(profile);
+  Span ticks{0, profile.ticks.size() - 1};
+  std::optional<Span> censuses;
+  {
+    const Subject subject(profile, {});
+    if (!from.empty()) ticks.first = FindTick(subject, from);
+    if (!to.empty() && to != "end") ticks.last = FindTick(subject, to);
+    if (!profile.censuses.empty()) {
+      censuses = {ticks.first == 0 ? 0 : LikestCensus(subject, ticks.first),
+                  LikestCensus(subject, ticks.last)};
+      censuses->first = std::min(censuses->first, censuses->last);
+    }
+  }
+  const double origin = ticks.first == 0 ? 0 : profile.ticks[ticks.first].seconds;
+  const double end = profile.ticks[ticks.last].seconds;
+  if (!from.empty() && ticks.first >= ticks.last) {
+    throw Error("in {}, the range must begin before it ends, and its nearest moments are {} and {}",
+                profile.path, FormatDuration(origin), FormatDuration(end));
+  }
+  if (ticks.first == 0 && ticks.last + 1 == profile.ticks.size()) return profile;
+
+  profile.excerpt = {origin, end};
+  if (ticks.last + 1 < profile.ticks.size()) {
+    profile.process.ending = Process::Ending::kStopped;
+    profile.process.outcome.reset();
+    profile.process.out_of_memory.clear();
+    std::erase_if(profile.marks, [&](const Mark& mark) { return mark.seconds > end; });
+  }
+  if (profile.process.outcome) profile.process.outcome->seconds -= origin;
+  std::erase_if(profile.marks, [&](Mark& mark) { return (mark.seconds -= origin) < 0; });
+  for (const size_t tick : {ticks.last, ticks.first})
+    profile.ticks[tick] = AsRegularTick(profile, tick);
+  Keep(profile.ticks, ticks, origin);
+  if (censuses) {
+    profile.censuses[censuses->last].seconds =
+        std::min(profile.censuses[censuses->last].seconds, end);
+    Keep(profile.censuses, *censuses, origin);
+  }
+  // A requested scan follows the tick that it was asked for with.
+  std::erase_if(profile.scans, [&](const Scan& scan) {
+    return scan.is_automatic ? scan.seconds < origin || scan.seconds > end
+                             : !scan.IsAt(std::clamp(scan.seconds, origin, end));
+  });
+  for (Scan& scan : profile.scans) scan.seconds = std::max(0.0, scan.seconds - origin);
+  // Earlier ages stay, at negative times, since later ones only say what has changed.
+  std::erase_if(profile.age_moments, [&](const AgeMoment& moment) { return moment.seconds > end; });
+  for (AgeMoment& moment : profile.age_moments) moment.seconds -= origin;
+  for (Series& series : profile.series) {
+    CutPoints(series, ticks);
+    std::erase_if(series.ages, [&](const Series::AgeChange& change) {
+      return change.moment >= profile.age_moments.size();
+    });
+    for (Series::Backing& backing : series.backings) CutPoints(backing, *censuses);
+  }
+  return profile;
+}
+
+}  // namespace seep

@@ -1,0 +1,14 @@
+// Findings about whole parts of the ledger, for memory that no stack accounts for.
+#pragma once
+
+#include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
+
+namespace seep {
+
+// Files growth that no hook saw, a growing or full Java heap, and memory that the allocator
+// retains. A line of the ledger that keeps rising beyond what the findings explain puts the verdict
+// in doubt. The sites must have been judged.
+void JudgeParts(const Subject& subject, Verdict& verdict);
+
+}  // namespace seep

@@ -1,0 +1,201 @@
+#include "report/verdict/mapping_findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <map>
+
+#include "report/model/units.h"
+#include "report/verdict/findings.h"
+#include "report/verdict/parameters.h"
+#include "report/verdict/site_search.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostFiles = 16;
+
+double BytesPerArea(const Subject& subject) {
+  return subject.curves.timeline().smallest_leak / kFewestMappings;
+}
+
+// For each census the number of mappings, scaled so that it is judged like bytes.
+std::vector<double> ScaledAreas(const Subject& subject, const Members& members) {
+  std::vector<double> values;
+  for (const Usage& usage : subject.SumUsage(members))
+    values.push_back(usage.areas * BytesPerArea(subject));
+  return values;
+}
+
+std::vector<MappedFile> FilesAt(const Subject& subject, const Members& members, size_t census) {
+  std::map<std::pair<std::string, bool>, Usage> by_name;
+  for (const uint32_t index : members) {
+    for (const Series::Backing& backing : subject.series[index]->backings) {
+      if (!backing.file.empty())
+        by_name[{backing.file, backing.is_deleted}].Add(backing.At(census));
+    }
+  }
+  std::vector<MappedFile> files;
+  for (const auto& [key, usage] : by_name) {
+    const double bytes = usage.accessible + usage.reserved;
+    if (bytes > 0) files.push_back({key.first, key.second, bytes});
+  }
+  std::ranges::stable_sort(files, std::greater{}, &MappedFile::bytes);
+  return files;
+}
+
+void NoteFiles(Finding& finding) {
+  double deleted = 0;
+  for (const MappedFile& file : finding.files) {
+    if (file.is_deleted && !file.path.starts_with("/memfd:")) deleted += file.bytes;
+  }
+  if (deleted > 0) {
+    finding.notes.emplace_back(
+        "A deleted file keeps its space on disk for as long as it is mapped.");
+  }
+  finding.file_count = finding.files.size();
+  finding.files.resize(std::min(finding.files.size(), kMostFiles));
+}
+
+void NoteThreads(Finding& finding) {
+  const double ended = finding.usage->unjoined;
+  if (ended >= finding.held.blocks / 2) {
+    finding.remedy =
+        "A thread keeps its stack after it ends, until it is joined: call pthread_join or "
+        "pthread_detach.";
+  }
+  if (ended > 0) {
+    finding.notes.push_back(
+        fmt::format("{} ended without being joined.", FormatCount(ended, "thread")));
+  }
+}
+
+void NoteAreas(const Subject& subject, const Census& census, Finding& finding) {
+  const auto rate = [&](const std::vector<double>& areas) {
+    const Growth growth =
+        EstimateGrowth(subject.curves.timeline(), subject.curves.FromCensuses(areas));
+    if (growth.form == Form::kRising) return growth.bytes_per_second / BytesPerArea(subject);
+    // Few censuses show no trend, but the calls that made the mappings do.
+    const std::vector<Census>& censuses = subject.profile.censuses;
+    const double gained = (areas[&census - censuses.data()] - areas[0]) / BytesPerArea(subject);
+    return finding.form == Form::kRising && censuses.size() < kWindows / 2 &&
+                   gained >= kFewestMappings
+               ? gained / (census.seconds - censuses[0].seconds)
+               : 0;
+  };
+  const double own = rate(ScaledAreas(subject, finding.series));
+  if (own == 0) return;
+  // Others may grow with them, such as the guard page of each stack.
+  std::vector<double> all;
+  all.reserve(subject.profile.censuses.size());
+  for (const Census& each : subject.profile.censuses)
+    all.push_back(each.areas * BytesPerArea(subject));
+  finding.areas_per_second = std::max(own, rate(all));
+  if (census.max_areas == 0) return;
+  finding.notes.push_back(fmt::format(
+      "The process has {}, and vm.max_map_count allows {}: at this rate that is reached in {}.",
+      FormatCount(census.areas, "mapping"), FormatCount(census.max_areas),
+      FormatDuration(std::max(0.0, census.max_areas - census.areas) / finding.areas_per_second)));
+}
+
+}  // namespace
+
+std::vector<Finding> FindGrowthInNumber(const Subject& subject, const Members& members) {
+  if (subject.profile.censuses.empty()) return {};
+  const Series none;
+  std::deque<Series> counted;
+  std::vector<const Series*> series(subject.series.size(), &none);
+  for (const uint32_t index : members) {
+    series[index] = &counted.emplace_back(
+        Series{.points = PointsFromCensuses(subject.profile, ScaledAreas(subject, {index}))});
+  }
+  const Curves curves = subject.curves.Over(series);
+  const Assessor assess = [&](const Members& group) {
+    Assessment assessment{curves.Sum(group)};
+    assessment.growth = EstimateGrowth(curves.timeline(), assessment.curve);
+    return assessment;
+  };
+  std::vector<Finding> findings;
+  for (const Group& group : SearchSites(subject, curves, assess, members).suspects) {
+    const Assessment assessment = assess(group.members);
+    Finding& finding = findings.emplace_back(
+        DescribeGrowth(curves.timeline(), assessment.curve, assessment.growth));
+    finding.series = group.members;
+    finding.bytes_per_second = 0;
+    // Its name comes from the stack with the most mappings, but all sizes shown are bytes.
+    finding.site = DescribeSite(
+        subject, group, [&](uint32_t index) { return series[index]->At(finding.last_tick).live; });
+    finding.site.lines.clear();
+    finding.site.threads.clear();
+    DescribeRanges(subject, assessment, finding);
+    finding.site.amount = finding.held = {finding.usage->accessible, finding.usage->areas};
+    for (const uint32_t index : group.members)
+      finding.amounts.push_back(subject.series[index]->At(finding.last_tick).live);
+  }
+  return findings;
+}
+
+void DescribeRanges(const Subject& subject, const Assessment& assessment, Finding& finding) {
+  const std::optional<size_t> census = subject.CensusAt(finding.last_tick);
+  if (!census) return;
+  finding.usage = subject.SumUsage(finding.series)[*census];
+  if (!Grows(finding.form) || finding.site.kind == Kind::kMetaspace) return;
+  finding.calls = assessment.curve.allocated.back().blocks;
+  finding.files = FilesAt(subject, finding.series, *census);
+  NoteFiles(finding);
+  if (finding.site.kind == Kind::kThread) NoteThreads(finding);
+  NoteAreas(subject, subject.profile.censuses[*census], finding);
+}
+
+Explanation ExplainByCeiling(const Census& census, double used, double size) {
+  const double room = census.memory_limit > 0     ? census.memory_limit - census.charged_to_limit
+                      : census.machine_memory > 0 ? census.machine_memory - census.resident
+                                                  : HUGE_VAL;
+  const std::string fill = fmt::format("{} of a fixed {} is in use ({})", FormatBytes(used),
+                                       FormatBytes(size), FormatShare(std::min(1.0, used / size)));
+  if (size - used > room)
+    return {Cause::kNone, false, fill + ", but memory runs out before it is full."};
+  return {Cause::kCeiling, true, fill + ". It cannot grow beyond that."};
+}
+
+Explanation ExplainRanges(const Subject& subject, const Growth& growth, const Finding& finding) {
+  const Kind kind = finding.site.kind;
+  if (!finding.usage || (kind != Kind::kMapping && kind != Kind::kFile) ||
+      finding.areas_per_second > 0)
+    return {};
+  const Timeline& timeline = subject.curves.timeline();
+  const size_t census = *subject.CensusAt(finding.last_tick);
+  const size_t onset =
+      Grows(growth.form) ? growth.onset : Midway(timeline.seconds, 0, timeline.shutdown);
+  const Usage before =
+      subject.SumUsage(finding.series)[std::min(census, *subject.CensusAt(timeline.ticks[onset]))];
+  const double mapped = finding.usage->accessible - before.accessible;
+  const double touched = finding.usage->held() - before.held();
+  const uint32_t since = timeline.ticks[std::max(
+      onset, timeline.MomentAt(kStartUpShare * timeline.seconds[timeline.shutdown]))];
+  const auto is_fixed = [&](uint32_t index) {
+    const Series& calls = subject.profile.series[index];
+    const Series::Point last = calls.At(finding.last_tick);
+    // Mappings that only come and go beside it do not lift its ceiling.
+    return last.allocated.bytes == calls.At(since).allocated.bytes ||
+           last.live.bytes < kNegligibleShare * finding.held.bytes;
+  };
+  const auto fills = [&](uint32_t index) { return subject.IsJudgedByPages(index); };
+  if (std::ranges::any_of(finding.series, fills) && std::ranges::all_of(finding.series, is_fixed) &&
+      finding.usage->accessible > 0) {
+    Explanation ceiling = ExplainByCeiling(subject.profile.censuses[census], finding.usage->held(),
+                                           finding.usage->accessible);
+    // After an attach, a new mapping may be only the latest chunk of a pool.
+    ceiling.is_certain &= !timeline.began_late || !Grows(growth.form);
+    return ceiling;
+  }
+  const bool was_measured = mapped >= (growth.bytes - growth.recent_bytes) / 2;
+  if (Grows(growth.form) && kind == Kind::kMapping && was_measured && mapped > 0 &&
+      touched < timeline.smallest_leak / 2)
+    return {Cause::kAddressSpace, true};
+  return {};
+}
+
+}  // namespace seep

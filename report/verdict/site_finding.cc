@@ -1,0 +1,273 @@
+#include "report/verdict/site_finding.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "report/model/units.h"
+#include "report/sites/references.h"
+#include "report/verdict/assessment.h"
+#include "report/verdict/findings.h"
+#include "report/verdict/jvm_causes.h"
+#include "report/verdict/loss.h"
+#include "report/verdict/mapping_findings.h"
+#include "report/verdict/parameters.h"
+#include "report/verdict/remedies.h"
+#include "report/verdict/replacements.h"
+
+namespace seep {
+namespace {
+
+constexpr std::string_view kMayAwaitCollection =
+    "No garbage collection has run since most of this was allocated, so it may only await one. "
+    "To tell, run jcmd PID GC.run while recording, or record with --references.";
+
+class SiteJudge {
+ public:
+  SiteJudge(const Subject& subject, const Ledger& ledger, const Group& group)
+      : subject_(subject),
+        ledger_(ledger),
+        group_(group),
+        timeline_(subject.curves.timeline()),
+        assessment_(Assess(subject, group.members)),
+        growth_(assessment_.growth),
+        finding_(DescribeGrowth(timeline_, assessment_.curve, growth_)),
+        purpose_(subject.attributions[group.members[0]].jvm_purpose) {}
+
+  Finding Run() {
+    finding_.series = group_.members;
+    finding_.evidence.doubtfully_lost_bytes = assessment_.loss.doubtful_bytes;
+    finding_.resolution =
+        assessment_.survival && assessment_.survival->stays_young ? 0 : growth_.resolution;
+    const bool is_of_note = Grows(growth_.form) || assessment_.loss.bytes > 0;
+    Size(is_of_note ? LeakedAmounts() : HeldAmounts());
+    if (is_of_note) remedy_ = FindRemedy(finding_.site);
+    if (remedy_ != nullptr) finding_.remedy = remedy_->advice;
+    if (!IsMadeOfBlocks(finding_.site.kind)) DescribeRanges(subject_, assessment_, finding_);
+    if (is_of_note) GatherEvidence();
+    finding_.explanation = Explain();
+    if (finding_.explanation.is_certain) {
+      Size(HeldAmounts());
+      finding_.remedy.clear();
+    } else if (is_of_note) {
+      Annotate();
+    }
+    return std::move(finding_);
+  }
+
+ private:
+  std::vector<Amount> HeldAmounts() const {
+    std::vector<Amount> amounts;
+    for (const uint32_t index : group_.members)
+      amounts.push_back(subject_.series[index]->At(finding_.last_tick).live);
+    return amounts;
+  }
+
+  // The leak, shared out among the series by what each has gained, kept or lost.
+  std::vector<Amount> LeakedAmounts() const {
+    std::vector<Amount> whole = HeldAmounts();
+    std::vector<double> weights;
+    const bool is_by_ages = assessment_.survival && assessment_.survival->survivors;
+    double all = 0;
+    for (size_t at = 0; at < whole.size(); ++at) {
+      const uint32_t index = group_.members[at];
+      const Series& series = *subject_.series[index];
+      // An excerpt has only what was gained in it.
+      if (subject_.profile.OmitsStart())
+        whole[at] = series.At(finding_.last_tick).GrowthSince(series.At(0));
+      if (whole[at].bytes <= 0) whole[at] = {};
+      all += whole[at].bytes;
+      weights.push_back(
+          !Grows(growth_.form) ? LostBytes(subject_, index)
+          : is_by_ages         ? assessment_.survival->old_by_member[at]
+                               : std::max(0.0, series.At(finding_.last_tick).live.bytes -
+                                                   series.At(timeline_.ticks[growth_.onset]).live.bytes));
+    }
+    // Beside what is lost, early growth may have been a cache's.
+    const double grown = assessment_.loss.bytes > 0
+                             ? std::min(growth_.bytes, 2 * growth_.recent_bytes)
+                             : growth_.bytes;
+    const double leaked = std::max(Grows(growth_.form) ? grown : 0, assessment_.loss.bytes);
+    const double weight = std::reduce(weights.begin(), weights.end());
+    const bool keeps_all =
+        std::min(finding_.evidence.freed_bytes, all - leaked) < kNegligibleShare * all;
+    if (Grows(growth_.form) &&
+        (weight <= 0 || (leaked >= kNearlyAll * all && (keeps_all || !is_by_ages)) ||
+         IsOneBuffer()))
+      return whole;
+    for (size_t at = 0; at < whole.size(); ++at) {
+      const double bytes = leaked * weights[at] / weight;
+      const Amount& live =
+          whole[at].bytes > 0
+              ? whole[at]
+              : subject_.series[group_.members[at]]->At(finding_.last_tick).allocated;
+      const double share = live.bytes > 0 ? bytes / live.bytes : 0;
+      whole[at] = {bytes, live.blocks * share, live.variance * share};
+    }
+    return whole;
+  }
+
+  // All of a block that keeps being copied into a larger one has grown.
+  bool IsOneBuffer() const {
+    return subject_.attributions[group_.members[0]].kind == Kind::kMalloc &&
+           finding_.held.blocks < 1.5;
+  }
+
+  void Size(std::vector<Amount> amounts) {
+    finding_.amounts = std::move(amounts);
+    std::map<uint32_t, Amount> by_series;
+    for (size_t at = 0; at < group_.members.size(); ++at)
+      by_series[group_.members[at]] = finding_.amounts[at];
+    finding_.site =
+        DescribeSite(subject_, group_, [&](uint32_t index) { return by_series[index]; });
+  }
+
+  bool IsCollected() const {
+    return finding_.site.kind == Kind::kJavaObject ||
+           (remedy_ != nullptr && remedy_->IsCollected());
+  }
+
+  void GatherEvidence() {
+    Evidence& evidence = finding_.evidence;
+    evidence.is_lost = assessment_.loss.bytes > 0;
+    double lost = 0;
+    for (const uint32_t index : group_.members) lost += LostBytes(subject_, index);
+    // A scan that nobody asked for shows no loss that is too doubtful to count.
+    if (!subject_.profile.scans.empty() &&
+        (subject_.profile.HasRequestedScan() || evidence.is_lost ||
+         lost <= kLostShare * finding_.held.bytes))
+      finding_.site.references = ReferencesTo(subject_.profile, group_.members);
+    if (IsCollected()) evidence.collections = CollectionsSurvived(subject_, assessment_);
+    const Collections survived = evidence.collections.value_or(Collections{1, 1});
+    const bool is_cache = remedy_ != nullptr && remedy_->release == Release::kEviction;
+    const bool must_be_closed = remedy_ != nullptr && remedy_->MustBeClosed();
+    // Garbage in the old generation outlives its kind too, and so do the JVM's own symbols. But
+    // where most are closed in time, the rest were forgotten, whether or not they are garbage.
+    if (assessment_.Outlives() && evidence.has_growth && (survived.full > 0 || must_be_closed) &&
+        !is_cache && purpose_.empty()) {
+      evidence.outlived = {assessment_.survival->horizon,
+                           assessment_.survival->survivors->freed_share};
+    }
+    const bool are_unjoined = finding_.site.kind == Kind::kThread && finding_.usage &&
+                              finding_.usage->unjoined >= finding_.held.blocks / 2;
+    // Where many are closed, those that survive a collection may only be in use still.
+    const bool are_left =
+        subject_.profile.age_moments.empty() ||
+        (assessment_.survival && assessment_.survival->survivors) ||
+        MeanWorkingBytes(subject_, group_.members) < kNegligibleShare * growth_.bytes;
+    evidence.is_unclosed =
+        evidence.has_growth && (are_unjoined || (must_be_closed && survived.all > 0 && are_left));
+  }
+
+  // The first cause that fits.
+  Explanation Explain() const {
+    if (Explanation ranges = ExplainRanges(subject_, growth_, finding_);
+        ranges.cause != Cause::kNone || !ranges.sentence.empty())
+      return ranges;
+    if (!Grows(growth_.form)) return {};
+    if (assessment_.IsTurnover()) {
+      if (IsCollected() && (remedy_ == nullptr || !remedy_->MustBeClosed()))
+        return {Cause::kGarbage, true};
+      return {Cause::kLoad, true,
+              fmt::format("What it allocated in the later half of the run was freed within {}.",
+                          FormatDuration(assessment_.survival->horizon))};
+    }
+    if (!purpose_.empty()) {
+      if (Explanation warm = ExplainAsWarmUp(subject_, ledger_, growth_, finding_);
+          warm.cause != Cause::kNone)
+        return warm;
+    }
+    if (IsCollected() && !finding_.evidence.is_lost) {
+      if (IsShownToBeGarbage(subject_, assessment_, finding_)) return {Cause::kGarbage, true};
+      // Native memory brings on no collection, so it is a danger even if it awaits one.
+      if (finding_.site.kind == Kind::kJavaObject && finding_.evidence.collections->all == 0)
+        return {Cause::kGarbage, false, std::string(kMayAwaitCollection)};
+    }
+    if (!timeline_.began_late || finding_.site.kind == Kind::kJavaObject) return {};
+    Explanation older = ExplainByOlderMemory(subject_, finding_, growth_.onset);
+    // A cache that turns over after an attach outlives passing blocks too, but is not lost, and
+    // holds nothing that others close at once.
+    const bool is_forgotten =
+        finding_.evidence.outlived && remedy_ != nullptr && remedy_->MustBeClosed();
+    if ((finding_.evidence.is_lost || is_forgotten) && !older.is_certain) return {};
+    older.is_certain &= !finding_.evidence.ShowsLeak();
+    return older;
+  }
+
+  // Each of these things is made with one call from the same place, among others.
+  void CountUnits() {
+    const Profile& profile = subject_.profile;
+    std::map<std::pair<uint32_t, uint32_t>, Amount> by_call;
+    for (size_t at = 0; at < group_.members.size(); ++at) {
+      const uint32_t caller = profile.nodes[profile.series[group_.members[at]].leaf].parent;
+      if (caller == StackNode::kNone) continue;
+      const uint32_t outer = profile.nodes[caller].parent;
+      by_call[{profile.nodes[caller].location,
+               outer == StackNode::kNone ? 0 : profile.nodes[outer].location}] +=
+          finding_.amounts[at];
+    }
+    if (by_call.empty()) return;
+    const auto heaviest =
+        std::ranges::max_element(by_call, {}, [](const auto& entry) { return entry.second.bytes; });
+    finding_.count = {heaviest->second.blocks, std::string(remedy_->unit)};
+  }
+
+  // The kernel and the recording both merge neighbours, so ranges say little about calls.
+  void CountMappings() {
+    const Amount& allocated = assessment_.curve.allocated.back();
+    if (finding_.site.stack[0]->function.starts_with("mmap") && allocated.bytes > 0 &&
+        !subject_.IsJudgedByPages(group_.members[0])) {
+      const double calls = finding_.site.amount.bytes * allocated.blocks / allocated.bytes;
+      finding_.count = {std::max(calls, finding_.site.amount.blocks), "mapping"};
+    }
+  }
+
+  void Annotate() {
+    const Site& site = finding_.site;
+    if (remedy_ != nullptr && !remedy_->unit.empty()) CountUnits();
+    if (site.kind == Kind::kMapping) CountMappings();
+    if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
+      finding_.notes.push_back(
+          fmt::format("The JVM allocates this for its own use: {}.", purpose_));
+    // Most arenas, and the classes of a loader that is in use, await no collection.
+    if (remedy_ != nullptr && remedy_->IsCollected() &&
+        remedy_->release != Release::kCloseUnlessAutomatic && purpose_.empty() &&
+        !finding_.evidence.ShowsLeak() && finding_.evidence.collections->all == 0)
+      finding_.notes.emplace_back(kMayAwaitCollection);
+    if (!finding_.evidence.ShowsLeak() && !StackTellsKind(subject_.attributions[group_.members[0]]))
+      finding_.notes.emplace_back(
+          "A script allocates this, and its frames are not in the stack. It may also be garbage "
+          "that the script's runtime has yet to collect.");
+    const size_t last = timeline_.ticks.size() - 1;
+    const double gone = finding_.held.bytes - subject_.curves.BytesAt(group_.members, last);
+    if (site.kind != Kind::kJavaObject && finding_.held.bytes - gone < site.amount.bytes / 2 &&
+        !subject_.IsJudgedByPages(group_.members[0])) {
+      finding_.notes.push_back(
+          subject_.profile.import
+              ? "It is gone in the last dump. If that was written at exit, it was still referenced."
+              : fmt::format("{} was freed just before the process exited, so that much was still "
+                            "referenced.",
+                            FormatBytes(gone)));
+    }
+  }
+
+  const Subject& subject_;
+  const Ledger& ledger_;
+  const Group& group_;
+  const Timeline& timeline_;
+  const Assessment assessment_;
+  const Growth& growth_;
+  Finding finding_;
+  std::string_view purpose_;  // in the JVM, if the memory is the JVM's own
+  const Remedy* remedy_ = nullptr;
+};
+
+}  // namespace
+
+Finding JudgeSite(const Subject& subject, const Ledger& ledger, const Group& group) {
+  return SiteJudge(subject, ledger, group).Run();
+}
+
+}  // namespace seep

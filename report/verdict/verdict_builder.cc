@@ -1,0 +1,235 @@
+#include "report/verdict/verdict_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/attribute/known_code.h"
+#include "report/ledger/ledger_builder.h"
+#include "report/model/units.h"
+#include "report/sites/wrappers.h"
+#include "report/verdict/caveats.h"
+#include "report/verdict/findings.h"
+#include "report/verdict/headroom.h"
+#include "report/verdict/ledger_findings.h"
+#include "report/verdict/loss.h"
+#include "report/verdict/mapping_findings.h"
+#include "report/verdict/parameters.h"
+#include "report/verdict/remedies.h"
+#include "report/verdict/replacements.h"
+#include "report/verdict/site_finding.h"
+#include "report/verdict/site_search.h"
+
+namespace seep {
+namespace {
+
+// A loader that finds metaspace full has the VM thread collect, and then allocate for it.
+bool IsOnBehalfOfLoader(const Stack& stack) {
+  return std::ranges::any_of(stack, [](const Frame* frame) {
+    return frame->function.starts_with("VM_CollectForMetadataAllocation");
+  });
+}
+
+double Size(const Finding& finding) { return finding.site.amount.bytes; }
+
+// Level mappings, files and stacks matter only where they are resident. The ledger has metaspace.
+bool IsMostlyAbsent(const Finding& finding) {
+  if (finding.site.kind == Kind::kMetaspace) return true;
+  if (finding.explanation.cause == Cause::kAddressSpace) return false;
+  return finding.usage ? finding.usage->resident < Size(finding) / 2
+                       : !IsMadeOfBlocks(finding.site.kind);
+}
+
+class Judgement {
+ public:
+  explicit Judgement(const Subject& subject)
+      : subject_(subject), profile_(subject.profile), timeline_(subject.curves.timeline()) {}
+
+  Verdict Run() {
+    verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
+    verdict_.clock = profile_.clock();
+    verdict_.smallest_leak = SmallestSampledLeak();
+    if (profile_.events.Has(Event::kMemory)) verdict_.memory = DrawUpLedger(subject_);
+    verdict_.events = profile_.events;
+    using enum Verdict::Conclusion;
+    if (!profile_.HasMemory() || !profile_.blind_spots.empty()) {
+      verdict_.conclusion = kBlind;
+    } else if (profile_.snapshot_reason || !IsLongEnoughToJudge(timeline_)) {
+      if (!profile_.snapshot_reason && CountsEveryLostBlock(profile_))
+        FindLostBlocks(subject_.Of({Kind::kMalloc}));
+      RankSuspects(verdict_);
+      verdict_.conclusion = !verdict_.suspects.empty() ? kLeak
+                            : StopsEarly(profile_)     ? kBlind
+                                                       : kTooShort;
+    } else {
+      for (const Kind kind : kKindsWithSites) FindAll(kind);
+      FoldSideEffects();
+      if (profile_.events.Has(Event::kMemory)) JudgeParts(subject_, verdict_);
+      AddDoubts(subject_, verdict_);
+      Rank();
+      Conclude(verdict_);
+    }
+    if (verdict_.memory.is_measured) ForecastLimits(subject_, verdict_);
+    AddCaveats(subject_, verdict_);
+    return std::move(verdict_);
+  }
+
+ private:
+  // One of fewer samples may not show at all. The interval is the mean over the run.
+  double SmallestSampledLeak() const {
+    double weighted = 0;
+    for (size_t moment = 1; moment <= timeline_.shutdown; ++moment) {
+      weighted += static_cast<double>(profile_.ticks[timeline_.ticks[moment]].interval) *
+                  (timeline_.seconds[moment] - timeline_.seconds[moment - 1]);
+    }
+    const double seconds =
+        timeline_.shutdown == 0 ? 0 : timeline_.seconds[timeline_.shutdown] - timeline_.seconds[0];
+    return std::max(timeline_.smallest_leak,
+                    seconds > 0 ? kSigmas * kSigmas * weighted / seconds : 0);
+  }
+
+  Members WithoutJvm(Members members) const {
+    std::erase_if(
+        members, [&](uint32_t index) { return !subject_.attributions[index].jvm_purpose.empty(); });
+    return members;
+  }
+
+  // Files the sites whose lost blocks are evidence though they do not grow, and returns the rest.
+  Members FindLostBlocks(Members members) {
+    Members lost = WithoutJvm(members);
+    std::erase_if(lost, [&](uint32_t index) { return LostBytes(subject_, index) == 0; });
+    const std::set<uint32_t> wrappers = FindWrappers(subject_, lost, Without(members, lost));
+    for (const Group& group : GroupByFunction(subject_, lost, wrappers)) {
+      if (Assess(subject_, group.members).loss.bytes == 0) continue;
+      FileFinding(JudgeSite(subject_, verdict_.memory, group), verdict_);
+      members = Without(std::move(members), group.members);
+    }
+    return members;
+  }
+
+  void FindAll(Kind kind) {
+    Members rest = subject_.Of({kind});
+    if (rest.empty()) return;
+    SiteSearchResult search = SearchSites(
+        subject_, subject_.curves,
+        [this](const Members& members) { return Assess(subject_, members); }, WithoutJvm(rest));
+    std::ranges::move(GrowthCausedInJvm(rest), std::back_inserter(search.suspects));
+    std::vector<Finding> findings;
+    for (const Group& group : search.suspects) {
+      findings.push_back(JudgeSite(subject_, verdict_.memory, group));
+      rest = Without(std::move(rest), group.members);
+    }
+    if (kind == Kind::kMalloc && CountsEveryLostBlock(profile_))
+      rest = FindLostBlocks(std::move(rest));
+    if (kind == Kind::kMapping || kind == Kind::kFile) {
+      for (Finding& finding : FindGrowthInNumber(subject_, rest)) {
+        rest = Without(std::move(rest), finding.series);
+        if (const Remedy* remedy = FindRemedy(finding.site)) finding.remedy = remedy->advice;
+        FileFinding(std::move(finding), verdict_);
+      }
+    }
+    std::vector<Members> small;
+    for (Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
+      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak) {
+        findings.push_back(JudgeSite(subject_, verdict_.memory, group));
+      } else {
+        small.push_back(std::move(group.members));
+      }
+    }
+    ExplainByReplacing(findings, std::move(small));
+    for (Finding& finding : findings) FileFinding(std::move(finding), verdict_);
+  }
+
+  void ExplainByReplacing(std::vector<Finding>& findings, std::vector<Members> others) const {
+    std::vector<Finding*> candidates;
+    std::vector<Members> growing;
+    for (Finding& finding : findings) {
+      const bool is_open = Decide(finding) != Decision::kHarmless && !finding.evidence.is_lost;
+      if (is_open) candidates.push_back(&finding);
+      if (is_open || !Grows(finding.form)) (is_open ? growing : others).push_back(finding.series);
+    }
+    const std::vector<bool> replaces = FindReplacements(subject_, growing, others);
+    for (size_t at = 0; at < candidates.size(); ++at) {
+      if (!replaces[at]) continue;
+      candidates[at]->explanation = {Cause::kReplacing, !candidates[at]->evidence.ShowsLeak(),
+                                     "It gains just what other sites steadily lose."};
+    }
+  }
+
+  // The JVM's own memory, where one function of the application keeps making it grow.
+  std::vector<Group> GrowthCausedInJvm(const Members& candidates) const {
+    std::map<std::pair<std::string_view, uint32_t>, Members> by_cause;
+    Members on_behalf;
+    for (const uint32_t index : candidates) {
+      const auto& [stack, path, purpose, kind] = subject_.attributions[index];
+      // What the collector takes follows from the size of the heap, whoever happens to allocate.
+      if (purpose == known::kCollector) continue;
+      if (kind == Kind::kMetaspace && path.empty() && IsOnBehalfOfLoader(stack))
+        on_behalf.push_back(index);
+      if (!purpose.empty() && !path.empty()) {
+        by_cause[{purpose, stack[path[0]]->function_id}].push_back(index);
+      }
+    }
+    std::vector<Group> groups;
+    for (auto& [cause, members] : by_cause) {
+      if (subject_.curves.Bound(members) >= timeline_.smallest_leak &&
+          Assess(subject_, members).IsSuspect()) {
+        groups.push_back({std::move(members), cause.second});
+      }
+    }
+    if (groups.size() == 1) Append(groups[0].members, on_behalf);
+    return groups;
+  }
+
+  // The JVM also allocates a little for each class and thread, which is no finding of its own.
+  void FoldSideEffects() {
+    for (auto* findings : {&verdict_.undecided, &verdict_.suspects}) {
+      for (Finding& cause : verdict_.suspects) {
+        if (cause.site.kind != Kind::kMetaspace && cause.site.kind != Kind::kThread) continue;
+        for (Finding& other : *findings) {
+          if (other.site.kind != Kind::kMalloc || other.site.name != cause.site.name ||
+              other.series.empty() || subject_.attributions[other.series[0]].jvm_purpose.empty() ||
+              Size(other) > Size(cause))
+            continue;
+          cause.notes.push_back(fmt::format("The JVM holds another {} from malloc for them.",
+                                            FormatBytes(Size(other))));
+          other.series.clear();
+        }
+      }
+      std::erase_if(*findings, [](const Finding& finding) { return finding.series.empty(); });
+    }
+  }
+
+  void Rank() {
+    for (auto* findings : verdict_.Shown())
+      std::ranges::stable_sort(*findings, std::greater{}, Size);
+    RankSuspects(verdict_);
+    for (const Finding& finding : verdict_.steady) {
+      if (IsMadeOfBlocks(finding.site.kind) && !finding.series.empty() &&
+          subject_.attributions[finding.series[0]].jvm_purpose.empty())
+        verdict_.smallest_leak =
+            std::max(verdict_.smallest_leak, std::min(finding.resolution, finding.held.bytes));
+    }
+    const double heap = subject_.curves.Sum(subject_.Of({Kind::kMalloc})).live.back().bytes;
+    size_t listed = 0;
+    std::erase_if(verdict_.steady, [&](const Finding& finding) {
+      if (finding.series.empty()) return false;
+      return std::ranges::max(finding.curve) <
+                 std::max(timeline_.smallest_leak, kNegligibleShare * heap) ||
+             Size(finding) < timeline_.smallest_leak / 4 || IsMostlyAbsent(finding) ||
+             ++listed > Verdict::kMostSteady;
+    });
+  }
+
+  const Subject& subject_;
+  const Profile& profile_;
+  const Timeline& timeline_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict Judge(const Subject& subject) { return Judgement(subject).Run(); }
+
+}  // namespace seep

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
+
+namespace seep {
+
+Verdict Judge(const Subject& subject);
+
+}  // namespace seep

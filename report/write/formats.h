@@ -1,0 +1,49 @@
+// The output formats: their names, what each needs, and who writes it.
+#pragma once
+
+#include <map>
+#include <ostream>
+#include <string>
+
+#include "report/model/difference.h"
+#include "report/model/report_contents.h"
+
+namespace seep {
+
+enum class Format {
+  kText,
+  kJson,
+  kCollapsed,
+  kHtml,
+  kPprof,
+  kTable,
+  kFlameGraph,
+  kDot,
+  kGraphSvg,
+  kGraphPdf
+};
+
+std::map<std::string, Format> FormatsByName();
+
+// Returns the format that the extension of a file's name stands for, if there is one.
+std::optional<Format> FormatOfName(std::string name);
+
+// Returns whether the format would garble a terminal.
+bool IsBinary(Format format);
+
+// Whether warnings have a place in it.
+bool ShowsWarnings(Format format);
+
+// Returns whether the format has room for several events. The others show one.
+bool ShowsAllEvents(Format format);
+
+bool HasView(const Profile& profile, ViewKind view);
+
+// The views that the format needs besides the chosen one, of those that the profile has.
+Contents ContentsFor(Format format, ViewKind chosen, const Profile& profile);
+
+// Both throw Error.
+void Write(const Report& report, Format format, std::ostream& out);
+void Write(const Difference& difference, Format format, std::ostream& out);
+
+}  // namespace seep

@@ -1,0 +1,364 @@
+#include "report/write/json/json.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "report/model/flat_map.h"
+#include "report/write/wording/difference_wording.h"
+#include "report/write/wording/event_summary.h"
+#include "report/write/wording/evidence_wording.h"
+#include "report/write/wording/reference_wording.h"
+#include "report/write/wording/wording.h"
+
+namespace seep {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+std::string Dump(const OrderedJson& json, int indent = -1) {
+  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace);
+}
+
+OrderedJson FrameJson(const Frame& frame) {
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"module", frame.module},
+          {"kind", FrameKindKey(frame.kind)},
+          {"inlined", frame.is_inlined}};
+}
+
+// Writes a document whose last value is a list of sites, which may be too long to hold as a tree.
+class SiteStream {
+ public:
+  // The list is empty in `document`.
+  SiteStream(const OrderedJson& document, std::ostream& out) : out_(out) {
+    const std::string text = Dump(document, 2);
+    const size_t end = text.rfind(']');
+    out_ << text.substr(0, end);
+    ending_ = text.substr(end);
+  }
+  SiteStream(const SiteStream&) = delete;
+  SiteStream& operator=(const SiteStream&) = delete;
+  ~SiteStream() { out_ << ending_ << '\n'; }
+
+  void Add(const OrderedJson& site, const Stack& stack) {
+    std::string text = std::exchange(separator_, ",\n") + Dump(site);
+    text.back() = ',';
+    text += "\"stack\":[";
+    for (const char* comma = ""; const Frame* frame : stack) {
+      auto [known, added] = frames_.try_emplace(frame);
+      if (added) known.value() = Dump(FrameJson(*frame));
+      text.append(std::exchange(comma, ",")).append(known->second);
+    }
+    out_ << text << "]}";
+  }
+
+ private:
+  std::ostream& out_;
+  std::string ending_;
+  const char* separator_ = "\n";
+  FlatMap<const Frame*, std::string> frames_;
+};
+
+OrderedJson SharesJson(const std::vector<Share>& shares, const char* unit = "bytes") {
+  OrderedJson list = OrderedJson::array();
+  for (const Share& share : shares) {
+    list.push_back({{"name", share.name}, {unit, std::llround(share.bytes)}});
+  }
+  return list;
+}
+
+std::vector<std::string> KeysOf(const std::vector<Warning>& warnings) {
+  std::vector<std::string> keys;
+  std::ranges::transform(warnings, std::back_inserter(keys), &Warning::key);
+  return keys;
+}
+
+OrderedJson AmountJson(const Amount& amount) {
+  return {{"bytes", std::llround(amount.bytes)},
+          {"bytes_error", std::llround(amount.Error())},
+          {"blocks", std::llround(amount.blocks)}};
+}
+
+OrderedJson SiteJson(const Site& site, const OrderedJson& details = OrderedJson::object()) {
+  OrderedJson json = {{"site", site.name}, {"kind", KindKey(site.kind)}};
+  json.update(AmountJson(site.amount));
+  json.update(details);
+  json["lines"] = SharesJson(site.lines);
+  json["threads"] = SharesJson(site.threads);
+  if (!site.classes.empty()) json["classes"] = SharesJson(site.classes);
+  if (!site.references.empty()) json["lost_share"] = LostShare(site);
+  for (const auto& [referrer, name, module, bytes] : site.references) {
+    json["references"].push_back(
+        {{"held_by", ReferrerKey(referrer)}, {"bytes", std::llround(bytes)}});
+    if (referrer == Referrer::kGlobal)
+      json["references"].back().update({{"name", name}, {"module", module}});
+  }
+  return json;
+}
+
+OrderedJson RangesJson(const Finding& finding) {
+  OrderedJson json = OrderedJson::object();
+  if (finding.usage) {
+    json = {{"resident_bytes", std::llround(finding.usage->resident)},
+            {"swapped_bytes", std::llround(finding.usage->swapped)},
+            {"committed_bytes", std::llround(finding.usage->accessible)},
+            {"reserved_bytes", std::llround(finding.usage->reserved)},
+            {"mappings", std::llround(finding.usage->areas)}};
+  }
+  for (const MappedFile& file : finding.files) {
+    json["files"].push_back(
+        {{"path", file.path}, {"deleted", file.is_deleted}, {"bytes", std::llround(file.bytes)}});
+  }
+  for (const Census::Range& range : finding.ranges) {
+    json["ranges"].push_back({{"start", fmt::format("{:#x}", range.start)},
+                              {"end", fmt::format("{:#x}", range.end)},
+                              {"resident_bytes", std::llround(range.resident)},
+                              {"name", range.name}});
+  }
+  return json;
+}
+
+OrderedJson FindingsJson(const std::vector<Finding>& findings, const Verdict& verdict) {
+  const Clock& clock = verdict.clock;
+  OrderedJson list = OrderedJson::array();
+  for (const Finding& finding : findings) {
+    const double rate = std::round(finding.bytes_per_second * 1000) / 1000;
+    const std::vector<std::string> reasons = ReasonSentences(finding, verdict);
+    std::vector<std::string> notes = reasons;
+    notes.insert(notes.end(), finding.notes.begin(), finding.notes.end());
+    OrderedJson details = {
+        {"bytes_per_second", clock.counts_dumps ? 0 : rate},
+        {"shape", ShapeKey(finding)},
+        {"held_bytes", std::llround(finding.held.bytes)},
+        {"evidence", EvidenceKeys(finding.evidence)},
+        {"reason", fmt::format("{}", fmt::join(reasons, " "))},
+        {"held_by", HolderPath(finding.site)},
+        {"since_seconds", clock.counts_dumps ? 0 : clock.origin + finding.since_seconds},
+        {"remedy", finding.remedy},
+        {"notes", notes}};
+    if (finding.count)
+      details.update(
+          {{"count", std::llround(finding.count->number)}, {"unit", finding.count->unit}});
+    if (clock.counts_dumps) details["bytes_per_dump"] = rate;
+    if (!finding.suppression.empty()) details["suppression"] = finding.suppression;
+    if (!finding.replicas.empty()) details["replicas"] = SharesJson(finding.replicas);
+    details.update(RangesJson(finding));
+    OrderedJson& stack = list.emplace_back(SiteJson(finding.site, details))["stack"] =
+        OrderedJson::array();
+    for (const Frame* frame : finding.site.stack) stack.push_back(FrameJson(*frame));
+  }
+  return list;
+}
+
+OrderedJson ProcessJson(const Profile& profile, double seconds) {
+  const Process& process = profile.process;
+  OrderedJson json = {{"pid", process.pid},
+                      {"program", process.program},
+                      {"command_line", process.command_line},
+                      {"start_unix_seconds", process.start_unix_seconds},
+                      {"recorded_seconds", profile.clock().counts_dumps ? 0 : seconds},
+                      {"allocator", process.allocator},
+                      {"runtime", process.runtime},
+                      {"began_late", process.began_late}};
+  if (process.outcome && process.outcome->signal != 0) json["signal"] = process.outcome->signal;
+  if (process.outcome && process.outcome->signal == 0) {
+    json["exit_status"] = process.outcome->exit_status;
+  }
+  return json;
+}
+
+OrderedJson HeadroomJson(const Headroom& headroom) {
+  OrderedJson json = {{"limit", std::llround(headroom.limit)},
+                      {"used", std::llround(headroom.used)}};
+  if (headroom.seconds_left) json["seconds_left"] = *headroom.seconds_left;
+  return json;
+}
+
+OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
+  OrderedJson json = {{"rss", ledger.last().resident},
+                      {"parts", OrderedJson::object()},
+                      {"unmeasured", OrderedJson::array()}};
+  OrderedJson history = {{"seconds", OrderedJson::array()}, {"rss", OrderedJson::array()}};
+  for (const Balance& balance : ledger.history) {
+    history["seconds"].push_back(clock.origin + balance.seconds);
+    history["rss"].push_back(balance.resident);
+  }
+  for (size_t index = 0; index < Balance::kPartCount; ++index) {
+    using enum Balance::Part;
+    const auto part = static_cast<Balance::Part>(index);
+    const std::string key(PartKey(part));
+    json["parts"][key] = ledger.last().parts[part];
+    const bool is_estimated =
+        part == kMallocLive || part == kMappedFiles || part == kSeep || part == kUnexplained;
+    if (!ledger.is_measured && (!is_estimated || ledger.history.empty()))
+      json["unmeasured"].push_back(key);
+    OrderedJson& values = history["parts"][key] = OrderedJson::array();
+    for (const Balance& balance : ledger.history) values.push_back(balance.parts[part]);
+  }
+  if (!ledger.is_measured) return json;
+  json["swap"] = std::llround(ledger.swapped);
+  json["huge_pages"]["reserved"] = std::llround(ledger.hugetlb);
+  if (ledger.transparent_huge)
+    json["huge_pages"]["transparent"] = std::llround(*ledger.transparent_huge);
+  if (ledger.memory_limit) json["cgroup"] = HeadroomJson(*ledger.memory_limit);
+  if (ledger.mapping_limit) json["mappings"] = HeadroomJson(*ledger.mapping_limit);
+  json["history"] = history;
+  return json;
+}
+
+OrderedJson ViewJson(const View& view, const Clock& clock) {
+  OrderedJson json = {{"name", ViewKey(view.kind)},
+                      {"seconds", clock.counts_dumps ? 0 : clock.origin + view.seconds}};
+  json.update(AmountJson(view.total));
+  json["sites"] = OrderedJson::array();
+  return json;
+}
+
+OrderedJson JavaAllocationsJson(const View& view) {
+  OrderedJson json = AmountJson(view.total);
+  json["classes"] = SharesJson(SummarizeTime(view).classes);
+  json["sites"] = OrderedJson::array();
+  for (const Site& site : view.sites) json["sites"].push_back(SiteJson(site));
+  return json;
+}
+
+OrderedJson TimeJson(const View& view) {
+  constexpr const char* kUnit = "nanoseconds";
+  const bool is_cpu = view.event == Event::kCpu;
+  const char* count = is_cpu ? "samples" : "waits";
+  const TimeSummary summary = SummarizeTime(view);
+  OrderedJson json = {
+      {kUnit, std::llround(view.total.bytes)},
+      {count, std::llround(view.total.blocks)},
+      {"stacks",
+       {{"complete_share", summary.complete_share}, {"gaps", SharesJson(summary.gaps, kUnit)}}},
+      {"threads", SharesJson(summary.threads, kUnit)},
+      {"sites", OrderedJson::array()},
+      {"functions", OrderedJson::array()}};
+  if (summary.complete_java_share)
+    json["stacks"]["complete_java_share"] = *summary.complete_java_share;
+  if (view.process_nanos > 0) json["process_nanoseconds"] = std::llround(view.process_nanos);
+  if (!is_cpu) json["classes"] = SharesJson(summary.classes, kUnit);
+  for (const Site& site : view.sites) {
+    json["sites"].push_back({{"site", site.name},
+                             {kUnit, std::llround(site.amount.bytes)},
+                             {count, std::llround(site.amount.blocks)}});
+    if (!is_cpu) json["sites"].back()["classes"] = SharesJson(site.classes, kUnit);
+  }
+  for (const auto& [frame, own, in_all] : summary.functions) {
+    OrderedJson& function = json["functions"].emplace_back(FrameJson(*frame));
+    function["self_nanoseconds"] = std::llround(own);
+    function["total_nanoseconds"] = std::llround(in_all);
+  }
+  return json;
+}
+
+OrderedJson ReplicaJson(const Replica& replica) {
+  return {{"file", replica.profile->path},
+          {"verdict", ConclusionKey(replica.verdict.conclusion)},
+          {"process", ProcessJson(*replica.profile, replica.verdict.seconds)},
+          {"rss", replica.verdict.memory.last().resident}};
+}
+
+OrderedJson ChangeJson(const Change& change) {
+  return {{"bytes", std::llround(change.bytes())},
+          {"bytes_error", std::llround(change.Error())},
+          {"within_error", change.IsWithinError()},
+          {"blocks", std::llround(change.blocks())},
+          {"bytes_before", std::llround(change.before.bytes)},
+          {"bytes_after", std::llround(change.after.bytes)}};
+}
+
+OrderedJson SideJson(const Difference::Side& side) {
+  OrderedJson memory = MemoryJson(side.memory, side.profile.clock());
+  memory.erase("history");
+  return {{"file", side.profile.path},
+          {"process", ProcessJson(side.profile, side.seconds)},
+          {"memory", memory}};
+}
+
+}  // namespace
+
+void WriteJson(const Difference& difference, std::ostream& out) {
+  OrderedJson json = {{"schema", kSchema},
+                      {"before", SideJson(difference.before)},
+                      {"after", SideJson(difference.after)},
+                      {"total", ChangeJson(difference.total)}};
+  if (HasLedgers(difference)) {
+    const Balance before = difference.before.memory.last();
+    const Balance after = difference.after.memory.last();
+    json["memory"]["rss"] = after.resident - before.resident;
+    for (size_t part = 0; part < Balance::kPartCount; ++part) {
+      json["memory"]["parts"][std::string(PartKey(static_cast<Balance::Part>(part)))] =
+          after.parts[part] - before.parts[part];
+    }
+  }
+  json["warnings"] = TextsOf(difference.warnings);
+  json["warning_keys"] = KeysOf(difference.warnings);
+  json["changes"] = OrderedJson::array();
+  SiteStream changes(json, out);
+  for (const Change& site : difference.sites) {
+    OrderedJson change{
+        {"site", site.site}, {"kind", KindKey(site.kind)}, {"status", StatusKey(site)}};
+    change.update(ChangeJson(site));
+    changes.Add(change, *site.stack);
+  }
+}
+
+void WriteJson(const Report& report, std::ostream& out) {
+  const Profile& profile = report.profile;
+  const Verdict& verdict = report.verdict;
+  const Clock& clock = verdict.clock;
+  OrderedJson json = {{"schema", kSchema},
+                      {"verdict", ConclusionKey(verdict.conclusion)},
+                      {"process", ProcessJson(profile, verdict.seconds)},
+                      {"suspects", FindingsJson(verdict.suspects, verdict)},
+                      {"undecided", FindingsJson(verdict.undecided, verdict)},
+                      {"steady", FindingsJson(verdict.steady, verdict)},
+                      {"suppressed", FindingsJson(verdict.suppressed, verdict)},
+                      {"smallest_leak_bytes", std::llround(verdict.smallest_leak)},
+                      {"filtered_leaks", verdict.filtered_leaks},
+                      {"memory", MemoryJson(verdict.memory, clock)},
+                      {"stacks", {{"complete_share", verdict.complete_share}}},
+                      {"marks", OrderedJson::array()},
+                      {"warnings", TextsOf(verdict.warnings)},
+                      {"warning_keys", KeysOf(verdict.warnings)}};
+  if (verdict.complete_java_share)
+    json["stacks"]["complete_java_share"] = *verdict.complete_java_share;
+  for (const Mark& mark : profile.marks) {
+    json["marks"].push_back({{"name", mark.name}, {"seconds", clock.origin + mark.seconds}});
+  }
+  if (const Scan* scan = profile.LastScan()) {
+    json["scan"] = {{"seconds", clock.origin + scan->seconds},
+                    {"duration_seconds", scan->duration},
+                    {"bytes", std::llround(scan->bytes)},
+                    {"swapped_bytes", std::llround(scan->swapped_bytes)},
+                    {"automatic", scan->is_automatic}};
+  }
+  if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
+  if (profile.import)
+    json["source"] = {{"kind", profile.import->noun}, {"files", profile.import->files}};
+  if (profile.excerpt)
+    json["range"] = {{"from", profile.excerpt->from}, {"to", profile.excerpt->to}};
+  for (const Replica& replica : report.replicas) json["replicas"].push_back(ReplicaJson(replica));
+  json["events"] = OrderedJson::array();
+  for (const Event event : format::kEvents) {
+    if (verdict.events.Has(event)) json["events"].push_back(format::NameOf(event));
+  }
+  for (const View& view : report.event_views) {
+    json[std::string(format::NameOf(view.event))] =
+        IsTimed(view.event) ? TimeJson(view) : JavaAllocationsJson(view);
+  }
+  json["view"] = ViewJson(report.view(), clock);
+  SiteStream sites(json, out);
+  for (const Site& site : report.view().sites) sites.Add(SiteJson(site), site.stack);
+}
+
+}  // namespace seep

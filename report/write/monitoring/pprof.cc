@@ -1,0 +1,231 @@
+// A profile with the sample types of Go's, which is what Pyroscope and Parca expect.
+#include "report/write/monitoring/pprof.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <zlib.h>
+
+#include <array>
+#include <cmath>
+#include <map>
+#include <protozero/pbf_builder.hpp>
+
+#include "report/model/error.h"
+#include "report/model/escaping.h"
+#include "report/model/flat_map.h"
+#include "report/model/pprof_schema.h"
+#include "report/write/wording/difference_wording.h"
+#include "report/write/wording/headline.h"
+#include "report/write/wording/wording.h"
+
+namespace seep {
+namespace {
+
+template <typename Message>
+using Builder = protozero::pbf_builder<Message>;
+
+using SampleType = std::pair<const char*, const char*>;
+
+std::vector<SampleType> SampleTypesOf(Event event) {
+  if (event == Event::kCpu) return {{"samples", "count"}, {"cpu", "nanoseconds"}};
+  if (event == Event::kLock) return {{"contentions", "count"}, {"delay", "nanoseconds"}};
+  return {{"alloc_objects", "count"},
+          {"alloc_space", "bytes"},
+          {"inuse_objects", "count"},
+          {"inuse_space", "bytes"}};
+}
+
+struct Sample {
+  const Stack* stack = nullptr;
+  std::string_view thread;
+  Kind kind = Kind::kMalloc;
+  bool is_leak = false;
+  Amount allocated;
+  Amount live;
+};
+
+std::string Gzipped(std::string& bytes) {
+  constexpr int kWithGzipHeader = MAX_WBITS + 16;
+  z_stream stream{};
+  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kWithGzipHeader, MAX_MEM_LEVEL,
+               Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = bytes.size();
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = packed.size();
+  const int status = deflate(&stream, Z_FINISH);
+  deflateEnd(&stream);
+  if (status != Z_STREAM_END) throw Error("cannot compress the profile: {}", zError(status));
+  packed.resize(stream.total_out);
+  return packed;
+}
+
+class Encoder {
+ public:
+  explicit Encoder(const Profile& source, const View& view = {}) : is_timed_(IsTimed(view.event)) {
+    String("");
+    for (const auto& [type, unit] : SampleTypesOf(view.event))
+      AddType(pprof::Profile::kSampleType, type, unit);
+    const bool is_sampled = view.event == Event::kCpu && view.total.blocks > 0;
+    const auto [type, unit] =
+        is_timed_ ? SampleTypesOf(view.event)[is_sampled ? 1 : 0] : SampleType{"space", "bytes"};
+    AddType(pprof::Profile::kPeriodType, type, unit);
+    // The values are estimates of the whole already.
+    profile_.add_int64(pprof::Profile::kPeriod,
+                       is_sampled ? std::llround(view.total.bytes / view.total.blocks) : 1);
+    if (is_timed_)
+      profile_.add_int64(pprof::Profile::kDurationNanos, std::llround(view.seconds * 1e9));
+    // The first mapping is taken for the program.
+    const auto program = std::ranges::find_if(source.modules, &ModuleFile::is_program);
+    MappingOf(program != source.modules.end() ? *program : ModuleFile{source.process.program});
+  }
+
+  void AddComment(const std::string& text) {
+    profile_.add_int64(pprof::Profile::kComment, String(text));
+  }
+
+  void SetTime(double unix_seconds) {
+    profile_.add_int64(pprof::Profile::kTimeNanos, std::llround(unix_seconds * 1e9));
+  }
+
+  void Add(const Sample& sample) {
+    const std::array<int64_t, 4> values = {
+        std::llround(sample.allocated.blocks), std::llround(sample.allocated.bytes),
+        std::llround(sample.live.blocks), std::llround(sample.live.bytes)};
+    if (values == decltype(values){}) return;
+    std::vector<uint64_t> locations;
+    for (const Frame* frame : *sample.stack) {
+      // As in other heap profiles, the leaf is the allocator's caller.
+      if (frame->kind != FrameKind::kEntryPoint || sample.stack->size() == 1)
+        locations.push_back(LocationOf(*frame));
+    }
+    std::vector<std::pair<int64_t, int64_t>> labels{{String("kind"), String(KindKey(sample.kind))}};
+    if (!sample.thread.empty()) labels.emplace_back(String("thread"), String(sample.thread));
+    if (sample.is_leak) labels.emplace_back(String("verdict"), String("leak"));
+
+    Builder<pprof::Sample> message(profile_, pprof::Profile::kSample);
+    message.add_packed_uint64(pprof::Sample::kLocationId, locations.begin(), locations.end());
+    message.add_packed_int64(pprof::Sample::kValue, values.begin() + (is_timed_ ? 2 : 0),
+                             values.end());
+    for (const auto& [key, text] : labels) {
+      Builder<pprof::Label> label(message, pprof::Sample::kLabel);
+      label.add_int64(pprof::Label::kKey, key);
+      label.add_int64(pprof::Label::kText, text);
+    }
+  }
+
+  void Write(std::string_view default_type, std::ostream& out) {
+    profile_.add_int64(pprof::Profile::kDefaultSampleType, String(default_type));
+    out << Gzipped(bytes_.append(string_table_));
+  }
+
+ private:
+  int64_t String(std::string_view text) {
+    const auto [entry, added] = strings_.try_emplace(std::string(text), strings_.size());
+    if (added)
+      Builder<pprof::Profile>(string_table_).add_string(pprof::Profile::kString, Printable(text));
+    return entry->second;
+  }
+
+  void AddType(pprof::Profile field, std::string_view type, std::string_view unit) {
+    Builder<pprof::ValueType> message(profile_, field);
+    message.add_int64(pprof::ValueType::kType, String(type));
+    message.add_int64(pprof::ValueType::kUnit, String(unit));
+  }
+
+  uint64_t MappingOf(const ModuleFile& module) {
+    const auto [entry, added] =
+        mappings_.try_emplace({module.path, module.build_id}, mappings_.size() + 1);
+    if (!added) return entry->second;
+    const std::vector<uint8_t> build_id(module.build_id.begin(), module.build_id.end());
+    Builder<pprof::Mapping> message(profile_, pprof::Profile::kMapping);
+    message.add_uint64(pprof::Mapping::kId, entry->second);
+    message.add_int64(pprof::Mapping::kFileName, String(module.path));
+    message.add_int64(pprof::Mapping::kBuildId,
+                      String(fmt::format("{:02x}", fmt::join(build_id, ""))));
+    // So that pprof does not put its guesses in place of the names.
+    for (const auto field : {pprof::Mapping::kHasFunctions, pprof::Mapping::kHasFileNames,
+                             pprof::Mapping::kHasLineNumbers, pprof::Mapping::kHasInlineFrames}) {
+      message.add_bool(field, true);
+    }
+    return entry->second;
+  }
+
+  uint64_t FunctionOf(const Frame& frame) {
+    const int64_t name = String(frame.function);
+    const int64_t file = String(frame.file);
+    const auto [entry, added] = functions_.try_emplace(name << 32 | file, functions_.size() + 1);
+    if (!added) return entry->second;
+    // Given an equal system name too, pprof would cut "<init>" off as a template's arguments.
+    Builder<pprof::Function> message(profile_, pprof::Profile::kFunction);
+    message.add_uint64(pprof::Function::kId, entry->second);
+    message.add_int64(pprof::Function::kName, name);
+    message.add_int64(pprof::Function::kFileName, file);
+    return entry->second;
+  }
+
+  uint64_t LocationOf(const Frame& frame) {
+    const auto [entry, added] = locations_.try_emplace(&frame, locations_.size() + 1);
+    if (!added) return entry->second;
+    const uint64_t mapping = frame.module.empty() ? 0 : MappingOf(*frame.module_file);
+    const uint64_t function = FunctionOf(frame);
+    Builder<pprof::Location> message(profile_, pprof::Profile::kLocation);
+    message.add_uint64(pprof::Location::kId, entry->second);
+    message.add_uint64(pprof::Location::kMappingId, mapping);
+    Builder<pprof::Line> line(message, pprof::Location::kLine);
+    line.add_uint64(pprof::Line::kFunctionId, function);
+    line.add_int64(pprof::Line::kLine, frame.line);
+    return entry->second;
+  }
+
+  bool is_timed_;
+  std::string bytes_;
+  Builder<pprof::Profile> profile_{bytes_};
+  std::string string_table_;
+  FlatMap<std::string, int64_t> strings_;
+  std::map<std::pair<std::string, std::string>, uint64_t> mappings_;
+  FlatMap<int64_t, uint64_t> functions_;
+  FlatMap<const Frame*, uint64_t> locations_;
+};
+
+}  // namespace
+
+void WritePprof(const Report& report, std::ostream& out) {
+  const bool shows_allocated = report.chosen == ViewKind::kAllocated;
+  std::vector<Sample> samples;
+  FlatMap<const Stack*, size_t> places;
+  const auto gather = [&](ViewKind kind, Amount Sample::*amount) {
+    if (!report.views.contains(kind)) return;
+    for (const View::Entry& entry : report.views.at(kind).stacks) {
+      const auto [place, added] = places.try_emplace(entry.stack, samples.size());
+      if (added) samples.push_back({entry.stack, entry.thread, entry.kind, entry.is_leak});
+      samples[place->second].*amount = entry.amount;
+    }
+  };
+  gather(shows_allocated ? ViewKind::kLive : report.chosen, &Sample::live);
+  gather(ViewKind::kAllocated, &Sample::allocated);
+
+  const View& view = report.view();
+  Encoder encoder(report.profile, view);
+  encoder.AddComment(Headline(report));
+  encoder.AddComment(ViewTitle(report.view()));
+  const Clock& clock = report.verdict.clock;
+  if (const double start = report.profile.process.start_unix_seconds; start > 0) {
+    encoder.SetTime(start + clock.origin + (IsTimed(view.event) ? 0 : view.seconds));
+  }
+  for (const Sample& sample : samples) encoder.Add(sample);
+  encoder.Write(shows_allocated ? "alloc_space" : SampleTypesOf(view.event).back().first, out);
+}
+
+void WritePprof(const Difference& difference, std::ostream& out) {
+  Encoder encoder(difference.after.profile);
+  encoder.AddComment(Headline(difference));
+  for (const Change& change : difference.stacks) {
+    encoder.Add(
+        {.stack = change.stack, .kind = change.kind, .live = {change.bytes(), change.blocks()}});
+  }
+  encoder.Write("inuse_space", out);
+}
+
+}  // namespace seep

@@ -1,0 +1,118 @@
+#include "report/write/text/event_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "report/write/wording/event_summary.h"
+#include "report/write/wording/finding_wording.h"
+#include "report/write/wording/wording.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostEventRows = 15;
+constexpr size_t kMostEventShares = 6;
+// Below this share of the process's CPU time, the samples no longer speak for all of it.
+constexpr double kFullCoverage = 0.9;
+
+template <typename Row>
+std::span<const Row> FirstRows(const std::vector<Row>& rows) {
+  return std::span(rows).first(std::min(rows.size(), kMostEventRows));
+}
+
+class EventWriter {
+ public:
+  explicit EventWriter(const View& view) : view_(view), whole_(view.total.bytes) {}
+
+  std::vector<std::string> Run() {
+    lines_.push_back(ViewTitle(view_));
+    const TimeSummary summary = SummarizeTime(view_);
+    if (!view_.stacks.empty()) {
+      lines_.emplace_back();
+      view_.event == Event::kCpu ? AddFunctions(summary) : AddSites();
+      lines_.emplace_back();
+      AddShares("by class", summary.classes);
+      AddShares("by thread", summary.threads);
+      if (IsTimed(view_.event)) AddCompleteness(summary);
+    }
+    AddCoverage();
+    return std::move(lines_);
+  }
+
+ private:
+  double Percent(double part) const { return 100 * part / whole_; }
+
+  void AddFunctions(const TimeSummary& summary) {
+    lines_.push_back(fmt::format("  {:>16}  {:>7}", "in itself", "in all"));
+    double rest = whole_;
+    for (const auto& [frame, own, in_all] : FirstRows(summary.functions)) {
+      if (own == 0) break;
+      rest -= own;
+      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>6.1f}%  {}", FormatNanos(own),
+                                   Percent(own), Percent(in_all), frame->Describe()));
+    }
+    if (rest >= 1)
+      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>7}  other functions", FormatNanos(rest),
+                                   Percent(rest), ""));
+  }
+
+  void AddSites() {
+    const auto size = IsTimed(view_.event) ? FormatNanos : FormatBytes;
+    double rest = whole_;
+    for (const Site& site : FirstRows(view_.sites)) {
+      const double amount = site.amount.bytes;
+      rest -= amount;
+      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>20}  {}: {}", size(amount),
+                                   Percent(amount), CountText(site), site.name,
+                                   SharesText(site.classes, amount, 2)));
+    }
+    if (view_.sites.size() <= kMostEventRows) return;
+    lines_.push_back(fmt::format(
+        "  {:>8}  {:>5.1f}%  {:>20}  {}", size(rest), Percent(rest), "",
+        FormatCount(static_cast<double>(view_.sites.size() - kMostEventRows), "other site")));
+  }
+
+  void AddShares(std::string_view label, const std::vector<Share>& shares) {
+    if (shares.empty()) return;
+    lines_.push_back(
+        fmt::format("  {:<9}  {}", label, SharesText(shares, whole_, kMostEventShares)));
+  }
+
+  void AddCompleteness(const TimeSummary& summary) {
+    const auto percent = [](double share) { return std::floor(1000 * share) / 10; };
+    std::string text =
+        fmt::format("  {:<9}  {:.1f}% are complete", "stacks", percent(summary.complete_share));
+    if (summary.complete_java_share && summary.complete_java_share != summary.complete_share) {
+      text += fmt::format(", {:.1f}% of those in Java code", percent(*summary.complete_java_share));
+    }
+    for (const char* lead = "; the rest: "; const Share& gap : summary.gaps) {
+      const double share = Percent(gap.bytes);
+      text += fmt::format("{}{} {:.{}g}%", std::exchange(lead, ", "), gap.name, share,
+                          share < 10 ? 2 : 3);
+    }
+    lines_.push_back(text);
+  }
+
+  void AddCoverage() {
+    constexpr double kLeastNanos = 2e8;
+    if (view_.process_nanos - whole_ < kLeastNanos || whole_ >= kFullCoverage * view_.process_nanos)
+      return;
+    lines_.push_back(fmt::format(
+        "  The samples cover {:.0f}% of the {} that the process used. Threads that end soon after "
+        "they begin are missed, as are those that block every signal by a system call.",
+        100 * whole_ / view_.process_nanos, FormatNanos(view_.process_nanos)));
+  }
+
+  const View& view_;
+  double whole_;
+  std::vector<std::string> lines_;
+};
+
+}  // namespace
+
+std::vector<std::string> EventLines(const View& view) { return EventWriter(view).Run(); }
+
+}  // namespace seep

@@ -1,0 +1,254 @@
+#include "report/write/wording/headline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "report/write/wording/ledger_wording.h"
+
+namespace seep {
+namespace {
+
+// By the numbers of x86-64. sigabbrev_np came only with glibc 2.32.
+std::string SignalName(size_t number) {
+  constexpr std::array kNames = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+  return number - 1 < kNames.size() ? fmt::format("SIG{}", kNames[number - 1])
+                                    : fmt::format("signal {}", number);
+}
+
+std::string Fate(const Process& process, double recorded_seconds) {
+  const std::string duration =
+      FormatDuration(process.outcome ? process.outcome->seconds : recorded_seconds);
+  if (process.ending == Process::Ending::kStopped)
+    return fmt::format("was recorded for {}", FormatDuration(recorded_seconds));
+  if (process.began_late && !process.outcome) {
+    return fmt::format(fmt::runtime(process.ending == Process::Ending::kStillRunning
+                                        ? "has been recorded for {} so far"
+                                    : process.ending == Process::Ending::kExited
+                                        ? "was recorded for {}, and then exited"
+                                        : "was recorded for {}, with no normal end"),
+                       duration);
+  }
+  if (process.outcome && process.outcome->signal != 0) {
+    return fmt::format("ran {} and was killed ({})", duration, SignalName(process.outcome->signal));
+  }
+  if (process.outcome && process.outcome->exit_status != 0) {
+    return fmt::format("ran {} and exited with status {}", duration, process.outcome->exit_status);
+  }
+  if (process.outcome || process.ending == Process::Ending::kExited) {
+    return fmt::format("ran {} and exited", duration);
+  }
+  if (process.ending == Process::Ending::kStillRunning) {
+    return fmt::format("has run {} and is still running", duration);
+  }
+  return fmt::format("was recorded for {}, with no normal exit", duration);
+}
+
+std::string Story(const Profile& profile, const Verdict& verdict) {
+  const std::string process = ProcessName(profile.process);
+  const Clock& clock = verdict.clock;
+  if (profile.import && profile.snapshot_reason) return DescribeFile(profile) + ".";
+  if (profile.snapshot_reason) {
+    return fmt::format("{} after {}, as saved by {}.", process, FormatDuration(verdict.seconds),
+                       *profile.snapshot_reason);
+  }
+  if (profile.excerpt) {
+    return fmt::format("{}, from {} to {} of its {}.", process, clock.Moment(0),
+                       clock.Moment(profile.ticks.back().seconds),
+                       profile.import ? profile.import->noun + "s" : "recording");
+  }
+  if (profile.import) {
+    return fmt::format(
+        "{} of {}{}.",
+        FormatCount(static_cast<double>(profile.import->files.size()), profile.import->noun),
+        process,
+        clock.counts_dumps ? ""
+                           : ", written over " + FormatDuration(profile.ticks.back().seconds) +
+                                 " by the files' times");
+  }
+  std::string text = fmt::format("{} {}.", process, Fate(profile.process, verdict.seconds));
+  if (profile.process.outcome && verdict.seconds < profile.process.outcome->seconds / 2 - 0.5 &&
+      verdict.memory.last().resident > 0) {
+    text += fmt::format(" This recording covers {} of that.", FormatDuration(verdict.seconds));
+  }
+  return text;
+}
+
+std::string FleetStory(const Report& report) {
+  const std::string program = ProgramName(report.profile.process);
+  const bool are_alike = std::ranges::all_of(report.replicas, [&](const Replica& replica) {
+    return ProgramName(replica.profile->process) == program &&
+           !replica.profile->process.program.empty() &&
+           !(replica.profile->import && report.IsSnapshot());
+  });
+  const std::string which = are_alike ? "replicas of " + program : "profiles";
+  const Clock& clock = report.verdict.clock;
+  return fmt::format(
+      "{} {}, added up{}.", report.replicas.size(), which,
+      report.IsSnapshot() ? "" : ", each over at most " + clock.Span(report.verdict.seconds));
+}
+
+std::string NoLeakText(const Verdict& verdict) {
+  const std::string span = verdict.clock.Span(verdict.seconds);
+  if (verdict.filtered_leaks > 0)
+    return fmt::format("No leak found in {} among the stacks that are shown.", span);
+  if (!verdict.suppressed.empty())
+    return fmt::format("No leak found in {}, apart from what is suppressed.", span);
+  const char* what = !verdict.events.Has(Event::kAlloc) ? "no native allocation"
+                     : verdict.events.Has(Event::kMemory)
+                         ? "no allocation, native or in the Java heap,"
+                         : "no allocation in the Java heap";
+  return fmt::format("No leak found in {}: {} keeps growing by {} or more.", span, what,
+                     FormatBytes(verdict.smallest_leak));
+}
+
+std::string SuspectsText(const Verdict& verdict) {
+  const size_t leaks = verdict.Count(Decision::kLeak);
+  const size_t growing = verdict.Count(Decision::kGrowing);
+  const std::string sites = FormatCount(static_cast<double>(growing), "site");
+  const char* verb = growing == 1 ? "keeps" : "keep";
+  if (leaks == 0)
+    return fmt::format("{} {} growing: a leak, or a cache that is not full yet", sites, verb);
+  return FormatCount(static_cast<double>(leaks), "leak") +
+         (growing == 0 ? "" : fmt::format(", and {} that {} growing", sites, verb));
+}
+
+std::string UndecidedText(const Verdict& verdict) {
+  if (!verdict.suspects.empty()) return SuspectsText(verdict);
+  if (verdict.undecided.empty()) {
+    return "No site keeps growing, but that does not clear the process: see the warnings.";
+  }
+  const auto count = [&](Cause cause) {
+    return std::ranges::count_if(verdict.undecided, [cause](const Finding& finding) {
+      return finding.explanation.cause == cause;
+    });
+  };
+  const auto all = std::ssize(verdict.undecided);
+  if (count(Cause::kJavaHeap) > 0)
+    return "No native site keeps growing, but the Java heap seems to have run out.";
+  if (count(Cause::kGarbage) == all)
+    return "Too early to tell: what grows may only await a garbage collection.";
+  if (count(Cause::kRetained) == all)
+    return "No site keeps growing, but the allocator's memory does.";
+  return count(Cause::kReplacing) == all
+             ? "No leak so far: memory as a whole does not grow to match these sites. Record until "
+               "they level off, to be sure."
+             : "Too early to tell: some memory has grown lately. Record for longer.";
+}
+
+}  // namespace
+
+std::string ProgramName(const Process& process) {
+  const auto& arguments = process.command_line;
+  if (process.program != "java") return process.program.empty() ? "the process" : process.program;
+  for (size_t at = 1; at < arguments.size(); ++at) {
+    const std::string& argument = arguments[at];
+    const bool takes_value =
+        argument == "-cp" || argument == "-classpath" || argument == "-p" ||
+        (argument.starts_with("--") && argument.find('=') == std::string::npos &&
+         (argument.ends_with("-path") || argument.starts_with("--add-") || argument == "--source" ||
+          argument == "--enable-native-access" || argument == "--patch-module"));
+    if (takes_value) {
+      ++at;
+    } else if (!argument.starts_with('-') && !argument.starts_with('@')) {
+      return FileName(argument);
+    }
+  }
+  return process.program;
+}
+
+std::string ProcessName(const Process& process) {
+  return process.pid == 0 ? ProgramName(process)
+                          : fmt::format("{} (pid {})", ProgramName(process), process.pid);
+}
+
+std::string DescribeFile(const Profile& profile) {
+  return fmt::format("{}, a {}{}", FileName(profile.path), profile.import.value().noun,
+                     profile.process.program.empty() ? "" : " of " + ProcessName(profile.process));
+}
+
+std::string Headline(const Report& report) {
+  std::string text =
+      report.replicas.empty() ? Story(report.profile, report.verdict) : FleetStory(report);
+  if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;
+  const auto first = static_cast<double>(report.verdict.memory.first().resident);
+  const auto last = static_cast<double>(report.verdict.memory.last().resident);
+  if (last == 0 || report.IsSnapshot()) return text;
+  if (std::abs(last - first) < first / 20) {
+    return fmt::format("{} Resident memory was {}.", text, FormatBytes(last));
+  }
+  return fmt::format("{} Resident memory {} from {} to {}.", text, last > first ? "grew" : "fell",
+                     FormatBytes(first), FormatBytes(last));
+}
+
+std::string ConclusionText(const Report& report) {
+  const Verdict& verdict = report.verdict;
+  switch (verdict.conclusion) {
+    case Verdict::Conclusion::kLeak:
+      return SuspectsText(verdict);
+    case Verdict::Conclusion::kNoLeak:
+      return NoLeakText(verdict);
+    case Verdict::Conclusion::kUndecided:
+      return UndecidedText(verdict);
+    case Verdict::Conclusion::kTooShort:
+      if (report.profile.import) {
+        return "Too few dumps to tell: a verdict needs at least three. seep diff compares two, and "
+               "--view live shows the last.";
+      }
+      return std::string(
+                 report.profile.excerpt
+                     ? "The range was too short to tell: a verdict needs at least a second "
+                       "and 16 ticks, which lie far apart in a long recording."
+                     : "The run was too short to tell: a verdict needs at least a second.") +
+             " --view live or peak shows what it held.";
+    case Verdict::Conclusion::kBlind:
+      if (!report.profile.HasMemory()) return "No verdict: memory was not recorded.";
+      if (!report.profile.events.Has(Event::kMemory) && !report.profile.blind_spots.empty()) {
+        return "No verdict: seep could not follow the Java objects.";
+      }
+      return "No verdict: seep cannot see into this program, or has no recording of it.";
+  }
+  return {};
+}
+
+std::string ClearedText(const Verdict& verdict) {
+  const Balance last = verdict.memory.last();
+  if (verdict.conclusion != Verdict::Conclusion::kNoLeak || !verdict.memory.is_measured ||
+      last.resident <= 0)
+    return "";
+  const size_t largest = std::ranges::max_element(last.parts) - last.parts.begin();
+  return fmt::format(
+      "The largest part of resident memory is \"{}\", with {}. If memory still grows, record for "
+      "longer and under the load that makes it grow; seep diff then shows what changed.",
+      PartLabel(verdict.memory, largest), FormatBytes(static_cast<double>(last.parts[largest])));
+}
+
+std::string FilteredText(const Verdict& verdict) {
+  if (verdict.filtered_leaks == 0) return "";
+  return fmt::format("--focus or --ignore hides {}.",
+                     FormatCount(static_cast<double>(verdict.filtered_leaks), "suspect"));
+}
+
+std::string ReplicaText(const Replica& replica) {
+  const Verdict& verdict = replica.verdict;
+  switch (verdict.conclusion) {
+    case Verdict::Conclusion::kLeak:
+      return FormatCount(static_cast<double>(verdict.Count(Decision::kLeak)), "leak");
+    case Verdict::Conclusion::kNoLeak:
+      return "no leak";
+    case Verdict::Conclusion::kUndecided:
+      return verdict.suspects.empty() ? "undecided" : "growing";
+    case Verdict::Conclusion::kTooShort:
+      return replica.profile->snapshot_reason ? "one moment" : "too short";
+    case Verdict::Conclusion::kBlind:
+      return "no verdict";
+  }
+  return {};
+}
+
+}  // namespace seep

@@ -1,0 +1,133 @@
+#include "report/write/wording/reference_wording.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/model/units.h"
+
+namespace seep {
+namespace {
+
+constexpr size_t kMostReferrers = 3;
+
+struct ReferrerWords {
+  std::string_view key;
+  std::string_view text;
+};
+
+constexpr std::array<ReferrerWords, 7> kReferrerWords = {{
+    {"nothing", "nothing"},
+    {"global", "an unnamed global"},
+    {"stack", "a thread's stack"},
+    {"java_heap", "the Java heap"},
+    {"heap", "other heap memory"},
+    {"mapping", "mapped memory"},
+    {"lost_block", "blocks that are lost themselves"},
+}};
+
+double ScannedBytes(const Site& site) {
+  double bytes = 0;
+  for (const Reference& reference : site.references) bytes += reference.bytes;
+  return bytes;
+}
+
+double ShareOf(const Site& site, Referrer referrer) {
+  const auto found = std::ranges::find(site.references, referrer, &Reference::referrer);
+  return found == site.references.end() ? 0 : found->bytes / ScannedBytes(site);
+}
+
+std::string LostText(const Site& site) {
+  const double indirectly = ShareOf(site, Referrer::kLostBlock);
+  if (LostShare(site) == 0) {
+    return ShareOf(site, Referrer::kHeap) < 0.5
+               ? "0%: all of it is still referenced"
+               : "0%: other blocks point to it, but seep cannot tell whether those are lost";
+  }
+  return FormatShare(LostShare(site)) +
+         (indirectly == 0 ? ": nothing points to it"
+                          : fmt::format(": nothing points to {}, and only lost blocks to {}",
+                                        FormatShare(ShareOf(site, Referrer::kNothing)),
+                                        FormatShare(indirectly)));
+}
+
+std::string ReferrerText(const Reference& reference) {
+  if (!reference.name.empty()) return "the global " + reference.name;
+  const std::string_view text = kReferrerWords[static_cast<size_t>(reference.referrer)].text;
+  return fmt::format("{}{}{}", text, reference.module.empty() ? "" : " of ",
+                     FileName(reference.module));
+}
+
+// Some of it must be held.
+std::string HoldersText(const Site& site) {
+  if (site.references.size() == 1) return ReferrerText(site.references[0]);
+  std::vector<std::string> parts;
+  for (const double whole = ScannedBytes(site); const Reference& reference : site.references) {
+    if (IsLost(reference.referrer)) continue;
+    parts.push_back(
+        fmt::format("{} ({})", ReferrerText(reference), FormatShare(reference.bytes / whole)));
+  }
+  if (const size_t count = parts.size(); count > kMostReferrers) {
+    parts.resize(kMostReferrers);
+    parts.push_back(fmt::format("and {} more", count - kMostReferrers));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string_view ReferrerKey(Referrer referrer) {
+  return kReferrerWords[static_cast<size_t>(referrer)].key;
+}
+
+double LostShare(const Site& site) {
+  if (std::ranges::all_of(site.references, IsLost, &Reference::referrer)) return 1;
+  return ShareOf(site, Referrer::kNothing) + ShareOf(site, Referrer::kLostBlock);
+}
+
+std::vector<std::string> HolderPath(const Site& site) {
+  if (site.references.empty()) return {};
+  const Reference& holder = site.references[0];
+  const bool is_root = !IsLost(holder.referrer) && holder.referrer != Referrer::kHeap;
+  if (!is_root || holder.bytes < ScannedBytes(site) / 2) return {};
+  return {holder.name.empty() ? ReferrerText(holder) : holder.name};
+}
+
+std::vector<Detail> ReferenceDetails(const Site& site) {
+  if (site.references.empty()) return {};
+  const double lost = LostShare(site);
+  std::vector<Detail> details{{"lost", LostText(site)}};
+  if (lost < 1) details.push_back({"held by", HoldersText(site)});
+  return details;
+}
+
+std::string ReferenceText(const Site& site) {
+  if (site.references.empty()) return "";
+  const double lost = LostShare(site);
+  if (lost == 0) return "held by " + HoldersText(site);
+  return FormatShare(lost) + " lost" + (lost < 1 ? "; held by " + HoldersText(site) : "");
+}
+
+std::vector<std::string> ScanLines(const Profile& profile) {
+  if (profile.scans.empty()) return {};
+  const Scan& scan = *profile.LastScan();
+  std::vector<std::string> lines{
+      fmt::format("References are from a scan of {} at {}, which took {}.", FormatBytes(scan.bytes),
+                  profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9))};
+  if (!scan.is_automatic) {
+    lines.emplace_back(
+        "A stale pointer makes a lost block look held, as does one in a lost block that was not "
+        "sampled.");
+  }
+  lines.emplace_back(
+      "A pointer that is disguised, or only in a register or the kernel, is not seen.");
+  if (scan.swapped_bytes > 0) {
+    lines.push_back(fmt::format("{} was in swap and was not scanned: what it holds looks lost.",
+                                FormatBytes(scan.swapped_bytes)));
+  }
+  return lines;
+}
+
+}  // namespace seep
