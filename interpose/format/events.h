@@ -17,7 +17,7 @@ namespace seep::format {
 enum class Event : uint32_t { kMemory = 0, kCpu = 1, kAlloc = 2, kLock = 3 };
 
 // What the amounts of a series measure.
-enum class Unit { kBytes, kNanoseconds };
+enum class Unit { kBytes, kNanoseconds, kCount };
 
 struct EventInfo {
   Event event;
@@ -30,15 +30,67 @@ struct EventInfo {
   // verdict.
   bool stays_live = false;
   bool needs_jvm = false;
+  // Whether it interrupts the code at a fixed period. Its stacks then end at any instruction, so
+  // reports list it by function and count it in samples.
+  bool is_periodic = false;
+  // Whether the innermost frame of each stack is a Java class.
+  bool has_classes = false;
+  // The line that `seep list` shows.
+  std::string_view description;
+  // The heading of its part of a report.
+  std::string_view title;
+  // Why JDK 8 cannot record it. It is empty if that JDK can.
+  std::string_view why_not_on_jdk8;
+  // The last three are for events that do not stay live: what one occurrence is called, and the
+  // pprof sample types of their number and of their amount.
+  std::string_view noun;
+  std::string_view pprof_count_type;
+  std::string_view pprof_value_type;
 };
 
 // The rows are in the order of the events' numbers.
 inline constexpr auto kEventTable = std::to_array<EventInfo>({
-    {Event::kMemory, "memory", Unit::kBytes, Resource::kMalloc, Resource::kThread, true, false},
-    {Event::kCpu, "cpu", Unit::kNanoseconds, Resource::kCpu, Resource::kCpu, false, false},
-    {Event::kAlloc, "alloc", Unit::kBytes, Resource::kJavaObject, Resource::kJavaObject, true,
-     true},
-    {Event::kLock, "lock", Unit::kNanoseconds, Resource::kLock, Resource::kLock, false, true},
+    {.event = Event::kMemory,
+     .name = "memory",
+     .unit = Unit::kBytes,
+     .first_resource = Resource::kMalloc,
+     .last_resource = Resource::kThread,
+     .stays_live = true,
+     .description = "native memory: malloc, mappings and threads (the default)"},
+    {.event = Event::kCpu,
+     .name = "cpu",
+     .unit = Unit::kNanoseconds,
+     .first_resource = Resource::kCpu,
+     .last_resource = Resource::kCpu,
+     .is_periodic = true,
+     .description = "CPU time of every thread",
+     .title = "CPU time",
+     .noun = "sample",
+     .pprof_count_type = "samples",
+     .pprof_value_type = "cpu"},
+    {.event = Event::kAlloc,
+     .name = "alloc",
+     .unit = Unit::kBytes,
+     .first_resource = Resource::kJavaObject,
+     .last_resource = Resource::kJavaObject,
+     .stays_live = true,
+     .needs_jvm = true,
+     .has_classes = true,
+     .description = "objects in the Java heap, by stack and class (JDK 11 and later)",
+     .title = "Allocated in the Java heap",
+     .why_not_on_jdk8 = "JDK 8 has no sampled allocation events, which came with JDK 11"},
+    {.event = Event::kLock,
+     .name = "lock",
+     .unit = Unit::kNanoseconds,
+     .first_resource = Resource::kLock,
+     .last_resource = Resource::kLock,
+     .needs_jvm = true,
+     .has_classes = true,
+     .description = "time spent waiting for Java monitors, by stack and class",
+     .title = "Waiting for Java monitors",
+     .noun = "wait",
+     .pprof_count_type = "contentions",
+     .pprof_value_type = "delay"},
 });
 
 inline constexpr auto kEvents = [] {
@@ -68,8 +120,22 @@ struct EventSet {
 
 inline constexpr EventSet kDefaultEvents = EventSet::Of(Event::kMemory);
 
-inline constexpr const char* kExpectedEvents =
-    "memory, cpu, alloc or lock, or several of them with commas between";
+// The text of kExpectedEvents, which is put together from the table at compile time.
+inline constexpr auto kExpectedEventsText = [] {
+  std::array<char, 64 + 24 * kEventTable.size()> text{};
+  size_t size = 0;
+  const auto append = [&](std::string_view words) {
+    for (const char letter : words) text[size++] = letter;
+  };
+  for (size_t row = 0; row < kEventTable.size(); ++row) {
+    append(row == 0 ? "" : row + 1 < kEventTable.size() ? ", " : " or ");
+    append(kEventTable[row].name);
+  }
+  append(", or several of them with commas between");
+  return text;
+}();
+inline constexpr const char* kExpectedEvents = kExpectedEventsText.data();
+
 constexpr std::optional<EventSet> ParseEvents(std::string_view text) {
   TypedText typed(text);
   EventSet events;

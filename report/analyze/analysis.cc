@@ -9,20 +9,20 @@
 
 namespace seep {
 
-Study::Study(Profile profile, const Criteria& criteria)
+Analysis::Analysis(Profile profile, const Criteria& criteria)
     : profile_(std::move(profile)),
-      subject_(profile_, criteria.own_prefixes),
-      verdict_(Judge(subject_)) {
-  std::ranges::move(FilterStacks(criteria.filters, subject_),
+      attributed_(profile_, criteria.own_prefixes),
+      verdict_(BuildVerdict(attributed_)) {
+  std::ranges::move(FilterStacks(criteria.filters, attributed_),
                     std::back_inserter(verdict_.warnings));
-  SiftFindings(subject_, criteria.filters, criteria.suppressions, verdict_);
+  FilterFindings(attributed_, criteria.filters, criteria.suppressions, verdict_);
 }
 
-bool Study::HidesAll() const {
-  return subject_.Shown(kKindsWithSites).empty() && !subject_.Of(kKindsWithSites).empty();
+bool Analysis::HidesAll() const {
+  return attributed_.Shown(kKindsWithSites).empty() && !attributed_.Of(kKindsWithSites).empty();
 }
 
-Report Study::MakeTimeReport(Event event, size_t history_points) const {
+Report Analysis::MakeEventReport(Event event, size_t history_points) const {
   const Verdict bare{.conclusion = Verdict::Conclusion::kBlind,
                      .clock = verdict_.clock,
                      .events = EventSet::Of(event),
@@ -30,31 +30,32 @@ Report Study::MakeTimeReport(Event event, size_t history_points) const {
                      .filter = verdict_.filter,
                      .warnings = profile_.warnings};
   Report report{profile_, bare, {}, ViewKind::kLive};
-  report.views[report.chosen] = BuildEventView(subject_, bare, event, Sites::kWithout);
+  report.views[report.chosen] = BuildEventView(attributed_, bare, event, Sites::kWithout);
   report.shows_memory = false;
   if (history_points > 0)
-    report.history = BuildHistory(subject_, bare, {KindOf(event)}, history_points);
-  for (History::Moment& moment : report.history.moments) moment.resident = 0;
+    report.history = BuildHistory(attributed_, bare, {KindOf(event)}, history_points);
+  for (History::TimePoint& time : report.history.times) time.resident = 0;
   return report;
 }
 
-Report Study::MakeReport(const Contents& contents) const {
-  if (contents.timed) return MakeTimeReport(*contents.timed, contents.history_points);
+Report Analysis::MakeReport(const ReportContents& contents) const {
+  if (contents.event) return MakeEventReport(*contents.event, contents.history_points);
   Report report{profile_, verdict_, {}, contents.chosen};
   for (const ViewKind kind : contents.views) {
-    report.views[kind] = BuildView(subject_, verdict_, kind, contents.kinds, contents.sites);
+    report.views[kind] = BuildView(attributed_, verdict_, kind, contents.kinds, contents.sites);
   }
-  const EventSet events{profile_.events.bits & contents.events.value_or(profile_.events).bits};
-  report.shows_memory = events.Has(Event::kMemory) || events.Has(Event::kAlloc) || events.bits == 0;
+  const EventSet events = profile_.events & contents.events.value_or(profile_.events);
+  report.shows_memory = events.AnyStaysLive() || events == EventSet{};
   const bool is_overview = contents.chosen == ViewKind::kLeaks && !profile_.snapshot_reason;
-  for (const Event event : {Event::kAlloc, Event::kCpu, Event::kLock}) {
-    if (!events.Has(event) || !contents.has_event_views) continue;
-    if (is_overview || !report.shows_memory) {
-      report.event_views.push_back(BuildEventView(subject_, verdict_, event, Sites::kWith));
-    }
+  if (contents.has_event_views && (is_overview || !report.shows_memory)) {
+    // Those that stay live come first, next to the verdict that they are part of.
+    std::vector<Event> others = ListOf(events - EventSet::Of(Event::kMemory));
+    std::ranges::stable_sort(others, std::greater{}, StaysLive);
+    for (const Event event : others)
+      report.event_views.push_back(BuildEventView(attributed_, verdict_, event, Sites::kWith));
   }
   if (contents.history_points > 0) {
-    report.history = BuildHistory(subject_, verdict_, contents.kinds, contents.history_points);
+    report.history = BuildHistory(attributed_, verdict_, contents.kinds, contents.history_points);
   }
   return report;
 }

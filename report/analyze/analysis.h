@@ -19,22 +19,22 @@ struct Criteria {
 };
 
 // Its reports point into it.
-class Study {
+class Analysis {
  public:
   // The profile's frames must have their names.
-  Study(Profile profile, const Criteria& criteria);
+  Analysis(Profile profile, const Criteria& criteria);
 
   const Profile& profile() const { return profile_; }
   const Verdict& verdict() const { return verdict_; }
   // Whether the filters have left no stack.
   bool HidesAll() const;
-  Report MakeReport(const Contents& contents = {}) const;
+  Report MakeReport(const ReportContents& contents = {}) const;
 
  private:
-  Report MakeTimeReport(Event event, size_t history_points) const;
+  Report MakeEventReport(Event event, size_t history_points) const;
 
   Profile profile_;
-  Subject subject_;
+  AttributedProfile attributed_;
   Verdict verdict_;
 };
 

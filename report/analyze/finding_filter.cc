@@ -15,11 +15,14 @@ namespace {
 
 constexpr size_t kMostNamed = 5;
 
-class Sifter {
+class FindingFilter {
  public:
-  Sifter(const Subject& subject, const Filters& filters,
-         const std::vector<Suppression>& suppressions, Verdict& verdict)
-      : subject_(subject), filters_(filters), suppressions_(suppressions), verdict_(verdict) {}
+  FindingFilter(const AttributedProfile& attributed, const Filters& filters,
+                const std::vector<Suppression>& suppressions, Verdict& verdict)
+      : attributed_(attributed),
+        filters_(filters),
+        suppressions_(suppressions),
+        verdict_(verdict) {}
 
   void Run() {
     const size_t leaks = verdict_.suspects.size();
@@ -35,7 +38,7 @@ class Sifter {
     verdict_.filter = DescribeFilters(filters_);
     using enum Verdict::Conclusion;
     if (verdict_.conclusion == kLeak || verdict_.conclusion == kUndecided) Conclude(verdict_);
-    if (verdict_.conclusion == kNoLeak && !IsLongEnoughToJudge(subject_.curves.timeline()))
+    if (verdict_.conclusion == kNoLeak && !IsLongEnoughForVerdict(attributed_.curves.timeline()))
       verdict_.conclusion = kTooShort;
   }
 
@@ -57,34 +60,35 @@ class Sifter {
                      named < idle.size() ? fmt::format(" and {} more", idle.size() - named) : "")});
   }
 
-  static Group GroupOf(const Site& site, Members members) {
+  static Group GroupOf(const Site& site, SeriesIds members) {
     if (site.frame >= site.stack.size()) return {std::move(members)};
     return {std::move(members), site.stack[site.frame]->function_id};
   }
 
   // Returns whether what is left is still such a finding.
-  bool Narrow(Finding& finding, Members members) const {
+  bool Narrow(Finding& finding, SeriesIds members) const {
     if (members.size() == finding.series.size()) return true;
     if (members.empty()) return false;
-    Finding part = JudgeSite(subject_, verdict_.memory, GroupOf(finding.site, std::move(members)));
+    Finding part =
+        EvaluateSite(attributed_, verdict_.memory, GroupOf(finding.site, std::move(members)));
     if (finding.explanation.cause != Cause::kNone) part.explanation = finding.explanation;
     part.decision = std::max(Decide(part), finding.decision);
     const bool stays =
         IsSuspect(finding.decision) ? IsSuspect(part.decision) : part.decision == finding.decision;
     if (!stays ||
-        (part.held.bytes < subject_.curves.timeline().smallest_leak && !part.evidence.is_lost))
+        (part.held.value < attributed_.curves.timeline().smallest_leak && !part.evidence.is_lost))
       return false;
     finding = std::move(part);
     return true;
   }
 
   // Cuts a finding down to those of its series that `members` has, with the amounts that they had.
-  void CutDown(Finding& finding, const Members& members) const {
+  void CutDown(Finding& finding, const SeriesIds& members) const {
     std::unordered_map<uint32_t, Amount> amounts;
     for (size_t at = 0; at < finding.series.size(); ++at)
       amounts[finding.series[at]] = finding.amounts[at];
     if (members.size() == finding.series.size()) return;
-    finding.site = DescribeSite(subject_, GroupOf(finding.site, members),
+    finding.site = DescribeSite(attributed_, GroupOf(finding.site, members),
                                 [&](uint32_t index) { return amounts[index]; });
     finding.series = members;
     finding.amounts.clear();
@@ -92,7 +96,7 @@ class Sifter {
     finding.count.reset();
     for (const uint32_t index : members) {
       finding.amounts.push_back(amounts[index]);
-      finding.held += subject_.series[index]->At(finding.last_tick).live;
+      finding.held += attributed_.series[index]->At(finding.last_tick).live;
     }
   }
 
@@ -102,8 +106,8 @@ class Sifter {
       return (filters_.focus.empty() || AnyMatches(filters_.focus, finding.site.name)) &&
              !AnyMatches(filters_.ignore, finding.site.name);
     }
-    Members members = finding.series;
-    std::erase_if(members, [this](uint32_t index) { return subject_.is_filtered_out[index]; });
+    SeriesIds members = finding.series;
+    std::erase_if(members, [this](uint32_t index) { return attributed_.is_filtered_out[index]; });
     return Narrow(finding, std::move(members));
   }
 
@@ -117,8 +121,8 @@ class Sifter {
         verdict_.suppressed.push_back(std::move(silenced));
         return false;
       }
-      Members matching = finding.series;
-      Members others = Split(suppression, matching);
+      SeriesIds matching = finding.series;
+      SeriesIds others = Split(suppression, matching);
       if (matching.empty()) continue;
       const bool stays = Narrow(finding, std::move(others));
       if (stays) {
@@ -133,7 +137,7 @@ class Sifter {
   }
 
   // Leaves the series that match, and returns the others.
-  Members Split(const Suppression& suppression, Members& members) const {
+  SeriesIds Split(const Suppression& suppression, SeriesIds& members) const {
     std::unordered_map<const Frame*, bool> known;
     const auto matches = [&](const Frame* frame) {
       const auto [entry, added] = known.try_emplace(frame);
@@ -149,16 +153,16 @@ class Sifter {
       }
       return entry->second;
     };
-    Members others;
+    SeriesIds others;
     std::erase_if(members, [&](uint32_t index) {
-      if (std::ranges::any_of(subject_.attributions[index].stack, matches)) return false;
+      if (std::ranges::any_of(attributed_.attributions[index].stack, matches)) return false;
       others.push_back(index);
       return true;
     });
     return others;
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Filters& filters_;
   const std::vector<Suppression>& suppressions_;
   Verdict& verdict_;
@@ -166,9 +170,9 @@ class Sifter {
 
 }  // namespace
 
-void SiftFindings(const Subject& subject, const Filters& filters,
-                  const std::vector<Suppression>& suppressions, Verdict& verdict) {
-  Sifter(subject, filters, suppressions, verdict).Run();
+void FilterFindings(const AttributedProfile& attributed, const Filters& filters,
+                    const std::vector<Suppression>& suppressions, Verdict& verdict) {
+  FindingFilter(attributed, filters, suppressions, verdict).Run();
 }
 
 }  // namespace seep

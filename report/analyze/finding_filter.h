@@ -8,7 +8,7 @@
 namespace seep {
 
 // After FilterStacks.
-void SiftFindings(const Subject& subject, const Filters& filters,
-                  const std::vector<Suppression>& suppressions, Verdict& verdict);
+void FilterFindings(const AttributedProfile& attributed, const Filters& filters,
+                    const std::vector<Suppression>& suppressions, Verdict& verdict);
 
 }  // namespace seep

@@ -10,28 +10,28 @@
 namespace seep {
 namespace {
 
-constexpr size_t kMostMoments = 1000;
+constexpr size_t kMostTimes = 1000;
 constexpr size_t kFewestInHistory = 8;
 
-class Historian {
+class HistoryBuilder {
  public:
-  Historian(const Subject& subject, const Verdict& verdict, const std::vector<Kind>& kinds)
-      : subject_(subject),
+  HistoryBuilder(const AttributedProfile& attributed, const Verdict& verdict,
+                 const std::vector<Kind>& kinds)
+      : attributed_(attributed),
         verdict_(verdict),
         kinds_(KindsToShow(verdict, kinds)),
-        members_(subject.Shown(kinds_)) {}
+        members_(attributed.Shown(kinds_)) {}
 
   History Run(size_t most_points) {
-    if (subject_.profile.ticks.empty()) return {};
-    ChooseMoments(most_points);
-    std::vector<bool> is_taken(subject_.series.size());
+    if (attributed_.profile.ticks.empty()) return {};
+    ChooseTimes(most_points);
+    std::vector<bool> is_taken(attributed_.series.size());
     for (const auto* findings : verdict_.Shown()) {
       for (const Finding& finding : *findings) {
         const Site& site = finding.site;
         if (finding.series.empty() || std::ranges::count(kinds_, site.kind) == 0) continue;
-        history_.sites.push_back({site.name, site.Key(), site.kind,
-                                  site.frame < site.stack.size() ? site.stack[site.frame] : nullptr,
-                                  finding.decision});
+        history_.sites.push_back(
+            {site.name, site.Key(), site.kind, site.NamingFrame(), finding.decision});
         for (size_t at = 0; at < finding.series.size(); ++at) {
           const uint32_t index = finding.series[at];
           is_taken[index] = true;
@@ -41,31 +41,31 @@ class Historian {
       }
     }
     for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
-      Members rest = members_;
+      SeriesIds rest = members_;
       std::erase_if(rest, [&](uint32_t index) {
-        return is_taken[index] || subject_.attributions[index].kind != kind;
+        return is_taken[index] || attributed_.attributions[index].kind != kind;
       });
-      for (const Group& group : GroupByFunction(subject_, rest, {})) AddOtherSite(group);
+      for (const Group& group : GroupByFunction(attributed_, rest, {})) AddOtherSite(group);
     }
     return std::move(history_);
   }
 
  private:
-  void ChooseMoments(size_t most_points) {
-    const Profile& profile = subject_.profile;
-    const std::vector<uint32_t>& regular = subject_.curves.timeline().ticks;
-    const auto points_with = [this](size_t moments) {
+  void ChooseTimes(size_t most_points) {
+    const Profile& profile = attributed_.profile;
+    const std::vector<uint32_t>& regular = attributed_.curves.timeline().ticks;
+    const auto points_with = [this](size_t times) {
       size_t points = 0;
       for (const uint32_t index : members_) {
-        points += std::min(moments, subject_.series[index]->points.size());
+        points += std::min(times, attributed_.series[index]->points.size());
       }
       return points;
     };
-    size_t count = std::min(regular.size(), kMostMoments);
+    size_t count = std::min(regular.size(), kMostTimes);
     while (count > kFewestInHistory && points_with(count) > most_points) count -= count / 8;
 
-    const size_t peak = PeakTick(subject_, members_);
-    const size_t end = regular[EndOfRun(subject_)];
+    const size_t peak = PeakTick(attributed_, members_);
+    const size_t end = regular[EndOfRun(attributed_)];
     std::set<size_t> chosen{regular.back(), end};
     if (!profile.snapshot_reason) {
       chosen.insert(peak);
@@ -76,64 +76,64 @@ class Historian {
     history_.end = std::ranges::lower_bound(ticks_, end) - ticks_.begin();
     for (const size_t each : ticks_) {
       const Tick tick = AsRegularTick(profile, each);
-      history_.moments.push_back({tick.seconds, static_cast<double>(tick.resident_bytes),
-                                  static_cast<double>(tick.collections),
-                                  static_cast<double>(tick.full_collections)});
+      history_.times.push_back({tick.seconds, static_cast<double>(tick.resident_bytes),
+                                static_cast<double>(tick.collections),
+                                static_cast<double>(tick.full_collections)});
     }
   }
 
   // Named by the line of its heaviest stack.
   void AddOtherSite(const Group& group) {
     const uint32_t heaviest = std::ranges::max(group.members, {}, [this](uint32_t index) {
-      return subject_.curves.Bound({&index, 1});
+      return attributed_.curves.Bound({&index, 1});
     });
     const Site site =
-        DescribeSite(subject_, {{heaviest}, group.function}, [](uint32_t) { return Amount{}; });
-    history_.sites.push_back({site.name, site.Key(), site.kind,
-                              site.frame < site.stack.size() ? site.stack[site.frame] : nullptr});
+        DescribeSite(attributed_, {{heaviest}, group.function}, [](uint32_t) { return Amount{}; });
+    history_.sites.push_back({site.name, site.Key(), site.kind, site.NamingFrame()});
     for (const uint32_t index : group.members) AddTrack(index);
   }
 
   // To the last site.
   History::Track& AddTrack(uint32_t index) {
-    const Series& series = *subject_.series[index];
+    const Series& series = *attributed_.series[index];
     const Series::Point first = series.At(0);
     const Series::Point last = series.At(SIZE_MAX);
     History::Track& track = history_.tracks.emplace_back(
-        History::Track{.stack = &subject_.attributions[index].stack,
+        History::Track{.stack = &attributed_.attributions[index].stack,
                        .thread = series.thread,
                        .site = static_cast<uint32_t>(history_.sites.size() - 1),
                        .allocated = last.allocated,
-                       .never_frees = last.allocated.bytes - first.allocated.bytes <=
-                                      last.live.bytes - first.live.bytes + 1});
+                       .never_frees = last.allocated.value - first.allocated.value <=
+                                      last.live.value - first.live.value + 1});
     for (const Series::Point& point : series.points) {
-      const auto moment =
+      const auto time_index =
           static_cast<uint32_t>(std::ranges::lower_bound(ticks_, point.tick) - ticks_.begin());
-      if (!track.points.empty() && track.points.back().moment == moment) track.points.pop_back();
-      if (point.live.bytes != (track.points.empty() ? 0 : track.points.back().bytes)) {
-        track.points.push_back({moment, point.live.bytes, point.live.blocks});
+      if (!track.points.empty() && track.points.back().time_index == time_index)
+        track.points.pop_back();
+      if (point.live.value != (track.points.empty() ? 0 : track.points.back().value)) {
+        track.points.push_back({time_index, point.live.value, point.live.count});
       }
-      if (point.live.bytes > 0) {
-        track.variance_per_byte =
-            std::max(track.variance_per_byte, point.live.variance / point.live.bytes);
+      if (point.live.value > 0) {
+        track.variance_per_unit =
+            std::max(track.variance_per_unit, point.live.variance / point.live.value);
       }
     }
     return track;
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Verdict& verdict_;
   std::vector<Kind> kinds_;
-  Members members_;
+  SeriesIds members_;
   std::vector<size_t> ticks_;  // one for each moment
   History history_;
 };
 
 }  // namespace
 
-History BuildHistory(const Subject& subject, const Verdict& verdict, const std::vector<Kind>& kinds,
-                     size_t most_points) {
-  return Historian(subject, verdict, kinds).Run(most_points);
+History BuildHistory(const AttributedProfile& attributed, const Verdict& verdict,
+                     const std::vector<Kind>& kinds, size_t most_points) {
+  return HistoryBuilder(attributed, verdict, kinds).Run(most_points);
 }
 
 }  // namespace seep

@@ -7,7 +7,7 @@ namespace seep {
 
 // Where the stacks have more than `most_points` changes in all, it keeps fewer moments. What it has
 // for those is exact.
-History BuildHistory(const Subject& subject, const Verdict& verdict, const std::vector<Kind>& kinds,
-                     size_t most_points);
+History BuildHistory(const AttributedProfile& attributed, const Verdict& verdict,
+                     const std::vector<Kind>& kinds, size_t most_points);
 
 }  // namespace seep

@@ -22,10 +22,10 @@ void AddShares(std::vector<Share>& to, const std::vector<Share>& from) {
     if (known == to.end()) {
       to.push_back(share);
     } else {
-      known->bytes += share.bytes;
+      known->value += share.value;
     }
   }
-  std::ranges::stable_sort(to, std::greater{}, &Share::bytes);
+  std::ranges::stable_sort(to, std::greater{}, &Share::value);
 }
 
 void AddSite(Site& to, const Site& from) {
@@ -37,7 +37,7 @@ void AddSite(Site& to, const Site& from) {
   AddReferences(to.references, from.references);
 }
 
-void AddFinding(Finding& to, const Finding& from) {
+void MergeFinding(Finding& to, const Finding& from) {
   AddSite(to.site, from.site);
   AddShares(to.replicas, from.replicas);
   to.bytes_per_second += from.bytes_per_second;
@@ -59,7 +59,7 @@ void AddFinding(Finding& to, const Finding& from) {
 // The heaviest of each key gives the name, the stack and the notes.
 template <typename Item, typename SiteOf, typename Add>
 std::vector<Item> MergeByKey(std::vector<Item> items, SiteOf site_of, Add add) {
-  const auto bytes = [&](const Item& item) { return std::invoke(site_of, item).amount.bytes; };
+  const auto bytes = [&](const Item& item) { return std::invoke(site_of, item).amount.value; };
   std::ranges::stable_sort(items, std::greater{}, bytes);
   std::unordered_map<std::string, size_t> places;
   std::vector<Item> merged;
@@ -91,7 +91,7 @@ std::vector<Finding> MergeFindings(const std::vector<Report>& reports, double lo
   std::vector<Finding> all;
   for (const Report& report : reports) {
     for (Finding finding : report.verdict.*list) {
-      finding.replicas = {{report.profile.path, finding.site.amount.bytes}};
+      finding.replicas = {{report.profile.path, finding.site.amount.value}};
       finding.curve = Stretched(finding.curve, report.verdict.seconds / longest);
       for (std::string& note : finding.notes)
         note = fmt::format("{}: {}", report.profile.path, note);
@@ -102,7 +102,7 @@ std::vector<Finding> MergeFindings(const std::vector<Report>& reports, double lo
       all.push_back(std::move(finding));
     }
   }
-  return MergeByKey(std::move(all), &Finding::site, AddFinding);
+  return MergeByKey(std::move(all), &Finding::site, MergeFinding);
 }
 
 template <typename Timed>
@@ -118,7 +118,7 @@ Ledger MergeLedgers(const std::vector<Report>& reports) {
   const Ledger& longest = ledger_of(*std::ranges::max_element(
       reports, {}, [&](const Report& report) { return ledger_of(report).last().seconds; }));
   Ledger sum{.is_measured = true};
-  for (const Balance& balance : longest.history) sum.history.push_back({balance.seconds});
+  for (const Breakdown& breakdown : longest.history) sum.history.push_back({breakdown.seconds});
   for (const Report& report : reports) {
     const Ledger& ledger = ledger_of(report);
     if (ledger.history.empty()) return {};
@@ -127,9 +127,9 @@ Ledger MergeLedgers(const std::vector<Report>& reports) {
     sum.heap_error = std::hypot(sum.heap_error, ledger.heap_error);
     sum.swapped += ledger.swapped;
     sum.hugetlb += ledger.hugetlb;
-    for (Balance& total : sum.history) {
+    for (Breakdown& total : sum.history) {
       const bool is_first = &total == sum.history.data() && sum.history.size() > 1;
-      const Balance& own = is_first ? ledger.history[0] : LastBy(ledger.history, total.seconds);
+      const Breakdown& own = is_first ? ledger.history[0] : LastBy(ledger.history, total.seconds);
       total.resident += own.resident;
       std::ranges::transform(total.parts, own.parts, total.parts.begin(), std::plus{});
     }
@@ -166,7 +166,7 @@ Verdict MergeVerdicts(const std::vector<Report>& reports) {
     const Verdict& verdict = report.verdict;
     sum.seconds = std::max(sum.seconds, verdict.seconds);
     sum.knows_frees &= verdict.knows_frees;
-    sum.events.bits |= verdict.events.bits;
+    sum.events = sum.events | verdict.events;
     sum.smallest_leak = std::max(sum.smallest_leak, verdict.smallest_leak);
     sum.complete_share = std::min(sum.complete_share, verdict.complete_share);
     sum.filtered_leaks = std::max(sum.filtered_leaks, verdict.filtered_leaks);
@@ -203,20 +203,20 @@ View MergeViews(std::vector<View> views) {
 // On the moments of the longest run.
 History MergeHistories(std::vector<Report>& reports) {
   const auto end_of = [](const Report& report) {
-    return report.history.moments.empty() ? -1 : report.history.moments.back().seconds;
+    return report.history.times.empty() ? -1 : report.history.times.back().seconds;
   };
   const History& longest = std::ranges::max_element(reports, {}, end_of)->history;
   History sum{.end = longest.end};
-  for (const History::Moment& moment : longest.moments) {
-    sum.moments.push_back({moment.seconds});
+  for (const History::TimePoint& time : longest.times) {
+    sum.times.push_back({time.seconds});
   }
-  std::vector<double> changes(sum.moments.size());
+  std::vector<double> changes(sum.times.size());
   std::map<std::pair<std::string, bool>, uint32_t> sites;
   for (Report& report : reports) {
     History& history = report.history;
-    if (history.moments.empty()) continue;
-    for (History::Moment& total : sum.moments) {
-      total.resident += LastBy(history.moments, total.seconds).resident;
+    if (history.times.empty()) continue;
+    for (History::TimePoint& total : sum.times) {
+      total.resident += LastBy(history.times, total.seconds).resident;
     }
     for (History::Track& track : history.tracks) {
       const History::Site& site = history.sites[track.site];
@@ -225,12 +225,13 @@ History MergeHistories(std::vector<Report>& reports) {
       if (added) sum.sites.push_back(site);
       track.site = place->second;
       for (History::Point point : std::exchange(track.points, {})) {
-        point.moment = std::ranges::lower_bound(sum.moments, history.moments[point.moment].seconds,
-                                                {}, &History::Moment::seconds) -
-                       sum.moments.begin();
-        changes[point.moment] +=
-            point.bytes - (track.points.empty() ? 0 : track.points.back().bytes);
-        if (!track.points.empty() && track.points.back().moment == point.moment)
+        point.time_index =
+            std::ranges::lower_bound(sum.times, history.times[point.time_index].seconds, {},
+                                     &History::TimePoint::seconds) -
+            sum.times.begin();
+        changes[point.time_index] +=
+            point.value - (track.points.empty() ? 0 : track.points.back().value);
+        if (!track.points.empty() && track.points.back().time_index == point.time_index)
           track.points.pop_back();
         track.points.push_back(point);
       }

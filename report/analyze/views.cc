@@ -13,14 +13,14 @@ namespace {
 
 class ViewBuilder {
  public:
-  ViewBuilder(const Subject& subject, const Verdict& verdict, ViewKind kind,
+  ViewBuilder(const AttributedProfile& attributed, const Verdict& verdict, ViewKind kind,
               std::vector<Kind> kinds)
-      : subject_(subject),
-        profile_(subject.profile),
+      : attributed_(attributed),
+        profile_(attributed.profile),
         verdict_(verdict),
         kinds_(std::move(kinds)),
         view_{kind},
-        is_leak_(subject.series.size()) {
+        is_leak_(attributed.series.size()) {
     for (const Finding& suspect : verdict.suspects) {
       for (const uint32_t index : suspect.series) is_leak_[index] = true;
     }
@@ -29,16 +29,18 @@ class ViewBuilder {
   View Run(Sites sites) {
     view_.title = "Recorded";
     if (profile_.ticks.empty()) return std::move(view_);
-    const size_t tick = view_.kind == ViewKind::kPeak ? PeakTick(subject_, subject_.Shown(kinds_))
-                                                      : profile_.ticks.size() - 1;
+    const size_t tick = view_.kind == ViewKind::kPeak
+                            ? PeakTick(attributed_, attributed_.Shown(kinds_))
+                            : profile_.ticks.size() - 1;
     view_.seconds = profile_.ticks[tick].seconds;
     view_.title = Title();
     if (view_.kind == ViewKind::kLeaks && !ShowsAllGrowth()) {
       AddLeaks();
     } else {
       AddAll(sites, [&](uint32_t index) {
-        const Series::Point point = subject_.series[index]->At(tick);
-        if (view_.kind == ViewKind::kLeaks) return point.GrowthSince(subject_.series[index]->At(0));
+        const Series::Point point = attributed_.series[index]->At(tick);
+        if (view_.kind == ViewKind::kLeaks)
+          return point.GrowthSince(attributed_.series[index]->At(0));
         return view_.kind == ViewKind::kAllocated ? point.allocated : point.live;
       });
     }
@@ -52,9 +54,9 @@ class ViewBuilder {
   }
 
   std::string Title() const {
-    const std::string now = verdict_.clock.Moment(view_.seconds);
-    const std::string range = fmt::format("from {} to {}", verdict_.clock.Moment(0), now);
-    const std::string end = profile_.excerpt ? "after " + now : "at the end";
+    const std::string now = verdict_.clock.FormatTime(view_.seconds);
+    const std::string range = fmt::format("from {} to {}", verdict_.clock.FormatTime(0), now);
+    const std::string end = profile_.time_range ? "after " + now : "at the end";
     switch (view_.kind) {
       case ViewKind::kLeaks:
         if (ShowsAllGrowth()) return "Gained " + range;
@@ -65,19 +67,19 @@ class ViewBuilder {
       case ViewKind::kPeak:
         return "Live at the peak, after " + now;
       case ViewKind::kAllocated:
-        return profile_.excerpt ? "Allocated " + range : "Allocated over the whole run";
+        return profile_.time_range ? "Allocated " + range : "Allocated over the whole run";
     }
     return {};
   }
 
   static bool IsWorthAnEntry(const Amount& amount) {
-    return !amount.IsEmpty() && amount.bytes >= 0;
+    return !amount.IsEmpty() && amount.value >= 0;
   }
 
   void Add(uint32_t index, Amount amount) {
-    const Attribution& attribution = subject_.attributions[index];
-    amount.blocks = std::max(amount.blocks, 0.0);
-    view_.stacks.push_back({&attribution.stack, subject_.series[index]->thread, attribution.kind,
+    const Attribution& attribution = attributed_.attributions[index];
+    amount.count = std::max(amount.count, 0.0);
+    view_.stacks.push_back({&attribution.stack, attributed_.series[index]->thread, attribution.kind,
                             is_leak_[index], amount});
     view_.total += amount;
   }
@@ -94,19 +96,19 @@ class ViewBuilder {
 
   void AddAll(Sites sites, const AmountOf& amount_of) {
     for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
-      Members members = subject_.Shown(std::array{kind});
+      SeriesIds members = attributed_.Shown(std::array{kind});
       std::erase_if(members, [&](uint32_t index) { return !IsWorthAnEntry(amount_of(index)); });
       for (const uint32_t index : members) Add(index, amount_of(index));
       if (sites == Sites::kWithout) continue;
-      for (const Group& group : GroupByFunction(subject_, members, {})) {
-        view_.sites.push_back(DescribeSite(subject_, group, amount_of));
+      for (const Group& group : GroupByFunction(attributed_, members, {})) {
+        view_.sites.push_back(DescribeSite(attributed_, group, amount_of));
       }
     }
     std::ranges::stable_sort(view_.sites, std::greater{},
-                             [](const Site& site) { return site.amount.bytes; });
+                             [](const Site& site) { return site.amount.value; });
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Profile& profile_;
   const Verdict& verdict_;
   std::vector<Kind> kinds_;
@@ -126,24 +128,19 @@ std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& w
   return kinds;
 }
 
-View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
+View BuildView(const AttributedProfile& attributed, const Verdict& verdict, ViewKind kind,
                const std::vector<Kind>& kinds, Sites sites) {
-  return ViewBuilder(subject, verdict, kind, KindsToShow(verdict, kinds)).Run(sites);
+  return ViewBuilder(attributed, verdict, kind, KindsToShow(verdict, kinds)).Run(sites);
 }
 
-Kind KindOf(Event event) {
-  constexpr std::array kKinds = {Kind::kMalloc, Kind::kCpu, Kind::kJavaObject, Kind::kLock};
-  return kKinds[static_cast<size_t>(event)];
-}
-
-View BuildEventView(const Subject& subject, const Verdict& verdict, Event event, Sites sites) {
-  View view = BuildView(subject, verdict, IsTimed(event) ? ViewKind::kLive : ViewKind::kAllocated,
-                        {KindOf(event)}, sites);
+View BuildEventView(const AttributedProfile& attributed, const Verdict& verdict, Event event,
+                    Sites sites) {
+  View view =
+      BuildView(attributed, verdict, StaysLive(event) ? ViewKind::kAllocated : ViewKind::kLive,
+                {KindOf(event)}, sites);
   view.event = event;
-  view.title = event == Event::kCpu    ? "CPU time"
-               : event == Event::kLock ? "Waiting for Java monitors"
-                                       : "Allocated in the Java heap";
-  const Profile& profile = subject.profile;
+  view.title = InfoOf(event).title;
+  const Profile& profile = attributed.profile;
   if (event == Event::kCpu && !profile.ticks.empty() && verdict.filter.empty()) {
     view.process_nanos =
         static_cast<double>(profile.ticks.back().cpu_nanos) -

@@ -10,12 +10,11 @@ namespace seep {
 // are mostly not resident, and would dwarf the rest.
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted);
 
-View BuildView(const Subject& subject, const Verdict& verdict, ViewKind kind,
+View BuildView(const AttributedProfile& attributed, const Verdict& verdict, ViewKind kind,
                const std::vector<Kind>& kinds, Sites sites);
 
-Kind KindOf(Event event);
-
 // All that an event other than memory has counted.
-View BuildEventView(const Subject& subject, const Verdict& verdict, Event event, Sites sites);
+View BuildEventView(const AttributedProfile& attributed, const Verdict& verdict, Event event,
+                    Sites sites);
 
 }  // namespace seep

@@ -34,14 +34,14 @@ Place PlaceOf(const Profile& profile, const Location& location) {
 
 }  // namespace
 
-void TidyImport(Profile& profile) {
+void NormalizeImportedStacks(Profile& profile) {
   std::vector<Place> places;
-  size_t homeless = 0;
+  size_t without_file = 0;
   for (Location& location : profile.locations) {
     if (places.emplace_back(PlaceOf(profile, location)) == Place::kEntryPoint) {
       location = {FrameKind::kEntryPoint, 0, 0, {{ShortName(location.positions.back().function)}}};
     }
-    if (location.positions.empty() && profile.modules[location.module].path.empty()) ++homeless;
+    if (location.positions.empty() && profile.modules[location.module].path.empty()) ++without_file;
   }
   for (Series& series : profile.series) {
     const bool begins_inside = places[profile.nodes[series.leaf].location] != Place::kOutside;
@@ -54,7 +54,7 @@ void TidyImport(Profile& profile) {
       node = parent;
     }
   }
-  if (homeless > 0) {
+  if (without_file > 0) {
     profile.warnings.push_back(
         {"no_names",
          "Some frames lie in no file, and are shown as addresses. If they are a JIT's code, name "

@@ -7,6 +7,6 @@ namespace seep {
 
 // Drops the frames inside the allocator, marks its entry point, and warns of addresses that lie in
 // no file. The frames must have their names.
-void TidyImport(Profile& profile);
+void NormalizeImportedStacks(Profile& profile);
 
 }  // namespace seep

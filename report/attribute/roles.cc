@@ -101,17 +101,9 @@ Kind KindOfJvmMapping(const Stack& stack, const std::string& thread) {
                                                                       : Kind::kOtherJvm;
 }
 
-Kind KindOf(const Series& series, const Stack& stack) {
+Kind KindOfSeries(const Series& series, const Stack& stack) {
   const bool is_by_jvm = stack.size() > 1 && stack[1]->IsInJvm();
   switch (series.resource) {
-    case Resource::kMalloc:
-      break;
-    case Resource::kJavaObject:
-      return Kind::kJavaObject;
-    case Resource::kCpu:
-      return Kind::kCpu;
-    case Resource::kLock:
-      return Kind::kLock;
     case Resource::kMapping:
       return is_by_jvm ? KindOfJvmMapping(stack, series.thread) : Kind::kMapping;
     case Resource::kFile:
@@ -123,8 +115,9 @@ Kind KindOf(const Series& series, const Stack& stack) {
       });
       return is_by_jvm && !is_by_java ? Kind::kOtherJvm : Kind::kThread;
     }
+    default:
+      return KindOf(EventOf(series.resource));
   }
-  return Kind::kMalloc;
 }
 
 }  // namespace
@@ -235,7 +228,7 @@ Attribution Roles::Attribute(const Series& series) const {
   Attribution result{frames_.StackOf(series)};
   const Stack& stack = result.stack;
   const std::vector<Role> roles = RolesOf(stack);
-  result.kind = KindOf(series, stack);
+  result.kind = KindOfSeries(series, stack);
   if (result.kind == Kind::kMalloc) result.jvm_purpose = JvmPurpose(stack, series.thread);
   if (result.kind == Kind::kMetaspace) result.jvm_purpose = known::kClasses;
 

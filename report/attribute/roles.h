@@ -27,6 +27,11 @@ struct Attribution {
   // Set if the JVM allocated this for itself: "JIT compiler".
   std::string_view jvm_purpose;
   Kind kind = Kind::kMalloc;
+
+  // Returns the frame at that depth of the path, or null beyond its end.
+  const Frame* PathFrame(size_t depth) const {
+    return depth < path.size() ? stack[path[depth]] : nullptr;
+  }
 };
 
 // Whether blocks with this stack are likely to be meant for one purpose. They are not if the code

@@ -19,7 +19,7 @@ namespace {
 using exit_status::kUsageError;
 
 int Fail(const std::string& message, int status) {
-  Say(message);
+  PrintMessage(message);
   return status;
 }
 
@@ -151,10 +151,10 @@ int main(int argc, char** argv) {
     seep::FlushStandardOutput();
     return status;
   } catch (const seep::Error& error) {
-    seep::Say(error.what());
+    seep::PrintMessage(error.what());
     for (const std::string& line : error.lines()) std::cerr << seep::Printable(line) << '\n';
   } catch (const std::exception& error) {
-    seep::Say(error.what());
+    seep::PrintMessage(error.what());
   }
   return seep::exit_status::kFailure;
 }

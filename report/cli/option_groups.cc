@@ -180,7 +180,10 @@ CLI::Option* AddEventOption(CLI::App& command, const std::string& description,
 }
 
 void AddEventOptions(CLI::App& command, std::string& events, std::string& frequency) {
-  AddEventOption(command, "What to record: memory, cpu, and on a JVM alloc and lock [memory]",
+  const EventSet of_jvm = EventsWhere(&EventInfo::needs_jvm);
+  AddEventOption(command,
+                 "What to record: " + EventsText(AllEvents() - of_jvm, ", ") + ", and on a JVM " +
+                     EventsText(of_jvm) + " [memory]",
                  [&events](const std::string& text) { events = text; })
       ->envname(format::kEventVariable);
   command

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "report/commands/commands.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 

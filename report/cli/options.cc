@@ -187,7 +187,8 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
             "leaks, live, peak or allocated [leaks; live for one moment, pprof and table]")
       ->type_name("VIEW");
   AddEventOption(
-      *report, "memory, cpu, alloc or lock [text and json: all that were recorded; else the first]",
+      *report,
+      EventsText(AllEvents(), " or ") + " [text and json: all that were recorded; else the first]",
       [&options](const std::string& text) { options.events = format::ParseEvents(text); });
   AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
                       "End there");

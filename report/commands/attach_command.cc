@@ -86,14 +86,14 @@ void KeepEarlier(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path)) return;
   const auto kept = std::filesystem::path(path).replace_extension(format::kPreviousExtension);
   std::filesystem::rename(path, kept);
-  Say(fmt::format("the earlier recording is now {}.", kept.string()));
+  PrintMessage(fmt::format("the earlier recording is now {}.", kept.string()));
 }
 
-void Follow(const Target& target, LiveRecording& recording, Mirror& mirror,
+void Follow(const Target& target, LiveRecording& recording, RecordingCopier& copier,
             std::optional<double> duration) {
   const auto start = std::chrono::steady_clock::now();
   for (Progress progress(target, duration); is_interrupted == 0 && recording.IsBeingWritten();
-       mirror.CatchUp()) {
+       copier.CatchUp()) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (duration && elapsed.count() >= *duration) return;
     progress.Show(elapsed.count());
@@ -103,7 +103,8 @@ void Follow(const Target& target, LiveRecording& recording, Mirror& mirror,
 
 void Detach(const Target& target, LiveRecording& recording) {
   if (!recording.Detach()) {
-    Say(fmt::format("warning: {} does not respond. seep will leave it as soon as it runs again.",
+    PrintMessage(
+        fmt::format("warning: {} does not respond. seep will leave it as soon as it runs again.",
                     target.Describe()));
   }
 }
@@ -113,7 +114,7 @@ void Detach(const Target& target, LiveRecording& recording) {
 int AttachCommand(const AttachOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process);
-  CheckEnterable(target);
+  CheckAttachable(target);
   const EventSet events = format::ParseEvents(options.events).value_or(format::kDefaultEvents);
   RequireEvents(target, events);
   const LiveProcess process(target);
@@ -123,22 +124,22 @@ int AttachCommand(const AttachOptions& options) {
   CheckRecordingPath(path, path);
   CatchInterrupts();
 
-  auto [recording, way] = Enter(target, {options.interval, options.events, options.frequency,
-                                         std::filesystem::absolute(path).native()});
+  auto [recording, method] = Attach(target, {options.interval, options.events, options.frequency,
+                                             std::filesystem::absolute(path).native()});
   if (options.output.empty()) KeepEarlier(path);
-  Mirror mirror(recording, process, path);
-  Say(fmt::format("attached to {} {}.", target.Describe(), way));
-  Say(fmt::format(
+  RecordingCopier copier(recording, process, path);
+  PrintMessage(fmt::format("attached to {} {}.", target.Describe(), method));
+  PrintMessage(fmt::format(
       "recording into {}{}. {} {}.", path.string(),
       options.duration ? " for " + FormatDuration(*options.duration) : "",
       options.duration ? "To end it sooner," : "For the verdict,",
       options.in_background ? fmt::format("run: seep detach {}", target.pid()) : "press Ctrl-C"));
   if (options.in_background) GoIntoBackground();
   if (events != format::kDefaultEvents || process.Read(recording).blind_spots.empty())
-    Follow(target, recording, mirror, options.duration);
+    Follow(target, recording, copier, options.duration);
   if (options.scans && recording.IsBeingWritten()) CollectAndScan(target, recording);
   Detach(target, recording);
-  Profile profile = mirror.Complete(options.analysis.debug_folders);
+  Profile profile = copier.Complete(options.analysis.debug_folders);
   if (options.scans && !profile.HasRequestedScan())
     profile.warnings.push_back(
         {"scan_failed", "The process did not scan its memory for references."});
@@ -146,7 +147,7 @@ int AttachCommand(const AttachOptions& options) {
     profile.warnings.push_back(
         {"detached", "The recording ended because the process executed another program."});
   }
-  WriteText(Study(std::move(profile), criteria).MakeReport(), std::cout);
+  WriteText(Analysis(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;
 }
 
@@ -163,10 +164,10 @@ int DetachCommand(const DetachOptions& options) {
   const LiveProcess process(target);
   Detach(target, *recording);
   Profile profile = process.Read(*recording);
-  process.MakeSymbolizer(options.analysis.debug_folders).Name(profile);
+  process.MakeSymbolizer(options.analysis.debug_folders).Symbolize(profile);
   // The tool that attached completes the file meanwhile.
   WaitFor(30s, [&] { return !recording->IsKeptAlive(); });
-  WriteText(Study(std::move(profile), criteria).MakeReport(), std::cout);
+  WriteText(Analysis(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;
 }
 

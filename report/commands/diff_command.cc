@@ -11,21 +11,21 @@ int DiffCommand(const DiffOptions& options) {
   const SelectionOptions& selection = options.selection;
   const std::string& later_path = options.after.empty() ? options.before : options.after;
   ReportOutput output(options.output, {options.before, later_path});
-  Activity activity;
-  Inputs inputs(options.analysis, selection.perf_map, activity);
+  StatusLine status;
+  ProfileLoader inputs(options.analysis, selection.perf_map, status);
   const auto load = [&](const std::string& path, const std::string& moment) {
     Profile profile = std::move(inputs.Load({path})[0]);
     RequireMemory(profile);
     if (!HasView(profile, ViewKind::kLive))
       throw Error("{} says only what was allocated, not what is live", path);
-    return CutExcerpt(std::move(profile), "", moment);
+    return CutToRange(std::move(profile), "", moment);
   };
   const Profile before = load(options.before, selection.from);
   const Profile after = load(later_path, selection.to);
 
-  activity.Show("comparing");
-  Subject first(before, options.analysis.own_prefixes);
-  Subject second(after, options.analysis.own_prefixes);
+  status.Show("comparing");
+  AttributedProfile first(before, options.analysis.own_prefixes);
+  AttributedProfile second(after, options.analysis.own_prefixes);
   const std::vector<Warning> first_unmatched = FilterStacks(selection.filters, first);
   const std::vector<Warning> second_unmatched = FilterStacks(selection.filters, second);
   Difference difference = Compare(first, second, selection.kinds);
@@ -33,9 +33,9 @@ int DiffCommand(const DiffOptions& options) {
       first_unmatched, std::back_inserter(difference.warnings),
       [&](const Warning& warning) { return std::ranges::count(second_unmatched, warning) > 0; });
   difference.filter = DescribeFilters(selection.filters);
-  output.Write(difference, activity);
+  output.Write(difference, status);
   if (!ShowsWarnings(output.format())) {
-    for (const Warning& warning : difference.warnings) Say("warning: " + warning.text);
+    for (const Warning& warning : difference.warnings) PrintMessage("warning: " + warning.text);
   }
   return 0;
 }

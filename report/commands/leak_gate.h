@@ -12,7 +12,7 @@ class LeakGate {
   // Without a size it lets all pass, and says nothing.
   explicit LeakGate(std::optional<double> failing_bytes) : failing_bytes_(failing_bytes) {}
 
-  void Check(const Study& study);
+  void Check(const Analysis& analysis);
   void NoteNoVerdict() { is_blind_ = true; }
 
   // Says why, unless the processes are in the clear.

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <iostream>
 #include <optional>
 
@@ -11,10 +10,6 @@
 namespace seep {
 
 int ListCommand(const ListOptions& options) {
-  constexpr std::array<const char*, format::kEvents.size()> kMeanings = {
-      "native memory: malloc, mappings and threads (the default)", "CPU time of every thread",
-      "objects in the Java heap, by stack and class (JDK 11 and later)",
-      "time spent waiting for Java monitors, by stack and class"};
   std::optional<Target> target;
   if (!options.process.empty()) {
     target = FindTarget(options.process);
@@ -24,8 +19,7 @@ int ListCommand(const ListOptions& options) {
   std::string absent;
   for (const Event event : format::kEvents) {
     if (const std::string why = target ? WhyUnavailable(*target, event) : ""; why.empty()) {
-      std::cout << fmt::format("  {:<8}{}\n", format::NameOf(event),
-                               kMeanings[static_cast<size_t>(event)]);
+      std::cout << fmt::format("  {:<8}{}\n", format::NameOf(event), InfoOf(event).description);
     } else {
       absent += fmt::format("Not {}: {}.\n", format::NameOf(event), why);
     }

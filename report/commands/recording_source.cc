@@ -23,8 +23,8 @@ Target FindRecorded(const std::string& name) {
 
 }  // namespace
 
-Source::Source(const std::string& name, const AnalysisOptions& options)
-    : name_(name), symbolizer_(PlacesOf(options)) {
+RecordingSource::RecordingSource(const std::string& name, const AnalysisOptions& options)
+    : name_(name), symbolizer_(SearchPathsOf(options)) {
   if (NamesFile(name)) return;
   const Target& target = target_.emplace(FindRecorded(name));
   target.CheckAccess();
@@ -37,10 +37,10 @@ Source::Source(const std::string& name, const AnalysisOptions& options)
   symbolizer_ = process_.emplace(target).MakeSymbolizer(options.debug_folders);
 }
 
-Profile Source::Read() {
+Profile RecordingSource::Read() {
   if (recording_) recording_->IsBeingWritten();
   return process_ ? process_->Read(recording_.value())
-                  : PlaceInFamily(ReadRecording(name_).profile);
+                  : ResolveLauncher(ReadRecording(name_).profile);
 }
 
 }  // namespace seep

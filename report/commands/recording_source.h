@@ -11,9 +11,9 @@
 namespace seep {
 
 // All throw Error.
-class Source {
+class RecordingSource {
  public:
-  Source(const std::string& name, const AnalysisOptions& options);
+  RecordingSource(const std::string& name, const AnalysisOptions& options);
 
   bool is_process() const { return process_.has_value(); }
   // Returns whether the process did so in time.
@@ -22,7 +22,7 @@ class Source {
 
   // As far as it has been written, and without new names.
   Profile Read();
-  void Name(Profile& profile) { symbolizer_.Name(profile); }
+  void Symbolize(Profile& profile) { symbolizer_.Symbolize(profile); }
 
  private:
   std::string name_;

@@ -46,61 +46,63 @@ void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& pr
 }
 
 // Other tools expect the live heap, and an empty picture helps nobody.
-ViewKind DefaultView(const std::deque<Study>& studies, Format format) {
-  const Profile& profile = studies[0].profile();
+ViewKind DefaultView(const std::deque<Analysis>& analyses, Format format) {
+  const Profile& profile = analyses[0].profile();
   if (!HasView(profile, ViewKind::kLive)) return ViewKind::kAllocated;
   if (!HasView(profile, ViewKind::kLeaks) || format == Format::kPprof || format == Format::kTable)
     return ViewKind::kLive;
   if (ShowsWarnings(format) || format == Format::kCollapsed) return ViewKind::kLeaks;
-  const bool has_leaking_stacks = std::ranges::any_of(studies, [](const Study& study) {
-    return std::ranges::any_of(study.verdict().suspects,
+  const bool has_leaking_stacks = std::ranges::any_of(analyses, [](const Analysis& analysis) {
+    return std::ranges::any_of(analysis.verdict().suspects,
                                [](const Finding& leak) { return !leak.series.empty(); });
   });
   return has_leaking_stacks ? ViewKind::kLeaks : ViewKind::kLive;
 }
 
 // The event that takes the place of memory, if any.
-std::optional<Event> ChooseTimed(const std::deque<Study>& studies, const ReportOptions& options,
+std::optional<Event> ChooseEvent(const std::deque<Analysis>& analyses, const ReportOptions& options,
                                  Format format) {
   EventSet recorded;
-  for (const Study& study : studies) recorded.bits |= study.profile().events.bits;
+  for (const Analysis& analysis : analyses) recorded = recorded | analysis.profile().events;
   const EventSet events = options.events.value_or(recorded);
-  if (const EventSet missing{events.bits & ~recorded.bits}; missing.bits != 0) {
-    throw Error("{} holds {}, but not {}", studies[0].profile().path, EventsText(recorded),
+  if (const EventSet missing = events - recorded; missing != EventSet{}) {
+    throw Error("{} holds {}, but not {}", analyses[0].profile().path, EventsText(recorded),
                 EventsText(missing));
   }
-  const bool has_memory = events.Has(Event::kMemory) || events.Has(Event::kAlloc);
-  const bool has_time = events.Has(Event::kCpu) || events.Has(Event::kLock);
-  if (has_time && !has_memory && (options.view || !options.selection.kinds.empty())) {
+  const bool has_memory = events.AnyStaysLive();
+  const std::vector<Event> cumulative = ListOf(events - EventsWhere(&EventInfo::stays_live));
+  if (!cumulative.empty() && !has_memory && (options.view || !options.selection.kinds.empty())) {
     throw Error("--view and --kind choose among memory, and this report is of {}",
                 EventsText(events));
   }
-  if (ShowsAllEvents(format) || !has_time) return std::nullopt;
+  if (ShowsAllEvents(format) || cumulative.empty()) return std::nullopt;
   if (options.events && std::popcount(events.bits) > 1) {
     throw Error("this format has room for one of {}: choose it with -e, or use text or json",
                 EventsText(events));
   }
   if (has_memory) return std::nullopt;
-  return events.Has(Event::kCpu) ? Event::kCpu : Event::kLock;
+  return cumulative[0];
 }
 
-Report MakeReport(const std::deque<Study>& studies, const ReportOptions& options, Format format) {
-  const ViewKind chosen = options.view.value_or(DefaultView(studies, format));
-  Contents contents = ContentsFor(format, chosen, studies[0].profile());
+Report MakeReport(const std::deque<Analysis>& analyses, const ReportOptions& options,
+                  Format format) {
+  const ViewKind chosen = options.view.value_or(DefaultView(analyses, format));
+  ReportContents contents = ContentsFor(format, chosen, analyses[0].profile());
   contents.kinds = options.selection.kinds;
-  contents.history_points /= studies.size();
+  contents.history_points /= analyses.size();
   contents.events = options.events;
-  contents.timed = ChooseTimed(studies, options, format);
+  contents.event = ChooseEvent(analyses, options, format);
   if (contents.kinds.empty() && options.events == EventSet::Of(Event::kAlloc))
     contents.kinds = {Kind::kJavaObject};
-  for (const Study& study : studies) {
-    if (!study.profile().HasMemory()) continue;
-    RequireView(study.profile(), chosen);
-    std::erase_if(contents.views, [&](ViewKind view) { return !HasView(study.profile(), view); });
+  for (const Analysis& analysis : analyses) {
+    if (!analysis.profile().HasMemory()) continue;
+    RequireView(analysis.profile(), chosen);
+    std::erase_if(contents.views,
+                  [&](ViewKind view) { return !HasView(analysis.profile(), view); });
   }
   std::vector<Report> reports;
-  reports.reserve(studies.size());
-  for (const Study& study : studies) reports.push_back(study.MakeReport(contents));
+  reports.reserve(analyses.size());
+  for (const Analysis& analysis : analyses) reports.push_back(analysis.MakeReport(contents));
   return MergeReports(std::move(reports));
 }
 
@@ -110,28 +112,28 @@ int ReportCommand(const ReportOptions& options) {
   const SelectionOptions& selection = options.selection;
   ReportOutput output(options.output, options.files);
   const Criteria criteria = ReadCriteria(options.analysis, selection.filters);
-  Activity activity;
+  StatusLine status;
   LeakGate gate(options.failing_bytes);
-  std::deque<Study> studies;
+  std::deque<Analysis> analyses;
   std::vector<Profile> profiles =
-      Inputs(options.analysis, selection.perf_map, activity).Load(options.files);
+      ProfileLoader(options.analysis, selection.perf_map, status).Load(options.files);
   LeaveOutThoseEndingBefore(selection.from, profiles);
   for (Profile& profile : profiles) {
-    activity.Show("judging " + profile.path);
+    status.Show("judging " + profile.path);
     const std::string to = EndsBefore(profile, selection.to) ? "" : selection.to;
-    gate.Check(studies.emplace_back(CutExcerpt(std::move(profile), selection.from, to), criteria));
+    gate.Check(analyses.emplace_back(CutToRange(std::move(profile), selection.from, to), criteria));
   }
-  activity.Show("writing the report");
-  Report report = MakeReport(studies, options, output.format());
-  const AnalysisOptions& analysis = options.analysis;
-  report.depends_on_options = report.profile.excerpt || !report.verdict.filter.empty() ||
-                              !criteria.suppressions.empty() || !analysis.sysroot.empty() ||
-                              !analysis.debug_folders.empty() || !analysis.own_prefixes.empty();
-  output.Write(report, activity);
+  status.Show("writing the report");
+  Report report = MakeReport(analyses, options, output.format());
+  const AnalysisOptions& naming = options.analysis;
+  report.depends_on_options = report.profile.time_range || !report.verdict.filter.empty() ||
+                              !criteria.suppressions.empty() || !naming.sysroot.empty() ||
+                              !naming.debug_folders.empty() || !naming.own_prefixes.empty();
+  output.Write(report, status);
   if (!ShowsWarnings(output.format())) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)
-      Say(ConclusionText(report));
-    for (const Warning& warning : report.verdict.warnings) Say("warning: " + warning.text);
+      PrintMessage(ConclusionText(report));
+    for (const Warning& warning : report.verdict.warnings) PrintMessage("warning: " + warning.text);
   }
   return gate.Conclude();
 }

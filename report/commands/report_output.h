@@ -3,7 +3,6 @@
 
 #include <fstream>
 
-#include "report/commands/recording_source.h"
 #include "report/console/activity.h"
 #include "report/write/formats.h"
 
@@ -24,10 +23,10 @@ class ReportOutput {
 
   // Takes a report or a difference, and ends the activity.
   template <typename Source>
-  void Write(const Source& source, Activity& activity) {
-    if (path_.empty()) activity.End();
+  void Write(const Source& source, StatusLine& status) {
+    if (path_.empty()) status.End();
     seep::Write(source, format_, Open());
-    activity.End();
+    status.End();
     Close();
   }
 

@@ -27,8 +27,8 @@ namespace fs = std::filesystem;
 
 int CannotRun(const std::string& name, int error) {
   const bool searched = error == ENOENT && name.find('/') == std::string::npos;
-  Say(fmt::format("cannot run {}: {}", name,
-                  searched ? "command not found" : std::strerror(error)));
+  PrintMessage(fmt::format("cannot run {}: {}", name,
+                           searched ? "command not found" : std::strerror(error)));
   return error == ENOENT ? exit_status::kNotFound : exit_status::kNotExecutable;
 }
 
@@ -37,7 +37,7 @@ std::optional<fs::path> FindOwnRecording(const Launch& launch, const fs::path& e
   std::vector<fs::path> candidates{expected};
   if (!launch.NamesOneFile()) {
     const std::vector<fs::path> others =
-        FindRelatives(expected.parent_path() / "", launch.run_id());
+        FindRelatedRecordings(expected.parent_path() / "", launch.run_id());
     candidates.insert(candidates.end(), others.begin(), others.end());
   }
   std::erase_if(candidates, [&](const fs::path& path) {
@@ -51,8 +51,8 @@ std::optional<fs::path> FindOwnRecording(const Launch& launch, const fs::path& e
                                    [](const fs::path& path) { return fs::last_write_time(path); });
 }
 
-void WriteStandIn(const fs::path& path, const RunOptions& options, const Launch& launch, int pid,
-                  const std::string& reason) {
+void WritePlaceholder(const fs::path& path, const RunOptions& options, const Launch& launch,
+                      int pid, const std::string& reason) {
   const auto now =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch());
   WriteBlindRecording({.path = path,
@@ -65,13 +65,14 @@ void WriteStandIn(const fs::path& path, const RunOptions& options, const Launch&
 }
 
 // Resolves the names, and saves them if the process has gone.
-Profile Complete(const fs::path& path, const std::optional<Outcome>& outcome,
+Profile Complete(const fs::path& path, const std::optional<Termination>& termination,
                  Symbolizer& symbolizer) {
   Recording recording = ReadRecording(path);
-  recording.profile.process.outcome = outcome;
-  symbolizer.Name(recording.profile);
+  recording.profile.process.termination = termination;
+  symbolizer.Symbolize(recording.profile);
   try {
-    if (recording.profile.process.ending != Process::Ending::kStillRunning) AppendAnnex(recording);
+    if (recording.profile.process.ending != Process::Ending::kStillRunning)
+      AppendTrailer(recording);
   } catch (const Error& error) {
     recording.profile.warnings.push_back(
         {"names_not_saved", fmt::format("The names were not saved: {}.", error.what())});
@@ -82,7 +83,7 @@ Profile Complete(const fs::path& path, const std::optional<Outcome>& outcome,
 // The user asked about the program that a script starts, so that one's recording gets the name.
 void PreferLaunched(const Launch& launch, fs::path& recording) {
   if (!IsLauncher(ReadRecording(recording).profile.process)) return;
-  const auto launched = FindLaunched(FindRelatives(recording, launch.run_id()));
+  const auto launched = FindLaunched(FindRelatedRecordings(recording, launch.run_id()));
   if (!launched) return;
   if (launch.NamesOneFile()) {
     fs::rename(*launched, recording);
@@ -97,29 +98,29 @@ void ScanBeforeSignal(int pid) {
     const Target target(pid);
     if (auto recording = LiveRecording::Find(target)) recording->ScanReferences(target);
   } catch (const Error& error) {
-    Say(error.what());
+    PrintMessage(error.what());
   }
 }
 
 void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
                    const ChildResult& child, const Criteria& criteria, LeakGate& gate) {
   const auto own_pid = PeekHeader(recording).value().pid;
-  RemoveShortLived(FindRelatives(recording, launch.run_id()));
+  RemoveShortLived(FindRelatedRecordings(recording, launch.run_id()));
   PreferLaunched(launch, recording);
   const bool is_own = PeekHeader(recording).value().pid == own_pid;
-  const std::vector<fs::path> relatives = FindRelatives(recording, launch.run_id());
+  const std::vector<fs::path> related = FindRelatedRecordings(recording, launch.run_id());
   const auto print = [&](Profile profile, bool only_if_leaking) {
-    const Study study(std::move(profile), criteria);
-    if (only_if_leaking && study.verdict().suspects.empty()) return;
+    const Analysis analysis(std::move(profile), criteria);
+    if (only_if_leaking && analysis.verdict().suspects.empty()) return;
     if (only_if_leaking) std::cerr << '\n';
-    gate.Check(study);
-    WriteText(study.MakeReport(), std::cerr);
+    gate.Check(analysis);
+    WriteText(analysis.MakeReport(), std::cerr);
   };
 
-  Symbolizer symbolizer(PlacesOf(options.analysis));
+  Symbolizer symbolizer(SearchPathsOf(options.analysis));
   Profile profile =
-      Complete(recording, is_own ? std::optional(child.outcome) : std::nullopt, symbolizer);
-  WarnOfRelatives(profile, relatives);
+      Complete(recording, is_own ? std::optional(child.termination) : std::nullopt, symbolizer);
+  WarnOfRelatedRecordings(profile, related);
   if (options.scans && !profile.HasRequestedScan() &&
       profile.process.ending == Process::Ending::kUnknown) {
     profile.warnings.push_back(
@@ -128,7 +129,7 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
          "runs, use seep snapshot --references."});
   }
   print(std::move(profile), false);
-  for (const fs::path& relative : relatives)
+  for (const fs::path& relative : related)
     print(Complete(relative, std::nullopt, symbolizer), true);
 }
 
@@ -145,7 +146,7 @@ int RunCommand(const RunOptions& options) {
                        .scans = options.scans,
                        .collects = options.scans || options.failing_bytes});
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
-  if (obstacle) Say("warning: " + *obstacle);
+  if (obstacle) PrintMessage("warning: " + *obstacle);
 
   const ChildResult child = RunChild(
       executable.path, options.command, [&] { launch.Prepare(!obstacle); },
@@ -159,7 +160,7 @@ int RunCommand(const RunOptions& options) {
     const fs::path expected = launch.RecordingOf(FileName(options.command[0]), child.pid);
     const std::optional<fs::path> found = FindOwnRecording(launch, expected, child.pid);
     if (!found) {
-      WriteStandIn(
+      WritePlaceholder(
           expected, options, launch, child.pid,
           obstacle.value_or(
               "The command left no recording. It ended before libseep.so started, or that was "
@@ -167,16 +168,17 @@ int RunCommand(const RunOptions& options) {
     }
     PrintVerdicts(options, launch, found.value_or(expected), child, criteria, gate);
   } catch (const std::exception& error) {
-    Say(error.what());
+    PrintMessage(error.what());
     gate.NoteNoVerdict();
   }
-  if (child.outcome.signal == SIGSYS) {
-    Say("SIGSYS comes from a seccomp filter. If the command runs well without seep, the filter "
+  if (child.termination.signal == SIGSYS) {
+    PrintMessage(
+        "SIGSYS comes from a seccomp filter. If the command runs well without seep, the filter "
         "must allow seep's system calls, which the manual lists under limits.");
   }
   const int gate_status = gate.Conclude();
-  if (child.outcome.signal != 0) return exit_status::kFirstSignal + child.outcome.signal;
-  return child.outcome.exit_status != 0 ? child.outcome.exit_status : gate_status;
+  if (child.termination.signal != 0) return exit_status::kFirstSignal + child.termination.signal;
+  return child.termination.exit_status != 0 ? child.termination.exit_status : gate_status;
 }
 
 }  // namespace seep

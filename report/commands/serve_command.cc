@@ -4,8 +4,8 @@
 namespace seep {
 
 int ServeCommand(const ServeOptions& options) {
-  Shelf shelf(options.folder, options.analysis);
-  Serve(shelf, options.host, options.port);
+  RecordingFolder recordings(options.folder, options.analysis);
+  Serve(recordings, options.host, options.port);
   return 0;
 }
 

@@ -28,15 +28,15 @@ namespace {
 namespace fs = std::filesystem;
 
 Profile Cut(const Profile& profile, const std::string& when, bool is_now) {
-  const Subject subject(profile, {});
-  const size_t tick = FindTick(subject, when);
-  return CutSnapshot(subject, is_now ? profile.ticks.size() - 1 : tick,
+  const AttributedProfile attributed(profile, {});
+  const size_t tick = FindTick(attributed, when);
+  return CutSnapshot(attributed, is_now ? profile.ticks.size() - 1 : tick,
                      profile.snapshot_reason.value_or(when.empty() ? "seep snapshot"
                                                                    : "seep snapshot --at " + when));
 }
 
 // The recording, with a scan of this moment.
-Profile ReadScanned(Source& source, const std::string& name) {
+Profile ReadScanned(RecordingSource& source, const std::string& name) {
   if (!source.is_process())
     throw Error("--references needs a running process, and {} is a file", name);
   if (!source.ScanReferences())
@@ -47,15 +47,15 @@ Profile ReadScanned(Source& source, const std::string& name) {
     throw Error("{} did not scan its memory: it is ending, or has an older libseep.so.{}{}", name,
                 profile.warnings.empty() ? "" : " ", fmt::join(TextsOf(profile.warnings), " "));
   }
-  source.Name(profile);
+  source.Symbolize(profile);
   return profile;
 }
 
-Profile TakeSnapshot(Source& source, const std::string& when) {
+Profile TakeSnapshot(RecordingSource& source, const std::string& when) {
   const bool is_now = source.is_process() && when.empty();
   const bool is_fresh = !is_now || source.BringUpToDate();
   Profile snapshot = Cut(source.Read(), when, is_now);
-  source.Name(snapshot);
+  source.Symbolize(snapshot);
   if (!is_fresh) {
     snapshot.warnings.push_back(
         {"no_response", "The process did not respond, so this is its last recorded moment."});
@@ -66,7 +66,7 @@ Profile TakeSnapshot(Source& source, const std::string& when) {
 }  // namespace
 
 int SnapshotCommand(const SnapshotOptions& options) {
-  Source source(options.source, options.analysis);
+  RecordingSource source(options.source, options.analysis);
   std::optional<Profile> scanned;
   if (options.scans) scanned = ReadScanned(source, options.source);
   const Profile snapshot = scanned ? Cut(*scanned, "", true) : TakeSnapshot(source, options.when);
@@ -83,9 +83,9 @@ int SnapshotCommand(const SnapshotOptions& options) {
   CheckRecordingPath(path, path);
   WriteFully(CreateRecording(path), path, EncodeSnapshot(snapshot));
 
-  const Subject subject(snapshot, {});
-  const Amount live = BuildView(subject, {}, ViewKind::kLive, {}, Sites::kWithout).total;
-  const auto resident = static_cast<double>(DrawUpLedger(subject).last().resident);
+  const AttributedProfile attributed(snapshot, {});
+  const Amount live = BuildView(attributed, {}, ViewKind::kLive, {}, Sites::kWithout).total;
+  const auto resident = static_cast<double>(BuildLedger(attributed).last().resident);
   std::cout << Printable(fmt::format(
                    "{}: {} after {}, with {} live{}", path.string(), ProcessName(snapshot.process),
                    FormatDuration(seconds), AmountText(live),
@@ -93,10 +93,11 @@ int SnapshotCommand(const SnapshotOptions& options) {
             << '\n';
   if (scanned) {
     std::cout << '\n';
-    WriteText(Study(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(), std::cout);
+    WriteText(Analysis(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(),
+              std::cout);
     return 0;
   }
-  for (const Warning& warning : snapshot.AllWarnings()) Say("warning: " + warning.text);
+  for (const Warning& warning : snapshot.AllWarnings()) PrintMessage("warning: " + warning.text);
   return 0;
 }
 

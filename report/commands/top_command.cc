@@ -18,9 +18,9 @@ constexpr size_t kMostPoints = 1'000'000;
 // A long recording is read less often, so that watching it takes no more of a core than this.
 constexpr double kBusiestShare = 0.2;
 
-class Watch {
+class TopView {
  public:
-  explicit Watch(const TopOptions& options)
+  explicit TopView(const TopOptions& options)
       : options_(options),
         source_(options.source, options.analysis),
         criteria_(ReadCriteria(options.analysis)) {
@@ -33,9 +33,9 @@ class Watch {
     if (profile.snapshot_reason)
       throw Error("{} is a snapshot, and does not change: use seep report", profile.path);
     if (!profile.ticks.empty()) RequireMemory(profile);
-    source_.Name(profile);
+    source_.Symbolize(profile);
     report_.reset();
-    report_.emplace(study_.emplace(std::move(profile), criteria_)
+    report_.emplace(analysis_.emplace(std::move(profile), criteria_)
                         .MakeReport({.history_points = kMostPoints, .has_event_views = false}));
     due_ = start + std::max<Seconds>(Seconds(options_.delay),
                                      (std::chrono::steady_clock::now() - start) / kBusiestShare);
@@ -53,58 +53,58 @@ class Watch {
 
  private:
   const TopOptions& options_;
-  Source source_;
+  RecordingSource source_;
   Criteria criteria_;
-  std::optional<Study> study_;
+  std::optional<Analysis> analysis_;
   std::optional<Report> report_;
   Time due_;
   size_t frames_ = 0;
 };
 
-void PrintFrame(const Watch& watch) {
+void PrintFrame(const TopView& view) {
   constexpr size_t kRows = 40;
-  for (const std::string& line : DrawScreen(watch.report(), {SIZE_MAX, kRows}))
+  for (const std::string& line : DrawScreen(view.report(), {SIZE_MAX, kRows}))
     std::cout << line << '\n';
   std::cout << std::flush;
 }
 
-void Interact(Watch& watch) {
+void Interact(TopView& view) {
   const char* no_colour = std::getenv("NO_COLOR");
   Screen screen{.has_colour = no_colour == nullptr || no_colour[0] == '\0'};
   FullScreen terminal;
-  for (bool is_paused = false; watch.IsRunning() && !watch.HasShownEnough();) {
+  for (bool is_paused = false; view.IsRunning() && !view.HasShownEnough();) {
     const TerminalSize size = SizeOf(STDOUT_FILENO);
     screen.columns = size.columns;
     screen.rows = size.rows;
     screen.footer =
         fmt::format("q quit   s sort by {}   space {}", screen.by_size ? "growth" : "size",
                     is_paused ? "go on (paused)" : "pause");
-    FullScreen::Show(DrawScreen(watch.report(), screen));
+    FullScreen::Show(DrawScreen(view.report(), screen));
     const std::optional<char> key =
-        terminal.Wait(is_paused ? std::chrono::hours(1) : watch.TimeLeft());
+        terminal.Wait(is_paused ? std::chrono::hours(1) : view.TimeLeft());
     if (key == FullScreen::kQuit) return;
     if (key == 's') screen.by_size = !screen.by_size;
     if (key == ' ') is_paused = !is_paused;
-    if (!key && !is_paused) watch.Refresh();
+    if (!key && !is_paused) view.Refresh();
   }
 }
 
 }  // namespace
 
 int TopCommand(const TopOptions& options) {
-  Watch watch(options);
+  TopView view(options);
   if (IsTerminal(STDOUT_FILENO)) {
-    Interact(watch);
+    Interact(view);
   } else {
-    for (; options.frames > 0 && std::cout && watch.IsRunning() && !watch.HasShownEnough();
-         watch.Refresh()) {
-      PrintFrame(watch);
+    for (; options.frames > 0 && std::cout && view.IsRunning() && !view.HasShownEnough();
+         view.Refresh()) {
+      PrintFrame(view);
       std::cout << '\n';
-      std::this_thread::sleep_for(watch.TimeLeft());
+      std::this_thread::sleep_for(view.TimeLeft());
     }
   }
   // The last one stays on the screen.
-  PrintFrame(watch);
+  PrintFrame(view);
   return 0;
 }
 

@@ -18,15 +18,15 @@ namespace {
 constexpr double kNotableBytes = 256 << 10;
 
 // One stack on one side.
-struct Holding {
+struct StackTotals {
   const Attribution* attribution = nullptr;
-  Members series;
+  SeriesIds series;
   Amount live;
   Amount allocated;
   std::optional<double> held;  // what its mappings cost, if there was a census
 };
 
-using Pair = std::array<Holding, 2>;
+using Pair = std::array<StackTotals, 2>;
 using ChangeParts = std::vector<std::pair<Change, const Attribution*>>;
 
 // An offset means nothing in another build.
@@ -43,14 +43,14 @@ std::set<std::string> RebuiltModules(const Profile& before, const Profile& after
 
 bool CountsBlocks(const Profile& profile) {
   return !profile.import || std::ranges::any_of(profile.series, [](const Series& series) {
-    return series.At(SIZE_MAX).live.blocks > 0;
+    return series.At(SIZE_MAX).live.count > 0;
   });
 }
 
 class Comparison {
  public:
-  Comparison(const Subject& before, const Subject& after)
-      : subjects_{&before, &after},
+  Comparison(const AttributedProfile& before, const AttributedProfile& after)
+      : sides_{&before, &after},
         rebuilt_(RebuiltModules(before.profile, after.profile)),
         is_same_run_(IsSameRun(before.profile, after.profile)),
         counts_blocks_(CountsBlocks(before.profile) && CountsBlocks(after.profile)) {}
@@ -61,7 +61,7 @@ class Comparison {
     std::map<std::string, ChangeParts> by_site;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
-      if (change.before.bytes + change.after.bytes == 0 ||
+      if (change.before.value + change.after.value == 0 ||
           (kinds.empty() && IsMereBulk(change, pair)))
         continue;
       difference.total.Add(change);
@@ -90,33 +90,33 @@ class Comparison {
   }
 
   Difference::Side Gather(size_t side, const std::vector<Kind>& kinds) {
-    const Subject& subject = *subjects_[side];
-    RequireMoment(subject.profile);
-    const size_t tick = subject.curves.timeline().ticks[EndOfRun(subject)];
-    const std::optional<size_t> census = subject.CensusAt(tick);
+    const AttributedProfile& attributed = *sides_[side];
+    RequireTicks(attributed.profile);
+    const size_t tick = attributed.curves.timeline().ticks[EndOfRun(attributed)];
+    const std::optional<size_t> census = attributed.CensusAt(tick);
     std::u32string names;
-    for (const Frame& frame : subject.frames.all()) {
+    for (const Frame& frame : attributed.frames.all()) {
       names += names_.try_emplace(NameOf(frame), names_.size()).first->second;
     }
     for (const uint32_t index :
-         kinds.empty() ? subject.Shown(kKindsWithSites) : subject.Shown(kinds)) {
-      const Attribution& attribution = subject.attributions[index];
+         kinds.empty() ? attributed.Shown(kKindsWithSites) : attributed.Shown(kinds)) {
+      const Attribution& attribution = attributed.attributions[index];
       std::u32string key(1, static_cast<char32_t>(attribution.kind));
-      for (const Frame* frame : attribution.stack) key += names[subject.frames.IdOf(*frame)];
+      for (const Frame* frame : attribution.stack) key += names[attributed.frames.IdOf(*frame)];
       const auto [place, added] = places_.try_emplace(std::move(key), stacks_.size());
       if (added) stacks_.emplace_back();
-      const Series& series = subject.profile.series[index];
-      Holding& holding = stacks_[place->second][side];
-      if (holding.attribution == nullptr || series.At(tick).live.bytes > holding.live.bytes)
-        holding.attribution = &attribution;
-      holding.series.push_back(index);
-      holding.live += series.At(tick).live;
-      holding.allocated += series.At(tick).allocated;
+      const Series& series = attributed.profile.series[index];
+      StackTotals& totals = stacks_[place->second][side];
+      if (totals.attribution == nullptr || series.At(tick).live.value > totals.live.value)
+        totals.attribution = &attribution;
+      totals.series.push_back(index);
+      totals.live += series.At(tick).live;
+      totals.allocated += series.At(tick).allocated;
       for (const Series::Backing& backing : series.backings) {
-        holding.held = holding.held.value_or(0) + backing.At(*census).held();
+        totals.held = totals.held.value_or(0) + backing.At(*census).held();
       }
     }
-    return {subject.profile, subject.profile.ticks[tick].seconds, DrawUpLedger(subject)};
+    return {attributed.profile, attributed.profile.ticks[tick].seconds, BuildLedger(attributed)};
   }
 
   // Files and stacks are mostly not resident. One that came or went would dwarf the rest.
@@ -136,33 +136,33 @@ class Comparison {
                   .before = before.live,
                   .after = after.live,
                   .variance = before.live.variance + after.live.variance};
-    if (is_same_run_ && before.live.blocks > 0 && after.live.blocks > 0) {
+    if (is_same_run_ && before.live.count > 0 && after.live.count > 0) {
       const Series::Point later{0, after.live, after.allocated};
       change.variance = later.GrowthSince({0, before.live, before.allocated}).variance;
     }
-    if (!counts_blocks_) change.before.blocks = change.after.blocks = 0;
+    if (!counts_blocks_) change.before.count = change.after.count = 0;
     // A mapping may fill up with no further call.
     const bool may_fill = change.kind == Kind::kMapping || change.kind == Kind::kFile;
     if (may_fill && before.held && after.held && change.bytes() == 0 &&
         *before.held != *after.held) {
-      change.before.bytes = *before.held;
-      change.after.bytes = *after.held;
+      change.before.value = *before.held;
+      change.after.value = *after.held;
     }
     return change;
   }
 
   // As in the verdict. The stacks that have clearly more on this side take the place of suspects.
   void NoteWrappers(size_t side) {
-    const Subject& subject = *subjects_[side];
-    Members larger;
-    Members others;
+    const AttributedProfile& attributed = *sides_[side];
+    SeriesIds larger;
+    SeriesIds others;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
       const bool is_larger = (side == 0 ? -change.bytes() : change.bytes()) > change.Error();
       Append(is_larger ? larger : others, pair[side].series);
     }
-    const std::set<uint32_t> functions = FindWrappers(subject, larger, others);
-    for (const Frame& frame : subject.frames.all()) {
+    const std::set<uint32_t> functions = FindWrappers(attributed, larger, others);
+    for (const Frame& frame : attributed.frames.all()) {
       if (functions.contains(frame.function_id)) wrappers_.insert(NameOf(frame));
     }
   }
@@ -223,8 +223,8 @@ class Comparison {
                                        FormatChange(growth))});
       }
     }
-    for (const Subject* subject : subjects_) {
-      const Profile& profile = subject->profile;
+    for (const AttributedProfile* attributed : sides_) {
+      const Profile& profile = attributed->profile;
       for (const Warning& warning : profile.AllWarnings())
         warnings.push_back({warning.key, fmt::format("{}: {}", profile.path, warning.text)});
       if (profile.ticks.back().lost_samples > 0) {
@@ -235,7 +235,7 @@ class Comparison {
     }
   }
 
-  std::array<const Subject*, 2> subjects_;
+  std::array<const AttributedProfile*, 2> sides_;
   std::set<std::string> rebuilt_;
   std::set<std::string> wrappers_;
   bool is_same_run_;
@@ -248,7 +248,8 @@ class Comparison {
 
 }  // namespace
 
-Difference Compare(const Subject& before, const Subject& after, const std::vector<Kind>& kinds) {
+Difference Compare(const AttributedProfile& before, const AttributedProfile& after,
+                   const std::vector<Kind>& kinds) {
   return Comparison(before, after).Run(kinds);
 }
 

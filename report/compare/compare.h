@@ -9,6 +9,7 @@ namespace seep {
 
 // The result points into both subjects. Without `kinds` it has all, but files and threads only
 // where they changed.
-Difference Compare(const Subject& before, const Subject& after, const std::vector<Kind>& kinds);
+Difference Compare(const AttributedProfile& before, const AttributedProfile& after,
+                   const std::vector<Kind>& kinds);
 
 }  // namespace seep

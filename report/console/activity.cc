@@ -12,17 +12,17 @@ namespace seep {
 
 using namespace std::chrono_literals;
 
-Activity::Activity() {
+StatusLine::StatusLine() {
   if (IsTerminal(STDERR_FILENO))
     painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
 }
 
-void Activity::Show(const std::string& step) {
+void StatusLine::Show(const std::string& step) {
   const std::lock_guard lock(mutex_);
   step_ = Printable(step);
 }
 
-void Activity::Paint(const std::stop_token& stop) {
+void StatusLine::Paint(const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   bool has_painted = false;

@@ -11,9 +11,9 @@ namespace seep {
 
 inline constexpr std::string_view kWipeLine = "\r\033[K";
 
-class Activity {
+class StatusLine {
  public:
-  Activity();
+  StatusLine();
 
   void Show(const std::string& step);
   // Wipes the line, for good.

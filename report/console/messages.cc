@@ -12,7 +12,9 @@
 
 namespace seep {
 
-void Say(const std::string& message) { std::cerr << "seep: " << Printable(message) << '\n'; }
+void PrintMessage(const std::string& message) {
+  std::cerr << "seep: " << Printable(message) << '\n';
+}
 
 void FlushStandardOutput() {
   if (std::cout.flush()) return;

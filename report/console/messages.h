@@ -6,7 +6,7 @@
 namespace seep {
 
 // One line on standard error.
-void Say(const std::string& message);
+void PrintMessage(const std::string& message);
 
 // Throws Error if any of it was lost, unless its reader has left.
 void FlushStandardOutput();

@@ -9,39 +9,40 @@
 namespace seep {
 namespace {
 
-using Parts = std::array<double, Balance::kPartCount>;
+using Parts = std::array<double, Breakdown::kPartCount>;
 
 // Below this share of resident memory, a difference is not worth a second look.
 constexpr double kNotableShare = 0.05;
 
 // The kernel's own count has the last word: what is missing from it is unexplained, and any excess
 // is taken off all parts alike.
-Balance Close(double seconds, double resident, Parts parts) {
-  parts[Balance::kUnexplained] = 0;
+Breakdown Reconcile(double seconds, double resident, Parts parts) {
+  parts[Breakdown::kUnexplained] = 0;
   const double explained = std::accumulate(parts.begin(), parts.end(), 0.0);
   const double scale = explained > resident ? resident / explained : 1;
-  Balance balance{seconds, std::llround(resident)};
-  std::ranges::transform(parts, balance.parts.begin(),
+  Breakdown breakdown{seconds, std::llround(resident)};
+  std::ranges::transform(parts, breakdown.parts.begin(),
                          [scale](double bytes) { return static_cast<int64_t>(bytes * scale); });
-  balance.parts[Balance::kUnexplained] =
-      balance.resident - std::accumulate(balance.parts.begin(), balance.parts.end(), int64_t{0});
-  return balance;
+  breakdown.parts[Breakdown::kUnexplained] =
+      breakdown.resident -
+      std::accumulate(breakdown.parts.begin(), breakdown.parts.end(), int64_t{0});
+  return breakdown;
 }
 
 double HeapInUse(const Census& census) { return census.heap_counted.value_or(census.heap_sampled); }
 
-class Accountant {
+class LedgerBuilder {
  public:
-  explicit Accountant(const Subject& subject)
-      : subject_(subject),
-        profile_(subject.profile),
-        timeline_(subject.curves.timeline()),
-        heap_(subject.curves.SumToEnd(subject.Of({Kind::kMalloc}))) {}
+  explicit LedgerBuilder(const AttributedProfile& attributed)
+      : attributed_(attributed),
+        profile_(attributed.profile),
+        timeline_(attributed.curves.timeline()),
+        heap_(attributed.curves.SumToEnd(attributed.Of({Kind::kMalloc}))) {}
 
   Ledger Run() {
     if (heap_.size() == 0) return {};
-    const size_t end = EndOfRun(subject_);
-    if (const auto last = subject_.CensusAt(timeline_.ticks[end])) {
+    const size_t end = EndOfRun(attributed_);
+    if (const auto last = attributed_.CensusAt(timeline_.ticks[end])) {
       Measure(*last);
       CarryForward(end);
     } else if (timeline_.resident_bytes[end] > 0) {
@@ -57,17 +58,17 @@ class Accountant {
   }
 
   // A block that was never touched is not resident, so the heap's part is capped by what is.
-  Balance Estimate(size_t moment) const {
+  Breakdown Estimate(size_t moment) const {
     const Tick& tick = profile_.ticks[timeline_.ticks[moment]];
     double left = timeline_.resident_bytes[moment];
     Parts parts{};
-    const auto take = [&](Balance::Part part, auto wanted) {
+    const auto take = [&](Breakdown::Part part, auto wanted) {
       left -= parts[part] = std::min(static_cast<double>(wanted), left);
     };
-    take(Balance::kMappedFiles, tick.resident_file_bytes);
-    take(Balance::kSeep, tick.own_bytes);
-    take(Balance::kMallocLive, heap_.bytes(moment));
-    return Close(tick.seconds, timeline_.resident_bytes[moment], parts);
+    take(Breakdown::kMappedFiles, tick.resident_file_bytes);
+    take(Breakdown::kSeep, tick.own_bytes);
+    take(Breakdown::kMallocLive, heap_.bytes(moment));
+    return Reconcile(tick.seconds, timeline_.resident_bytes[moment], parts);
   }
 
   // What the process had as the recording began has no owner, though blocks may since have been put
@@ -86,9 +87,9 @@ class Accountant {
                                                 (*census.heap_counted - census.heap_absent))
                             : 0;
     const double older = std::min(rest - std::min(free, rest), census.first_pool);
-    parts[Balance::kMallocLive] = live;
-    parts[Balance::kBeforeAttach] = older;
-    parts[Balance::kAllocatorRetained] =
+    parts[Breakdown::kMallocLive] = live;
+    parts[Breakdown::kBeforeAttach] = older;
+    parts[Breakdown::kAllocatorRetained] =
         std::min(rest - older,
                  census.heap_counted ? std::max(free, census.heap_spare) : known_as_allocators);
   }
@@ -103,40 +104,40 @@ class Accountant {
       allocator += std::min(shortfall, census.held[Census::kUnknown]);
     }
     Parts parts{};
-    parts[Balance::kMallocLive] = std::min(in_use, allocator);
-    parts[Balance::kAllocatorRetained] = allocator - parts[Balance::kMallocLive];
-    parts[Balance::kAnonymousMappings] = census.held[Census::kMappings];
-    parts[Balance::kMappedFiles] = census.held[Census::kFiles];
-    parts[Balance::kSharedMemory] = census.held[Census::kSharedMemory];
-    parts[Balance::kThreadStacks] = census.held[Census::kStacks];
-    parts[Balance::kJavaHeap] = census.held[Census::kJavaHeap];
-    parts[Balance::kCodeCache] = census.held[Census::kCodeCache];
-    parts[Balance::kSeep] = census.held[Census::kSeep];
+    parts[Breakdown::kMallocLive] = std::min(in_use, allocator);
+    parts[Breakdown::kAllocatorRetained] = allocator - parts[Breakdown::kMallocLive];
+    parts[Breakdown::kAnonymousMappings] = census.held[Census::kMappings];
+    parts[Breakdown::kMappedFiles] = census.held[Census::kFiles];
+    parts[Breakdown::kSharedMemory] = census.held[Census::kSharedMemory];
+    parts[Breakdown::kThreadStacks] = census.held[Census::kStacks];
+    parts[Breakdown::kJavaHeap] = census.held[Census::kJavaHeap];
+    parts[Breakdown::kCodeCache] = census.held[Census::kCodeCache];
+    parts[Breakdown::kSeep] = census.held[Census::kSeep];
     if (profile_.process.began_late) SplitLate(census, parts);
     return parts;
   }
 
   std::vector<Usage> AnonymousUsage(Kind kind) const {
-    Members members = subject_.Of({kind});
+    SeriesIds members = attributed_.Of({kind});
     std::erase_if(members, [this](uint32_t index) {
       return profile_.series[index].resource != Resource::kMapping;
     });
-    return subject_.SumUsage(members);
+    return attributed_.SumUsage(members);
   }
 
   void Measure(size_t last) {
-    const std::array<std::pair<Balance::Part, std::vector<Usage>>, 3> of_jvm = {
-        {{Balance::kMetaspace, AnonymousUsage(Kind::kMetaspace)},
-         {Balance::kGcTables, AnonymousUsage(Kind::kGcTables)},
-         {Balance::kOtherJvm, AnonymousUsage(Kind::kOtherJvm)}}};
+    const std::array<std::pair<Breakdown::Part, std::vector<Usage>>, 3> of_jvm = {
+        {{Breakdown::kMetaspace, AnonymousUsage(Kind::kMetaspace)},
+         {Breakdown::kGcTables, AnonymousUsage(Kind::kGcTables)},
+         {Breakdown::kOtherJvm, AnonymousUsage(Kind::kOtherJvm)}}};
     for (size_t index = 0; index <= last; ++index) {
       const Census& census = profile_.censuses[index];
       Parts parts = Split(census);
       for (const auto& [part, usage] : of_jvm) {
-        parts[part] = std::min(usage[index].resident, parts[Balance::kAnonymousMappings]);
-        parts[Balance::kAnonymousMappings] -= parts[part];
+        parts[part] = std::min(usage[index].resident, parts[Breakdown::kAnonymousMappings]);
+        parts[Breakdown::kAnonymousMappings] -= parts[part];
       }
-      ledger_.history.push_back(Close(census.seconds, census.resident, parts));
+      ledger_.history.push_back(Reconcile(census.seconds, census.resident, parts));
     }
     const Census& census = profile_.censuses[last];
     ledger_.is_measured = true;
@@ -150,7 +151,7 @@ class Accountant {
   // What came after the last census goes to the heap and the mappings as far as the hooks saw those
   // grow, and is otherwise unexplained.
   void CarryForward(size_t end) {
-    const Balance measured = ledger_.history.back();
+    const Breakdown measured = ledger_.history.back();
     double left = timeline_.resident_bytes[end] - static_cast<double>(measured.resident);
     if (timeline_.seconds[end] <= measured.seconds ||
         left < kNotableShare * static_cast<double>(measured.resident)) {
@@ -158,19 +159,20 @@ class Accountant {
     }
     Parts parts{};
     std::ranges::copy(measured.parts, parts.begin());
-    const Curve mappings = subject_.curves.SumToEnd(subject_.Of({Kind::kMapping}));
-    for (const auto& [part, curve] : {std::pair(Balance::kMallocLive, &std::as_const(heap_)),
-                                      std::pair(Balance::kAnonymousMappings, &mappings)}) {
+    const Curve mappings = attributed_.curves.SumToEnd(attributed_.Of({Kind::kMapping}));
+    for (const auto& [part, curve] : {std::pair(Breakdown::kMallocLive, &std::as_const(heap_)),
+                                      std::pair(Breakdown::kAnonymousMappings, &mappings)}) {
       const double gain = std::clamp(
           curve->bytes(end) - curve->bytes(timeline_.MomentAt(measured.seconds)), 0.0, left);
       parts[part] += gain;
       left -= gain;
     }
     ledger_.carried_from_seconds = measured.seconds;
-    ledger_.history.push_back(Close(timeline_.seconds[end], timeline_.resident_bytes[end], parts));
+    ledger_.history.push_back(
+        Reconcile(timeline_.seconds[end], timeline_.resident_bytes[end], parts));
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Profile& profile_;
   const Timeline& timeline_;
   Curve heap_;
@@ -183,18 +185,18 @@ size_t CensusCount(const Ledger& ledger) {
 
 }  // namespace
 
-Ledger DrawUpLedger(const Subject& subject) { return Accountant(subject).Run(); }
+Ledger BuildLedger(const AttributedProfile& attributed) { return LedgerBuilder(attributed).Run(); }
 
-const Census& LastCensus(const Subject& subject, const Ledger& ledger) {
-  return subject.profile.censuses[CensusCount(ledger) - 1];
+const Census& LastCensus(const AttributedProfile& attributed, const Ledger& ledger) {
+  return attributed.profile.censuses[CensusCount(ledger) - 1];
 }
 
-Curve CurveOf(const Subject& subject, const Ledger& ledger, Balance::Part part) {
+Curve CurveOf(const AttributedProfile& attributed, const Ledger& ledger, Breakdown::Part part) {
   std::vector<double> values;
-  for (const Balance& balance : std::span(ledger.history).first(CensusCount(ledger))) {
-    values.push_back(static_cast<double>(balance.parts[part]));
+  for (const Breakdown& breakdown : std::span(ledger.history).first(CensusCount(ledger))) {
+    values.push_back(static_cast<double>(breakdown.parts[part]));
   }
-  return subject.curves.FromCensuses(values);
+  return attributed.curves.FromCensuses(values);
 }
 
 }  // namespace seep

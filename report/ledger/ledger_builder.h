@@ -7,12 +7,12 @@
 namespace seep {
 
 // Its history has one balance for each census up to the end of the run, and perhaps one more.
-Ledger DrawUpLedger(const Subject& subject);
+Ledger BuildLedger(const AttributedProfile& attributed);
 
 // The census that the ledger ends on; it must be a measured one.
-const Census& LastCensus(const Subject& subject, const Ledger& ledger);
+const Census& LastCensus(const AttributedProfile& attributed, const Ledger& ledger);
 
 // One part over the run. The ledger must be a measured one.
-Curve CurveOf(const Subject& subject, const Ledger& ledger, Balance::Part part);
+Curve CurveOf(const AttributedProfile& attributed, const Ledger& ledger, Breakdown::Part part);
 
 }  // namespace seep

@@ -12,7 +12,7 @@ Criteria ReadCriteria(const AnalysisOptions& options, const Filters& filters) {
   return criteria;
 }
 
-OtherPlaces PlacesOf(const AnalysisOptions& options) {
+SearchPaths SearchPathsOf(const AnalysisOptions& options) {
   return {options.debug_folders, options.sysroot};
 }
 

@@ -16,6 +16,6 @@ struct AnalysisOptions {
 // Reads the files of suppressions. Throws Error.
 Criteria ReadCriteria(const AnalysisOptions& options, const Filters& filters = {});
 
-OtherPlaces PlacesOf(const AnalysisOptions& options);
+SearchPaths SearchPathsOf(const AnalysisOptions& options);
 
 }  // namespace seep

@@ -17,13 +17,13 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Stranger {
+struct UnsupportedFormat {
   std::string_view start;
   std::string_view explanation;
 };
 
 // Files that users are likely to try.
-constexpr auto kStrangers = std::to_array<Stranger>({
+constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
     {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
     {"\177ELF",
@@ -56,8 +56,8 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     }
     InputFile file(path);
     const std::string_view start = file.Start();
-    for (const Stranger& stranger : kStrangers) {
-      if (start.starts_with(stranger.start)) throw Error("{} {}", path, stranger.explanation);
+    for (const UnsupportedFormat& unsupported : kUnsupportedFormats) {
+      if (start.starts_with(unsupported.start)) throw Error("{} {}", path, unsupported.explanation);
     }
     if (start.empty())
       throw Error("{} is empty, so it is not a seep recording or a dump{}", path,

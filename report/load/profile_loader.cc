@@ -26,37 +26,37 @@ std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
   std::vector<Profile> kept;
   std::vector<std::pair<std::string, size_t>> left_out;  // each with the index of its twin
   for (Profile& profile : profiles) {
-    const auto twin = std::ranges::find_if(
+    const auto duplicate = std::ranges::find_if(
         kept, [&](const Profile& other) { return AreOneProcess(other, profile); });
-    if (twin == kept.end()) {
+    if (duplicate == kept.end()) {
       kept.push_back(std::move(profile));
       continue;
     }
-    if (Coverage(profile) > Coverage(*twin)) std::swap(profile, *twin);
-    left_out.emplace_back(profile.path, twin - kept.begin());
+    if (Coverage(profile) > Coverage(*duplicate)) std::swap(profile, *duplicate);
+    left_out.emplace_back(profile.path, duplicate - kept.begin());
   }
-  for (const auto& [path, twin] : left_out) {
-    if (path == kept[twin].path) continue;
-    kept[twin].warnings.push_back(
+  for (const auto& [path, duplicate] : left_out) {
+    if (path == kept[duplicate].path) continue;
+    kept[duplicate].warnings.push_back(
         {"left_out", fmt::format("{} is left out, since it is of the same process as {}. seep diff "
                                  "compares two moments.",
-                                 path, kept[twin].path)});
+                                 path, kept[duplicate].path)});
   }
   return kept;
 }
 
 void KeepComparable(std::vector<Profile>& profiles) {
-  const std::span moments(
+  const std::span snapshots(
       std::stable_partition(profiles.begin(), profiles.end(),
                             [](const Profile& profile) { return !profile.snapshot_reason; }),
       profiles.end());
-  if (moments.size() < profiles.size() && !moments.empty()) {
+  if (snapshots.size() < profiles.size() && !snapshots.empty()) {
     profiles[0].warnings.push_back(
         {"left_out",
-         fmt::format("Files with only one moment of their process are left out: {}{}.",
-                     moments[0].path,
-                     moments.size() > 1 ? fmt::format(" and {} more", moments.size() - 1) : "")});
-    profiles.resize(profiles.size() - moments.size());
+         fmt::format(
+             "Files with only one moment of their process are left out: {}{}.", snapshots[0].path,
+             snapshots.size() > 1 ? fmt::format(" and {} more", snapshots.size() - 1) : "")});
+    profiles.resize(profiles.size() - snapshots.size());
   }
   const auto may_be_of_any_process = [](const Profile& profile) {
     return profile.import && profile.snapshot_reason && profile.process.pid == 0 &&
@@ -83,26 +83,27 @@ void KeepComparable(std::vector<Profile>& profiles) {
 
 }  // namespace
 
-Inputs::Inputs(const AnalysisOptions& options, const std::string& perf_map, Activity& activity)
-    : symbolizer_(PlacesOf(options)), activity_(activity) {
+ProfileLoader::ProfileLoader(const AnalysisOptions& options, const std::string& perf_map,
+                             StatusLine& status)
+    : symbolizer_(SearchPathsOf(options)), status_(status) {
   if (!perf_map.empty()) perf_map_.emplace(perf_map);
 }
 
-std::vector<Profile> Inputs::Load(const std::vector<std::string>& paths) {
+std::vector<Profile> ProfileLoader::Load(const std::vector<std::string>& paths) {
   size_t begun = 0;
   std::vector<Profile> profiles = ReadFiles(paths, [&](const std::string& path) {
-    activity_.Show(paths.size() == 1
-                       ? "reading " + path
-                       : fmt::format("reading {} of {}: {}", ++begun, paths.size(), path));
+    status_.Show(paths.size() == 1
+                     ? "reading " + path
+                     : fmt::format("reading {} of {}: {}", ++begun, paths.size(), path));
   });
-  for (Profile& profile : profiles) profile = PlaceInFamily(std::move(profile), paths);
+  for (Profile& profile : profiles) profile = ResolveLauncher(std::move(profile), paths);
   profiles = KeepOnePerProcess(std::move(profiles));
   KeepComparable(profiles);
   for (Profile& profile : profiles) {
-    activity_.Show("naming the frames of " + profile.path);
-    symbolizer_.Name(profile);
-    if (perf_map_) perf_map_->Name(profile);
-    if (profile.import) TidyImport(profile);
+    status_.Show("naming the frames of " + profile.path);
+    symbolizer_.Symbolize(profile);
+    if (perf_map_) perf_map_->Symbolize(profile);
+    if (profile.import) NormalizeImportedStacks(profile);
   }
   return profiles;
 }

@@ -12,9 +12,9 @@
 
 namespace seep {
 
-class Inputs {
+class ProfileLoader {
  public:
-  Inputs(const AnalysisOptions& options, const std::string& perf_map, Activity& activity);
+  ProfileLoader(const AnalysisOptions& options, const std::string& perf_map, StatusLine& status);
 
   // One for each process, and at least one. They can be added up.
   std::vector<Profile> Load(const std::vector<std::string>& paths);
@@ -22,7 +22,7 @@ class Inputs {
  private:
   Symbolizer symbolizer_;
   std::optional<PerfMap> perf_map_;
-  Activity& activity_;
+  StatusLine& status_;
 };
 
 }  // namespace seep

@@ -23,15 +23,15 @@ constexpr size_t kMostNamed = 5;
 double PeakBound(const Profile& profile) {
   double bytes = 0;
   for (const Series& series : profile.series) {
-    if (series.resource == Resource::kMalloc) bytes += series.PeakBytes();
+    if (series.resource == Resource::kMalloc) bytes += series.PeakValue();
   }
   return bytes;
 }
 
 }  // namespace
 
-std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) {
-  std::vector<fs::path> relatives;
+std::vector<fs::path> FindRelatedRecordings(const fs::path& recording, uint64_t run_id) {
+  std::vector<fs::path> related;
   const fs::path folder = recording.parent_path();
   const std::string own_start = FirstChunkHeader(recording);
   std::error_code unreadable;
@@ -40,16 +40,16 @@ std::vector<fs::path> FindRelatives(const fs::path& recording, uint64_t run_id) 
       continue;
     }
     const auto header = PeekHeader(entry.path());
-    const bool is_relative =
+    const bool is_related =
         header && header->run_id == run_id && FirstChunkHeader(entry.path()) != own_start;
-    if (is_relative) relatives.push_back(folder / entry.path().filename());
+    if (is_related) related.push_back(folder / entry.path().filename());
   }
-  std::ranges::sort(relatives);
-  return relatives;
+  std::ranges::sort(related);
+  return related;
 }
 
-void RemoveShortLived(const std::vector<fs::path>& relatives) {
-  for (const fs::path& path : relatives) {
+void RemoveShortLived(const std::vector<fs::path>& related) {
+  for (const fs::path& path : related) {
     if (PeekHeader(path).value().state != 0) continue;
     const Profile profile = ReadRecording(path).profile;
     const bool is_short = profile.ticks.empty() || profile.ticks.back().seconds < 1;
@@ -64,10 +64,10 @@ bool IsLauncher(const Process& process) {
   return std::ranges::count(kLaunchers, process.program) > 0;
 }
 
-std::optional<fs::path> FindLaunched(const std::vector<fs::path>& relatives) {
+std::optional<fs::path> FindLaunched(const std::vector<fs::path>& related) {
   std::optional<fs::path> launched;
   double largest = -1;
-  for (const fs::path& path : relatives) {
+  for (const fs::path& path : related) {
     try {
       const Profile profile = ReadRecording(path).profile;
       if (profile.process.origin != Process::Origin::kExecuted || IsLauncher(profile.process)) {
@@ -83,10 +83,10 @@ std::optional<fs::path> FindLaunched(const std::vector<fs::path>& relatives) {
   return launched;
 }
 
-void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
-  if (!relatives.empty()) {
+void WarnOfRelatedRecordings(Profile& profile, const std::vector<fs::path>& related) {
+  if (!related.empty()) {
     std::vector<std::string> names;
-    for (const fs::path& path : relatives) {
+    for (const fs::path& path : related) {
       if (names.size() < kMostNamed) names.push_back(path.string());
     }
     profile.warnings.push_back(
@@ -94,9 +94,8 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
          fmt::format(
              "This covers one program in one process. The same run has other recordings: {}{}",
              fmt::join(names, ", "),
-             relatives.size() > kMostNamed
-                 ? fmt::format(" and {} more", relatives.size() - kMostNamed)
-                 : "")});
+             related.size() > kMostNamed ? fmt::format(" and {} more", related.size() - kMostNamed)
+                                         : "")});
     return;
   }
   if (profile.ticks.empty() || !profile.blind_spots.empty() || profile.process.began_late) return;
@@ -117,13 +116,13 @@ void WarnOfRelatives(Profile& profile, const std::vector<fs::path>& relatives) {
   }
 }
 
-Profile PlaceInFamily(Profile profile, const std::vector<std::string>& others) {
+Profile ResolveLauncher(Profile profile, const std::vector<std::string>& others) {
   const std::string path = profile.path;
   if (profile.snapshot_reason || profile.process.run_id == 0 || !PeekHeader(path)) return profile;
-  std::vector<fs::path> relatives = FindRelatives(path, profile.process.run_id);
+  std::vector<fs::path> related = FindRelatedRecordings(path, profile.process.run_id);
   const bool is_first_launcher =
       IsLauncher(profile.process) && profile.process.origin == Process::Origin::kFirst;
-  if (const auto launched = is_first_launcher ? FindLaunched(relatives) : std::nullopt) {
+  if (const auto launched = is_first_launcher ? FindLaunched(related) : std::nullopt) {
     const std::string launcher = profile.process.program;
     profile = ReadRecording(*launched).profile;
     profile.warnings.push_back(
@@ -131,15 +130,15 @@ Profile PlaceInFamily(Profile profile, const std::vector<std::string>& others) {
          fmt::format(
              "{} is the recording of {}, which only started this program. This report is on {}.",
              path, launcher, launched->string())});
-    std::erase(relatives, *launched);
+    std::erase(related, *launched);
   }
-  const size_t covered = std::erase_if(relatives, [&](const fs::path& relative) {
+  const size_t covered = std::erase_if(related, [&](const fs::path& relative) {
     return std::ranges::any_of(others, [&](const std::string& other) {
       std::error_code absent;
       return fs::equivalent(relative, other, absent);
     });
   });
-  if (covered == 0 || !relatives.empty()) WarnOfRelatives(profile, relatives);
+  if (covered == 0 || !related.empty()) WarnOfRelatedRecordings(profile, related);
   return profile;
 }
 

@@ -24,8 +24,8 @@ struct Change {
     variance += part.variance;
   }
 
-  double bytes() const { return after.bytes - before.bytes; }
-  double blocks() const { return after.blocks - before.blocks; }
+  double bytes() const { return after.value - before.value; }
+  double blocks() const { return after.count - before.count; }
   // Half the 95% interval.
   double Error() const { return Amount{0, 0, variance}.Error(); }
   bool IsWithinError() const { return std::abs(bytes()) <= Error(); }

@@ -40,7 +40,7 @@ bool SoundsLikeAllocator(const Frame& frame) {
 
 bool ReachesJava(const Stack& stack) {
   return std::ranges::count(stack, FrameKind::kJava, &Frame::kind) > 0 ||
-         stack.back()->function == "[Java frames not walked]";
+         stack.back()->function == kJavaNotWalkedName;
 }
 
 std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
@@ -86,10 +86,11 @@ Frames::Frames(const Profile& profile) : profile_(profile) {
 }
 
 Stack Frames::StackOf(const Series& series) const {
+  const bool is_periodic = InfoOf(EventOf(series.resource)).is_periodic;
   Stack stack;
   for (uint32_t node = series.leaf; node != StackNode::kNone; node = profile_.nodes[node].parent) {
     const uint32_t location = profile_.nodes[node].location;
-    if (series.resource == Resource::kCpu && function_of_location_.contains(location)) {
+    if (is_periodic && function_of_location_.contains(location)) {
       stack.push_back(&frames_[function_of_location_.at(location)]);
       continue;
     }

@@ -10,7 +10,7 @@
 namespace seep {
 
 struct History {
-  struct Moment {
+  struct TimePoint {
     double seconds = 0;
     double resident = 0;     // 0 if it is not known
     double collections = 0;  // this and the next count from the start of the run
@@ -19,9 +19,9 @@ struct History {
 
   // Holds from its moment until the next point.
   struct Point {
-    uint32_t moment = 0;
-    double bytes = 0;
-    double blocks = 0;
+    uint32_t time_index = 0;
+    double value = 0;
+    double count = 0;
   };
 
   struct Track {
@@ -30,7 +30,7 @@ struct History {
     uint32_t site = 0;
     Amount leaked;  // its entry in the view of leaks
     Amount allocated;
-    double variance_per_byte = 0;
+    double variance_per_unit = 0;
     bool never_frees = false;  // so the samples of an earlier moment cancel in a later one
     std::vector<Point> points;
   };
@@ -43,7 +43,7 @@ struct History {
     Decision decision = Decision::kHarmless;
   };
 
-  std::vector<Moment> moments;
+  std::vector<TimePoint> times;
   size_t peak = 0;
   size_t end = 0;  // of the run, as opposed to shutting down
   std::vector<Site> sites;

@@ -8,7 +8,7 @@
 
 namespace seep {
 
-struct Balance {
+struct Breakdown {
   enum Part : size_t {
     kMallocLive,
     kAllocatorRetained,
@@ -42,7 +42,7 @@ struct Headroom {
 struct Ledger {
   // Without a census only the heap, files and seep's tables are known, and the rest is unexplained.
   bool is_measured = false;
-  std::vector<Balance> history;  // up to the end of the run; empty if nothing could be read
+  std::vector<Breakdown> history;  // up to the end of the run; empty if nothing could be read
   // Set if memory grew after the last census. The last balance is then carried forward from it.
   std::optional<double> carried_from_seconds;
 
@@ -55,8 +55,8 @@ struct Ledger {
   std::optional<Headroom> memory_limit;
   std::optional<Headroom> mapping_limit;
 
-  Balance first() const { return history.empty() ? Balance{} : history.front(); }
-  Balance last() const { return history.empty() ? Balance{} : history.back(); }
+  Breakdown first() const { return history.empty() ? Breakdown{} : history.front(); }
+  Breakdown last() const { return history.empty() ? Breakdown{} : history.back(); }
 };
 
 }  // namespace seep

@@ -1,7 +1,6 @@
 #include "report/model/profile.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "report/model/error.h"
@@ -14,7 +13,7 @@ Amount Series::Point::GrowthSince(const Point& earlier) const {
   const double either = earlier.live.variance + live.variance;
   const double added = allocated.variance - earlier.allocated.variance;
   const double removed = added - (live.variance - earlier.live.variance);
-  return {live.bytes - earlier.live.bytes, live.blocks - earlier.live.blocks,
+  return {live.value - earlier.live.value, live.count - earlier.live.count,
           std::min(either, std::abs(added) + std::abs(removed))};
 }
 
@@ -23,9 +22,9 @@ Series::Point Series::At(size_t tick) const {
   return after == points.begin() ? Point{} : after[-1];
 }
 
-double Series::PeakBytes() const {
+double Series::PeakValue() const {
   double peak = 0;
-  for (const Point& point : points) peak = std::max(peak, point.live.bytes);
+  for (const Point& point : points) peak = std::max(peak, point.live.value);
   return peak;
 }
 
@@ -37,15 +36,6 @@ Usage Series::Backing::At(size_t census) const {
 std::span<const Scan::Holding> Scan::HoldingsOf(uint32_t series) const {
   return {std::ranges::lower_bound(holdings, series, {}, &Holding::series),
           std::ranges::upper_bound(holdings, series, {}, &Holding::series)};
-}
-
-std::string EventsText(EventSet events) {
-  std::string text;
-  for (int left = std::popcount(events.bits); const Event event : format::kEvents) {
-    if (!events.Has(event)) continue;
-    text.append(format::NameOf(event)).append(--left > 1 ? ", " : left == 1 ? " and " : "");
-  }
-  return text.empty() ? "no event" : text;
 }
 
 std::vector<Warning> Profile::AllWarnings() const {
@@ -68,7 +58,7 @@ void Usage::Add(const Usage& other, double sign) {
   }
 }
 
-void RequireMoment(const Profile& profile) {
+void RequireTicks(const Profile& profile) {
   if (!profile.ticks.empty()) return;
   throw Error(
       "{} holds no moment. {}", profile.path,

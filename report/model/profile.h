@@ -12,10 +12,14 @@
 #include "interpose/format/events.h"
 #include "interpose/format/records.h"
 #include "report/model/census.h"
+#include "report/model/events.h"
 #include "report/model/units.h"
 #include "report/model/warning.h"
 
 namespace seep {
+
+// /proc appends this to the path of a mapped file that has been deleted.
+inline constexpr std::string_view kDeletedSuffix = " (deleted)";
 
 struct ModuleFile {
   std::string path;
@@ -44,6 +48,8 @@ enum class FrameKind {
 inline constexpr const char* kOwnTimeName = "[seep]";
 inline constexpr const char* kGeneratedCodeName = "[generated code]";
 inline constexpr const char* kTooDeepName = "[too deep]";
+inline constexpr const char* kTableFullName = "[table full]";
+inline constexpr const char* kJavaNotWalkedName = "[Java frames not walked]";
 
 // One physical frame.
 struct Location {
@@ -70,30 +76,23 @@ struct StackNode {
 
 // An estimate of the whole from the samples.
 struct Amount {
-  double bytes = 0;
-  double blocks = 0;
+  double value = 0;
+  double count = 0;
   double variance = 0;  // of `bytes`
 
   Amount& operator+=(const Amount& other) {
-    bytes += other.bytes;
-    blocks += other.blocks;
+    value += other.value;
+    count += other.count;
     variance += other.variance;
     return *this;
   }
+  Amount operator-(const Amount& other) const {
+    return {value - other.value, count - other.count, variance - other.variance};
+  }
+
   // Half the 95% confidence interval.
   double Error() const;
-  bool IsEmpty() const { return bytes == 0 && blocks == 0; }
-};
-
-enum class Resource {
-  kMalloc,
-  kMapping,  // committed anonymous memory; a block is a range of addresses
-  kFile,     // the same for mapped files
-  kThread,   // stacks, at the size asked for; a block is a thread
-  kJavaObject,
-  // Nothing of these two is ever live. Their bytes are nanoseconds; a block is a sample or a wait.
-  kCpu,
-  kLock,
+  bool IsEmpty() const { return value == 0 && count == 0; }
 };
 
 using format::Referrer;
@@ -126,7 +125,7 @@ struct Series {
   // The bytes and blocks of one slot, from one of the profile's moments of ages on.
   // interpose/format/ages.h explains the slots.
   struct AgeChange {
-    uint32_t moment = 0;
+    uint32_t record = 0;
     uint32_t slot = 0;
     double bytes = 0;
     double blocks = 0;
@@ -140,7 +139,7 @@ struct Series {
   std::vector<AgeChange> ages;
 
   Point At(size_t tick) const;
-  double PeakBytes() const;
+  double PeakValue() const;
 };
 
 struct Tick {
@@ -158,18 +157,13 @@ struct Tick {
 };
 
 // A moment at which the ages were written.
-struct AgeMoment {
+struct AgeRecord {
   double seconds = 0;
   uint32_t steps = 0;  // since the start of the first cohort
 };
 
-using format::Event;
-using format::EventSet;
-
-constexpr bool IsTimed(Event event) { return event == Event::kCpu || event == Event::kLock; }
-
 // How the process ended, as its parent saw it.
-struct Outcome {
+struct Termination {
   int exit_status = 0;
   int signal = 0;
   double seconds = 0;
@@ -193,7 +187,7 @@ struct Process {
   std::string copy_path;       // where the tool that attached writes the recording
   Origin origin = Origin::kFirst;
   Ending ending = Ending::kUnknown;
-  std::optional<Outcome> outcome;
+  std::optional<Termination> termination;
 };
 
 struct Mark {
@@ -234,7 +228,7 @@ struct Import {
 };
 
 // A part of a run. The profile's times count from its start.
-struct Excerpt {
+struct TimeRange {
   double from = 0;
   double to = 0;
 };
@@ -242,7 +236,7 @@ struct Excerpt {
 struct Profile {
   std::string path;
   std::optional<Import> import;
-  std::optional<Excerpt> excerpt;
+  std::optional<TimeRange> time_range;
   Process process;
   std::optional<std::string> snapshot_reason;  // set if it holds only its last moment
   std::vector<Mark> marks;
@@ -253,28 +247,25 @@ struct Profile {
   std::vector<Series> series;
   std::vector<Tick> ticks;  // in time order; the last is a regular one
   std::vector<Census> censuses;
-  std::vector<AgeMoment> age_moments;  // none before format 4, or in other tools' files
+  std::vector<AgeRecord> age_records;  // none before format 4, or in other tools' files
   std::vector<Scan> scans;             // in time order
   std::vector<Warning> warnings;
   std::vector<std::string> blind_spots;  // why allocations could not be seen at all
 
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
-  bool HasMemory() const { return events.Has(Event::kMemory) || events.Has(Event::kAlloc); }
+  bool HasMemory() const { return events.AnyStaysLive(); }
   const Scan* LastScan() const { return scans.empty() ? nullptr : &scans.back(); }
   // An automatic one may have followed it.
   bool HasRequestedScan() const { return !std::ranges::all_of(scans, &Scan::is_automatic); }
-  bool OmitsStart() const { return excerpt && excerpt->from > 0; }
-  Clock clock() const { return {excerpt ? excerpt->from : 0, import && !import->has_times}; }
+  bool OmitsStart() const { return time_range && time_range->from > 0; }
+  Clock clock() const { return {time_range ? time_range->from : 0, import && !import->has_times}; }
 };
 
 // Whether they are recordings or snapshots of one run of one process.
 bool IsSameRun(const Profile& a, const Profile& b);
 
-// "memory, cpu and lock", or "no event".
-std::string EventsText(EventSet events);
-
 // Throws Error if the profile has no tick.
-void RequireMoment(const Profile& profile);
+void RequireTicks(const Profile& profile);
 
 // Throws Error if the profile has no event that records memory.
 void RequireMemory(const Profile& profile);

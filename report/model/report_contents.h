@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "report/model/profile.h"
 #include "report/model/report.h"
 #include "report/model/verdict.h"
 
@@ -13,7 +12,7 @@ namespace seep {
 enum class Sites { kWithout, kWith };
 
 // What a format needs besides the verdict.
-struct Contents {
+struct ReportContents {
   ViewKind chosen = ViewKind::kLeaks;
   std::set<ViewKind> views;
   Sites sites = Sites::kWithout;
@@ -21,7 +20,7 @@ struct Contents {
   size_t history_points = 0;
   bool has_event_views = true;
   std::optional<EventSet> events;  // if not all that were recorded
-  std::optional<Event> timed;      // shown in place of memory, by a format that has room for one
+  std::optional<Event> event;      // shown in place of memory, by a format that has room for one
 };
 
 }  // namespace seep

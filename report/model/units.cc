@@ -62,18 +62,18 @@ std::string FormatCount(double count, const std::string& noun) {
   return fmt::format("{} {}{}", FormatCount(count), noun, std::llround(count) == 1 ? "" : "s");
 }
 
-std::string Clock::Moment(double seconds) const {
+std::string Clock::FormatTime(double seconds) const {
   return counts_dumps ? "dump " + FormatCount(origin + seconds + 1)
                       : FormatDuration(origin + seconds);
 }
 
-std::string Clock::Span(double seconds) const {
+std::string Clock::FormatSpan(double seconds) const {
   return counts_dumps ? FormatCount(seconds + 1, "dump") : FormatDuration(seconds);
 }
 
-std::string Clock::Rate(double bytes_per_second, double span) const {
+std::string Clock::FormatRate(double bytes_per_second, double span) const {
   return counts_dumps ? FormatChange(bytes_per_second) + "/dump"
-                      : FormatRate(bytes_per_second, span);
+                      : seep::FormatRate(bytes_per_second, span);
 }
 
 }  // namespace seep

@@ -19,9 +19,9 @@ struct Clock {
   double origin = 0;  // the time in the run from which they count
   bool counts_dumps = false;
 
-  std::string Moment(double seconds) const;  // "42 min", "dump 3"
-  std::string Span(double seconds) const;    // "42 min", "12 dumps"
-  std::string Rate(double bytes_per_second, double span) const;
+  std::string FormatTime(double seconds) const;  // "42 min", "dump 3"
+  std::string FormatSpan(double seconds) const;  // "42 min", "12 dumps"
+  std::string FormatRate(double bytes_per_second, double span) const;
 };
 
 }  // namespace seep

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,10 +27,22 @@ enum class Kind {
   kOtherJvm,
   kJavaHeap,
   kAllocator,
-  // Time, not memory.
-  kCpu,
-  kLock,
+  // From here on, each event that does not stay live has a kind, which KindOf() returns.
+  kFirstEvent,
 };
+
+// Returns the kind of an event's series. Memory has several kinds, of which this is the main one.
+constexpr Kind KindOf(Event event) {
+  if (StaysLive(event)) return event == Event::kAlloc ? Kind::kJavaObject : Kind::kMalloc;
+  return static_cast<Kind>(static_cast<int>(Kind::kFirstEvent) + static_cast<int>(event));
+}
+
+// Returns the row of the event that the kind stands for, or null for a kind of memory.
+constexpr const EventInfo* EventOfKind(Kind kind) {
+  const int number = static_cast<int>(kind) - static_cast<int>(Kind::kFirstEvent);
+  return number < 0 ? nullptr : &InfoOf(static_cast<Event>(number));
+}
+
 inline constexpr std::array kKindsWithSites = {Kind::kMalloc, Kind::kMapping,   Kind::kFile,
                                                Kind::kThread, Kind::kMetaspace, Kind::kJavaObject};
 
@@ -39,7 +52,7 @@ constexpr bool IsMadeOfBlocks(Kind kind) {
 }
 
 // What a curve does.
-enum class Form {
+enum class Trend {
   kRising,
   // These have grown too recently to be cleared, but show no trend.
   kSlowing,
@@ -54,7 +67,7 @@ enum class Form {
   kCyclic,
   kShrinking,
 };
-constexpr bool Grows(Form form) { return form <= Form::kUneven; }
+constexpr bool Grows(Trend trend) { return trend <= Trend::kUneven; }
 
 // Why memory may grow, or be large, without a leak.
 enum class Cause {
@@ -110,8 +123,19 @@ constexpr bool IsSuspect(Decision decision) { return decision <= Decision::kGrow
 
 struct Share {
   std::string name;
-  double bytes = 0;
+  double value = 0;
 };
+
+// Returns the totals that have a name, heaviest first.
+template <typename Name>
+std::vector<Share> SortedShares(const std::map<Name, double>& totals) {
+  std::vector<Share> shares;
+  for (const auto& [name, value] : totals) {
+    if (!name.empty()) shares.push_back({std::string(name), value});
+  }
+  std::ranges::stable_sort(shares, std::greater{}, &Share::value);
+  return shares;
+}
 
 // What points to a part of a site's blocks.
 struct Reference {
@@ -133,6 +157,9 @@ struct Site {
   std::vector<Share> threads;
   std::vector<Share> classes;         // of Java objects
   std::vector<Reference> references;  // of the blocks that were live at the scan
+
+  // Returns the frame that names the site, or null if none does.
+  const Frame* NamingFrame() const { return frame < stack.size() ? stack[frame] : nullptr; }
 
   // Tells it from other sites, whatever the lines and addresses of a build.
   std::string Key() const {
@@ -161,7 +188,7 @@ struct Finding {
   std::optional<Count> count;
   size_t last_tick = 0;  // the end of the run, as opposed to shutting down
 
-  Form form = Form::kLevel;
+  Trend trend = Trend::kLevel;
   Evidence evidence;
   Explanation explanation;
   Decision decision = Decision::kHarmless;

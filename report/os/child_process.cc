@@ -69,7 +69,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
   const int status = AwaitChild(result.pid, signals, before_ending);
-  result.outcome = {
+  result.termination = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   // A second signal to the group must not cost the verdict.

@@ -13,7 +13,7 @@ namespace seep {
 struct ChildResult {
   int pid = 0;
   int exec_error = 0;  // an errno; then there is no outcome
-  Outcome outcome;
+  Termination termination;
 };
 
 // `prepare` runs in the child, before exec. Signals sent to seep are passed on to the child.

@@ -95,8 +95,10 @@ std::optional<std::string_view> InputFile::NextLine() {
     position_ += length + (is_last ? 0 : 1);
     if (std::exchange(follows_return_, ending == '\r') && ending == '\n' && length == 0) continue;
     ++line_;
-    if (length > kLongestLine) throw Fault("the line is longer than {}", FormatBytes(kLongestLine));
-    if (ending == '\0') throw Fault("a NUL byte: the file is damaged, or UTF-16. Save it as UTF-8");
+    if (length > kLongestLine)
+      throw ErrorAtLine("the line is longer than {}", FormatBytes(kLongestLine));
+    if (ending == '\0')
+      throw ErrorAtLine("a NUL byte: the file is damaged, or UTF-16. Save it as UTF-8");
     // Files that were joined with cat have one each.
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     if (line = Trimmed(line); !line.empty()) return line;

@@ -37,7 +37,7 @@ class InputFile {
 
   // "name:line: cause", for the last line.
   template <typename... Args>
-  Error Fault(fmt::format_string<Args...> format, Args&&... args) const {
+  Error ErrorAtLine(fmt::format_string<Args...> format, Args&&... args) const {
     return Error("{}:{}: {}", name_, line_, fmt::format(format, std::forward<Args>(args)...));
   }
 

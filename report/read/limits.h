@@ -25,7 +25,7 @@ inline constexpr Limit kNameLimit{1 << 23, "names and addresses"};
 inline constexpr Limit kNameBytesLimit{1 << 30, "bytes of names"};
 inline constexpr Limit kFrameLimit{1 << 27, "frames in all its stacks"};
 inline constexpr Limit kModuleLimit{1 << 17, "modules"};
-inline constexpr Limit kMomentLimit{1 << 21, "moments"};
+inline constexpr Limit kRecordLimit{1 << 21, "moments"};
 inline constexpr Limit kChangeLimit{1 << 26, "changes"};
 
 // Stacks share their outer frames in a file, but not in a report. Throws Error.

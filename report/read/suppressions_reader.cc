@@ -12,7 +12,8 @@ std::vector<Suppression> ReadSuppressions(const std::string& path) {
   while (const auto text = file.NextLine()) {
     if (text->starts_with('#')) continue;
     if (*text == "{") {
-      throw file.Fault("this looks like Valgrind's format. Write one function or file a line");
+      throw file.ErrorAtLine(
+          "this looks like Valgrind's format. Write one function or file a line");
     }
     TextCursor line(text->substr(0, std::min(text->find(" #"), text->find("\t#"))));
     const bool is_substring = !line.rest().starts_with("leak::") && line.Skip("leak:");
@@ -21,10 +22,10 @@ std::vector<Suppression> ReadSuppressions(const std::string& path) {
       pattern = pattern.substr(1, pattern.size() - 2);
     }
     if (pattern.find_first_not_of("^$") == std::string_view::npos) {
-      throw file.Fault("the pattern is empty");
+      throw file.ErrorAtLine("the pattern is empty");
     }
     if (suppressions.size() == kMostPatterns)
-      throw file.Fault("more than {} patterns, which is the limit", kMostPatterns);
+      throw file.ErrorAtLine("more than {} patterns, which is the limit", kMostPatterns);
     suppressions.push_back({std::string(pattern), is_substring});
   }
   return suppressions;

@@ -44,7 +44,7 @@ class Encoder {
     // It belongs to no run, so that no report takes it for another process's recording.
     return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
                          .state = format::kEstablished}) +
-           EncodeChunk(payload_) + EncodeAnnex(snapshot_);
+           EncodeChunk(payload_) + EncodeTrailer(snapshot_);
   }
 
  private:
@@ -124,7 +124,7 @@ class Encoder {
       changes.push_back(series);
       for (const Amount& amount : {point.live, point.allocated}) {
         changes.insert(changes.end(),
-                       {Whole(amount.bytes), Whole(amount.blocks * format::kBlockScale),
+                       {Whole(amount.value), Whole(amount.count * format::kBlockScale),
                         Whole(std::sqrt(amount.variance))});
       }
     }

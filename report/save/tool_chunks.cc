@@ -19,12 +19,12 @@ using protozero::pbf_builder;
 
 uint64_t Micros(double seconds) { return std::llround(seconds * 1e6); }
 
-void AddOutcome(const Process& process, pbf_builder<Record>& chunk) {
-  if (!process.outcome) return;
-  pbf_builder<format::OutcomeField> outcome(chunk, Record::kOutcome);
-  outcome.add_uint64(format::OutcomeField::kExitStatus, process.outcome->exit_status);
-  outcome.add_uint64(format::OutcomeField::kSignal, process.outcome->signal);
-  outcome.add_uint64(format::OutcomeField::kMicros, Micros(process.outcome->seconds));
+void AddTermination(const Process& process, pbf_builder<Record>& chunk) {
+  if (!process.termination) return;
+  pbf_builder<format::OutcomeField> termination(chunk, Record::kOutcome);
+  termination.add_uint64(format::OutcomeField::kExitStatus, process.termination->exit_status);
+  termination.add_uint64(format::OutcomeField::kSignal, process.termination->signal);
+  termination.add_uint64(format::OutcomeField::kMicros, Micros(process.termination->seconds));
 }
 
 void AddName(const Location& location, pbf_builder<Record>& chunk) {
@@ -53,10 +53,10 @@ void WriteFrom(const std::string& path, uint64_t offset, const std::string& byte
 
 }  // namespace
 
-std::string EncodeAnnex(const Profile& profile) {
+std::string EncodeTrailer(const Profile& profile) {
   std::string payload;
   pbf_builder<Record> chunk(payload);
-  AddOutcome(profile.process, chunk);
+  AddTermination(profile.process, chunk);
   for (const Location& location : profile.locations) {
     if (location.kind == FrameKind::kNative && !location.positions.empty()) {
       AddName(location, chunk);
@@ -65,8 +65,8 @@ std::string EncodeAnnex(const Profile& profile) {
   return EncodeChunk(payload);
 }
 
-void AppendAnnex(const Recording& recording) {
-  WriteFrom(recording.profile.path, recording.whole_bytes, EncodeAnnex(recording.profile));
+void AppendTrailer(const Recording& recording) {
+  WriteFrom(recording.profile.path, recording.whole_bytes, EncodeTrailer(recording.profile));
 }
 
 void DescribeProgram(const Process& source, pbf_builder<format::ProcessField>& process) {

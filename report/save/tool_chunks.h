@@ -11,8 +11,8 @@
 namespace seep {
 
 // A chunk with the outcome and the names of native frames, so that the file opens on any machine.
-std::string EncodeAnnex(const Profile& profile);
-void AppendAnnex(const Recording& recording);
+std::string EncodeTrailer(const Profile& profile);
+void AppendTrailer(const Recording& recording);
 
 // The program, its arguments and when it was first recorded: as fields, or as a chunk.
 void DescribeProgram(const Process& source, protozero::pbf_builder<format::ProcessField>& process);

@@ -35,7 +35,7 @@ void Refuse(httplib::Response& response, int status, const std::string& why) {
   response.set_content(Printable(why) + "\n", kPlainText);
 }
 
-void AddRoutes(httplib::Server& server, Shelf& shelf, bool is_private) {
+void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_private) {
   const auto route = [&server, is_private](const char* pattern,
                                            const httplib::Server::Handler& answer) {
     server.Get(pattern, [is_private, answer](const httplib::Request& request,
@@ -55,12 +55,13 @@ void AddRoutes(httplib::Server& server, Shelf& shelf, bool is_private) {
     });
   };
   route("/", [](const auto&, auto& response) { response.set_content(kIndex, kPlainText); });
-  route("/metrics", [&shelf](const auto&, auto& response) {
-    response.set_content(shelf.MetricsText(), "text/plain; version=0.0.4; charset=utf-8");
+  route("/metrics", [&recordings](const auto&, auto& response) {
+    response.set_content(recordings.MetricsText(), "text/plain; version=0.0.4; charset=utf-8");
   });
   // Go has the same profile under both names, and scrapers ask for either.
-  route("/debug/pprof/(heap|allocs)", [&shelf](const auto& request, auto& response) {
-    const std::optional<std::string> profile = shelf.Pprof(request.get_param_value("recording"));
+  route("/debug/pprof/(heap|allocs)", [&recordings](const auto& request, auto& response) {
+    const std::optional<std::string> profile =
+        recordings.Pprof(request.get_param_value("recording"));
     if (!profile) return Refuse(response, 404, "No recording that can be read is there.");
     response.set_content(*profile, "application/octet-stream");
   });
@@ -68,9 +69,9 @@ void AddRoutes(httplib::Server& server, Shelf& shelf, bool is_private) {
 
 }  // namespace
 
-void Serve(Shelf& shelf, const std::string& host, int port) {
+void Serve(RecordingFolder& recordings, const std::string& host, int port) {
   httplib::Server server;
-  AddRoutes(server, shelf, IsLoopback(host));
+  AddRoutes(server, recordings, IsLoopback(host));
   server.set_default_headers({{"X-Content-Type-Options", "nosniff"}});
   server.set_payload_max_length(0);
   // The library's default, SO_REUSEPORT, would let two servers share a port unnoticed.
@@ -88,8 +89,8 @@ void Serve(Shelf& shelf, const std::string& host, int port) {
     throw Error("cannot listen on {}:{}: {}. Give another address with --listen", shown_host, port,
                 is_known ? std::strerror(errno) : "it is no address of this machine");
   }
-  Say(fmt::format("serving the recordings in {} at http://{}:{}/", shelf.folder(), shown_host,
-                  bound_port));
+  PrintMessage(fmt::format("serving the recordings in {} at http://{}:{}/", recordings.folder(),
+                           shown_host, bound_port));
   if (!server.listen_after_bind())
     throw Error("cannot accept connections: {}", std::strerror(errno));
 }

@@ -6,6 +6,6 @@
 namespace seep {
 
 // Answers requests until the process is ended. Port 0 takes a free one. Throws Error.
-void Serve(Shelf& shelf, const std::string& host, int port);
+void Serve(RecordingFolder& recordings, const std::string& host, int port);
 
 }  // namespace seep

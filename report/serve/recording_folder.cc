@@ -19,16 +19,16 @@ namespace seep {
 namespace {
 
 constexpr size_t kMostRecordings = 100;
-constexpr size_t kMostComplaints = 1000;
+constexpr size_t kMostWarnedFiles = 1000;
 
 }  // namespace
 
-Shelf::Shelf(std::string folder, const AnalysisOptions& options)
+RecordingFolder::RecordingFolder(std::string folder, const AnalysisOptions& options)
     : folder_(std::move(folder)),
       criteria_(ReadCriteria(options)),
-      symbolizer_(PlacesOf(options)) {}
+      symbolizer_(SearchPathsOf(options)) {}
 
-std::vector<Shelf::File> Shelf::List(const std::string& only) {
+std::vector<RecordingFolder::File> RecordingFolder::List(const std::string& only) {
   unreadable_ = too_many_ = 0;
   std::vector<File> files;
   std::error_code error;
@@ -41,7 +41,7 @@ std::vector<Shelf::File> Shelf::List(const std::string& only) {
     struct stat status {};
     if (fstat(file.descriptor.get(), &status) != 0) continue;
     if (!S_ISREG(status.st_mode)) {
-      Complain(name, name + " is left out, since it is a link or no regular file");
+      WarnOnce(name, name + " is left out, since it is a link or no regular file");
       continue;
     }
     const auto header = PeekHeader(file.descriptor.path());
@@ -50,7 +50,7 @@ std::vector<Shelf::File> Shelf::List(const std::string& only) {
     try {
       file.is_running = InputFile(file.descriptor.path(), name).was_locked();
     } catch (const Error& cause) {
-      Complain(name, cause.what());
+      WarnOnce(name, cause.what());
       continue;
     }
     files.push_back(std::move(file));
@@ -65,25 +65,25 @@ std::vector<Shelf::File> Shelf::List(const std::string& only) {
   return files;
 }
 
-std::optional<Profile> Shelf::Read(const File& file) {
+std::optional<Profile> RecordingFolder::Read(const File& file) {
   try {
     InputFile input(file.descriptor.path(), file.name);
     Profile profile = ReadRecording(input).profile;
-    symbolizer_.Name(profile);
+    symbolizer_.Symbolize(profile);
     return profile;
   } catch (const Error& cause) {
-    Complain(file.name, cause.what());
+    WarnOnce(file.name, cause.what());
     return std::nullopt;
   }
 }
 
-void Shelf::Complain(const std::string& name, const std::string& cause) {
+void RecordingFolder::WarnOnce(const std::string& name, const std::string& cause) {
   ++unreadable_;
-  if (complaints_.size() < kMostComplaints && complaints_.insert(name).second)
-    Say("warning: " + cause);
+  if (warned_files_.size() < kMostWarnedFiles && warned_files_.insert(name).second)
+    PrintMessage("warning: " + cause);
 }
 
-std::string Shelf::MetricsText() {
+std::string RecordingFolder::MetricsText() {
   Metrics all;
   auto known = std::exchange(finished_, {});
   for (const File& file : List("")) {
@@ -91,8 +91,8 @@ std::string Shelf::MetricsText() {
     if (entry == known.end() || entry->second.first != file.version) {
       std::optional<Profile> profile = Read(file);
       if (!profile) continue;
-      const Study study(std::move(*profile), criteria_);
-      const Report report = study.MakeReport({ViewKind::kLive, {ViewKind::kLive}, Sites::kWith});
+      const Analysis analysis(std::move(*profile), criteria_);
+      const Report report = analysis.MakeReport({ViewKind::kLive, {ViewKind::kLive}, Sites::kWith});
       entry = known.insert_or_assign(file.name, std::pair(file.version, Metrics(file.name, report)))
                   .first;
     }
@@ -106,18 +106,20 @@ std::string Shelf::MetricsText() {
   return text.str();
 }
 
-std::optional<std::string> Shelf::Pprof(const std::string& name) {
+std::optional<std::string> RecordingFolder::Pprof(const std::string& name) {
   const std::vector<File> files = List(name);
-  std::deque<Study> studies;
+  std::deque<Analysis> analyses;
   std::vector<Report> reports;
   for (const File& file : files) {
     std::optional<Profile> profile =
         file.is_running == files[0].is_running ? Read(file) : std::nullopt;
-    const auto is_copy = [&](const Study& study) { return IsSameRun(study.profile(), *profile); };
-    if (!profile || std::ranges::any_of(studies, is_copy)) continue;
-    const Study& study = studies.emplace_back(std::move(*profile), criteria_);
+    const auto is_copy = [&](const Analysis& analysis) {
+      return IsSameRun(analysis.profile(), *profile);
+    };
+    if (!profile || std::ranges::any_of(analyses, is_copy)) continue;
+    const Analysis& analysis = analyses.emplace_back(std::move(*profile), criteria_);
     reports.push_back(
-        study.MakeReport(ContentsFor(Format::kPprof, ViewKind::kLive, study.profile())));
+        analysis.MakeReport(ContentsFor(Format::kPprof, ViewKind::kLive, analysis.profile())));
   }
   if (reports.empty()) return std::nullopt;
   std::ostringstream bytes;

@@ -17,9 +17,9 @@
 namespace seep {
 
 // For one thread at a time. All throw Error, but a bad file only gets a warning.
-class Shelf {
+class RecordingFolder {
  public:
-  Shelf(std::string folder, const AnalysisOptions& options);
+  RecordingFolder(std::string folder, const AnalysisOptions& options);
 
   const std::string& folder() const { return folder_; }
 
@@ -40,13 +40,13 @@ class Shelf {
   // The running ones first, then the newest. Counts those that it leaves out.
   std::vector<File> List(const std::string& only);
   std::optional<Profile> Read(const File& file);
-  void Complain(const std::string& name, const std::string& cause);
+  void WarnOnce(const std::string& name, const std::string& cause);
 
   std::string folder_;
   Criteria criteria_;
   Symbolizer symbolizer_;
   std::map<std::string, std::pair<decltype(File::version), Metrics>> finished_;
-  std::set<std::string> complaints_;
+  std::set<std::string> warned_files_;
   size_t unreadable_ = 0;
   size_t too_many_ = 0;
 };

@@ -17,13 +17,9 @@ namespace {
 // it.
 constexpr double kDominantShare = 0.8;
 
-std::vector<Share> HeaviestFirst(const std::map<std::string, double>& totals) {
-  std::vector<Share> shares;
-  for (const auto& [name, bytes] : totals) {
-    if (bytes > 0 && !name.empty()) shares.push_back({name, bytes});
-  }
-  std::ranges::stable_sort(shares, std::greater{}, &Share::bytes);
-  return shares;
+std::vector<Share> PositiveShares(std::map<std::string, double> totals) {
+  std::erase_if(totals, [](const auto& total) { return total.second <= 0; });
+  return SortedShares(totals);
 }
 
 struct Weighed {
@@ -60,7 +56,7 @@ std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
     const auto& [attribution, bytes] = each;
     total += bytes;
     for (size_t depth = 0; bytes != 0 && depth < attribution->path.size(); ++depth) {
-      Passing& passing = functions[attribution->stack[attribution->path[depth]]->function_id];
+      Passing& passing = functions[attribution->PathFrame(depth)->function_id];
       if (std::exchange(passing.last, &each) == &each) continue;
       passing.bytes += bytes;
       passing.weight += std::abs(bytes);
@@ -88,25 +84,26 @@ std::optional<size_t> PositionIn(const Attribution& attribution, std::optional<u
 
 }  // namespace
 
-Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of) {
+Site DescribeSite(const AttributedProfile& attributed, const Group& group,
+                  const AmountOf& amount_of) {
   Site site;
   std::map<std::string, double> threads;
   std::map<std::string, double> classes;
   std::vector<Weighed> members;
   for (const uint32_t index : group.members) {
     const Amount amount = amount_of(index);
-    const Attribution& attribution = subject.attributions[index];
+    const Attribution& attribution = attributed.attributions[index];
     site.amount += amount;
-    threads[subject.series[index]->thread] += amount.bytes;
+    threads[attributed.series[index]->thread] += amount.value;
     if (const Frame& leaf = *attribution.stack[0]; leaf.kind == FrameKind::kClass) {
-      classes[leaf.function] += amount.bytes;
+      classes[leaf.function] += amount.value;
     }
-    members.push_back({&attribution, amount.bytes});
+    members.push_back({&attribution, amount.value});
   }
-  site.threads = HeaviestFirst(threads);
-  site.classes = HeaviestFirst(classes);
-  if (subject.profile.HasRequestedScan())
-    site.references = ReferencesTo(subject.profile, group.members);
+  site.threads = PositiveShares(std::move(threads));
+  site.classes = PositiveShares(std::move(classes));
+  if (attributed.profile.HasRequestedScan())
+    site.references = ReferencesTo(attributed.profile, group.members);
   const std::vector<Weighed> stacks = Distinct(members);
   site.stack_count =
       std::ranges::count_if(stacks, [](const Weighed& each) { return each.bytes > 0; });
@@ -122,7 +119,7 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   }
   std::map<std::string, double> lines;
   for (const auto& [frame, bytes] : frames) lines[frame->Describe()] += bytes;
-  site.lines = HeaviestFirst(lines);
+  site.lines = PositiveShares(std::move(lines));
   site.name = purpose.empty() ? "many small sites" : fmt::format("JVM: {}", purpose);
   site.kind = stacks[0].attribution->kind;
   site.stack = stacks[0].attribution->stack;
@@ -141,17 +138,17 @@ Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& am
   return site;
 }
 
-std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,
+std::vector<Group> GroupByFunction(const AttributedProfile& attributed, const SeriesIds& members,
                                    const std::set<uint32_t>& wrappers) {
-  std::map<std::pair<std::string_view, std::optional<uint32_t>>, Members> by_key;
+  std::map<std::pair<std::string_view, std::optional<uint32_t>>, SeriesIds> by_key;
   for (const uint32_t index : members) {
-    const Attribution& attribution = subject.attributions[index];
+    const Attribution& attribution = attributed.attributions[index];
     if (!attribution.jvm_purpose.empty()) {
       by_key[{attribution.jvm_purpose, std::nullopt}].push_back(index);
       continue;
     }
     const auto function_at = [&](size_t depth) {
-      return attribution.stack[attribution.path[depth]]->function_id;
+      return attribution.PathFrame(depth)->function_id;
     };
     size_t depth = 0;
     while (depth + 1 < attribution.path.size() && wrappers.contains(function_at(depth))) ++depth;

@@ -12,7 +12,7 @@
 namespace seep {
 
 struct Group {
-  Members members;
+  SeriesIds members;
   // The id of the function that names it. Unset if they share none.
   std::optional<uint32_t> function;
 };
@@ -20,10 +20,11 @@ struct Group {
 using AmountOf = std::function<Amount(uint32_t series)>;
 
 // A group without a function is named by its purpose in the JVM, or else by a common caller.
-Site DescribeSite(const Subject& subject, const Group& group, const AmountOf& amount_of);
+Site DescribeSite(const AttributedProfile& attributed, const Group& group,
+                  const AmountOf& amount_of);
 
 // One group for each innermost function that is not a wrapper, and one for each purpose of the JVM.
-std::vector<Group> GroupByFunction(const Subject& subject, const Members& members,
+std::vector<Group> GroupByFunction(const AttributedProfile& attributed, const SeriesIds& members,
                                    const std::set<uint32_t>& wrappers);
 
 }  // namespace seep

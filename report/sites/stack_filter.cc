@@ -22,7 +22,7 @@ class Pattern {
     if (error_ == 0) regfree(&compiled_);
   }
 
-  std::string Fault() const {
+  std::string ErrorText() const {
     std::array<char, 200> text{};
     if (error_ != 0) regerror(error_, &compiled_, text.data(), text.size());
     return text.data();
@@ -40,17 +40,18 @@ class Pattern {
 };
 
 // By series.
-std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::string>& patterns,
-                              std::string_view option, std::vector<Warning>& warnings) {
-  std::vector<bool> stacks(subject.attributions.size());
+std::vector<bool> MatchStacks(const AttributedProfile& attributed,
+                              const std::vector<std::string>& patterns, std::string_view option,
+                              std::vector<Warning>& warnings) {
+  std::vector<bool> stacks(attributed.attributions.size());
   for (const std::string& text : patterns) {
     const Pattern pattern(text);
     const bool may_have_place =
         text.find(" (") != std::string::npos ||
         (text.find(':') != std::string::npos && std::isdigit(text.back() & 0xff) != 0);
     std::vector<bool> frames;
-    frames.reserve(subject.frames.all().size());
-    for (const Frame& frame : subject.frames.all()) {
+    frames.reserve(attributed.frames.all().size());
+    for (const Frame& frame : attributed.frames.all()) {
       // A folder is often named for the program, and would match all of it.
       frames.push_back(pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
                        pattern.Matches(frame.module_name) ||
@@ -59,10 +60,10 @@ std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::str
     }
     bool is_used = false;
     for (size_t index = 0; index < stacks.size(); ++index) {
-      const Attribution& each = subject.attributions[index];
+      const Attribution& each = attributed.attributions[index];
       if (std::ranges::any_of(
               each.stack,
-              [&](const Frame* frame) { return frames[subject.frames.IdOf(*frame)]; }) ||
+              [&](const Frame* frame) { return frames[attributed.frames.IdOf(*frame)]; }) ||
           (text.starts_with("JVM: ") && each.jvm_purpose == text.substr(5))) {
         stacks[index] = is_used = true;
       }
@@ -78,7 +79,7 @@ std::vector<bool> MatchStacks(const Subject& subject, const std::vector<std::str
 std::string CheckPattern(const std::string& pattern) {
   const bool may_be_name =
       pattern.find("operator") != std::string::npos || pattern.find("::{") != std::string::npos;
-  return pattern.empty() ? "it is empty" : may_be_name ? "" : Pattern(pattern).Fault();
+  return pattern.empty() ? "it is empty" : may_be_name ? "" : Pattern(pattern).ErrorText();
 }
 
 std::string DescribeFilters(const Filters& filters) {
@@ -89,12 +90,13 @@ std::string DescribeFilters(const Filters& filters) {
                      filters.ignore.empty() ? "" : "without ", fmt::join(filters.ignore, " or "));
 }
 
-std::vector<Warning> FilterStacks(const Filters& filters, Subject& subject) {
+std::vector<Warning> FilterStacks(const Filters& filters, AttributedProfile& attributed) {
   std::vector<Warning> warnings;
-  const std::vector<bool> wanted = MatchStacks(subject, filters.focus, "--focus", warnings);
-  const std::vector<bool> unwanted = MatchStacks(subject, filters.ignore, "--ignore", warnings);
+  const std::vector<bool> wanted = MatchStacks(attributed, filters.focus, "--focus", warnings);
+  const std::vector<bool> unwanted = MatchStacks(attributed, filters.ignore, "--ignore", warnings);
   for (size_t index = 0; index < wanted.size(); ++index) {
-    subject.is_filtered_out[index] = unwanted[index] || (!filters.focus.empty() && !wanted[index]);
+    attributed.is_filtered_out[index] =
+        unwanted[index] || (!filters.focus.empty() && !wanted[index]);
   }
   return warnings;
 }

@@ -25,6 +25,6 @@ bool AnyMatches(const std::vector<std::string>& patterns, const std::string& tex
 std::string DescribeFilters(const Filters& filters);
 
 // Returns warnings of patterns that match no frame.
-std::vector<Warning> FilterStacks(const Filters& filters, Subject& subject);
+std::vector<Warning> FilterStacks(const Filters& filters, AttributedProfile& attributed);
 
 }  // namespace seep

@@ -10,7 +10,7 @@ namespace seep {
 // The ids of the functions that `chosen` pass through and that are wrappers. One is if its name
 // says so, or if some of `others` use the same line for memory with another fate, and a few frames
 // further out the two have parted. It is not if many of its callers are among the chosen.
-std::set<uint32_t> FindWrappers(const Subject& subject, const Members& chosen,
-                                const Members& others);
+std::set<uint32_t> FindWrappers(const AttributedProfile& attributed, const SeriesIds& chosen,
+                                const SeriesIds& others);
 
 }  // namespace seep

@@ -28,15 +28,15 @@ std::string DebugFileFor(const std::string& folder, const std::string& build_id)
 }  // namespace
 
 ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses,
-                             const OtherPlaces& places)
+                             const SearchPaths& paths)
     : expected_(std::move(module)) {
   std::vector<std::string> folders;
-  folders.reserve(places.debug_folders.size() + 2);
-  for (const std::string& folder : places.debug_folders) {
+  folders.reserve(paths.debug_folders.size() + 2);
+  for (const std::string& folder : paths.debug_folders) {
     folders.push_back(std::filesystem::absolute(folder));
   }
   folders.emplace_back("/usr/lib/debug");
-  if (!places.root.empty()) folders.push_back(places.root + folders.back());
+  if (!paths.root.empty()) folders.push_back(paths.root + folders.back());
   search_path_ = fmt::format(":.debug:{}", fmt::join(folders, ":"));
   search_path_pointer_ = search_path_.data();
   callbacks_.find_elf = dwfl_build_id_find_elf;
@@ -46,10 +46,10 @@ ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addres
   const auto consider = [&](const std::string& path) {
     if (status_ != Status::kFound) status_ = std::min(status_, Open(path, addresses));
   };
-  if (!places.root.empty()) consider(places.root + expected_.path);
+  if (!paths.root.empty()) consider(paths.root + expected_.path);
   consider(expected_.path);
   const Status at_its_path = status_;
-  std::ranges::for_each(places.files, consider);
+  std::ranges::for_each(paths.files, consider);
   for (const std::string& folder : folders) {
     if (!expected_.build_id.empty()) consider(DebugFileFor(folder, expected_.build_id));
   }

@@ -24,7 +24,7 @@ class ModuleSymbols {
   // Debug files are sought by build id and by debuglink: beside the module, in the debug folders,
   // in /usr/lib/debug, and by debuginfod if DEBUGINFOD_URLS is set. A file that is not the recorded
   // one is never used. For a dump's module, which has no build id, the `addresses` tell that.
-  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const OtherPlaces& places);
+  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const SearchPaths& paths);
   ModuleSymbols(const ModuleSymbols&) = delete;
   ModuleSymbols& operator=(const ModuleSymbols&) = delete;
 

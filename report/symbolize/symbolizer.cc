@@ -25,7 +25,7 @@ std::shared_ptr<ModuleSymbols> Symbolizer::Open(const ModuleFile& module,
   for (const Location* location : locations) {
     if (!location->is_no_call) addresses.push_back(location->address);
   }
-  auto symbols = std::make_shared<ModuleSymbols>(module, addresses, places_);
+  auto symbols = std::make_shared<ModuleSymbols>(module, addresses, paths_);
   if (symbols->status() == ModuleSymbols::Status::kFound && !module.build_id.empty()) {
     if (by_build_id_.size() == kMostKeptOpen) by_build_id_.clear();
     by_build_id_[key] = symbols;
@@ -33,7 +33,7 @@ std::shared_ptr<ModuleSymbols> Symbolizer::Open(const ModuleFile& module,
   return symbols;
 }
 
-void Symbolizer::Name(Profile& profile) {
+void Symbolizer::Symbolize(Profile& profile) {
   std::map<size_t, std::vector<Location*>> wanting;
   for (Location& location : profile.locations) {
     const bool is_known = !location.positions.empty() && !location.positions[0].file.empty() &&
@@ -43,6 +43,8 @@ void Symbolizer::Name(Profile& profile) {
     }
   }
 
+  const bool has_periodic_event =
+      (profile.events & EventsWhere(&EventInfo::is_periodic)) != EventSet{};
   for (const auto& [index, locations] : wanting) {
     const ModuleFile& module = profile.modules[index];
     // The kernel's code for reading the clock has no file, and names only its entry points.
@@ -56,7 +58,7 @@ void Symbolizer::Name(Profile& profile) {
           location->is_variable ? symbols->ResolveVariable(location->address)
                                 : symbols->Resolve(location->address, !location->is_no_call);
       if (!positions.empty()) location->positions = std::move(positions);
-      if (location->positions.empty() && profile.events.Has(Event::kCpu)) {
+      if (location->positions.empty() && has_periodic_event) {
         location->offset_in_function = symbols->OffsetInFunction(location->address);
       }
     }

@@ -12,7 +12,7 @@ namespace seep {
 class ModuleSymbols;
 
 // Where to look for a module, besides its recorded path.
-struct OtherPlaces {
+struct SearchPaths {
   std::vector<std::string> debug_folders;
   std::string root;                // of the file system that the process saw
   std::vector<std::string> files;  // any of which may be a module, under whatever name
@@ -21,18 +21,18 @@ struct OtherPlaces {
 // Keeps the modules open that it has read, for the next profile.
 class Symbolizer {
  public:
-  explicit Symbolizer(OtherPlaces places) : places_(std::move(places)) {}
+  explicit Symbolizer(SearchPaths paths) : paths_(std::move(paths)) {}
 
   // Gives names and lines to the native frames that lack them, and warns of modules whose files are
   // missing or changed. A name is right or absent: never the nearest symbol, never from another
   // build.
-  void Name(Profile& profile);
+  void Symbolize(Profile& profile);
 
  private:
   std::shared_ptr<ModuleSymbols> Open(const ModuleFile& module,
                                       const std::vector<Location*>& locations);
 
-  OtherPlaces places_;
+  SearchPaths paths_;
   std::map<std::pair<std::string, bool>, std::shared_ptr<ModuleSymbols>> by_build_id_;
 };
 

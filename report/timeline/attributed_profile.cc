@@ -23,9 +23,9 @@ bool FillsWithoutCalls(const Profile& profile, const Series& series,
   }
   for (const Series::Point& point : series.points) {
     if (profile.ticks[point.tick].seconds <= end / 4) {
-      committed.early = committed.late = point.live.bytes;
+      committed.early = committed.late = point.live.value;
     }
-    committed.late = std::max(committed.late, point.live.bytes);
+    committed.late = std::max(committed.late, point.live.value);
   }
   const double filled = held.late - held.early;
   return (filled >= kSmallestFilling && committed.late - committed.early < filled / 2) ||
@@ -36,27 +36,29 @@ Series ByResidence(const Profile& profile, const Series& series, const std::vect
   std::vector<double> held;
   held.reserve(usage.size());
   for (const Usage& each : usage) held.push_back(each.held());
-  Series charged = series;
-  charged.points = PointsFromCensuses(profile, held);
-  for (Series::Point& point : charged.points) {
-    point.allocated.blocks = std::max(1.0, series.At(point.tick).allocated.blocks);
-    if (point.live.bytes > 0) point.live.blocks = std::max(1.0, series.At(point.tick).live.blocks);
+  Series measured = series;
+  measured.points = PointsFromCensuses(profile, held);
+  for (Series::Point& point : measured.points) {
+    point.allocated.count = std::max(1.0, series.At(point.tick).allocated.count);
+    if (point.live.value > 0) point.live.count = std::max(1.0, series.At(point.tick).live.count);
   }
-  return charged;
+  return measured;
 }
 
 }  // namespace
 
-Subject::Subject(const Profile& source, const std::vector<std::string>& own_prefixes)
+AttributedProfile::AttributedProfile(const Profile& source,
+                                     const std::vector<std::string>& own_prefixes)
     : profile(source),
       frames(source),
       attributions(Attribute(own_prefixes)),
       is_filtered_out(source.series.size()),
-      series(Charge()),
+      series(MeasureSeries()),
       curves(source, series,
              {Of({Kind::kMalloc}), Of({Kind::kMapping, Kind::kFile}), Of({Kind::kThread})}) {}
 
-std::vector<Attribution> Subject::Attribute(const std::vector<std::string>& own_prefixes) {
+std::vector<Attribution> AttributedProfile::Attribute(
+    const std::vector<std::string>& own_prefixes) {
   const Roles roles(frames, own_prefixes);
   unmatched_prefixes = roles.unmatched();
   for (uint32_t id = 0; id < frames.all().size(); ++id) {
@@ -68,27 +70,27 @@ std::vector<Attribution> Subject::Attribute(const std::vector<std::string>& own_
   return all;
 }
 
-std::vector<const Series*> Subject::Charge() {
+std::vector<const Series*> AttributedProfile::MeasureSeries() {
   std::vector<const Series*> all;
   for (uint32_t index = 0; index < profile.series.size(); ++index) {
     const Series& each = *all.emplace_back(&profile.series[index]);
     const Kind kind = attributions[index].kind;
-    if (kind == Kind::kCpu || kind == Kind::kLock) {
-      Series& spent = recharged_.emplace_back(each);
+    if (!StaysLive(EventOf(each.resource))) {
+      Series& spent = remeasured_.emplace_back(each);
       for (Series::Point& point : spent.points) point.live = point.allocated;
       all.back() = &spent;
     }
     if ((kind != Kind::kMapping && kind != Kind::kFile) || each.backings.empty()) continue;
     const std::vector<Usage> usage = SumUsage({index});
     if (!profile.ticks.empty() && FillsWithoutCalls(profile, each, usage)) {
-      all.back() = &recharged_.emplace_back(ByResidence(profile, each, usage));
+      all.back() = &remeasured_.emplace_back(ByResidence(profile, each, usage));
     }
   }
   return all;
 }
 
-Members Subject::Of(std::span<const Kind> kinds) const {
-  Members members;
+SeriesIds AttributedProfile::Of(std::span<const Kind> kinds) const {
+  SeriesIds members;
   for (uint32_t index = 0; index < series.size(); ++index) {
     const bool is_used = !series[index]->points.empty() || !series[index]->backings.empty();
     if (is_used && std::ranges::count(kinds, attributions[index].kind) > 0) {
@@ -98,13 +100,13 @@ Members Subject::Of(std::span<const Kind> kinds) const {
   return members;
 }
 
-Members Subject::Shown(std::span<const Kind> kinds) const {
-  Members members = Of(kinds);
+SeriesIds AttributedProfile::Shown(std::span<const Kind> kinds) const {
+  SeriesIds members = Of(kinds);
   std::erase_if(members, [this](uint32_t index) { return is_filtered_out[index]; });
   return members;
 }
 
-std::vector<Usage> Subject::SumUsage(const Members& members) const {
+std::vector<Usage> AttributedProfile::SumUsage(const SeriesIds& members) const {
   std::vector<Usage> sums(profile.censuses.size());
   for (const uint32_t index : members) {
     for (const Series::Backing& backing : profile.series[index].backings) {
@@ -120,7 +122,7 @@ std::vector<Usage> Subject::SumUsage(const Members& members) const {
   return sums;
 }
 
-std::optional<size_t> Subject::CensusAt(size_t tick) const {
+std::optional<size_t> AttributedProfile::CensusAt(size_t tick) const {
   const auto& censuses = profile.censuses;
   if (censuses.empty()) return std::nullopt;
   // A census follows its tick.

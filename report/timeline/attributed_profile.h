@@ -15,22 +15,27 @@
 namespace seep {
 
 // Verdicts and views point into it.
-class Subject {
+class AttributedProfile {
  public:
-  Subject(const Profile& source, const std::vector<std::string>& own_prefixes);
+  AttributedProfile(const Profile& source, const std::vector<std::string>& own_prefixes);
 
   // The series of these kinds that ever held anything.
-  Members Of(std::span<const Kind> kinds) const;
-  Members Of(std::initializer_list<Kind> kinds) const { return Of(std::span(kinds)); }
+  SeriesIds Of(std::span<const Kind> kinds) const;
+  SeriesIds Of(std::initializer_list<Kind> kinds) const { return Of(std::span(kinds)); }
 
   // The same, without those that the user has filtered out.
-  Members Shown(std::span<const Kind> kinds) const;
+  SeriesIds Shown(std::span<const Kind> kinds) const;
+
+  // Returns the frame at that depth of the series' path, or null beyond its end.
+  const Frame* FrameAt(uint32_t index, size_t depth) const {
+    return attributions[index].PathFrame(depth);
+  }
 
   // One for each census.
-  std::vector<Usage> SumUsage(const Members& members) const;
+  std::vector<Usage> SumUsage(const SeriesIds& members) const;
 
   // Whether it is a mapping that fills up with no further call.
-  bool IsJudgedByPages(uint32_t index) const { return series[index] != &profile.series[index]; }
+  bool IsMeasuredByPages(uint32_t index) const { return series[index] != &profile.series[index]; }
 
   // The last census that describes this tick. Empty if there is none.
   std::optional<size_t> CensusAt(size_t tick) const;
@@ -43,9 +48,9 @@ class Subject {
 
  private:
   std::vector<Attribution> Attribute(const std::vector<std::string>& own_prefixes);
-  std::vector<const Series*> Charge();
+  std::vector<const Series*> MeasureSeries();
 
-  std::deque<Series> recharged_;
+  std::deque<Series> remeasured_;
 
  public:
   // The profile's series, but a mapping that fills up with no further call holds what is resident,

@@ -28,10 +28,6 @@ constexpr double kSmallestCopy = 1 << 20;
 constexpr double kLeastSmallestLeak = 256 << 10;
 constexpr double kMostSmallestLeak = 1 << 20;
 
-Amount Minus(const Amount& a, const Amount& b) {
-  return {a.bytes - b.bytes, a.blocks - b.blocks, a.variance - b.variance};
-}
-
 // Well above where the curve is soon after, which is hardly lower than it was just before.
 bool IsSpike(const Curve& curve, size_t moment) {
   constexpr size_t kReach = 2;
@@ -75,7 +71,7 @@ void DropOldCopies(const std::vector<double>& seconds, Curve& curve) {
 // A level heap has its top anywhere by chance, and is at work for as long as it allocates.
 size_t EndOfLevel(const Curve& total, size_t top, double slack) {
   for (size_t moment = total.size() - 1; moment > top; --moment) {
-    if (total.allocated[moment].bytes > total.allocated[moment - 1].bytes &&
+    if (total.allocated[moment].value > total.allocated[moment - 1].value &&
         total.bytes(top) - total.bytes(moment) <= slack + 3 * total.ChangeError(top, moment)) {
       return moment - 1;
     }
@@ -105,7 +101,7 @@ size_t FindIdle(const std::vector<double>& seconds, const Curve& total, size_t e
   // What start-up allocates is not the usual rate.
   const size_t start = std::ranges::lower_bound(seconds, seconds[end] / 8) - seconds.begin();
   const auto rate = [&](size_t from) {
-    return (total.allocated[end].bytes - total.allocated[from].bytes) /
+    return (total.allocated[end].value - total.allocated[from].value) /
            (seconds[end] - seconds[from]);
   };
   for (size_t moment = start; moment < end; ++moment) {
@@ -135,7 +131,7 @@ std::vector<double> AtTicks(const Profile& profile, std::span<const double> valu
 
 }  // namespace
 
-Members Without(Members members, Members removed) {
+SeriesIds Without(SeriesIds members, SeriesIds removed) {
   std::ranges::sort(removed);
   std::erase_if(members,
                 [&](uint32_t member) { return std::ranges::binary_search(removed, member); });
@@ -160,15 +156,15 @@ std::vector<Series::Point> PointsFromCensuses(const Profile& profile,
   std::vector<Series::Point> points;
   Series::Point point;
   for (const double bytes : AtTicks(profile, values)) {
-    point.allocated.bytes += std::max(0.0, bytes - point.live.bytes);
-    if (std::exchange(point.live.bytes, bytes) != bytes) points.push_back(point);
+    point.allocated.value += std::max(0.0, bytes - point.live.value);
+    if (std::exchange(point.live.value, bytes) != bytes) points.push_back(point);
     ++point.tick;
   }
   return points;
 }
 
 Curves::Curves(const Profile& profile, std::span<const Series* const> series,
-               const std::vector<Members>& totals)
+               const std::vector<SeriesIds>& totals)
     : profile_(profile), series_(series) {
   for (uint32_t index = 0; const Tick& tick : profile.ticks) {
     moment_of_tick_.push_back(timeline_.ticks.size());
@@ -179,7 +175,7 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
     }
     ++index;
   }
-  for (const Series* each : series) peaks_.push_back(each->PeakBytes());
+  for (const Series* each : series) peaks_.push_back(each->PeakValue());
   timeline_.may_be_sparse = profile.import.has_value();
   timeline_.began_late = profile.process.began_late;
   timeline_.omits_start = profile.import || profile.OmitsStart();
@@ -187,7 +183,7 @@ Curves::Curves(const Profile& profile, std::span<const Series* const> series,
 
   std::vector<Curve> sums;
   timeline_.shutdown = timeline_.ticks.size() - 1;
-  for (const Members& members : totals) {
+  for (const SeriesIds& members : totals) {
     sums.push_back(SumToEnd(members));
     if (profile.process.ending != Process::Ending::kExited) continue;
     timeline_.shutdown = std::min(timeline_.shutdown, FindShutdown(timeline_.seconds, sums.back()));
@@ -205,8 +201,8 @@ Curve Curves::SumToEnd(std::span<const uint32_t> series) const {
   for (const uint32_t index : series) {
     Series::Point previous;
     for (const Series::Point& point : series_[index]->points) {
-      curve.live[moment_of_tick_[point.tick]] += Minus(point.live, previous.live);
-      curve.allocated[moment_of_tick_[point.tick]] += Minus(point.allocated, previous.allocated);
+      curve.live[moment_of_tick_[point.tick]] += point.live - previous.live;
+      curve.allocated[moment_of_tick_[point.tick]] += point.allocated - previous.allocated;
       previous = point;
     }
   }
@@ -231,7 +227,7 @@ Curves Curves::Over(std::span<const Series* const> series) const {
   Curves other = *this;
   other.series_ = series;
   other.peaks_.clear();
-  for (const Series* each : series) other.peaks_.push_back(each->PeakBytes());
+  for (const Series* each : series) other.peaks_.push_back(each->PeakValue());
   return other;
 }
 
@@ -239,16 +235,16 @@ Curve Curves::WithoutShutdown(Curve curve) const {
   if (curve.size() == 0) return curve;
   const size_t size = LastHighest(curve, timeline_.shutdown) + 1;
   // So slight a fall is no shutting down: that tick caught a block in passing.
-  if (curve.live.back().bytes >= 0.99 * curve.bytes(size - 1)) return curve;
+  if (curve.live.back().value >= 0.99 * curve.bytes(size - 1)) return curve;
   curve.live.resize(size);
   curve.allocated.resize(size);
   return curve;
 }
 
-double Curves::BytesAt(const Members& series, size_t moment) const {
+double Curves::BytesAt(const SeriesIds& series, size_t moment) const {
   double bytes = 0;
   for (const uint32_t index : series)
-    bytes += series_[index]->At(timeline_.ticks[moment]).live.bytes;
+    bytes += series_[index]->At(timeline_.ticks[moment]).live.value;
   return bytes;
 }
 

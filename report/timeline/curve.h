@@ -9,13 +9,13 @@
 
 namespace seep {
 
-using Members = std::vector<uint32_t>;  // indices of series
+using SeriesIds = std::vector<uint32_t>;  // indices of series
 
-inline void Append(Members& to, const Members& from) {
+inline void Append(SeriesIds& to, const SeriesIds& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
-Members Without(Members members, Members removed);
+SeriesIds Without(SeriesIds members, SeriesIds removed);
 
 // The moments at which the run is judged: its regular ticks.
 struct Timeline {
@@ -51,7 +51,7 @@ struct Curve {
   std::vector<Amount> allocated;
 
   size_t size() const { return live.size(); }
-  double bytes(size_t moment) const { return live[moment].bytes; }
+  double bytes(size_t moment) const { return live[moment].value; }
 
   // The standard deviation that sampling gives to bytes(to) - bytes(from). Samples that are live at
   // both moments cancel, so a large steady heap does not hide a small leak beside it.
@@ -66,7 +66,7 @@ class Curves {
  public:
   // `totals` are the groups by which it tells that the process shuts down; the first is the heap.
   Curves(const Profile& profile, std::span<const Series* const> series,
-         const std::vector<Members>& totals);
+         const std::vector<SeriesIds>& totals);
 
   // On the same timeline, with another measure of each series.
   Curves Over(std::span<const Series* const> series) const;
@@ -79,7 +79,7 @@ class Curves {
   Curve FromCensuses(std::span<const double> values) const;
 
   // One value of SumToEnd(), but with a copy that is under way.
-  double BytesAt(const Members& series, size_t moment) const;
+  double BytesAt(const SeriesIds& series, size_t moment) const;
 
   // At least the most that the group ever held; much cheaper than Sum().
   double Bound(std::span<const uint32_t> series) const;

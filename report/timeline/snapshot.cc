@@ -43,20 +43,18 @@ class StackCopier {
 
 }  // namespace
 
-Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reason) {
-  const Profile& profile = subject.profile;
+Profile CutSnapshot(const AttributedProfile& attributed, size_t tick, const std::string& reason) {
+  const Profile& profile = attributed.profile;
   RequireMemory(profile);
-  constexpr EventSet kOfMemory{EventSet::Of(Event::kMemory).bits |
-                               EventSet::Of(Event::kAlloc).bits};
   Profile snapshot{.path = profile.path,
                    .process = profile.process,
                    .snapshot_reason = reason,
-                   .events = {profile.events.bits & kOfMemory.bits},
+                   .events = profile.events & EventsWhere(&EventInfo::stays_live),
                    .warnings = profile.warnings,
                    .blind_spots = profile.blind_spots};
-  snapshot.process.outcome.reset();
+  snapshot.process.termination.reset();
   std::vector<size_t> ticks{tick};
-  const std::optional<size_t> census = subject.CensusAt(tick);
+  const std::optional<size_t> census = attributed.CensusAt(tick);
   if (census) {
     snapshot.censuses = {profile.censuses[*census]};
     // The ledger is carried forward from the tick of that census.
@@ -79,7 +77,7 @@ Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reas
     for (uint32_t index = 0; index < ticks.size(); ++index) {
       Series::Point point = series.At(ticks[index]);
       point.tick = index;
-      if (point.live.blocks > 0 || !copy.points.empty()) copy.points.push_back(point);
+      if (point.live.count > 0 || !copy.points.empty()) copy.points.push_back(point);
     }
     for (const Series::Backing& backing : series.backings) {
       const Usage usage = backing.At(*census);

@@ -7,6 +7,6 @@
 namespace seep {
 
 // Only what is live at that tick, with the census that describes it.
-Profile CutSnapshot(const Subject& subject, size_t tick, const std::string& reason);
+Profile CutSnapshot(const AttributedProfile& attributed, size_t tick, const std::string& reason);
 
 }  // namespace seep

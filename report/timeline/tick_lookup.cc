@@ -49,14 +49,14 @@ size_t TickAtTime(const Profile& profile, const std::string& when) {
 
 }  // namespace
 
-size_t EndOfRun(const Subject& subject) {
-  const Timeline& timeline = subject.curves.timeline();
+size_t EndOfRun(const AttributedProfile& attributed) {
+  const Timeline& timeline = attributed.curves.timeline();
   const std::vector<double>& resident = timeline.resident_bytes;
-  const Members blocks = subject.Of({Kind::kMalloc});
-  const Curve heap = subject.curves.SumToEnd(blocks);
+  const SeriesIds blocks = attributed.Of({Kind::kMalloc});
+  const Curve heap = attributed.curves.SumToEnd(blocks);
   const size_t last = heap.size() - 1;
-  if (subject.profile.snapshot_reason) return last;
-  const size_t most_heap = subject.curves.Sum(blocks).size() - 1;
+  if (attributed.profile.snapshot_reason) return last;
+  const size_t most_heap = attributed.curves.Sum(blocks).size() - 1;
   const double much = resident[most_heap] * kShutdownRelease;
   if (heap.bytes(most_heap) - heap.bytes(last) > much) return most_heap;
   size_t most_resident = timeline.shutdown;
@@ -66,22 +66,22 @@ size_t EndOfRun(const Subject& subject) {
   return resident[most_resident] - resident[last] > much ? most_resident : last;
 }
 
-size_t PeakTick(const Subject& subject, const Members& members) {
-  std::vector<double> changes(subject.profile.ticks.size());
+size_t PeakTick(const AttributedProfile& attributed, const SeriesIds& members) {
+  std::vector<double> changes(attributed.profile.ticks.size());
   for (const uint32_t index : members) {
     double previous = 0;
-    for (const Series::Point& point : subject.series[index]->points) {
-      changes[point.tick] += point.live.bytes - previous;
-      previous = point.live.bytes;
+    for (const Series::Point& point : attributed.series[index]->points) {
+      changes[point.tick] += point.live.value - previous;
+      previous = point.live.value;
     }
   }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   return std::ranges::max_element(changes) - changes.begin();
 }
 
-size_t FindTick(const Subject& subject, const std::string& when) {
-  const Profile& profile = subject.profile;
-  RequireMoment(profile);
+size_t FindTick(const AttributedProfile& attributed, const std::string& when) {
+  const Profile& profile = attributed.profile;
+  RequireTicks(profile);
   if (profile.snapshot_reason && !when.empty() && when != "end") {
     throw Error("{} is a snapshot, and has only one moment: use the recording", profile.path);
   }
@@ -92,10 +92,11 @@ size_t FindTick(const Subject& subject, const std::string& when) {
     while (tick != profile.ticks.end() && tick->is_peak) ++tick;
     return std::min<size_t>(tick - profile.ticks.begin(), profile.ticks.size() - 1);
   }
-  if (when.empty() || when == "end") return subject.curves.timeline().ticks[EndOfRun(subject)];
+  if (when.empty() || when == "end")
+    return attributed.curves.timeline().ticks[EndOfRun(attributed)];
   if (when == "start") return 0;
   if (when == "peak")
-    return PeakTick(subject, subject.Of({Kind::kMalloc, Kind::kMapping, Kind::kMetaspace}));
+    return PeakTick(attributed, attributed.Of({Kind::kMalloc, Kind::kMapping, Kind::kMetaspace}));
   return TickAtTime(profile, when);
 }
 

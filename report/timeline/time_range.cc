@@ -28,7 +28,7 @@ void CutPoints(Series& series, Span ticks) {
   }
   for (Series::Point& point : series.points) {
     point.tick -= ticks.first;
-    point.allocated += {-before.bytes, -before.blocks, -before.variance};
+    point.allocated = point.allocated - before;
   }
 }
 
@@ -42,9 +42,9 @@ void CutPoints(Series::Backing& backing, Span censuses) {
 }
 
 // The one before the tick or the one after it, since either may have caught a spike.
-size_t LikestCensus(const Subject& subject, size_t tick) {
-  const Profile& profile = subject.profile;
-  const size_t before = subject.CensusAt(tick).value();
+size_t LikestCensus(const AttributedProfile& attributed, size_t tick) {
+  const Profile& profile = attributed.profile;
+  const size_t before = attributed.CensusAt(tick).value();
   const auto resident = static_cast<double>(AsRegularTick(profile, tick).resident_bytes);
   const auto distance = [&](size_t census) {
     return std::abs(profile.censuses[census].resident - resident);
@@ -69,18 +69,18 @@ bool EndsBefore(const Profile& profile, const std::string& time) {
          format::ParseDuration(time).value_or(0) > profile.ticks.back().seconds;
 }
 
-Profile CutExcerpt(Profile profile, const std::string& from, const std::string& to) {
+Profile CutToRange(Profile profile, const std::string& from, const std::string& to) {
   if (from.empty() && to.empty()) return profile;
-  RequireMoment(profile);
+  RequireTicks(profile);
   Span ticks{0, profile.ticks.size() - 1};
   std::optional<Span> censuses;
   {
-    const Subject subject(profile, {});
-    if (!from.empty()) ticks.first = FindTick(subject, from);
-    if (!to.empty() && to != "end") ticks.last = FindTick(subject, to);
+    const AttributedProfile attributed(profile, {});
+    if (!from.empty()) ticks.first = FindTick(attributed, from);
+    if (!to.empty() && to != "end") ticks.last = FindTick(attributed, to);
     if (!profile.censuses.empty()) {
-      censuses = {ticks.first == 0 ? 0 : LikestCensus(subject, ticks.first),
-                  LikestCensus(subject, ticks.last)};
+      censuses = {ticks.first == 0 ? 0 : LikestCensus(attributed, ticks.first),
+                  LikestCensus(attributed, ticks.last)};
       censuses->first = std::min(censuses->first, censuses->last);
     }
   }
@@ -92,14 +92,14 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
   }
   if (ticks.first == 0 && ticks.last + 1 == profile.ticks.size()) return profile;
 
-  profile.excerpt = {origin, end};
+  profile.time_range = {origin, end};
   if (ticks.last + 1 < profile.ticks.size()) {
     profile.process.ending = Process::Ending::kStopped;
-    profile.process.outcome.reset();
+    profile.process.termination.reset();
     profile.process.out_of_memory.clear();
     std::erase_if(profile.marks, [&](const Mark& mark) { return mark.seconds > end; });
   }
-  if (profile.process.outcome) profile.process.outcome->seconds -= origin;
+  if (profile.process.termination) profile.process.termination->seconds -= origin;
   std::erase_if(profile.marks, [&](Mark& mark) { return (mark.seconds -= origin) < 0; });
   for (const size_t tick : {ticks.last, ticks.first})
     profile.ticks[tick] = AsRegularTick(profile, tick);
@@ -116,12 +116,12 @@ Profile CutExcerpt(Profile profile, const std::string& from, const std::string& 
   });
   for (Scan& scan : profile.scans) scan.seconds = std::max(0.0, scan.seconds - origin);
   // Earlier ages stay, at negative times, since later ones only say what has changed.
-  std::erase_if(profile.age_moments, [&](const AgeMoment& moment) { return moment.seconds > end; });
-  for (AgeMoment& moment : profile.age_moments) moment.seconds -= origin;
+  std::erase_if(profile.age_records, [&](const AgeRecord& record) { return record.seconds > end; });
+  for (AgeRecord& record : profile.age_records) record.seconds -= origin;
   for (Series& series : profile.series) {
     CutPoints(series, ticks);
     std::erase_if(series.ages, [&](const Series::AgeChange& change) {
-      return change.moment >= profile.age_moments.size();
+      return change.record >= profile.age_records.size();
     });
     for (Series::Backing& backing : series.backings) CutPoints(backing, *censuses);
   }

@@ -8,7 +8,7 @@
 namespace seep {
 
 // Each is a moment as FindTick takes it, or empty. A `to` beyond the end is the end. Throws Error.
-Profile CutExcerpt(Profile profile, const std::string& from, const std::string& to);
+Profile CutToRange(Profile profile, const std::string& from, const std::string& to);
 
 // Whether it has times, and `time` is one beyond them.
 bool EndsBefore(const Profile& profile, const std::string& time);

@@ -9,16 +9,16 @@ namespace seep {
 namespace {
 
 // Pools start a few threads as they go, and each has megabytes of stack.
-Form FormInThreads(const Timeline& timeline, const Curve& curve, const Growth& growth) {
+Trend TrendInThreads(const Timeline& timeline, const Curve& curve, const Growth& growth) {
   const auto gained_since = [&](size_t moment) {
-    return curve.live.back().blocks - curve.live[moment].blocks;
+    return curve.live.back().count - curve.live[moment].count;
   };
   // Those that a pool starts with are no growth, so the later half must have its share.
   const double lately = gained_since(Midway(timeline.seconds, 0, curve.size() - 1));
   const double gained =
-      std::min(gained_since(growth.onset), growth.form == Form::kPaused ? lately : 2 * lately);
-  if (!Grows(growth.form) || gained >= kFewestThreads) return growth.form;
-  return growth.form == Form::kRising && gained > kFewestGains ? Form::kUneven : Form::kStepped;
+      std::min(gained_since(growth.onset), growth.trend == Trend::kPaused ? lately : 2 * lately);
+  if (!Grows(growth.trend) || gained >= kFewestThreads) return growth.trend;
+  return growth.trend == Trend::kRising && gained > kFewestGains ? Trend::kUneven : Trend::kStepped;
 }
 
 Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survival) {
@@ -28,7 +28,7 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
   if (survivors.freed_share < kFewShare) return of_floor;
   // A long rest clears what may have been a cache, but not what outlived its kind.
   if (survivors.bytes_per_second == 0 && !survivors.outlive_their_kind) return of_floor;
-  return {.form = Form::kRising,
+  return {.trend = Trend::kRising,
           .bytes = survivors.bytes,
           .recent_bytes = survivors.bytes / 2,
           .bytes_per_second = survivors.bytes_per_second,
@@ -38,18 +38,18 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
 
 }  // namespace
 
-Assessment Assess(const Subject& subject, const Members& members) {
-  const Timeline& timeline = subject.curves.timeline();
-  Assessment assessment{subject.curves.Sum(members)};
+Assessment Assess(const AttributedProfile& attributed, const SeriesIds& members) {
+  const Timeline& timeline = attributed.curves.timeline();
+  Assessment assessment{attributed.curves.Sum(members)};
   // A mapping that is judged by its resident pages has no ages for those.
-  const bool has_ages =
-      std::ranges::none_of(members, [&](uint32_t index) { return subject.IsJudgedByPages(index); });
-  if (has_ages && IsLongEnoughToJudge(timeline))
-    assessment.survival = EstimateSurvival(subject, members, assessment.curve);
+  const bool has_ages = std::ranges::none_of(
+      members, [&](uint32_t index) { return attributed.IsMeasuredByPages(index); });
+  if (has_ages && IsLongEnoughForVerdict(timeline))
+    assessment.survival = EstimateSurvival(attributed, members, assessment.curve);
   assessment.growth = ChooseGrowth(EstimateGrowth(timeline, assessment.curve), assessment.survival);
-  if (subject.attributions[members[0]].kind == Kind::kThread)
-    assessment.growth.form = FormInThreads(timeline, assessment.curve, assessment.growth);
-  assessment.loss = EstimateLoss(subject, members, assessment);
+  if (attributed.attributions[members[0]].kind == Kind::kThread)
+    assessment.growth.trend = TrendInThreads(timeline, assessment.curve, assessment.growth);
+  assessment.loss = EstimateLoss(attributed, members, assessment);
   return assessment;
 }
 

@@ -27,14 +27,14 @@ struct Assessment {
   }
   // The curve rises, but only with blocks that are freed in their usual time.
   bool IsTurnover() const {
-    return Grows(growth.form) && survival &&
-           (growth.form == Form::kUneven ? survival->stays_young : survival->follows_load);
+    return Grows(growth.trend) && survival &&
+           (growth.trend == Trend::kUneven ? survival->stays_young : survival->follows_load);
   }
   bool IsSuspect() const {
-    return (growth.form == Form::kRising && !IsTurnover()) || loss.bytes > 0;
+    return (growth.trend == Trend::kRising && !IsTurnover()) || loss.bytes > 0;
   }
 };
 
-Assessment Assess(const Subject& subject, const Members& members);
+Assessment Assess(const AttributedProfile& attributed, const SeriesIds& members);
 
 }  // namespace seep

@@ -14,25 +14,21 @@ namespace {
 
 constexpr double kShareWorthAWarning = 0.05;
 
-bool Has(const Stack& stack, FrameKind kind) {
-  return std::ranges::any_of(stack, [kind](const Frame* frame) { return frame->kind == kind; });
-}
-
-void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
+void MeasureCompleteness(const AttributedProfile& attributed, Verdict& verdict) {
   struct Count {
     double all = 0;
     double complete = 0;
   } native, java;
   double overflow = 0;
-  for (const uint32_t index : subject.Of({Kind::kMalloc, Kind::kMapping, Kind::kJavaObject})) {
-    const Stack& stack = subject.attributions[index].stack;
-    const double bytes = subject.series[index]->At(SIZE_MAX).allocated.bytes;
+  for (const uint32_t index : attributed.Of({Kind::kMalloc, Kind::kMapping, Kind::kJavaObject})) {
+    const Stack& stack = attributed.attributions[index].stack;
+    const double bytes = attributed.series[index]->At(SIZE_MAX).allocated.value;
     for (Count* count : {&native, ReachesJava(stack) ? &java : nullptr}) {
       if (count == nullptr) continue;
       count->all += bytes;
-      count->complete += Has(stack, FrameKind::kGap) ? 0 : bytes;
+      count->complete += std::ranges::count(stack, FrameKind::kGap, &Frame::kind) > 0 ? 0 : bytes;
     }
-    if (stack.back()->function == "[table full]") overflow += bytes;
+    if (stack.back()->function == kTableFullName) overflow += bytes;
   }
   if (native.all > 0) verdict.complete_share = native.complete / native.all;
   if (java.all > 0) verdict.complete_java_share = java.complete / java.all;
@@ -52,25 +48,27 @@ void MeasureCompleteness(const Subject& subject, Verdict& verdict) {
   }
 }
 
-std::set<std::string> BusyModulesWithoutNames(const Subject& subject) {
+// Adds the modules whose unnamed code has a notable share of a periodic event.
+void AddBusyModulesWithoutNames(const AttributedProfile& attributed, Event event,
+                                std::set<std::string>& modules) {
   std::map<std::string, double> nameless;
   double all = 0;
-  for (const uint32_t index : subject.Of({Kind::kCpu})) {
-    const Frame& leaf = *subject.attributions[index].stack[0];
-    const double nanos = subject.series[index]->At(SIZE_MAX).allocated.bytes;
-    all += nanos;
-    if (!leaf.is_named) nameless[leaf.module] += nanos;
+  for (const uint32_t index : attributed.Of({KindOf(event)})) {
+    const Frame& leaf = *attributed.attributions[index].stack[0];
+    const double value = attributed.series[index]->At(SIZE_MAX).allocated.value;
+    all += value;
+    if (!leaf.is_named) nameless[leaf.module] += value;
   }
-  std::set<std::string> modules;
-  for (const auto& [module, nanos] : nameless) {
-    if (nanos > kShareWorthAWarning * all) modules.insert(module);
+  for (const auto& [module, value] : nameless) {
+    if (value > kShareWorthAWarning * all) modules.insert(module);
   }
-  return modules;
 }
 
 // Only where a site that is shown, or a notable share of CPU time, would read better with them.
-void HintAtSymbols(const Subject& subject, Verdict& verdict) {
-  std::set<std::string> stripped = BusyModulesWithoutNames(subject);
+void HintAtSymbols(const AttributedProfile& attributed, Verdict& verdict) {
+  std::set<std::string> stripped;
+  for (const Event event : ListOf(EventsWhere(&EventInfo::is_periodic)))
+    AddBusyModulesWithoutNames(attributed, event, stripped);
   std::set<std::string> without_lines;
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
@@ -102,30 +100,30 @@ void HintAtSymbols(const Subject& subject, Verdict& verdict) {
   }
 }
 
-double BytesOfPool(const Subject& subject, const known::Pool& pool) {
+double BytesOfPool(const AttributedProfile& attributed, const known::Pool& pool) {
   std::vector<bool> is_in_pool;
-  for (const Frame& frame : subject.frames.all()) {
+  for (const Frame& frame : attributed.frames.all()) {
     is_in_pool.push_back(std::ranges::any_of(pool.functions, [&](std::string_view function) {
       return !function.empty() && frame.function.find(function) != std::string::npos &&
              (frame.kind == FrameKind::kJava || frame.function.starts_with(function));
     }));
   }
   if (std::ranges::count(is_in_pool, true) == 0) return 0;
-  Members members = subject.Of({Kind::kMalloc, Kind::kMapping});
+  SeriesIds members = attributed.Of({Kind::kMalloc, Kind::kMapping});
   std::erase_if(members, [&](uint32_t index) {
-    return std::ranges::none_of(subject.attributions[index].stack, [&](const Frame* frame) {
-      return is_in_pool[subject.frames.IdOf(*frame)];
+    return std::ranges::none_of(attributed.attributions[index].stack, [&](const Frame* frame) {
+      return is_in_pool[attributed.frames.IdOf(*frame)];
     });
   });
-  return subject.curves.BytesAt(members, subject.curves.timeline().shutdown);
+  return attributed.curves.BytesAt(members, attributed.curves.timeline().shutdown);
 }
 
-bool IsInUse(const Subject& subject, const known::Pool& pool) {
+bool IsInUse(const AttributedProfile& attributed, const known::Pool& pool) {
   return !pool.user.empty() &&
          std::ranges::none_of(
-             subject.profile.process.command_line,
+             attributed.profile.process.command_line,
              [&](const std::string& word) { return word.ends_with(pool.off_switch); }) &&
-         std::ranges::any_of(subject.frames.all(), [&](const Frame& frame) {
+         std::ranges::any_of(attributed.frames.all(), [&](const Frame& frame) {
            return frame.function.find(pool.user) != std::string::npos;
          });
 }
@@ -137,13 +135,13 @@ bool StopsEarly(const Profile& profile) {
   if (process.ending == Process::Ending::kRecorderGaveUp) return true;
   const double recorded = profile.ticks.empty() ? 0 : profile.ticks.back().seconds;
   // The kernel may need a while to tear down a large process, or to write its core.
-  const bool was_killed = process.outcome && process.outcome->signal != 0;
-  return process.ending == Process::Ending::kUnknown && process.outcome &&
-         process.outcome->seconds > 1.1 * recorded + (was_killed ? 5 : 1);
+  const bool was_killed = process.termination && process.termination->signal != 0;
+  return process.ending == Process::Ending::kUnknown && process.termination &&
+         process.termination->seconds > 1.1 * recorded + (was_killed ? 5 : 1);
 }
 
-void AddDoubts(const Subject& subject, Verdict& verdict) {
-  const Profile& profile = subject.profile;
+void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
+  const Profile& profile = attributed.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
   verdict.is_in_doubt |= !profile.process.out_of_memory.empty();
   for (const auto* findings : verdict.Shown()) {
@@ -160,12 +158,12 @@ void AddDoubts(const Subject& subject, Verdict& verdict) {
     }
   }
   for (const known::Pool& pool : known::kOpaquePools) {
-    const double bytes = BytesOfPool(subject, pool);
+    const double bytes = BytesOfPool(attributed, pool);
     std::string sentence;
-    if (bytes >= subject.curves.timeline().smallest_leak / 4) {
+    if (bytes >= attributed.curves.timeline().smallest_leak / 4) {
       sentence =
           fmt::format("{} holds {}, and seep cannot see into it.", pool.name, FormatBytes(bytes));
-    } else if (profile.process.began_late && IsInUse(subject, pool)) {
+    } else if (profile.process.began_late && IsInUse(attributed, pool)) {
       sentence = fmt::format(
           "{} may hold memory from before the recording, and seep cannot see into it.", pool.name);
     } else {
@@ -179,8 +177,8 @@ void AddDoubts(const Subject& subject, Verdict& verdict) {
   }
 }
 
-void AddCaveats(const Subject& subject, Verdict& verdict) {
-  const Profile& profile = subject.profile;
+void AddCaveats(const AttributedProfile& attributed, Verdict& verdict) {
+  const Profile& profile = attributed.profile;
   auto& warnings = verdict.warnings;
   verdict.knows_frees = !profile.import;
   const std::vector<Warning> recorded = profile.AllWarnings();
@@ -194,14 +192,14 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
   if (profile.process.ending == Process::Ending::kRecorderGaveUp) {
     warnings.push_back(
         {"gave_up", fmt::format("seep stopped recording after {}, so as not to harm the program.",
-                                verdict.clock.Moment(verdict.seconds))});
+                                verdict.clock.FormatTime(verdict.seconds))});
   } else if (StopsEarly(profile)) {
     warnings.push_back(
         {"stops_early",
          fmt::format("The recording stops after {}, though the process ran on. Either it executed "
                      "a program that seep cannot see into (static, setuid, or with LD_PRELOAD "
                      "removed), or the recording could no longer be written.",
-                     verdict.clock.Moment(verdict.seconds))});
+                     verdict.clock.FormatTime(verdict.seconds))});
   }
   if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
     warnings.push_back(
@@ -211,13 +209,13 @@ void AddCaveats(const Subject& subject, Verdict& verdict) {
              "larger --interval.",
              FormatCount(static_cast<double>(profile.ticks.back().lost_samples), "sample"))});
   }
-  for (const std::string& prefix : subject.unmatched_prefixes) {
+  for (const std::string& prefix : attributed.unmatched_prefixes) {
     warnings.push_back(
         {"unmatched",
          fmt::format("No frame is in {}, so --package {} has no effect.", prefix, prefix)});
   }
-  if (!profile.import) MeasureCompleteness(subject, verdict);
-  HintAtSymbols(subject, verdict);
+  if (!profile.import) MeasureCompleteness(attributed, verdict);
+  HintAtSymbols(attributed, verdict);
 }
 
 }  // namespace seep

@@ -7,10 +7,10 @@
 namespace seep {
 
 // Puts the verdict in doubt, with a warning, if a leak could hide in what was not recorded.
-void AddDoubts(const Subject& subject, Verdict& verdict);
+void AddDoubts(const AttributedProfile& attributed, Verdict& verdict);
 
 // Fills in the verdict's warnings and its shares of complete stacks.
-void AddCaveats(const Subject& subject, Verdict& verdict);
+void AddCaveats(const AttributedProfile& attributed, Verdict& verdict);
 
 // Whether the recording ends long before its process did.
 bool StopsEarly(const Profile& profile);

@@ -22,16 +22,16 @@ std::vector<double> Resample(const Timeline& timeline, const Curve& curve) {
 Finding DescribeGrowth(const Timeline& timeline, const Curve& curve, const Growth& growth) {
   const Amount& allocated = curve.allocated.back();
   const double freed =
-      allocated.bytes - curve.allocated[0].bytes - (curve.live.back().bytes - curve.bytes(0));
-  return {
-      .held = curve.live.back(),
-      .last_tick = timeline.ticks[curve.size() - 1],
-      .form = growth.form,
-      .evidence = {.has_growth = growth.form == Form::kRising, .freed_bytes = std::max(0.0, freed)},
-      .in_steps = growth.in_steps,
-      .since_seconds = growth.is_late ? timeline.seconds[growth.onset] : 0,
-      .bytes_per_second = growth.bytes_per_second,
-      .curve = Resample(timeline, curve)};
+      allocated.value - curve.allocated[0].value - (curve.live.back().value - curve.bytes(0));
+  return {.held = curve.live.back(),
+          .last_tick = timeline.ticks[curve.size() - 1],
+          .trend = growth.trend,
+          .evidence = {.has_growth = growth.trend == Trend::kRising,
+                       .freed_bytes = std::max(0.0, freed)},
+          .in_steps = growth.in_steps,
+          .since_seconds = growth.is_late ? timeline.seconds[growth.onset] : 0,
+          .bytes_per_second = growth.bytes_per_second,
+          .curve = Resample(timeline, curve)};
 }
 
 Decision Decide(const Finding& finding) {
@@ -39,10 +39,10 @@ Decision Decide(const Finding& finding) {
     return finding.explanation.is_certain ? Decision::kHarmless : Decision::kUndecided;
   if (finding.evidence.ShowsLeak()) return Decision::kLeak;
   if (finding.evidence.has_growth) return Decision::kGrowing;
-  return Grows(finding.form) ? Decision::kUndecided : Decision::kHarmless;
+  return Grows(finding.trend) ? Decision::kUndecided : Decision::kHarmless;
 }
 
-void FileFinding(Finding finding, Verdict& verdict) {
+void AddFinding(Finding finding, Verdict& verdict) {
   finding.decision = Decide(finding);
   auto& list = IsSuspect(finding.decision)                ? verdict.suspects
                : finding.decision == Decision::kUndecided ? verdict.undecided
@@ -52,9 +52,9 @@ void FileFinding(Finding finding, Verdict& verdict) {
 
 void RankSuspects(Verdict& verdict) {
   std::ranges::stable_sort(verdict.suspects, std::greater{}, [&](const Finding& finding) {
-    const double bytes = finding.site.amount.bytes;
+    const double bytes = finding.site.amount.value;
     return std::pair(
-        Grows(finding.form),
+        Grows(finding.trend),
         finding.usage ? std::min(bytes, finding.usage->resident + finding.usage->swapped) : bytes);
   });
 }

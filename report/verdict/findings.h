@@ -14,7 +14,7 @@ Finding DescribeGrowth(const Timeline& timeline, const Curve& curve, const Growt
 Decision Decide(const Finding& finding);
 
 // Decides on it, and puts it into the list for that.
-void FileFinding(Finding finding, Verdict& verdict);
+void AddFinding(Finding finding, Verdict& verdict);
 
 // Worst is what grew most, and only what is resident costs memory. What was lost only once
 // comes last.

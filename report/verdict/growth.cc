@@ -13,6 +13,30 @@ namespace {
 constexpr double kShortestRunSeconds = 1;
 constexpr size_t kFewestMoments = 16;
 
+// A part of a whole is minor below a tenth of it, and sizeable from a quarter on.
+constexpr double kMinorRatio = 10;
+constexpr double kSizeableRatio = 4;
+// Where a trend needs no fall to stand out from, it needs this many standard errors.
+constexpr double kStrongSigmas = 1.5 * kSigmas;
+// These many standard errors are enough to keep a site from being cleared.
+constexpr double kDoubtSigmas = 2;
+constexpr double kTurnoverSigmas = 3;
+// Slow teeth are a trend if the troughs of this many parts of the run climb.
+constexpr size_t kTrendParts = 5;
+// They keep a site from being cleared if those of this many parts climb, or of one more.
+constexpr size_t kUnevenParts = 3;
+// A step takes at most this many windows, and its pages become resident within twice as many.
+constexpr size_t kStepWindows = 2;
+// These are shares of the run. A trend that is not in all of it is sought from the late starts on.
+// Growth that began early is a trend if it still has its pace from kLatePaceStart on.
+constexpr std::array kLateStarts = {3. / 4, 7. / 8};
+constexpr double kEarlyOnset = 1. / 3;
+constexpr double kLatePaceStart = 5. / 8;
+// With fewer windows than this, a burst is measured from one window earlier.
+constexpr size_t kFewWindows = 16;
+// The rate leaves out the first window of a rise that has more windows than this.
+constexpr size_t kFewestForRate = 4;
+
 double AsDouble(size_t count) { return static_cast<double>(count); }
 
 // The floor from one window to the end of the run.
@@ -25,9 +49,9 @@ struct Rise {
   double second_gain = 0;
 };
 
-class Estimator {
+class GrowthEstimator {
  public:
-  Estimator(const Timeline& timeline, const Curve& curve, size_t end)
+  GrowthEstimator(const Timeline& timeline, const Curve& curve, size_t end)
       : timeline_(timeline),
         curve_(curve),
         end_(end - 1),
@@ -37,7 +61,7 @@ class Estimator {
 
   Growth Run() const {
     Growth growth = FindTrend().value_or(Growth{});
-    if (!Grows(growth.form)) growth = FindUnfinishedGrowth().value_or(Growth{SteadyForm()});
+    if (!Grows(growth.trend)) growth = FindUnfinishedGrowth().value_or(Growth{SteadyTrend()});
     growth.resolution = kSigmas * std::max(floor_.noise, Error(floor_.after_start_up, last_));
     return growth;
   }
@@ -52,6 +76,13 @@ class Estimator {
     return std::min(static_cast<size_t>(share * AsDouble(floor_.size())), last_);
   }
 
+  // Returns the slope of the lows from one window to another, in bytes per second.
+  double SlopeOfLows(size_t from, size_t to) const {
+    std::vector<double> times;
+    for (size_t window = from; window <= to; ++window) times.push_back(SecondsAt(window));
+    return Slope(times, std::span(floor_.lows).subspan(from));
+  }
+
   Rise RiseFrom(size_t from) const {
     Rise rise{from, Gain(from, last_), from, from};
     double counted = floor_.level[from];
@@ -60,7 +91,7 @@ class Estimator {
       rise.second_gain = std::clamp(gain, rise.second_gain, rise.largest_gain);
       rise.largest_gain = std::max(rise.largest_gain, gain);
       if (floor_.level[window] - counted <=
-          std::max(kNegligibleShare * rise.bytes, std::min(floor_.noise, rise.bytes / 10)))
+          std::max(kNegligibleShare * rise.bytes, std::min(floor_.noise, rise.bytes / kMinorRatio)))
         continue;
       if (rise.finish == from) rise.onset = window - 1;
       rise.finish = window;
@@ -100,8 +131,8 @@ class Estimator {
 
     return rise.bytes >= kSigmas * floor_.noise ||
            (rise.from <= middle_ &&
-            TrendScore(std::span(floor_.lows).subspan(rise.from)) >= 1.5 * kSigmas) ||
-           (rise.from == floor_.after_start_up && TroughsClimb(rise, 5) &&
+            TrendScore(std::span(floor_.lows).subspan(rise.from)) >= kStrongSigmas) ||
+           (rise.from == floor_.after_start_up && TroughsClimb(rise, kTrendParts) &&
             rise.bytes >= kSlowingShare * floor_.noise);
   }
 
@@ -109,7 +140,7 @@ class Estimator {
   bool IsSustained(const Rise& rise) const {
     const double rest =
         rise.bytes - rise.largest_gain - (last_ < kFewestGains ? 0 : rise.second_gain);
-    return rest >= rise.bytes / 10 &&
+    return rest >= rise.bytes / kMinorRatio &&
            (AsDouble(rise.finish - rise.onset) >= kStartUpShare * AsDouble(last_) ||
             SecondsAt(rise.finish) - SecondsAt(rise.onset) >= kLongSeconds);
   }
@@ -121,7 +152,7 @@ class Estimator {
     const size_t end = has_teeth ? std::max(floor_.confirmed, rise.finish) : last_;
     const double rate = rise.bytes / AsDouble(end - rise.onset);
     const double samples = kSigmas * std::pow(Error(rise.from, last_), 2) / rise.bytes;
-    const double turnover = 3 * Error(WindowAt(1 - kStartUpShare), last_);
+    const double turnover = kTurnoverSigmas * Error(WindowAt(1 - kStartUpShare), last_);
     const double hidden =
         std::max({rise.largest_gain, samples, turnover, floor_.noise}) / rise.bytes;
     const double wanted = std::max(kStartUpShare * AsDouble(last_),
@@ -143,9 +174,10 @@ class Estimator {
     const auto resident = [&](size_t window) {
       return timeline_.resident_bytes[floor_.moments[std::min(window, end)]];
     };
-    return 4 * pause <= last_ ||
-           (4 * rise.second_gain >= rise.largest_gain &&
-            resident(end) - std::min(resident(rise.finish), resident(rise.finish + 4)) >=
+    return kSizeableRatio * AsDouble(pause) <= AsDouble(last_) ||
+           (kSizeableRatio * rise.second_gain >= rise.largest_gain &&
+            resident(end) -
+                    std::min(resident(rise.finish), resident(rise.finish + 2 * kStepWindows)) >=
                 kStartUpShare * rate * AsDouble(pause));
   }
 
@@ -153,15 +185,11 @@ class Estimator {
   // start-up. Amid sampling noise it is surer than the floor, which may stall or leap by chance.
   // Without such noise it is NaN, which passes no test.
   double Pace() const {
-    const auto slope = [&](size_t from, size_t to) {
-      std::vector<double> times;
-      for (size_t window = from; window <= to; ++window) times.push_back(SecondsAt(window));
-      return Slope(times, std::span(floor_.lows).subspan(from));
-    };
     const double error = std::sqrt(curve_.live[end_].variance);
-    const double early = slope(floor_.after_start_up, middle_);
+    const double early = SlopeOfLows(floor_.after_start_up, middle_);
     const bool is_sampling_noise = floor_.noise > 0 && floor_.noise <= kSigmas * error;
-    return is_sampling_noise && early > 0 ? slope(WindowAt(5. / 8), last_) / early : NAN;
+    return is_sampling_noise && early > 0 ? SlopeOfLows(WindowAt(kLatePaceStart), last_) / early
+                                          : NAN;
   }
 
   // The end of a long slow-down looks steady from close by, so it has to prove that it is.
@@ -188,15 +216,16 @@ class Estimator {
   std::optional<Growth> FindTrend() const {
     // The last three steps of a buffer that doubles reach back into start-up.
     const size_t start = floor_.after_start_up;
-    for (const size_t from : {start, start / 2, middle_, WindowAt(3. / 4), WindowAt(7. / 8)}) {
+    for (const size_t from :
+         {start, start / 2, middle_, WindowAt(kLateStarts[0]), WindowAt(kLateStarts[1])}) {
       const Rise rise = RiseFrom(from);
       if (!IsSignificant(rise) || !IsSustained(rise)) continue;
-      if (from == start && rise.onset < WindowAt(1. / 3) && Pace() >= 1 - kOngoingShare)
-        return Describe(Form::kRising, rise);
+      if (from == start && rise.onset < WindowAt(kEarlyOnset) && Pace() >= 1 - kOngoingShare)
+        return Describe(Trend::kRising, rise);
       if (!IsOngoing(rise)) continue;
-      if (InSteps(rise) || !IsSlowing()) return Describe(Form::kRising, rise);
+      if (InSteps(rise) || !IsSlowing()) return Describe(Trend::kRising, rise);
       if (Gain(middle_, last_) < kNegligibleShare * floor_.level[last_]) break;
-      return Describe(Form::kSlowing, RiseFrom(start));
+      return Describe(Trend::kSlowing, RiseFrom(start));
     }
     return std::nullopt;
   }
@@ -213,13 +242,14 @@ class Estimator {
     const bool is_one_tooth =
         troughs.size() == 1 && floor_.noise > trough &&
         (floor_.lows.back() - trough > kStartUpShare * floor_.noise ||
-         floor_.lows[troughs[0] - std::min<size_t>(troughs[0], 2)] - trough > floor_.noise / 2);
+         floor_.lows[troughs[0] - std::min<size_t>(troughs[0], kStepWindows)] - trough >
+             floor_.noise / 2);
     if (is_one_tooth) troughs.insert(troughs.begin(), 1);
     return floor_.noise > 0 && troughs.size() >= 2 &&
            std::ranges::adjacent_find(troughs, [&](size_t one, size_t next) {
              return floor_.lows[next] - floor_.lows[one] <
                     std::max({timeline_.smallest_leak, kStartUpShare * floor_.noise,
-                              3 * Error(one, next)});
+                              kTurnoverSigmas * Error(one, next)});
            }) == troughs.end();
   }
 
@@ -229,33 +259,35 @@ class Estimator {
     const Rise recent = RiseFrom(middle_);
     if (IsSignificant(recent) && recent.bytes >= kNegligibleShare * floor_.level[last_]) {
       // One step is something that was set up once, unless earlier ones may have gone unseen.
-      const bool is_one_step = whole.finish - whole.onset <= 2;
+      const bool is_one_step = whole.finish - whole.onset <= kStepWindows;
       const double pause = AsDouble(last_ - recent.finish);
       if (pause < kStartUpShare * AsDouble(last_) && !is_one_step)
-        return Describe(Form::kGrewLately, whole);
+        return Describe(Trend::kGrewLately, whole);
       if (is_one_step ? timeline_.began_late
                       : pause < kPatience * AsDouble(whole.finish - whole.onset))
-        return Describe(Form::kPaused, whole);
+        return Describe(Trend::kPaused, whole);
     }
     if (std::optional<Growth> burst = FindBurst()) return burst;
     const double allocated =
-        curve_.allocated[end_].bytes - curve_.allocated[floor_.moments[whole.from]].bytes;
+        curve_.allocated[end_].value - curve_.allocated[floor_.moments[whole.from]].value;
     const bool has_few_samples = recent.bytes < kSigmas * Error(middle_, last_) &&
                                  whole.bytes > allocated / 2 && IsSustained(whole);
-    const bool climbs = whole.bytes >= 2 * Error(whole.from, last_) &&
-                        whole.bytes >= floor_.noise / 2 &&
-                        (TroughsClimb(whole, 3) || TroughsClimb(whole, 4));
-    if (IsLarge(whole) && recent.bytes >= whole.bytes / 4 && (has_few_samples || climbs))
-      return Describe(Form::kUneven, whole);
-    if (FewTroughsClimb()) return Describe(Form::kUneven, RiseFrom(1));
+    const bool climbs =
+        whole.bytes >= kDoubtSigmas * Error(whole.from, last_) && whole.bytes >= floor_.noise / 2 &&
+        (TroughsClimb(whole, kUnevenParts) || TroughsClimb(whole, kUnevenParts + 1));
+    if (IsLarge(whole) && recent.bytes >= whole.bytes / kSizeableRatio &&
+        (has_few_samples || climbs))
+      return Describe(Trend::kUneven, whole);
+    if (FewTroughsClimb()) return Describe(Trend::kUneven, RiseFrom(1));
     return std::nullopt;
   }
 
   // Too recent for the floor to show, such as the burst that brought the OOM killer.
   std::optional<Growth> FindBurst() const {
-    const size_t before = floor_.moments[WindowAt(1 - kStartUpShare / 2) - (last_ < 16 ? 1 : 0)];
+    const size_t before =
+        floor_.moments[WindowAt(1 - kStartUpShare / 2) - (last_ < kFewWindows ? 1 : 0)];
     const double highest =
-        std::ranges::max(std::span(curve_.live).first(before + 1), {}, &Amount::bytes).bytes;
+        std::ranges::max(std::span(curve_.live).first(before + 1), {}, &Amount::value).value;
     const double bytes = curve_.bytes(end_) - highest;
     if (bytes < std::max({kSmallestBurst, highest, kSigmas * curve_.ChangeError(before, end_)}))
       return std::nullopt;
@@ -263,23 +295,21 @@ class Estimator {
     while (curve_.bytes(onset) > highest + kNegligibleShare * bytes) --onset;
     const double seconds = timeline_.seconds[end_] - timeline_.seconds[onset];
     return Growth{
-        Form::kGrewLately, 0, bytes, bytes, seconds > 0 ? bytes / seconds : 0, onset, true};
+        Trend::kGrewLately, 0, bytes, bytes, seconds > 0 ? bytes / seconds : 0, onset, true};
   }
 
   bool InSteps(const Rise& rise) const {
     return rise.largest_gain > RateOf(rise) * std::max(2.0, kStartUpShare * AsDouble(last_));
   }
 
-  Growth Describe(Form form, const Rise& rise) const {
-    std::vector<double> times;
-    for (size_t window = rise.onset; window <= last_; ++window) times.push_back(SecondsAt(window));
+  Growth Describe(Trend trend, const Rise& rise) const {
     // The low of a level window is at its start, though growth began near its end.
-    const size_t skipped = times.size() > 4 && !InSteps(rise) ? 1 : 0;
-    const double rate = std::max(0.0, Slope(std::span(times).subspan(skipped),
-                                            std::span(floor_.lows).subspan(rise.onset + skipped)));
+    const size_t skipped = last_ + 1 - rise.onset > kFewestForRate && !InSteps(rise) ? 1 : 0;
+    const double rate = std::max(0.0, SlopeOfLows(rise.onset + skipped, last_));
     const size_t start = floor_.after_start_up;
-    const bool is_late = Gain(start, std::max(start, rise.onset)) < rise.bytes / 10 &&
-                         rise.onset > floor_.size() / 4 && !InSteps(rise);
+    const bool is_late = Gain(start, std::max(start, rise.onset)) < rise.bytes / kMinorRatio &&
+                         kSizeableRatio * AsDouble(rise.onset) > AsDouble(floor_.size()) &&
+                         !InSteps(rise);
 
     // What it held before the rise counts as far as the same rate explains it.
     const double begun =
@@ -288,35 +318,35 @@ class Estimator {
     const double lag = rate * (timeline_.seconds[end_] - SecondsAt(last_));
     const double top = std::min(
         curve_.bytes(end_), std::max(floor_.level[last_], floor_.lows[last_] - floor_.noise) + lag);
-    return {.form = form,
+    return {.trend = trend,
             .bytes = std::max(rise.bytes, top - floor_.level[rise.onset] + earlier),
             .recent_bytes = Gain(middle_, last_),
-            .bytes_per_second = form == Form::kPaused ? 0 : rate,
+            .bytes_per_second = trend == Trend::kPaused ? 0 : rate,
             .onset = floor_.moments[rise.onset],
             .is_late = is_late,
             .in_steps = InSteps(rise)};
   }
 
   // These are only words for a curve that does not grow. Nothing is decided by them.
-  Form SteadyForm() const {
+  Trend SteadyTrend() const {
     const size_t start = floor_.moments[floor_.after_start_up];
     std::vector<double> bytes;
     for (size_t moment = start; moment <= end_; ++moment) bytes.push_back(curve_.bytes(moment));
     const double top = std::ranges::max(bytes);
     const double error = std::sqrt(std::ranges::max(curve_.live, {}, &Amount::variance).variance);
-    const double much = std::max(top / 4, 1.5 * kSigmas * error);
+    const double much = std::max(top / kSizeableRatio, kStrongSigmas * error);
     if (const std::vector<Fall> falls = FindFalls(bytes, 0, much); !falls.empty()) {
       const bool recovered =
           falls.size() > 1 || bytes.back() > std::min(bytes[0], bytes[falls[0].trough]) + much;
-      return recovered ? Form::kCyclic : Form::kShrinking;
+      return recovered ? Trend::kCyclic : Trend::kShrinking;
     }
     if (timeline_.omits_start)
-      return top - curve_.bytes(0) > top / 10 ? Form::kLevelled : Form::kLevel;
+      return top - curve_.bytes(0) > top / kMinorRatio ? Trend::kLevelled : Trend::kLevel;
     const Rise rise = RiseFrom(0);
-    if (rise.bytes > top / 4 && IsSustained(rise)) return Form::kLevelled;
-    if (Gain(floor_.after_start_up, last_) > top / 4) return Form::kStepped;
-    const bool turns_over = curve_.allocated[end_].bytes - curve_.allocated[start].bytes > top / 2;
-    return turns_over ? Form::kLevelled : Form::kStartUp;
+    if (rise.bytes > top / kSizeableRatio && IsSustained(rise)) return Trend::kLevelled;
+    if (Gain(floor_.after_start_up, last_) > top / kSizeableRatio) return Trend::kStepped;
+    const bool turns_over = curve_.allocated[end_].value - curve_.allocated[start].value > top / 2;
+    return turns_over ? Trend::kLevelled : Trend::kStartUp;
   }
 
   const Timeline& timeline_;
@@ -329,22 +359,22 @@ class Estimator {
 
 }  // namespace
 
-bool IsLongEnoughToJudge(const Timeline& timeline) {
+bool IsLongEnoughForVerdict(const Timeline& timeline) {
   if (timeline.may_be_sparse) return timeline.ticks.size() >= kFewestGains;
   return timeline.shutdown + 1 >= kFewestMoments &&
          timeline.seconds[timeline.shutdown] >= kShortestRunSeconds;
 }
 
 Growth EstimateGrowth(const Timeline& timeline, const Curve& curve) {
-  if (!IsLongEnoughToJudge(timeline)) return {};
-  const Growth growth = Estimator(timeline, curve, curve.size()).Run();
+  if (!IsLongEnoughForVerdict(timeline)) return {};
+  const Growth growth = GrowthEstimator(timeline, curve, curve.size()).Run();
   // A leak has not levelled off just because the load test has ended.
   const size_t busy = timeline.idle + 1;
-  if (growth.form == Form::kRising || !Grows(growth.form) || busy >= curve.size() ||
+  if (growth.trend == Trend::kRising || !Grows(growth.trend) || busy >= curve.size() ||
       busy < kFewestMoments || timeline.HasLongBeenIdle())
     return growth;
-  const Growth at_work = Estimator(timeline, curve, busy).Run();
-  return at_work.form == Form::kRising ? at_work : growth;
+  const Growth at_work = GrowthEstimator(timeline, curve, busy).Run();
+  return at_work.trend == Trend::kRising ? at_work : growth;
 }
 
 }  // namespace seep

@@ -9,7 +9,7 @@
 namespace seep {
 
 struct Growth {
-  Form form = Form::kLevel;
+  Trend trend = Trend::kLevel;
   double resolution = 0;  // less growth than this would not have shown
 
   // The rest is for a form that grows.
@@ -21,7 +21,7 @@ struct Growth {
   bool in_steps = false;
 };
 
-bool IsLongEnoughToJudge(const Timeline& timeline);
+bool IsLongEnoughForVerdict(const Timeline& timeline);
 
 // A timeline that is too short to judge gives a level form.
 Growth EstimateGrowth(const Timeline& timeline, const Curve& curve);

@@ -14,17 +14,17 @@ namespace {
 constexpr double kNearlyFull = 0.8;
 
 // The kernel drops the pages of files before it kills.
-double Unreclaimable(const Balance& balance) {
-  return static_cast<double>(balance.resident - balance.parts[Balance::kMappedFiles]);
+double Unreclaimable(const Breakdown& breakdown) {
+  return static_cast<double>(breakdown.resident - breakdown.parts[Breakdown::kMappedFiles]);
 }
 
 std::optional<double> MeasuredRate(const Ledger& ledger, double since) {
   std::vector<double> times;
   std::vector<double> bytes;
-  for (const Balance& balance : ledger.history) {
-    if (balance.seconds < since) continue;
-    times.push_back(balance.seconds);
-    bytes.push_back(Unreclaimable(balance));
+  for (const Breakdown& breakdown : ledger.history) {
+    if (breakdown.seconds < since) continue;
+    times.push_back(breakdown.seconds);
+    bytes.push_back(Unreclaimable(breakdown));
   }
   return times.size() < 3 ? std::nullopt : std::optional(Slope(times, bytes));
 }
@@ -41,7 +41,7 @@ double GrowthRate(const Verdict& verdict) {
       const bool goes_on = finding.decision != Decision::kHarmless || cause == Cause::kRetained;
       // -Xmx bounds what is in the Java heap.
       if (!goes_on || finding.site.kind == Kind::kJavaObject || cause == Cause::kJavaHeap) continue;
-      const double bytes = finding.held.bytes;
+      const double bytes = finding.held.value;
       const double share = finding.usage && bytes > 0 ? finding.usage->held() / bytes : 1;
       (finding.site.kind == Kind::kMalloc ? of_blocks : of_others) +=
           finding.bytes_per_second * std::min(share, 1.0);
@@ -63,9 +63,9 @@ Headroom Forecast(double limit, double used, double rate) {
 
 }  // namespace
 
-void ForecastLimits(const Subject& subject, Verdict& verdict) {
+void ForecastLimits(const AttributedProfile& attributed, Verdict& verdict) {
   Ledger& ledger = verdict.memory;
-  const Census& census = LastCensus(subject, ledger);
+  const Census& census = LastCensus(attributed, ledger);
   if (census.memory_limit > 0) {
     const double since_census = static_cast<double>(ledger.last().resident) - census.resident;
     const double used =

@@ -7,6 +7,6 @@
 namespace seep {
 
 // Call once all findings are in. The ledger must be a measured one.
-void ForecastLimits(const Subject& subject, Verdict& verdict);
+void ForecastLimits(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

@@ -23,11 +23,11 @@ std::string SignsOfFullHeap(const Profile& profile, const Timeline& timeline, do
   const size_t from = timeline.MomentAt((1 - kStartUpShare) * seconds);
   const uint64_t before = profile.ticks[timeline.ticks[from]].full_collections;
   const uint64_t lately = profile.ticks.back().full_collections - before;
-  const bool has_failed =
-      process.outcome ? process.outcome->exit_status == 1 || process.outcome->signal == SIGABRT
-                      : process.ending == Process::Ending::kExited;
+  const bool has_failed = process.termination ? process.termination->exit_status == 1 ||
+                                                    process.termination->signal == SIGABRT
+                                              : process.ending == Process::Ending::kExited;
   // HotSpot leaves no other trace of that exit.
-  if (process.outcome && process.outcome->exit_status == 3 &&
+  if (process.termination && process.termination->exit_status == 3 &&
       std::ranges::count(process.command_line, "-XX:+ExitOnOutOfMemoryError") > 0)
     return "The JVM exited with status 3, as -XX:+ExitOnOutOfMemoryError makes it do when it "
            "runs out of memory.";
@@ -39,13 +39,13 @@ std::string SignsOfFullHeap(const Profile& profile, const Timeline& timeline, do
 
 }  // namespace
 
-void JudgeJavaHeap(const Subject& subject, Verdict& verdict) {
-  const Profile& profile = subject.profile;
-  const Timeline& timeline = subject.curves.timeline();
+void EvaluateJavaHeap(const AttributedProfile& attributed, Verdict& verdict) {
+  const Profile& profile = attributed.profile;
+  const Timeline& timeline = attributed.curves.timeline();
   const auto is_in_heap = [](const Finding& leak) { return leak.site.kind == Kind::kJavaObject; };
   if (profile.process.runtime.empty() || std::ranges::any_of(verdict.suspects, is_in_heap)) return;
-  const Curve curve = CurveOf(subject, verdict.memory, Balance::kJavaHeap);
-  const double gain = curve.live.back().bytes - curve.bytes(curve.size() / 16);
+  const Curve curve = CurveOf(attributed, verdict.memory, Breakdown::kJavaHeap);
+  const double gain = curve.live.back().value - curve.bytes(curve.size() / 16);
   const std::string signs = SignsOfFullHeap(profile, timeline, verdict.seconds);
   if (signs.empty() &&
       gain < std::max(8 * kMiB, static_cast<double>(verdict.memory.last().resident) / 10))
@@ -62,14 +62,14 @@ void JudgeJavaHeap(const Subject& subject, Verdict& verdict) {
         fmt::format("Its resident part grew by {}{}. That is no native leak: the JVM may use all "
                     "of -Xmx, however little is live.",
                     FormatBytes(gain),
-                    growth.form == Form::kRising ? ", and is still growing" : "")};
+                    growth.trend == Trend::kRising ? ", and is still growing" : "")};
     finding.remedy = "Set -Xmx to bound it. If it stays full after collections, " + how + ".";
   } else {
     finding.explanation = {Cause::kJavaHeap, false, signs};
     finding.remedy = "Java objects leak, or -Xmx is too small. To learn what fills the heap, " +
                      how + ", or run with -XX:+HeapDumpOnOutOfMemoryError.";
   }
-  FileFinding(std::move(finding), verdict);
+  AddFinding(std::move(finding), verdict);
 }
 
 }  // namespace seep

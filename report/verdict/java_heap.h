@@ -7,6 +7,6 @@
 namespace seep {
 
 // Adds a finding if there is something to say. The verdict's ledger must be measured.
-void JudgeJavaHeap(const Subject& subject, Verdict& verdict);
+void EvaluateJavaHeap(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

@@ -14,27 +14,27 @@ namespace {
 constexpr size_t kMomentsToClean = 4;
 
 // The first moment after the last collection that this counter counts; 0 if there was none.
-size_t AfterLast(const Subject& subject, uint64_t Tick::*counter) {
-  const std::vector<Tick>& ticks = subject.profile.ticks;
-  const std::vector<uint32_t>& moments = subject.curves.timeline().ticks;
+size_t AfterLast(const AttributedProfile& attributed, uint64_t Tick::*counter) {
+  const std::vector<Tick>& ticks = attributed.profile.ticks;
+  const std::vector<uint32_t>& moments = attributed.curves.timeline().ticks;
   return std::ranges::lower_bound(moments, ticks.back().*counter, {},
                                   [&](uint32_t tick) { return ticks[tick].*counter; }) -
          moments.begin();
 }
 
 // Whether that collection freed nearly all that the site had gained until then.
-bool WasEmptied(const Subject& subject, const Members& members, uint64_t Tick::*counter,
-                size_t onset) {
-  const Timeline& timeline = subject.curves.timeline();
-  const size_t after = AfterLast(subject, counter);
+bool WasEmptied(const AttributedProfile& attributed, const SeriesIds& members,
+                uint64_t Tick::*counter, size_t onset) {
+  const Timeline& timeline = attributed.curves.timeline();
+  const size_t after = AfterLast(attributed, counter);
   if (after == 0) return false;
-  const double base = after > onset ? subject.curves.BytesAt(members, onset) : 0;
+  const double base = after > onset ? attributed.curves.BytesAt(members, onset) : 0;
   double before = 0;
   double least = HUGE_VAL;
   // A concurrent cycle is counted when it ends, which may be after it has cleared references.
   for (size_t moment = after - std::min(after, kMomentsToClean);
        moment < std::min(after + kMomentsToClean, timeline.ticks.size()); ++moment) {
-    const double bytes = subject.curves.BytesAt(members, moment) - base;
+    const double bytes = attributed.curves.BytesAt(members, moment) - base;
     if (moment < after) before = std::max(before, bytes);
     if (moment >= after) least = std::min(least, bytes);
   }
@@ -49,8 +49,8 @@ double WarmUpBy(double age) {
 
 }  // namespace
 
-Collections CollectionsSurvived(const Subject& subject, const Assessment& assessment) {
-  const Timeline& timeline = subject.curves.timeline();
+Collections CollectionsSurvived(const AttributedProfile& attributed, const Assessment& assessment) {
+  const Timeline& timeline = attributed.curves.timeline();
   const Curve& curve = assessment.curve;
   const double sizeable =
       std::max({timeline.smallest_leak / 2, kLostShare * assessment.growth.bytes,
@@ -60,41 +60,41 @@ Collections CollectionsSurvived(const Subject& subject, const Assessment& assess
   while (since > assessment.growth.onset &&
          curve.bytes(since - 1) >= curve.bytes(assessment.growth.onset) + sizeable)
     --since;
-  const Tick& first = subject.profile.ticks[timeline.ticks[since]];
-  const Tick& last = subject.profile.ticks[timeline.ticks[std::max(since, curve.size() - 2)]];
+  const Tick& first = attributed.profile.ticks[timeline.ticks[since]];
+  const Tick& last = attributed.profile.ticks[timeline.ticks[std::max(since, curve.size() - 2)]];
   return {static_cast<double>(last.collections - first.collections),
           static_cast<double>(last.full_collections - first.full_collections)};
 }
 
-bool IsShownToBeGarbage(const Subject& subject, const Assessment& assessment,
+bool IsShownToBeGarbage(const AttributedProfile& attributed, const Assessment& assessment,
                         const Finding& finding) {
   const size_t onset = assessment.growth.onset;
   const Collections survived = finding.evidence.collections.value();
-  return WasEmptied(subject, finding.series, &Tick::full_collections, onset) ||
-         (survived.full == 0 && WasEmptied(subject, finding.series, &Tick::collections, onset));
+  return WasEmptied(attributed, finding.series, &Tick::full_collections, onset) ||
+         (survived.full == 0 && WasEmptied(attributed, finding.series, &Tick::collections, onset));
 }
 
-double ExpectedWarmUp(const Subject& subject) {
-  const Profile& profile = subject.profile;
+double ExpectedWarmUp(const AttributedProfile& attributed) {
+  const Profile& profile = attributed.profile;
   const double seconds = profile.ticks.back().seconds;
   const double age = profile.process.earlier_seconds + profile.clock().origin + seconds;
   return WarmUpBy(age) - WarmUpBy(age - seconds / 2);
 }
 
-Explanation ExplainAsWarmUp(const Subject& subject, const Ledger& ledger, const Growth& growth,
-                            const Finding& finding) {
-  const std::string_view purpose = subject.attributions[finding.series[0]].jvm_purpose;
+Explanation ExplainAsWarmUp(const AttributedProfile& attributed, const Ledger& ledger,
+                            const Growth& growth, const Finding& finding) {
+  const std::string_view purpose = attributed.attributions[finding.series[0]].jvm_purpose;
   const bool has_culprit = finding.site.frame < finding.site.stack.size();
   // The compiler's arenas and the collector's tables come in bursts of many megabytes.
   const bool is_bursty = purpose == known::kJitCompiler || purpose == known::kCollector;
-  double expected = ExpectedWarmUp(subject);
+  double expected = ExpectedWarmUp(attributed);
   expected *= is_bursty ? kSigmas : has_culprit ? kStartUpShare : 1;
   if (purpose == known::kCollector && ledger.is_measured) {
     // A collector's tables are a few percent of the heap.
-    const Curve heap = CurveOf(subject, ledger, Balance::kJavaHeap);
-    expected += (heap.live.back().bytes - heap.bytes(std::min(growth.onset, heap.size() - 1))) / 10;
+    const Curve heap = CurveOf(attributed, ledger, Breakdown::kJavaHeap);
+    expected += (heap.live.back().value - heap.bytes(std::min(growth.onset, heap.size() - 1))) / 10;
   }
-  if (growth.recent_bytes > expected && (growth.form == Form::kRising || !is_bursty)) return {};
+  if (growth.recent_bytes > expected && (growth.trend == Trend::kRising || !is_bursty)) return {};
   return {Cause::kWarmUp, !has_culprit};
 }
 

@@ -41,24 +41,25 @@ constexpr auto kUnhooked = std::to_array<Unhooked>({
 });
 
 // The allocator keeps much of what is freed, and that is no news.
-Curve OutsideHeap(const Subject& subject) {
-  const Timeline& timeline = subject.curves.timeline();
-  Curve outside = subject.curves.Sum(subject.Of({Kind::kMalloc}));
+Curve OutsideHeap(const AttributedProfile& attributed) {
+  const Timeline& timeline = attributed.curves.timeline();
+  Curve outside = attributed.curves.Sum(attributed.Of({Kind::kMalloc}));
   double most_heap = 0;
   for (size_t moment = 0; moment < outside.size(); ++moment) {
     most_heap = std::max(most_heap, outside.bytes(moment));
-    const auto own = static_cast<double>(subject.profile.ticks[timeline.ticks[moment]].own_bytes);
-    outside.live[moment].bytes = std::max(0.0, timeline.resident_bytes[moment] - own - most_heap);
+    const auto own =
+        static_cast<double>(attributed.profile.ticks[timeline.ticks[moment]].own_bytes);
+    outside.live[moment].value = std::max(0.0, timeline.resident_bytes[moment] - own - most_heap);
   }
   return outside;
 }
 
-class PartsJudge {
+class LedgerEvaluator {
  public:
-  PartsJudge(const Subject& subject, Verdict& verdict)
-      : subject_(subject),
-        profile_(subject.profile),
-        timeline_(subject.curves.timeline()),
+  LedgerEvaluator(const AttributedProfile& attributed, Verdict& verdict)
+      : attributed_(attributed),
+        profile_(attributed.profile),
+        timeline_(attributed.curves.timeline()),
         verdict_(verdict),
         ledger_(verdict.memory),
         resident_(static_cast<double>(ledger_.last().resident)),
@@ -68,34 +69,35 @@ class PartsJudge {
     using enum Kind;
     if (!ledger_.is_measured) {
       return CheckLine(
-          OutsideHeap(subject_), {kMalloc, kMapping, kFile, kThread, kMetaspace},
+          OutsideHeap(attributed_), {kMalloc, kMapping, kFile, kThread, kMetaspace},
           "outside the blocks from malloc and new. This recording has no ledger to say where");
     }
-    censuses_ = {profile_.censuses.data(), &LastCensus(subject_, ledger_) + 1};
-    for (const Unhooked& unhooked : kUnhooked) JudgeUnhooked(unhooked);
-    JudgeUnseenBlocks();
-    JudgeJavaHeap(subject_, verdict_);
-    JudgeAllocator();
+    censuses_ = {profile_.censuses.data(), &LastCensus(attributed_, ledger_) + 1};
+    for (const Unhooked& unhooked : kUnhooked) EvaluateUnhooked(unhooked);
+    EvaluateUnseenBlocks();
+    EvaluateJavaHeap(attributed_, verdict_);
+    EvaluateAllocator();
 
     const Curve blocks = Line([&](size_t at) { return InBlocks(at); });
-    JudgeFillingBlocks(blocks);
+    EvaluateFillingBlocks(blocks);
     CheckLine(blocks, {kMalloc, kThread, kMetaspace},
               timeline_.began_late ? "in the allocator's memory, and no site explains it. It may "
                                      "be free space, or an older block that is filling up"
                                    : "in blocks that no site explains. Large ones may be filling "
                                      "up long after they were allocated" +
                                          WhoseBlocks());
-    CheckLine(CurveOf(subject_, ledger_, Balance::kAnonymousMappings), {kMapping},
+    CheckLine(CurveOf(attributed_, ledger_, Breakdown::kAnonymousMappings), {kMapping},
               "in mappings that were made earlier, or in pages that were freed with MADV_FREE, "
               "which stay until the kernel needs them");
-    CheckLine(CurveOf(subject_, ledger_, Balance::kSharedMemory), {kMapping, kFile},
+    CheckLine(CurveOf(attributed_, ledger_, Breakdown::kSharedMemory), {kMapping, kFile},
               "in shared memory that was mapped earlier: see --view live --kind mapping,file");
-    CheckLine(CurveOf(subject_, ledger_, Balance::kThreadStacks), {kThread},
+    CheckLine(CurveOf(attributed_, ledger_, Breakdown::kThreadStacks), {kThread},
               "in the stacks of threads that were started earlier");
-    CheckLine(CurveOf(subject_, ledger_, Balance::kOtherJvm), {},
+    CheckLine(CurveOf(attributed_, ledger_, Breakdown::kOtherJvm), {},
               "in mappings that the JVM made for its own use");
     if (!verdict_.is_in_doubt && AreCensusesFew()) {
-      CheckLine(OutsideHeap(subject_), {kMalloc, kMapping, kFile, kThread, kMetaspace, kJavaHeap},
+      CheckLine(OutsideHeap(attributed_),
+                {kMalloc, kMapping, kFile, kThread, kMetaspace, kJavaHeap},
                 "outside the blocks from malloc and new. It was measured too seldom to say where: "
                 "record for longer");
     }
@@ -108,7 +110,7 @@ class PartsJudge {
     std::vector<double> values;
     values.reserve(censuses_.size());
     for (size_t at = 0; at < censuses_.size(); ++at) values.push_back(value(at));
-    return subject_.curves.FromCensuses(values);
+    return attributed_.curves.FromCensuses(values);
   }
 
   // Then steady growth looks like a step or two in every line. A census of much memory is slow.
@@ -119,7 +121,7 @@ class PartsJudge {
 
   // For a line that is partly drawn from the samples of the heap.
   Curve WithSamplingError(Curve curve) const {
-    const Curve heap = subject_.curves.SumToEnd(subject_.Of({Kind::kMalloc}));
+    const Curve heap = attributed_.curves.SumToEnd(attributed_.Of({Kind::kMalloc}));
     for (size_t moment = 0; moment < curve.size(); ++moment) {
       curve.live[moment].variance = heap.live[moment].variance;
       curve.allocated[moment].variance = heap.allocated[moment].variance;
@@ -127,25 +129,25 @@ class PartsJudge {
     return curve;
   }
 
-  double Part(size_t census, Balance::Part part) const {
+  double Part(size_t census, Breakdown::Part part) const {
     return static_cast<double>(ledger_.history[census].parts[part]);
   }
 
   // After an attach, new blocks take the place of older ones, so only the sum means anything.
   double InBlocks(size_t census) const {
-    return Part(census, Balance::kMallocLive) +
-           (timeline_.began_late
-                ? Part(census, Balance::kBeforeAttach) + Part(census, Balance::kAllocatorRetained)
-                : 0);
+    return Part(census, Breakdown::kMallocLive) +
+           (timeline_.began_late ? Part(census, Breakdown::kBeforeAttach) +
+                                       Part(census, Breakdown::kAllocatorRetained)
+                                 : 0);
   }
 
   // Uneven censuses can hide a trend that resident memory shows at every tick.
   Growth GrowthOfLine(const Curve& curve) const {
     const Growth growth = EstimateGrowth(timeline_, curve);
-    const double gained = curve.live.back().bytes - curve.bytes(0);
-    if (growth.form == Form::kRising || gained < notable_) return growth;
-    Growth resident = EstimateGrowth(timeline_, OutsideHeap(subject_));
-    if (resident.form != Form::kRising ||
+    const double gained = curve.live.back().value - curve.bytes(0);
+    if (growth.trend == Trend::kRising || gained < notable_) return growth;
+    Growth resident = EstimateGrowth(timeline_, OutsideHeap(attributed_));
+    if (resident.trend != Trend::kRising ||
         std::abs(resident.bytes - gained) > kReplacingSlack * gained)
       return growth;
     resident.bytes = gained;
@@ -153,23 +155,23 @@ class PartsJudge {
   }
 
   bool IsNotable(const Growth& growth) const {
-    return Grows(growth.form) && growth.bytes >= notable_ && growth.recent_bytes >= notable_ / 4;
+    return Grows(growth.trend) && growth.bytes >= notable_ && growth.recent_bytes >= notable_ / 4;
   }
 
   // "No leak" would be false while memory keeps growing, and a small leak must not pass for the
   // cause of large growth.
   void CheckLine(const Curve& curve, std::initializer_list<Kind> kinds, std::string_view where) {
-    double explained = profile_.process.runtime.empty() ? 0 : 2 * ExpectedWarmUp(subject_);
+    double explained = profile_.process.runtime.empty() ? 0 : 2 * ExpectedWarmUp(attributed_);
     // The allocator also keeps what the JIT compiler has taken in bursts.
     if (std::ranges::count(kinds, Kind::kMalloc) > 0) explained *= kSigmas;
     for (const auto* findings : verdict_.Shown()) {
       for (const Finding& finding : *findings) {
-        if (Grows(finding.form) && std::ranges::count(kinds, finding.site.kind) > 0)
-          explained += (1 + kAllocatorSlack) * finding.held.bytes;
+        if (Grows(finding.trend) && std::ranges::count(kinds, finding.site.kind) > 0)
+          explained += (1 + kAllocatorSlack) * finding.held.value;
       }
     }
     const Growth growth = GrowthOfLine(curve);
-    if (growth.form != Form::kRising || !IsNotable(growth) ||
+    if (growth.trend != Trend::kRising || !IsNotable(growth) ||
         std::min(growth.bytes, 2 * growth.recent_bytes) < explained + notable_ + ledger_.heap_error)
       return;
     verdict_.is_in_doubt = true;
@@ -185,7 +187,7 @@ class PartsJudge {
     Finding* only = nullptr;
     for (Finding& finding : verdict_.steady) {
       if (finding.site.kind != Kind::kMalloc || finding.series.empty() ||
-          finding.held.bytes < std::max(bytes, finding.held.blocks * kLargeBlock))
+          finding.held.value < std::max(bytes, finding.held.count * kLargeBlock))
         continue;
       if (only != nullptr) return nullptr;
       only = &finding;
@@ -199,25 +201,25 @@ class PartsJudge {
   }
 
   // A pool that takes ever larger blocks is level between them, but the last one's pages fill.
-  void JudgeFillingBlocks(const Curve& blocks) {
+  void EvaluateFillingBlocks(const Curve& blocks) {
     const Growth growth = EstimateGrowth(timeline_, blocks);
     const double touched = CensusAt(Midway(timeline_.seconds, 0, timeline_.shutdown)).heap_absent -
                            censuses_.back().heap_absent;
     Finding* site = SiteOfLargeBlocks(touched);
-    if (growth.form != Form::kRising || touched < std::max(notable_, growth.recent_bytes) / 2 ||
-        site == nullptr || site->form != Form::kLevelled ||
-        site->evidence.freed_bytes > 2 * site->held.bytes)
+    if (growth.trend != Trend::kRising || touched < std::max(notable_, growth.recent_bytes) / 2 ||
+        site == nullptr || site->trend != Trend::kLevelled ||
+        site->evidence.freed_bytes > 2 * site->held.value)
       return;
     Finding finding = std::move(*site);
     verdict_.steady.erase(verdict_.steady.begin() + (site - verdict_.steady.data()));
-    finding.form = Form::kRising;
+    finding.trend = Trend::kRising;
     finding.evidence.has_growth = finding.in_steps = true;
     finding.bytes_per_second = growth.bytes_per_second;
     finding.notes.push_back(
         fmt::format("It has taken no block lately, but {} of large blocks became resident in the "
                     "later half of the run.",
                     FormatBytes(touched)));
-    FileFinding(std::move(finding), verdict_);
+    AddFinding(std::move(finding), verdict_);
   }
 
   Finding Describe(const Curve& curve, const Growth& growth, Kind kind,
@@ -228,14 +230,16 @@ class PartsJudge {
   }
 
   const Census& CensusAt(size_t moment) const {
-    return censuses_[std::min(*subject_.CensusAt(timeline_.ticks[moment]), censuses_.size() - 1)];
+    return censuses_[std::min(*attributed_.CensusAt(timeline_.ticks[moment]),
+                              censuses_.size() - 1)];
   }
 
-  void JudgeUnhooked(const Unhooked& unhooked) {
+  void EvaluateUnhooked(const Unhooked& unhooked) {
     const Curve curve = Line([&](size_t at) {
       const double bytes = censuses_[at].unhooked[unhooked.holder];
-      return unhooked.holder == Census::kUnknown ? std::min(bytes, Part(at, Balance::kUnexplained))
-                                                 : bytes;
+      return unhooked.holder == Census::kUnknown
+                 ? std::min(bytes, Part(at, Breakdown::kUnexplained))
+                 : bytes;
     });
     const Growth growth = GrowthOfLine(curve);
     if (!IsNotable(growth)) return;
@@ -269,23 +273,23 @@ class PartsJudge {
       finding.explanation = ExplainByCeiling(censuses_.back(), used, size);
     if (!finding.explanation.is_certain) {
       finding.remedy = unhooked.remedy;
-      if (growth.bytes < kNearlyAll * finding.held.bytes) finding.site.amount.bytes = growth.bytes;
+      if (growth.bytes < kNearlyAll * finding.held.value) finding.site.amount.value = growth.bytes;
     }
-    FileFinding(std::move(finding), verdict_);
+    AddFinding(std::move(finding), verdict_);
   }
 
   // At most this much of the heap is younger than the tick.
   double AllocatedAndKept(uint32_t since) const {
     double bytes = 0;
-    for (const uint32_t index : subject_.Of({Kind::kMalloc})) {
-      const Series& series = *subject_.series[index];
+    for (const uint32_t index : attributed_.Of({Kind::kMalloc})) {
+      const Series& series = *attributed_.series[index];
       const Series::Point last = series.At(timeline_.ticks[timeline_.shutdown]);
-      bytes += std::min(last.live.bytes, last.allocated.bytes - series.At(since).allocated.bytes);
+      bytes += std::min(last.live.value, last.allocated.value - series.At(since).allocated.value);
     }
     return bytes;
   }
 
-  void JudgeUnseenBlocks() {
+  void EvaluateUnseenBlocks() {
     const Census& last = censuses_.back();
     if (!last.heap_counted) return;
     double unseen = 0;
@@ -297,13 +301,13 @@ class PartsJudge {
     }));
     const Growth growth = EstimateGrowth(timeline_, curve);
     // The slack is a share of what the sampled heap grew by.
-    if (!IsNotable(growth) || growth.form == Form::kUneven ||
-        curve.live.back().bytes - curve.bytes(growth.onset) <
+    if (!IsNotable(growth) || growth.trend == Trend::kUneven ||
+        curve.live.back().value - curve.bytes(growth.onset) <
             kAllocatorSlack * (last.heap_sampled - CensusAt(growth.onset).heap_sampled))
       return;
     Finding finding =
         Describe(curve, growth, Kind::kMalloc, "blocks that no hook saw being allocated");
-    if (growth.bytes < kNearlyAll * finding.held.bytes) finding.site.amount.bytes = growth.bytes;
+    if (growth.bytes < kNearlyAll * finding.held.value) finding.site.amount.value = growth.bytes;
     finding.remedy =
         "The allocator counts them as in use. They come from a library that was loaded with "
         "RTLD_DEEPBIND, or from calls such as tc_malloc and __libc_malloc.";
@@ -312,36 +316,37 @@ class PartsJudge {
                              "It may only be rounding: blocks were replaced, perhaps by some that "
                              "fit the allocator's size classes less well."};
     }
-    FileFinding(std::move(finding), verdict_);
+    AddFinding(std::move(finding), verdict_);
   }
 
-  void JudgeAllocator() {
-    const double retained = static_cast<double>(ledger_.last().parts[Balance::kAllocatorRetained]);
+  void EvaluateAllocator() {
+    const double retained =
+        static_cast<double>(ledger_.last().parts[Breakdown::kAllocatorRetained]);
     if (retained < std::max({8 * kMiB, resident_ / 5, 2 * ledger_.heap_error})) return;
-    const Curve curve = CurveOf(subject_, ledger_, Balance::kAllocatorRetained);
+    const Curve curve = CurveOf(attributed_, ledger_, Breakdown::kAllocatorRetained);
     const Growth growth = EstimateGrowth(timeline_, curve);
     Finding finding = Describe(curve, growth, Kind::kAllocator, "retained by the allocator");
     finding.site.amount =
         finding.held = {retained, 0, ledger_.heap_error * ledger_.heap_error / (1.96 * 1.96)};
     const Census& last = censuses_.back();
     const bool may_be_in_use = (last.may_miss_blocks || timeline_.began_late) && !last.heap_counted;
-    const bool keeps_rising = growth.form == Form::kRising && IsNotable(growth);
+    const bool keeps_rising = growth.trend == Trend::kRising && IsNotable(growth);
     finding.explanation = {
-        Cause::kRetained, !keeps_rising && !(may_be_in_use && Grows(growth.form)),
+        Cause::kRetained, !keeps_rising && !(may_be_in_use && Grows(growth.trend)),
         fmt::format("{:.0f}% of resident memory {}, with {} in use.{}", 100 * retained / resident_,
                     may_be_in_use
                         ? "is the allocator's, and either free or in blocks that no hook saw"
                         : "was freed by the program and is kept by the allocator",
-                    FormatBytes(static_cast<double>(ledger_.last().parts[Balance::kMallocLive])),
+                    FormatBytes(static_cast<double>(ledger_.last().parts[Breakdown::kMallocLive])),
                     keeps_rising ? " It keeps growing." : "")};
     if (may_be_in_use && timeline_.began_late)
       finding.notes.emplace_back(
           "A large block from before the recording, such as a vector's, may be filling up.");
     finding.remedy = AdviceOnRetention(profile_.process);
-    FileFinding(std::move(finding), verdict_);
+    AddFinding(std::move(finding), verdict_);
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Profile& profile_;
   const Timeline& timeline_;
   Verdict& verdict_;
@@ -353,6 +358,8 @@ class PartsJudge {
 
 }  // namespace
 
-void JudgeParts(const Subject& subject, Verdict& verdict) { PartsJudge(subject, verdict).Run(); }
+void EvaluateLedger(const AttributedProfile& attributed, Verdict& verdict) {
+  LedgerEvaluator(attributed, verdict).Run();
+}
 
 }  // namespace seep

@@ -9,6 +9,6 @@ namespace seep {
 // Files growth that no hook saw, a growing or full Java heap, and memory that the allocator
 // retains. A line of the ledger that keeps rising beyond what the findings explain puts the verdict
 // in doubt. The sites must have been judged.
-void JudgeParts(const Subject& subject, Verdict& verdict);
+void EvaluateLedger(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

@@ -17,22 +17,23 @@ namespace {
 
 constexpr size_t kMostFiles = 16;
 
-double BytesPerArea(const Subject& subject) {
-  return subject.curves.timeline().smallest_leak / kFewestMappings;
+double BytesPerArea(const AttributedProfile& attributed) {
+  return attributed.curves.timeline().smallest_leak / kFewestMappings;
 }
 
 // For each census the number of mappings, scaled so that it is judged like bytes.
-std::vector<double> ScaledAreas(const Subject& subject, const Members& members) {
+std::vector<double> ScaledAreas(const AttributedProfile& attributed, const SeriesIds& members) {
   std::vector<double> values;
-  for (const Usage& usage : subject.SumUsage(members))
-    values.push_back(usage.areas * BytesPerArea(subject));
+  for (const Usage& usage : attributed.SumUsage(members))
+    values.push_back(usage.areas * BytesPerArea(attributed));
   return values;
 }
 
-std::vector<MappedFile> FilesAt(const Subject& subject, const Members& members, size_t census) {
+std::vector<MappedFile> FilesAt(const AttributedProfile& attributed, const SeriesIds& members,
+                                size_t census) {
   std::map<std::pair<std::string, bool>, Usage> by_name;
   for (const uint32_t index : members) {
-    for (const Series::Backing& backing : subject.series[index]->backings) {
+    for (const Series::Backing& backing : attributed.series[index]->backings) {
       if (!backing.file.empty())
         by_name[{backing.file, backing.is_deleted}].Add(backing.At(census));
     }
@@ -61,7 +62,7 @@ void NoteFiles(Finding& finding) {
 
 void NoteThreads(Finding& finding) {
   const double ended = finding.usage->unjoined;
-  if (ended >= finding.held.blocks / 2) {
+  if (ended >= finding.held.count / 2) {
     finding.remedy =
         "A thread keeps its stack after it ends, until it is joined: call pthread_join or "
         "pthread_detach.";
@@ -72,26 +73,26 @@ void NoteThreads(Finding& finding) {
   }
 }
 
-void NoteAreas(const Subject& subject, const Census& census, Finding& finding) {
+void NoteAreas(const AttributedProfile& attributed, const Census& census, Finding& finding) {
   const auto rate = [&](const std::vector<double>& areas) {
     const Growth growth =
-        EstimateGrowth(subject.curves.timeline(), subject.curves.FromCensuses(areas));
-    if (growth.form == Form::kRising) return growth.bytes_per_second / BytesPerArea(subject);
+        EstimateGrowth(attributed.curves.timeline(), attributed.curves.FromCensuses(areas));
+    if (growth.trend == Trend::kRising) return growth.bytes_per_second / BytesPerArea(attributed);
     // Few censuses show no trend, but the calls that made the mappings do.
-    const std::vector<Census>& censuses = subject.profile.censuses;
-    const double gained = (areas[&census - censuses.data()] - areas[0]) / BytesPerArea(subject);
-    return finding.form == Form::kRising && censuses.size() < kWindows / 2 &&
+    const std::vector<Census>& censuses = attributed.profile.censuses;
+    const double gained = (areas[&census - censuses.data()] - areas[0]) / BytesPerArea(attributed);
+    return finding.trend == Trend::kRising && censuses.size() < kWindows / 2 &&
                    gained >= kFewestMappings
                ? gained / (census.seconds - censuses[0].seconds)
                : 0;
   };
-  const double own = rate(ScaledAreas(subject, finding.series));
+  const double own = rate(ScaledAreas(attributed, finding.series));
   if (own == 0) return;
   // Others may grow with them, such as the guard page of each stack.
   std::vector<double> all;
-  all.reserve(subject.profile.censuses.size());
-  for (const Census& each : subject.profile.censuses)
-    all.push_back(each.areas * BytesPerArea(subject));
+  all.reserve(attributed.profile.censuses.size());
+  for (const Census& each : attributed.profile.censuses)
+    all.push_back(each.areas * BytesPerArea(attributed));
   finding.areas_per_second = std::max(own, rate(all));
   if (census.max_areas == 0) return;
   finding.notes.push_back(fmt::format(
@@ -102,51 +103,54 @@ void NoteAreas(const Subject& subject, const Census& census, Finding& finding) {
 
 }  // namespace
 
-std::vector<Finding> FindGrowthInNumber(const Subject& subject, const Members& members) {
-  if (subject.profile.censuses.empty()) return {};
+std::vector<Finding> FindGrowthInNumber(const AttributedProfile& attributed,
+                                        const SeriesIds& members) {
+  if (attributed.profile.censuses.empty()) return {};
   const Series none;
   std::deque<Series> counted;
-  std::vector<const Series*> series(subject.series.size(), &none);
+  std::vector<const Series*> series(attributed.series.size(), &none);
   for (const uint32_t index : members) {
     series[index] = &counted.emplace_back(
-        Series{.points = PointsFromCensuses(subject.profile, ScaledAreas(subject, {index}))});
+        Series{.points = PointsFromCensuses(attributed.profile, ScaledAreas(attributed, {index}))});
   }
-  const Curves curves = subject.curves.Over(series);
-  const Assessor assess = [&](const Members& group) {
+  const Curves curves = attributed.curves.Over(series);
+  const Assessor assess = [&](const SeriesIds& group) {
     Assessment assessment{curves.Sum(group)};
     assessment.growth = EstimateGrowth(curves.timeline(), assessment.curve);
     return assessment;
   };
   std::vector<Finding> findings;
-  for (const Group& group : SearchSites(subject, curves, assess, members).suspects) {
+  for (const Group& group : SearchSites(attributed, curves, assess, members).suspects) {
     const Assessment assessment = assess(group.members);
     Finding& finding = findings.emplace_back(
         DescribeGrowth(curves.timeline(), assessment.curve, assessment.growth));
     finding.series = group.members;
     finding.bytes_per_second = 0;
     // Its name comes from the stack with the most mappings, but all sizes shown are bytes.
-    finding.site = DescribeSite(
-        subject, group, [&](uint32_t index) { return series[index]->At(finding.last_tick).live; });
+    finding.site = DescribeSite(attributed, group, [&](uint32_t index) {
+      return series[index]->At(finding.last_tick).live;
+    });
     finding.site.lines.clear();
     finding.site.threads.clear();
-    DescribeRanges(subject, assessment, finding);
+    DescribeRanges(attributed, assessment, finding);
     finding.site.amount = finding.held = {finding.usage->accessible, finding.usage->areas};
     for (const uint32_t index : group.members)
-      finding.amounts.push_back(subject.series[index]->At(finding.last_tick).live);
+      finding.amounts.push_back(attributed.series[index]->At(finding.last_tick).live);
   }
   return findings;
 }
 
-void DescribeRanges(const Subject& subject, const Assessment& assessment, Finding& finding) {
-  const std::optional<size_t> census = subject.CensusAt(finding.last_tick);
+void DescribeRanges(const AttributedProfile& attributed, const Assessment& assessment,
+                    Finding& finding) {
+  const std::optional<size_t> census = attributed.CensusAt(finding.last_tick);
   if (!census) return;
-  finding.usage = subject.SumUsage(finding.series)[*census];
-  if (!Grows(finding.form) || finding.site.kind == Kind::kMetaspace) return;
-  finding.calls = assessment.curve.allocated.back().blocks;
-  finding.files = FilesAt(subject, finding.series, *census);
+  finding.usage = attributed.SumUsage(finding.series)[*census];
+  if (!Grows(finding.trend) || finding.site.kind == Kind::kMetaspace) return;
+  finding.calls = assessment.curve.allocated.back().count;
+  finding.files = FilesAt(attributed, finding.series, *census);
   NoteFiles(finding);
   if (finding.site.kind == Kind::kThread) NoteThreads(finding);
-  NoteAreas(subject, subject.profile.censuses[*census], finding);
+  NoteAreas(attributed, attributed.profile.censuses[*census], finding);
 }
 
 Explanation ExplainByCeiling(const Census& census, double used, double size) {
@@ -160,39 +164,40 @@ Explanation ExplainByCeiling(const Census& census, double used, double size) {
   return {Cause::kCeiling, true, fill + ". It cannot grow beyond that."};
 }
 
-Explanation ExplainRanges(const Subject& subject, const Growth& growth, const Finding& finding) {
+Explanation ExplainRanges(const AttributedProfile& attributed, const Growth& growth,
+                          const Finding& finding) {
   const Kind kind = finding.site.kind;
   if (!finding.usage || (kind != Kind::kMapping && kind != Kind::kFile) ||
       finding.areas_per_second > 0)
     return {};
-  const Timeline& timeline = subject.curves.timeline();
-  const size_t census = *subject.CensusAt(finding.last_tick);
+  const Timeline& timeline = attributed.curves.timeline();
+  const size_t census = *attributed.CensusAt(finding.last_tick);
   const size_t onset =
-      Grows(growth.form) ? growth.onset : Midway(timeline.seconds, 0, timeline.shutdown);
-  const Usage before =
-      subject.SumUsage(finding.series)[std::min(census, *subject.CensusAt(timeline.ticks[onset]))];
+      Grows(growth.trend) ? growth.onset : Midway(timeline.seconds, 0, timeline.shutdown);
+  const Usage before = attributed.SumUsage(
+      finding.series)[std::min(census, *attributed.CensusAt(timeline.ticks[onset]))];
   const double mapped = finding.usage->accessible - before.accessible;
   const double touched = finding.usage->held() - before.held();
   const uint32_t since = timeline.ticks[std::max(
       onset, timeline.MomentAt(kStartUpShare * timeline.seconds[timeline.shutdown]))];
   const auto is_fixed = [&](uint32_t index) {
-    const Series& calls = subject.profile.series[index];
+    const Series& calls = attributed.profile.series[index];
     const Series::Point last = calls.At(finding.last_tick);
     // Mappings that only come and go beside it do not lift its ceiling.
-    return last.allocated.bytes == calls.At(since).allocated.bytes ||
-           last.live.bytes < kNegligibleShare * finding.held.bytes;
+    return last.allocated.value == calls.At(since).allocated.value ||
+           last.live.value < kNegligibleShare * finding.held.value;
   };
-  const auto fills = [&](uint32_t index) { return subject.IsJudgedByPages(index); };
+  const auto fills = [&](uint32_t index) { return attributed.IsMeasuredByPages(index); };
   if (std::ranges::any_of(finding.series, fills) && std::ranges::all_of(finding.series, is_fixed) &&
       finding.usage->accessible > 0) {
-    Explanation ceiling = ExplainByCeiling(subject.profile.censuses[census], finding.usage->held(),
-                                           finding.usage->accessible);
+    Explanation ceiling = ExplainByCeiling(attributed.profile.censuses[census],
+                                           finding.usage->held(), finding.usage->accessible);
     // After an attach, a new mapping may be only the latest chunk of a pool.
-    ceiling.is_certain &= !timeline.began_late || !Grows(growth.form);
+    ceiling.is_certain &= !timeline.began_late || !Grows(growth.trend);
     return ceiling;
   }
   const bool was_measured = mapped >= (growth.bytes - growth.recent_bytes) / 2;
-  if (Grows(growth.form) && kind == Kind::kMapping && was_measured && mapped > 0 &&
+  if (Grows(growth.trend) && kind == Kind::kMapping && was_measured && mapped > 0 &&
       touched < timeline.smallest_leak / 2)
     return {Cause::kAddressSpace, true};
   return {};

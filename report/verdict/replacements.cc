@@ -30,7 +30,7 @@ std::optional<size_t> StartOfSteadyFall(const Timeline& timeline, const Curve& c
 // What a site gained before the others began to free, it did not replace.
 bool GrewWithLoss(const Timeline& timeline, const Curve& gaining, const Curve& losing, size_t top) {
   const auto freed = [&](size_t moment) {
-    return losing.allocated[moment].bytes - losing.bytes(moment);
+    return losing.allocated[moment].value - losing.bytes(moment);
   };
   const double early = gaining.bytes(top) - gaining.bytes(0) - (freed(top) - freed(0));
   return early <= (gaining.bytes(timeline.shutdown) - gaining.bytes(0)) / 3;
@@ -65,16 +65,17 @@ double Whole(const Census& census, Kind kind, bool is_counted) {
 
 }  // namespace
 
-std::vector<bool> FindReplacements(const Subject& subject, std::span<const Members> growing,
-                                   std::span<const Members> others) {
-  const Curves& curves = subject.curves;
+std::vector<bool> FindReplacements(const AttributedProfile& attributed,
+                                   std::span<const SeriesIds> growing,
+                                   std::span<const SeriesIds> others) {
+  const Curves& curves = attributed.curves;
   const Timeline& timeline = curves.timeline();
   std::vector<bool> best(growing.size());
   if (growing.empty()) return best;
   // Those that swing or stay level would only hide the loss. Small ones can only fall together.
-  Members small;
-  Members falling;
-  for (const Members& members : others) {
+  SeriesIds small;
+  SeriesIds falling;
+  for (const SeriesIds& members : others) {
     if (curves.Bound(members) < timeline.smallest_leak) {
       Append(small, members);
     } else if (StartOfSteadyFall(timeline, curves.Sum(members))) {
@@ -87,17 +88,17 @@ std::vector<bool> FindReplacements(const Subject& subject, std::span<const Membe
   if (!top) return best;
 
   std::vector<bool> may_replace;
-  for (const Members& members : growing)
+  for (const SeriesIds& members : growing)
     may_replace.push_back(GrewWithLoss(timeline, curves.Sum(members), losing, *top));
   // A small leak could hide in the error of a large loss. So if the sites that allocate through the
   // losers' own functions explain it, no other is excused.
   const auto function_of = [&](uint32_t index) {
-    const Attribution& attribution = subject.attributions[index];
+    const Attribution& attribution = attributed.attributions[index];
     return attribution.stack[attribution.path.empty() ? 0 : attribution.path[0]]->function_id;
   };
   std::set<uint32_t> functions;
   for (const uint32_t index : falling) functions.insert(function_of(index));
-  Members kin;
+  SeriesIds kin;
   for (size_t at = 0; at < growing.size(); ++at) {
     best[at] = may_replace[at] && std::ranges::any_of(growing[at], [&](uint32_t index) {
                  return functions.contains(function_of(index));
@@ -111,7 +112,7 @@ std::vector<bool> FindReplacements(const Subject& subject, std::span<const Membe
   for (size_t choice = 0; choice <= 2 * growing.size(); ++choice) {
     std::vector<bool> chosen(growing.size(), choice % 2 == 0);
     if (choice > 0) chosen[(choice - 1) / 2].flip();
-    Members members;
+    SeriesIds members;
     for (size_t at = 0; at < growing.size(); ++at) {
       chosen[at] = chosen[at] && may_replace[at];
       if (chosen[at]) Append(members, growing[at]);
@@ -124,26 +125,27 @@ std::vector<bool> FindReplacements(const Subject& subject, std::span<const Membe
   return best;
 }
 
-Explanation ExplainByOlderMemory(const Subject& subject, const Finding& finding, size_t onset) {
+Explanation ExplainByOlderMemory(const AttributedProfile& attributed, const Finding& finding,
+                                 size_t onset) {
   const Kind kind = finding.site.kind;
-  const Timeline& timeline = subject.curves.timeline();
-  const std::vector<Census>& censuses = subject.profile.censuses;
+  const Timeline& timeline = attributed.curves.timeline();
+  const std::vector<Census>& censuses = attributed.profile.censuses;
   // A cache may have filled first, so the later half decides.
   const size_t from =
-      finding.form == Form::kRising ? Midway(timeline.seconds, onset, timeline.shutdown) : onset;
-  size_t last = subject.CensusAt(finding.last_tick).value_or(0);
+      finding.trend == Trend::kRising ? Midway(timeline.seconds, onset, timeline.shutdown) : onset;
+  size_t last = attributed.CensusAt(finding.last_tick).value_or(0);
   // A carried count takes the samples' growth for real, which is what is in question.
   if (kind == Kind::kMalloc && last > 0 && censuses[last].count_is_carried) --last;
   if (last == 0) {
     return {Cause::kReplacing, false,
             "Without a ledger, it may only replace memory from before the recording began."};
   }
-  const size_t first = std::min(*subject.CensusAt(timeline.ticks[from]), last - 1);
+  const size_t first = std::min(*attributed.CensusAt(timeline.ticks[from]), last - 1);
   const bool is_counted =
       kind == Kind::kMalloc &&
       std::all_of(&censuses[first], &censuses[last] + 1,
                   [](const Census& census) { return census.heap_counted.has_value(); });
-  const std::vector<Usage> usage = subject.SumUsage(finding.series);
+  const std::vector<Usage> usage = attributed.SumUsage(finding.series);
   std::vector<double> times;
   std::vector<double> whole;
   std::vector<double> own;
@@ -151,7 +153,7 @@ Explanation ExplainByOlderMemory(const Subject& subject, const Finding& finding,
     times.push_back(censuses[index].seconds);
     whole.push_back(Whole(censuses[index], kind, is_counted));
     own.push_back(kind == Kind::kMalloc
-                      ? subject.curves.BytesAt(finding.series, timeline.MomentAt(times.back()))
+                      ? attributed.curves.BytesAt(finding.series, timeline.MomentAt(times.back()))
                   : kind == Kind::kFile ? usage[index].areas
                                         : usage[index].held());
   }

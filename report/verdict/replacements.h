@@ -11,11 +11,13 @@ namespace seep {
 
 // For each of `growing`, whether it grows by just what some of `others` steadily lose, alone or
 // together with more of `growing`.
-std::vector<bool> FindReplacements(const Subject& subject, std::span<const Members> growing,
-                                   std::span<const Members> others);
+std::vector<bool> FindReplacements(const AttributedProfile& attributed,
+                                   std::span<const SeriesIds> growing,
+                                   std::span<const SeriesIds> others);
 
 // A recording that began late does not see what older memory is freed. So a finding that grows is
 // held against all the memory of its kind, and is explained if that has not grown to match.
-Explanation ExplainByOlderMemory(const Subject& subject, const Finding& finding, size_t onset);
+Explanation ExplainByOlderMemory(const AttributedProfile& attributed, const Finding& finding,
+                                 size_t onset);
 
 }  // namespace seep

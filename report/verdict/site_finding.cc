@@ -24,32 +24,32 @@ constexpr std::string_view kMayAwaitCollection =
     "No garbage collection has run since most of this was allocated, so it may only await one. "
     "To tell, run jcmd PID GC.run while recording, or record with --references.";
 
-class SiteJudge {
+class SiteEvaluator {
  public:
-  SiteJudge(const Subject& subject, const Ledger& ledger, const Group& group)
-      : subject_(subject),
+  SiteEvaluator(const AttributedProfile& attributed, const Ledger& ledger, const Group& group)
+      : attributed_(attributed),
         ledger_(ledger),
         group_(group),
-        timeline_(subject.curves.timeline()),
-        assessment_(Assess(subject, group.members)),
+        timeline_(attributed.curves.timeline()),
+        assessment_(Assess(attributed, group.members)),
         growth_(assessment_.growth),
         finding_(DescribeGrowth(timeline_, assessment_.curve, growth_)),
-        purpose_(subject.attributions[group.members[0]].jvm_purpose) {}
+        purpose_(attributed.attributions[group.members[0]].jvm_purpose) {}
 
   Finding Run() {
     finding_.series = group_.members;
     finding_.evidence.doubtfully_lost_bytes = assessment_.loss.doubtful_bytes;
     finding_.resolution =
         assessment_.survival && assessment_.survival->stays_young ? 0 : growth_.resolution;
-    const bool is_of_note = Grows(growth_.form) || assessment_.loss.bytes > 0;
-    Size(is_of_note ? LeakedAmounts() : HeldAmounts());
+    const bool is_of_note = Grows(growth_.trend) || assessment_.loss.bytes > 0;
+    SetAmounts(is_of_note ? LeakedAmounts() : HeldAmounts());
     if (is_of_note) remedy_ = FindRemedy(finding_.site);
     if (remedy_ != nullptr) finding_.remedy = remedy_->advice;
-    if (!IsMadeOfBlocks(finding_.site.kind)) DescribeRanges(subject_, assessment_, finding_);
+    if (!IsMadeOfBlocks(finding_.site.kind)) DescribeRanges(attributed_, assessment_, finding_);
     if (is_of_note) GatherEvidence();
     finding_.explanation = Explain();
     if (finding_.explanation.is_certain) {
-      Size(HeldAmounts());
+      SetAmounts(HeldAmounts());
       finding_.remedy.clear();
     } else if (is_of_note) {
       Annotate();
@@ -61,7 +61,7 @@ class SiteJudge {
   std::vector<Amount> HeldAmounts() const {
     std::vector<Amount> amounts;
     for (const uint32_t index : group_.members)
-      amounts.push_back(subject_.series[index]->At(finding_.last_tick).live);
+      amounts.push_back(attributed_.series[index]->At(finding_.last_tick).live);
     return amounts;
   }
 
@@ -73,55 +73,55 @@ class SiteJudge {
     double all = 0;
     for (size_t at = 0; at < whole.size(); ++at) {
       const uint32_t index = group_.members[at];
-      const Series& series = *subject_.series[index];
+      const Series& series = *attributed_.series[index];
       // An excerpt has only what was gained in it.
-      if (subject_.profile.OmitsStart())
+      if (attributed_.profile.OmitsStart())
         whole[at] = series.At(finding_.last_tick).GrowthSince(series.At(0));
-      if (whole[at].bytes <= 0) whole[at] = {};
-      all += whole[at].bytes;
+      if (whole[at].value <= 0) whole[at] = {};
+      all += whole[at].value;
       weights.push_back(
-          !Grows(growth_.form) ? LostBytes(subject_, index)
-          : is_by_ages         ? assessment_.survival->old_by_member[at]
-                               : std::max(0.0, series.At(finding_.last_tick).live.bytes -
-                                                   series.At(timeline_.ticks[growth_.onset]).live.bytes));
+          !Grows(growth_.trend) ? LostBytes(attributed_, index)
+          : is_by_ages          ? assessment_.survival->old_by_member[at]
+                                : std::max(0.0, series.At(finding_.last_tick).live.value -
+                                                    series.At(timeline_.ticks[growth_.onset]).live.value));
     }
     // Beside what is lost, early growth may have been a cache's.
     const double grown = assessment_.loss.bytes > 0
                              ? std::min(growth_.bytes, 2 * growth_.recent_bytes)
                              : growth_.bytes;
-    const double leaked = std::max(Grows(growth_.form) ? grown : 0, assessment_.loss.bytes);
+    const double leaked = std::max(Grows(growth_.trend) ? grown : 0, assessment_.loss.bytes);
     const double weight = std::reduce(weights.begin(), weights.end());
     const bool keeps_all =
         std::min(finding_.evidence.freed_bytes, all - leaked) < kNegligibleShare * all;
-    if (Grows(growth_.form) &&
+    if (Grows(growth_.trend) &&
         (weight <= 0 || (leaked >= kNearlyAll * all && (keeps_all || !is_by_ages)) ||
          IsOneBuffer()))
       return whole;
     for (size_t at = 0; at < whole.size(); ++at) {
       const double bytes = leaked * weights[at] / weight;
       const Amount& live =
-          whole[at].bytes > 0
+          whole[at].value > 0
               ? whole[at]
-              : subject_.series[group_.members[at]]->At(finding_.last_tick).allocated;
-      const double share = live.bytes > 0 ? bytes / live.bytes : 0;
-      whole[at] = {bytes, live.blocks * share, live.variance * share};
+              : attributed_.series[group_.members[at]]->At(finding_.last_tick).allocated;
+      const double share = live.value > 0 ? bytes / live.value : 0;
+      whole[at] = {bytes, live.count * share, live.variance * share};
     }
     return whole;
   }
 
   // All of a block that keeps being copied into a larger one has grown.
   bool IsOneBuffer() const {
-    return subject_.attributions[group_.members[0]].kind == Kind::kMalloc &&
-           finding_.held.blocks < 1.5;
+    return attributed_.attributions[group_.members[0]].kind == Kind::kMalloc &&
+           finding_.held.count < 1.5;
   }
 
-  void Size(std::vector<Amount> amounts) {
+  void SetAmounts(std::vector<Amount> amounts) {
     finding_.amounts = std::move(amounts);
     std::map<uint32_t, Amount> by_series;
     for (size_t at = 0; at < group_.members.size(); ++at)
       by_series[group_.members[at]] = finding_.amounts[at];
     finding_.site =
-        DescribeSite(subject_, group_, [&](uint32_t index) { return by_series[index]; });
+        DescribeSite(attributed_, group_, [&](uint32_t index) { return by_series[index]; });
   }
 
   bool IsCollected() const {
@@ -129,17 +129,23 @@ class SiteJudge {
            (remedy_ != nullptr && remedy_->IsCollected());
   }
 
+  // Returns whether the blocks that survive were left behind. Where many are closed, those that
+  // survive a collection may just be still in use.
+  bool AreLeftBehind() const {
+    return attributed_.profile.age_records.empty() ||
+           (assessment_.survival && assessment_.survival->survivors) ||
+           MeanWorkingBytes(attributed_, group_.members) < kNegligibleShare * growth_.bytes;
+  }
+
   void GatherEvidence() {
     Evidence& evidence = finding_.evidence;
     evidence.is_lost = assessment_.loss.bytes > 0;
-    double lost = 0;
-    for (const uint32_t index : group_.members) lost += LostBytes(subject_, index);
     // A scan that nobody asked for shows no loss that is too doubtful to count.
-    if (!subject_.profile.scans.empty() &&
-        (subject_.profile.HasRequestedScan() || evidence.is_lost ||
-         lost <= kLostShare * finding_.held.bytes))
-      finding_.site.references = ReferencesTo(subject_.profile, group_.members);
-    if (IsCollected()) evidence.collections = CollectionsSurvived(subject_, assessment_);
+    if (!attributed_.profile.scans.empty() &&
+        (attributed_.profile.HasRequestedScan() || evidence.is_lost ||
+         LostBytes(attributed_, group_.members) <= kLostShare * finding_.held.value))
+      finding_.site.references = ReferencesTo(attributed_.profile, group_.members);
+    if (IsCollected()) evidence.collections = CollectionsSurvived(attributed_, assessment_);
     const Collections survived = evidence.collections.value_or(Collections{1, 1});
     const bool is_cache = remedy_ != nullptr && remedy_->release == Release::kEviction;
     const bool must_be_closed = remedy_ != nullptr && remedy_->MustBeClosed();
@@ -151,22 +157,18 @@ class SiteJudge {
                            assessment_.survival->survivors->freed_share};
     }
     const bool are_unjoined = finding_.site.kind == Kind::kThread && finding_.usage &&
-                              finding_.usage->unjoined >= finding_.held.blocks / 2;
-    // Where many are closed, those that survive a collection may only be in use still.
-    const bool are_left =
-        subject_.profile.age_moments.empty() ||
-        (assessment_.survival && assessment_.survival->survivors) ||
-        MeanWorkingBytes(subject_, group_.members) < kNegligibleShare * growth_.bytes;
+                              finding_.usage->unjoined >= finding_.held.count / 2;
     evidence.is_unclosed =
-        evidence.has_growth && (are_unjoined || (must_be_closed && survived.all > 0 && are_left));
+        evidence.has_growth &&
+        (are_unjoined || (must_be_closed && survived.all > 0 && AreLeftBehind()));
   }
 
   // The first cause that fits.
   Explanation Explain() const {
-    if (Explanation ranges = ExplainRanges(subject_, growth_, finding_);
+    if (Explanation ranges = ExplainRanges(attributed_, growth_, finding_);
         ranges.cause != Cause::kNone || !ranges.sentence.empty())
       return ranges;
-    if (!Grows(growth_.form)) return {};
+    if (!Grows(growth_.trend)) return {};
     if (assessment_.IsTurnover()) {
       if (IsCollected() && (remedy_ == nullptr || !remedy_->MustBeClosed()))
         return {Cause::kGarbage, true};
@@ -175,18 +177,18 @@ class SiteJudge {
                           FormatDuration(assessment_.survival->horizon))};
     }
     if (!purpose_.empty()) {
-      if (Explanation warm = ExplainAsWarmUp(subject_, ledger_, growth_, finding_);
+      if (Explanation warm = ExplainAsWarmUp(attributed_, ledger_, growth_, finding_);
           warm.cause != Cause::kNone)
         return warm;
     }
     if (IsCollected() && !finding_.evidence.is_lost) {
-      if (IsShownToBeGarbage(subject_, assessment_, finding_)) return {Cause::kGarbage, true};
+      if (IsShownToBeGarbage(attributed_, assessment_, finding_)) return {Cause::kGarbage, true};
       // Native memory brings on no collection, so it is a danger even if it awaits one.
       if (finding_.site.kind == Kind::kJavaObject && finding_.evidence.collections->all == 0)
         return {Cause::kGarbage, false, std::string(kMayAwaitCollection)};
     }
     if (!timeline_.began_late || finding_.site.kind == Kind::kJavaObject) return {};
-    Explanation older = ExplainByOlderMemory(subject_, finding_, growth_.onset);
+    Explanation older = ExplainByOlderMemory(attributed_, finding_, growth_.onset);
     // A cache that turns over after an attach outlives passing blocks too, but is not lost, and
     // holds nothing that others close at once.
     const bool is_forgotten =
@@ -198,7 +200,7 @@ class SiteJudge {
 
   // Each of these things is made with one call from the same place, among others.
   void CountUnits() {
-    const Profile& profile = subject_.profile;
+    const Profile& profile = attributed_.profile;
     std::map<std::pair<uint32_t, uint32_t>, Amount> by_call;
     for (size_t at = 0; at < group_.members.size(); ++at) {
       const uint32_t caller = profile.nodes[profile.series[group_.members[at]].leaf].parent;
@@ -210,17 +212,17 @@ class SiteJudge {
     }
     if (by_call.empty()) return;
     const auto heaviest =
-        std::ranges::max_element(by_call, {}, [](const auto& entry) { return entry.second.bytes; });
-    finding_.count = {heaviest->second.blocks, std::string(remedy_->unit)};
+        std::ranges::max_element(by_call, {}, [](const auto& entry) { return entry.second.value; });
+    finding_.count = {heaviest->second.count, std::string(remedy_->unit)};
   }
 
   // The kernel and the recording both merge neighbours, so ranges say little about calls.
   void CountMappings() {
     const Amount& allocated = assessment_.curve.allocated.back();
-    if (finding_.site.stack[0]->function.starts_with("mmap") && allocated.bytes > 0 &&
-        !subject_.IsJudgedByPages(group_.members[0])) {
-      const double calls = finding_.site.amount.bytes * allocated.blocks / allocated.bytes;
-      finding_.count = {std::max(calls, finding_.site.amount.blocks), "mapping"};
+    if (finding_.site.stack[0]->function.starts_with("mmap") && allocated.value > 0 &&
+        !attributed_.IsMeasuredByPages(group_.members[0])) {
+      const double calls = finding_.site.amount.value * allocated.count / allocated.value;
+      finding_.count = {std::max(calls, finding_.site.amount.count), "mapping"};
     }
   }
 
@@ -236,16 +238,17 @@ class SiteJudge {
         remedy_->release != Release::kCloseUnlessAutomatic && purpose_.empty() &&
         !finding_.evidence.ShowsLeak() && finding_.evidence.collections->all == 0)
       finding_.notes.emplace_back(kMayAwaitCollection);
-    if (!finding_.evidence.ShowsLeak() && !StackTellsKind(subject_.attributions[group_.members[0]]))
+    if (!finding_.evidence.ShowsLeak() &&
+        !StackTellsKind(attributed_.attributions[group_.members[0]]))
       finding_.notes.emplace_back(
           "A script allocates this, and its frames are not in the stack. It may also be garbage "
           "that the script's runtime has yet to collect.");
     const size_t last = timeline_.ticks.size() - 1;
-    const double gone = finding_.held.bytes - subject_.curves.BytesAt(group_.members, last);
-    if (site.kind != Kind::kJavaObject && finding_.held.bytes - gone < site.amount.bytes / 2 &&
-        !subject_.IsJudgedByPages(group_.members[0])) {
+    const double gone = finding_.held.value - attributed_.curves.BytesAt(group_.members, last);
+    if (site.kind != Kind::kJavaObject && finding_.held.value - gone < site.amount.value / 2 &&
+        !attributed_.IsMeasuredByPages(group_.members[0])) {
       finding_.notes.push_back(
-          subject_.profile.import
+          attributed_.profile.import
               ? "It is gone in the last dump. If that was written at exit, it was still referenced."
               : fmt::format("{} was freed just before the process exited, so that much was still "
                             "referenced.",
@@ -253,7 +256,7 @@ class SiteJudge {
     }
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Ledger& ledger_;
   const Group& group_;
   const Timeline& timeline_;
@@ -266,8 +269,9 @@ class SiteJudge {
 
 }  // namespace
 
-Finding JudgeSite(const Subject& subject, const Ledger& ledger, const Group& group) {
-  return SiteJudge(subject, ledger, group).Run();
+Finding EvaluateSite(const AttributedProfile& attributed, const Ledger& ledger,
+                     const Group& group) {
+  return SiteEvaluator(attributed, ledger, group).Run();
 }
 
 }  // namespace seep

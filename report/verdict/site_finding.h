@@ -7,6 +7,6 @@
 namespace seep {
 
 // The finding has yet to be decided on. Other sites play no part in it.
-Finding JudgeSite(const Subject& subject, const Ledger& ledger, const Group& group);
+Finding EvaluateSite(const AttributedProfile& attributed, const Ledger& ledger, const Group& group);
 
 }  // namespace seep

@@ -20,31 +20,31 @@ constexpr size_t kLevels = 2 * kFramesSearched + 1;
 constexpr double kFewChunks = 32;
 
 // A series of a subtree is in one of these, unless its growth has been shown to be turnover.
-struct Sorting {
-  Members suspect;
-  Members quiet;  // large enough to be judged alone, and no suspect
-  Members small;
+struct Classification {
+  SeriesIds suspect;
+  SeriesIds quiet;  // large enough to be judged alone, and no suspect
+  SeriesIds small;
 };
 
-class Search {
+class SiteSearch {
  public:
-  Search(const Subject& subject, const Curves& curves, const Assessor& assess)
-      : subject_(subject), curves_(curves), timeline_(curves.timeline()), assess_(assess) {}
+  SiteSearch(const AttributedProfile& attributed, const Curves& curves, const Assessor& assess)
+      : attributed_(attributed), curves_(curves), timeline_(curves.timeline()), assess_(assess) {}
 
-  SiteSearchResult Run(const Members& members) const {
-    Sorting sorting = Sort(members, 0);
+  SiteSearchResult Run(const SeriesIds& members) const {
+    Classification classes = Classify(members, 0);
     SiteSearchResult result;
-    if (sorting.suspect.empty()) return result;
-    result.wrappers = FindWrappers(subject_, sorting.suspect, Without(members, sorting.suspect));
-    Members scattered;
-    for (Group& group : GroupByFunction(subject_, sorting.suspect, result.wrappers)) {
+    if (classes.suspect.empty()) return result;
+    result.wrappers = FindWrappers(attributed_, classes.suspect, Without(members, classes.suspect));
+    SeriesIds scattered;
+    for (Group& group : GroupByFunction(attributed_, classes.suspect, result.wrappers)) {
       if (!IsSuspect(group.members)) {
         Append(scattered, group.members);
         continue;
       }
-      Append(group.members, TakeSmallParts(*group.function, sorting.small));
-      Append(group.members, TakeChunks(group.members, sorting.quiet));
-      Append(group.members, TakeChunks(group.members, sorting.small));
+      Append(group.members, TakeSmallParts(*group.function, classes.small));
+      Append(group.members, TakeChunks(group.members, classes.quiet));
+      Append(group.members, TakeChunks(group.members, classes.small));
       result.suspects.push_back(std::move(group));
     }
     if (IsSuspect(scattered)) result.suspects.push_back({std::move(scattered)});
@@ -52,53 +52,48 @@ class Search {
   }
 
  private:
-  const Frame* FrameAt(uint32_t series, size_t depth) const {
-    const Attribution& attribution = subject_.attributions[series];
-    return depth < attribution.path.size() ? attribution.stack[attribution.path[depth]] : nullptr;
-  }
-
   uint64_t Key(uint32_t series, size_t level) const {
     if (level + 1 == kLevels) {
-      const Attribution& attribution = subject_.attributions[series];
+      const Attribution& attribution = attributed_.attributions[series];
       uint64_t hash = 0;
       for (uint32_t at = 0; at < attribution.path[0]; ++at) {
-        hash = hash * 0x9e3779b97f4a7c15 + subject_.frames.IdOf(*attribution.stack[at]) + 1;
+        hash = hash * 0x9e3779b97f4a7c15 + attributed_.frames.IdOf(*attribution.stack[at]) + 1;
       }
       return hash;
     }
-    const Frame* frame = FrameAt(series, level / 2);
+    const Frame* frame = attributed_.FrameAt(series, level / 2);
     if (frame == nullptr) return 0;
-    return 1 + (level % 2 == 0 ? frame->function_id : subject_.frames.IdOf(*frame));
+    return 1 + (level % 2 == 0 ? frame->function_id : attributed_.frames.IdOf(*frame));
   }
 
   // At the first level from `level` on at which the members part. Empty if they never do.
-  std::map<uint64_t, Members> Partition(const Members& members, size_t& level) const {
+  std::map<uint64_t, SeriesIds> Partition(const SeriesIds& members, size_t& level) const {
     for (; level < kLevels && members.size() > 1; ++level) {
-      std::map<uint64_t, Members> parts;
+      std::map<uint64_t, SeriesIds> parts;
       for (const uint32_t series : members) parts[Key(series, level)].push_back(series);
       if (parts.size() > 1) return parts;
     }
     return {};
   }
 
-  bool IsLarge(const Members& members) const {
+  bool IsLarge(const SeriesIds& members) const {
     return curves_.Bound(members) >= timeline_.smallest_leak;
   }
-  bool IsSuspect(const Members& members) const {
+  bool IsSuspect(const SeriesIds& members) const {
     return IsLarge(members) && assess_(members).IsSuspect();
   }
 
   // What it gained from a moment until the end of the run.
-  double Gain(const Members& members, size_t from) const {
+  double Gain(const SeriesIds& members, size_t from) const {
     return curves_.BytesAt(members, timeline_.shutdown) - curves_.BytesAt(members, from);
   }
 
   // Of a sum that is suspect, the series that have a part in its growth. A buffer that several
   // functions make grow passes from one to the next, so it shows only with those that lost it.
-  Members Contributors(const Members& members, const Growth& growth) const {
+  SeriesIds Contributors(const SeriesIds& members, const Growth& growth) const {
     const size_t onset = growth.is_late ? growth.onset : growth.onset / 4;
-    Members gaining;
-    Members changing;
+    SeriesIds gaining;
+    SeriesIds changing;
     for (const uint32_t series : members) {
       const double gain = Gain({series}, onset);
       if (gain > 0) gaining.push_back(series);
@@ -107,18 +102,18 @@ class Search {
     return IsSuspect(gaining) ? gaining : IsSuspect(changing) ? changing : members;
   }
 
-  bool HasGainedSinceStartUp(const Members& members) const {
+  bool HasGainedSinceStartUp(const SeriesIds& members) const {
     const size_t started =
         timeline_.MomentAt(kStartUpShare * timeline_.seconds[timeline_.shutdown]);
     return Gain(members, started) > kFewShare * curves_.BytesAt(members, timeline_.shutdown);
   }
 
   // What a site also allocates, itself or through one helper, in amounts too small to judge alone.
-  Members TakeSmallParts(uint32_t function, Members& small) const {
-    Members parts = small;
+  SeriesIds TakeSmallParts(uint32_t function, SeriesIds& small) const {
+    SeriesIds parts = small;
     std::erase_if(parts, [&](uint32_t series) {
-      const Frame* caller = FrameAt(series, 1);
-      return FrameAt(series, 0)->function_id != function &&
+      const Frame* caller = attributed_.FrameAt(series, 1);
+      return attributed_.FrameAt(series, 0)->function_id != function &&
              (caller == nullptr || caller->function_id != function);
     });
     if (!HasGainedSinceStartUp(parts)) return {};
@@ -128,26 +123,26 @@ class Search {
 
   // A pool charges each of its few chunks to whichever caller happens to find it full. So the
   // chunks that one instruction of an allocator took after start-up belong together.
-  Members TakeChunks(const Members& site, Members& others) const {
+  SeriesIds TakeChunks(const SeriesIds& site, SeriesIds& others) const {
     const auto held = [&](uint32_t series) {
-      return subject_.series[series]->At(timeline_.ticks[timeline_.shutdown]).live;
+      return attributed_.series[series]->At(timeline_.ticks[timeline_.shutdown]).live;
     };
     const uint32_t heaviest =
-        std::ranges::max(site, {}, [&](uint32_t series) { return held(series).bytes; });
+        std::ranges::max(site, {}, [&](uint32_t series) { return held(series).value; });
     const Amount own = held(heaviest);
-    const Stack& stack = subject_.attributions[heaviest].stack;
-    if (own.blocks > kFewChunks || stack.size() < 3 || !stack[1]->is_own ||
+    const Stack& stack = attributed_.attributions[heaviest].stack;
+    if (own.count > kFewChunks || stack.size() < 3 || !stack[1]->is_own ||
         !(SoundsLikeAllocator(*stack[1]) || SoundsLikeAllocator(*stack[2])))
       return {};
-    Members chunks = others;
+    SeriesIds chunks = others;
     std::erase_if(chunks, [&](uint32_t series) {
-      const Stack& other = subject_.attributions[series].stack;
+      const Stack& other = attributed_.attributions[series].stack;
       const Amount theirs = held(series);
-      return other.size() < 3 || other[1] != stack[1] || theirs.blocks > own.blocks ||
-             kKindSizeRatio * theirs.bytes * own.blocks < own.bytes * theirs.blocks ||
+      return other.size() < 3 || other[1] != stack[1] || theirs.count > own.count ||
+             kKindSizeRatio * theirs.value * own.count < own.value * theirs.count ||
              !HasGainedSinceStartUp({series});
     });
-    Members whole = site;
+    SeriesIds whole = site;
     Append(whole, chunks);
     if (chunks.empty() || !IsSuspect(whole)) return {};
     others = Without(std::move(others), chunks);
@@ -155,29 +150,29 @@ class Search {
   }
 
   // Moves what is suspect of `pool` out of the sorting's other lists.
-  void AssessPool(const Members& pool, Sorting& sorting) const {
+  void AssessPool(const SeriesIds& pool, Classification& classes) const {
     if (!IsLarge(pool)) return;
     const Assessment assessment = assess_(pool);
     if (!assessment.IsSuspect() && !assessment.IsTurnover()) return;
-    const Members taken = assessment.IsTurnover() ? pool : Contributors(pool, assessment.growth);
-    if (!assessment.IsTurnover()) Append(sorting.suspect, taken);
-    sorting.small = Without(std::move(sorting.small), taken);
-    sorting.quiet = Without(std::move(sorting.quiet), taken);
+    const SeriesIds taken = assessment.IsTurnover() ? pool : Contributors(pool, assessment.growth);
+    if (!assessment.IsTurnover()) Append(classes.suspect, taken);
+    classes.small = Without(std::move(classes.small), taken);
+    classes.quiet = Without(std::move(classes.quiet), taken);
   }
 
   // Paths that take turns each grow for a while and stop, and only the last is suspect alone.
-  bool IsRelay(const Members& members, const Sorting& sorting, size_t paths) const {
-    if (paths <= kFewestGains || sorting.suspect.empty()) return false;
+  bool IsRelay(const SeriesIds& members, const Classification& classes, size_t paths) const {
+    if (paths <= kFewestGains || classes.suspect.empty()) return false;
     const Assessment whole = assess_(members);
     // Together they grow as steadily early as late, which a leak beside a cache does not.
     const size_t middle = Midway(timeline_.seconds, 0, timeline_.shutdown);
     return whole.IsSuspect() && Gain(members, middle) > whole.growth.bytes / 3 &&
-           Gain(sorting.suspect, 0) < kSlowingShare * whole.growth.bytes;
+           Gain(classes.suspect, 0) < kSlowingShare * whole.growth.bytes;
   }
 
   // A rare path into a cache has few samples, and chance may draw a line through them. It is no
   // suspect if it stays within sampling error of a fixed share of the other paths.
-  bool IsShareOfRest(const Members& members, const Members& suspect) const {
+  bool IsShareOfRest(const SeriesIds& members, const SeriesIds& suspect) const {
     if (suspect.empty() || suspect.size() == members.size()) return false;
     const Assessment part = assess_(suspect);
     const Curve rest = curves_.Sum(Without(members, suspect));
@@ -192,45 +187,45 @@ class Search {
     return true;
   }
 
-  Sorting Sort(const Members& members, size_t level) const {
+  Classification Classify(const SeriesIds& members, size_t level) const {
     if (!IsLarge(members)) return {.small = members};
-    Sorting sorting;
+    Classification classes;
     const bool is_root = level == 0;
-    const std::map<uint64_t, Members> children = Partition(members, level);
-    if (children.empty()) sorting.small = members;
-    std::vector<Sorting> parts;
+    const std::map<uint64_t, SeriesIds> children = Partition(members, level);
+    if (children.empty()) classes.small = members;
+    std::vector<Classification> parts;
     double most_small = 0;
     double most_quiet = 0;
     for (const auto& [key, child] : children) {
-      parts.push_back(Sort(child, level + 1));
+      parts.push_back(Classify(child, level + 1));
       most_small = std::max(most_small, curves_.Bound(parts.back().small));
     }
-    for (const Sorting& part : parts) {
+    for (const Classification& part : parts) {
       const double quiet = curves_.Bound(part.quiet);
       most_quiet = std::max(most_quiet, quiet);
-      Append(sorting.suspect, part.suspect);
-      Append(sorting.small, part.small);
+      Append(classes.suspect, part.suspect);
+      Append(classes.small, part.small);
       // Paths of about one size stay together, on whichever side of large they fall.
-      Append(quiet <= 2 * most_small ? sorting.small : sorting.quiet, part.quiet);
+      Append(quiet <= 2 * most_small ? classes.small : classes.quiet, part.quiet);
     }
     // The noise of the large ones would hide growth that is spread over the small ones.
-    AssessPool(Members(sorting.small), sorting);
-    Members rest = sorting.small;
-    Append(rest, sorting.quiet);
+    AssessPool(SeriesIds(classes.small), classes);
+    SeriesIds rest = classes.small;
+    Append(rest, classes.quiet);
     // If one part is nearly all of the sum, the others would only add their noise to its verdict.
-    if (!sorting.quiet.empty() && most_quiet < (1 - kFewShare) * curves_.Bound(rest))
-      AssessPool(rest, sorting);
-    if (level > 0 && IsRelay(members, sorting, children.size())) return {members};
-    if (level > 0 && IsShareOfRest(members, sorting.suspect)) return {.quiet = members};
+    if (!classes.quiet.empty() && most_quiet < (1 - kFewShare) * curves_.Bound(rest))
+      AssessPool(rest, classes);
+    if (level > 0 && IsRelay(members, classes, children.size())) return {members};
+    if (level > 0 && IsShareOfRest(members, classes.suspect)) return {.quiet = members};
     // The sign of a change plays no part here. If those that happened to fall were set aside, the
     // remainder would seem to rise.
-    if (!is_root && curves_.Bound(sorting.small) >= kSigmas * timeline_.smallest_leak &&
-        sorting.suspect.empty())
-      Append(sorting.quiet, std::exchange(sorting.small, {}));
-    return sorting;
+    if (!is_root && curves_.Bound(classes.small) >= kSigmas * timeline_.smallest_leak &&
+        classes.suspect.empty())
+      Append(classes.quiet, std::exchange(classes.small, {}));
+    return classes;
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Curves& curves_;
   const Timeline& timeline_;
   const Assessor& assess_;
@@ -238,9 +233,9 @@ class Search {
 
 }  // namespace
 
-SiteSearchResult SearchSites(const Subject& subject, const Curves& curves, const Assessor& assess,
-                             const Members& members) {
-  return Search(subject, curves, assess).Run(members);
+SiteSearchResult SearchSites(const AttributedProfile& attributed, const Curves& curves,
+                             const Assessor& assess, const SeriesIds& members) {
+  return SiteSearch(attributed, curves, assess).Run(members);
 }
 
 }  // namespace seep

@@ -19,10 +19,10 @@ struct SiteSearchResult {
   std::set<uint32_t> wrappers;  // function ids
 };
 
-using Assessor = std::function<Assessment(const Members&)>;
+using Assessor = std::function<Assessment(const SeriesIds&)>;
 
 // `curves` are those that `assess` goes by.
-SiteSearchResult SearchSites(const Subject& subject, const Curves& curves, const Assessor& assess,
-                             const Members& members);
+SiteSearchResult SearchSites(const AttributedProfile& attributed, const Curves& curves,
+                             const Assessor& assess, const SeriesIds& members);
 
 }  // namespace seep

@@ -30,11 +30,11 @@ struct Survival {
 };
 
 // What the members held on average in blocks that have been freed, without the shortest-lived.
-double MeanWorkingBytes(const Subject& subject, const Members& members);
+double MeanWorkingBytes(const AttributedProfile& attributed, const SeriesIds& members);
 
 // Empty if the recording has no ages, or if blocks are still freed at a large share of its length.
 // `curve` is the sum of the members.
-std::optional<Survival> EstimateSurvival(const Subject& subject, const Members& members,
-                                         const Curve& curve);
+std::optional<Survival> EstimateSurvival(const AttributedProfile& attributed,
+                                         const SeriesIds& members, const Curve& curve);
 
 }  // namespace seep

@@ -31,7 +31,7 @@ bool IsOnBehalfOfLoader(const Stack& stack) {
   });
 }
 
-double Size(const Finding& finding) { return finding.site.amount.bytes; }
+double Size(const Finding& finding) { return finding.site.amount.value; }
 
 // Level mappings, files and stacks matter only where they are resident. The ledger has metaspace.
 bool IsMostlyAbsent(const Finding& finding) {
@@ -41,23 +41,25 @@ bool IsMostlyAbsent(const Finding& finding) {
                        : !IsMadeOfBlocks(finding.site.kind);
 }
 
-class Judgement {
+class VerdictBuilder {
  public:
-  explicit Judgement(const Subject& subject)
-      : subject_(subject), profile_(subject.profile), timeline_(subject.curves.timeline()) {}
+  explicit VerdictBuilder(const AttributedProfile& attributed)
+      : attributed_(attributed),
+        profile_(attributed.profile),
+        timeline_(attributed.curves.timeline()) {}
 
   Verdict Run() {
     verdict_.seconds = profile_.ticks.empty() ? 0 : profile_.ticks.back().seconds;
     verdict_.clock = profile_.clock();
     verdict_.smallest_leak = SmallestSampledLeak();
-    if (profile_.events.Has(Event::kMemory)) verdict_.memory = DrawUpLedger(subject_);
+    if (profile_.events.Has(Event::kMemory)) verdict_.memory = BuildLedger(attributed_);
     verdict_.events = profile_.events;
     using enum Verdict::Conclusion;
     if (!profile_.HasMemory() || !profile_.blind_spots.empty()) {
       verdict_.conclusion = kBlind;
-    } else if (profile_.snapshot_reason || !IsLongEnoughToJudge(timeline_)) {
+    } else if (profile_.snapshot_reason || !IsLongEnoughForVerdict(timeline_)) {
       if (!profile_.snapshot_reason && CountsEveryLostBlock(profile_))
-        FindLostBlocks(subject_.Of({Kind::kMalloc}));
+        FindLostBlocks(attributed_.Of({Kind::kMalloc}));
       RankSuspects(verdict_);
       verdict_.conclusion = !verdict_.suspects.empty() ? kLeak
                             : StopsEarly(profile_)     ? kBlind
@@ -65,13 +67,13 @@ class Judgement {
     } else {
       for (const Kind kind : kKindsWithSites) FindAll(kind);
       FoldSideEffects();
-      if (profile_.events.Has(Event::kMemory)) JudgeParts(subject_, verdict_);
-      AddDoubts(subject_, verdict_);
+      if (profile_.events.Has(Event::kMemory)) EvaluateLedger(attributed_, verdict_);
+      AddDoubts(attributed_, verdict_);
       Rank();
       Conclude(verdict_);
     }
-    if (verdict_.memory.is_measured) ForecastLimits(subject_, verdict_);
-    AddCaveats(subject_, verdict_);
+    if (verdict_.memory.is_measured) ForecastLimits(attributed_, verdict_);
+    AddCaveats(attributed_, verdict_);
     return std::move(verdict_);
   }
 
@@ -89,67 +91,69 @@ class Judgement {
                     seconds > 0 ? kSigmas * kSigmas * weighted / seconds : 0);
   }
 
-  Members WithoutJvm(Members members) const {
-    std::erase_if(
-        members, [&](uint32_t index) { return !subject_.attributions[index].jvm_purpose.empty(); });
+  SeriesIds WithoutJvm(SeriesIds members) const {
+    std::erase_if(members, [&](uint32_t index) {
+      return !attributed_.attributions[index].jvm_purpose.empty();
+    });
     return members;
   }
 
   // Files the sites whose lost blocks are evidence though they do not grow, and returns the rest.
-  Members FindLostBlocks(Members members) {
-    Members lost = WithoutJvm(members);
-    std::erase_if(lost, [&](uint32_t index) { return LostBytes(subject_, index) == 0; });
-    const std::set<uint32_t> wrappers = FindWrappers(subject_, lost, Without(members, lost));
-    for (const Group& group : GroupByFunction(subject_, lost, wrappers)) {
-      if (Assess(subject_, group.members).loss.bytes == 0) continue;
-      FileFinding(JudgeSite(subject_, verdict_.memory, group), verdict_);
+  SeriesIds FindLostBlocks(SeriesIds members) {
+    SeriesIds lost = WithoutJvm(members);
+    std::erase_if(lost, [&](uint32_t index) { return LostBytes(attributed_, index) == 0; });
+    const std::set<uint32_t> wrappers = FindWrappers(attributed_, lost, Without(members, lost));
+    for (const Group& group : GroupByFunction(attributed_, lost, wrappers)) {
+      if (Assess(attributed_, group.members).loss.bytes == 0) continue;
+      AddFinding(EvaluateSite(attributed_, verdict_.memory, group), verdict_);
       members = Without(std::move(members), group.members);
     }
     return members;
   }
 
   void FindAll(Kind kind) {
-    Members rest = subject_.Of({kind});
+    SeriesIds rest = attributed_.Of({kind});
     if (rest.empty()) return;
     SiteSearchResult search = SearchSites(
-        subject_, subject_.curves,
-        [this](const Members& members) { return Assess(subject_, members); }, WithoutJvm(rest));
+        attributed_, attributed_.curves,
+        [this](const SeriesIds& members) { return Assess(attributed_, members); },
+        WithoutJvm(rest));
     std::ranges::move(GrowthCausedInJvm(rest), std::back_inserter(search.suspects));
     std::vector<Finding> findings;
     for (const Group& group : search.suspects) {
-      findings.push_back(JudgeSite(subject_, verdict_.memory, group));
+      findings.push_back(EvaluateSite(attributed_, verdict_.memory, group));
       rest = Without(std::move(rest), group.members);
     }
     if (kind == Kind::kMalloc && CountsEveryLostBlock(profile_))
       rest = FindLostBlocks(std::move(rest));
     if (kind == Kind::kMapping || kind == Kind::kFile) {
-      for (Finding& finding : FindGrowthInNumber(subject_, rest)) {
+      for (Finding& finding : FindGrowthInNumber(attributed_, rest)) {
         rest = Without(std::move(rest), finding.series);
         if (const Remedy* remedy = FindRemedy(finding.site)) finding.remedy = remedy->advice;
-        FileFinding(std::move(finding), verdict_);
+        AddFinding(std::move(finding), verdict_);
       }
     }
-    std::vector<Members> small;
-    for (Group& group : GroupByFunction(subject_, rest, search.wrappers)) {
-      if (subject_.curves.Bound(group.members) >= timeline_.smallest_leak) {
-        findings.push_back(JudgeSite(subject_, verdict_.memory, group));
+    std::vector<SeriesIds> small;
+    for (Group& group : GroupByFunction(attributed_, rest, search.wrappers)) {
+      if (attributed_.curves.Bound(group.members) >= timeline_.smallest_leak) {
+        findings.push_back(EvaluateSite(attributed_, verdict_.memory, group));
       } else {
         small.push_back(std::move(group.members));
       }
     }
     ExplainByReplacing(findings, std::move(small));
-    for (Finding& finding : findings) FileFinding(std::move(finding), verdict_);
+    for (Finding& finding : findings) AddFinding(std::move(finding), verdict_);
   }
 
-  void ExplainByReplacing(std::vector<Finding>& findings, std::vector<Members> others) const {
+  void ExplainByReplacing(std::vector<Finding>& findings, std::vector<SeriesIds> others) const {
     std::vector<Finding*> candidates;
-    std::vector<Members> growing;
+    std::vector<SeriesIds> growing;
     for (Finding& finding : findings) {
       const bool is_open = Decide(finding) != Decision::kHarmless && !finding.evidence.is_lost;
       if (is_open) candidates.push_back(&finding);
-      if (is_open || !Grows(finding.form)) (is_open ? growing : others).push_back(finding.series);
+      if (is_open || !Grows(finding.trend)) (is_open ? growing : others).push_back(finding.series);
     }
-    const std::vector<bool> replaces = FindReplacements(subject_, growing, others);
+    const std::vector<bool> replaces = FindReplacements(attributed_, growing, others);
     for (size_t at = 0; at < candidates.size(); ++at) {
       if (!replaces[at]) continue;
       candidates[at]->explanation = {Cause::kReplacing, !candidates[at]->evidence.ShowsLeak(),
@@ -158,11 +162,11 @@ class Judgement {
   }
 
   // The JVM's own memory, where one function of the application keeps making it grow.
-  std::vector<Group> GrowthCausedInJvm(const Members& candidates) const {
-    std::map<std::pair<std::string_view, uint32_t>, Members> by_cause;
-    Members on_behalf;
+  std::vector<Group> GrowthCausedInJvm(const SeriesIds& candidates) const {
+    std::map<std::pair<std::string_view, uint32_t>, SeriesIds> by_cause;
+    SeriesIds on_behalf;
     for (const uint32_t index : candidates) {
-      const auto& [stack, path, purpose, kind] = subject_.attributions[index];
+      const auto& [stack, path, purpose, kind] = attributed_.attributions[index];
       // What the collector takes follows from the size of the heap, whoever happens to allocate.
       if (purpose == known::kCollector) continue;
       if (kind == Kind::kMetaspace && path.empty() && IsOnBehalfOfLoader(stack))
@@ -173,8 +177,8 @@ class Judgement {
     }
     std::vector<Group> groups;
     for (auto& [cause, members] : by_cause) {
-      if (subject_.curves.Bound(members) >= timeline_.smallest_leak &&
-          Assess(subject_, members).IsSuspect()) {
+      if (attributed_.curves.Bound(members) >= timeline_.smallest_leak &&
+          Assess(attributed_, members).IsSuspect()) {
         groups.push_back({std::move(members), cause.second});
       }
     }
@@ -189,7 +193,8 @@ class Judgement {
         if (cause.site.kind != Kind::kMetaspace && cause.site.kind != Kind::kThread) continue;
         for (Finding& other : *findings) {
           if (other.site.kind != Kind::kMalloc || other.site.name != cause.site.name ||
-              other.series.empty() || subject_.attributions[other.series[0]].jvm_purpose.empty() ||
+              other.series.empty() ||
+              attributed_.attributions[other.series[0]].jvm_purpose.empty() ||
               Size(other) > Size(cause))
             continue;
           cause.notes.push_back(fmt::format("The JVM holds another {} from malloc for them.",
@@ -207,11 +212,11 @@ class Judgement {
     RankSuspects(verdict_);
     for (const Finding& finding : verdict_.steady) {
       if (IsMadeOfBlocks(finding.site.kind) && !finding.series.empty() &&
-          subject_.attributions[finding.series[0]].jvm_purpose.empty())
+          attributed_.attributions[finding.series[0]].jvm_purpose.empty())
         verdict_.smallest_leak =
-            std::max(verdict_.smallest_leak, std::min(finding.resolution, finding.held.bytes));
+            std::max(verdict_.smallest_leak, std::min(finding.resolution, finding.held.value));
     }
-    const double heap = subject_.curves.Sum(subject_.Of({Kind::kMalloc})).live.back().bytes;
+    const double heap = attributed_.curves.Sum(attributed_.Of({Kind::kMalloc})).live.back().value;
     size_t listed = 0;
     std::erase_if(verdict_.steady, [&](const Finding& finding) {
       if (finding.series.empty()) return false;
@@ -222,7 +227,7 @@ class Judgement {
     });
   }
 
-  const Subject& subject_;
+  const AttributedProfile& attributed_;
   const Profile& profile_;
   const Timeline& timeline_;
   Verdict verdict_;
@@ -230,6 +235,8 @@ class Judgement {
 
 }  // namespace
 
-Verdict Judge(const Subject& subject) { return Judgement(subject).Run(); }
+Verdict BuildVerdict(const AttributedProfile& attributed) {
+  return VerdictBuilder(attributed).Run();
+}
 
 }  // namespace seep

@@ -5,6 +5,6 @@
 
 namespace seep {
 
-Verdict Judge(const Subject& subject);
+Verdict BuildVerdict(const AttributedProfile& attributed);
 
 }  // namespace seep

@@ -110,12 +110,12 @@ bool HasView(const Profile& profile, ViewKind view) {
   return view == ViewKind::kLive || !profile.snapshot_reason;
 }
 
-Contents ContentsFor(Format format, ViewKind chosen, const Profile& profile) {
-  Contents contents{.chosen = chosen,
-                    .views = {chosen},
-                    .sites = HasTrait(format, kSites) ? Sites::kWith : Sites::kWithout,
-                    .history_points = HasTrait(format, kHistory) ? kMostPagePoints : 0,
-                    .has_event_views = ShowsAllEvents(format)};
+ReportContents ContentsFor(Format format, ViewKind chosen, const Profile& profile) {
+  ReportContents contents{.chosen = chosen,
+                          .views = {chosen},
+                          .sites = HasTrait(format, kSites) ? Sites::kWith : Sites::kWithout,
+                          .history_points = HasTrait(format, kHistory) ? kMostPagePoints : 0,
+                          .has_event_views = ShowsAllEvents(format)};
   for (const ViewKind view : kViewKinds) {
     const bool is_heap_view = view == ViewKind::kLive || view == ViewKind::kAllocated;
     const bool is_shown =

@@ -40,7 +40,7 @@ bool ShowsAllEvents(Format format);
 bool HasView(const Profile& profile, ViewKind view);
 
 // The views that the format needs besides the chosen one, of those that the profile has.
-Contents ContentsFor(Format format, ViewKind chosen, const Profile& profile);
+ReportContents ContentsFor(Format format, ViewKind chosen, const Profile& profile);
 
 // Both throw Error.
 void Write(const Report& report, Format format, std::ostream& out);

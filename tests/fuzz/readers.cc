@@ -60,18 +60,18 @@ void WriteAll(const Source& source) {
 
 void Examine(const std::vector<std::string>& paths) {
   for (Profile& profile : ReadFiles(paths)) {
-    if (profile.import) TidyImport(profile);
-    const Study study(profile, {});
-    const Report report = study.MakeReport(
+    if (profile.import) NormalizeImportedStacks(profile);
+    const Analysis analysis(profile, {});
+    const Report report = analysis.MakeReport(
         {ViewKind::kLive, {kViewKinds.begin(), kViewKinds.end()}, Sites::kWith, {}, 10000});
     WriteAll(report);
     DrawScreen(report, {80, 24});
     const Metrics metrics("name", report);
-    const Profile earlier = CutExcerpt(profile, "", "peak");
-    const Subject before(earlier, {});
-    const Subject after(profile, {});
+    const Profile earlier = CutToRange(profile, "", "peak");
+    const AttributedProfile before(earlier, {});
+    const AttributedProfile after(profile, {});
     WriteAll(Compare(before, after, {}));
-    const Study rest(CutExcerpt(profile, "500ms", ""), {.filters = {.ignore = {"Decoy"}}});
+    const Analysis rest(CutToRange(profile, "500ms", ""), {.filters = {.ignore = {"Decoy"}}});
   }
 }
 
@@ -79,7 +79,7 @@ void Take(char kind, std::string_view bytes) {
   const Descriptor file = FileWith(kind == 'R' ? Resealed(bytes) : std::string(bytes));
   if (kind == 'M') {
     Profile profile{.modules = {{}}, .locations = {{.address = 0x7000}}};
-    PerfMap(file.path()).Name(profile);
+    PerfMap(file.path()).Symbolize(profile);
   } else if (kind == 'S') {
     for (const Suppression& each : ReadSuppressions(file.path()))
       each.Matches("shop::Cart::Add (cart.cc:12)");

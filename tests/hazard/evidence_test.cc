@@ -69,8 +69,8 @@ TEST_F(Evidence, AKillAtAnyMomentLosesNoTickThatWasWritten) {
     if (before.ticks.empty()) continue;
     ASSERT_GE(after.ticks.back().seconds, before.ticks.back().seconds);
     for (size_t series = 0; series < before.series.size(); ++series) {
-      ASSERT_GE(after.series.at(series).At(SIZE_MAX).allocated.bytes,
-                before.series[series].At(SIZE_MAX).allocated.bytes);
+      ASSERT_GE(after.series.at(series).At(SIZE_MAX).allocated.value,
+                before.series[series].At(SIZE_MAX).allocated.value);
     }
   }
   std::cout << while_merging << " of " << rounds << " kills came while the file was being merged\n";

@@ -40,7 +40,7 @@ class JavaStacks : public OnJdk {
         }
       }
       if (through_unsafe && text.starts_with(method)) {
-        totals[text] += static_cast<int64_t>(series.points.back().allocated.bytes);
+        totals[text] += static_cast<int64_t>(series.points.back().allocated.value);
       }
     }
     return totals;

@@ -100,14 +100,14 @@ void SyntheticProfile::AddTraffic(const std::vector<std::string>& functions,
   Series::Point point;
   std::map<uint32_t, Amount> slots;
   std::set<uint32_t> changed;
-  profile_.age_moments.clear();
+  profile_.age_records.clear();
   auto event = events.begin();
   for (uint32_t open = 0; point.tick < profile_.ticks.size(); ++point.tick) {
     Tick& tick = profile_.ticks[point.tick];
     for (; event != events.end() && event->first <= tick.seconds; ++event) {
       const auto& [birth, weight, is_death] = event->second;
       const Amount change =
-          is_death ? Amount{-weight.bytes, -weight.blocks, -weight.variance} : weight;
+          is_death ? Amount{-weight.value, -weight.count, -weight.variance} : weight;
       const uint32_t lifetime = format::LifetimeScale::BucketOf(steps(event->first) - steps(birth));
       point.live += change;
       if (!is_death) point.allocated += weight;
@@ -116,21 +116,21 @@ void SyntheticProfile::AddTraffic(const std::vector<std::string>& functions,
       if (lifetime > 0) slots[*changed.insert(format::LifetimeSlot(lifetime)).first] += weight;
     }
     series.points.push_back(point);
-    tick.resident_bytes += static_cast<uint64_t>(point.live.bytes);
+    tick.resident_bytes += static_cast<uint64_t>(point.live.value);
     const uint32_t cohort = format::CohortScale::BucketOf(steps(tick.seconds));
     if (std::exchange(open, cohort) == cohort) continue;
     for (const uint32_t slot : std::exchange(changed, {})) {
-      series.ages.push_back({static_cast<uint32_t>(profile_.age_moments.size()), slot,
-                             slots[slot].bytes, slots[slot].blocks});
+      series.ages.push_back({static_cast<uint32_t>(profile_.age_records.size()), slot,
+                             slots[slot].value, slots[slot].count});
     }
-    profile_.age_moments.push_back({tick.seconds, steps(tick.seconds)});
+    profile_.age_records.push_back({tick.seconds, steps(tick.seconds)});
   }
   profile_.series.push_back(std::move(series));
 }
 
 void SyntheticProfile::LoseShareOfLast(double share, bool is_automatic) {
   const auto series = static_cast<uint32_t>(profile_.series.size() - 1);
-  const double bytes = profile_.series.back().At(SIZE_MAX).live.bytes;
+  const double bytes = profile_.series.back().At(SIZE_MAX).live.value;
   if (profile_.scans.empty())
     profile_.scans.push_back(
         {.seconds = profile_.ticks.back().seconds, .is_automatic = is_automatic});

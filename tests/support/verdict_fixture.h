@@ -39,8 +39,8 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
   }
 
   const Verdict& Decide(const std::vector<std::string>& own = {}) {
-    subject_ = std::make_unique<Subject>(run_.profile(), own);
-    return verdict_ = Judge(*subject_);
+    attributed_ = std::make_unique<AttributedProfile>(run_.profile(), own);
+    return verdict_ = BuildVerdict(*attributed_);
   }
   static std::vector<std::string> Names(const std::vector<Finding>& findings) {
     std::vector<std::string> names;
@@ -54,7 +54,7 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
     return Names(Decide(own).suspects);
   }
   double MebibytesOf(size_t suspect) const {
-    return verdict_.suspects.at(suspect).site.amount.bytes / kMiB;
+    return verdict_.suspects.at(suspect).site.amount.value / kMiB;
   }
   std::string ReasonFor(const Finding& finding) const {
     std::string text;
@@ -64,7 +64,7 @@ class VerdictTest : public testing::TestWithParam<unsigned> {
   void StayBusy() { run_.Add({"busy", "main"}, Cache(0.5), 200 * kMiB); }
 
   SyntheticProfile run_{GetParam(), 8, 16384};
-  std::unique_ptr<Subject> subject_;
+  std::unique_ptr<AttributedProfile> attributed_;
   Verdict verdict_;
 };
 

@@ -44,7 +44,7 @@ TEST_P(AgesVerdict, BlocksThatOutliveTheirKindLeakWhateverTheLoad) {
     run_.AddTraffic({"open_session", "main"}, {{Times(800, course), Leaking(50, 0.04)}});
     ASSERT_THAT(Suspects(), ElementsAre("open_session")) << name;
     EXPECT_EQ(verdict_.conclusion, Conclusion::kLeak) << name;
-    const double truth = run_.profile().series[0].At(SIZE_MAX).allocated.bytes / 50 / kMiB;
+    const double truth = run_.profile().series[0].At(SIZE_MAX).allocated.value / 50 / kMiB;
     EXPECT_NEAR(MebibytesOf(0), truth, 0.18 * truth) << name;  // four standard errors
     EXPECT_THAT(ReasonFor(verdict_.suspects[0]), HasSubstr("98% of its blocks are freed within"))
         << name;

@@ -55,7 +55,7 @@ TEST_P(BufferVerdict, ABufferThatSeveralFunctionsGrowIsNamedByTheLast) {
                                                                  : 0;
       });
       for (Series::Point& point : run_.profile().series.back().points)
-        point.live.blocks = point.live.bytes > 0 ? 1 : 0;
+        point.live.count = point.live.value > 0 ? 1 : 0;
     }
     StayBusy();
     if (last < 0.5) {

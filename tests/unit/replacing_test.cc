@@ -88,7 +88,8 @@ TEST_P(ReplacingVerdict, ALevelHeapIsJudgedUntilItIsTornDown) {
            until_exit([&](double t) { return Cache(500, 0.7)(t) - std::max(0.0, updated(t)); }));
   run_.Add({"update", "main"}, until_exit(updated));
   EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
-  EXPECT_GT(subject_->curves.timeline().seconds[subject_->curves.timeline().shutdown], 0.9 * 8);
+  EXPECT_GT(attributed_->curves.timeline().seconds[attributed_->curves.timeline().shutdown],
+            0.9 * 8);
 }
 
 // Loading is a burst, during which the interval rises.

@@ -178,9 +178,9 @@ std::vector<Kind> Innocents() {
   };
 }
 
-Verdict JudgeOnce(SyntheticProfile& synthetic, std::unique_ptr<Subject>& subject) {
-  subject = std::make_unique<Subject>(synthetic.profile(), std::vector<std::string>{});
-  return Judge(*subject);
+Verdict JudgeOnce(SyntheticProfile& synthetic, std::unique_ptr<AttributedProfile>& attributed) {
+  attributed = std::make_unique<AttributedProfile>(synthetic.profile(), std::vector<std::string>{});
+  return BuildVerdict(*attributed);
 }
 
 class Timelines : public testing::TestWithParam<Kind> {};
@@ -200,8 +200,8 @@ TEST_P(Timelines, RaiseTheExpectedNumberOfAlarms) {
         {"subject", "main"}, [&](double t) { return size * course(t); }, size * kind.turnover);
     synthetic.Add(
         {"busy", "main"}, [](double) { return kMiB; }, 200 * kMiB);
-    std::unique_ptr<Subject> subject;
-    const Verdict verdict = JudgeOnce(synthetic, subject);
+    std::unique_ptr<AttributedProfile> attributed;
+    const Verdict verdict = JudgeOnce(synthetic, attributed);
     ASSERT_LE(verdict.suspects.size(), 1) << "seed " << seed;
     alarms += static_cast<int>(verdict.suspects.size());
     undecided += verdict.undecided.empty() ? 0 : 1;

@@ -18,7 +18,7 @@ TEST_P(VerdictTest, RanksSeveralLeaksAndGivesSizeAndRate) {
   EXPECT_NEAR(verdict_.suspects[1].bytes_per_second / kMiB, 7.5, 0.8);
   EXPECT_NEAR(verdict_.suspects[1].since_seconds, 4, 0.5);
   ASSERT_THAT(Names(verdict_.steady), ElementsAre("cache"));
-  EXPECT_EQ(verdict_.steady[0].form, Form::kLevelled);
+  EXPECT_EQ(verdict_.steady[0].trend, Trend::kLevelled);
 }
 
 TEST_P(VerdictTest, MergesManyPathsToOneFunction) {
@@ -149,7 +149,7 @@ TEST_P(VerdictTest, AChunkThatAnotherCallerHappenedToNeedCountsWithTheLeak) {
   run_.Add({"pool_alloc", "load_tables", "main"}, chunks({0.01}));
   for (Series& series : run_.profile().series) {
     for (Series::Point& point : series.points)
-      point.allocated.blocks = point.live.blocks = point.live.bytes / (4 * kMiB);
+      point.allocated.count = point.live.count = point.live.value / (4 * kMiB);
   }
   ASSERT_THAT(Suspects(), ElementsAre("make_entry"));
   EXPECT_NEAR(MebibytesOf(0), 24, 0.1);
@@ -160,8 +160,8 @@ TEST_P(VerdictTest, WhatWasLostAtStartUpDoesNotConvictACacheOfTheSameSite) {
   run_.Add({"fill", "load", "main"}, [](double) { return 48 * kMiB; });
   run_.LoseShareOfLast(1);
   EXPECT_EQ(Decide().conclusion, Conclusion::kUndecided);
-  const Subject subject(run_.profile(), {});
-  EXPECT_EQ(Assess(subject, {0, 1}).loss.bytes, 0);
+  const AttributedProfile attributed(run_.profile(), {});
+  EXPECT_EQ(Assess(attributed, {0, 1}).loss.bytes, 0);
 }
 
 TEST_P(VerdictTest, ASmallLeakDoesNotHideInTheErrorOfALargeReplacement) {
@@ -349,7 +349,7 @@ TEST_P(VerdictTest, ALeakIsSizedWithoutWhatTheSiteHadToBeginWith) {
   run_.Add({"serve", "main"}, [](double t) { return (105 + 23 * t) * kMiB; });
   ASSERT_THAT(Suspects(), ElementsAre("serve"));
   EXPECT_NEAR(MebibytesOf(0), 23, 2.3);
-  EXPECT_NEAR(verdict_.suspects[0].held.bytes / kMiB, 128, 6);
+  EXPECT_NEAR(verdict_.suspects[0].held.value / kMiB, 128, 6);
 }
 
 TEST_P(VerdictTest, GrowthAloneIsNoLeakButLostBlocksAre) {
@@ -419,8 +419,8 @@ TEST_P(VerdictTest, ADiffMarksWhatIsWithinSamplingError) {
   };
   const Profile before = run(GetParam(), 2 * kMiB);
   const Profile after = run(GetParam() + 100, 20 * kMiB);
-  const Subject first(before, {});
-  const Subject second(after, {});
+  const AttributedProfile first(before, {});
+  const AttributedProfile second(after, {});
   const Difference difference = Compare(first, second, {});
   EXPECT_EQ(difference.sites[0].site, "Leak (source:1)");
   EXPECT_FALSE(difference.sites[0].IsWithinError());
@@ -435,7 +435,7 @@ TEST_P(VerdictTest, AScatteredLeakIsNamedAndSizedByItsCommonCaller) {
     run_.Add({Numbered("Setting", site), "main"}, Cache(0.05, 0.01));
   }
   ASSERT_THAT(Names(Decide().suspects), ElementsAre("Parse"));
-  EXPECT_NEAR(verdict_.suspects[0].site.amount.bytes, 12 * kMiB, 0.2 * kMiB);
+  EXPECT_NEAR(verdict_.suspects[0].site.amount.value, 12 * kMiB, 0.2 * kMiB);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, VerdictTest, testing::Range(0U, 10U));

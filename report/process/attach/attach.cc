@@ -52,7 +52,7 @@ void CheckNotRecording(const Target& target) {
 
 struct Loaded {
   int returned;
-  std::string way;
+  std::string method;
 };
 
 Loaded ByPtrace(const Target& target, const Injection& injection) {
@@ -69,7 +69,7 @@ Loaded IntoJvm(const Target& target, const std::string& agent, const std::string
   const std::string& reason = std::get<Refusal>(answer).reason;
   try {
     Loaded loaded = ByPtrace(target, {agent, format::kAttachJavaSymbol, options});
-    loaded.way += fmt::format(" (the JVM took no agent, since {})", reason);
+    loaded.method += fmt::format(" (the JVM took no agent, since {})", reason);
     return loaded;
   } catch (const Error& error) {
     if (!target.IsAlive()) throw Error("{} has ended", target.Describe());
@@ -83,7 +83,7 @@ Loaded IntoJvm(const Target& target, const std::string& agent, const std::string
 
 }  // namespace
 
-void CheckEnterable(const Target& target) {
+void CheckAttachable(const Target& target) {
   if (target.pid() == getpid()) throw Error("process {} is seep itself", target.pid());
   CheckKernel();
   target.CheckAccess();
@@ -115,7 +115,7 @@ void CheckEnterable(const Target& target) {
   CheckNotRecording(target);
 }
 
-Entry Enter(const Target& target, const format::AttachOptions& settings) {
+Attachment Attach(const Target& target, const format::AttachOptions& settings) {
   const bool is_plain = settings.events.empty() && settings.frequency.empty();
   const std::string events =
       is_plain ? "" : fmt::format(";{};{}", settings.events, settings.frequency);
@@ -125,10 +125,10 @@ Entry Enter(const Target& target, const format::AttachOptions& settings) {
   const bool wants_agent =
       target.HasLibrary("libjvm.so") && std::filesystem::exists(folder / format::kAgentName);
   const StagedLibraries libraries(target, folder, wants_agent);
-  const auto [returned, way] = wants_agent
-                                   ? IntoJvm(target, libraries.PathOf(format::kAgentName), options)
-                                   : ByPtrace(target, {libraries.PathOf(format::kLibraryName),
-                                                       format::kAttachSymbol, options});
+  const auto [returned, method] =
+      wants_agent ? IntoJvm(target, libraries.PathOf(format::kAgentName), options)
+                  : ByPtrace(target, {libraries.PathOf(format::kLibraryName), format::kAttachSymbol,
+                                      options});
   if (returned == EBUSY) {
     throw Error(
         "{} runs under seep already, and has yet to create its recording, or to end the last: try "
@@ -156,7 +156,7 @@ Entry Enter(const Target& target, const format::AttachOptions& settings) {
             : "has ended");
   }
   recording->KeepAlive();
-  return {std::move(*recording), way};
+  return {std::move(*recording), method};
 }
 
 }  // namespace seep

@@ -9,13 +9,13 @@
 
 namespace seep {
 
-struct Entry {
+struct Attachment {
   LiveRecording recording;  // kept alive
-  std::string way;          // "by ptrace, which paused one thread for 1.2 ms"
+  std::string method;       // "by ptrace, which paused one thread for 1.2 ms"
 };
 
 // Both throw Error, with the process left as it was. The first changes nothing at all.
-void CheckEnterable(const Target& target);
-Entry Enter(const Target& target, const format::AttachOptions& settings);
+void CheckAttachable(const Target& target);
+Attachment Attach(const Target& target, const format::AttachOptions& settings);
 
 }  // namespace seep

@@ -12,20 +12,15 @@ std::string WhyUnavailable(const Target& target, Event event) {
   if (!target.HasLibrary("libjvm.so")) return "it runs no JVM";
   const bool is_jdk8 =
       std::ranges::any_of(target.MappedFiles(), IsJvmOfJdk8, &Target::MappedFile::path);
-  return event == Event::kAlloc && is_jdk8
-             ? "JDK 8 has no sampled allocation events, which came with JDK 11"
-             : "";
+  return std::string(is_jdk8 ? InfoOf(event).why_not_on_jdk8 : "");
 }
 
 void RequireEvents(const Target& target, EventSet events) {
-  EventSet offered;
-  for (const Event event : format::kEvents) {
-    if (WhyUnavailable(target, event).empty()) offered.Add(event);
-  }
-  for (const Event event : format::kEvents) {
-    if (!events.Has(event) || offered.Has(event)) continue;
+  const EventSet available = EventsWhere(
+      [&](const EventInfo& info) { return WhyUnavailable(target, info.event).empty(); });
+  for (const Event event : ListOf(events - available)) {
     throw Error("{} does not offer {}: {}. It offers {}", target.Describe(), format::NameOf(event),
-                WhyUnavailable(target, event), EventsText(offered));
+                WhyUnavailable(target, event), EventsText(available));
   }
 }
 

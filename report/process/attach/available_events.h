@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "report/model/profile.h"
+#include "report/model/events.h"
 #include "report/process/target/target.h"
 
 namespace seep {

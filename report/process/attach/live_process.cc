@@ -11,7 +11,6 @@
 namespace seep {
 
 LiveProcess::LiveProcess(const Target& target) : root_(target.OpenRoot()) {
-  constexpr std::string_view kDeleted = " (deleted)";
   constexpr size_t kMostDeleted = 64;
   process_.command_line = target.CommandLine();
   // A title, such as "nginx: worker process", may have taken the place of the arguments.
@@ -26,7 +25,7 @@ LiveProcess::LiveProcess(const Target& target) : root_(target.OpenRoot()) {
   // What has been replaced or removed since it was loaded. Only root may open the libraries.
   for (const Target::MappedFile& file : target.MappedFiles()) {
     const bool is_code = file.path == executable || file.path.find(".so") != std::string::npos;
-    if (!is_code || !file.path.ends_with(kDeleted) || deleted_files_.size() == kMostDeleted)
+    if (!is_code || !file.path.ends_with(kDeletedSuffix) || deleted_files_.size() == kMostDeleted)
       continue;
     const std::string link =
         target.Path(file.path == executable ? "exe" : "map_files/" + file.range);
@@ -45,9 +44,9 @@ Profile LiveProcess::Read(const LiveRecording& recording) const {
 }
 
 Symbolizer LiveProcess::MakeSymbolizer(const std::vector<std::string>& debug_folders) const {
-  OtherPlaces places{debug_folders, root_.path()};
-  for (const Descriptor& file : deleted_files_) places.files.push_back(file.path());
-  return Symbolizer(std::move(places));
+  SearchPaths paths{debug_folders, root_.path()};
+  for (const Descriptor& file : deleted_files_) paths.files.push_back(file.path());
+  return Symbolizer(std::move(paths));
 }
 
 }  // namespace seep

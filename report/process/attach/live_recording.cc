@@ -108,15 +108,18 @@ bool LiveRecording::Detach() {
   });
 }
 
-bool LiveRecording::BringUpToDate() { return Ask(format::kLastScanByte + 1, INT64_MAX - 1, 3s); }
+bool LiveRecording::BringUpToDate() {
+  return Request(format::kLastScanByte + 1, INT64_MAX - 1, 3s);
+}
 
 bool LiveRecording::ScanReferences(const Target& target) {
   constexpr uint64_t kFewestKibPerSecond = 50 << 10;  // for a process that is starved of CPU time
-  return Ask(format::kFirstScanByte, format::kLastScanByte,
-             10s + std::chrono::seconds(target.ReadStatus().resident_kib / kFewestKibPerSecond));
+  return Request(
+      format::kFirstScanByte, format::kLastScanByte,
+      10s + std::chrono::seconds(target.ReadStatus().resident_kib / kFewestKibPerSecond));
 }
 
-bool LiveRecording::Ask(int64_t first_byte, int64_t last_byte, std::chrono::seconds patience) {
+bool LiveRecording::Request(int64_t first_byte, int64_t last_byte, std::chrono::seconds timeout) {
   std::random_device random;
   const int64_t request = std::uniform_int_distribution<int64_t>(first_byte, last_byte)(random);
   const std::string_view answer(reinterpret_cast<const char*>(&request), sizeof request);
@@ -125,7 +128,7 @@ bool LiveRecording::Ask(int64_t first_byte, int64_t last_byte, std::chrono::seco
   const off_t start = lseek(file_.get(), 0, SEEK_END);
   if (ControlByte(file_, kSetFileLock, F_RDLCK, request).l_type == F_UNLCK) return false;
   std::string appended;
-  const bool is_answered = WaitFor(patience, [&] {
+  const bool is_answered = WaitFor(timeout, [&] {
     std::array<char, 1 << 16> buffer{};
     const ssize_t count =
         pread(file_.get(), buffer.data(), buffer.size(), start + std::ssize(appended));
@@ -134,7 +137,7 @@ bool LiveRecording::Ask(int64_t first_byte, int64_t last_byte, std::chrono::seco
            replacements_ != known;
   });
   ControlByte(file_, kSetFileLock, F_UNLCK, request);
-  return replacements_ != known ? Ask(first_byte, last_byte, patience) : is_answered;
+  return replacements_ != known ? Request(first_byte, last_byte, timeout) : is_answered;
 }
 
 }  // namespace seep

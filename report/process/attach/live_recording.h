@@ -32,7 +32,7 @@ class LiveRecording {
 
  private:
   LiveRecording(Descriptor file, std::string name, std::string thread_folder, int inner_pid);
-  bool Ask(int64_t first_byte, int64_t last_byte, std::chrono::seconds patience);
+  bool Request(int64_t first_byte, int64_t last_byte, std::chrono::seconds timeout);
   static std::optional<LiveRecording> FindIn(const std::string& thread_folder, int inner_pid);
 
   Descriptor file_;

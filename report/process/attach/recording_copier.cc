@@ -15,12 +15,13 @@ constexpr off_t kMostBytes = off_t{2} << 30;
 
 }  // namespace
 
-Mirror::Mirror(const LiveRecording& source, const LiveProcess& process, std::filesystem::path path)
+RecordingCopier::RecordingCopier(const LiveRecording& source, const LiveProcess& process,
+                                 std::filesystem::path path)
     : source_(source), process_(process), path_(std::move(path)), file_(CreateRecording(path_)) {
   Begin();
 }
 
-void Mirror::Begin() {
+void RecordingCopier::Begin() {
   flock(file_.get(), LOCK_EX | LOCK_NB);
   const std::optional<format::FileHeader> header = PeekHeader(source_.file().path());
   if (!header) throw Error("the process's recording has no header");
@@ -30,7 +31,7 @@ void Mirror::Begin() {
   CatchUp();
 }
 
-void Mirror::CatchUp() {
+void RecordingCopier::CatchUp() {
   if (replacements_ != source_.replacements()) {
     const std::filesystem::path part = path_.string() + ".part";
     const Descriptor earlier = std::exchange(file_, CreateRecording(part));
@@ -46,16 +47,16 @@ void Mirror::CatchUp() {
   }
 }
 
-Profile Mirror::Complete(const std::vector<std::string>& debug_folders) {
+Profile RecordingCopier::Complete(const std::vector<std::string>& debug_folders) {
   CatchUp();
   flock(file_.get(), LOCK_UN);
   Recording recording = ReadRecording(file_.path());
   recording.profile.path = path_;
-  process_.MakeSymbolizer(debug_folders).Name(recording.profile);
+  process_.MakeSymbolizer(debug_folders).Symbolize(recording.profile);
   // A kill may have left half a chunk.
   const auto end = static_cast<off_t>(recording.whole_bytes);
   if (ftruncate(file_.get(), end) == 0 && lseek(file_.get(), end, SEEK_SET) == end) {
-    WriteFully(file_, path_, EncodeAnnex(recording.profile));
+    WriteFully(file_, path_, EncodeTrailer(recording.profile));
   }
   return std::move(recording.profile);
 }

@@ -9,9 +9,10 @@
 namespace seep {
 
 // All throw Error.
-class Mirror {
+class RecordingCopier {
  public:
-  Mirror(const LiveRecording& source, const LiveProcess& process, std::filesystem::path path);
+  RecordingCopier(const LiveRecording& source, const LiveProcess& process,
+                  std::filesystem::path path);
 
   void CatchUp();
 

@@ -20,8 +20,8 @@ bool CollectAndScan(const Target& target, LiveRecording& recording) {
   if (target.HasLibrary("libjvm.so") && (wanted == nullptr || std::string_view(wanted) != "0")) {
     recording.BringUpToDate();  // so that the recording has what there was before
     if (const std::optional<Refusal> refusal = RequestCollection(target)) {
-      Say(fmt::format("warning: {} ran no garbage collection: {}.", target.Describe(),
-                      refusal->reason));
+      PrintMessage(fmt::format("warning: {} ran no garbage collection: {}.", target.Describe(),
+                               refusal->reason));
     } else {
       recording.BringUpToDate();
       std::this_thread::sleep_for(kTimeToClean);

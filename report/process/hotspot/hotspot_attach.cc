@@ -72,9 +72,9 @@ bool IsSafeToSignal(const Target& jvm) {
   return WaitFor(2s, [&] { return (jvm.ReadStatus().caught_signals >> (SIGQUIT - 1) & 1) != 0; });
 }
 
-class Attachment {
+class AttachConnection {
  public:
-  explicit Attachment(const Target& jvm)
+  explicit AttachConnection(const Target& jvm)
       : jvm_(jvm),
         inner_pid_(jvm.ReadStatus().inner_pid),
         temporary_folder_(OpenFolderBelow(jvm.OpenRoot(), "/tmp")) {}
@@ -111,9 +111,9 @@ class Attachment {
     sockaddr_un address{AF_UNIX};
     place.path().copy(address.sun_path, sizeof address.sun_path - 1);
     socket_ = Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval patience{15, 0};
+    const timeval timeout{15, 0};
     for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO})
-      setsockopt(socket_.get(), SOL_SOCKET, direction, &patience, sizeof patience);
+      setsockopt(socket_.get(), SOL_SOCKET, direction, &timeout, sizeof timeout);
     ucred peer{};
     socklen_t size = sizeof peer;
     return connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
@@ -139,9 +139,9 @@ class Attachment {
     }
     // Early in start-up, a JVM catches the signal and does nothing.
     bool is_connected = false;
-    for (const auto patience : {1000ms, 4000ms}) {
+    for (const auto timeout : {1000ms, 4000ms}) {
       if (is_connected || !IsSafeToSignal(jvm_) || kill(jvm_.pid(), SIGQUIT) != 0) break;
-      is_connected = WaitFor(patience, [this] { return Connect(); });
+      is_connected = WaitFor(timeout, [this] { return Connect(); });
     }
     const ActingAs acting(jvm_);
     unlinkat(temporary_folder_.get(), trigger.c_str(), 0);
@@ -190,9 +190,11 @@ class Attachment {
 
 std::variant<int, Refusal> LoadAgent(const Target& jvm, const std::string& agent,
                                      const std::string& options) {
-  return Attachment(jvm).Load(agent, options);
+  return AttachConnection(jvm).Load(agent, options);
 }
 
-std::optional<Refusal> RequestCollection(const Target& jvm) { return Attachment(jvm).Collect(); }
+std::optional<Refusal> RequestCollection(const Target& jvm) {
+  return AttachConnection(jvm).Collect();
+}
 
 }  // namespace seep

@@ -24,9 +24,9 @@ namespace {
 using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr auto kPatience = 5s;
+constexpr auto kTimeout = 5s;
 // After this long without a point that is surely safe, the next best will do.
-constexpr auto kChoosyFor = 300ms;
+constexpr auto kStrictFor = 300ms;
 
 Error Traced(const Target& target, int tracer) {
   return Error("{} is being traced by {}: end that first, since a process can have only one tracer",
@@ -75,7 +75,7 @@ class Injector {
     }
     FillPage(injection);
     // The first stack takes longest, and no thread need wait for that.
-    JudgeSafety(modules_, RegistersAt(page_.dlopen));
+    SafetyAt(modules_, RegistersAt(page_.dlopen));
     modules_.LibcFunctionAt(page_.dlopen);
     if (stub_ == 0 || page_.dlopen == 0 || page_.dlsym == 0 || page_.errno_location == 0) {
       throw Error("{} has no {} that seep could use: restart it under seep run", target.Describe(),
@@ -84,12 +84,12 @@ class Injector {
   }
 
   InjectionResult Run() {
-    for (const auto start = SteadyClock::now(); SteadyClock::now() < start + kPatience;) {
+    for (const auto start = SteadyClock::now(); SteadyClock::now() < start + kTimeout;) {
       if (!target_.IsAlive()) throw Error("{} has ended", target_.Describe());
       for (const int thread : target_.Threads()) {
         const auto before = SteadyClock::now();
         const bool has_run =
-            !WouldBeCutShort(thread) && TryThread(thread, before < start + kChoosyFor);
+            !WouldBeCutShort(thread) && TryThread(thread, before < start + kStrictFor);
         longest_pause_ = std::max(longest_pause_, SteadyClock::now() - before);
         if (has_run) return {AwaitResult(), longest_pause_};
       }
@@ -101,7 +101,7 @@ class Injector {
         "were always inside libc, the allocator or a handler for signals or exit, or in a transfer "
         "that a stop would cut short. Try again, or "
         "restart it under seep run",
-        target_.Describe(), kPatience.count());
+        target_.Describe(), kTimeout.count());
   }
 
  private:
@@ -156,7 +156,7 @@ class Injector {
   }
 
   // Returns whether the thread ran the stub.
-  bool TryThread(int thread, bool is_choosy) {
+  bool TryThread(int thread, bool is_strict) {
     Tracee tracee(thread);
     if (tracee.error() == ETIMEDOUT) {
       throw Error("{} does not respond: it may be waiting for a disk. Try again",
@@ -174,8 +174,8 @@ class Injector {
       WriteStub();
       tracee.Amend(call->to_finish);
     }
-    const Safety safety = JudgeSafety(modules_, call ? call->as_made : tracee.original());
-    if (safety == Safety::kUnsafe || (is_choosy && safety != Safety::kSafe)) return false;
+    const Safety safety = SafetyAt(modules_, call ? call->as_made : tracee.original());
+    if (safety == Safety::kUnsafe || (is_strict && safety != Safety::kSafe)) return false;
     CheckSandbox(thread, tracee);
 
     // Another thread may hold the loader's lock for long, and this one must not wait for it. But a
@@ -225,7 +225,7 @@ class Injector {
 
   int AwaitResult() {
     // The addresses of a page that is gone may already hold something else.
-    const auto is_settled = [this] {
+    const auto is_finished = [this] {
       StubPage now;
       if (!memory_.Read(page_address_, now) || now.symbol != page_.symbol ||
           now.dlopen != page_.dlopen)
@@ -233,7 +233,7 @@ class Injector {
       page_ = now;
       return page_.is_done != 0;
     };
-    if (page_.is_done == 0 && !WaitFor(kPatience, is_settled)) {
+    if (page_.is_done == 0 && !WaitFor(kTimeout, is_finished)) {
       throw Error("{} did not load seep in time: another thread may be stuck in dlopen. Try again",
                   target_.Describe());
     }

@@ -17,6 +17,6 @@ enum class Safety {
   kSafe,
 };
 
-Safety JudgeSafety(RemoteModules& modules, const Registers& registers);
+Safety SafetyAt(RemoteModules& modules, const Registers& registers);
 
 }  // namespace seep

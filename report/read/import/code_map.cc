@@ -8,7 +8,7 @@
 
 namespace seep {
 
-void TakeMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code) {
+void ReadMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code) {
   TextCursor line(text);
   MappedCode mapping;
   uint64_t inode = 0;
@@ -17,11 +17,11 @@ void TakeMapping(const InputFile& file, std::string_view text, std::vector<Mappe
   const std::string_view permissions = line.Word();
   if (!has_range || !line.Hexadecimal(mapping.offset) || line.Word().empty() ||
       !line.Decimal(inode)) {
-    throw file.Fault("expected a line as in /proc/PID/maps, and found {}", Quoted(text));
+    throw file.ErrorAtLine("expected a line as in /proc/PID/maps, and found {}", Quoted(text));
   }
-  constexpr std::string_view kDeleted = " (deleted)";
+
   std::string_view path = line.rest();
-  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  if (path.ends_with(kDeletedSuffix)) path.remove_suffix(kDeletedSuffix.size());
   mapping.path = path;
   const bool is_file = !path.empty() && !path.starts_with("[anon") && !path.starts_with("/memfd:");
   if (permissions.find('x') != std::string_view::npos && is_file) code.push_back(mapping);

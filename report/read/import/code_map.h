@@ -20,7 +20,7 @@ struct MappedCode {
 };
 
 // Adds the line that `file` has just given, if it is one of code. Throws Error.
-void TakeMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code);
+void ReadMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code);
 
 // Turns a process's addresses into locations of a profile.
 class CodeMap {

@@ -53,31 +53,32 @@ class CollapsedReader {
   explicit CollapsedReader(InputFile& file) : file_(file) {}
 
   Profile Run() {
-    ImportBuilder::Moment moment{file_.name()};
+    ImportBuilder::Snapshot snapshot{file_.name()};
     size_t with_two_values = 0;
     while (const auto line = file_.NextLine()) {
       std::string_view stack = *line;
       const std::optional<double> bytes = CutValue(stack);
       if (line->starts_with('#') && (!bytes || line->starts_with("# "))) continue;
       if (!bytes || !(*bytes >= 0 && *bytes <= kLargestValue)) {
-        throw file_.Fault("{}expected \"root;caller;leaf BYTES\", and found {}",
-                          moment.holdings.empty() ? "this is not a seep recording, a heap dump, a "
-                                                    "pprof file or collapsed stacks: "
-                                                  : "",
-                          Quoted(line->substr(line->rfind(';') + 1)));
+        throw file_.ErrorAtLine("{}expected \"root;caller;leaf BYTES\", and found {}",
+                                snapshot.amounts.empty()
+                                    ? "this is not a seep recording, a heap dump, a "
+                                      "pprof file or collapsed stacks: "
+                                    : "",
+                                Quoted(line->substr(line->rfind(';') + 1)));
       }
       std::string_view leaf = stack.substr(stack.rfind(';') + 1);
       with_two_values += CutValue(leaf) ? 1 : 0;
-      moment.holdings.push_back({SeriesOf(stack), {*bytes}});
-      kStackLimit.Check(moment.holdings.size());
+      snapshot.amounts.push_back({SeriesOf(stack), {*bytes}});
+      kStackLimit.Check(snapshot.amounts.size());
     }
-    if (moment.holdings.empty()) throw Error("{} has no stacks in it", file_.name());
-    if (with_two_values == moment.holdings.size()) {
-      throw file_.Fault(
+    if (snapshot.amounts.empty()) throw Error("{} has no stacks in it", file_.name());
+    if (with_two_values == snapshot.amounts.size()) {
+      throw file_.ErrorAtLine(
           "each line ends in two numbers, as in a diff, or with a space within its number. Give "
           "stacks with one number each; seep diff compares two such files");
     }
-    return builder_.Finish({std::move(moment)});
+    return builder_.Finish({std::move(snapshot)});
   }
 
  private:
@@ -96,7 +97,7 @@ class CollapsedReader {
       stack_.push_back(known->second);
     }
     if (stack_.size() > kMaxStackDepth) {
-      throw file_.Fault("the stack has more than {} frames", kMaxStackDepth);
+      throw file_.ErrorAtLine("the stack has more than {} frames", kMaxStackDepth);
     }
     std::ranges::reverse(stack_);
     return builder_.SeriesOf(stack_, thread.value_or(""));

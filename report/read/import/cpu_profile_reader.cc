@@ -53,7 +53,7 @@ class CpuProfileReader {
     const bool is_finished = ReadRecords();
     std::vector<MappedCode> code;
     while (const auto line = file_.NextLine()) {
-      if (!line->starts_with("build=")) TakeMapping(file_, *line, code);
+      if (!line->starts_with("build=")) ReadMapping(file_, *line, code);
     }
     std::ranges::sort(code, {}, &MappedCode::start);
 
@@ -118,11 +118,12 @@ class CpuProfileReader {
     return stack;
   }
 
-  std::vector<ImportBuilder::Holding> Resolve(const std::vector<MappedCode>& code,
-                                              double period_nanos, ImportBuilder& builder) const {
+  std::vector<ImportBuilder::SeriesAmounts> Resolve(const std::vector<MappedCode>& code,
+                                                    double period_nanos,
+                                                    ImportBuilder& builder) const {
     CodeMap map(code, file_, builder);
     const uint32_t too_deep = builder.AddLocation({FrameKind::kGap, 0, 0, {{kTooDeepName}}});
-    std::vector<ImportBuilder::Holding> holdings;
+    std::vector<ImportBuilder::SeriesAmounts> amounts;
     for (const Record& record : records_) {
       const std::span addresses =
           WithoutHandler(std::span(addresses_).subspan(record.first, record.depth));
@@ -133,10 +134,10 @@ class CpuProfileReader {
       }
       if (record.depth + kMostHandlerFrames >= kDeepestWritten) stack.push_back(too_deep);
       const auto samples = static_cast<double>(record.samples);
-      holdings.push_back(
+      amounts.push_back(
           {builder.SeriesOf(stack, "", Resource::kCpu), {}, {samples * period_nanos, samples}});
     }
-    return holdings;
+    return amounts;
   }
 
   InputFile& file_;

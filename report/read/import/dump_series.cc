@@ -57,19 +57,19 @@ std::string Fingerprint(const HeapDump& dump) {
   return text;
 }
 
-std::vector<ImportBuilder::Holding> Resolve(const HeapDump& dump, const InputFile& file,
-                                            ImportBuilder& builder) {
+std::vector<ImportBuilder::SeriesAmounts> Resolve(const HeapDump& dump, const InputFile& file,
+                                                  ImportBuilder& builder) {
   CodeMap map(dump.code, file, builder);
-  std::vector<ImportBuilder::Holding> holdings;
+  std::vector<ImportBuilder::SeriesAmounts> amounts;
   std::vector<uint32_t> stack;
   for (const HeapDump::Sample& sample : dump.samples) {
     stack.clear();
     for (const uint64_t address : std::span(dump.addresses).subspan(sample.first, sample.depth)) {
       if (address != 0) stack.push_back(map.LocateCall(address));
     }
-    holdings.push_back({builder.SeriesOf(stack, sample.thread), sample.live, sample.allocated});
+    amounts.push_back({builder.SeriesOf(stack, sample.thread), sample.live, sample.allocated});
   }
-  return holdings;
+  return amounts;
 }
 
 std::string WithoutDigits(std::string text) {
@@ -106,44 +106,44 @@ void DumpSeries::Add(InputFile& file) {
 
 // A shell sorts "10" before "2", and copying changes the times. So numbers count most.
 void DumpSeries::Order(std::vector<Dump>& dumps) {
-  const auto seconds = [](const Dump& dump) { return dump.moment.seconds; };
+  const auto seconds = [](const Dump& dump) { return dump.snapshot.seconds; };
   const auto [first, last] = std::ranges::minmax_element(dumps, {}, seconds);
   const bool are_numbered = std::ranges::all_of(dumps, [&](const Dump& dump) {
-    return WithoutDigits(dump.moment.file) == WithoutDigits(dumps[0].moment.file);
+    return WithoutDigits(dump.snapshot.file) == WithoutDigits(dumps[0].snapshot.file);
   });
   if (dumps[0].sequence) {
     std::ranges::stable_sort(dumps, {}, &Dump::sequence);
   } else if (are_numbered) {
     std::ranges::stable_sort(dumps, [](const Dump& a, const Dump& b) {
-      return strverscmp(a.moment.file.c_str(), b.moment.file.c_str()) < 0;
+      return strverscmp(a.snapshot.file.c_str(), b.snapshot.file.c_str()) < 0;
     });
   } else if (AreApart(seconds(*first), seconds(*last), dumps.size())) {
     std::ranges::stable_sort(dumps, {}, seconds);
   }
   const auto repeated = std::unique(dumps.begin(), dumps.end(), [](const Dump& a, const Dump& b) {
-    return a.sequence ? a.sequence == b.sequence : a.moment.file == b.moment.file;
+    return a.sequence ? a.sequence == b.sequence : a.snapshot.file == b.snapshot.file;
   });
   dumps.erase(repeated, dumps.end());
 }
 
 Profile DumpSeries::Finish(Series& series) {
   Order(series.dumps);
-  std::vector<ImportBuilder::Moment> moments;
-  moments.reserve(series.dumps.size());
-  for (Dump& dump : series.dumps) moments.push_back(std::move(dump.moment));
+  std::vector<ImportBuilder::Snapshot> snapshots;
+  snapshots.reserve(series.dumps.size());
+  for (Dump& dump : series.dumps) snapshots.push_back(std::move(dump.snapshot));
   Profile& profile = series.builder.profile();
-  const double start = moments[0].seconds;
-  const bool has_times = std::ranges::is_sorted(moments, {}, &ImportBuilder::Moment::seconds) &&
-                         AreApart(start, moments.back().seconds, moments.size());
+  const double start = snapshots[0].seconds;
+  const bool has_times = std::ranges::is_sorted(snapshots, {}, &ImportBuilder::Snapshot::seconds) &&
+                         AreApart(start, snapshots.back().seconds, snapshots.size());
   profile.import->has_times = has_times;
   double longest_gap = 0;
   double last_gap = 0;
-  for (size_t at = 0; at < moments.size(); ++at) {
-    moments[at].seconds = has_times ? moments[at].seconds - start : static_cast<double>(at);
+  for (size_t at = 0; at < snapshots.size(); ++at) {
+    snapshots[at].seconds = has_times ? snapshots[at].seconds - start : static_cast<double>(at);
     longest_gap = std::max(longest_gap, last_gap);
-    last_gap = at == 0 ? 0 : moments[at].seconds - moments[at - 1].seconds;
+    last_gap = at == 0 ? 0 : snapshots[at].seconds - snapshots[at - 1].seconds;
   }
-  if (moments.size() > 1) {
+  if (snapshots.size() > 1) {
     // gperftools dumps on new peaks, so a long wait for the last one is a sign of staying level.
     if (series.dumps.back().may_be_at_exit && last_gap <= 2 * longest_gap) {
       profile.process.ending = Process::Ending::kExited;
@@ -155,7 +155,7 @@ Profile DumpSeries::Finish(Series& series) {
            "per dump. Copy dumps with cp -p, rsync -t or tar to keep the times."});
     }
   }
-  return series.builder.Finish(std::move(moments));
+  return series.builder.Finish(std::move(snapshots));
 }
 
 std::vector<Profile> DumpSeries::Finish() {

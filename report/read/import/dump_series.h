@@ -20,7 +20,7 @@ class DumpSeries {
 
  private:
   struct Dump {
-    ImportBuilder::Moment moment;  // at the file's modification time
+    ImportBuilder::Snapshot snapshot;  // at the file's modification time
     std::optional<uint64_t> sequence;
     bool may_be_at_exit = true;
   };

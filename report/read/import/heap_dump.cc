@@ -29,58 +29,59 @@ class Parser {
   HeapDump Run() {
     TextCursor header(file_.NextLine().value());
     const bool is_jemalloc = header.Skip(kJemalloc);
-    is_jemalloc ? TakeJemallocHeader(header) : TakeGperftoolsHeader(header);
+    is_jemalloc ? ReadJemallocHeader(header) : ReadGperftoolsHeader(header);
     bool has_map = false;
     while (const auto line = file_.NextLine()) {
       kStackLimit.Check(dump_.samples.size() + block_threads_.size() + thread_names_.size());
       kFrameLimit.Check(dump_.addresses.size());
       if (line->starts_with("#\t0x")) {
-        throw file_.Fault("this is a Go profile as text: fetch it without debug=1");
+        throw file_.ErrorAtLine("this is a Go profile as text: fetch it without debug=1");
       }
       if (line->starts_with('#')) continue;
       if (LooksLikeHeapDump(*line)) {
-        throw file_.Fault("a second dump begins here. Give each as a file of its own");
+        throw file_.ErrorAtLine("a second dump begins here. Give each as a file of its own");
       }
       if (*line == "MAPPED_LIBRARIES:" || *line == "--- Memory map: ---") {
         EndBlock();
         has_map = true;
       } else if (has_map) {
-        TakeMapping(file_, *line, dump_.code);
+        ReadMapping(file_, *line, dump_.code);
       } else {
-        is_jemalloc ? TakeJemallocLine(*line) : TakeGperftoolsLine(*line);
+        is_jemalloc ? ReadJemallocLine(*line) : ReadGperftoolsLine(*line);
       }
     }
     EndBlock();
     // Without /proc there is no map. gperftools' header then tells whether all stacks are there.
     if (!has_map && (is_jemalloc || bytes_seen_ < bytes_promised_)) {
-      throw file_.Fault("the dump is cut off: it ends before MAPPED_LIBRARIES");
+      throw file_.ErrorAtLine("the dump is cut off: it ends before MAPPED_LIBRARIES");
     }
     std::ranges::sort(dump_.code, {}, &MappedCode::start);
     return std::move(dump_);
   }
 
  private:
-  Counts TakeCounts(TextCursor& line) const {
+  Counts ReadCounts(TextCursor& line) const {
     const std::string_view text = line.rest();
     Counts counts;
     if (!line.Decimal(counts.blocks) || !line.Skip(":") || !line.Decimal(counts.bytes) ||
         !line.Skip("[") || !line.Decimal(counts.allocated_blocks) || !line.Skip(":") ||
         !line.Decimal(counts.allocated_bytes) || !line.Skip("]")) {
-      throw file_.Fault("expected counts such as \"3: 4096 [0: 0]\", and found {}", Quoted(text));
+      throw file_.ErrorAtLine("expected counts such as \"3: 4096 [0: 0]\", and found {}",
+                              Quoted(text));
     }
     return counts;
   }
 
-  void TakeStack(TextCursor& line) {
+  void ReadStack(TextCursor& line) {
     stack_ = {.first = dump_.addresses.size()};
     while (!line.rest().empty()) {
       const std::string_view word = line.Word();
       TextCursor number(word);
       if (!number.Hexadecimal(dump_.addresses.emplace_back()) || !number.rest().empty()) {
-        throw file_.Fault("{} is not an address", Quoted(word));
+        throw file_.ErrorAtLine("{} is not an address", Quoted(word));
       }
       if (++stack_.depth > kMaxStackDepth) {
-        throw file_.Fault("the stack has more than {} frames", kMaxStackDepth);
+        throw file_.ErrorAtLine("the stack has more than {} frames", kMaxStackDepth);
       }
     }
   }
@@ -94,53 +95,54 @@ class Parser {
             scale(counts.allocated_blocks, counts.allocated_bytes)};
   }
 
-  void TakeInterval(TextCursor& line) {
+  void ReadInterval(TextCursor& line) {
     const std::string_view text = line.rest();
     if (!line.Decimal(interval_) || !line.rest().empty()) {
-      throw file_.Fault("{} is not a sampling interval", Quoted(text));
+      throw file_.ErrorAtLine("{} is not a sampling interval", Quoted(text));
     }
   }
 
-  void TakeGperftoolsHeader(TextCursor& line) {
+  void ReadGperftoolsHeader(TextCursor& line) {
     dump_.allocator = "gperftools";
     line.Skip(kGperftools);
-    const Counts total = TakeCounts(line);
+    const Counts total = ReadCounts(line);
     bytes_promised_ = total.bytes;
     line.Skip("@");
     const bool is_old = line.Skip("heap/");
     if (is_old || line.Skip(kJemalloc) || line.Skip("heapz_v2/")) {
-      TakeInterval(line);
+      ReadInterval(line);
       if (is_old) interval_ /= 2;
       // tcmalloc's own samples repeat the live pair.
       dump_.has_allocated = total.allocated_bytes > total.bytes;
     } else if (line.rest() == "heapprofile") {
       dump_.has_allocated = true;
     } else {
-      throw file_.Fault("this profile is of the kind {}, which does not list the live heap",
-                        Quoted(line.rest()));
+      throw file_.ErrorAtLine("this profile is of the kind {}, which does not list the live heap",
+                              Quoted(line.rest()));
     }
   }
 
-  void TakeGperftoolsLine(std::string_view text) {
+  void ReadGperftoolsLine(std::string_view text) {
     TextCursor line(text);
-    const Counts counts = TakeCounts(line);
-    if (!line.Skip("@")) throw file_.Fault("expected \"@\" and a stack after the counts");
-    if (counts.blocks == 0 && counts.bytes > 0) throw file_.Fault("there are bytes, but no blocks");
-    TakeStack(line);
+    const Counts counts = ReadCounts(line);
+    if (!line.Skip("@")) throw file_.ErrorAtLine("expected \"@\" and a stack after the counts");
+    if (counts.blocks == 0 && counts.bytes > 0)
+      throw file_.ErrorAtLine("there are bytes, but no blocks");
+    ReadStack(line);
     bytes_seen_ += counts.bytes;
     dump_.samples.push_back(Scale(counts));
   }
 
-  void TakeJemallocHeader(TextCursor& line) {
+  void ReadJemallocHeader(TextCursor& line) {
     dump_.allocator = "jemalloc";
-    TakeInterval(line);
+    ReadInterval(line);
   }
 
-  void TakeJemallocLine(std::string_view text) {
+  void ReadJemallocLine(std::string_view text) {
     TextCursor line(text);
     if (line.Skip("@")) {
       EndBlock();
-      TakeStack(line);
+      ReadStack(line);
       is_in_block_ = true;
       return;
     }
@@ -149,10 +151,10 @@ class Parser {
     uint64_t thread = 0;
     const bool is_total = line.Skip("t*");
     if ((!is_total && (!line.Skip("t") || !line.Decimal(thread))) || !line.Skip(":")) {
-      throw file_.Fault("expected \"@\" and a stack, or \"t*:\" and counts, and found {}",
-                        Quoted(text));
+      throw file_.ErrorAtLine("expected \"@\" and a stack, or \"t*:\" and counts, and found {}",
+                              Quoted(text));
     }
-    const Counts counts = TakeCounts(line);
+    const Counts counts = ReadCounts(line);
     dump_.has_allocated |= counts.allocated_bytes > 0;
     if (!is_in_block_) {
       if (!is_total) thread_names_[thread] = line.rest().substr(0, kLongestThreadName);
@@ -170,15 +172,15 @@ class Parser {
   void EndBlock() {
     if (!std::exchange(is_in_block_, false)) return;
     if (!block_total_)
-      throw file_.Fault("a stack has no \"t*:\" line: the dump is cut off or damaged");
+      throw file_.ErrorAtLine("a stack has no \"t*:\" line: the dump is cut off or damaged");
     for (const auto field : {&HeapDump::Sample::live, &HeapDump::Sample::allocated}) {
       double of_threads = 0;
-      for (const HeapDump::Sample& sample : block_threads_) of_threads += (sample.*field).bytes;
+      for (const HeapDump::Sample& sample : block_threads_) of_threads += (sample.*field).value;
       if (of_threads == 0) continue;
       const Amount total = std::exchange(*block_total_.*field, {});
       for (HeapDump::Sample& sample : block_threads_) {
-        const double share = (sample.*field).bytes / of_threads;
-        sample.*field = {share * total.bytes, share * total.blocks, share * total.variance};
+        const double share = (sample.*field).value / of_threads;
+        sample.*field = {share * total.value, share * total.count, share * total.variance};
       }
     }
     block_threads_.push_back(*std::exchange(block_total_, std::nullopt));

@@ -14,12 +14,12 @@ uint64_t Pair(uint32_t first, uint32_t second) { return uint64_t{first} << 32 | 
 // to keep its samples, and any other to replace them all whenever it changes.
 void InferAllocated(Series& series) {
   const bool never_shrinks = std::ranges::is_sorted(
-      series.points, {}, [](const Series::Point& point) { return point.live.bytes; });
+      series.points, {}, [](const Series::Point& point) { return point.live.value; });
   Series::Point previous;
   for (Series::Point& point : series.points) {
     point.allocated = previous.allocated;
-    point.allocated += {std::max(0.0, point.live.bytes - previous.live.bytes),
-                        std::max(0.0, point.live.blocks - previous.live.blocks),
+    point.allocated += {std::max(0.0, point.live.value - previous.live.value),
+                        std::max(0.0, point.live.count - previous.live.count),
                         point.live.variance - (never_shrinks ? previous.live.variance : 0)};
     previous = point;
   }
@@ -89,44 +89,45 @@ uint32_t ImportBuilder::SeriesOf(std::span<const uint32_t> locations, std::strin
   auto known = threads_.find(thread);
   if (known == threads_.end()) known = threads_.emplace(thread, threads_.size()).first;
   const auto [entry, added] = series_.try_emplace(
-      Pair(node, known->second << 3 | static_cast<uint32_t>(resource)), series_.size());
+      Pair(node, known->second * format::kResourceCount + static_cast<uint32_t>(resource)),
+      series_.size());
   kStackLimit.Check(series_.size());
   kNameBytesLimit.Check(name_bytes_ += added ? thread.size() : 0);
   if (added) profile_.series.push_back({node, known->first, resource});
   return entry->second;
 }
 
-void ImportBuilder::Append(uint32_t tick, std::vector<Holding> holdings) {
-  std::ranges::sort(holdings, {}, &Holding::series);
-  auto holding = holdings.begin();
+void ImportBuilder::Append(uint32_t tick, std::vector<SeriesAmounts> amounts) {
+  std::ranges::sort(amounts, {}, &SeriesAmounts::series);
+  auto next = amounts.begin();
   for (uint32_t index = 0; index < profile_.series.size(); ++index) {
     Series& series = profile_.series[index];
     const Series::Point previous = series.points.empty() ? Series::Point{} : series.points.back();
     Series::Point point{tick};
-    for (; holding != holdings.end() && holding->series == index; ++holding) {
-      point.live += holding->live;
-      point.allocated += holding->allocated;
+    for (; next != amounts.end() && next->series == index; ++next) {
+      point.live += next->live;
+      point.allocated += next->allocated;
     }
-    if (point.allocated.bytes < previous.allocated.bytes) point.allocated = previous.allocated;
-    if (point.live.bytes != previous.live.bytes || point.live.blocks != previous.live.blocks ||
-        point.allocated.bytes != previous.allocated.bytes) {
+    if (point.allocated.value < previous.allocated.value) point.allocated = previous.allocated;
+    if (point.live.value != previous.live.value || point.live.count != previous.live.count ||
+        point.allocated.value != previous.allocated.value) {
       series.points.push_back(point);
     }
   }
 }
 
-Profile ImportBuilder::Finish(std::vector<Moment> moments) {
+Profile ImportBuilder::Finish(std::vector<Snapshot> snapshots) {
   Import& import = *profile_.import;
-  profile_.path = moments.back().file;
+  profile_.path = snapshots.back().file;
   CheckExpandedSize(profile_);
-  for (Moment& moment : moments) {
-    import.files.push_back(moment.file);
-    Append(profile_.ticks.size(), std::move(moment.holdings));
-    profile_.ticks.push_back({moment.seconds});
+  for (Snapshot& snapshot : snapshots) {
+    import.files.push_back(snapshot.file);
+    Append(profile_.ticks.size(), std::move(snapshot.amounts));
+    profile_.ticks.push_back({snapshot.seconds});
   }
   if (!import.has_allocated) std::ranges::for_each(profile_.series, InferAllocated);
 
-  if (moments.size() == 1) profile_.snapshot_reason = import.noun;
+  if (snapshots.size() == 1) profile_.snapshot_reason = import.noun;
   return std::move(profile_);
 }
 

@@ -14,15 +14,15 @@ namespace seep {
 
 class ImportBuilder {
  public:
-  struct Holding {
+  struct SeriesAmounts {
     uint32_t series = 0;
     Amount live;
     Amount allocated;
   };
-  struct Moment {
+  struct Snapshot {
     std::string file;
     double seconds = 0;
-    std::vector<Holding> holdings;  // a series may be there more than once
+    std::vector<SeriesAmounts> amounts;  // a series may be there more than once
   };
 
   explicit ImportBuilder(std::string noun);
@@ -38,11 +38,11 @@ class ImportBuilder {
                     Resource resource = Resource::kMalloc);
 
   // In time order. Call once.
-  Profile Finish(std::vector<Moment> moments);
+  Profile Finish(std::vector<Snapshot> snapshots);
 
  private:
   uint32_t NodeOf(uint32_t parent, uint32_t location);
-  void Append(uint32_t tick, std::vector<Holding> holdings);
+  void Append(uint32_t tick, std::vector<SeriesAmounts> amounts);
 
   Profile profile_;
   size_t name_bytes_ = 0;

@@ -40,7 +40,8 @@ PerfMap::PerfMap(const std::string& path) : path_(path) {
     uint64_t size = 0;
     if (!start_word.Hexadecimal(start) || !size_word.Hexadecimal(size) ||
         !start_word.rest().empty() || !size_word.rest().empty() || line.rest().empty()) {
-      throw file.Fault("expected \"START SIZE name\" in hexadecimal, and found {}", Quoted(*text));
+      throw file.ErrorAtLine("expected \"START SIZE name\" in hexadecimal, and found {}",
+                             Quoted(*text));
     }
     if (names_.size() == kNameLimit.most) kNameLimit.Refuse(path);
     lines_.Add(start, start + size, names_.size());
@@ -49,7 +50,7 @@ PerfMap::PerfMap(const std::string& path) : path_(path) {
   lines_.Sort();
 }
 
-void PerfMap::Name(Profile& profile) const {
+void PerfMap::Symbolize(Profile& profile) const {
   bool is_of_use = false;
   for (Location& location : profile.locations) {
     if (location.kind != FrameKind::kNative || !location.positions.empty() ||

@@ -14,7 +14,7 @@ class PerfMap {
   explicit PerfMap(const std::string& path);
 
   // Names the frames that lie in no file. Warns if it has none of them.
-  void Name(Profile& profile) const;
+  void Symbolize(Profile& profile) const;
 
  private:
   std::string path_;

@@ -91,12 +91,12 @@ class PprofReader {
       }
     });
     ChooseColumns();
-    Each(kFunction, [this](const Field& field) { TakeFunction(field.bytes); });
-    Each(kMapping, [this](const Field& field) { TakeMapping(field.bytes); });
-    Each(kLocation, [this](const Field& field) { TakeLocation(field.bytes); });
-    ImportBuilder::Moment moment{name_};
-    Each(kSample, [&](const Field& field) { moment.holdings.push_back(TakeSample(field.bytes)); });
-    return builder_.Finish({std::move(moment)});
+    Each(kFunction, [this](const Field& field) { ReadFunction(field.bytes); });
+    Each(kMapping, [this](const Field& field) { ReadMapping(field.bytes); });
+    Each(kLocation, [this](const Field& field) { ReadLocation(field.bytes); });
+    ImportBuilder::Snapshot snapshot{name_};
+    Each(kSample, [&](const Field& field) { snapshot.amounts.push_back(ReadSample(field.bytes)); });
+    return builder_.Finish({std::move(snapshot)});
   }
 
  private:
@@ -144,7 +144,7 @@ class PprofReader {
     builder_.profile().import->has_allocated = allocated_.bytes.has_value();
   }
 
-  void TakeFunction(data_view message) {
+  void ReadFunction(data_view message) {
     using enum pprof::Function;
     const NumberFields<pprof::Function> function(message);
     std::string name = Text(function[function[kName] != 0 ? kName : kSystemName]);
@@ -155,7 +155,7 @@ class PprofReader {
     functions_[function[kId]] = {name, Text(function[kFileName])};
   }
 
-  void TakeMapping(data_view message) {
+  void ReadMapping(data_view message) {
     using enum pprof::Mapping;
     const NumberFields<pprof::Mapping> mapping(message);
     const std::string& path = Text(mapping[kFileName]);
@@ -168,7 +168,7 @@ class PprofReader {
                                            : Mapping{module, mapping[kStart], mapping[kFileOffset]};
   }
 
-  void TakeLocation(data_view message) {
+  void ReadLocation(data_view message) {
     using enum pprof::Location;
     const NumberFields<pprof::Location> numbers(message);
     const Mapping mapping = numbers[kMappingId] == 0
@@ -206,12 +206,12 @@ class PprofReader {
       return static_cast<double>(number);
     };
     Amount amount{value(columns.bytes), value(columns.blocks)};
-    const Amount scaled = ScaleSamples(amount.blocks, amount.bytes, static_cast<double>(interval_));
-    if (amount.bytes > 0) amount.variance = scaled.variance * amount.bytes / scaled.bytes;
+    const Amount scaled = ScaleSamples(amount.count, amount.value, static_cast<double>(interval_));
+    if (amount.value > 0) amount.variance = scaled.variance * amount.value / scaled.value;
     return amount;
   }
 
-  ImportBuilder::Holding TakeSample(data_view message) {
+  ImportBuilder::SeriesAmounts ReadSample(data_view message) {
     ids_.clear();
     values_.clear();
     std::string_view thread;

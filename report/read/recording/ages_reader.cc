@@ -6,9 +6,9 @@
 
 namespace seep {
 
-void TakeAges(protozero::data_view bytes, Profile& profile, size_t& rows) {
+void ReadAges(protozero::data_view bytes, Profile& profile, size_t& rows) {
   using enum format::AgesField;
-  const auto index = static_cast<uint32_t>(profile.age_moments.size());
+  const auto index = static_cast<uint32_t>(profile.age_records.size());
   const auto take_row = [&](const auto& row) {
     const uint64_t slot = row[format::kAgeSlot];
     const uint32_t slots =
@@ -20,15 +20,15 @@ void TakeAges(protozero::data_view bytes, Profile& profile, size_t& rows) {
                          static_cast<double>(row[format::kAgeBytes]),
                          static_cast<double>(row[format::kAgeBlocks]) / format::kBlockScale});
   };
-  AgeMoment moment;
+  AgeRecord record;
   ForEachField<format::AgesField>(bytes, [&](auto tag, const Field& field) {
-    if (tag == kMicros) moment.seconds = field.seconds();
-    if (tag == kSteps) moment.steps = static_cast<uint32_t>(field.number);
+    if (tag == kMicros) record.seconds = field.seconds();
+    if (tag == kSteps) record.steps = static_cast<uint32_t>(field.number);
     if (tag == kChanges) ForEachRow<format::kAgeValues>(field.bytes, take_row);
   });
-  if (index > 0 && moment.seconds < profile.age_moments.back().seconds) throw Malformed{"time"};
-  profile.age_moments.push_back(moment);
-  kMomentLimit.Check(profile.age_moments.size());
+  if (index > 0 && record.seconds < profile.age_records.back().seconds) throw Malformed{"time"};
+  profile.age_records.push_back(record);
+  kRecordLimit.Check(profile.age_records.size());
 }
 
 }  // namespace seep

@@ -9,6 +9,6 @@ namespace seep {
 
 // Adds one record to the profile, whose series must be defined. `rows` counts those of all records.
 // Throws Malformed or Limit.
-void TakeAges(protozero::data_view bytes, Profile& profile, size_t& rows);
+void ReadAges(protozero::data_view bytes, Profile& profile, size_t& rows);
 
 }  // namespace seep

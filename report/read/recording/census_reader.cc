@@ -37,9 +37,9 @@ Census::Range ReadRange(data_view bytes) {
 
 }  // namespace
 
-void CensusReader::TakeUsage(data_view packed) {
+void CensusReader::ReadUsage(data_view packed) {
   using enum format::UsageValue;
-  constexpr std::string_view kDeleted = " (deleted)";
+
   ForEachRow<kUsageValues>(packed, [&](const auto& row) {
     std::vector<Series::Backing>& backings =
         Element(profile_.series, row[kUsageSeries], "series").backings;
@@ -49,8 +49,8 @@ void CensusReader::TakeUsage(data_view packed) {
       std::string file = row[kUsageFile] == 0 ? "" : Element(texts_, row[kUsageFile] - 1, "file");
       kStackLimit.Check(backings_.size());
       kNameBytesLimit.Check(name_bytes_ += file.size());
-      const bool is_deleted = file.ends_with(kDeleted);
-      if (is_deleted) file.resize(file.size() - kDeleted.size());
+      const bool is_deleted = file.ends_with(kDeletedSuffix);
+      if (is_deleted) file.resize(file.size() - kDeletedSuffix.size());
       backings.push_back({std::move(file), is_deleted});
     }
     kChangeLimit.Check(++rows_);
@@ -62,14 +62,14 @@ void CensusReader::TakeUsage(data_view packed) {
   });
 }
 
-void CensusReader::Take(data_view bytes) {
+void CensusReader::Read(data_view bytes) {
   using enum format::CensusField;
   Census census;
   ForEachField<format::CensusField>(bytes, [&](auto tag, const Field& field) {
     const double size = Size(field.number);
     if (tag == kMicros) census.seconds = field.seconds();
     if (tag == kResident) census.resident = size;
-    if (tag == kUsage) TakeUsage(field.bytes);
+    if (tag == kUsage) ReadUsage(field.bytes);
     if (tag == kUnhookedRange) kChangeLimit.Check(++rows_);
     if (tag == kUnhookedRange) census.unhooked_ranges.push_back(ReadRange(field.bytes));
     if (tag == kSwapped) census.swapped = size;
@@ -98,7 +98,7 @@ void CensusReader::Take(data_view bytes) {
     throw Malformed{"time"};
   }
   profile_.censuses.push_back(std::move(census));
-  kMomentLimit.Check(profile_.censuses.size());
+  kRecordLimit.Check(profile_.censuses.size());
 }
 
 }  // namespace seep

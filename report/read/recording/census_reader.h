@@ -16,10 +16,10 @@ class CensusReader {
       : profile_(profile), texts_(texts) {}
 
   // Throws Malformed.
-  void Take(protozero::data_view bytes);
+  void Read(protozero::data_view bytes);
 
  private:
-  void TakeUsage(protozero::data_view packed);
+  void ReadUsage(protozero::data_view packed);
 
   Profile& profile_;
   size_t rows_ = 0;

@@ -38,11 +38,11 @@ const char* GapName(format::Marker marker) {
     case format::Marker::kGeneratedCode:
       return kGeneratedCodeName;
     case format::Marker::kTableFull:
-      return "[table full]";
+      return kTableFullName;
     case format::Marker::kVirtualThread:
       return "[older frames of a virtual thread]";
     case format::Marker::kJavaNotWalked:
-      return "[Java frames not walked]";
+      return kJavaNotWalkedName;
     case format::Marker::kOwnTime:
       return kOwnTimeName;
     case format::Marker::kMissed:
@@ -73,21 +73,21 @@ class Decoder {
   explicit Decoder(Profile& profile) : profile_(profile) {}
 
   // A chunk's ticks and censuses may refer to any of its definitions.
-  void TakeChunk(data_view payload) {
+  void ReadChunk(data_view payload) {
     ForEachField<Record>(
         payload, [this](Record record, const Field& field) { Define(record, field.bytes); });
     ForEachField<Record>(payload, [this](Record record, const Field& field) {
-      if (record == Record::kTick) TakeTick(field.bytes);
-      if (record == Record::kCensus) censuses_.Take(field.bytes);
-      if (record == Record::kScan) TakeScan(field.bytes);
-      if (record == Record::kAges) TakeAges(field.bytes, profile_, age_rows_);
+      if (record == Record::kTick) ReadTick(field.bytes);
+      if (record == Record::kCensus) censuses_.Read(field.bytes);
+      if (record == Record::kScan) ReadScan(field.bytes);
+      if (record == Record::kAges) ReadAges(field.bytes, profile_, age_rows_);
     });
   }
 
   void Finish() {
     changes_.MoveInto(profile_.series);
     // A call of ProfilerStart adds CPU time to any recording.
-    profile_.events = {(wanted_.bits | EventSet::Of(Event::kCpu).bits) & seen_.bits};
+    profile_.events = (wanted_ | EventSet::Of(Event::kCpu)) & seen_;
     if (!profile_.ticks.empty()) WarnOfMissingEvents();
   }
 
@@ -99,58 +99,59 @@ class Decoder {
 
   // Where the process knew a reason, it has given a warning of its own.
   void WarnOfMissingEvents() {
-    const EventSet missing{wanted_.bits & ~seen_.bits};
-    if (missing.bits == 0) return;
+    const EventSet missing = wanted_ - seen_;
+    if (missing == EventSet{}) return;
+    const EventSet of_jvm = EventsWhere(&EventInfo::needs_jvm);
     const bool has_jvm = !profile_.process.runtime.empty();
-    const bool lacks_java = missing.Has(Event::kAlloc) || missing.Has(Event::kLock);
-    EventSet offered;
-    for (const Event event : format::kEvents) {
-      const bool needs_more = (format::NeedsJvm(event) && !has_jvm) ||
-                              (event == Event::kAlloc && missing.Has(Event::kLock));
-      if (!missing.Has(event) && !needs_more) offered.Add(event);
-    }
+    const bool lacks_java = (missing & of_jvm) != EventSet{};
+    // If an event is missing that every JDK can record, the JVM has no agent.
+    const bool lacks_agent = std::ranges::any_of(ListOf(missing & of_jvm), [](Event event) {
+      return InfoOf(event).why_not_on_jdk8.empty();
+    });
+    const EventSet available =
+        AllEvents() - missing - (has_jvm && !lacks_agent ? EventSet{} : of_jvm);
     profile_.warnings.push_back(
         {"event_missing",
          fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
-                     lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(offered))});
+                     lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(available))});
   }
 
   void Define(Record record, data_view bytes) {
     switch (record) {
       case Record::kProcess:
-        return TakeProcess(bytes);
+        return ReadProcess(bytes);
       case Record::kModule:
-        return TakeModule(bytes);
+        return ReadModule(bytes);
       case Record::kText:
-        return TakeText(bytes.to_string());
+        return ReadText(bytes.to_string());
       case Record::kNodes:
-        return ForEachRow<2>(bytes, [this](const auto& row) { TakeNode(row[0], row[1]); });
+        return ForEachRow<2>(bytes, [this](const auto& row) { ReadNode(row[0], row[1]); });
       case Record::kSeries:
         return ForEachRow<3>(bytes,
-                             [this](const auto& row) { TakeSeries(row[0], row[1], row[2]); });
+                             [this](const auto& row) { ReadSeries(row[0], row[1], row[2]); });
       case Record::kMarks:
         return ForEachRow<2>(bytes, [this](const auto& row) {
           profile_.marks.push_back(
               {Field{row[0]}.seconds(), Copied(Element(texts_, row[1] - 1, "mark"))});
-          kMomentLimit.Check(profile_.marks.size());
+          kRecordLimit.Check(profile_.marks.size());
         });
       case Record::kSnapshot:
         profile_.snapshot_reason = bytes.to_string();
         return;
       case Record::kEnd:
-        return TakeEnd(bytes);
+        return ReadEnd(bytes);
       case Record::kOutcome:
-        return TakeOutcome(bytes);
+        return ReadTermination(bytes);
       case Record::kName:
-        return TakeName(bytes);
+        return ReadName(bytes);
       case Record::kSymbol:
-        return TakeSymbol(bytes);
+        return ReadSymbol(bytes);
       default:
         return;
     }
   }
 
-  void TakeProcess(data_view bytes) {
+  void ReadProcess(data_view bytes) {
     using enum format::ProcessField;
     Process& process = profile_.process;
     ForEachField<format::ProcessField>(bytes, [&](auto tag, const Field& field) {
@@ -172,7 +173,7 @@ class Decoder {
     });
   }
 
-  void TakeModule(data_view bytes) {
+  void ReadModule(data_view bytes) {
     using enum format::ModuleField;
     ModuleFile& module = profile_.modules.emplace_back();
     kModuleLimit.Check(profile_.modules.size());
@@ -185,7 +186,7 @@ class Decoder {
     });
   }
 
-  void TakeText(const std::string& text) {
+  void ReadText(const std::string& text) {
     if (text.empty()) throw Malformed{"text"};
     const std::string& content = texts_.emplace_back(text.substr(1));
     kNameLimit.Check(texts_.size());
@@ -239,7 +240,7 @@ class Decoder {
     return entry->second;
   }
 
-  void TakeNode(uint64_t distance_to_parent, uint64_t frame) {
+  void ReadNode(uint64_t distance_to_parent, uint64_t frame) {
     const size_t index = profile_.nodes.size();
     const bool is_root = distance_to_parent == index + 1;
     const uint64_t parent = index - distance_to_parent;
@@ -251,9 +252,9 @@ class Decoder {
         {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
   }
 
-  void TakeSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {
+  void ReadSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {
     Element(profile_.nodes, leaf - 1, "stack");
-    if (resource > static_cast<uint64_t>(Resource::kLock)) throw Malformed{"resource"};
+    if (resource >= format::kResourceCount) throw Malformed{"resource"};
     kStackLimit.Check(profile_.series.size() + 1);
     profile_.series.push_back(
         {static_cast<uint32_t>(leaf - 1),
@@ -261,7 +262,7 @@ class Decoder {
          static_cast<Resource>(resource)});
   }
 
-  void TakeTick(data_view bytes) {
+  void ReadTick(data_view bytes) {
     using enum format::TickField;
     Tick tick;
     ForEachField<format::TickField>(bytes, [&](auto tag, const Field& field) {
@@ -283,7 +284,7 @@ class Decoder {
       throw Malformed{"time"};
     }
     profile_.ticks.push_back(tick);
-    kMomentLimit.Check(profile_.ticks.size());
+    kRecordLimit.Check(profile_.ticks.size());
   }
 
   Scan::Holding MakeHolding(uint64_t series, uint64_t referrer, format::Frame global,
@@ -304,7 +305,7 @@ class Decoder {
     return holding;
   }
 
-  void TakeScan(data_view bytes) {
+  void ReadScan(data_view bytes) {
     using enum format::ScanField;
     Scan scan;
     ForEachField<format::ScanField>(bytes, [&](auto tag, const Field& field) {
@@ -320,10 +321,10 @@ class Decoder {
     });
     std::ranges::stable_sort(scan.holdings, {}, &Scan::Holding::series);
     profile_.scans.push_back(std::move(scan));
-    kMomentLimit.Check(profile_.scans.size());
+    kRecordLimit.Check(profile_.scans.size());
   }
 
-  void TakeEnd(data_view bytes) {
+  void ReadEnd(data_view bytes) {
     profile_.process.ending = Process::Ending::kExited;
     ForEachField<format::EndField>(bytes, [this](auto tag, const Field& field) {
       if (tag == format::EndField::kReason && field.number != 0) {
@@ -334,13 +335,13 @@ class Decoder {
     });
   }
 
-  void TakeOutcome(data_view bytes) {
+  void ReadTermination(data_view bytes) {
     using enum format::OutcomeField;
-    Outcome& outcome = profile_.process.outcome.emplace();
+    Termination& termination = profile_.process.termination.emplace();
     ForEachField<format::OutcomeField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kExitStatus) outcome.exit_status = static_cast<int>(field.number);
-      if (tag == kSignal) outcome.signal = static_cast<int>(field.number);
-      if (tag == kMicros) outcome.seconds = field.seconds();
+      if (tag == kExitStatus) termination.exit_status = static_cast<int>(field.number);
+      if (tag == kSignal) termination.signal = static_cast<int>(field.number);
+      if (tag == kMicros) termination.seconds = field.seconds();
     });
   }
 
@@ -350,7 +351,7 @@ class Decoder {
     if (location.kind == FrameKind::kNative) location.positions = std::move(positions);
   }
 
-  void TakeName(data_view bytes) {
+  void ReadName(data_view bytes) {
     uint64_t frame = 0;
     std::vector<SourcePosition> positions;
     ForEachField<format::NameField>(bytes, [&](auto tag, const Field& field) {
@@ -368,7 +369,7 @@ class Decoder {
     Name(frame, std::move(positions));
   }
 
-  void TakeSymbol(data_view bytes) {
+  void ReadSymbol(data_view bytes) {
     uint64_t frame = 0;
     std::string name;
     ForEachField<format::SymbolField>(bytes, [&](auto tag, const Field& field) {
@@ -407,7 +408,7 @@ Recording ReadRecording(InputFile& input) {
   Decoder decoder(profile);
   const ChunkFile file = ReadChunks(input, [&](std::string_view payload) {
     try {
-      decoder.TakeChunk({payload.data(), payload.size()});
+      decoder.ReadChunk({payload.data(), payload.size()});
       if (!profile.ticks.empty() && profile.ticks.back().is_peak) throw Malformed{"tick"};
     } catch (const Limit& limit) {
       limit.Refuse(input.name());

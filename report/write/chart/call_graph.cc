@@ -37,7 +37,7 @@ std::string DotEscaped(std::string_view text) {
   return escaped;
 }
 
-double Weight(const Chart::Size& size) { return std::abs(size.bytes()); }
+double Weight(const Chart::Size& size) { return std::abs(size.value()); }
 
 // Those that allocate come first, or a deep stack would crowd out its own leaf.
 std::vector<FunctionSize> ChooseNodes(std::vector<FunctionSize> nodes, double whole) {
@@ -104,12 +104,12 @@ edge [fontname="sans-serif" fontsize=10 color="#5d6775"];
                         nodes.size(), count)
           : "");
   const auto figures = [&](const Chart::Size& size) {
-    return fmt::format("{} ({:.1f}%)", chart.SizeText(size), 100 * size.bytes() / whole);
+    return fmt::format("{} ({:.1f}%)", chart.SizeText(size), 100 * size.value() / whole);
   };
   for (const auto& [function, flat, cumulative] : nodes) {
     const std::string own = Weight(flat) < 1 ? "" : "\\n" + figures(flat) + " itself";
     const std::string with_callees =
-        flat.bytes() == cumulative.bytes() ? "" : "\\n" + figures(cumulative) + " in all";
+        flat.value() == cumulative.value() ? "" : "\\n" + figures(cumulative) + " in all";
     out << fmt::format("f{} [label=\"{}{}{}\" fontsize={:.0f} fillcolor=\"{}\"];\n", function,
                        DotEscaped(Clipped(chart.functions[function].name, kLongestName)), own,
                        with_callees, 10 + 14 * std::sqrt(Weight(flat) / whole),

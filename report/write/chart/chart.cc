@@ -17,14 +17,14 @@ Chart::Size& Chart::Size::operator+=(const Size& other) {
 }
 
 Chart::Chart(const Report& report)
-    : is_timed(IsTimed(report.view().event)),
+    : event(report.view().event),
       headline(Printable(Headline(report))),
       title(Printable(ViewTitle(report.view()))) {
-  if (const View& view = report.view(); view.event == Event::kCpu && view.total.blocks > 0) {
-    size_per_sample = view.total.bytes / view.total.blocks;
+  if (const View& view = report.view(); InfoOf(event).is_periodic && view.total.count > 0) {
+    size_per_sample = view.total.value / view.total.count;
   }
   for (const View::Entry& entry : report.view().stacks) {
-    Add(*entry.stack, {0, entry.amount.bytes, entry.amount.variance});
+    Add(*entry.stack, {0, entry.amount.value, entry.amount.variance});
   }
   Sort();
 }
@@ -34,7 +34,7 @@ Chart::Chart(const Difference& difference)
       headline(Printable(Headline(difference))),
       title(ConclusionText(difference)) {
   for (const Change& change : difference.stacks) {
-    Add(*change.stack, {change.before.bytes, change.after.bytes, change.variance});
+    Add(*change.stack, {change.before.value, change.after.value, change.variance});
   }
   Sort();
 }
@@ -45,14 +45,14 @@ std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
     return frame.kind == FrameKind::kEntryPoint ||
            (frame.IsInJvm() && frame.function.starts_with("os::"));
   };
-  while (!is_timed && callers.size() > 1 && only_allocates(*functions[callers.back()].frame))
+  while (StaysLive(event) && callers.size() > 1 && only_allocates(*functions[callers.back()].frame))
     callers = callers.first(callers.size() - 1);
   return callers;
 }
 
 std::string Chart::SizeText(const Size& size) const {
-  if (is_timed) return FormatNanos(size.after);
-  return is_difference ? FormatChange(size.bytes()) : FormatBytes(size.bytes());
+  if (!StaysLive(event)) return FormatValue(size.after, InfoOf(event).unit);
+  return is_difference ? FormatChange(size.value()) : FormatBytes(size.value());
 }
 
 void Chart::Add(const Stack& stack, const Size& size) {

@@ -26,7 +26,7 @@ class Chart {
     double variance = 0;
 
     Size& operator+=(const Size& other);
-    double bytes() const { return after - before; }
+    double value() const { return after - before; }
   };
 
   struct Path {
@@ -44,9 +44,9 @@ class Chart {
   std::string SizeText(const Size& size) const;
 
   bool is_difference = false;
-  bool is_timed = false;       // the sizes are nanoseconds
-  double size_per_sample = 1;  // for formats in which CPU time is a count
-  std::string headline;        // this and the title are printable
+  Event event = Event::kMemory;  // its unit is that of the sizes
+  double size_per_sample = 1;    // for formats in which CPU time is a count
+  std::string headline;          // this and the title are printable
   std::string title;
   Size total;
   std::vector<Function> functions;

@@ -29,9 +29,9 @@ inline std::string Blend(const Colour& colour, double strength) {
 
 // Red or blue by the share of `whole` that has come or gone; grey within the sampling error.
 inline std::string ColourOfChange(const Chart::Size& size, double whole) {
-  const double change = std::abs(size.bytes());
+  const double change = std::abs(size.value());
   const bool is_clear = change > Amount{0, 0, size.variance}.Error();
-  return Blend(size.bytes() > 0 ? kGrown : kShrunk, is_clear ? 0.2 + 0.8 * change / whole : 0);
+  return Blend(size.value() > 0 ? kGrown : kShrunk, is_clear ? 0.2 + 0.8 * change / whole : 0);
 }
 
 inline std::string ColourOfKind(const Frame& frame) {

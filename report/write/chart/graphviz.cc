@@ -41,7 +41,7 @@ std::string DrawWithGraphviz(const std::string& graph, const std::string& type) 
   });
   if (child.exec_error != 0)
     throw Error("cannot run Graphviz's dot: {}", std::strerror(child.exec_error));
-  if (child.outcome.signal != 0 || child.outcome.exit_status != 0) {
+  if (child.termination.signal != 0 || child.termination.exit_status != 0) {
     throw Error("Graphviz's dot failed: use -f dot to get the graph that it was given");
   }
   return InputFile(output.path(), "Graphviz's picture").ReadAll();

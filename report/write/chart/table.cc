@@ -12,8 +12,8 @@ namespace seep {
 void WriteTable(const Chart& chart, std::ostream& out) {
   std::vector<FunctionSize> rows = SizeFunctions(chart);
   const auto weight = [](const FunctionSize& row) {
-    return std::pair(std::abs(std::round(row.flat.bytes())),
-                     std::abs(std::round(row.cumulative.bytes())));
+    return std::pair(std::abs(std::round(row.flat.value())),
+                     std::abs(std::round(row.cumulative.value())));
   };
   std::erase_if(rows, [&](const FunctionSize& row) { return weight(row) == std::pair(0.0, 0.0); });
   std::ranges::stable_sort(rows, std::greater{}, weight);
@@ -29,10 +29,10 @@ void WriteTable(const Chart& chart, std::ostream& out) {
                      "flat", "flat%", "sum%", "cum", "cum%");
   double sum = 0;
   for (const auto& [function, flat, cumulative] : rows) {
-    sum += flat.bytes();
+    sum += flat.value();
     out << fmt::format("{:>10} {:>6.2f}% {:>6.2f}% {:>10} {:>6.2f}%  {}\n", size(flat),
-                       flat.bytes() / percent, sum / percent, size(cumulative),
-                       cumulative.bytes() / percent, chart.functions[function].name);
+                       flat.value() / percent, sum / percent, size(cumulative),
+                       cumulative.value() / percent, chart.functions[function].name);
   }
 }
 

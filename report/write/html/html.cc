@@ -22,7 +22,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kMostBalances = 1000;
+constexpr size_t kMostBreakdowns = 1000;
 constexpr size_t kMostChanges = 12;
 
 Json CurveJson(const std::vector<double>& curve) {
@@ -35,7 +35,7 @@ Json FindingJson(const Finding& finding, const Report& report) {
   const Site& site = finding.site;
   const bool is_leak = finding.decision == Decision::kLeak;
   const bool rises = finding.suppression.empty() && finding.decision != Decision::kHarmless;
-  const Frame* frame = site.frame < site.stack.size() ? site.stack[site.frame] : nullptr;
+  const Frame* frame = site.NamingFrame();
   Json details = Json::array();
   for (const auto& [label, text] :
        rises || site.stack.empty() ? FindingDetails(finding) : std::vector<Detail>()) {
@@ -45,16 +45,16 @@ Json FindingJson(const Finding& finding, const Report& report) {
                                 is_leak || !rises ? "" : std::string(ShapeText(finding)),
                                 SpreadText(finding, report)};
   std::erase(tags, "");
-  const std::string course = finding.suppression.empty() ? std::string(ShapeText(finding))
-                                                         : "suppressed by " + finding.suppression;
+  const std::string shape = finding.suppression.empty() ? std::string(ShapeText(finding))
+                                                        : "suppressed by " + finding.suppression;
   std::vector<std::string> notes = ReasonSentences(finding, report.verdict);
   notes.insert(notes.end(), finding.notes.begin(), finding.notes.end());
   return {{"level", LevelKey(rises ? finding.decision : Decision::kHarmless)},
           {"site", Printable(site.name)},
           {"function", frame != nullptr ? Printable(frame->function) : ""},
-          {"size", FormatBytes(site.amount.bytes)},
+          {"size", FormatBytes(site.amount.value)},
           {"error", "±" + FormatBytes(site.amount.Error())},
-          {"trend", rises ? GrowthText(finding, report.verdict) : Printable(course)},
+          {"trend", rises ? GrowthText(finding, report.verdict) : Printable(shape)},
           {"tags", tags},
           {"details", details},
           {"remedy", rises ? RemedyText(finding) : finding.remedy},
@@ -71,40 +71,40 @@ Json FindingJson(const Change& site) {
           {"function", site.site_frame != nullptr ? Printable(site.site_frame->function) : ""},
           {"size", FormatChange(site.bytes())},
           {"error", "±" + FormatBytes(site.Error())},
-          {"trend", is_clear ? CourseText(site) : "within sampling error"},
+          {"trend", is_clear ? BeforeAfterText(site) : "within sampling error"},
           {"tags", {CountChangeText(site)}},
           {"details", Json::array()},
           {"remedy", ""},
           {"notes", Json::array()},
-          {"curve", CurveJson({site.before.bytes, site.after.bytes})}};
+          {"curve", CurveJson({site.before.value, site.after.value})}};
 }
 
-Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_course) {
+Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_history) {
   Json ledger = Json::array();
   for (const LedgerRow& row : rows) {
     ledger.push_back({{"label", row.label},
                       {"size", row.at_end},
-                      {"change", has_course ? row.change : ""},
-                      {"curve", has_course ? CurveJson(row.curve) : Json::array()}});
+                      {"change", has_history ? row.change : ""},
+                      {"curve", has_history ? CurveJson(row.curve) : Json::array()}});
   }
   return ledger;
 }
 
 // The ledger over time.
-Json BalancesJson(const Ledger& ledger) {
-  std::vector<const Balance*> balances;
-  const size_t count = std::min(ledger.history.size(), kMostBalances);
-  balances.reserve(count);
+Json BreakdownsJson(const Ledger& ledger) {
+  std::vector<const Breakdown*> breakdowns;
+  const size_t count = std::min(ledger.history.size(), kMostBreakdowns);
+  breakdowns.reserve(count);
   for (size_t at = 0; at < count; ++at) {
-    balances.push_back(
+    breakdowns.push_back(
         &ledger.history[at * (ledger.history.size() - 1) / std::max<size_t>(count - 1, 1)]);
   }
   Json json = {{"seconds", Json::array()}, {"parts", Json::array()}};
-  for (const Balance* balance : balances) json["seconds"].push_back(balance->seconds);
-  for (size_t part = 0; part < Balance::kPartCount; ++part) {
+  for (const Breakdown* breakdown : breakdowns) json["seconds"].push_back(breakdown->seconds);
+  for (size_t part = 0; part < Breakdown::kPartCount; ++part) {
     std::vector<int64_t> bytes;
     bytes.reserve(count);
-    for (const Balance* balance : balances) bytes.push_back(balance->parts[part]);
+    for (const Breakdown* breakdown : breakdowns) bytes.push_back(breakdown->parts[part]);
     if (std::ranges::any_of(bytes, std::identity{}))
       json["parts"].push_back({{"label", PartLabel(ledger, part)}, {"bytes", bytes}});
   }
@@ -119,10 +119,10 @@ Json TimelineJson(const Report& report) {
                {"peak", history.peak},
                {"end", history.end},
                {"limit", verdict.memory.memory_limit ? verdict.memory.memory_limit->limit : 0},
-               {"balances", BalancesJson(verdict.memory)},
+               {"balances", BreakdownsJson(verdict.memory)},
                {"moments", Json::array()},
                {"marks", Json::array()}};
-  for (const auto& [seconds, resident, collections, full_collections] : history.moments) {
+  for (const auto& [seconds, resident, collections, full_collections] : history.times) {
     json["moments"].push_back({seconds, std::llround(resident), std::llround(collections),
                                std::llround(full_collections)});
   }
@@ -134,7 +134,7 @@ Json TimelineJson(const Report& report) {
 
 // Before and after are its two moments.
 History AsHistory(const Difference& difference) {
-  History history{.moments = {{0}, {1}}, .end = 1};
+  History history{.times = {{0}, {1}}, .end = 1};
   std::map<std::pair<Kind, std::string_view>, uint32_t> sites;
   for (const Change& change : difference.stacks) {
     const auto [site, added] = sites.try_emplace({change.kind, change.site}, history.sites.size());
@@ -142,9 +142,9 @@ History AsHistory(const Difference& difference) {
     history.tracks.push_back(
         {.stack = change.stack,
          .site = site->second,
-         .variance_per_byte = change.variance / (change.before.bytes + change.after.bytes),
-         .points = {{0, change.before.bytes, change.before.blocks},
-                    {1, change.after.bytes, change.after.blocks}}});
+         .variance_per_unit = change.variance / (change.before.value + change.after.value),
+         .points = {{0, change.before.value, change.before.count},
+                    {1, change.after.value, change.after.count}}});
   }
   return history;
 }
@@ -195,7 +195,7 @@ void WriteHtml(const Report& report, std::ostream& out) {
        report.shows_memory ? std::span(report.replicas) : std::span<const Replica>()) {
     const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
     page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica),
-                                replica.verdict.clock.Span(replica.verdict.seconds),
+                                replica.verdict.clock.FormatSpan(replica.verdict.seconds),
                                 resident > 0 ? FormatBytes(resident) : ""});
   }
   WritePage(page, out);

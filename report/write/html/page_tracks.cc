@@ -62,8 +62,8 @@ class Packer {
     Put(thread->second);
     Put(track.never_frees ? 1 : 0);
     for (const double value :
-         {track.variance_per_byte, track.leaked.bytes, kBlockParts * track.leaked.blocks,
-          track.allocated.bytes, kBlockParts * track.allocated.blocks}) {
+         {track.variance_per_unit, track.leaked.value, kBlockParts * track.leaked.count,
+          track.allocated.value, kBlockParts * track.allocated.count}) {
       Put(Whole(value));
     }
     const Stack& stack = *track.stack;
@@ -71,10 +71,10 @@ class Packer {
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) Put(FrameId(**frame));
     Put(track.points.size());
     for (History::Point previous; const History::Point& point : track.points) {
-      Put(point.moment - previous.moment);
-      Put(protozero::encode_zigzag64(Whole(point.bytes) - Whole(previous.bytes)));
-      Put(protozero::encode_zigzag64(Whole(kBlockParts * point.blocks) -
-                                     Whole(kBlockParts * previous.blocks)));
+      Put(point.time_index - previous.time_index);
+      Put(protozero::encode_zigzag64(Whole(point.value) - Whole(previous.value)));
+      Put(protozero::encode_zigzag64(Whole(kBlockParts * point.count) -
+                                     Whole(kBlockParts * previous.count)));
       previous = point;
     }
   }

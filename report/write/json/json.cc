@@ -66,10 +66,10 @@ class SiteStream {
   FlatMap<const Frame*, std::string> frames_;
 };
 
-OrderedJson SharesJson(const std::vector<Share>& shares, const char* unit = "bytes") {
+OrderedJson SharesJson(const std::vector<Share>& shares, const std::string& unit = "bytes") {
   OrderedJson list = OrderedJson::array();
   for (const Share& share : shares) {
-    list.push_back({{"name", share.name}, {unit, std::llround(share.bytes)}});
+    list.push_back({{"name", share.name}, {unit, std::llround(share.value)}});
   }
   return list;
 }
@@ -81,9 +81,9 @@ std::vector<std::string> KeysOf(const std::vector<Warning>& warnings) {
 }
 
 OrderedJson AmountJson(const Amount& amount) {
-  return {{"bytes", std::llround(amount.bytes)},
+  return {{"bytes", std::llround(amount.value)},
           {"bytes_error", std::llround(amount.Error())},
-          {"blocks", std::llround(amount.blocks)}};
+          {"blocks", std::llround(amount.count)}};
 }
 
 OrderedJson SiteJson(const Site& site, const OrderedJson& details = OrderedJson::object()) {
@@ -136,7 +136,7 @@ OrderedJson FindingsJson(const std::vector<Finding>& findings, const Verdict& ve
     OrderedJson details = {
         {"bytes_per_second", clock.counts_dumps ? 0 : rate},
         {"shape", ShapeKey(finding)},
-        {"held_bytes", std::llround(finding.held.bytes)},
+        {"held_bytes", std::llround(finding.held.value)},
         {"evidence", EvidenceKeys(finding.evidence)},
         {"reason", fmt::format("{}", fmt::join(reasons, " "))},
         {"held_by", HolderPath(finding.site)},
@@ -167,9 +167,10 @@ OrderedJson ProcessJson(const Profile& profile, double seconds) {
                       {"allocator", process.allocator},
                       {"runtime", process.runtime},
                       {"began_late", process.began_late}};
-  if (process.outcome && process.outcome->signal != 0) json["signal"] = process.outcome->signal;
-  if (process.outcome && process.outcome->signal == 0) {
-    json["exit_status"] = process.outcome->exit_status;
+  if (process.termination && process.termination->signal != 0)
+    json["signal"] = process.termination->signal;
+  if (process.termination && process.termination->signal == 0) {
+    json["exit_status"] = process.termination->exit_status;
   }
   return json;
 }
@@ -186,13 +187,13 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
                       {"parts", OrderedJson::object()},
                       {"unmeasured", OrderedJson::array()}};
   OrderedJson history = {{"seconds", OrderedJson::array()}, {"rss", OrderedJson::array()}};
-  for (const Balance& balance : ledger.history) {
-    history["seconds"].push_back(clock.origin + balance.seconds);
-    history["rss"].push_back(balance.resident);
+  for (const Breakdown& breakdown : ledger.history) {
+    history["seconds"].push_back(clock.origin + breakdown.seconds);
+    history["rss"].push_back(breakdown.resident);
   }
-  for (size_t index = 0; index < Balance::kPartCount; ++index) {
-    using enum Balance::Part;
-    const auto part = static_cast<Balance::Part>(index);
+  for (size_t index = 0; index < Breakdown::kPartCount; ++index) {
+    using enum Breakdown::Part;
+    const auto part = static_cast<Breakdown::Part>(index);
     const std::string key(PartKey(part));
     json["parts"][key] = ledger.last().parts[part];
     const bool is_estimated =
@@ -200,7 +201,7 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
     if (!ledger.is_measured && (!is_estimated || ledger.history.empty()))
       json["unmeasured"].push_back(key);
     OrderedJson& values = history["parts"][key] = OrderedJson::array();
-    for (const Balance& balance : ledger.history) values.push_back(balance.parts[part]);
+    for (const Breakdown& breakdown : ledger.history) values.push_back(breakdown.parts[part]);
   }
   if (!ledger.is_measured) return json;
   json["swap"] = std::llround(ledger.swapped);
@@ -221,41 +222,41 @@ OrderedJson ViewJson(const View& view, const Clock& clock) {
   return json;
 }
 
-OrderedJson JavaAllocationsJson(const View& view) {
+OrderedJson LiveEventJson(const View& view) {
   OrderedJson json = AmountJson(view.total);
-  json["classes"] = SharesJson(SummarizeTime(view).classes);
+  json["classes"] = SharesJson(SummarizeEvent(view).classes);
   json["sites"] = OrderedJson::array();
   for (const Site& site : view.sites) json["sites"].push_back(SiteJson(site));
   return json;
 }
 
-OrderedJson TimeJson(const View& view) {
-  constexpr const char* kUnit = "nanoseconds";
-  const bool is_cpu = view.event == Event::kCpu;
-  const char* count = is_cpu ? "samples" : "waits";
-  const TimeSummary summary = SummarizeTime(view);
+OrderedJson CumulativeEventJson(const View& view) {
+  const EventInfo& event = InfoOf(view.event);
+  const std::string unit(UnitName(event.unit));
+  const std::string count = fmt::format("{}s", event.noun);
+  const EventSummary summary = SummarizeEvent(view);
   OrderedJson json = {
-      {kUnit, std::llround(view.total.bytes)},
-      {count, std::llround(view.total.blocks)},
+      {unit, std::llround(view.total.value)},
+      {count, std::llround(view.total.count)},
       {"stacks",
-       {{"complete_share", summary.complete_share}, {"gaps", SharesJson(summary.gaps, kUnit)}}},
-      {"threads", SharesJson(summary.threads, kUnit)},
+       {{"complete_share", summary.complete_share}, {"gaps", SharesJson(summary.gaps, unit)}}},
+      {"threads", SharesJson(summary.threads, unit)},
       {"sites", OrderedJson::array()},
       {"functions", OrderedJson::array()}};
   if (summary.complete_java_share)
     json["stacks"]["complete_java_share"] = *summary.complete_java_share;
   if (view.process_nanos > 0) json["process_nanoseconds"] = std::llround(view.process_nanos);
-  if (!is_cpu) json["classes"] = SharesJson(summary.classes, kUnit);
+  if (event.has_classes) json["classes"] = SharesJson(summary.classes, unit);
   for (const Site& site : view.sites) {
     json["sites"].push_back({{"site", site.name},
-                             {kUnit, std::llround(site.amount.bytes)},
-                             {count, std::llround(site.amount.blocks)}});
-    if (!is_cpu) json["sites"].back()["classes"] = SharesJson(site.classes, kUnit);
+                             {unit, std::llround(site.amount.value)},
+                             {count, std::llround(site.amount.count)}});
+    if (event.has_classes) json["sites"].back()["classes"] = SharesJson(site.classes, unit);
   }
   for (const auto& [frame, own, in_all] : summary.functions) {
     OrderedJson& function = json["functions"].emplace_back(FrameJson(*frame));
-    function["self_nanoseconds"] = std::llround(own);
-    function["total_nanoseconds"] = std::llround(in_all);
+    function["self_" + unit] = std::llround(own);
+    function["total_" + unit] = std::llround(in_all);
   }
   return json;
 }
@@ -272,8 +273,8 @@ OrderedJson ChangeJson(const Change& change) {
           {"bytes_error", std::llround(change.Error())},
           {"within_error", change.IsWithinError()},
           {"blocks", std::llround(change.blocks())},
-          {"bytes_before", std::llround(change.before.bytes)},
-          {"bytes_after", std::llround(change.after.bytes)}};
+          {"bytes_before", std::llround(change.before.value)},
+          {"bytes_after", std::llround(change.after.value)}};
 }
 
 OrderedJson SideJson(const Difference::Side& side) {
@@ -292,11 +293,11 @@ void WriteJson(const Difference& difference, std::ostream& out) {
                       {"after", SideJson(difference.after)},
                       {"total", ChangeJson(difference.total)}};
   if (HasLedgers(difference)) {
-    const Balance before = difference.before.memory.last();
-    const Balance after = difference.after.memory.last();
+    const Breakdown before = difference.before.memory.last();
+    const Breakdown after = difference.after.memory.last();
     json["memory"]["rss"] = after.resident - before.resident;
-    for (size_t part = 0; part < Balance::kPartCount; ++part) {
-      json["memory"]["parts"][std::string(PartKey(static_cast<Balance::Part>(part)))] =
+    for (size_t part = 0; part < Breakdown::kPartCount; ++part) {
+      json["memory"]["parts"][std::string(PartKey(static_cast<Breakdown::Part>(part)))] =
           after.parts[part] - before.parts[part];
     }
   }
@@ -345,16 +346,14 @@ void WriteJson(const Report& report, std::ostream& out) {
   if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
   if (profile.import)
     json["source"] = {{"kind", profile.import->noun}, {"files", profile.import->files}};
-  if (profile.excerpt)
-    json["range"] = {{"from", profile.excerpt->from}, {"to", profile.excerpt->to}};
+  if (profile.time_range)
+    json["range"] = {{"from", profile.time_range->from}, {"to", profile.time_range->to}};
   for (const Replica& replica : report.replicas) json["replicas"].push_back(ReplicaJson(replica));
   json["events"] = OrderedJson::array();
-  for (const Event event : format::kEvents) {
-    if (verdict.events.Has(event)) json["events"].push_back(format::NameOf(event));
-  }
+  for (const Event event : ListOf(verdict.events)) json["events"].push_back(format::NameOf(event));
   for (const View& view : report.event_views) {
     json[std::string(format::NameOf(view.event))] =
-        IsTimed(view.event) ? TimeJson(view) : JavaAllocationsJson(view);
+        StaysLive(view.event) ? LiveEventJson(view) : CumulativeEventJson(view);
   }
   json["view"] = ViewJson(report.view(), clock);
   SiteStream sites(json, out);

@@ -68,13 +68,13 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
   if (verdict.conclusion == Verdict::Conclusion::kBlind) return;
   if (!verdict.memory.history.empty())
     set(kResident, static_cast<double>(verdict.memory.last().resident));
-  for (size_t part = 0; part < Balance::kPartCount && verdict.memory.is_measured; ++part) {
+  for (size_t part = 0; part < Breakdown::kPartCount && verdict.memory.is_measured; ++part) {
     set(kPart, static_cast<double>(verdict.memory.last().parts[part]),
-        Label("part", PartKey(static_cast<Balance::Part>(part))));
+        Label("part", PartKey(static_cast<Breakdown::Part>(part))));
   }
   if (verdict.memory.memory_limit) set(kLimit, verdict.memory.memory_limit->limit);
   for (size_t rank = 0; const Site& site : report.view().sites) {
-    set(kSite, std::round(site.amount.bytes),
+    set(kSite, std::round(site.amount.value),
         rank++ < kMostSitesInMetrics ? labels_of(site)
                                      : Label("site", "other") + "," + Label("kind", "any"));
   }
@@ -83,7 +83,7 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
   for (size_t rank = 0; rank < std::min(verdict.suspects.size(), kMostSitesInMetrics); ++rank) {
     const Finding& leak = verdict.suspects[rank];
     const bool is_leak = leak.decision == Decision::kLeak;
-    set(is_leak ? kLeaked : kGrownBytes, std::round(leak.site.amount.bytes), labels_of(leak.site));
+    set(is_leak ? kLeaked : kGrownBytes, std::round(leak.site.amount.value), labels_of(leak.site));
     set(is_leak ? kRate : kGrowthRate, leak.bytes_per_second, labels_of(leak.site));
   }
 }

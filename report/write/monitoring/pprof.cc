@@ -24,11 +24,11 @@ namespace {
 template <typename Message>
 using Builder = protozero::pbf_builder<Message>;
 
-using SampleType = std::pair<const char*, const char*>;
+using SampleType = std::pair<std::string_view, std::string_view>;
 
 std::vector<SampleType> SampleTypesOf(Event event) {
-  if (event == Event::kCpu) return {{"samples", "count"}, {"cpu", "nanoseconds"}};
-  if (event == Event::kLock) return {{"contentions", "count"}, {"delay", "nanoseconds"}};
+  if (const EventInfo& info = InfoOf(event); !info.stays_live)
+    return {{info.pprof_count_type, "count"}, {info.pprof_value_type, UnitName(info.unit)}};
   return {{"alloc_objects", "count"},
           {"alloc_space", "bytes"},
           {"inuse_objects", "count"},
@@ -63,18 +63,19 @@ std::string Gzipped(std::string& bytes) {
 
 class Encoder {
  public:
-  explicit Encoder(const Profile& source, const View& view = {}) : is_timed_(IsTimed(view.event)) {
+  explicit Encoder(const Profile& source, const View& view = {})
+      : is_cumulative_(!StaysLive(view.event)) {
     String("");
     for (const auto& [type, unit] : SampleTypesOf(view.event))
       AddType(pprof::Profile::kSampleType, type, unit);
-    const bool is_sampled = view.event == Event::kCpu && view.total.blocks > 0;
-    const auto [type, unit] =
-        is_timed_ ? SampleTypesOf(view.event)[is_sampled ? 1 : 0] : SampleType{"space", "bytes"};
+    const bool is_sampled = InfoOf(view.event).is_periodic && view.total.count > 0;
+    const auto [type, unit] = is_cumulative_ ? SampleTypesOf(view.event)[is_sampled ? 1 : 0]
+                                             : SampleType{"space", "bytes"};
     AddType(pprof::Profile::kPeriodType, type, unit);
     // The values are estimates of the whole already.
     profile_.add_int64(pprof::Profile::kPeriod,
-                       is_sampled ? std::llround(view.total.bytes / view.total.blocks) : 1);
-    if (is_timed_)
+                       is_sampled ? std::llround(view.total.value / view.total.count) : 1);
+    if (is_cumulative_)
       profile_.add_int64(pprof::Profile::kDurationNanos, std::llround(view.seconds * 1e9));
     // The first mapping is taken for the program.
     const auto program = std::ranges::find_if(source.modules, &ModuleFile::is_program);
@@ -91,8 +92,8 @@ class Encoder {
 
   void Add(const Sample& sample) {
     const std::array<int64_t, 4> values = {
-        std::llround(sample.allocated.blocks), std::llround(sample.allocated.bytes),
-        std::llround(sample.live.blocks), std::llround(sample.live.bytes)};
+        std::llround(sample.allocated.count), std::llround(sample.allocated.value),
+        std::llround(sample.live.count), std::llround(sample.live.value)};
     if (values == decltype(values){}) return;
     std::vector<uint64_t> locations;
     for (const Frame* frame : *sample.stack) {
@@ -106,7 +107,7 @@ class Encoder {
 
     Builder<pprof::Sample> message(profile_, pprof::Profile::kSample);
     message.add_packed_uint64(pprof::Sample::kLocationId, locations.begin(), locations.end());
-    message.add_packed_int64(pprof::Sample::kValue, values.begin() + (is_timed_ ? 2 : 0),
+    message.add_packed_int64(pprof::Sample::kValue, values.begin() + (is_cumulative_ ? 2 : 0),
                              values.end());
     for (const auto& [key, text] : labels) {
       Builder<pprof::Label> label(message, pprof::Sample::kLabel);
@@ -179,7 +180,7 @@ class Encoder {
     return entry->second;
   }
 
-  bool is_timed_;
+  bool is_cumulative_;
   std::string bytes_;
   Builder<pprof::Profile> profile_{bytes_};
   std::string string_table_;
@@ -212,7 +213,7 @@ void WritePprof(const Report& report, std::ostream& out) {
   encoder.AddComment(ViewTitle(report.view()));
   const Clock& clock = report.verdict.clock;
   if (const double start = report.profile.process.start_unix_seconds; start > 0) {
-    encoder.SetTime(start + clock.origin + (IsTimed(view.event) ? 0 : view.seconds));
+    encoder.SetTime(start + clock.origin + (StaysLive(view.event) ? view.seconds : 0));
   }
   for (const Sample& sample : samples) encoder.Add(sample);
   encoder.Write(shows_allocated ? "alloc_space" : SampleTypesOf(view.event).back().first, out);

@@ -25,7 +25,7 @@ void WriteSites(std::string_view heading, const std::vector<Change>& sites, size
       continue;
     }
     lines.push_back(fmt::format("  {:<22}{:>18}  {:>21}  {}", ChangeText(change),
-                                CountChangeText(change), CourseText(change), change.site));
+                                CountChangeText(change), BeforeAfterText(change), change.site));
   }
   if (sites.size() > most) {
     lines.push_back(
@@ -61,7 +61,7 @@ void WriteText(const Difference& difference, std::ostream& out) {
   const Profile& before = difference.before.profile;
   const Profile& after = difference.after.profile;
   lines.insert(lines.end(),
-               {"", before.excerpt || after.excerpt || !difference.filter.empty()
+               {"", before.time_range || after.time_range || !difference.filter.empty()
                         ? "Flame graph: add -o diff.html"
                         : fmt::format("Flame graph: seep diff {} {} -o diff.html",
                                       ShellQuoted(before.path), ShellQuoted(after.path))});

@@ -25,18 +25,19 @@ std::span<const Row> FirstRows(const std::vector<Row>& rows) {
 
 class EventWriter {
  public:
-  explicit EventWriter(const View& view) : view_(view), whole_(view.total.bytes) {}
+  explicit EventWriter(const View& view)
+      : view_(view), event_(InfoOf(view.event)), whole_(view.total.value) {}
 
   std::vector<std::string> Run() {
     lines_.push_back(ViewTitle(view_));
-    const TimeSummary summary = SummarizeTime(view_);
+    const EventSummary summary = SummarizeEvent(view_);
     if (!view_.stacks.empty()) {
       lines_.emplace_back();
-      view_.event == Event::kCpu ? AddFunctions(summary) : AddSites();
+      event_.is_periodic ? AddFunctions(summary) : AddSites();
       lines_.emplace_back();
       AddShares("by class", summary.classes);
       AddShares("by thread", summary.threads);
-      if (IsTimed(view_.event)) AddCompleteness(summary);
+      if (!event_.stays_live) AddCompleteness(summary);
     }
     AddCoverage();
     return std::move(lines_);
@@ -44,34 +45,34 @@ class EventWriter {
 
  private:
   double Percent(double part) const { return 100 * part / whole_; }
+  std::string ValueText(double value) const { return FormatValue(value, event_.unit); }
 
-  void AddFunctions(const TimeSummary& summary) {
+  void AddFunctions(const EventSummary& summary) {
     lines_.push_back(fmt::format("  {:>16}  {:>7}", "in itself", "in all"));
     double rest = whole_;
     for (const auto& [frame, own, in_all] : FirstRows(summary.functions)) {
       if (own == 0) break;
       rest -= own;
-      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>6.1f}%  {}", FormatNanos(own),
+      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>6.1f}%  {}", ValueText(own),
                                    Percent(own), Percent(in_all), frame->Describe()));
     }
     if (rest >= 1)
-      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>7}  other functions", FormatNanos(rest),
+      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>7}  other functions", ValueText(rest),
                                    Percent(rest), ""));
   }
 
   void AddSites() {
-    const auto size = IsTimed(view_.event) ? FormatNanos : FormatBytes;
     double rest = whole_;
     for (const Site& site : FirstRows(view_.sites)) {
-      const double amount = site.amount.bytes;
+      const double amount = site.amount.value;
       rest -= amount;
-      lines_.push_back(fmt::format("  {:>8}  {:>5.1f}%  {:>20}  {}: {}", size(amount),
-                                   Percent(amount), CountText(site), site.name,
-                                   SharesText(site.classes, amount, 2)));
+      lines_.push_back(fmt::format(
+          "  {:>8}  {:>5.1f}%  {:>20}  {}{}", ValueText(amount), Percent(amount), CountText(site),
+          site.name, event_.has_classes ? ": " + SharesText(site.classes, amount, 2) : ""));
     }
     if (view_.sites.size() <= kMostEventRows) return;
     lines_.push_back(fmt::format(
-        "  {:>8}  {:>5.1f}%  {:>20}  {}", size(rest), Percent(rest), "",
+        "  {:>8}  {:>5.1f}%  {:>20}  {}", ValueText(rest), Percent(rest), "",
         FormatCount(static_cast<double>(view_.sites.size() - kMostEventRows), "other site")));
   }
 
@@ -81,7 +82,7 @@ class EventWriter {
         fmt::format("  {:<9}  {}", label, SharesText(shares, whole_, kMostEventShares)));
   }
 
-  void AddCompleteness(const TimeSummary& summary) {
+  void AddCompleteness(const EventSummary& summary) {
     const auto percent = [](double share) { return std::floor(1000 * share) / 10; };
     std::string text =
         fmt::format("  {:<9}  {:.1f}% are complete", "stacks", percent(summary.complete_share));
@@ -89,7 +90,7 @@ class EventWriter {
       text += fmt::format(", {:.1f}% of those in Java code", percent(*summary.complete_java_share));
     }
     for (const char* lead = "; the rest: "; const Share& gap : summary.gaps) {
-      const double share = Percent(gap.bytes);
+      const double share = Percent(gap.value);
       text += fmt::format("{}{} {:.{}g}%", std::exchange(lead, ", "), gap.name, share,
                           share < 10 ? 2 : 3);
     }
@@ -107,6 +108,7 @@ class EventWriter {
   }
 
   const View& view_;
+  const EventInfo& event_;
   double whole_;
   std::vector<std::string> lines_;
 };

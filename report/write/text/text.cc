@@ -87,8 +87,8 @@ class TextWriter {
     if (const std::string limit = LimitText(report_.profile, verdict_.memory); !limit.empty())
       Heading(limit);
     WriteParts();
-    WriteInnocent("Large, but not growing", false);
-    WriteInnocent("Growing, but not leaking", true);
+    WriteHarmless("Large, but not growing", false);
+    WriteHarmless("Growing, but not leaking", true);
     if (!verdict_.memory.history.empty() && verdict_.conclusion != Verdict::Conclusion::kBlind) {
       WriteMemory();
     }
@@ -121,7 +121,7 @@ class TextWriter {
   void WriteSuppressed() {
     if (!verdict_.suppressed.empty()) Heading("Suppressed");
     for (const Finding& finding : verdict_.suppressed) {
-      Line("  {:>8}  {}, by {}", FormatBytes(finding.site.amount.bytes), finding.site.name,
+      Line("  {:>8}  {}, by {}", FormatBytes(finding.site.amount.value), finding.site.name,
            finding.suppression);
     }
   }
@@ -131,7 +131,7 @@ class TextWriter {
     for (const Replica& replica : report_.replicas) {
       const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
       Line("  {:<10}  {:>9}  {:>8}  {}", ReplicaText(replica),
-           replica.verdict.clock.Span(replica.verdict.seconds),
+           replica.verdict.clock.FormatSpan(replica.verdict.seconds),
            resident > 0 ? FormatBytes(resident) : "", replica.profile->path);
     }
   }
@@ -143,7 +143,7 @@ class TextWriter {
                   ? fmt::format("The last {} of {} marks", kMostMarks, marks.size())
                   : "Marks");
     for (const Mark& mark : marks.last(std::min(marks.size(), kMostMarks)))
-      Line("  {:>9}  {}", verdict_.clock.Moment(mark.seconds), mark.name);
+      Line("  {:>9}  {}", verdict_.clock.FormatTime(mark.seconds), mark.name);
   }
 
   void WriteParts() {
@@ -168,11 +168,11 @@ class TextWriter {
       Line("{:{}}{}", "", indent, sentence);
   }
 
-  void WriteInnocent(std::string_view heading, bool growing) {
+  void WriteHarmless(std::string_view heading, bool growing) {
     for (bool first = true; const Finding& finding : verdict_.steady) {
-      if (finding.series.empty() || Grows(finding.form) != growing) continue;
+      if (finding.series.empty() || Grows(finding.trend) != growing) continue;
       if (std::exchange(first, false)) Heading(heading);
-      Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.bytes),
+      Line("  {:>8}  {}  {:<22}  {}", FormatBytes(finding.site.amount.value),
            Sparkline(finding.curve), ShapeText(finding), finding.site.name);
       WriteReasons(finding, 12);
       WriteReferences(finding.site, 12);
@@ -200,9 +200,9 @@ class TextWriter {
     Heading(is_snapshot ? "Resident memory"
                         : fmt::format("{:<25}{:>10}{:>12}", "Resident memory", "at end", "change"));
     for (const LedgerRow& row : LedgerRows(verdict_.memory)) {
-      const std::string course =
+      const std::string history =
           fmt::format("{:>12}{}", row.change, row.curve.empty() ? "" : "  " + Sparkline(row.curve));
-      Line("  {:<23}{:>10}{}", row.label, row.at_end, is_snapshot ? "" : course);
+      Line("  {:<23}{:>10}{}", row.label, row.at_end, is_snapshot ? "" : history);
     }
     for (const std::string& note : LedgerNotes(verdict_.memory)) Line("  {}", note);
   }
@@ -216,7 +216,7 @@ class TextWriter {
         WriteRow(site.amount, view.total, CountText(site),
                  site.classes.empty()
                      ? site.name
-                     : site.name + ": " + SharesText(site.classes, site.amount.bytes, 2));
+                     : site.name + ": " + SharesText(site.classes, site.amount.value, 2));
         if (view.kind == ViewKind::kLive) WriteReferences(site, 48);
       } else {
         rest += site.amount;
@@ -231,7 +231,7 @@ class TextWriter {
   void WriteRow(const Amount& amount, const Amount& total, const std::string& count,
                 const std::string& name) {
     Line("  {:>14}  {:>5.1f}%  {:>18}  {}", AmountText(amount),
-         total.bytes > 0 ? 100 * amount.bytes / total.bytes : 0, count, name);
+         total.value > 0 ? 100 * amount.value / total.value : 0, count, name);
   }
 
   const Report& report_;

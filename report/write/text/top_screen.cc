@@ -33,20 +33,21 @@ struct Row {
   }
 };
 
-double BytesAt(const History::Track& track, size_t moment) {
-  const auto after = std::ranges::upper_bound(track.points, moment, {}, &History::Point::moment);
-  return after == track.points.begin() ? 0 : after[-1].bytes;
-}
-
-size_t MomentBy(const History& history, double seconds) {
+double BytesAt(const History::Track& track, size_t time_index) {
   const auto after =
-      std::ranges::upper_bound(history.moments, seconds, {}, &History::Moment::seconds);
-  return std::max<ptrdiff_t>(after - history.moments.begin() - 1, 0);
+      std::ranges::upper_bound(track.points, time_index, {}, &History::Point::time_index);
+  return after == track.points.begin() ? 0 : after[-1].value;
 }
 
-class Draughtsman {
+size_t TimeIndexAt(const History& history, double seconds) {
+  const auto after =
+      std::ranges::upper_bound(history.times, seconds, {}, &History::TimePoint::seconds);
+  return std::max<ptrdiff_t>(after - history.times.begin() - 1, 0);
+}
+
+class ScreenRenderer {
  public:
-  Draughtsman(const Report& report, const Screen& screen)
+  ScreenRenderer(const Report& report, const Screen& screen)
       : report_(report), history_(report.history), screen_(screen) {}
 
   std::vector<std::string> Draw() {
@@ -68,7 +69,7 @@ class Draughtsman {
     // The sites and the ledger each have a blank line and a heading, and the footer has a line.
     const size_t room = screen_.rows - std::min(screen_.rows, lines_.size() + 5);
     const std::vector<LedgerRow> parts = ChooseParts(room - std::min(room, kFewestSites));
-    if (!history_.moments.empty()) DrawSites(room - parts.size());
+    if (!history_.times.empty()) DrawSites(room - parts.size());
     if (!parts.empty()) {
       Add(kPlain, "");
       AddRow(kBold, "RESIDENT", "CHANGE", {}, "PART");
@@ -113,10 +114,10 @@ class Draughtsman {
   }
 
   std::vector<Row> SumSites(size_t recent) const {
-    std::vector<size_t> moments;
+    std::vector<size_t> times;
     for (size_t column = 1; column <= kSparklineWidth; ++column) {
-      moments.push_back(MomentBy(history_, history_.moments.back().seconds *
-                                               static_cast<double>(column) / kSparklineWidth));
+      times.push_back(TimeIndexAt(
+          history_, history_.times.back().seconds * static_cast<double>(column) / kSparklineWidth));
     }
     std::vector<Row> rows;
     rows.reserve(history_.sites.size());
@@ -124,8 +125,8 @@ class Draughtsman {
     for (const History::Track& track : history_.tracks) {
       Row& row = rows[track.site];
       for (size_t column = 0; column < kSparklineWidth; ++column)
-        row.curve[column] += BytesAt(track, moments[column]);
-      row.gain += BytesAt(track, moments.back()) - BytesAt(track, recent);
+        row.curve[column] += BytesAt(track, times[column]);
+      row.gain += BytesAt(track, times.back()) - BytesAt(track, recent);
     }
     std::erase_if(rows, [](const Row& row) { return row.bytes() == 0 && row.Urgency() == 0; });
     std::ranges::stable_sort(rows, std::greater{}, [this](const Row& row) {
@@ -136,12 +137,11 @@ class Draughtsman {
   }
 
   void DrawSites(size_t most) {
-    const double now = history_.moments.back().seconds;
-    const size_t recent = MomentBy(history_, std::max(now / 2, now - kRecentSeconds));
+    const double now = history_.times.back().seconds;
+    const size_t recent = TimeIndexAt(history_, std::max(now / 2, now - kRecentSeconds));
     const std::vector<Row> rows = SumSites(recent);
     Add(kPlain, "");
-    AddRow(kBold, "LIVE", "IN " + FormatDuration(now - history_.moments[recent].seconds), {},
-           "SITE");
+    AddRow(kBold, "LIVE", "IN " + FormatDuration(now - history_.times[recent].seconds), {}, "SITE");
     for (size_t rank = 0; rank < std::min(rows.size(), most); ++rank) {
       const Row& row = rows[rank];
       const std::array styles{kPlain, kYellow, kRed};
@@ -156,7 +156,8 @@ class Draughtsman {
     for (const Finding& leak : verdict.suspects) {
       if (IsSuspect(site.decision) && leak.site.name == site.name && leak.site.kind == site.kind) {
         return (leak.decision == Decision::kLeak ? "  leaks " : "  grows ") +
-               verdict.clock.Rate(leak.bytes_per_second, verdict.seconds - leak.since_seconds);
+               verdict.clock.FormatRate(leak.bytes_per_second,
+                                        verdict.seconds - leak.since_seconds);
       }
     }
     return site.decision == Decision::kUndecided ? "  undecided" : "";
@@ -171,7 +172,7 @@ class Draughtsman {
 }  // namespace
 
 std::vector<std::string> DrawScreen(const Report& report, const Screen& screen) {
-  return Draughtsman(report, screen).Draw();
+  return ScreenRenderer(report, screen).Draw();
 }
 
 }  // namespace seep

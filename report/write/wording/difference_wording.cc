@@ -16,7 +16,7 @@ std::string Headline(const Difference& difference) {
     if (profile.import && profile.snapshot_reason)
       return fmt::format("{} {}", profile.import->noun, FileName(profile.path));
     return fmt::format("{} after {}", ProcessName(profile.process),
-                       profile.clock().Moment(side.seconds));
+                       profile.clock().FormatTime(side.seconds));
   };
   std::string text =
       fmt::format("From {} to {}.", describe(difference.before), describe(difference.after));
@@ -52,21 +52,21 @@ std::string ChangeText(const Change& change) {
 
 std::string CountChangeText(const Change& change) {
   if (change.kind == Kind::kMetaspace) return "metaspace";
-  if (change.before.blocks + change.after.blocks == 0) return "";
+  if (change.before.count + change.after.count == 0) return "";
   return (change.blocks() <= -0.5 ? "-" : "+") +
          FormatCount(std::abs(change.blocks()), CountedNoun(change.kind));
 }
 
 std::string_view StatusKey(const Change& change) {
-  if (change.before.blocks == 0 && change.before.bytes == 0) return "new";
-  if (change.after.blocks == 0 && change.after.bytes == 0) return "vanished";
+  if (change.before.count == 0 && change.before.value == 0) return "new";
+  if (change.after.count == 0 && change.after.value == 0) return "vanished";
   return change.bytes() >= 0 ? "grew" : "shrank";
 }
 
-std::string CourseText(const Change& change) {
+std::string BeforeAfterText(const Change& change) {
   const std::string_view status = StatusKey(change);
   if (status == "new" || status == "vanished") return std::string(status);
-  return fmt::format("{} > {}", FormatBytes(change.before.bytes), FormatBytes(change.after.bytes));
+  return fmt::format("{} > {}", FormatBytes(change.before.value), FormatBytes(change.after.value));
 }
 
 bool HasLedgers(const Difference& difference) {

@@ -18,7 +18,7 @@ std::string ConclusionText(const Difference& difference);
 
 std::string ChangeText(const Change& change);       // "+812 MiB ±24 MiB"
 std::string CountChangeText(const Change& change);  // "+3,180 blocks"
-std::string CourseText(const Change& change);       // "1.0 MiB > 813 MiB", "new", "vanished"
+std::string BeforeAfterText(const Change& change);  // "1.0 MiB > 813 MiB", "new", "vanished"
 std::string_view StatusKey(const Change& change);
 
 // Empty unless both sides have a ledger of the same sort.

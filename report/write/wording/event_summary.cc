@@ -8,18 +8,9 @@
 namespace seep {
 namespace {
 
-std::vector<Share> LongestFirst(const std::map<std::string_view, double>& totals) {
-  std::vector<Share> shares;
-  for (const auto& [name, nanos] : totals) {
-    if (!name.empty()) shares.push_back({std::string(name), nanos});
-  }
-  std::ranges::stable_sort(shares, std::greater{}, &Share::bytes);
-  return shares;
-}
-
-std::vector<TimeSummary::Function> TimeByFunction(const View& view) {
+std::vector<EventSummary::Function> TotalsByFunction(const View& view) {
   struct Tally {
-    TimeSummary::Function function;
+    EventSummary::Function function;
     std::map<int, double> lines;
     const View::Entry* last = nullptr;  // recursion counts once
   };
@@ -29,17 +20,17 @@ std::vector<TimeSummary::Function> TimeByFunction(const View& view) {
       if (frame->kind == FrameKind::kClass) continue;
       auto& [function, lines, last] = tallies[{frame->function, frame->module}];
       if (function.frame == nullptr) function.frame = frame;
-      if (std::exchange(last, &entry) != &entry) function.in_all += entry.amount.bytes;
+      if (std::exchange(last, &entry) != &entry) function.in_all += entry.amount.value;
       if (!std::exchange(is_leaf, false)) continue;
-      function.own += entry.amount.bytes;
-      const double of_line = lines[frame->line] += entry.amount.bytes;
+      function.own += entry.amount.value;
+      const double of_line = lines[frame->line] += entry.amount.value;
       if (of_line > lines[function.frame->line]) function.frame = frame;
     }
   }
-  std::vector<TimeSummary::Function> functions;
+  std::vector<EventSummary::Function> functions;
   functions.reserve(tallies.size());
   for (const auto& [name, tally] : tallies) functions.push_back(tally.function);
-  std::ranges::stable_sort(functions, std::greater{}, [](const TimeSummary::Function& function) {
+  std::ranges::stable_sort(functions, std::greater{}, [](const EventSummary::Function& function) {
     return std::pair(function.own, function.in_all);
   });
   return functions;
@@ -47,7 +38,7 @@ std::vector<TimeSummary::Function> TimeByFunction(const View& view) {
 
 }  // namespace
 
-TimeSummary SummarizeTime(const View& view) {
+EventSummary SummarizeEvent(const View& view) {
   std::map<std::string_view, double> threads;
   std::map<std::string_view, double> classes;
   std::map<std::string_view, double> gaps;
@@ -57,19 +48,19 @@ TimeSummary SummarizeTime(const View& view) {
   double complete_java = 0;
   for (const View::Entry& entry : view.stacks) {
     const Stack& stack = *entry.stack;
-    const double nanos = entry.amount.bytes;
-    threads[entry.thread] += nanos;
-    if (stack[0]->kind == FrameKind::kClass) classes[stack[0]->function] += nanos;
+    const double value = entry.amount.value;
+    threads[entry.thread] += value;
+    if (stack[0]->kind == FrameKind::kClass) classes[stack[0]->function] += value;
     if (stack[0]->kind == FrameKind::kGap && stack[0]->function == kOwnTimeName) continue;
-    all += nanos;
+    all += value;
     const auto gap = std::ranges::find(stack, FrameKind::kGap, &Frame::kind);
-    (gap == stack.end() ? complete : gaps[(*gap)->function]) += nanos;
+    (gap == stack.end() ? complete : gaps[(*gap)->function]) += value;
     if (!ReachesJava(stack)) continue;
-    java += nanos;
-    complete_java += gap == stack.end() ? nanos : 0;
+    java += value;
+    complete_java += gap == stack.end() ? value : 0;
   }
-  TimeSummary summary{TimeByFunction(view), LongestFirst(threads), LongestFirst(classes),
-                      LongestFirst(gaps)};
+  EventSummary summary{TotalsByFunction(view), SortedShares(threads), SortedShares(classes),
+                       SortedShares(gaps)};
   if (!gaps.empty()) summary.complete_share = complete / all;
   if (java > 0) summary.complete_java_share = complete_java / java;
   return summary;

@@ -9,7 +9,7 @@
 namespace seep {
 
 // Its lists have the most time first, in nanoseconds.
-struct TimeSummary {
+struct EventSummary {
   struct Function {
     const Frame* frame = nullptr;  // its line with the most time of its own, if it has any
     double own = 0;
@@ -24,6 +24,6 @@ struct TimeSummary {
   std::optional<double> complete_java_share;  // among the stacks that reach Java code
 };
 
-TimeSummary SummarizeTime(const View& view);
+EventSummary SummarizeEvent(const View& view);
 
 }  // namespace seep

@@ -11,11 +11,11 @@
 namespace seep {
 namespace {
 
-struct FormWords {
+struct TrendWords {
   std::string_view key;
   std::string_view text;
 };
-constexpr auto kForms = std::to_array<FormWords>({
+constexpr auto kTrends = std::to_array<TrendWords>({
     {"growing", "keeps growing"},
     {"slowing", "slowing down"},
     {"grew_lately", "grew only lately"},
@@ -50,16 +50,15 @@ std::string Plural(const Finding& finding) { return CountedNoun(finding.site.kin
 
 std::string When(const Finding& finding, const Verdict& verdict) {
   return finding.since_seconds > 0
-             ? fmt::format("from {} on", verdict.clock.Moment(finding.since_seconds))
+             ? fmt::format("from {} on", verdict.clock.FormatTime(finding.since_seconds))
              : "all through the run";
 }
 
 std::string LostSentence(const Finding& finding) {
-  double scanned = 0;
-  for (const Reference& reference : finding.site.references) scanned += reference.bytes;
   const double share = LostShare(finding.site);
   return fmt::format("A scan of memory found no pointer to {} of the {} that it held then.",
-                     share < 1 ? FormatShare(share) : "any", FormatBytes(scanned));
+                     share < 1 ? FormatShare(share) : "any",
+                     FormatBytes(ScannedBytes(finding.site)));
 }
 
 std::string CollectionsSentence(const Finding& finding) {
@@ -80,7 +79,7 @@ std::string GrowthSentence(const Finding& finding, const Verdict& verdict) {
   const std::string gain =
       finding.bytes_per_second == 0
           ? "It has gained ever more mappings"
-          : fmt::format("It has gained {}", FormatBytes(finding.site.amount.bytes));
+          : fmt::format("It has gained {}", FormatBytes(finding.site.amount.value));
   if (finding.series.empty() || !verdict.knows_frees || finding.bytes_per_second == 0)
     return fmt::format("{}, {}.", gain, When(finding, verdict));
   return fmt::format("{}, {}, {}.", gain, When(finding, verdict),
@@ -88,16 +87,16 @@ std::string GrowthSentence(const Finding& finding, const Verdict& verdict) {
                                : fmt::format("beside {} that it freed", FormatBytes(freed)));
 }
 
-std::string_view UndecidedSentence(Form form) {
-  switch (form) {
-    case Form::kSlowing:
+std::string_view UndecidedSentence(Trend trend) {
+  switch (trend) {
+    case Trend::kSlowing:
       return "It gains less in each quarter of the run than in the one before, as a cache does "
              "that is filling.";
-    case Form::kGrewLately:
+    case Trend::kGrewLately:
       return "It grew near the end of the run, for too short a time to show a trend.";
-    case Form::kPaused:
+    case Trend::kPaused:
       return "It has stopped growing, but too recently to be cleared.";
-    case Form::kUneven:
+    case Trend::kUneven:
       return "It ends higher than it began, but by no more than its ups and downs or the sampling "
              "could explain.";
     default:
@@ -126,7 +125,7 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
           fmt::format("{} of its {} are freed within {}; the other {}, allocated {}, never are.",
                       FormatShare(evidence.outlived->freed_share), Plural(finding),
                       FormatDuration(evidence.outlived->horizon),
-                      FormatBytes(finding.site.amount.bytes), When(finding, verdict)));
+                      FormatBytes(finding.site.amount.value), When(finding, verdict)));
     } else if (evidence.has_growth) {
       sentences.push_back(GrowthSentence(finding, verdict));
     }
@@ -139,7 +138,7 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
       sentences.push_back(CollectionsSentence(finding));
   } else if (finding.decision == Decision::kUndecided &&
              finding.explanation.cause == Cause::kNone) {
-    sentences.emplace_back(UndecidedSentence(finding.form));
+    sentences.emplace_back(UndecidedSentence(finding.trend));
   }
   if (!finding.explanation.sentence.empty()) sentences.push_back(finding.explanation.sentence);
   if (finding.decision == Decision::kGrowing && !finding.series.empty()) {
@@ -158,14 +157,14 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
 std::string ShapeKey(const Finding& finding) {
   const Explanation& explanation = finding.explanation;
   if (explanation.cause == Cause::kNone)
-    return std::string(kForms[static_cast<size_t>(finding.form)].key);
+    return std::string(kTrends[static_cast<size_t>(finding.trend)].key);
   return fmt::format("{}{}", explanation.is_certain ? "" : "may_be_",
                      kCauses[static_cast<size_t>(explanation.cause)].key);
 }
 
 std::string_view ShapeText(const Finding& finding) {
   const Explanation& explanation = finding.explanation;
-  if (explanation.cause == Cause::kNone) return kForms[static_cast<size_t>(finding.form)].text;
+  if (explanation.cause == Cause::kNone) return kTrends[static_cast<size_t>(finding.trend)].text;
   const CauseWords& words = kCauses[static_cast<size_t>(explanation.cause)];
   return explanation.is_certain ? words.certain : words.possible;
 }

@@ -88,17 +88,17 @@ void AddShares(std::string_view label, const std::vector<Share>& shares, size_t 
                std::vector<Detail>& details) {
   for (size_t at = 0; at < std::min(shares.size(), most); ++at) {
     details.push_back({at == 0 ? label : "",
-                       fmt::format("{:>8}  {}", FormatBytes(shares[at].bytes), shares[at].name)});
+                       fmt::format("{:>8}  {}", FormatBytes(shares[at].value), shares[at].name)});
   }
 }
 
 }  // namespace
 
 std::string SharesText(const std::vector<Share>& shares, double whole, size_t most) {
-  if (shares.size() == 1 && shares[0].bytes > 0.995 * whole) return shares[0].name;
+  if (shares.size() == 1 && shares[0].value > 0.995 * whole) return shares[0].name;
   std::vector<std::string> parts;
   for (const Share& share : std::span(shares).first(std::min(shares.size(), most))) {
-    parts.push_back(fmt::format("{} {}", share.name, FormatShare(share.bytes / whole)));
+    parts.push_back(fmt::format("{} {}", share.name, FormatShare(share.value / whole)));
   }
   if (shares.size() > most) parts.push_back(fmt::format("and {} more", shares.size() - most));
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -108,7 +108,7 @@ std::string CountText(const Site& site) {
   if (site.stack.empty()) return "";
   if (site.kind == Kind::kMetaspace) return "metaspace";
   if (site.kind == Kind::kMalloc) return BlocksText(site.amount);
-  return site.amount.blocks < 0.5 ? "" : FormatCount(site.amount.blocks, CountedNoun(site.kind));
+  return site.amount.count < 0.5 ? "" : FormatCount(site.amount.count, CountedNoun(site.kind));
 }
 
 std::string CountText(const Finding& finding) {
@@ -119,13 +119,13 @@ std::string CountText(const Finding& finding) {
 std::string GrowthText(const Finding& finding, const Verdict& verdict) {
   if (finding.bytes_per_second == 0 && finding.areas_per_second == 0) return "";
   std::string text =
-      verdict.clock.Rate(finding.bytes_per_second, verdict.seconds - finding.since_seconds);
+      verdict.clock.FormatRate(finding.bytes_per_second, verdict.seconds - finding.since_seconds);
   if (finding.bytes_per_second == 0 && finding.areas_per_second > 0) {
     text = fmt::format("+{}/min", FormatCount(60 * finding.areas_per_second, "mapping"));
   }
   if (finding.in_steps) text += " in steps";
   if (finding.since_seconds > 0) {
-    text += fmt::format(" from {} on", verdict.clock.Moment(finding.since_seconds));
+    text += fmt::format(" from {} on", verdict.clock.FormatTime(finding.since_seconds));
   }
   return text;
 }
@@ -162,10 +162,10 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
   }
   if (!site.classes.empty()) {
     details.push_back({site.classes.size() == 1 ? "class" : "classes",
-                       SharesText(site.classes, site.amount.bytes)});
+                       SharesText(site.classes, site.amount.value)});
   }
-  if (finding.held.bytes > 1.1 * site.amount.bytes)
-    details.push_back({"holds", FormatBytes(finding.held.bytes) + " in all"});
+  if (finding.held.value > 1.1 * site.amount.value)
+    details.push_back({"holds", FormatBytes(finding.held.value) + " in all"});
   std::ranges::move(ReferenceDetails(site), std::back_inserter(details));
   if (site.lines.size() > 1) AddShares("by line", site.lines, kMostLines, details);
   if (site.stack_count > std::max<size_t>(1, site.lines.size())) {
@@ -173,7 +173,7 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
   }
   if (std::ranges::any_of(site.threads, [](const Share& thread) { return !thread.name.empty(); })) {
     details.push_back({site.threads.size() == 1 ? "thread" : "threads",
-                       SharesText(site.threads, site.amount.bytes)});
+                       SharesText(site.threads, site.amount.value)});
   }
   std::ranges::move(RangeDetails(finding), std::back_inserter(details));
   AddShares("replicas", finding.replicas, kMostReplicas, details);

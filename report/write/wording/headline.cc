@@ -21,12 +21,12 @@ std::string SignalName(size_t number) {
                                     : fmt::format("signal {}", number);
 }
 
-std::string Fate(const Process& process, double recorded_seconds) {
+std::string EndingText(const Process& process, double recorded_seconds) {
   const std::string duration =
-      FormatDuration(process.outcome ? process.outcome->seconds : recorded_seconds);
+      FormatDuration(process.termination ? process.termination->seconds : recorded_seconds);
   if (process.ending == Process::Ending::kStopped)
     return fmt::format("was recorded for {}", FormatDuration(recorded_seconds));
-  if (process.began_late && !process.outcome) {
+  if (process.began_late && !process.termination) {
     return fmt::format(fmt::runtime(process.ending == Process::Ending::kStillRunning
                                         ? "has been recorded for {} so far"
                                     : process.ending == Process::Ending::kExited
@@ -34,13 +34,15 @@ std::string Fate(const Process& process, double recorded_seconds) {
                                         : "was recorded for {}, with no normal end"),
                        duration);
   }
-  if (process.outcome && process.outcome->signal != 0) {
-    return fmt::format("ran {} and was killed ({})", duration, SignalName(process.outcome->signal));
+  if (process.termination && process.termination->signal != 0) {
+    return fmt::format("ran {} and was killed ({})", duration,
+                       SignalName(process.termination->signal));
   }
-  if (process.outcome && process.outcome->exit_status != 0) {
-    return fmt::format("ran {} and exited with status {}", duration, process.outcome->exit_status);
+  if (process.termination && process.termination->exit_status != 0) {
+    return fmt::format("ran {} and exited with status {}", duration,
+                       process.termination->exit_status);
   }
-  if (process.outcome || process.ending == Process::Ending::kExited) {
+  if (process.termination || process.ending == Process::Ending::kExited) {
     return fmt::format("ran {} and exited", duration);
   }
   if (process.ending == Process::Ending::kStillRunning) {
@@ -49,7 +51,7 @@ std::string Fate(const Process& process, double recorded_seconds) {
   return fmt::format("was recorded for {}, with no normal exit", duration);
 }
 
-std::string Story(const Profile& profile, const Verdict& verdict) {
+std::string RunText(const Profile& profile, const Verdict& verdict) {
   const std::string process = ProcessName(profile.process);
   const Clock& clock = verdict.clock;
   if (profile.import && profile.snapshot_reason) return DescribeFile(profile) + ".";
@@ -57,9 +59,9 @@ std::string Story(const Profile& profile, const Verdict& verdict) {
     return fmt::format("{} after {}, as saved by {}.", process, FormatDuration(verdict.seconds),
                        *profile.snapshot_reason);
   }
-  if (profile.excerpt) {
-    return fmt::format("{}, from {} to {} of its {}.", process, clock.Moment(0),
-                       clock.Moment(profile.ticks.back().seconds),
+  if (profile.time_range) {
+    return fmt::format("{}, from {} to {} of its {}.", process, clock.FormatTime(0),
+                       clock.FormatTime(profile.ticks.back().seconds),
                        profile.import ? profile.import->noun + "s" : "recording");
   }
   if (profile.import) {
@@ -71,15 +73,16 @@ std::string Story(const Profile& profile, const Verdict& verdict) {
                            : ", written over " + FormatDuration(profile.ticks.back().seconds) +
                                  " by the files' times");
   }
-  std::string text = fmt::format("{} {}.", process, Fate(profile.process, verdict.seconds));
-  if (profile.process.outcome && verdict.seconds < profile.process.outcome->seconds / 2 - 0.5 &&
+  std::string text = fmt::format("{} {}.", process, EndingText(profile.process, verdict.seconds));
+  if (profile.process.termination &&
+      verdict.seconds < profile.process.termination->seconds / 2 - 0.5 &&
       verdict.memory.last().resident > 0) {
     text += fmt::format(" This recording covers {} of that.", FormatDuration(verdict.seconds));
   }
   return text;
 }
 
-std::string FleetStory(const Report& report) {
+std::string ReplicasText(const Report& report) {
   const std::string program = ProgramName(report.profile.process);
   const bool are_alike = std::ranges::all_of(report.replicas, [&](const Replica& replica) {
     return ProgramName(replica.profile->process) == program &&
@@ -90,11 +93,11 @@ std::string FleetStory(const Report& report) {
   const Clock& clock = report.verdict.clock;
   return fmt::format(
       "{} {}, added up{}.", report.replicas.size(), which,
-      report.IsSnapshot() ? "" : ", each over at most " + clock.Span(report.verdict.seconds));
+      report.IsSnapshot() ? "" : ", each over at most " + clock.FormatSpan(report.verdict.seconds));
 }
 
 std::string NoLeakText(const Verdict& verdict) {
-  const std::string span = verdict.clock.Span(verdict.seconds);
+  const std::string span = verdict.clock.FormatSpan(verdict.seconds);
   if (verdict.filtered_leaks > 0)
     return fmt::format("No leak found in {} among the stacks that are shown.", span);
   if (!verdict.suppressed.empty())
@@ -174,7 +177,7 @@ std::string DescribeFile(const Profile& profile) {
 
 std::string Headline(const Report& report) {
   std::string text =
-      report.replicas.empty() ? Story(report.profile, report.verdict) : FleetStory(report);
+      report.replicas.empty() ? RunText(report.profile, report.verdict) : ReplicasText(report);
   if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;
   const auto first = static_cast<double>(report.verdict.memory.first().resident);
   const auto last = static_cast<double>(report.verdict.memory.last().resident);
@@ -201,7 +204,7 @@ std::string ConclusionText(const Report& report) {
                "--view live shows the last.";
       }
       return std::string(
-                 report.profile.excerpt
+                 report.profile.time_range
                      ? "The range was too short to tell: a verdict needs at least a second "
                        "and 16 ticks, which lie far apart in a long recording."
                      : "The run was too short to tell: a verdict needs at least a second.") +
@@ -217,7 +220,7 @@ std::string ConclusionText(const Report& report) {
 }
 
 std::string ClearedText(const Verdict& verdict) {
-  const Balance last = verdict.memory.last();
+  const Breakdown last = verdict.memory.last();
   if (verdict.conclusion != Verdict::Conclusion::kNoLeak || !verdict.memory.is_measured ||
       last.resident <= 0)
     return "";

@@ -18,7 +18,7 @@ struct PartWords {
   std::string_view label;
 };
 
-constexpr std::array<PartWords, Balance::kPartCount> kParts = {{
+constexpr std::array<PartWords, Breakdown::kPartCount> kParts = {{
     {"malloc_live", "malloc, in use"},
     {"allocator_retained", "retained by allocator"},
     {"anonymous_mappings", "anonymous mappings"},
@@ -35,15 +35,15 @@ constexpr std::array<PartWords, Balance::kPartCount> kParts = {{
     {"unexplained", "unexplained"},
 }};
 
-double BytesOf(const Balance& balance, size_t part) {
-  return static_cast<double>(balance.parts[part]);
+double BytesOf(const Breakdown& breakdown, size_t part) {
+  return static_cast<double>(breakdown.parts[part]);
 }
 
 std::vector<double> CurveOf(const Ledger& ledger, size_t part) {
   std::vector<double> curve;
   for (size_t point = 1; point <= kCurvePoints; ++point) {
     const double seconds = ledger.last().seconds * static_cast<double>(point) / kCurvePoints;
-    const auto after = std::ranges::upper_bound(ledger.history, seconds, {}, &Balance::seconds);
+    const auto after = std::ranges::upper_bound(ledger.history, seconds, {}, &Breakdown::seconds);
     curve.push_back(BytesOf(after == ledger.history.begin() ? *after : after[-1], part));
   }
   return curve;
@@ -51,18 +51,18 @@ std::vector<double> CurveOf(const Ledger& ledger, size_t part) {
 
 }  // namespace
 
-std::string_view PartKey(Balance::Part part) { return kParts[part].key; }
+std::string_view PartKey(Breakdown::Part part) { return kParts[part].key; }
 
 std::string_view PartLabel(const Ledger& ledger, size_t part) {
-  return !ledger.is_measured && part == Balance::kUnexplained ? "all else" : kParts[part].label;
+  return !ledger.is_measured && part == Breakdown::kUnexplained ? "all else" : kParts[part].label;
 }
 
 std::vector<LedgerRow> LedgerRows(const Ledger& ledger) {
   std::vector<LedgerRow> rows;
-  for (size_t part = 0; part < Balance::kPartCount && !ledger.history.empty(); ++part) {
+  for (size_t part = 0; part < Breakdown::kPartCount && !ledger.history.empty(); ++part) {
     const std::vector<double> curve = CurveOf(ledger, part);
     if (std::ranges::max(curve) == 0 && BytesOf(ledger.first(), part) == 0 &&
-        part != Balance::kUnexplained)
+        part != Breakdown::kUnexplained)
       continue;
     const double last = BytesOf(ledger.last(), part);
     const bool is_large =
@@ -79,15 +79,15 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
   std::vector<std::string> notes;
   const double notable = static_cast<double>(ledger.last().resident) / 20;
   if (ledger.heap_in_use >
-      BytesOf(ledger.last(), Balance::kMallocLive) + notable + ledger.heap_error) {
+      BytesOf(ledger.last(), Breakdown::kMallocLive) + notable + ledger.heap_error) {
     notes.push_back(fmt::format(
         "malloc has {} in use, so some of that is untouched or swapped out{}.",
         FormatBytes(ledger.heap_in_use),
-        ledger.last().parts[Balance::kBeforeAttach] > 0
+        ledger.last().parts[Breakdown::kBeforeAttach] > 0
             ? ", or was freed through a pointer to free that is older than the recording"
             : ""));
   }
-  if (ledger.last().parts[Balance::kBeforeAttach] > 0) {
+  if (ledger.last().parts[Breakdown::kBeforeAttach] > 0) {
     notes.emplace_back(
         "What is from before attaching has no stacks: older blocks, free space and mappings.");
   }
@@ -119,8 +119,8 @@ std::string LimitText(const Profile& profile, const Ledger& ledger) {
   const auto& [limit, used, seconds_left] = *ledger.memory_limit;
   std::string state = fmt::format("The cgroup uses {} of its {} memory limit.", FormatBytes(used),
                                   FormatBytes(limit));
-  const auto& outcome = profile.process.outcome;
-  if (outcome && outcome->signal == SIGKILL && used >= 0.9 * limit) {
+  const auto& termination = profile.process.termination;
+  if (termination && termination->signal == SIGKILL && used >= 0.9 * limit) {
     return state + " So the kill was probably the OOM killer's.";
   }
   if (used >= limit) return state + " The limit has been reached.";
@@ -140,7 +140,7 @@ std::vector<Detail> RangeDetails(const Finding& finding) {
     }
     details.push_back({"resident", fmt::format("{}", fmt::join(sizes, "; "))});
   }
-  if (finding.site.kind == Kind::kMapping && finding.calls > finding.site.amount.blocks) {
+  if (finding.site.kind == Kind::kMapping && finding.calls > finding.site.amount.count) {
     details.push_back({"calls", FormatCount(finding.calls)});
   }
   for (size_t at = 0; at < std::min(finding.files.size(), kMostNamed); ++at) {

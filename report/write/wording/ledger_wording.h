@@ -9,7 +9,7 @@
 
 namespace seep {
 
-std::string_view PartKey(Balance::Part part);
+std::string_view PartKey(Breakdown::Part part);
 std::string_view PartLabel(const Ledger& ledger, size_t part);
 
 struct LedgerRow {

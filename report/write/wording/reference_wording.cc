@@ -28,12 +28,6 @@ constexpr std::array<ReferrerWords, 7> kReferrerWords = {{
     {"lost_block", "blocks that are lost themselves"},
 }};
 
-double ScannedBytes(const Site& site) {
-  double bytes = 0;
-  for (const Reference& reference : site.references) bytes += reference.bytes;
-  return bytes;
-}
-
 double ShareOf(const Site& site, Referrer referrer) {
   const auto found = std::ranges::find(site.references, referrer, &Reference::referrer);
   return found == site.references.end() ? 0 : found->bytes / ScannedBytes(site);
@@ -115,7 +109,7 @@ std::vector<std::string> ScanLines(const Profile& profile) {
   const Scan& scan = *profile.LastScan();
   std::vector<std::string> lines{
       fmt::format("References are from a scan of {} at {}, which took {}.", FormatBytes(scan.bytes),
-                  profile.clock().Moment(scan.seconds), FormatNanos(scan.duration * 1e9))};
+                  profile.clock().FormatTime(scan.seconds), FormatNanos(scan.duration * 1e9))};
   if (!scan.is_automatic) {
     lines.emplace_back(
         "A stale pointer makes a lost block look held, as does one in a lost block that was not "
@@ -128,6 +122,12 @@ std::vector<std::string> ScanLines(const Profile& profile) {
                                 FormatBytes(scan.swapped_bytes)));
   }
   return lines;
+}
+
+double ScannedBytes(const Site& site) {
+  double bytes = 0;
+  for (const Reference& reference : site.references) bytes += reference.bytes;
+  return bytes;
 }
 
 }  // namespace seep

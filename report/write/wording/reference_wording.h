@@ -11,6 +11,9 @@ namespace seep {
 
 std::string_view ReferrerKey(Referrer referrer);
 
+// Returns what the site held at the scan.
+double ScannedBytes(const Site& site);
+
 // Of the site's bytes at the scan, those that nothing points to. It must have references.
 double LostShare(const Site& site);
 

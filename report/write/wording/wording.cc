@@ -37,13 +37,15 @@ std::string_view LevelKey(Decision decision) {
 }
 
 std::string_view KindKey(Kind kind) {
-  constexpr std::array<std::string_view, 12> kKeys = {
-      "malloc",    "mapping",   "file",      "thread",    "metaspace", "java_object",
-      "gc_tables", "other_jvm", "java_heap", "allocator", "cpu",       "lock"};
+  if (const EventInfo* event = EventOfKind(kind)) return event->name;
+  constexpr std::array<std::string_view, 10> kKeys = {
+      "malloc",      "mapping",   "file",      "thread",    "metaspace",
+      "java_object", "gc_tables", "other_jvm", "java_heap", "allocator"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
 std::string CountedNoun(Kind kind) {
+  if (const EventInfo* event = EventOfKind(kind)) return std::string(event->noun);
   switch (kind) {
     case Kind::kMalloc:
       return "block";
@@ -51,10 +53,6 @@ std::string CountedNoun(Kind kind) {
       return "thread";
     case Kind::kJavaObject:
       return "object";
-    case Kind::kCpu:
-      return "sample";
-    case Kind::kLock:
-      return "wait";
     default:
       return "mapping";
   }
@@ -72,28 +70,29 @@ std::vector<std::string> TextsOf(const std::vector<Warning>& warnings) {
 }
 
 std::string AmountText(const Amount& amount) {
-  const double percent = amount.bytes > 0 ? 100 * amount.Error() / amount.bytes : 0;
-  return FormatBytes(amount.bytes) +
+  const double percent = amount.value > 0 ? 100 * amount.Error() / amount.value : 0;
+  return FormatBytes(amount.value) +
          (percent < 0.05 ? "" : fmt::format(" ±{:.0f}%", std::max(percent, 1.0)));
 }
 
 std::string BlocksText(const Amount& amount) {
-  return amount.blocks < 0.5 && amount.bytes > 0 ? "" : FormatCount(amount.blocks, "block");
+  return amount.count < 0.5 && amount.value > 0 ? "" : FormatCount(amount.count, "block");
 }
 
 std::string ViewTitle(const View& view) {
   const Kind kind = view.stacks.empty() ? Kind::kMalloc : view.stacks[0].kind;
-  if (IsTimed(view.event)) {
+  if (!StaysLive(view.event)) {
     return fmt::format("{}: {}", view.title,
-                       view.stacks.empty() ? "none"
-                                           : FormatNanos(view.total.bytes) + " in " +
-                                                 FormatCount(view.total.blocks, CountedNoun(kind)));
+                       view.stacks.empty()
+                           ? "none"
+                           : FormatValue(view.total.value, InfoOf(view.event).unit) + " in " +
+                                 FormatCount(view.total.count, CountedNoun(kind)));
   }
   const bool are_alike = std::ranges::all_of(
       view.stacks, [&](const View::Entry& entry) { return entry.kind == kind; });
   const bool has_count = are_alike && IsMadeOfBlocks(kind) && !BlocksText(view.total).empty();
   return fmt::format("{}: {}{}", view.title, AmountText(view.total),
-                     has_count ? " in " + FormatCount(view.total.blocks, CountedNoun(kind)) : "");
+                     has_count ? " in " + FormatCount(view.total.count, CountedNoun(kind)) : "");
 }
 
 std::string Sparkline(const std::vector<double>& curve, size_t width) {

@@ -61,7 +61,7 @@ bool IsLookingForFile(FrameRun& frames, const Registers& registers, RemoteModule
 
 }  // namespace
 
-Safety JudgeSafety(RemoteModules& modules, const Registers& registers) {
+Safety SafetyAt(RemoteModules& modules, const Registers& registers) {
   const std::vector<RemoteModules::Frame> all = modules.Unwind(registers);
   FrameRun frames = all;
   if (frames.empty()) return Safety::kUnsafe;
