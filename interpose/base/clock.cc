@@ -11,7 +11,8 @@ constinit std::atomic<format::ManualClock*> manual{nullptr};
 }  // namespace
 
 void Choose() {
-  manual = static_cast<format::ManualClock*>(FindForeignDefinition(format::kManualClockSymbol));
+  void* get = FindForeignDefinition(format::kManualClockSymbol);
+ manual = get == nullptr ? nullptr : reinterpret_cast<format::GetManualClock>(get)();
 }
 
 format::ManualClock* Manual() { return manual.load(std::memory_order_relaxed); }

@@ -4,14 +4,14 @@
 #include <span>
 
 #include "interpose/format/quantity.h"
-#include "report/cli/exit_status.h"
+#include "report/cli/generators.h"
 #include "report/cli/option_groups.h"
 #include "report/cli/options.h"
-#include "report/cli/output.h"
-#include "report/cli/self_description.h"
 #include "report/cli/suggestion.h"
+#include "report/commands/exit_status.h"
+#include "report/console/messages.h"
 #include "report/model/error.h"
-#include "report/write/wording.h"
+#include "report/model/escaping.h"
 
 namespace seep {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 using exit_status::kUsageError;
 
 int Fail(const std::string& message, int status) {
-  Say(message);
+  PrintMessage(message);
   return status;
 }
 
@@ -151,10 +151,10 @@ int main(int argc, char** argv) {
     seep::FlushStandardOutput();
     return status;
   } catch (const seep::Error& error) {
-    seep::Say(error.what());
+    seep::PrintMessage(error.what());
     for (const std::string& line : error.lines()) std::cerr << seep::Printable(line) << '\n';
   } catch (const std::exception& error) {
-    seep::Say(error.what());
+    seep::PrintMessage(error.what());
   }
   return seep::exit_status::kFailure;
 }

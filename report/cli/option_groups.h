@@ -2,8 +2,10 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <functional>
 
-#include "report/cli/commands.h"
+#include "report/commands/commands.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 

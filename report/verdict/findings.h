@@ -1,8 +1,8 @@
 // The steps that all kinds of finding share, and the decision.
 #pragma once
 
-#include "report/analyze/curve.h"
 #include "report/model/verdict.h"
+#include "report/timeline/curve.h"
 #include "report/verdict/growth.h"
 
 namespace seep {
@@ -14,7 +14,7 @@ Finding DescribeGrowth(const Timeline& timeline, const Curve& curve, const Growt
 Decision Decide(const Finding& finding);
 
 // Decides on it, and puts it into the list for that.
-void FileFinding(Finding finding, Verdict& verdict);
+void AddFinding(Finding finding, Verdict& verdict);
 
 // Worst is what grew most, and only what is resident costs memory. What was lost only once
 // comes last.

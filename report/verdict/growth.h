@@ -3,13 +3,13 @@
 
 #include <cstddef>
 
-#include "report/analyze/curve.h"
 #include "report/model/verdict.h"
+#include "report/timeline/curve.h"
 
 namespace seep {
 
 struct Growth {
-  Form form = Form::kLevel;
+  Trend trend = Trend::kLevel;
   double resolution = 0;  // less growth than this would not have shown
 
   // The rest is for a form that grows.
@@ -21,7 +21,7 @@ struct Growth {
   bool in_steps = false;
 };
 
-bool IsLongEnoughToJudge(const Timeline& timeline);
+bool IsLongEnoughForVerdict(const Timeline& timeline);
 
 // A timeline that is too short to judge gives a level form.
 Growth EstimateGrowth(const Timeline& timeline, const Curve& curve);

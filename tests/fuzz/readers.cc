@@ -4,19 +4,25 @@
 
 #include <sstream>
 
-#include "report/analyze/compare.h"
-#include "report/analyze/excerpt.h"
-#include "report/analyze/imports.h"
-#include "report/analyze/study.h"
+#include "report/analyze/analysis.h"
+#include "report/attribute/imported_stacks.h"
+#include "report/commands/recording_source.h"
+#include "report/compare/compare.h"
+#include "report/load/file_detection.h"
 #include "report/model/error.h"
-#include "report/process/inject/descriptor.h"
-#include "report/read/any_file.h"
-#include "report/read/chunk_file.h"
-#include "report/read/perf_map.h"
+#include "report/os/descriptor.h"
+#include "report/read/import/perf_map.h"
+#include "report/read/recording/chunk_file.h"
 #include "report/read/suppressions_reader.h"
-#include "report/write/metrics.h"
-#include "report/write/screen.h"
-#include "report/write/writers.h"
+#include "report/timeline/time_range.h"
+#include "report/write/chart/chart.h"
+#include "report/write/chart/chart_writers.h"
+#include "report/write/html/html.h"
+#include "report/write/json/json.h"
+#include "report/write/monitoring/metrics.h"
+#include "report/write/monitoring/pprof.h"
+#include "report/write/text/text.h"
+#include "report/write/text/top_screen.h"
 
 namespace seep {
 namespace {
@@ -54,18 +60,18 @@ void WriteAll(const Source& source) {
 
 void Examine(const std::vector<std::string>& paths) {
   for (Profile& profile : ReadFiles(paths)) {
-    if (profile.import) TidyImport(profile);
-    const Study study(profile, {});
-    const Report report = study.MakeReport(
+    if (profile.import) NormalizeImportedStacks(profile);
+    const Analysis analysis(profile, {});
+    const Report report = analysis.MakeReport(
         {ViewKind::kLive, {kViewKinds.begin(), kViewKinds.end()}, Sites::kWith, {}, 10000});
     WriteAll(report);
     DrawScreen(report, {80, 24});
     const Metrics metrics("name", report);
-    const Profile earlier = CutExcerpt(profile, "", "peak");
-    const Subject before(earlier, {});
-    const Subject after(profile, {});
+    const Profile earlier = CutToRange(profile, "", "peak");
+    const AttributedProfile before(earlier, {});
+    const AttributedProfile after(profile, {});
     WriteAll(Compare(before, after, {}));
-    const Study rest(CutExcerpt(profile, "500ms", ""), {.filters = {.ignore = {"Decoy"}}});
+    const Analysis rest(CutToRange(profile, "500ms", ""), {.filters = {.ignore = {"Decoy"}}});
   }
 }
 
@@ -73,7 +79,7 @@ void Take(char kind, std::string_view bytes) {
   const Descriptor file = FileWith(kind == 'R' ? Resealed(bytes) : std::string(bytes));
   if (kind == 'M') {
     Profile profile{.modules = {{}}, .locations = {{.address = 0x7000}}};
-    PerfMap(file.path()).Name(profile);
+    PerfMap(file.path()).Symbolize(profile);
   } else if (kind == 'S') {
     for (const Suppression& each : ReadSuppressions(file.path()))
       each.Matches("shop::Cart::Add (cart.cc:12)");

@@ -8,7 +8,9 @@ namespace {
 
 class AttachHazards : public WithService<Profiling> {
  protected:
-  void StartBusy(const std::string& threads) {
+ AttachHazards() { UseRealClock(); }
+
+ void StartBusy(const std::string& threads) {
     StartService({Program("running"), "busy", Program("libplugin_a.so"), threads});
   }
 
@@ -41,7 +43,7 @@ TEST_F(AttachHazards, ThreeThreadsBusyInMallocDlopenAndFork) {
 TEST_F(AttachHazards, DetachingGivesBackTheMemoryOfAFullRecording) {
   StartService({Program("running"), "idle"});
   const long before = AnonymousKib();
-  ASSERT_EQ(Execute({kSeep, "attach", Pid(), "-d", "0.5", "--interval", "0"}).status, 0);
+  AttachWhileServing({"--interval", "0"});
   EXPECT_LT(AnonymousKib() - before, 400);
 }
 
@@ -72,7 +74,7 @@ TEST_F(AttachHazards, TheToolIsKilledAtAnyMoment) {
 TEST_F(AttachHazards, TheProcessEndsWithItsMainThreadsPthreadExit) {
   StartService({Program("running"), "leave_by_main_thread"});
   ASSERT_EQ(Execute({kSeep, "attach", Pid(), "-b", "-o", recording()}).status, 0);
-  EXPECT_EQ(ExpectUnharmed().out, "ready\nflushed");
+  EXPECT_EQ(ExpectUnharmed().out, "ready\nwaiting\nflushed");
 }
 
 TEST_F(AttachHazards, TheLoadersErrorAndABlockedSignalStayPending) {

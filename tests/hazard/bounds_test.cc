@@ -16,45 +16,30 @@ TEST_F(Bounds, ASmallProgramPaysUnderEightMegabytes) {
 }
 
 TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
-  environment_ = FastClock(recording(), "6");
-  environment_.insert({{"FAST_CLOCK_GOES_ON", "1"}, {"SEEP_INTERVAL", "16k"}});
-  Process service({Program("long_life"), "weeks", "20", "20000", "new"},
-                  {scratch_.path(), environment_});
-  WaitForRecording();
-  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(8);
-  const FileHistory file = WatchFile(recording(), service, [&](const FileHistory& so_far) {
-    return so_far.times_shrunk > 0 && std::chrono::steady_clock::now() > end;
-  });
-  kill(service.pid(), SIGKILL);
-  EXPECT_EQ(service.Wait().status, 128 + SIGKILL);
-  // Merging takes real seconds, so the weeks and the leak go on for as long as the machine needs.
+  Process service({Program("long_life"), "weeks", kFourWeeksArgument, "20000", "2000", "new"},
+                  {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "16k"}}});
+  const FileHistory file = WatchFile(recording(), service);
+  EXPECT_EQ(service.Wait().status, 0);
+  EXPECT_GT(file.times_shrunk, 0);
+
   const Json report = Report();
-  const double real_seconds =
-      0.5 + 6 * report["process"]["recorded_seconds"].get<double>() / kFourWeeks;
-  ExpectBoundedWeeks(report, file, "LeakSteadily", 2000 * real_seconds / 20);
+  ExpectBoundedWeeks(report, file, "LeakSteadily");
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("[table full]"));
   EXPECT_EQ(Report({"--view", "peak"})["view"]["sites"][0]["bytes"], int64_t{3072} << 20);
 }
 
 TEST_F(Bounds, MergingTicksChangesNoTotal) {
-  // A busy machine takes fewer ticks in a second, and needs longer to fill the file.
-  FileHistory file;
-  for (int scale = 1; file.times_shrunk == 0 && scale <= 9; scale *= 3) {
-    std::filesystem::remove(recording());
-    environment_ = FastClock(recording(), std::to_string(2 * scale));
-    environment_.insert({{"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}});
-    Process service({Program("long_life"), "weeks", std::to_string(3 * scale), "100"},
-                    {scratch_.path(), environment_});
-    file = WatchFile(recording(), service);
-    EXPECT_LE(file.largest, 256 << 10);
-  }
+  Process service({Program("long_life"), "weeks", kFourWeeksArgument, "100", "100"},
+                  {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}}});
+  const FileHistory file = WatchFile(recording(), service);
+  EXPECT_LE(file.largest, 256 << 10);
   EXPECT_GT(file.times_shrunk, 0);
   const Json report = Report();
   EXPECT_EQ(report["suspects"].at(0)["held_bytes"], 2000 * 100 * 1024);
   EXPECT_THAT(report["warnings"], IsEmpty());
   EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
   EXPECT_EQ(BytesThrough("Spike", "peak"), int64_t{3072} << 20);
-  ExpectBalanced(report);
+  ExpectExplained(report);
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
 }
 
@@ -69,7 +54,7 @@ TEST_F(Bounds, AgesSurviveMerging) {
 }
 
 TEST_F(Bounds, ACapThatCannotBeKeptIsSaid) {
-  Record({Program("long_life"), "weeks", "1.5", "5000"},
+  Record({Program("long_life"), "weeks", "2", "5000", "10"},
          {"--interval", "0", "--max-file-size", "64k"});
   EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("outgrown its cap"));
   EXPECT_EQ(BytesThrough("LeakSteadily"), 2000 * 100 * 1024);
@@ -102,11 +87,12 @@ TEST_F(Bounds, ASmallLeakShowsBesideAGigabyteOfSmallBlocks) {
 
 TEST_F(Bounds, AnAttachedRecordingIsFollowedThroughMerging) {
   SKIP_UNLESS(geteuid() == 0, "root");
-  StartService({Program("long_life"), "weeks", "600", "60000"});
+  StartService({Program("long_life"), "on_request"});
   Execute({kSeep, "attach", Pid(), "--background", "--interval", "16k", "-o", recording()});
   uintmax_t largest = 0;
   WaitUntil(
       [&] {
+        Serve();
         const uintmax_t size = std::filesystem::file_size(recording());
         return size < (largest = std::max(largest, size));
       },

@@ -10,7 +10,9 @@ namespace {
 
 class Entanglements : public WithService<Profiling> {
  protected:
-  void ExpectKept(const Words& mode, const Words& options = {},
+ Entanglements() { UseRealClock(); }
+
+ void ExpectKept(const Words& mode, const Words& options = {},
                   const std::string& program = "entanglements") const {
     Record(Words{Program(program)} + mode, Words{"--interval", "0"} + options);
     EXPECT_EQ(BytesThrough("KeepBlock"), 777) << testing::PrintToString(options);
@@ -69,7 +71,7 @@ TEST_F(Entanglements, ErrorPathsTakeNoLockOfLibc) {
   ExpectKept({"hold_streams"}, {"--snapshot-signal", "USR1"});
 }
 
-TEST_F(Entanglements, ChildrenThatShareTheParentsMemoryLeaveItsBooksAlone) {
+TEST_F(Entanglements, ChildrenThatShareTheParentsMemoryLeaveItsTablesAlone) {
   ExpectKept({"spawn"});
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
 }
@@ -88,14 +90,17 @@ TEST_F(Entanglements, AReadOnlyImportTableIsReadOnlyAgainAfterPatching) {
   };
   const std::string before = own_pages();
   Execute({kSeep, "attach", Pid(), "--background", "-o", recording()});
-  WaitUntil([this] { return BytesThrough("LeakOrder") > 0; });
+  Resume(service_->pid());
+ WaitUntil([this] { return BytesThrough("LeakOrder") > 0; });
   EXPECT_EQ(own_pages(), before);
   Execute({kSeep, "detach", Pid()});
   EXPECT_EQ(own_pages(), before);
   ExpectUnharmed();
 }
 
-TEST_F(Entanglements, SeepDoesNotChangeTheSymptom) {
+using Symptoms = Profiling;
+
+TEST_F(Symptoms, SeepDoesNotChangeThem) {
   const Words fragmented{Program("mappings"), "fragmented"};
   const double plain = Execute(fragmented).peak_bytes;
   environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}};

@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "report/read/recording_reader.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/support/weeks.h"
 
 namespace seep::test {
@@ -21,15 +21,18 @@ class Evidence : public Profiling {
     environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "0"}};
   }
 
-  // Does that to the recording of a leaking program, in the first half of its run.
-  Json ReportAfter(const std::function<void(int pid)>& interference) const {
-    Process service({Program("leaks"), "malloc"}, {scratch_.path(), environment_});
-    WaitForRecording();
-    WaitUntil([this] { return BytesThrough("LeakHeaders") > 0; });
-    interference(service.pid());
+  // A leaking program waits twice on its way. Each of these is called then, with its pid.
+  using Interference = std::function<void(int pid)>;
+  Json ReportAfter(const Interference& first, const Interference& second = [](int) {}) const {
+    Process service({Program("leaks"), "waits_twice"}, {scratch_.path(), environment_});
+    for (int pause = 1; const Interference& interfere : {first, second}) {
+      AwaitPause(service, pause++);
+      interfere(service.pid());
+      Resume(service.pid());
+    }
     const Result result = service.Wait();
     EXPECT_EQ(result.status, 0);
-    EXPECT_EQ(result.out + result.err, "");
+    EXPECT_EQ(result.out + result.err, "waiting\nwaiting\n");
     EXPECT_EQ(BytesThrough("LeakHeaders"), kLeakBytes);
     EXPECT_EQ(BytesThrough("DecoyTable"), 48 << 20);
     return Report();
@@ -45,22 +48,22 @@ class Evidence : public Profiling {
 TEST_F(Evidence, AKillAtAnyMomentLosesNoTickThatWasWritten) {
   const int rounds =
       std::getenv("SEEP_KILLS") != nullptr ? std::stoi(std::getenv("SEEP_KILLS")) : 16;
-  environment_.merge(FastClock(recording(), "10"));
-  environment_["LD_PRELOAD"] += ":" + Program("libfast_clock.so");
   environment_["SEEP_MAX_FILE_SIZE"] = "1M";
   const std::string part = recording() + ".part";
   std::mt19937 random(1);
   int while_merging = 0;
   for (int round = 0; round < rounds && !HasFailure(); ++round) {
     for (const std::string& file : {recording(), part}) fs::remove(file);
-    Process service({Program("long_life"), "weeks", "600", "1000"},
+    Process service({Program("long_life"), "weeks", "240000000", "1000", "5000"},
                     {scratch_.path(), environment_});
     WaitUntil([this] { return fs::exists(recording()) && fs::file_size(recording()) > 1000; });
-    std::this_thread::sleep_for(std::chrono::microseconds(random() % 800000));
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 200000));
     const Profile before = ReadRecording(recording()).profile;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-    while (round % 2 == 1 && !fs::exists(part))
-      ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+    while (round % 2 == 1 && !fs::exists(part)) {
+ ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+ usleep(200);
+}
     kill(service.pid(), SIGKILL);
     service.Wait();
     while_merging += fs::exists(part) ? 1 : 0;
@@ -69,15 +72,15 @@ TEST_F(Evidence, AKillAtAnyMomentLosesNoTickThatWasWritten) {
     if (before.ticks.empty()) continue;
     ASSERT_GE(after.ticks.back().seconds, before.ticks.back().seconds);
     for (size_t series = 0; series < before.series.size(); ++series) {
-      ASSERT_GE(after.series.at(series).At(SIZE_MAX).allocated.bytes,
-                before.series[series].At(SIZE_MAX).allocated.bytes);
+      ASSERT_GE(after.series.at(series).At(SIZE_MAX).allocated.value,
+                before.series[series].At(SIZE_MAX).allocated.value);
     }
   }
   std::cout << while_merging << " of " << rounds << " kills came while the file was being merged\n";
 }
 
 TEST_F(Evidence, ABurstUnderAnEarlierPeakReachesTheDiskAfterWeeks) {
-  environment_ = FastClock(recording(), "0.5");
+  environment_.erase("SEEP_INTERVAL");
   EXPECT_EQ(Execute({Program("long_life"), "burst"}).status, 128 + SIGKILL);
   EXPECT_GE(BytesThrough("Surge"), 1000 << 20);
 }
@@ -89,14 +92,12 @@ TEST_F(Evidence, ADeletedRecordingIsWrittenAgainWhole) {
 }
 
 TEST_F(Evidence, ARecordingThatIsDeletedToMakeRoomGivesItUp) {
-  const Json report = ReportAfter([this](int pid) {
-    kill(pid, SIGSTOP);
-    LimitFileSize(pid, 100);
-    fs::remove(recording());
-    kill(pid, SIGCONT);
-    WaitForRecording();
-    LimitFileSize(pid, RLIM_INFINITY);
-  });
+  const Json report = ReportAfter(
+      [this](int pid) {
+        LimitFileSize(pid, 100);
+        fs::remove(recording());
+      },
+      [](int pid) { LimitFileSize(pid, RLIM_INFINITY); });
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("no room for a copy"));
 }
 
@@ -105,20 +106,16 @@ TEST_F(Evidence, ATruncatedRecordingStartsOver) {
     fs::remove(recording());
     const Json report = ReportAfter([&](int) { fs::resize_file(recording(), size); });
     EXPECT_THAT(report["warnings"].dump(), HasSubstr("was truncated while"));
-    ExpectBalanced(report);
+    ExpectExplained(report);
   }
 }
 
 TEST_F(Evidence, ADiskThatWasFullLeavesNoGapAndSaysSoMeanwhile) {
-  const Json report = ReportAfter([this](int pid) {
-    kill(pid, SIGSTOP);
-    LimitFileSize(pid, 100);
-    kill(pid, SIGCONT);
-    WaitUntil([this] {
-      return Report()["warnings"].dump().find("could not write") != std::string::npos;
-    });
-    LimitFileSize(pid, RLIM_INFINITY);
-  });
+  const Json report = ReportAfter([](int pid) { LimitFileSize(pid, 100); },
+      [this](int pid) {
+        EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("could not write"));
+        LimitFileSize(pid, RLIM_INFINITY);
+      });
   EXPECT_THAT(report["warnings"], IsEmpty());
 }
 
@@ -132,7 +129,7 @@ TEST_F(Evidence, APlantedLinkIsNotFollowed) {
   fs::create_hard_link(scratch_ / "victim", recording());
   fs::create_symlink("victim", recording() + ".part");
   environment_["SEEP_MAX_FILE_SIZE"] = "64k";
-  Execute({Program("long_life"), "weeks", "1", "1000"});
+  Execute({Program("long_life"), "weeks", "1", "1000", "10"});
   EXPECT_GT(BytesThrough("LeakSteadily"), 0);
   EXPECT_EQ(ReadFile(scratch_ / "victim"), "precious");
 }

@@ -11,7 +11,7 @@ namespace {
 
 using JvmHazards = WithService<OnJdk>;
 
-TEST_P(JvmHazards, StartingProcessesOverflowsNoStackAndLeavesTheBooksAlone) {
+TEST_P(JvmHazards, StartingProcessesOverflowsNoStackAndLeavesTheTablesAlone) {
   for (const std::string way : {"FORK", "VFORK", "POSIX_SPAWN"}) {
     if (way == "POSIX_SPAWN" && GetParam().release < 11) continue;
     RecordExactly(Java({"-Djdk.lang.Process.launchMechanism=" + way}, {"Hazards", "processes"}));
@@ -30,7 +30,7 @@ TEST_P(JvmHazards, AttachingNeitherDiscardsCompiledCodeNorStopsTheWorld) {
       {"-XX:+PrintCompilation", has_log ? "-Xlog:safepoint" : "-XX:+PrintGCApplicationStoppedTime",
        "-Xmn512m", "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"},
       {"Running"}));
-  Attach("0.5");
+  AttachWhileServing();
   const std::string output = service_->OutputSoFar();
   const Words since = LinesOf(output.substr(output.find("ready\n")));
   const auto count = [&](const char* text) {
@@ -50,11 +50,10 @@ using ClassChurn = Profiling;
 TEST_F(ClassChurn, FourWeeksOfItFitTheDefaultCaps) {
   SKIP_UNLESS(!kJdk.empty(), "a JDK");
   Process service({kJdk + "/bin/java", "-Xmx64m", "-XX:MaxMetaspaceSize=64m", "-cp", kClasses,
-                   "Hazards", "classes", "12"},
-                  {scratch_.path(), FastClock(recording(), "11")});
+                   "Hazards", "classes", kFourWeeksArgument}, {scratch_.path(), {{"LD_PRELOAD", kLibrary + ":" + kJavaClock}, {"SEEP_OUTPUT", recording()}}});
   const FileHistory file = WatchFile(recording(), service);
   EXPECT_EQ(service.Wait().status, 0);
-  ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily", 2000);
+  ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily");
 }
 
 }  // namespace

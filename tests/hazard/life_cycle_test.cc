@@ -37,7 +37,7 @@ TEST_F(LifeCycle, AForkedWorkerGetsItsOwnRecording) {
   EXPECT_THAT(Record(Mode({"worker"})).err, HasSubstr("LeakInWorker"));
   EXPECT_THAT(scratch_.Files(), ElementsAre(MatchesRegex("run\\.[0-9]+\\.seep"), "run.seep"));
   ExpectLeak(ReportOn(ChildRecording()), "LeakInWorker");
-  EXPECT_THAT(Report()["suspects"], IsEmpty());
+  ExpectNoSuspect(Report());
   EXPECT_THAT(Report()["warnings"].dump(), HasSubstr(ChildRecording()));
 }
 
@@ -46,10 +46,11 @@ TEST_F(LifeCycle, AChildIsNotChargedForItsParentsThreads) {
   const Words threads = {"--view", "live", "--kind", "thread"};
   EXPECT_EQ(Report(threads)["view"]["blocks"], 3);
   EXPECT_EQ(ReportOn(ChildRecording(), threads)["view"]["blocks"], 0);
-  ExpectBalanced(ReportOn(ChildRecording()));
+  ExpectExplained(ReportOn(ChildRecording()));
 }
 
 TEST_F(LifeCycle, AChildFindsTheAllocatorUnlocked) {
+  UseRealClock();
   SKIP_UNLESS(!kTcmalloc.empty(), "tcmalloc");
   Record(Mode({"fork_often"}), {"--allocator", kTcmalloc});
 }
@@ -115,6 +116,7 @@ TEST_F(LifeCycle, TheHostSeesNoDescriptorOfOurs) {
 }
 
 TEST_F(LifeCycle, ForksAmidExactRecordingNeitherHangNorLeaveFiles) {
+  UseRealClock();
   RecordExactly(Mode({"fork_storm"}));
   EXPECT_EQ(BytesThrough("LeakInWorker"), 80 * 1024);
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
@@ -126,6 +128,7 @@ TEST_F(LifeCycle, TheProcessEndsWithItsLastThread) {
 }
 
 TEST_F(LifeCycle, ExitWhileThreadsAreInTheHooks) {
+  UseRealClock();
   for (int round = 0; round < 5; ++round) {
     EXPECT_THAT(Record(Mode({"exit_under_load"}), {"--interval", "0"}, 7).err,
                 HasSubstr("exited with status 7"));
@@ -157,7 +160,9 @@ TEST_F(LifeCycle, ASandboxThatWouldKillTheHostEndsTheRecording) {
 TEST_F(LifeCycle, ChangingUserInASandboxMakesNoForbiddenCall) {
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_renameat)}));
   ExpectLeak(Report(), "LeakInWorker");
-  // seep's thread restarts as the new user, who may not open root's file.
+  // seep's thread restarts as the new user, who may not open root's file. The report then compares
+ // the recording's length with the real one.
+ UseRealClock();
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_capget)}));
   EXPECT_EQ(Report()["verdict"], geteuid() == 0 ? "blind" : "leak");
 }

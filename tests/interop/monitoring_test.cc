@@ -12,8 +12,8 @@ using Monitoring = Serving;
 
 TEST_F(Monitoring, PrometheusScrapesTheMetrics) {
   SKIP_UNLESS(IsInstalled("prometheus"), "Prometheus");
-  Shelve(kMappingLeak, "a \"b\" \\ é.seep");
-  Shelve(kMallocLeak, "\xff\n.seep");
+  AddToFolder(kMappingLeak, "a \"b\" \\ é.seep");
+  AddToFolder(kMallocLeak, "\xff\n.seep");
   StartServer();
   Output({"sh", "-c", "promtool check metrics < \"$0\"",
           Save("metrics", Get(port_, "/metrics").body)});
@@ -40,7 +40,7 @@ TEST_F(Monitoring, PrometheusScrapesTheMetrics) {
 TEST_F(Monitoring, DebuginfodIsAskedOnlyWhenItsVariableIsSet) {
   SKIP_UNLESS(dlopen("libdebuginfod.so.1", RTLD_LAZY) != nullptr, "libdebuginfod");
   const std::string library = scratch_ / "plugin.so";
-  Shelve(Program("libplugin_a.so"), "plugin.so");
+  AddToFolder(Program("libplugin_a.so"), "plugin.so");
   Output({"strip", "-o", library, Program("libplugin_a.so")});
   environment_ = {{"DEBUGINFOD_URLS", ""}, {"DEBUGINFOD_CACHE_PATH", scratch_ / "cache"}};
   RecordExactly({Program("leaks"), "plugins_in_turn", library});

@@ -65,7 +65,7 @@ TEST_F(Profilers, JemallocDumpsAgreeWithJeprofAndGetAVerdict) {
 
 TEST_F(Profilers, JemallocDumpsOfAnInnocentProgramRaiseNoAlarm) {
   SKIP_UNLESS(!kJemalloc.empty(), "jemalloc");
-  EXPECT_THAT(JsonOf(DumpWithJemalloc("none"))["suspects"], IsEmpty());
+  ExpectNoSuspect(JsonOf(DumpWithJemalloc("none")));
 }
 
 TEST_F(Profilers, GperftoolsDumpsAgreeWithGooglePprofAndGetAVerdict) {

@@ -20,7 +20,7 @@ class Programs : public Profiling {
     }
     Execute({"redis-cli", "-s", "redis.sock", "shutdown", "nosave"});
     EXPECT_EQ(redis.Wait().status, 0);
-    ExpectBalanced(Report());
+    ExpectExplained(Report());
     return Report();
   }
 
@@ -78,7 +78,7 @@ TEST_F(Programs, JavacRaisesNoAlarm) {
   Record({kJdk + "/bin/javac", "Big.java"});
   const Json report = Report();
   EXPECT_NE(report["verdict"], "too_short");
-  EXPECT_THAT(report["suspects"], IsEmpty());
+  ExpectNoSuspect(report);
   EXPECT_THAT(StacksThrough("com.sun.tools.javac.main.JavaCompiler.compile", "allocated"),
               Not(IsEmpty()));
 }

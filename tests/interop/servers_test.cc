@@ -67,7 +67,7 @@ class Servers : public Profiling {
     }
     std::cout << result.err << result.out;
     Json report = Report();
-    ExpectBalanced(report);
+    ExpectExplained(report);
     return report;
   }
 
@@ -82,8 +82,8 @@ TEST_F(Servers, TomcatUnderSteadyLoadRaisesNoAlarm) {
   std::cout << tomcat->Wait().err;
 
   const Json report = Report();
-  EXPECT_THAT(report["suspects"], IsEmpty());
-  ExpectBalanced(report);
+  ExpectNoSuspect(report);
+  ExpectExplained(report);
   EXPECT_GE(report["stacks"]["complete_java_share"], 0.995);
   EXPECT_GT(BytesThrough("java.util.zip.Deflater.<init>", "allocated"), 100 << 20);
 }
@@ -92,7 +92,7 @@ TEST_F(Servers, AttachingToTomcatFailsNoRequest) {
   SKIP_UNLESS(HasTomcat(), "tomcat10 and apache2-utils");
   const auto tomcat = StartTomcat({});
   Process load(HttpLoad("8"));
-  EXPECT_THAT(AttachTo(tomcat->pid())["suspects"], IsEmpty());
+  ExpectNoSuspect(AttachTo(tomcat->pid()));
   ExpectNoFailure(load.Wait());
   EXPECT_GT(BytesThrough("java.util.zip.Deflater.<init>", "allocated"), 1 << 20);
 }

@@ -10,7 +10,7 @@ namespace {
 class JvmAttach : public WithService<OnJdk> {
  protected:
   void ExpectLeakFoundBy(const std::string& way) {
-    EXPECT_THAT(Attach("1500ms").err, HasSubstr(way));
+    EXPECT_THAT(AttachWhileServing().err, HasSubstr(way));
     const Json report = Report();
     EXPECT_EQ(report["suspects"].at(0)["site"],
               SiteAt("Running.leakDeflater", "tests/programs/java/Running.java"))
@@ -18,14 +18,14 @@ class JvmAttach : public WithService<OnJdk> {
     EXPECT_GE(report["stacks"]["complete_java_share"], 0.99);
     EXPECT_GT(report["memory"]["parts"]["java_heap"], 0);
     EXPECT_GT(report["memory"]["parts"]["before_attach"], 0);
-    ExpectBalanced(report);
+    ExpectExplained(report);
   }
   // It would print a thread dump on a signal that it did not expect.
-  void ExpectQuietEnd() { EXPECT_EQ(ExpectUnharmed(128 + SIGTERM).out, "ready\n"); }
+  void ExpectQuietEnd() { EXPECT_THAT(ExpectUnharmed(128 + SIGTERM).out, testing::MatchesRegex("ready\n(waiting\n)*")); }
 };
 
 TEST_P(JvmAttach, ThroughItsProtocolAndAgain) {
-  StartService(Java({}, {"Running"}));
+  StartService(PacedJava({}, {"Running"}));
   Attach("0.1");
   ExpectLeakFoundBy("attach protocol");
   EXPECT_FALSE(std::filesystem::exists("/tmp/.attach_pid" + Pid()));
@@ -35,7 +35,7 @@ TEST_P(JvmAttach, ThroughItsProtocolAndAgain) {
 TEST_P(JvmAttach, ByPtraceIfItRefusesAgents) {
   SKIP_UNLESS(geteuid() == 0, "root");
   const bool has_switch = GetParam().release >= 21;
-  StartService(Java({has_switch ? "-XX:-EnableDynamicAgentLoading" : "-XX:+DisableAttachMechanism"},
+  StartService(PacedJava({has_switch ? "-XX:-EnableDynamicAgentLoading" : "-XX:+DisableAttachMechanism"},
                     {"Running"}));
   ExpectLeakFoundBy("by ptrace");
   ExpectQuietEnd();
@@ -48,8 +48,8 @@ TEST_P(JvmAttach, IntoAContainerOfAnotherUserThatLacksSeep) {
       "mkdir jdk && mount --bind '" + GetParam().home + "' jdk && mount -t tmpfs none /tmp";
   const std::string java = std::filesystem::relative(GetParam().Tool("java"), GetParam().home);
   const std::string pid =
-      StartContained(kClasses, mounts, {"jdk/" + java, "-cp", "classes", "Running"});
-  const Result result = Execute({kSeep, "attach", pid, "-d", "1500ms", "-o", recording()});
+      StartContained(kClasses, mounts, {"jdk/" + java, "-Xbatch", "-cp", "classes", "Running"});
+  const Result result = AttachWhileServing({}, pid);
   EXPECT_THAT(result.err, HasSubstr("attach protocol"));
   EXPECT_THAT(Report()["suspects"].at(0)["site"].dump(), HasSubstr("Running.leakDeflater"));
 }
@@ -75,6 +75,7 @@ TEST_P(JvmAttach, IsNotSignalledIfThatWouldKillIt) {
 }
 
 TEST_P(JvmAttach, ManyTimesWhileItIsBusy) {
+ UseRealClock();
   StartService(Java({}, {"Running", "busy"}));
   for (int round = 0; round < Rounds(6) && !HasFailure(); ++round) Attach("0.05");
   EXPECT_FALSE(HasSeepThread());

@@ -27,11 +27,12 @@ TEST_P(JavaEvents, CpuStacksAreMixedAndFreeOfSafepointBias) {
 }
 
 TEST_P(JavaEvents, GrowthInTheJavaHeapGetsAVerdict) {
-  const Result run = Record(Java({}, {"Events", "leak"}), {"-e", "alloc"});
+  UseManualClock();
+ const Result run = Record(PacedJava({}, {"Events", "leak"}), {"-e", "alloc"});
   if (GetParam().release == 8) {
     EXPECT_THAT(run.err, HasSubstr("came with JDK 11"));
-    EXPECT_THAT(Report()["suspects"], IsEmpty());
-    return;
+    EXPECT_EQ(Report()["verdict"], "blind");
+ return;
   }
   const Json report = Report();
   ASSERT_EQ(report["suspects"].size(), 1) << run.err;

@@ -12,8 +12,10 @@ constexpr double kDeflaterBytes = 125 * (5952 + 4 * 65536);
 
 class JavaLeaks : public OnJdk {
  protected:
-  Json Leak(const Words& arguments, const Words& options = {}) const {
-    Record(Java(options, Words{"Leaks"} + arguments));
+ JavaLeaks() { UseManualClock(); }
+
+ Json Leak(const Words& arguments, const Words& options = {}) const {
+    Record(PacedJava(options, Words{"Leaks"} + arguments));
     return Report();
   }
   static std::string Line(const std::string& method) {
@@ -32,7 +34,7 @@ TEST_P(JavaLeaks, UnsafeInAnInlinedMethod) {
 }
 
 TEST_P(JavaLeaks, KeptBuffersBesideDroppedOnes) {
-  Record(Java({}, {"Leaks", "buffers"}), {"--references"});
+  Record(PacedJava({}, {"Leaks", "buffers"}), {"--references"});
   const Json report = Report();
   ExpectLeak(report, Line("leakBuffer"));
   EXPECT_THAT(Suspect(report, "remedy"), HasSubstr("direct buffer"));
@@ -41,7 +43,7 @@ TEST_P(JavaLeaks, KeptBuffersBesideDroppedOnes) {
 }
 
 TEST_P(JavaLeaks, GarbageThatIsCollectedIsNone) {
-  EXPECT_THAT(Leak({"garbage"})["suspects"], IsEmpty());
+  ExpectNoSuspect(Leak({"garbage"}));
 }
 
 TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
@@ -50,14 +52,15 @@ TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
 }
 
 TEST_P(JavaLeaks, GarbagePassesTheGateSinceThatAsksForCollections) {
-  Record(Java({"-XX:+DisableExplicitGC", "-Xms256m"}, {"Leaks", "garbage"}), {"--fail-on-leak"});
-  EXPECT_THAT(Report()["suspects"], IsEmpty());
+ UseRealClock();  // the thread that asks for them goes by it
+  Record(PacedJava({"-XX:+DisableExplicitGC", "-Xms256m"}, {"Leaks", "garbage"}), {"--fail-on-leak"});
+  ExpectNoSuspect(Report());
 }
 
 TEST_P(JavaLeaks, GarbageInTheOldGenerationSaysSoUntilAFullCollection) {
   const Words options = {"-XX:+UseSerialGC", "-Xms256m", "-Xmn8m", "-XX:MaxTenuringThreshold=0"};
   EXPECT_THAT(Suspect(Leak({"tenured"}, options), "notes"), HasSubstr("none was a full one"));
-  EXPECT_THAT(Leak({"tenured_then_collected"}, options)["suspects"], IsEmpty());
+  ExpectNoSuspect(Leak({"tenured_then_collected"}, options));
 }
 
 TEST_P(JavaLeaks, DeflatersThatAreNeverEnded) {
@@ -93,7 +96,7 @@ TEST_P(JavaLeaks, TheJvmsOwnTableThatNeverStopsGrowing) {
   EXPECT_THAT(Suspect(report, "notes"), HasSubstr("symbols"));
 }
 
-TEST_P(JavaLeaks, WarmUpIsNone) { EXPECT_THAT(Leak({"none"})["suspects"], IsEmpty()); }
+TEST_P(JavaLeaks, WarmUpIsNone) { ExpectNoSuspect(Leak({"none"})); }
 
 ON_JDKS_FROM(8, JavaLeaks);
 

@@ -8,13 +8,15 @@ namespace {
 
 class JvmRegions : public OnJdk {
  protected:
-  void Run(const Words& options, const Words& arguments) {
-    const Result result = Record(Java(options, Words{"Regions"} + arguments));
+ JvmRegions() { UseManualClock(); }
+
+ void Run(const Words& options, const Words& arguments) {
+    const Result result = Record(PacedJava(options, Words{"Regions"} + arguments));
     const std::string last_line =
         result.out.substr(result.out.rfind('\n', result.out.size() - 2) + 1);
     std::istringstream(last_line) >> metaspace_before_ >> metaspace_ >> code_;
     report_ = Report();
-    ExpectBalanced(report_);
+    ExpectExplained(report_);
   }
 
   Json Suspect(const std::string& method, const std::string& kind) const {
@@ -57,7 +59,7 @@ TEST_P(JvmRegions, AGrowingHeapIsShownAsThatWithEveryCollector) {
   for (const std::string& collector : Collectors()) {
     SCOPED_TRACE(collector);
     Run({"-XX:+UnlockExperimentalVMOptions", collector, "-Xms16m"}, {});
-    EXPECT_THAT(report_["suspects"], IsEmpty());
+    ExpectNoSuspect(report_);
     EXPECT_THAT(report_["steady"].dump(), HasSubstr(R"("kind":"java_heap")"));
     EXPECT_GT(Part("java_heap"), 2 * kLeakBytes);
     EXPECT_GT(Part("gc_tables"), 0);

@@ -113,7 +113,7 @@ TEST_F(OldServer, RecordsAndReportsByItself) {
   const Json report =
       Json::parse(RunThere("", {"/seep/bin/seep", "report", "/run.seep", "-f", "json"}).out);
   ExpectLeak(report, site_);
-  ExpectBalanced(report);
+  ExpectExplained(report);
   EXPECT_THAT(report["warnings"], IsEmpty());
 }
 

@@ -8,6 +8,12 @@ set_source_files_properties(replaced_new.cc PROPERTIES
 add_link_options(LINKER:--build-id)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
+# A program that calls RunMode() or Serve() drives the clock of its own recording.
+add_library(manual_clock_code STATIC manual_clock.cc)
+set_target_properties(manual_clock_code PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_options(manual_clock_code INTERFACE LINKER:--export-dynamic-symbol=seep_manual_clock)
+link_libraries(manual_clock_code)
+
 add_library(leaks_code OBJECT leaks.cc)
 add_executable(leaks $<TARGET_OBJECTS:leaks_code>)
 add_executable(leaks_own_allocator $<TARGET_OBJECTS:leaks_code> own_allocator.c)
@@ -57,8 +63,6 @@ add_executable(long_life long_life.cc)
 add_executable(hot_paths hot_paths.cc)
 target_compile_options(hot_paths PRIVATE -mno-red-zone)
 target_link_options(hot_paths PRIVATE LINKER:-z,now)
-add_library(fast_clock MODULE fast_clock.c)
-target_compile_definitions(fast_clock PRIVATE _GNU_SOURCE)
 
 add_library(entanglements_code OBJECT entanglements.cc)
 add_executable(entanglements $<TARGET_OBJECTS:entanglements_code>)
@@ -101,6 +105,8 @@ if(NOT SEEP_FOUND_JDK)
   return()
 endif()
 
+add_library(manual_clock MODULE manual_clock.cc)
+set_target_properties(manual_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/classes)
 add_library(natives MODULE java/natives.cc)
 target_link_libraries(natives seep_jni_headers)
 add_executable(embedded_jvm java/embedded_jvm.cc)
@@ -112,7 +118,7 @@ target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
-set(java_sources java/Classes.java java/Events.java java/Garbage.java java/Hazards.java java/Leaks.java
+set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Hazards.java java/Leaks.java
     java/Natives.java java/Oracle.java java/Redefine.java java/Regions.java java/Running.java
     java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)

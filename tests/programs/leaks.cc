@@ -125,9 +125,13 @@ int main(int, char** argv) {
                               Serve([](int) { LeakHeaders(); });
                               raise(SIGKILL);
                             }},
-                           {"for_ever",
+                           {"waits_twice",
+ [](char**) { Serve([](int step) {
+ if (step == 150 || step == 300) AwaitTest();
+ LeakHeaders(); }); }},
+ {"for_ever",
                             [](char**) {
-                              for (;; std::this_thread::sleep_for(std::chrono::milliseconds(4))) {
+                              for (;; PauseInRealTime(kStepLength)) {
                                 LeakHeaders();
                               }
                             }},

@@ -66,8 +66,9 @@ void CancelJoin(char**) {
 }
 
 void ForkAmidThreads(char**) {
-  for (int i = 0; i < 3; ++i) std::thread(pause).detach();
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+ std::atomic<int> begun{0};
+  for (int i = 0; i < 3; ++i) std::thread([&begun] { ++begun; pause(); }).detach();
+ while (begun < 3) usleep(100);
   InChild([] { Work(nullptr); });
 }
 
@@ -146,21 +147,33 @@ void ExecAfterWork(char** arguments) {
   execvp(arguments[0], arguments);
 }
 
-// Forks while other threads are inside seep.
+// Forks while other threads are inside seep. They rest while each child runs, which costs far less.
 void ForkStorm(char**) {
   std::atomic<bool> done = false;
+  std::atomic<bool> is_resting = false;
+  std::atomic<int> rounds = 0;
   std::vector<std::thread> threads(3);
   for (std::thread& thread : threads) {
-    thread = std::thread([&done] {
-      while (!done) DecoyChurn();
+    thread = std::thread([&] {
+      for (; !done; ++rounds) {
+        is_resting.wait(true);
+        DecoyChurn();
+      }
     });
   }
   for (int i = 0; i < 300; ++i) {
-    InChild([i] {
+    for (const int before = rounds; rounds < before + 3;) usleep(20);
+    const pid_t child = fork();
+    if (child == 0) {
       DecoyChurn();
       if (i % 3 == 0) execlp("true", "true", nullptr);
-      if (i % 3 == 1) exit(0);
-    });
+      i % 3 == 1 ? exit(0) : _exit(0);
+    }
+    is_resting = true;
+    int status = 1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    is_resting = false;
+    is_resting.notify_all();
   }
   // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
   if (vfork() == 0) _exit(0);

@@ -9,7 +9,7 @@
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
+
 using namespace std::chrono_literals;
 
 // Always sampled at the finest interval, and cheap while it is not touched.
@@ -28,23 +28,32 @@ OWN_FRAME void* Left(uint32_t way, int depth) { return Descend(way, depth); }
 OWN_FRAME void* Right(uint32_t way, int depth) { return Descend(way, depth); }
 
 OWN_FRAME void LeakSteadily() { Keep(malloc(kLarge)); }
-// More than the leak reaches, even where a busy machine draws the run out.
 OWN_FRAME void Spike() { free(Keep(malloc(3072 * kMiB))); }
 
-// Takes the seconds in which it leaks 2,000 blocks, and how many stacks keep changing. With a third
-// argument it also has ever-new stacks, and never ends.
+// Leaks 2,000 blocks, evenly. The arguments are the seconds that this takes, how many stacks keep
+// changing, and how many allocations are made on them between two leaks. A fourth adds ever-new stacks.
 void Weeks(char** arguments) {
-  const std::chrono::duration<double> length(atof(arguments[0]));
+  const auto step_length = std::chrono::nanoseconds(1s) * atol(arguments[0]) / 2000;
   const uint32_t changing = atoi(arguments[1]);
-  const bool has_new_stacks = arguments[2] != nullptr;
+  const int per_step = atoi(arguments[2]);
+  const bool has_new_stacks = arguments[3] != nullptr;
   DecoyTable();
-  const auto start = Clock::now();
-  for (uint32_t step = 0, leaked = 0; leaked < 2000 || has_new_stacks; ++step) {
-    free(Descend(step % changing));
-    if (has_new_stacks && step > changing && step % 4 == 0) free(Descend(step));
-    if (Clock::now() - start < length * leaked / 2000) continue;
+  for (uint32_t call = 0, leaked = 0; leaked < 2000; Pause(step_length)) {
+    for (int left = per_step; left > 0; --left, ++call) {
+      free(Descend(call % changing));
+      if (has_new_stacks && call > changing && call % 4 == 0) free(Descend(call));
+    }
     LeakSteadily();
     if (++leaked == 500) Spike();
+  }
+}
+
+// Each time that the test says so, it changes 60,000 stacks in a second.
+void ChangeStacksOnRequest(char**) {
+  while (AwaitTest()) {
+    for (uint32_t way = 0; way < 60000; ++way) free(Descend(way));
+    LeakSteadily();
+    Pause(1s);
   }
 }
 
@@ -74,12 +83,15 @@ OWN_FRAME void LeakBeside() { Keep(malloc(200)); }
 // 16 MB beside 1 GB, in which entries keep being replaced.
 void BesideAGigabyte(char**) {
   std::vector<void*> cache(5000000);
-  for (void*& entry : cache) entry = CacheEntry();
+  for (size_t index = 0; index < cache.size(); ++index) {
+ cache[index] = CacheEntry();
+ if (index % 20000 == 0) Pause(kStepLength);
+}
   for (size_t step = 0, next = 0; step < 1000; ++step) {
     for (int i = 0; i < 80; ++i) LeakBeside();
     for (int i = 0; i < 1000; ++i)
       free(std::exchange(cache[next++ * 7919 % cache.size()], CacheEntry()));
-    std::this_thread::sleep_for(4ms);
+    Pause(kStepLength);
   }
 }
 
@@ -88,12 +100,12 @@ OWN_FRAME void* Surge() { return Keep(malloc(kMiB)); }
 // By then ticks are hours apart, and the heap has been higher before.
 void Burst(char**) {
   free(Keep(malloc(2048 * kMiB)));
-  std::this_thread::sleep_for(1500ms);
+  Pause(28 * 24h);
   for (int i = 0; i < 1024; ++i) {
     Surge();
-    std::this_thread::sleep_for(500us);
+    Pause(500us);
   }
-  std::this_thread::sleep_for(200ms);
+  Pause(200ms);
   raise(SIGKILL);
 }
 
@@ -103,7 +115,8 @@ int main(int, char** argv) {
   puts("ready");
   fflush(stdout);
   return RunMode(argv, {{"weeks", Weeks},
-                        {"late_leak", LateLeak},
+                        {"on_request", ChangeStacksOnRequest},
+{"late_leak", LateLeak},
                         {"many_blocks", ManyBlocks},
                         {"beside_a_gigabyte", BesideAGigabyte},
                         {"burst", Burst}});

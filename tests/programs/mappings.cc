@@ -5,12 +5,14 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -114,12 +116,15 @@ void ProtectBlock(int) {
 
 // Idle threads end in the last quarter, while blocks go on leaking.
 void DrainThreads(char**) {
-  for (int thread = 0; thread < 20; ++thread) {
-    std::thread([thread] {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1750 + 15 * thread));
-    }).detach();
-  }
-  Serve([](int) { Touch(malloc(kPerStep)); });
+  std::vector<std::pair<std::promise<void>, std::thread>> threads(20);
+  for (auto& [end, thread] : threads) thread = std::thread([ended = end.get_future()] { ended.wait(); });
+  Serve([&threads](int step) {
+    Touch(malloc(kPerStep));
+    if (step < 420 || step % 4 != 0) return;
+    threads.back().first.set_value();
+    threads.back().second.join();
+    threads.pop_back();
+  });
 }
 
 size_t SignalFrameBytes() {
@@ -222,12 +227,29 @@ OWN_FRAME void StartThread(void* (*routine)(void*), pthread_t& thread,
   pthread_attr_destroy(&attributes);
 }
 
+std::atomic<int> begun_threads{0};
+
 void* Return(void*) { return nullptr; }
 
 void* WaitForEver(void*) {
   char buffer[128 * kKiB];
   Use(buffer, sizeof buffer);
+  ++begun_threads;
   for (;;) pause();
+}
+
+int CountThreads() {
+  struct stat tasks {};
+  REQUIRE(stat("/proc/self/task", &tasks) == 0);
+  return static_cast<int>(tasks.st_nlink) - 2;
+}
+
+// Runs a step, and then waits until each thread that it has started has ended or is waiting for ever.
+template <typename Step>
+void RunAndAwaitThreads(Step step) {
+  const int others = CountThreads() - begun_threads;
+  step();
+  while (CountThreads() - begun_threads != others) usleep(50);
 }
 
 OWN_FRAME void LeakThread(int step, void* (*routine)(void*)) {
@@ -245,13 +267,15 @@ OWN_FRAME void DecoyThreads(int step) {
   if (step % 8 == 1) pthread_join(thread, nullptr);
   if (step % 8 == 5) pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &never);
   if (step % 4 == 2) pthread_detach(thread);
-  while (step % 4 == 3 && pthread_tryjoin_np(thread, nullptr) != 0) sched_yield();
+  while (step % 4 == 3 && pthread_tryjoin_np(thread, nullptr) != 0) usleep(50);
 }
 
 void ServeThreads(void* (*routine)(void*)) {
   Serve([routine](int step) {
-    DecoyThreads(step);
-    if (routine != nullptr) LeakThread(step, routine);
+    RunAndAwaitThreads([&] {
+ DecoyThreads(step);
+ if (routine != nullptr) LeakThread(step, routine);
+ });
   });
 }
 
@@ -267,10 +291,7 @@ void StartUnseenThread([[maybe_unused]] int step) {
 #endif
 }
 
-void Idle() {
-  for (int step = 0; step < kSteps; ++step)
-    std::this_thread::sleep_for(std::chrono::milliseconds(4));
-}
+void Idle() { Pause(kSteps * kStepLength); }
 
 // One block in 64 survives a burst of 128 MiB, and pins the rest.
 void Fragment() {
@@ -304,6 +325,37 @@ void HugePages(char**) {
   REQUIRE(system("grep AnonHugePages /proc/$PPID/smaps_rollup") == 0);
 }
 
+OWN_FRAME void* FillStack(void*) {
+  char buffer[4 * kMiB];
+  Use(buffer, sizeof buffer);
+  ++begun_threads;
+  for (;;) pause();
+}
+
+// Holds a known amount in each part of the ledger, and prints what the kernel says it holds.
+void EveryPart(char**) {
+  Touch(malloc(20 * kMiB), 20 * kMiB);
+  Touch(Map(64 * kMiB), 12 * kMiB);
+  Touch(Map(8 * kMiB, kReadWrite, MAP_SHARED | MAP_ANONYMOUS), 8 * kMiB);
+  Touch(reinterpret_cast<void*>(seep::Syscall(SYS_mmap, 0, 3 * kMiB, kReadWrite, kAnonymous, -1, 0)), 3 * kMiB);
+  const int file = open("table", O_RDWR | O_CREAT, 0600);
+  REQUIRE(ftruncate(file, 6 * kMiB) == 0);
+  Touch(Map(6 * kMiB, kReadWrite, MAP_SHARED, file), 6 * kMiB);
+
+  // The last block keeps glibc from giving the others back.
+  std::array<void*, 257> blocks{};
+  for (void*& block : blocks) block = Touch(malloc(64 * kKiB), 64 * kKiB);
+  std::for_each(blocks.begin(), blocks.end() - 1, free);
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 8 * kMiB);
+  pthread_t thread;
+  RunAndAwaitThreads([&] { REQUIRE(pthread_create(&thread, &attributes, FillStack, nullptr) == 0); });
+  Idle();
+  REQUIRE(system("grep ^Rss: /proc/$PPID/smaps_rollup") == 0);
+}
+
 void LoadCopies(char** arguments) {
   Serve([library = arguments[0]](int step) {
     if (step % 4 != 0) return;
@@ -315,7 +367,10 @@ void LoadCopies(char** arguments) {
 
 void Burst(char**) {
   Idle();
-  for (int i = 0; i < 300; ++i) Touch(Map(kMiB), kMiB);
+  for (int i = 0; i < 300; ++i) {
+ Touch(Map(kMiB), kMiB);
+ Pause(std::chrono::microseconds(500));
+}
   raise(SIGKILL);
 }
 
@@ -360,7 +415,7 @@ int main(int, char** argv) {
                      {"unseen_mapping", Steps<MapUnseen>},
                      {"unseen_segments", Steps<AttachSegment>},
                      {"unseen_blocks", Steps<AllocateUnseen>},
-                     {"unseen_threads", Steps<StartUnseenThread>},
+                     {"unseen_threads", [](char**) { ServeMapping([](int step) { RunAndAwaitThreads([step] { StartUnseenThread(step); }); }); }},
                      {"waiting_threads", [](char**) { ServeThreads(WaitForEver); }},
                      {"unjoined_threads", [](char**) { ServeThreads(Return); }},
                      {"reaped_threads", [](char**) { ServeThreads(nullptr); }},
@@ -369,7 +424,9 @@ int main(int, char** argv) {
                         Fragment();
                         Idle();
                       }},
-                     {"tiny_blocks", TinyBlocks},
+                     {"idle", [](char**) { Idle(); }},
+{"every_part", EveryPart},
+{"tiny_blocks", TinyBlocks},
                      {"untouched_block", UntouchedBlock},
                      {"huge_pages", HugePages},
                      {"burst", Burst},

@@ -97,16 +97,17 @@ void Service(char**) {
   signal(SIGUSR2, [](int) { is_ending = true; });
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   Use(malloc(64 * kMiB), 64 * kMiB);
-  for (int step = 0; !is_ending; ++step, poll(nullptr, 0, 4)) {
+  const auto step = [] {
     Lose();
     KeepOnStack(queue->emplace_back());
     std::vector<void*> moved(*queue);
     std::ranges::fill(*queue, nullptr);
     queue->swap(moved);
-    if (step != 300) continue;
-    puts("ready");
-    fflush(stdout);
-  }
+  };
+  for (int count = 0; count < 300; ++count, Pause(kStepLength)) step();
+  puts("ready");
+  fflush(stdout);
+  for (; !is_ending; PauseInRealTime(kStepLength)) step();
 }
 
 // Fills so many MiB with blocks of some size. If they are dense, every word points into the heap,

@@ -41,14 +41,17 @@ void Ready() {
   fflush(stdout);
 }
 
+// Serves for two seconds each time that the test says so.
 template <typename Step>
 void Pace(Step step) {
   DecoyTable();
   Ready();
-  for (int index = 0; !is_ending; ++index) {
-    DecoyChurn();
-    step(index);
-    std::this_thread::sleep_for(4ms);
+  for (int index = 0; AwaitTest(is_ending);) {
+    for (const int end = index + kSteps; index < end; ++index) {
+      DecoyChurn();
+      step(index);
+      Pause(kStepLength);
+    }
   }
 }
 
@@ -79,13 +82,12 @@ void TurnOver(char**) {
   Pace([&slots](int step) { ReplaceEntry(slots[step % slots.size()]); });
 }
 
-// Loads the library on SIGUSR1, and never looks anything up in it by its handle.
+// Loads the library at its first step, and never looks anything up in it by its handle.
 void LoadLater(char** arguments) {
-  static std::atomic<bool> is_wanted{false};
-  signal(SIGUSR1, [](int) { is_wanted = true; });
+  
   void (*process)(size_t) = nullptr;
   Pace([&](int) {
-    if (is_wanted && process == nullptr &&
+    if (process == nullptr &&
         dlopen(arguments[0], RTLD_LAZY | RTLD_GLOBAL) != nullptr) {
       process = reinterpret_cast<void (*)(size_t)>(dlsym(RTLD_DEFAULT, "Process"));
     }

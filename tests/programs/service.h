@@ -1,6 +1,9 @@
 // What the programs under test share: pacing, decoys, and a choice of mode.
 #pragma once
 
+#include <unistd.h>
+
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -8,6 +11,8 @@
 #include <initializer_list>
 #include <string_view>
 #include <thread>
+
+#include "tests/programs/manual_clock.h"
 
 // Keeps a function in stacks under its own name.
 #if defined(__clang__)
@@ -50,8 +55,29 @@ OWN_FRAME inline void DecoyCache(int step) {
   slot = Use(malloc(100 * kKiB), 100 * kKiB);
 }
 
-// Two seconds of even steps among the decoys. After a stall it does not hurry to catch up, so the
-// work stays even on a busy machine.
+// Lets time pass: by the recording's manual clock if it has one, and otherwise in reality.
+inline void Pause(std::chrono::nanoseconds length) {
+  if (!AdvanceClock(length.count())) std::this_thread::sleep_for(length);
+}
+
+// The same for a program without an end, which must not run ahead of the test that watches it.
+inline void PauseInRealTime(std::chrono::nanoseconds length) {
+  AdvanceClock(length.count());
+  std::this_thread::sleep_for(length);
+}
+
+// Says "waiting", and returns true once the test has created the file "go". Returns false if
+// `is_ending` comes true first.
+inline bool AwaitTest(const std::atomic<bool>& is_ending = false) {
+  puts("waiting");
+  fflush(stdout);
+  while (!is_ending && unlink("go") != 0) usleep(2000);
+  return !is_ending;
+}
+
+inline constexpr std::chrono::milliseconds kStepLength{4};
+
+// Two seconds of even steps among the decoys.
 template <typename Step>
 void Serve(Step step) {
   DecoyTable();
@@ -59,7 +85,7 @@ void Serve(Step step) {
     DecoyChurn();
     DecoyCache(i);
     step(i);
-    std::this_thread::sleep_for(std::chrono::milliseconds(4));
+    Pause(kStepLength);
   }
 }
 
@@ -71,7 +97,8 @@ struct Mode {
 inline int RunMode(char** argv, std::initializer_list<Mode> modes) {
   for (const Mode& mode : modes) {
     if (argv[1] == nullptr || mode.name != argv[1]) continue;
-    mode.run(argv + 2);
+    AdvanceClock(0);  // lets seep finish starting
+ mode.run(argv + 2);
     return 0;
   }
   fputs("unknown mode\n", stderr);

@@ -42,7 +42,7 @@ void ServeSessions(Load load, int period) {
     }
     for (; open.front().first <= step - 20; open.pop_front()) free(open.front().second);
     Parse(40);
-    std::this_thread::sleep_for(3ms);
+    Pause(3ms);
   }
   printf("%zu\n", forgotten.size() * kSession);
 }
@@ -52,7 +52,7 @@ OWN_FRAME void KeepReply() { forgotten.push_back(Use(malloc(8 * kKiB), 64)); }
 
 // Until it is killed.
 void LoseAndKeep(char**) {
-  for (;; std::this_thread::sleep_for(1ms)) {
+  for (;; PauseInRealTime(1ms)) {
     LoseReply();
     KeepReply();
   }
@@ -72,13 +72,13 @@ void Promote(char**) {
     } else {
       probation.push_back(entry);
     }
-    if (step % 20 == 0) std::this_thread::sleep_for(3ms);
+    if (step % 20 == 0) Pause(3ms);
   }
   _exit(0);
 }
 
 void LoseAFew(char**) {
-  for (int step = 0; step < 250; ++step, std::this_thread::sleep_for(10ms)) {
+  for (int step = 0; step < 250; ++step, Pause(10ms)) {
     if (step >= 50 && step < 55) Use(malloc(4 * kMiB), 64);
     Parse(3);
   }

@@ -35,17 +35,26 @@ TEST_F(Attaching, NamesTheLeakAndLeavesTheProcessAsItWas) {
     return std::distance(fs::directory_iterator("/proc/" + Pid() + "/fd"), {});
   };
   const auto descriptors_before = descriptors();
-  const Result result = Attach("2s");
+  const Result result = AttachWhileServing();
   EXPECT_THAT(result.out, HasSubstr(LeakSite()));
-  EXPECT_THAT(result.err, testing::AllOf(HasSubstr("by ptrace"), HasSubstr("recorded 1.")));
+  EXPECT_THAT(result.err, HasSubstr("by ptrace"));
   const Json report = Report();
   ExpectLeakSinceAttach(report, LeakSite());
-  ExpectBalanced(report);
+  ExpectExplained(report);
+ ExpectCensusAddsUp(recording());
   EXPECT_GT(report["memory"]["parts"]["before_attach"], 48 << 20);
   EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "leak"));
   EXPECT_FALSE(HasSeepThread());
   EXPECT_EQ(descriptors(), descriptors_before);
   ExpectUnharmed();
+}
+
+TEST_F(Attaching, ForADurationShowsItsProgressAndEndsByItself) {
+  UseRealClock();
+  Start("idle");
+  EXPECT_THAT(Attach("2s").err, testing::ContainsRegex("recorded [0-9]+\\."));
+  EXPECT_GT(Report()["process"]["recorded_seconds"], 1.9);
+  EXPECT_FALSE(HasSeepThread());
 }
 
 TEST_F(Attaching, ToANonPieProgramWithFullRelroAndNoPlt) {
@@ -54,7 +63,7 @@ TEST_F(Attaching, ToANonPieProgramWithFullRelroAndNoPlt) {
     return Proc("maps").substr(0, Proc("maps").find("[heap]") - 74);
   };
   const std::string before = program_areas();
-  Attach("1500ms");
+  AttachWhileServing();
   ExpectLeakSinceAttach(Report(), LeakSite());
   EXPECT_EQ(program_areas(), before);
   ExpectUnharmed();
@@ -66,7 +75,7 @@ TEST_F(Attaching, OnEachAllocator) {
     SCOPED_TRACE(allocator);
     service_environment_["LD_PRELOAD"] = allocator;
     Start("leak");
-    Attach("1500ms");
+    AttachWhileServing();
     ExpectLeakSinceAttach(Report(), LeakSite());
     ExpectUnharmed();
   }
@@ -74,7 +83,7 @@ TEST_F(Attaching, OnEachAllocator) {
 
 TEST_F(Attaching, ChargesWhoeverCommitsAnOlderReservation) {
   Start("commit");
-  Attach("1500ms");
+  AttachWhileServing();
   ExpectLeakSinceAttach(Report(), "CommitPages");
 }
 
@@ -84,9 +93,9 @@ TEST_F(Attaching, ACacheThatTurnsOverIsNoLeak) {
     SKIP_UNLESS(!kJemalloc.empty(), "jemalloc");
     service_environment_["LD_PRELOAD"] = allocator;
     Start("turn_over");
-    const std::string text = Attach("2s").out;
+    const std::string text = AttachWhileServing().out;
     EXPECT_THAT(text, HasSubstr("ReplaceEntry"));
-    EXPECT_THAT(Report()["suspects"], IsEmpty());
+    ExpectNoSuspect(Report());
     EXPECT_EQ(Report()["verdict"], verdict) << text;
   }
 }
@@ -96,8 +105,8 @@ TEST_F(Attaching, InTheBackgroundUntilDetachSeesALibraryThatComesLater) {
   ASSERT_EQ(Execute({kSeep, "attach", Pid(), "--background", "-o", recording()}).status, 0);
   EXPECT_THAT(Execute({kSeep, "attach", Pid()}).err,
               HasSubstr("attached to running (pid " + Pid() + ") already"));
-  kill(service_->pid(), SIGUSR1);
-  WaitUntil([this] { return Report()["verdict"] == "leak"; });
+  Serve();
+ WaitUntil([this] { return Report()["verdict"] == "leak"; });
   EXPECT_EQ(Execute({kSeep, "snapshot", Pid(), "-o", "now.seep"}).status, 0);
   EXPECT_THAT(ReportOn(scratch_ / "now.seep")["view"]["sites"][0].dump(), HasSubstr("DecodeA"));
   EXPECT_THAT(Execute({kSeep, "detach", Pid()}).out,
@@ -111,11 +120,10 @@ TEST_F(Attaching, EndsOnCtrlCAndWhenTheProcessIsKilled) {
   Start("leak");
   for (const bool kills_service : {false, true}) {
     fs::remove(recording());
-    Process tool({kSeep, "attach", Pid(), "-o", recording()});
-    WaitForRecording();
-    WaitUntil([this] { return Report()["verdict"] == "leak"; });
-    kill(kills_service ? service_->pid() : tool.pid(), kills_service ? SIGKILL : SIGINT);
-    const Result result = tool.Wait();
+    const auto tool = StartAttach();
+ Serve();
+ kill(kills_service ? service_->pid() : tool->pid(), kills_service ? SIGKILL : SIGINT);
+ const Result result = tool->Wait();
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_THAT(result.out, HasSubstr(LeakSite()));
   }
@@ -148,8 +156,7 @@ TEST_F(Attaching, AgainKeepsTheEarlierRecording) {
 TEST_F(Attaching, IntoAContainerOfAnotherUserThatLacksSeep) {
   SKIP_UNLESS(CanContain(), "root, and namespaces");
   const std::string pid = StartContainer("mount -t tmpfs none /tmp");
-  const Result result = Execute({kSeep, "attach", pid, "-d", "1500ms", "-o", recording()});
-  ASSERT_EQ(result.status, 0) << result.err;
+  AttachWhileServing({}, pid);
   ExpectLeakSinceAttach(Report(), LeakSite());
   EXPECT_TRUE(fs::is_empty("/proc/" + pid + "/root/tmp"));
   EXPECT_EQ(Execute({kSeep, "attach", pid, "-d", "0.1", "-o", recording()}).status, 0);

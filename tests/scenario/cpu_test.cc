@@ -8,7 +8,13 @@
 namespace seep::test {
 namespace {
 
-using CpuTime = WithService<Reporting>;
+class CpuTime : public WithService<Reporting> {
+ protected:
+ CpuTime() { UseRealClock(); }
+};
+
+// The program's clock does not decide where CPU time goes, but it does decide the verdict.
+using CpuTimeAndMemory = Reporting;
 
 TEST_F(CpuTime, ThreeEqualThreadsGetAThirdEach) {
   Record({Program("busy"), "thirds", "0.7"}, {"-e", "cpu"});
@@ -41,7 +47,7 @@ TEST_F(CpuTime, AFunctionWithoutANameIsStillOneFunction) {
   EXPECT_THAT(Seep({"report", recording()}), HasSubstr(stripped + " is stripped"));
 }
 
-TEST_F(CpuTime, LeavesALeakInAStrippedProgramAtItsCall) {
+TEST_F(CpuTimeAndMemory, LeavesALeakInAStrippedProgramAtItsCall) {
   const std::string stripped = scratch_ / "stripped";
   Output({"strip", "-o", stripped, Program("busy")});
   Record({stripped, "leak"});
@@ -62,7 +68,7 @@ TEST_F(CpuTime, IsChosenByTheEnvironmentToo) {
   EXPECT_NEAR(Report()["cpu"]["samples"].get<double>(), 300, 45);
 }
 
-TEST_F(CpuTime, CombinesWithMemory) {
+TEST_F(CpuTimeAndMemory, CombinesWithMemory) {
   Record({Program("busy"), "leak"}, {"-e", "memory,cpu", "--frequency", "1000"});
   const Json report = Report();
   ExpectLeak(report, "LeakWhileBusy");

@@ -66,7 +66,7 @@ TEST_F(Fleet, CopiesAndSnapshotsOfOneProcessCountOnce) {
 }
 
 TEST_F(Fleet, MetricsHaveTheLedgerTheSitesAndTheLeaks) {
-  Shelve(kMappingLeak, "a \"b\"\n\\.seep");
+  AddToFolder(kMappingLeak, "a \"b\"\n\\.seep");
   StartServer();
   const Json report = JsonOf({kMappingLeak, "--view", "live"});
   EXPECT_THAT(Scrape(R"(seep_resident_bytes{recording="a \"b\"\\n\\.seep",)"),
@@ -84,7 +84,7 @@ TEST_F(Fleet, TheNumberOfTimeSeriesIsBounded) {
   RecordExactly({Program("entry_points")});
   const Json view = Report({"--view", "live"})["view"];
   ASSERT_GT(view["sites"].size(), 11);
-  for (int copy = 0; copy < 103; ++copy) Shelve(recording(), fmt::format("{}.seep", copy));
+  for (int copy = 0; copy < 103; ++copy) AddToFolder(recording(), fmt::format("{}.seep", copy));
   StartServer();
   const std::vector<double> sites = Scrape("seep_site_bytes");
   EXPECT_EQ(sites.size(), 100 * 11);
@@ -93,7 +93,7 @@ TEST_F(Fleet, TheNumberOfTimeSeriesIsBounded) {
 }
 
 TEST_F(Fleet, ARunningRecordingIsFollowedUntilItIsKilled) {
-  Shelve(kMappingLeak, "old.seep");
+  AddToFolder(kMappingLeak, "old.seep");
   StartServer();
   Process service({Program("leaks"), "for_ever"},
                   {folder_, {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", "new.seep"}}});

@@ -75,7 +75,7 @@ TEST_F(Gate, ASuppressionMatchesAnyFrameByFunctionFileOrModule) {
 TEST_F(Gate, WhatIsSuppressedIsStillListed) {
   const Json report = JsonOf({kMallocLeak, "--suppressions", Save("known", "Leak*\n")});
   EXPECT_EQ(report["verdict"], "none");
-  EXPECT_THAT(report["suspects"], IsEmpty());
+  ExpectNoSuspect(report);
   EXPECT_EQ(report["suppressed"].at(0)["bytes"], kLeakBytes);
   EXPECT_EQ(report["suppressed"].at(0)["suppression"], "Leak*");
   EXPECT_THAT(Seep({"report", kMallocLeak, "--suppressions", Save("known", "LeekHeaders")}),

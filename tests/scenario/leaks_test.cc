@@ -32,13 +32,37 @@ TEST_F(Leaks, IntervalZeroIsExact) {
   EXPECT_EQ(suspect["blocks"], 40000);
   EXPECT_EQ(suspect["kind"], "malloc");
   const double mean_rate = kLeakBytes / report["process"]["recorded_seconds"].get<double>();
-  EXPECT_NEAR(suspect["bytes_per_second"].get<double>(), mean_rate, mean_rate / 4);
+  EXPECT_NEAR(suspect["bytes_per_second"].get<double>(), mean_rate, mean_rate / 50);
   EXPECT_EQ(BytesThrough("", "leaks"), kLeakBytes);
 
-  int64_t parts = 0;
-  for (const Json& part : report["memory"]["parts"]) parts += part.get<int64_t>();
-  EXPECT_EQ(parts, report["memory"]["rss"]);
-  EXPECT_GT(report["memory"]["parts"]["malloc_live"], 2 * kLeakBytes);
+  // The leak with its headers, the table and the cache.
+ EXPECT_NEAR(report["memory"]["parts"]["malloc_live"].get<double>(), 40000 * 1040 + (48 << 20) + 100 * 100 * 1024, 200e3);
+}
+
+TEST_F(Leaks, ASeedAndAManualClockMakeARunRepeatable) {
+  const auto suspect = [this](const char* seed) {
+    environment_["SEEP_SEED"] = seed;
+    Record({Program("leaks"), "malloc"});
+    const Json found = Report()["suspects"].at(0);
+    return Json{found["bytes"], found["bytes_per_second"], found["reason"]};
+  };
+  const Json first = suspect("7");
+  EXPECT_EQ(suspect("7"), first);
+  EXPECT_NE(suspect("8"), first);
+}
+
+// Nearly all other tests drive the clock.
+TEST_F(Leaks, AreFoundInRealTime) {
+  UseRealClock();
+  Process service({Program("leaks"), "for_ever"}, {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
+  WaitForRecording();
+  Json report;
+  WaitUntil([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    report = Report();
+    return report["verdict"] == "leak";
+  });
+  EXPECT_EQ(report["suspects"].at(0)["site"], SiteAt("LeakHeaders", kLeaksSource));
 }
 
 TEST_F(Leaks, PlainPreloadRecordsTheSameInSilence) {
@@ -85,7 +109,7 @@ TEST_F(Leaks, TeethCachesAndTablesAreNone) {
   EXPECT_THAT(Record({Program("leaks"), "none"}).err, HasSubstr("No leak found"));
   const Json report = Report();
   EXPECT_EQ(report["verdict"], "none");
-  EXPECT_THAT(report["suspects"], IsEmpty());
+  ExpectNoSuspect(report);
 }
 
 TEST_F(Leaks, AKilledProcessHasItsVerdict) {
@@ -101,7 +125,7 @@ TEST_F(Leaks, TheRecordingOpensWheneverTheKillComes) {
     Process service({Program("leaks"), "for_ever"},
                     {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
     WaitForRecording();
-    if (round == 0) WaitUntil([&] { return Report()["process"]["recorded_seconds"] > 2; });
+    if (round == 0) AwaitRecordedSeconds(2);
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 150000));
     kill(service.pid(), SIGKILL);
     service.Wait();

@@ -15,7 +15,8 @@ class Ledgers : public Profiling {
   void Run(const Words& command, const Words& options = {}) {
     output_ = Record(command, options);
     report_ = Report();
-    ExpectBalanced(report_);
+    ExpectExplained(report_);
+ ExpectCensusAddsUp(recording());
   }
   double Part(const std::string& key) const { return report_["memory"]["parts"][key]; }
   double Resident() const { return report_["memory"]["rss"]; }
@@ -23,6 +24,24 @@ class Ledgers : public Profiling {
   Result output_;
   Json report_;
 };
+
+TEST_F(Ledgers, EachPartHoldsWhatTheProgramPutThere) {
+  RecordExactly({Program("mappings"), "idle"});
+  const Json idle = Report()["memory"]["parts"];
+  output_ = RecordExactly({Program("mappings"), "every_part"});
+  report_ = Report();
+  ExpectCensusAddsUp(recording());
+  EXPECT_NEAR(Resident(), 1024 * std::stod(output_.out.substr(output_.out.find(':') + 1)), kMiB);
+
+  const std::map<std::string, double> added = {
+      {"malloc_live", 20},  {"allocator_retained", 16}, {"anonymous_mappings", 12}, {"shared_memory", 8},
+      {"mapped_files", 6}, {"thread_stacks", 4},       {"unexplained", 3}};
+  for (const auto& [key, bytes] : idle.items()) {
+    const double truth = added.contains(key) ? added.at(key) * kMiB : 0;
+    EXPECT_NEAR(Part(key) - bytes.get<double>(), truth, kMiB / 2) << key;
+  }
+  for (const auto& [key, mib] : added) EXPECT_TRUE(idle.contains(key)) << key;
+}
 
 TEST_F(Ledgers, FragmentationIsTheAllocatorsAndNoLeak) {
   Run({Program("mappings"), "fragmented"});

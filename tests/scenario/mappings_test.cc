@@ -13,7 +13,8 @@ class Mappings : public Profiling {
   Json Run(const std::string& mode) {
     output_ = Record({Program("mappings"), mode});
     Json report = Report();
-    ExpectBalanced(report);
+    ExpectExplained(report);
+ ExpectCensusAddsUp(recording());
     return report;
   }
 
@@ -96,6 +97,7 @@ TEST_F(Mappings, AnArenaThatIsLargerThanMemoryIsNoCeiling) {
 }
 
 TEST_F(Mappings, FewCensusesDoNotClearGrowth) {
+ UseRealClock();
   EXPECT_EQ(Run("vast_arena")["verdict"], "undecided") << output_.err;
 }
 
@@ -140,7 +142,7 @@ TEST_F(Mappings, UntouchedGivenBackUncommittedOrUnmappedUnseenIsNoLeak) {
 
 TEST_F(Mappings, LazilyFreedPagesAreNoLeakThoughResident) {
   const Json report = Run("lazily_freed");
-  EXPECT_THAT(report["suspects"], IsEmpty());
+  ExpectNoSuspect(report);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("MADV_FREE"));
 }
 
@@ -157,8 +159,7 @@ TEST_F(Mappings, NorDoesOneThatDoublesOnceMeanwhile) {
 TEST_F(Mappings, ABurstBeforeAKillIsInTheLedger) {
   Record({Program("mappings"), "burst"}, {}, 137);
   const Json report = Report();
-  // Where page faults are slow, it lasts long enough to be a leak.
-  EXPECT_THAT(report["suspects"].dump() + report["undecided"].dump(), HasSubstr("Burst"));
+  EXPECT_THAT(report["undecided"].dump(), HasSubstr("Burst"));
   EXPECT_GT(report["memory"]["parts"]["anonymous_mappings"],
             0.9 * report["memory"]["rss"].get<double>());
 }

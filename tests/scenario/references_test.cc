@@ -80,7 +80,9 @@ TEST_F(References, AreScannedInARunningProcessAndBeforeItIsTerminated) {
 
 TEST_F(References, AreScannedBeforeDetaching) {
   StartService({Program("references"), "service"});
-  Seep({"attach", Pid(), "-d", "1", "--references", "-o", recording()});
+  const auto tool = StartAttach({"--references"});
+ AwaitRecordedSeconds(1);
+ Interrupt(*tool);
   ExpectServiceJudged(Report({"--view", "live"})["view"]["sites"]);
   ExpectUnharmed(128 + SIGTERM);
 }

@@ -45,8 +45,8 @@ TEST_F(Snapshots, OfARecordingAreWhatItsViewsShowAndOpenAnywhere) {
 
   const Json saved = ReportOn(scratch_ / "peak.seep");
   EXPECT_EQ(saved["view"]["sites"], peak["view"]["sites"]);
-  ExpectBalanced(early);
-  EXPECT_NEAR(early["view"]["seconds"].get<double>(), 0.5, 0.25);
+  ExpectExplained(early);
+  EXPECT_NEAR(early["view"]["seconds"].get<double>(), 0.5, 0.06);
   EXPECT_LT(fs::file_size(scratch_ / "peak.seep"), fs::file_size(recording()));
   EXPECT_THAT(Execute({kSeep, "report", "peak.seep"}).out,
               testing::AllOf(HasSubstr("FillBatch"), HasSubstr("malloc, in use")));
@@ -71,17 +71,18 @@ TEST_F(Snapshots, OfALiveProcessAreOfNowAndTheirDiffNamesTheGrowth) {
   service_environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_INTERVAL", "0"}};
   StartService({Program("running"), "leak"});
   const Json before = Save({Pid()}, "before.seep");
-  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  Serve();
   const Json after = Save({Pid()}, "after.seep");
   EXPECT_THAT(after["warnings"], IsEmpty());
-  ExpectBalanced(after);
+  ExpectExplained(after);
 
   const Json diff = Diff("before.seep", "after.seep");
   const Json& growth = diff["changes"].at(0);
   EXPECT_EQ(growth["site"], SiteAt("LeakOrder", "tests/programs/running.cc"));
   EXPECT_EQ(growth["bytes"], Find(after["view"]["sites"], "LeakOrder").value("bytes", 0) -
                                  Find(before["view"]["sites"], "LeakOrder").value("bytes", 0));
-  EXPECT_EQ(growth["bytes"], growth["blocks"].get<int>() * 80 * 1024);
+  EXPECT_EQ(growth["bytes"], kLeakBytes);
+ EXPECT_EQ(growth["blocks"], 500);
   EXPECT_EQ(growth["stack"][0]["function"], "operator new[]");
   EXPECT_EQ(Find(diff["changes"], "DecoyTable"), Json::object());
   EXPECT_NEAR(diff["memory"]["parts"]["malloc_live"].get<double>(), growth["bytes"].get<double>(),
@@ -113,7 +114,7 @@ TEST_F(Snapshots, OnATimerKeepTheLastFew) {
   ASSERT_EQ(names.size(), 2);
   EXPECT_GT(names[0], "run.snapshot-0002.seep");
   EXPECT_THAT(Diff(names[0], names[1])["changes"].at(0)["site"].dump(), HasSubstr("LeakHeaders"));
-  ExpectBalanced(ReportOn(scratch_ / names[1]));
+  ExpectExplained(ReportOn(scratch_ / names[1]));
   EXPECT_THAT(Report()["warnings"], IsEmpty());
 }
 

@@ -29,13 +29,8 @@ TEST_F(Traffic, ALeakUnderAFallingLoadIsFoundAndSized) {
 TEST_F(Traffic, AKilledProcessHasAScanThatNobodyAskedFor) {
   Process service({Program("traffic"), "lose_and_keep"},
                   {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
-  WaitForRecording();
-  WaitUntil([this] {
-    const Json report = Report();
-    return report["verdict"] == "leak" && report["suspects"].size() == 2 &&
-           report["process"]["recorded_seconds"] > 3;
-  });
-  kill(service.pid(), SIGKILL);
+  AwaitRecordedSeconds(3);
+kill(service.pid(), SIGKILL);
   service.Wait();
   const Json report = Report();
   EXPECT_EQ(report["scan"]["automatic"], true);

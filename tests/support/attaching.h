@@ -14,7 +14,8 @@ class WithService : public Base {
  protected:
   // Returns once it has said "ready".
   void StartService(const Words& command, const std::function<void()>& before_exec = {}) {
-    service_ = std::make_unique<Process>(
+    pauses_ = 1;
+ service_ = std::make_unique<Process>(
         command, Options{this->scratch_.path(), service_environment_, before_exec});
     WaitUntil([this] { return service_->OutputSoFar().find("ready\n") != std::string::npos; });
   }
@@ -49,6 +50,35 @@ class WithService : public Base {
     return result;
   }
 
+  // Has the service run its steps once, and waits until it has. `pid` is that of a contained one.
+  void Serve(const std::string& pid = "") {
+    AwaitPause(*service_, pauses_);
+    Resume(pid.empty() ? service_->pid() : std::stoi(pid));
+    AwaitPause(*service_, ++pauses_);
+  }
+
+  // Returns once the tool is recording.
+  std::unique_ptr<Process> StartAttach(const Words& options = {}, const std::string& pid = "") const {
+    auto tool = std::make_unique<Process>(
+        Words{kSeep, "attach", pid.empty() ? Pid() : pid, "-o", this->recording()} + options,
+        Options{this->scratch_.path()});
+    WaitUntil([&] { return tool->ErrorsSoFar().find("recording into") != std::string::npos || tool->HasEnded(); });
+    return tool;
+  }
+
+  static Result Interrupt(Process& tool) {
+    kill(tool.pid(), SIGINT);
+    Result result = tool.Wait();
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result;
+  }
+
+  Result AttachWhileServing(const Words& options = {}, const std::string& pid = "") {
+    const auto tool = StartAttach(options, pid);
+    Serve(pid);
+    return Interrupt(*tool);
+  }
+
   Result ExpectUnharmed(int status = 0) {
     kill(service_->pid(), SIGTERM);
     Result result = service_->Wait();
@@ -73,6 +103,7 @@ class WithService : public Base {
 
   std::map<std::string, std::string> service_environment_;
   std::unique_ptr<Process> service_;
+ int pauses_ = 1;
 };
 
 // Expects one suspect at this site, which is most of what resident memory grew by.

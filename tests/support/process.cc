@@ -65,6 +65,11 @@ Process::~Process() {
   waitpid(pid_, nullptr, 0);
 }
 
+bool Process::HasEnded() const {
+  siginfo_t info{};
+  return reaped_ || (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0);
+}
+
 std::string Process::OutputSoFar() const { return ReadFile(streams_ / "out"); }
 
 std::string Process::ErrorsSoFar() const { return ReadFile(streams_ / "err"); }
@@ -90,7 +95,7 @@ void WaitUntil(const std::function<bool()>& condition, std::chrono::seconds limi
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("the watchdog fired");
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 

@@ -52,7 +52,8 @@ class Process {
   ~Process();
 
   int pid() const { return pid_; }
-  std::string OutputSoFar() const;
+  bool HasEnded() const;
+ std::string OutputSoFar() const;
   std::string ErrorsSoFar() const;
 
   // Throws if the process hangs.

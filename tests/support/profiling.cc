@@ -1,11 +1,21 @@
 #include "tests/support/profiling.h"
 
 #include <fmt/core.h>
-
 #include <algorithm>
 #include <sstream>
+#include <numeric>
+#include <thread>
+
+#include "report/read/recording/recording_reader.h"
 
 namespace seep::test {
+
+Profiling::Profiling() {
+  setenv("SEEP_SEED", "1", 1);
+  unsetenv("REAL_CLOCK");
+}
+
+void Profiling::UseRealClock() { setenv("REAL_CLOCK", "1", 1); }
 
 Result Profiling::Execute(const Words& command) const {
   return test::Run(command, {scratch_.path(), environment_});
@@ -15,6 +25,15 @@ Result Profiling::Record(const Words& command, const Words& options, int status)
   Result result = Execute(Words{kSeep, "run", "-o", recording()} + options + Words{"--"} + command);
   EXPECT_EQ(result.status, status) << result.out << result.err;
   return result;
+}
+
+void Profiling::AwaitRecordedSeconds(double seconds) const {
+  WaitForRecording();
+  WaitUntil([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    const Profile profile = ReadRecording(recording()).profile;
+    return !profile.ticks.empty() && profile.ticks.back().seconds > seconds;
+  });
 }
 
 Json Profiling::ReportOn(const std::string& path, const Words& options) {
@@ -55,17 +74,36 @@ void ExpectLeak(const Json& report, const std::string& site, double bytes) {
   EXPECT_NEAR(suspect["bytes"].get<double>(), bytes, 5 * deviation + bytes / 25);
 }
 
-void ExpectBalanced(const Json& report) {
+void ExpectNoSuspect(const Json& report) {
+  EXPECT_THAT(report["verdict"], testing::AnyOf("none", "undecided")) << report["warnings"];
+  EXPECT_THAT(report["suspects"], IsEmpty());
+}
+
+void ExpectExplained(const Json& report) {
   const Json& memory = report["memory"];
   EXPECT_THAT(memory["unmeasured"], IsEmpty());
-  int64_t sum = 0;
-  for (const auto& [key, bytes] : memory["parts"].items()) {
-    EXPECT_GE(bytes, 0) << key;
-    sum += bytes.get<int64_t>();
-  }
-  EXPECT_EQ(memory["rss"], sum);
-  EXPECT_LT(memory["parts"]["unexplained"], sum / 50) << memory["parts"];
+  EXPECT_LT(memory["parts"]["unexplained"], memory["rss"].get<int64_t>() / 50) << memory["parts"];
 }
+
+void ExpectCensusAddsUp(const std::string& recording) {
+  const Profile profile = ReadRecording(recording).profile;
+  ASSERT_THAT(profile.censuses, Not(IsEmpty()));
+  const Census& last = profile.censuses.back();
+  // The kernel's count may lag by a few dozen pages for each CPU.
+  const double lag = 64.0 * 4096 * (std::thread::hardware_concurrency() + 1);
+  EXPECT_NEAR(std::accumulate(last.held.begin(), last.held.end(), 0.0), last.resident, lag);
+}
+
+void AwaitPause(const Process& program, int count) {
+  WaitUntil([&] {
+    const std::string output = program.OutputSoFar();
+    int found = 0;
+    for (size_t at = 0; (at = output.find("waiting\n", at)) != std::string::npos; ++at) ++found;
+    return found >= count;
+  });
+}
+
+void Resume(int pid) { WriteFile(fmt::format("/proc/{}/cwd/go", pid), ""); }
 
 std::string SiteAt(const std::string& function, const std::string& source) {
   const std::string text = ReadFile(kSource + "/" + source);

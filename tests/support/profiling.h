@@ -25,8 +25,14 @@ using testing::Not;
 // What most of the programs under test leak.
 inline constexpr double kLeakBytes = 40000 * 1024;
 
+// The sampler is seeded, and a program with paced steps drives the clock of its own recording. So a
+// recording does not depend on how busy the machine is.
 class Profiling : public testing::Test {
  protected:
+  Profiling();
+
+  // For a test whose subject is real time, or what seep's thread does beside the program.
+  static void UseRealClock();
   // In the scratch folder, with `environment_`.
   Result Execute(const Words& command) const;
   // `seep run`, into recording(). Expects the status.
@@ -37,7 +43,8 @@ class Profiling : public testing::Test {
   void WaitForRecording() const {
     WaitUntil([this] { return ReadFile(recording()).starts_with("\x89SEEP"); });
   }
-  Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
+  void AwaitRecordedSeconds(double seconds) const;
+ Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
   static Json ReportOn(const std::string& path, const Words& options = {});
 
   // Collapsed stacks that have this frame, with their bytes.
@@ -53,8 +60,19 @@ class Profiling : public testing::Test {
 // deviations of the truth, and a step of the program more.
 void ExpectLeak(const Json& report, const std::string& site, double bytes = kLeakBytes);
 
-// Expects a ledger whose parts add up, with none negative and under 2% unexplained.
-void ExpectBalanced(const Json& report);
+// Expects that seep could see the program, and suspects nothing in it.
+void ExpectNoSuspect(const Json& report);
+
+// Expects a ledger that has measured every part, and leaves under 2% of resident memory unexplained.
+void ExpectExplained(const Json& report);
+
+// The report scales its parts to fit, so this reads the recording itself. It expects the pages that
+// the last census found to add up to the kernel's own count.
+void ExpectCensusAddsUp(const std::string& recording);
+
+// Waits until a program has said "waiting" this many times. Resume() then lets it go on.
+void AwaitPause(const Process& program, int count);
+void Resume(int pid);
 
 // "name (file:line)", for the line of a source file that carries the comment "line of NAME".
 std::string SiteAt(const std::string& function, const std::string& source);

@@ -11,7 +11,7 @@ class Serving : public Reporting {
  protected:
   void SetUp() override { std::filesystem::create_directory(folder_); }
 
-  void Shelve(const std::string& recording, const std::string& name) const {
+  void AddToFolder(const std::string& recording, const std::string& name) const {
     std::filesystem::copy_file(recording, folder_ / name);
   }
 

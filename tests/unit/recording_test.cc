@@ -3,8 +3,8 @@
 
 #include "interpose/format/frame.h"
 #include "report/model/error.h"
-#include "report/read/chunk_file.h"
-#include "report/read/recording_reader.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/read/recording/recording_reader.h"
 #include "tests/support/profiling.h"
 
 namespace seep::test {
@@ -48,7 +48,7 @@ TEST_F(Recordings, VersionOneOpensWhole) {
 TEST_F(Recordings, VersionTwoOpensWhole) {
   const Json report = ReportOn(kLedgerFixture);
   ExpectLeak(report, "LeakMiddles (mappings.cc:");
-  ExpectBalanced(report);
+  ExpectExplained(report);
   EXPECT_EQ(report["suspects"][0]["kind"], "mapping");
   EXPECT_EQ(report["suspects"][0]["resident_bytes"], kLeakBytes);
   EXPECT_EQ(report["memory"]["parts"]["anonymous_mappings"], kLeakBytes);
@@ -62,7 +62,7 @@ TEST_F(Recordings, VersionThreeOpensWhole) {
   EXPECT_EQ(report["cpu"]["samples"], 49);
   EXPECT_EQ(report["scan"]["bytes"], 166899712);
   EXPECT_EQ(report["steady"].at(2)["references"].at(0)["held_by"], "java_heap");
-  ExpectBalanced(report);
+  ExpectExplained(report);
 }
 
 TEST_F(Recordings, EveryPrefixIsARecording) {

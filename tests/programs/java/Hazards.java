@@ -18,13 +18,12 @@ public final class Hazards {
   }
 
   /** Each class has a name and a loader of its own, and is dropped at once. */
-  private static void churnClasses(double seconds) throws Exception {
+  private static void churnClasses(long seconds) throws Exception {
     byte[] template = Classes.codeOf("Classes$Plugin0000");
-    long start = System.nanoTime();
-    for (int number = 0, leaked = 0; leaked < 2000; number++) {
-      Classes.load(template, "P" + (100000000 + number)).accept(-(100 << 10));
-      for (; leaked < 2000 && System.nanoTime() - start > seconds * 1e9 * leaked / 2000; leaked++)
-        leakSteadily();
+    for (int number = 0, leaked = 0; leaked < 2000; leaked++) {
+      for (int i = 0; i < 30; i++) Classes.load(template, "P" + (100000000 + number++)).accept(-(100 << 10));
+      leakSteadily();
+      Clock.pause(seconds * 1000 / 2000);
     }
   }
 
@@ -32,6 +31,6 @@ public final class Hazards {
     if (arguments[0].equals("processes"))
       startProcesses();
     else
-      churnClasses(Double.parseDouble(arguments[1]));
+      churnClasses(Long.parseLong(arguments[1]));
   }
 }

@@ -129,7 +129,7 @@ public class Leaks {
       case "tenured_then_collected":
         Service.serve(Leaks::tenureBuffer);
         System.gc();
-        Thread.sleep(100);
+        Clock.pause(100);
         break;
       case "deflater":
         Service.serve(Leaks::leakDeflater);

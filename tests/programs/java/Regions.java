@@ -63,14 +63,14 @@ public final class Regions {
         leakThread();
       if (step % 10 == 0)
         leakExecutor();
-      Thread.sleep(4);
+      Clock.pause(4);
     }
   }
 
   private static void fillHeap() throws InterruptedException {
     for (int step = 0; step < STEPS; step++) {
       kept.add(new byte[2 * STEP_BYTES]);
-      Thread.sleep(3);
+      Clock.pause(3);
     }
   }
 

@@ -22,15 +22,23 @@ public final class Running {
 
   public static void main(String[] arguments) throws InterruptedException {
     for (int i = 0; i < 6000; i++) leakDeflater().end();
-    System.out.println("ready");
+    Clock.pause(0); // loads the manual clock before seep comes
+ System.out.println("ready");
     if (arguments.length > 0)
       churn();
     while (true) {
-      Deflater deflater = leakDeflater();
-      deflater.setInput(new byte[1 << 16]);
-      deflater.deflate(new byte[1 << 10]);
-      kept.add(deflater);
-      Thread.sleep(10);
+ Clock.awaitTest();
+ serve();
+ }
+ }
+
+ private static void serve() throws InterruptedException {
+ for (int step = 0; step < 200; step++) {
+ Deflater deflater = leakDeflater();
+ deflater.setInput(new byte[1 << 16]);
+ deflater.deflate(new byte[1 << 10]);
+kept.add(deflater);
+      Clock.pause(10);
     }
   }
 }

@@ -13,13 +13,13 @@ public final class Service {
     void run(int step) throws Exception;
   }
 
-  /** About three seconds of even steps among the decoys. */
+  /** Two and a half seconds of even steps among the decoys. */
   static void serve(Step step) throws Exception {
     UNSAFE.allocateMemory(48 << 20);
     for (int i = 0; i < STEPS; i++) {
       decoyCache(i % cache.length);
       step.run(i);
-      Thread.sleep(5);
+      Clock.pause(5);
     }
   }
 

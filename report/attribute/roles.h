@@ -1,0 +1,63 @@
+// Whose code a frame is, and so which frames of a stack the user can act on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/model/frames.h"
+#include "report/model/verdict.h"
+
+namespace seep {
+
+// In the order in which they are preferred as a site's name.
+enum class Role : uint8_t {
+  kApplication,
+  kLibrary,
+  kJdk,
+  kPlatform,   // libc, the C++ library, the JVM, and the JDK's means of allocating
+  kAllocator,  // malloc and its plain wrappers, and gaps
+};
+
+struct Attribution {
+  Stack stack;
+  // The frames that could name a site, as positions in the stack, innermost first.
+  std::vector<uint32_t> path;
+  // Set if the JVM allocated this for itself: "JIT compiler".
+  std::string_view jvm_purpose;
+  Kind kind = Kind::kMalloc;
+
+  // Returns the frame at that depth of the path, or null beyond its end.
+  const Frame* PathFrame(size_t depth) const {
+    return depth < path.size() ? stack[path[depth]] : nullptr;
+  }
+};
+
+// Whether blocks with this stack are likely to be meant for one purpose. They are not if the code
+// that decides is a script, which the stack does not show.
+bool StackTellsKind(const Attribution& attribution);
+
+class Roles {
+ public:
+  // `own_prefixes` are the user's packages or namespaces. Without them, all that is not known to be
+  // a library is the application.
+  Roles(const Frames& frames, std::vector<std::string> own_prefixes);
+
+  Attribution Attribute(const Series& series) const;
+  bool IsApplication(uint32_t frame_id) const { return roles_[frame_id] == Role::kApplication; }
+
+  // Those of the user's prefixes that no frame has, which are probably mistyped.
+  const std::vector<std::string>& unmatched() const { return unmatched_; }
+
+ private:
+  std::vector<Role> RolesOf(const Stack& stack) const;
+  std::string_view JvmPurpose(const Stack& stack, const std::string& thread) const;
+
+  const Frames& frames_;
+  std::vector<std::string> unmatched_;
+  std::vector<Role> roles_;
+  std::vector<std::string_view> purposes_;
+};
+
+}  // namespace seep

@@ -1,0 +1,202 @@
+#include "report/ledger/ledger_builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "report/timeline/tick_lookup.h"
+
+namespace seep {
+namespace {
+
+using Parts = std::array<double, Breakdown::kPartCount>;
+
+// Below this share of resident memory, a difference is not worth a second look.
+constexpr double kNotableShare = 0.05;
+
+// The kernel's own count has the last word: what is missing from it is unexplained, and any excess
+// is taken off all parts alike.
+Breakdown Reconcile(double seconds, double resident, Parts parts) {
+  parts[Breakdown::kUnexplained] = 0;
+  const double explained = std::accumulate(parts.begin(), parts.end(), 0.0);
+  const double scale = explained > resident ? resident / explained : 1;
+  Breakdown breakdown{seconds, std::llround(resident)};
+  std::ranges::transform(parts, breakdown.parts.begin(),
+                         [scale](double bytes) { return static_cast<int64_t>(bytes * scale); });
+  breakdown.parts[Breakdown::kUnexplained] =
+      breakdown.resident -
+      std::accumulate(breakdown.parts.begin(), breakdown.parts.end(), int64_t{0});
+  return breakdown;
+}
+
+double HeapInUse(const Census& census) { return census.heap_counted.value_or(census.heap_sampled); }
+
+class LedgerBuilder {
+ public:
+  explicit LedgerBuilder(const AttributedProfile& attributed)
+      : attributed_(attributed),
+        profile_(attributed.profile),
+        timeline_(attributed.curves.timeline()),
+        heap_(attributed.curves.SumToEnd(attributed.Of({Kind::kMalloc}))) {}
+
+  Ledger Run() {
+    if (heap_.size() == 0) return {};
+    const size_t end = EndOfRun(attributed_);
+    if (const auto last = attributed_.CensusAt(timeline_.ticks[end])) {
+      Measure(*last);
+      CarryForward(end);
+    } else if (timeline_.resident_bytes[end] > 0) {
+      ledger_.history = {Estimate(0), Estimate(end)};
+      ledger_.heap_in_use = heap_.bytes(end);
+    }
+    return std::move(ledger_);
+  }
+
+ private:
+  double HeapError(const Census& census) const {
+    return census.heap_counted ? 0 : heap_.live[timeline_.MomentAt(census.seconds)].Error();
+  }
+
+  // A block that was never touched is not resident, so the heap's part is capped by what is.
+  Breakdown Estimate(size_t moment) const {
+    const Tick& tick = profile_.ticks[timeline_.ticks[moment]];
+    double left = timeline_.resident_bytes[moment];
+    Parts parts{};
+    const auto take = [&](Breakdown::Part part, auto wanted) {
+      left -= parts[part] = std::min(static_cast<double>(wanted), left);
+    };
+    take(Breakdown::kMappedFiles, tick.resident_file_bytes);
+    take(Breakdown::kSeep, tick.own_bytes);
+    take(Breakdown::kMallocLive, heap_.bytes(moment));
+    return Reconcile(tick.seconds, timeline_.resident_bytes[moment], parts);
+  }
+
+  // What the process had as the recording began has no owner, though blocks may since have been put
+  // into it. It can only shrink.
+  static void SplitLate(const Census& census, Parts& parts) {
+    const double pool = census.held[Census::kAllocator] + census.held[Census::kUnknown];
+    // The samples know nothing of size classes, but the allocator's count has grown by those too.
+    const double gained =
+        census.first_counted > 0 ? census.heap_counted.value_or(0) - census.first_counted : 0;
+    const double live =
+        std::clamp(std::max(census.heap_sampled, gained) - census.heap_absent, 0.0, pool);
+    const double rest = pool - live;
+    const double known_as_allocators = std::max(0.0, census.held[Census::kAllocator] - live);
+    const double free = census.heap_counted
+                            ? std::max(0.0, census.held[Census::kAllocator] -
+                                                (*census.heap_counted - census.heap_absent))
+                            : 0;
+    const double older = std::min(rest - std::min(free, rest), census.first_pool);
+    parts[Breakdown::kMallocLive] = live;
+    parts[Breakdown::kBeforeAttach] = older;
+    parts[Breakdown::kAllocatorRetained] =
+        std::min(rest - older,
+                 census.heap_counted ? std::max(free, census.heap_spare) : known_as_allocators);
+  }
+
+  Parts Split(const Census& census) const {
+    const double in_use = std::max(0.0, HeapInUse(census) - census.heap_absent);
+    double allocator = census.held[Census::kAllocator];
+    // Blocks that are surely resident, yet in no memory known as the allocator's: it got that
+    // before seep was loaded, or from mmap when brk failed.
+    const double shortfall = in_use - allocator;
+    if (census.swapped == 0 && shortfall > 2 * HeapError(census) + allocator / 10) {
+      allocator += std::min(shortfall, census.held[Census::kUnknown]);
+    }
+    Parts parts{};
+    parts[Breakdown::kMallocLive] = std::min(in_use, allocator);
+    parts[Breakdown::kAllocatorRetained] = allocator - parts[Breakdown::kMallocLive];
+    parts[Breakdown::kAnonymousMappings] = census.held[Census::kMappings];
+    parts[Breakdown::kMappedFiles] = census.held[Census::kFiles];
+    parts[Breakdown::kSharedMemory] = census.held[Census::kSharedMemory];
+    parts[Breakdown::kThreadStacks] = census.held[Census::kStacks];
+    parts[Breakdown::kJavaHeap] = census.held[Census::kJavaHeap];
+    parts[Breakdown::kCodeCache] = census.held[Census::kCodeCache];
+    parts[Breakdown::kSeep] = census.held[Census::kSeep];
+    if (profile_.process.began_late) SplitLate(census, parts);
+    return parts;
+  }
+
+  std::vector<Usage> AnonymousUsage(Kind kind) const {
+    SeriesIds members = attributed_.Of({kind});
+    std::erase_if(members, [this](uint32_t index) {
+      return profile_.series[index].resource != Resource::kMapping;
+    });
+    return attributed_.SumUsage(members);
+  }
+
+  void Measure(size_t last) {
+    const std::array<std::pair<Breakdown::Part, std::vector<Usage>>, 3> of_jvm = {
+        {{Breakdown::kMetaspace, AnonymousUsage(Kind::kMetaspace)},
+         {Breakdown::kGcTables, AnonymousUsage(Kind::kGcTables)},
+         {Breakdown::kOtherJvm, AnonymousUsage(Kind::kOtherJvm)}}};
+    for (size_t index = 0; index <= last; ++index) {
+      const Census& census = profile_.censuses[index];
+      Parts parts = Split(census);
+      for (const auto& [part, usage] : of_jvm) {
+        parts[part] = std::min(usage[index].resident, parts[Breakdown::kAnonymousMappings]);
+        parts[Breakdown::kAnonymousMappings] -= parts[part];
+      }
+      ledger_.history.push_back(Reconcile(census.seconds, census.resident, parts));
+    }
+    const Census& census = profile_.censuses[last];
+    ledger_.is_measured = true;
+    ledger_.heap_in_use = profile_.process.began_late ? census.heap_sampled : HeapInUse(census);
+    ledger_.heap_error = HeapError(census);
+    ledger_.swapped = census.swapped;
+    ledger_.hugetlb = census.hugetlb;
+    ledger_.transparent_huge = census.transparent_huge;
+  }
+
+  // What came after the last census goes to the heap and the mappings as far as the hooks saw those
+  // grow, and is otherwise unexplained.
+  void CarryForward(size_t end) {
+    const Breakdown measured = ledger_.history.back();
+    double left = timeline_.resident_bytes[end] - static_cast<double>(measured.resident);
+    if (timeline_.seconds[end] <= measured.seconds ||
+        left < kNotableShare * static_cast<double>(measured.resident)) {
+      return;
+    }
+    Parts parts{};
+    std::ranges::copy(measured.parts, parts.begin());
+    const Curve mappings = attributed_.curves.SumToEnd(attributed_.Of({Kind::kMapping}));
+    for (const auto& [part, curve] : {std::pair(Breakdown::kMallocLive, &std::as_const(heap_)),
+                                      std::pair(Breakdown::kAnonymousMappings, &mappings)}) {
+      const double gain = std::clamp(
+          curve->bytes(end) - curve->bytes(timeline_.MomentAt(measured.seconds)), 0.0, left);
+      parts[part] += gain;
+      left -= gain;
+    }
+    ledger_.carried_from_seconds = measured.seconds;
+    ledger_.history.push_back(
+        Reconcile(timeline_.seconds[end], timeline_.resident_bytes[end], parts));
+  }
+
+  const AttributedProfile& attributed_;
+  const Profile& profile_;
+  const Timeline& timeline_;
+  Curve heap_;
+  Ledger ledger_;
+};
+
+size_t CensusCount(const Ledger& ledger) {
+  return ledger.history.size() - (ledger.carried_from_seconds ? 1 : 0);
+}
+
+}  // namespace
+
+Ledger BuildLedger(const AttributedProfile& attributed) { return LedgerBuilder(attributed).Run(); }
+
+const Census& LastCensus(const AttributedProfile& attributed, const Ledger& ledger) {
+  return attributed.profile.censuses[CensusCount(ledger) - 1];
+}
+
+Curve CurveOf(const AttributedProfile& attributed, const Ledger& ledger, Breakdown::Part part) {
+  std::vector<double> values;
+  for (const Breakdown& breakdown : std::span(ledger.history).first(CensusCount(ledger))) {
+    values.push_back(static_cast<double>(breakdown.parts[part]));
+  }
+  return attributed.curves.FromCensuses(values);
+}
+
+}  // namespace seep

@@ -1,0 +1,61 @@
+// Puts together a profile from other profilers' files, each of which is one moment.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/model/flat_map.h"
+#include "report/model/profile.h"
+
+namespace seep {
+
+class ImportBuilder {
+ public:
+  struct SeriesAmounts {
+    uint32_t series = 0;
+    Amount live;
+    Amount allocated;
+  };
+  struct Snapshot {
+    std::string file;
+    double seconds = 0;
+    std::vector<SeriesAmounts> amounts;  // a series may be there more than once
+  };
+
+  explicit ImportBuilder(std::string noun);
+
+  Profile& profile() { return profile_; }
+
+  // An empty path stands for code that is in no file.
+  size_t ModuleAt(const std::string& path, const std::string& build_id = "");
+  uint32_t LocationAt(size_t module, uint64_t offset);
+  uint32_t AddLocation(Location location);
+  // `locations` are leaf first.
+  uint32_t SeriesOf(std::span<const uint32_t> locations, std::string_view thread,
+                    Resource resource = Resource::kMalloc);
+
+  // In time order. Call once.
+  Profile Finish(std::vector<Snapshot> snapshots);
+
+ private:
+  uint32_t NodeOf(uint32_t parent, uint32_t location);
+  void Append(uint32_t tick, std::vector<SeriesAmounts> amounts);
+
+  Profile profile_;
+  size_t name_bytes_ = 0;
+  std::map<std::pair<std::string, std::string>, size_t> modules_;
+  std::vector<FlatMap<uint64_t, uint32_t>> locations_;  // by module
+  std::vector<uint32_t> first_children_;  // by node: most have one, and need no entry below
+  FlatMap<uint64_t, uint32_t> other_children_;
+  std::map<std::string, uint32_t, std::less<>> threads_;
+  FlatMap<uint64_t, uint32_t> series_;
+  std::optional<uint32_t> no_stack_;
+};
+
+// What `bytes` in `blocks` sampled blocks stand for, at a mean of `interval` bytes between samples.
+Amount ScaleSamples(double blocks, double bytes, double interval);
+
+}  // namespace seep
