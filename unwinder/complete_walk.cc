@@ -38,7 +38,7 @@ Value FindCfa(const FrameDescription& description, const FrameRow& row, const Re
   return base ? Value(*base + row.cfa_offset) : std::nullopt;
 }
 
-// Not inlined, so that its copy of the registers and the interpreter's rows share the stack.
+// It is not inlined, so that its copy of the registers and the interpreter's rows share the stack.
 [[gnu::noinline]] bool StepToCaller(const FrameDescription& description, const FrameRow& row,
                                     StackMemory& memory, RegisterFile& frame) {
   const RegisterFile callee = frame;

@@ -13,8 +13,8 @@ namespace {
 
 using format::Frame;
 
-// Keyed by module number and ELF address, so unloading a library invalidates nothing. An entry
-// holds the key xor the rule: one that two threads wrote at once matches no key.
+// The cache is keyed by module number and ELF address, so unloading a library invalidates nothing.
+// An entry holds the key xor the rule: one that two threads wrote at once matches no key.
 struct CachedRule {
   std::atomic<uint64_t> check;
   std::atomic<uint64_t> rule;

@@ -1,7 +1,6 @@
 #include "interpose/base/clock.h"
 
 #include "interpose/base/dynamic_section.h"
-#include "interpose/base/system.h"
 
 namespace seep::clock {
 namespace {
@@ -12,14 +11,12 @@ constinit std::atomic<format::ManualClock*> manual{nullptr};
 
 void Choose() {
   void* get = FindForeignDefinition(format::kManualClockSymbol);
- manual = get == nullptr ? nullptr : reinterpret_cast<format::GetManualClock>(get)();
+  manual = get == nullptr ? nullptr : reinterpret_cast<format::GetManualClock>(get)();
 }
 
 format::ManualClock* Manual() { return manual.load(std::memory_order_relaxed); }
 
 uint64_t Now() { return Manual() != nullptr ? Manual()->nanos.load() : MonotonicNanos(); }
-
-uint64_t ThreadCpu() { return Manual() != nullptr ? 0 : ThreadCpuNanos(); }
 
 uint64_t ProcessCpu() { return Manual() != nullptr ? 0 : ProcessCpuNanos(); }
 

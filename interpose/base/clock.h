@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "interpose/base/system.h"
 #include "interpose/format/manual_clock.h"
 
 namespace seep::clock {
@@ -16,7 +17,19 @@ void Choose();
 format::ManualClock* Manual();
 
 uint64_t Now();
-uint64_t ThreadCpu();
+// With a manual clock, the process counts as idle.
 uint64_t ProcessCpu();
+
+// Measures what a piece of work has cost the calling thread.
+class CostMeter {
+ public:
+  // With a manual clock it returns the estimate, so that no decision depends on the machine.
+  uint64_t Nanos(uint64_t estimate) const {
+    return Manual() != nullptr ? estimate : ThreadCpuNanos() - start_;
+  }
+
+ private:
+  uint64_t start_ = ThreadCpuNanos();
+};
 
 }  // namespace seep::clock

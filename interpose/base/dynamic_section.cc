@@ -46,7 +46,8 @@ DynamicSection::DynamicSection(const dl_phdr_info& module) : bias_(module.dlpi_a
 }
 
 bool DynamicSection::Defines(uint32_t index, std::string_view name) const {
-  // Not by strcmp, which another interposer may be in the middle of looking up.
+  // The name is not compared by strcmp, which another interposer may be in the middle of looking
+  // up.
   const char* defined = NameOf(symbols_[index]);
   for (const char c : name) {
     if (*defined++ != c) return false;

@@ -14,11 +14,11 @@ class DynamicSection {
  public:
   explicit DynamicSection(const dl_phdr_info& module);
 
-  // The default version of a symbol that this module defines, or null.
+  // Returns the default version of a symbol that this module defines, or null.
   void* FindDefinition(std::string_view name) const;
   const ElfW(Sym) * FindSymbol(std::string_view name) const;
 
-  // A library's undefined symbols are among these, which are few.
+  // Returns the few symbols that are not hashed. A library's undefined symbols are among them.
   std::span<const ElfW(Sym)> UnhashedSymbols() const;
   std::span<const ElfW(Rela)> data_relocations() const { return data_relocations_; }
   std::span<const ElfW(Rela)> call_relocations() const { return call_relocations_; }
@@ -52,10 +52,11 @@ void ForEachModule(Visit visit) {
       &visit);
 }
 
-// The first definition in load order outside the calling module, or null.
+// Returns the first definition in load order outside the calling module, or null.
 void* FindForeignDefinition(std::string_view name);
 
-// As dlsym(RTLD_NEXT), but if no later module has a definition, an earlier one's.
+// Returns what dlsym(RTLD_NEXT) would. If no later module has a definition, returns an earlier
+// one's.
 void* FindFollowingDefinition(std::string_view name);
 
 }  // namespace seep

@@ -18,14 +18,14 @@ constexpr int kHighDescriptor = 900;
 
 constexpr unsigned kCloseRangeUnshare = 2;
 
-// Its own folder, since /proc/thread-self came only with Linux 3.17.
+// This names the thread's own folder, since /proc/thread-self came only with Linux 3.17.
 FixedString<48> StatusOfThread() {
   FixedString<48> path;
   path.Append("/proc/self/task/").AppendNumber(Syscall(SYS_gettid)).Append("/status");
   return path;
 }
 
-// One more than the highest descriptor that the process can have open right now; 0 if unknown.
+// Returns one more than the highest descriptor that the process can have open now, or 0 if unknown.
 uint64_t DescriptorTableSize() {
   constexpr std::string_view kField = "FDSize:\t";
   std::array<char, 1024> buffer{};

@@ -1,5 +1,5 @@
-// A file that seep keeps open. Normally its descriptor is in the housekeeper's own table, out of
-// the host's sight. Where it has to be in the host's table, it is moved to a high number and
+// A file that seep keeps open. Normally its descriptor is in the background thread's own table, out
+// of the host's sight. Where it has to be in the host's table, it is moved to a high number and
 // checked before each use, because the host may close it and reuse the number.
 #pragma once
 
@@ -15,12 +15,12 @@ class HeldFile {
   // Takes over a descriptor only if it is the same file as was held before, and else closes it.
   void Readopt(int descriptor, bool in_host_table);
 
-  // Negative if there is none, or if it is no longer ours.
+  // Returns a negative number if no file is held, or if the host has reused its descriptor.
   int Descriptor();
 
   void Close();
 
-  // A child has a copy of the host's table, but not of the housekeeper's.
+  // A child has a copy of the host's table, but not of the background thread's.
   void DropAfterFork();
 
  private:

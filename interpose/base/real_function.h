@@ -7,8 +7,8 @@
 
 namespace seep {
 
-// Found at start-up, so that a call from a signal handler or a vfork child takes no lock. A call
-// from a constructor that runs before seep's finds it then.
+// The function is found at start-up, so that a call from a signal handler or a vfork child takes no
+// lock. A call from a constructor that runs before seep's finds it then.
 class RealFunction {
  public:
   constexpr explicit RealFunction(std::string_view symbol) : symbol_(symbol) {}
@@ -22,7 +22,7 @@ class RealFunction {
     return address_.load(std::memory_order_relaxed);
   }
 
-  // For when calls come by patching: the definition that the loader has bound them to.
+  // Binds to the definition that the loader has given the program, for when calls come by patching.
   void BindToFirst() { address_ = FindForeignDefinition(symbol_); }
 
   template <typename Result, typename... Args>

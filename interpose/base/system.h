@@ -30,7 +30,7 @@ void SleepNanos(uint64_t nanos);
 bool FutexWait(std::atomic<uint32_t>& word, uint32_t expected, uint64_t timeout_nanos);
 void FutexWake(std::atomic<uint32_t>& word, int waiters);
 
-// Whether the page that holds `address` can be read right now. Never faults.
+// Returns whether the page that holds `address` can be read right now. It never faults.
 bool IsReadable(uintptr_t address);
 
 // Returns a descriptor that closes on exec, or -errno.

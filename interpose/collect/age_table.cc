@@ -14,7 +14,8 @@ uint32_t AgeTable::Now(uint64_t nanos) const {
 }
 
 void AgeTable::RestartAfterFork(uint64_t nanos) {
-  // One step later, so that no inherited block has the birth of one of the child's own.
+  // The child begins one step later, so that no inherited block has the birth of one of the child's
+  // own.
   origin_ = Now(nanos) + 1;
   used_ = unused_ = changed_ = 0;
   has_overflowed_ = false;

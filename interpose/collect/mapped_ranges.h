@@ -16,7 +16,7 @@ class MappedRanges {
  public:
   constexpr MappedRanges(SeriesTotals& totals, AgeTable& ages) : totals_(totals), ages_(ages) {}
 
-  // The first range that overlaps the span, cut down to it.
+  // Returns the first range that overlaps the span, cut down to it.
   std::optional<Range> FirstWithin(uintptr_t start, uintptr_t end) const;
   std::optional<Range> At(uintptr_t address) const;
 
@@ -41,7 +41,7 @@ class MappedRanges {
   // Ranges that are assigned from now on carry the number that this returns.
   uint8_t NewEpoch() { return ++epoch_; }
 
-  // How often a range was forgotten for lack of memory.
+  // Returns how often a range was forgotten for lack of memory.
   uint64_t lost() const { return lost_; }
 
   void Abandon() { tree_.Abandon(); }

@@ -22,7 +22,7 @@ struct Range {
     kGivenBack,    // accessible, but its pages were dropped
     kLazilyFreed,  // accessible, and the kernel may drop its pages
     kInherited,    // reserved before the recording began, by nobody knows whom
-                   // For stacks.
+                   // The rest are the states of a thread's stack.
     kJoinable,
     kDetached,
     kUnjoined,       // the thread has ended
@@ -48,8 +48,8 @@ struct Range {
 
 class RangeTree {
  public:
-  // The first range that ends after the address, or null. It may be changed in place, as long as it
-  // overlaps no other.
+  // Returns the first range that ends after the address, or null. It may be changed in place, as
+  // long as it overlaps no other.
   Range* FirstEndingAfter(uintptr_t address) const;
 
   // Fails when the arena is spent.

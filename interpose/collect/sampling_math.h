@@ -12,7 +12,7 @@
 
 namespace seep {
 
-// For x > 0; relative error under 1e-10.
+// Returns log(x) for x > 0, with a relative error under 1e-10.
 constexpr double NaturalLog(double x) {
   const auto bits = std::bit_cast<uint64_t>(x);
   int exponent = static_cast<int>(bits >> 52) - 1023;
@@ -29,7 +29,7 @@ constexpr double NaturalLog(double x) {
   return exponent * 0.6931471805599453 + 2 * s * series;
 }
 
-// 1 - exp(-x) for x >= 0, accurate also where x is tiny.
+// Returns 1 - exp(-x) for x >= 0, accurately also where x is tiny.
 constexpr double OneMinusExp(double x) {
   if (x > 37) return 1;
   int halvings = 0;

@@ -18,7 +18,7 @@ namespace seep {
 class StackTable {
  public:
   static constexpr uint32_t kMaxSeries = 1 << 22;
-  // Takes the samples whose stacks found no room, so that totals stay right.
+  // Returns the series for samples whose stacks found no room. It keeps the totals right.
   static constexpr uint32_t OverflowSeries(format::Resource resource) {
     return static_cast<uint32_t>(resource);
   }
@@ -65,7 +65,7 @@ class StackTable {
 
   bool KeepsMemory(uint64_t key, Sample sample);
 
-  // Below `node`, which is 0 for a whole stack.
+  // Finds or adds the frames below `node`, which is 0 for a whole stack.
   uint32_t NodeFor(std::span<const format::Frame> leaf_first, uint32_t node);
 
   // Returns 0 if there is no room.

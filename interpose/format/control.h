@@ -22,7 +22,7 @@ inline constexpr int64_t kDetachByte = 2;  // adjacent locks would merge
 // A lock on any byte from here on asks for a tick and a census. Record::kAnswer then has its
 // offset.
 inline constexpr int64_t kFirstRequestByte = 4;
-// One on any of these also asks for a scan for references.
+// A lock on any of these also asks for a scan for references.
 inline constexpr int64_t kFirstScanByte = 1 << 20;
 inline constexpr int64_t kLastScanByte = INT32_MAX - 1;
 

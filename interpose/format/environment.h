@@ -23,7 +23,7 @@ inline constexpr const char* kSnapshotSignalVariable = "SEEP_SNAPSHOT_SIGNAL";
 inline constexpr const char* kSnapshotKeepVariable = "SEEP_SNAPSHOT_KEEP";
 inline constexpr unsigned kDefaultSnapshotsKept = 10;
 
-// Of seep's memory, and of a recording.
+// This is the default cap on seep's memory, and on a recording's file.
 inline constexpr uint64_t kDefaultCap = 64 << 20;
 
 inline constexpr uint64_t kMaxInterval = uint64_t{1} << 30;
@@ -56,7 +56,7 @@ inline constexpr const char* kRunVariable = "SEEP_RUN";
 inline constexpr const char* kProfileOwnerVariable = "SEEP_PROFILE_OWNER";
 
 inline constexpr std::string_view kExtension = ".seep";
-// Of a recording that was in the way of a new one.
+// A recording that is in the way of a new one is renamed to end in this.
 inline constexpr std::string_view kPreviousExtension = ".previous.seep";
 inline constexpr std::string_view kDefaultOutput = "%n.%p.seep";
 

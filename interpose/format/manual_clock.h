@@ -1,8 +1,8 @@
 // A clock that a test drives by hand, in place of real time.
-// A program or library that exports the function below takes over the time of every recording in its
-// process. Time then passes only inside `advance`, which returns once seep has done all the
-// work that fell due. That work counts as free. So a program gives the same recording on a busy
-// machine as on an idle one, and in far less time than it spans.
+// A program or library that exports the function below takes over the time of every recording in
+// its process. Time then passes only inside `advance`, which returns once seep has done all the
+// work that fell due. That work is charged at fixed prices. So a program gives the same recording
+// on a busy machine as on an idle one, and in far less time than it spans.
 #pragma once
 
 #include <atomic>

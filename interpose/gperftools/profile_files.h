@@ -14,7 +14,7 @@ namespace seep::gperftools {
 class ProfileName {
  public:
   void Set(std::string_view name, bool with_pid);
-  // For a process that shares the name with another. Follows Set().
+  // Adds the pid, for a process that shares the name with another. Call it after Set().
   void AddPid();
   std::string_view view() const { return path_.view(); }
   const char* c_str() const { return path_.overflowed() ? "" : path_.c_str(); }
@@ -28,7 +28,7 @@ class ProfileName {
 int OpenProfile(const char* path);
 // Replaces its content. Returns 0 or an errno.
 int FillProfile(int descriptor, std::string_view bytes);
-// When it was last written, since 1970; 0 if there is no such regular file.
+// Returns when the file was last written, since 1970, or 0 if there is no such regular file.
 uint64_t ModifiedNanos(const char* path);
 
 // These print on standard error, except on the background thread, which has none.

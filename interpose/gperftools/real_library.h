@@ -6,7 +6,8 @@
 
 namespace seep::gperftools {
 
-// Null if no other module exports it, or if there was no real library at the first call.
+// Returns the real library's function. It is null if no other module exports it, or if there was no
+// real library at the first call.
 void* FindReal(std::string_view function);
 
 // These also notice a library that is linked into the program, and exports nothing.

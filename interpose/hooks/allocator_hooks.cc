@@ -5,7 +5,8 @@
 
 namespace seep {
 
-// Named by label, so that they need not match libc's declarations.
+// The functions get their names from assembler labels, so that they need not match libc's
+// declarations.
 #define SEEP_DEFINE(Name, symbol, label, Result, parameters, arguments, pattern, bytes)         \
   [[gnu::visibility("default")]] Result Hooked##Name parameters asm(symbol);                    \
   Result Hooked##Name parameters {                                                              \

@@ -20,7 +20,7 @@ void SetNext(Hook hook, void* function) {
               &function, sizeof function);
 }
 
-// For an operator that nothing defined at the start: its caller has brought a C++ runtime along.
+// Binds an operator that nothing defined at the start. Its caller has brought a C++ runtime along.
 void BindLate(Hook hook) {
   void* definition = FindForeignDefinition(Describe(hook).symbol);
   SetNext(hook, definition != nullptr ? definition : SubstituteFor(hook));

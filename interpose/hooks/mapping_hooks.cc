@@ -204,8 +204,8 @@ long MoveBreak(const Call& call) {
   return before;
 }
 
-// Entered by a jump, in place of syscall(). The last argument may not have been passed, and is then
-// whatever the caller's frame holds.
+// This is entered by a jump, in place of syscall(). The last argument may not have been passed, and
+// is then whatever the caller's frame holds.
 template <long (*kHandler)(const Call&)>
 long ThroughSyscall(long number, long a, long b, long c, long d, long e, long f) {
   return kHandler({nullptr, number, __builtin_return_address(0), {a, b, c, d, e, f}});

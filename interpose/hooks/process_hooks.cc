@@ -121,7 +121,7 @@ long SyscallSingleThreaded(long number, long first, long second) {
   return CallSingleThreaded({real_syscall, {number, first, second}});
 }
 
-// Before glibc 2.14 only seep defines it, and a program that looks for it finds that.
+// Before glibc 2.14 only seep defines setns, and a program that looks for it finds that.
 int EnterNamespace(const Call& call) {
   if (call.function.address() != nullptr) return CallSingleThreaded(call);
   return static_cast<int>(SyscallSingleThreaded(kSetns, call.arguments[0], call.arguments[1]));

@@ -8,7 +8,7 @@
 
 namespace seep {
 
-// Null for the functions that every libc has.
+// Returns null for the functions that every libc has.
 void* SubstituteFor(Hook hook);
 
 }  // namespace seep

@@ -138,7 +138,8 @@ std::span<const SystemHook> ThreadHooks() {
 }
 
 void ResetThreadHooksAfterFork() {
-  // Those in use are the first few. Stopping at a free one may lose some, but touches few pages.
+  // The slots in use are the first few. Stopping at a free one may lose some, but touches few
+  // pages.
   for (ThreadStart& start : thread_starts) {
     if (!start.taken.exchange(false)) break;
   }

@@ -9,7 +9,7 @@
 
 namespace seep::host_requests {
 
-// For a caller that must not wait for a slow disk.
+// This timeout is for a caller that must not wait for a slow disk.
 inline constexpr uint64_t kShortTimeout = 250 * kMillisecond;
 
 // Creates the recording's file if there is none yet, and brings it up to date.

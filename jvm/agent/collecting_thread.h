@@ -7,8 +7,8 @@
 
 namespace seep::jvm {
 
-// For a thread of a live JVM. Does nothing unless collections may be forced. If the thread cannot
-// be made, the JVM runs on without it.
+// Call it on a thread of a live JVM. It does nothing unless collections may be forced. If the
+// thread cannot be made, the JVM runs on without it.
 void StartCollectingThread(jvmtiEnv* jvmti, JNIEnv* jni);
 
 }  // namespace seep::jvm

@@ -16,7 +16,7 @@ namespace {
 
 using format::Marker;
 
-// As in HotSpot's forte.cpp, which has no header.
+// These structures are those of HotSpot's forte.cpp, which has no header.
 struct CallFrame {
   jint bytecode_index;
   jmethodID method;
@@ -28,7 +28,8 @@ struct CallTrace {
 };
 using AsyncGetCallTrace = void (*)(CallTrace* trace, jint depth, void* context);
 
-// On the stack: a Java thread has tens of kilobytes in reserve for native code.
+// This many frames are kept on the stack. A Java thread has tens of kilobytes in reserve for native
+// code.
 constexpr jint kMaxDepth = 256;
 
 constinit AsyncGetCallTrace get_call_trace = nullptr;

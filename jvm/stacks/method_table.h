@@ -20,7 +20,8 @@ struct Method {
 // Calls JVMTI, so not from a hook.
 void AddClass(jvmtiEnv* jvmti, jclass java_class);
 
-// Safe inside malloc. Takes the table's lock, which is never held across a call to the JVM.
+// It is safe inside malloc. It takes the table's lock, which is never held across a call to the
+// JVM.
 std::optional<Method> Find(jmethodID method, int bytecode_index);
 
 }  // namespace seep::jvm::method_table

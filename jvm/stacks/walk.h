@@ -12,7 +12,7 @@
 
 namespace seep::jvm {
 
-// Set once, before a walker is registered.
+// These are set once, before a walker is registered.
 inline constinit VmLayout layout{};
 inline constinit JavaThreads java_threads;
 

@@ -41,9 +41,9 @@ class CodeBlob {
   }
   int original_pc_slot() const { return Peek<int>(address_ + layout_.nmethod.original_pc); }
 
-  // The innermost scope of the call that returns to `pc`; 0 if there is none exactly there.
+  // Returns the innermost scope of the call that returns to `pc`; 0 if there is none exactly there.
   uint32_t ScopeAt(uintptr_t pc) const;
-  // That of the instruction at `pc`: the first that is recorded after it.
+  // Returns the scope of the instruction at `pc`, which is the first that is recorded after it.
   uint32_t ScopeAround(uintptr_t pc) const;
   Scope ReadScope(uint32_t scope) const;
 

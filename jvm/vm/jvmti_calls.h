@@ -7,13 +7,13 @@
 
 namespace seep::jvm {
 
-// Null if the JVM has no JVMTI.
+// Returns null if the JVM has no JVMTI.
 inline jvmtiEnv* NewJvmti(JavaVM* vm) {
   void* jvmti = nullptr;
   return vm->GetEnv(&jvmti, JVMTI_VERSION_1_0) == JNI_OK ? static_cast<jvmtiEnv*>(jvmti) : nullptr;
 }
 
-// Null while the JVM is still starting.
+// Returns null while the JVM is still starting.
 inline JNIEnv* JniIfLive(JavaVM* vm, jvmtiEnv* jvmti) {
   jvmtiPhase phase{};
   void* jni = nullptr;

@@ -27,7 +27,7 @@ class MethodMetadata {
 
   uintptr_t bytecodes() const { return const_method_ + layout_.method.header_size; }
 
-  // 0 if it is not known, as for a native method.
+  // Returns 0 if the line is not known, as for a native method.
   int LineAt(intptr_t bytecode_index) const;
 
  private:

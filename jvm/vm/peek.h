@@ -23,7 +23,7 @@ class CheckedReads {
     return current_ == nullptr || current_->Check(address, bytes);
   }
 
-  // Whether a read was refused since the last call.
+  // Returns whether a read was refused since the last call.
   bool TakeRefusal() { return std::exchange(has_refused_, false); }
 
  private:
@@ -44,7 +44,7 @@ class CheckedReads {
   bool has_refused_ = false;
 };
 
-// Zero if it may not be read.
+// Returns 0 if the address may not be read.
 template <typename T>
 T Peek(uintptr_t address) {
   return CheckedReads::MayRead(address, sizeof(T)) ? Load<T>(address) : T{};

@@ -16,8 +16,10 @@ TEST_F(Bounds, ASmallProgramPaysUnderEightMegabytes) {
 }
 
 TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
-  Process service({Program("long_life"), "weeks", kFourWeeksArgument, "20000", "2000", "new"},
-                  {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "16k"}}});
+  Process service(
+      {Program("long_life"), "weeks", kFourWeeksArgument, "20000", "2000", "new"},
+      {scratch_.path(),
+       {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "16k"}}});
   const FileHistory file = WatchFile(recording(), service);
   EXPECT_EQ(service.Wait().status, 0);
   EXPECT_GT(file.times_shrunk, 0);
@@ -30,7 +32,12 @@ TEST_F(Bounds, FourWeeksOfEverNewStacksFitTheDefaultCaps) {
 
 TEST_F(Bounds, MergingTicksChangesNoTotal) {
   Process service({Program("long_life"), "weeks", kFourWeeksArgument, "100", "100"},
-                  {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "0"}, {"SEEP_MAX_FILE_SIZE", "256k"}}});
+                  {scratch_.path(),
+                   {{"LD_PRELOAD", kLibrary},
+                    {"SEEP_OUTPUT", recording()},
+                    {"SEEP_INTERVAL", "0"},
+                    {"SEEP_REFERENCES", "0"},
+                    {"SEEP_MAX_FILE_SIZE", "256k"}}});
   const FileHistory file = WatchFile(recording(), service);
   EXPECT_LE(file.largest, 256 << 10);
   EXPECT_GT(file.times_shrunk, 0);

@@ -23,7 +23,8 @@ class Evidence : public Profiling {
 
   // A leaking program waits twice on its way. Each of these is called then, with its pid.
   using Interference = std::function<void(int pid)>;
-  Json ReportAfter(const Interference& first, const Interference& second = [](int) {}) const {
+  Json ReportAfter(
+      const Interference& first, const Interference& second = [](int) {}) const {
     Process service({Program("leaks"), "waits_twice"}, {scratch_.path(), environment_});
     for (int pause = 1; const Interference& interfere : {first, second}) {
       AwaitPause(service, pause++);
@@ -54,16 +55,15 @@ TEST_F(Evidence, AKillAtAnyMomentLosesNoTickThatWasWritten) {
   int while_merging = 0;
   for (int round = 0; round < rounds && !HasFailure(); ++round) {
     for (const std::string& file : {recording(), part}) fs::remove(file);
-    Process service({Program("long_life"), "weeks", "240000000", "1000", "5000"},
-                    {scratch_.path(), environment_});
+    Process service({Program("long_life"), "for_ever"}, {scratch_.path(), environment_});
     WaitUntil([this] { return fs::exists(recording()) && fs::file_size(recording()) > 1000; });
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 200000));
     const Profile before = ReadRecording(recording()).profile;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
     while (round % 2 == 1 && !fs::exists(part)) {
- ASSERT_LT(std::chrono::steady_clock::now(), deadline);
- usleep(200);
-}
+      ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+      usleep(200);
+    }
     kill(service.pid(), SIGKILL);
     service.Wait();
     while_merging += fs::exists(part) ? 1 : 0;
@@ -111,11 +111,12 @@ TEST_F(Evidence, ATruncatedRecordingStartsOver) {
 }
 
 TEST_F(Evidence, ADiskThatWasFullLeavesNoGapAndSaysSoMeanwhile) {
-  const Json report = ReportAfter([](int pid) { LimitFileSize(pid, 100); },
-      [this](int pid) {
-        EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("could not write"));
-        LimitFileSize(pid, RLIM_INFINITY);
-      });
+  const Json report =
+      ReportAfter([](int pid) { LimitFileSize(pid, 100); },
+                  [this](int pid) {
+                    EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("could not write"));
+                    LimitFileSize(pid, RLIM_INFINITY);
+                  });
   EXPECT_THAT(report["warnings"], IsEmpty());
 }
 

@@ -37,7 +37,7 @@ TEST_F(LifeCycle, AForkedWorkerGetsItsOwnRecording) {
   EXPECT_THAT(Record(Mode({"worker"})).err, HasSubstr("LeakInWorker"));
   EXPECT_THAT(scratch_.Files(), ElementsAre(MatchesRegex("run\\.[0-9]+\\.seep"), "run.seep"));
   ExpectLeak(ReportOn(ChildRecording()), "LeakInWorker");
-  ExpectNoSuspect(Report());
+  EXPECT_EQ(Report()["verdict"], "too_short") << "the parent's own clock has not moved";
   EXPECT_THAT(Report()["warnings"].dump(), HasSubstr(ChildRecording()));
 }
 
@@ -161,8 +161,8 @@ TEST_F(LifeCycle, ChangingUserInASandboxMakesNoForbiddenCall) {
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_renameat)}));
   ExpectLeak(Report(), "LeakInWorker");
   // seep's thread restarts as the new user, who may not open root's file. The report then compares
- // the recording's length with the real one.
- UseRealClock();
+  // the recording's length with the real one.
+  UseRealClock();
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_capget)}));
   EXPECT_EQ(Report()["verdict"], geteuid() == 0 ? "blind" : "leak");
 }

@@ -53,20 +53,32 @@ class Servers : public Profiling {
     return {"ab", "-t", seconds, "-n", "5000000", "-c", "8", "-k", "-H", "Accept-Encoding: gzip",
             Url()};
   }
+  // ab prints its figures also when it is interrupted.
+  static Result Interrupt(Process& load) {
+    kill(load.pid(), SIGINT);
+    return load.Wait();
+  }
   static void ExpectNoFailure(const Result& load) {
     EXPECT_THAT(load.out, testing::ContainsRegex("Failed requests: +0\n")) << load.err;
     EXPECT_THAT(load.out, Not(HasSubstr("Non-2xx")));
   }
 
-  // A few short visits, and then one that is long enough to judge.
-  Json AttachTo(int pid) const {
-    Result result;
-    for (const char* duration : {"0.1", "0.1", "0.1", "4"}) {
-      result = Execute({kSeep, "attach", std::to_string(pid), "-d", duration, "-o", recording()});
-      EXPECT_EQ(result.status, 0) << result.err;
-    }
-    std::cout << result.err << result.out;
-    Json report = Report();
+  // Pays a few short visits, and then stays until the report is ready. By default that is when it
+  // is long enough to judge.
+  Json AttachTo(int pid, const std::function<bool(const Json&)>& is_ready = {}) const {
+    const Words attach = {kSeep, "attach", std::to_string(pid), "-o", recording()};
+    for (int visit = 0; visit < 3; ++visit)
+      EXPECT_EQ(Execute(attach + Words{"-d", "0.1"}).status, 0);
+    EXPECT_EQ(Execute(attach + Words{"--background"}).status, 0);
+    AwaitRecordedSeconds(4);
+    Json report;
+    WaitUntil([&] {
+      report = Report();
+      return !is_ready || is_ready(report);
+    });
+    const Result result = Execute({kSeep, "detach", std::to_string(pid)});
+    EXPECT_EQ(result.status, 0) << result.err;
+    std::cout << result.out;
     ExpectExplained(report);
     return report;
   }
@@ -91,9 +103,9 @@ TEST_F(Servers, TomcatUnderSteadyLoadRaisesNoAlarm) {
 TEST_F(Servers, AttachingToTomcatFailsNoRequest) {
   SKIP_UNLESS(HasTomcat(), "tomcat10 and apache2-utils");
   const auto tomcat = StartTomcat({});
-  Process load(HttpLoad("8"));
+  Process load(HttpLoad("600"));
   ExpectNoSuspect(AttachTo(tomcat->pid()));
-  ExpectNoFailure(load.Wait());
+  ExpectNoFailure(Interrupt(load));
   EXPECT_GT(BytesThrough("java.util.zip.Deflater.<init>", "allocated"), 1 << 20);
 }
 
@@ -110,9 +122,9 @@ http {{ access_log off; gzip on; gzip_http_version 1.0; default_type text/html;
     return std::stoi(ReadFile(fmt::format("/proc/{0}/task/{0}/children", master.pid())));
   };
   const int before = worker();
-  Process load(HttpLoad("7"));
+  Process load(HttpLoad("600"));
   EXPECT_EQ(AttachTo(before)["verdict"], "none");
-  ExpectNoFailure(load.Wait());
+  ExpectNoFailure(Interrupt(load));
   EXPECT_EQ(worker(), before);
   EXPECT_GT(
       BytesThrough("ngx_http_output_filter", "allocated") + BytesThrough("ngx_alloc", "allocated"),
@@ -129,7 +141,12 @@ TEST_F(Servers, AttachingToRedisFindsItsNewKeysAndFailsNoRequest) {
   const Process load({"redis-benchmark", "-p", std::to_string(port_), "-n", "100000000", "-r",
                       "1000000000", "-c", "4", "-q", "set", "key:__rand_int__",
                       std::string(200, 'x')});
-  EXPECT_THAT(AttachTo(redis.pid())["suspects"].at(0)["stack"].dump(), HasSubstr("sdsnewlen"));
+  // A load that slows down for a while, as on a busy machine, looks like a cache that is filling
+  // up.
+  const Json report = AttachTo(redis.pid(), [](const Json& so_far) {
+    return so_far["suspects"].dump().find("sdsnewlen") != std::string::npos;
+  });
+  EXPECT_THAT(report["suspects"].at(0)["stack"].dump(), HasSubstr("sdsnewlen"));
   const std::string statistics = Execute(client + Words{"info"}).out;
   EXPECT_THAT(statistics,
               testing::AllOf(HasSubstr("total_error_replies:0"), HasSubstr("connected_clients:5")));

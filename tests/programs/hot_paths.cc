@@ -72,7 +72,7 @@ int main() {
   sigaction(SIGTRAP, &action, nullptr);
   setvbuf(stdout, nullptr, _IONBF, 0);
   free(Use(malloc(1), 1));
-  // Past seep's hooks, so that the child has no housekeeper.
+  // This goes past seep's hooks, so that the child has no background thread.
   long child = SYS_fork;
   asm volatile("syscall" : "+a"(child) : : "rcx", "r11", "memory");
   if (child == 0) {

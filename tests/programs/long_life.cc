@@ -9,7 +9,6 @@
 
 namespace {
 
-
 using namespace std::chrono_literals;
 
 // Always sampled at the finest interval, and cheap while it is not touched.
@@ -31,7 +30,8 @@ OWN_FRAME void LeakSteadily() { Keep(malloc(kLarge)); }
 OWN_FRAME void Spike() { free(Keep(malloc(3072 * kMiB))); }
 
 // Leaks 2,000 blocks, evenly. The arguments are the seconds that this takes, how many stacks keep
-// changing, and how many allocations are made on them between two leaks. A fourth adds ever-new stacks.
+// changing, and how many allocations are made on them between two leaks. A fourth adds ever-new
+// stacks.
 void Weeks(char** arguments) {
   const auto step_length = std::chrono::nanoseconds(1s) * atol(arguments[0]) / 2000;
   const uint32_t changing = atoi(arguments[1]);
@@ -45,6 +45,12 @@ void Weeks(char** arguments) {
     }
     LeakSteadily();
     if (++leaked == 500) Spike();
+  }
+}
+
+void ChangeStacksForEver(char**) {
+  for (;; Pause(40ms)) {
+    for (uint32_t way = 0; way < 1000; ++way) free(Descend(way));
   }
 }
 
@@ -84,9 +90,9 @@ OWN_FRAME void LeakBeside() { Keep(malloc(200)); }
 void BesideAGigabyte(char**) {
   std::vector<void*> cache(5000000);
   for (size_t index = 0; index < cache.size(); ++index) {
- cache[index] = CacheEntry();
- if (index % 20000 == 0) Pause(kStepLength);
-}
+    cache[index] = CacheEntry();
+    if (index % 20000 == 0) Pause(kStepLength);
+  }
   for (size_t step = 0, next = 0; step < 1000; ++step) {
     for (int i = 0; i < 80; ++i) LeakBeside();
     for (int i = 0; i < 1000; ++i)
@@ -115,8 +121,9 @@ int main(int, char** argv) {
   puts("ready");
   fflush(stdout);
   return RunMode(argv, {{"weeks", Weeks},
+                        {"for_ever", ChangeStacksForEver},
                         {"on_request", ChangeStacksOnRequest},
-{"late_leak", LateLeak},
+                        {"late_leak", LateLeak},
                         {"many_blocks", ManyBlocks},
                         {"beside_a_gigabyte", BesideAGigabyte},
                         {"burst", Burst}});

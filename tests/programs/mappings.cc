@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
@@ -117,7 +118,8 @@ void ProtectBlock(int) {
 // Idle threads end in the last quarter, while blocks go on leaking.
 void DrainThreads(char**) {
   std::vector<std::pair<std::promise<void>, std::thread>> threads(20);
-  for (auto& [end, thread] : threads) thread = std::thread([ended = end.get_future()] { ended.wait(); });
+  for (auto& [end, thread] : threads)
+    thread = std::thread([ended = end.get_future()] { ended.wait(); });
   Serve([&threads](int step) {
     Touch(malloc(kPerStep));
     if (step < 420 || step % 4 != 0) return;
@@ -244,7 +246,8 @@ int CountThreads() {
   return static_cast<int>(tasks.st_nlink) - 2;
 }
 
-// Runs a step, and then waits until each thread that it has started has ended or is waiting for ever.
+// Runs a step, and then waits until each thread that it has started has ended or is waiting for
+// ever.
 template <typename Step>
 void RunAndAwaitThreads(Step step) {
   const int others = CountThreads() - begun_threads;
@@ -273,9 +276,9 @@ OWN_FRAME void DecoyThreads(int step) {
 void ServeThreads(void* (*routine)(void*)) {
   Serve([routine](int step) {
     RunAndAwaitThreads([&] {
- DecoyThreads(step);
- if (routine != nullptr) LeakThread(step, routine);
- });
+      DecoyThreads(step);
+      if (routine != nullptr) LeakThread(step, routine);
+    });
   });
 }
 
@@ -337,7 +340,9 @@ void EveryPart(char**) {
   Touch(malloc(20 * kMiB), 20 * kMiB);
   Touch(Map(64 * kMiB), 12 * kMiB);
   Touch(Map(8 * kMiB, kReadWrite, MAP_SHARED | MAP_ANONYMOUS), 8 * kMiB);
-  Touch(reinterpret_cast<void*>(seep::Syscall(SYS_mmap, 0, 3 * kMiB, kReadWrite, kAnonymous, -1, 0)), 3 * kMiB);
+  Touch(
+      reinterpret_cast<void*>(seep::Syscall(SYS_mmap, 0, 3 * kMiB, kReadWrite, kAnonymous, -1, 0)),
+      3 * kMiB);
   const int file = open("table", O_RDWR | O_CREAT, 0600);
   REQUIRE(ftruncate(file, 6 * kMiB) == 0);
   Touch(Map(6 * kMiB, kReadWrite, MAP_SHARED, file), 6 * kMiB);
@@ -351,7 +356,8 @@ void EveryPart(char**) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 8 * kMiB);
   pthread_t thread;
-  RunAndAwaitThreads([&] { REQUIRE(pthread_create(&thread, &attributes, FillStack, nullptr) == 0); });
+  RunAndAwaitThreads(
+      [&] { REQUIRE(pthread_create(&thread, &attributes, FillStack, nullptr) == 0); });
   Idle();
   REQUIRE(system("grep ^Rss: /proc/$PPID/smaps_rollup") == 0);
 }
@@ -368,9 +374,9 @@ void LoadCopies(char** arguments) {
 void Burst(char**) {
   Idle();
   for (int i = 0; i < 300; ++i) {
- Touch(Map(kMiB), kMiB);
- Pause(std::chrono::microseconds(500));
-}
+    Touch(Map(kMiB), kMiB);
+    Pause(std::chrono::microseconds(500));
+  }
   raise(SIGKILL);
 }
 
@@ -382,54 +388,58 @@ void Steps(char**) {
 }  // namespace
 
 int main(int, char** argv) {
-  return RunMode(argv,
-                 {
-                     {"middles", Steps<LeakMiddles>},
-                     {"commit", Steps<Commit>},
-                     {"syscall", Steps<LeakBySyscall>},
-                     {"mremap", Steps<GrowJournal>},
-                     {"sbrk", Steps<MoveBreak>},
-                     {"shared", Steps<LeakShared>},
-                     {"arena", Steps<FillArena>},
-                     {"file", Steps<LeakSegment>},
-                     {"private_file", Steps<WritePrivately>},
-                     {"protected_blocks", Steps<ProtectBlock>},
-                     {"draining_threads", DrainThreads},
-                     {"commit_in_handler", CommitInHandler},
-                     {"reservations", Steps<LeakReservations>},
-                     {"innocent",
-                      [](char**) {
-                        ServeMapping([](int step) {
-                          NeverTouch(step);
-                          GiveBack(step, MADV_DONTNEED);
-                          Uncommit(step);
-                          UnmapUnseen(step);
-                        });
-                      }},
-                     {"lazily_freed",
-                      [](char**) { ServeMapping([](int step) { GiveBack(step, MADV_FREE); }); }},
-                     {"filling_block", Steps<FillBlock>},
-                     {"doubling_block", Steps<FillAndDoubleBlock>},
-                     {"arena_beyond_memory", Steps<FillArenaBeyondMemory>},
-                     {"vast_arena", Steps<FillVastArena>},
-                     {"unseen_mapping", Steps<MapUnseen>},
-                     {"unseen_segments", Steps<AttachSegment>},
-                     {"unseen_blocks", Steps<AllocateUnseen>},
-                     {"unseen_threads", [](char**) { ServeMapping([](int step) { RunAndAwaitThreads([step] { StartUnseenThread(step); }); }); }},
-                     {"waiting_threads", [](char**) { ServeThreads(WaitForEver); }},
-                     {"unjoined_threads", [](char**) { ServeThreads(Return); }},
-                     {"reaped_threads", [](char**) { ServeThreads(nullptr); }},
-                     {"fragmented",
-                      [](char**) {
-                        Fragment();
-                        Idle();
-                      }},
-                     {"idle", [](char**) { Idle(); }},
-{"every_part", EveryPart},
-{"tiny_blocks", TinyBlocks},
-                     {"untouched_block", UntouchedBlock},
-                     {"huge_pages", HugePages},
-                     {"burst", Burst},
-                     {"load_copies", LoadCopies},
-                 });
+  return RunMode(
+      argv, {
+                {"middles", Steps<LeakMiddles>},
+                {"commit", Steps<Commit>},
+                {"syscall", Steps<LeakBySyscall>},
+                {"mremap", Steps<GrowJournal>},
+                {"sbrk", Steps<MoveBreak>},
+                {"shared", Steps<LeakShared>},
+                {"arena", Steps<FillArena>},
+                {"file", Steps<LeakSegment>},
+                {"private_file", Steps<WritePrivately>},
+                {"protected_blocks", Steps<ProtectBlock>},
+                {"draining_threads", DrainThreads},
+                {"commit_in_handler", CommitInHandler},
+                {"reservations", Steps<LeakReservations>},
+                {"innocent",
+                 [](char**) {
+                   ServeMapping([](int step) {
+                     NeverTouch(step);
+                     GiveBack(step, MADV_DONTNEED);
+                     Uncommit(step);
+                     UnmapUnseen(step);
+                   });
+                 }},
+                {"lazily_freed",
+                 [](char**) { ServeMapping([](int step) { GiveBack(step, MADV_FREE); }); }},
+                {"filling_block", Steps<FillBlock>},
+                {"doubling_block", Steps<FillAndDoubleBlock>},
+                {"arena_beyond_memory", Steps<FillArenaBeyondMemory>},
+                {"vast_arena", Steps<FillVastArena>},
+                {"unseen_mapping", Steps<MapUnseen>},
+                {"unseen_segments", Steps<AttachSegment>},
+                {"unseen_blocks", Steps<AllocateUnseen>},
+                {"unseen_threads",
+                 [](char**) {
+                   ServeMapping(
+                       [](int step) { RunAndAwaitThreads([step] { StartUnseenThread(step); }); });
+                 }},
+                {"waiting_threads", [](char**) { ServeThreads(WaitForEver); }},
+                {"unjoined_threads", [](char**) { ServeThreads(Return); }},
+                {"reaped_threads", [](char**) { ServeThreads(nullptr); }},
+                {"fragmented",
+                 [](char**) {
+                   Fragment();
+                   Idle();
+                 }},
+                {"idle", [](char**) { Idle(); }},
+                {"every_part", EveryPart},
+                {"tiny_blocks", TinyBlocks},
+                {"untouched_block", UntouchedBlock},
+                {"huge_pages", HugePages},
+                {"burst", Burst},
+                {"load_copies", LoadCopies},
+            });
 }

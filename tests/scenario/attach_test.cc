@@ -41,8 +41,8 @@ TEST_F(Attaching, NamesTheLeakAndLeavesTheProcessAsItWas) {
   const Json report = Report();
   ExpectLeakSinceAttach(report, LeakSite());
   ExpectExplained(report);
- ExpectCensusAddsUp(recording());
-  EXPECT_GT(report["memory"]["parts"]["before_attach"], 48 << 20);
+  ExpectCensusAddsUp(recording());
+  EXPECT_NEAR(report["memory"]["parts"]["before_attach"].get<double>(), 48 << 20, 1 << 20);
   EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "leak"));
   EXPECT_FALSE(HasSeepThread());
   EXPECT_EQ(descriptors(), descriptors_before);
@@ -106,7 +106,7 @@ TEST_F(Attaching, InTheBackgroundUntilDetachSeesALibraryThatComesLater) {
   EXPECT_THAT(Execute({kSeep, "attach", Pid()}).err,
               HasSubstr("attached to running (pid " + Pid() + ") already"));
   Serve();
- WaitUntil([this] { return Report()["verdict"] == "leak"; });
+  WaitUntil([this] { return Report()["verdict"] == "leak"; });
   EXPECT_EQ(Execute({kSeep, "snapshot", Pid(), "-o", "now.seep"}).status, 0);
   EXPECT_THAT(ReportOn(scratch_ / "now.seep")["view"]["sites"][0].dump(), HasSubstr("DecodeA"));
   EXPECT_THAT(Execute({kSeep, "detach", Pid()}).out,
@@ -121,9 +121,9 @@ TEST_F(Attaching, EndsOnCtrlCAndWhenTheProcessIsKilled) {
   for (const bool kills_service : {false, true}) {
     fs::remove(recording());
     const auto tool = StartAttach();
- Serve();
- kill(kills_service ? service_->pid() : tool->pid(), kills_service ? SIGKILL : SIGINT);
- const Result result = tool->Wait();
+    Serve();
+    kill(kills_service ? service_->pid() : tool->pid(), kills_service ? SIGKILL : SIGINT);
+    const Result result = tool->Wait();
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_THAT(result.out, HasSubstr(LeakSite()));
   }

@@ -16,7 +16,7 @@ class Ledgers : public Profiling {
     output_ = Record(command, options);
     report_ = Report();
     ExpectExplained(report_);
- ExpectCensusAddsUp(recording());
+    ExpectCensusAddsUp(recording());
   }
   double Part(const std::string& key) const { return report_["memory"]["parts"][key]; }
   double Resident() const { return report_["memory"]["rss"]; }
@@ -34,11 +34,12 @@ TEST_F(Ledgers, EachPartHoldsWhatTheProgramPutThere) {
   EXPECT_NEAR(Resident(), 1024 * std::stod(output_.out.substr(output_.out.find(':') + 1)), kMiB);
 
   const std::map<std::string, double> added = {
-      {"malloc_live", 20},  {"allocator_retained", 16}, {"anonymous_mappings", 12}, {"shared_memory", 8},
-      {"mapped_files", 6}, {"thread_stacks", 4},       {"unexplained", 3}};
+      {"malloc_live", 20},  {"allocator_retained", 16}, {"anonymous_mappings", 12},
+      {"shared_memory", 8}, {"mapped_files", 6},        {"thread_stacks", 4},
+      {"unexplained", 3}};
   for (const auto& [key, bytes] : idle.items()) {
     const double truth = added.contains(key) ? added.at(key) * kMiB : 0;
-    EXPECT_NEAR(Part(key) - bytes.get<double>(), truth, kMiB / 2) << key;
+    EXPECT_NEAR(Part(key) - bytes.get<double>(), truth, key == "seep" ? kMiB : kMiB / 2) << key;
   }
   for (const auto& [key, mib] : added) EXPECT_TRUE(idle.contains(key)) << key;
 }

@@ -1,9 +1,12 @@
 #include "tests/support/profiling.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <sstream>
 #include <numeric>
+#include <sstream>
 #include <thread>
 
 #include "report/read/recording/recording_reader.h"
@@ -103,7 +106,15 @@ void AwaitPause(const Process& program, int count) {
   });
 }
 
-void Resume(int pid) { WriteFile(fmt::format("/proc/{}/cwd/go", pid), ""); }
+// The program has to delete the file, and may run as another user.
+void Resume(int pid) {
+  const std::string folder = fmt::format("/proc/{}/cwd", pid);
+  struct stat owner {};
+  ASSERT_EQ(stat(fmt::format("/proc/{}", pid).c_str(), &owner), 0);
+  WriteFile(folder + "/go.part", "");
+  ASSERT_EQ(chown((folder + "/go.part").c_str(), owner.st_uid, owner.st_gid), 0);
+  std::filesystem::rename(folder + "/go.part", folder + "/go");
+}
 
 std::string SiteAt(const std::string& function, const std::string& source) {
   const std::string text = ReadFile(kSource + "/" + source);

@@ -21,10 +21,10 @@ struct LoadedObject {
 void ChooseLoaderLookup();
 bool FindLoadedObject(uintptr_t address, LoadedObject& found);
 
-// Whether the address is in _start, which has no unwind table in an old glibc.
+// Returns whether the address is in _start, which has no unwind table in an old glibc.
 bool IsInEntryPoint(uintptr_t address);
 
-// Empty if the object's headers are not in memory.
+// Returns nothing if the object's headers are not in memory.
 std::span<const ElfW(Phdr)> SegmentsOf(const LoadedObject& object);
 
 }  // namespace seep

@@ -34,7 +34,7 @@ struct Entry {
 
 constinit const r_debug* loader = nullptr;
 
-// Written under the loader's lock. `version` is odd meanwhile.
+// The copy is written under the loader's lock. `version` is odd meanwhile.
 constinit std::atomic<uint32_t> version{0};
 constinit std::array<Entry, 2048> entries{};
 constinit size_t count = 0;
@@ -97,7 +97,7 @@ bool IsWholeList(std::span<const Entry> known) {
   return map == nullptr;
 }
 
-// Whether an object holds the address. Nothing if the copy is too old to tell.
+// Returns whether an object holds the address, or nothing if the copy is too old to tell.
 std::optional<bool> FindInCopy(uintptr_t address, LoadedObject& found) {
   const uint32_t before = version.load(std::memory_order_acquire);
   const auto is_current = [before] {

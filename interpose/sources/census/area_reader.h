@@ -25,7 +25,8 @@ class AreaReader {
  public:
   void Begin(int maps);
 
-  // In order of address. An area may overlap the one before, if they changed in between.
+  // Reads the next area, in order of address. An area may overlap the one before, if they changed
+  // in between.
   bool Next(Area& area);
   bool failed() const { return failed_; }
 

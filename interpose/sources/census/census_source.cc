@@ -116,7 +116,7 @@ void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
     progress_.census = new (memory) Census(collector_, allocator_);
   }
 
-  const uint64_t cpu_before = clock::ThreadCpu();
+  const clock::CostMeter cost;
   const Census::Result result = Take(occasion);
   progress_.is_whole = result == Census::Result::kTaken;
   if (progress_.is_whole) {
@@ -126,7 +126,7 @@ void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
     }
   }
   if (result == Census::Result::kUnreadable) WarnOfNoLedger();
-  progress_.schedule.Taken(now, clock::ThreadCpu() - cpu_before);
+  progress_.schedule.Taken(now, cost.Nanos(kMillisecond));
   Encode(false, records);
 }
 

@@ -24,7 +24,7 @@ class HeapSurvey {
   uint64_t bytes_in_use() const { return bytes_in_use_; }
   std::span<const LargeBlock> large_blocks() const { return {large_, large_count_}; }  // in order
 
-  // Of the bytes in use, those that were never touched or are swapped out. Small blocks share their
+  // Returns the bytes in use that were never touched or are swapped out. Small blocks share their
   // pages, and are taken to be resident.
   uint64_t AbsentBytes(PageMap& pages) const;
 

@@ -24,20 +24,20 @@ class PageMap {
   void Begin(int pagemap, bool has_relatives, Method method = Method::kBest);
 
   PageCounts Count(uintptr_t start, uintptr_t end);
-  // The resident bytes that are a file's or shared. It costs more, since the kernel looks at each
-  // page.
+  // Returns the resident bytes that are a file's or shared. It costs more, since the kernel looks
+  // at each page.
   uint64_t CountFilePages(uintptr_t start, uintptr_t end);
-  // `end` if there is none.
+  // Returns the first resident address, or `end` if there is none.
   uintptr_t FirstResident(uintptr_t start, uintptr_t end);
 
-  // How far the pages from `start` on are known to be resident.
+  // Returns how far the pages from `start` on are known to be resident.
   uintptr_t EndOfResident(uintptr_t start, uintptr_t end);
 
   bool can_scan() const { return can_scan_; }
   bool failed() const { return failed_; }
 
  private:
-  // As struct page_region, which older headers lack.
+  // This is the kernel's struct page_region, which older headers lack.
   struct Run {
     uint64_t start;
     uint64_t end;

@@ -24,17 +24,18 @@ class ProcFiles {
   void Close();
   void DropAfterFork();
 
-  // Negative if it is not open.
+  // Returns a negative number if the file is not open.
   int Descriptor(File file) { return files_[file].Descriptor(); }
 
-  // Zeroes if it cannot be read.
+  // Returns zeroes if the file cannot be read.
   Resident ReadResident();
 
  private:
   std::array<HeldFile, kCount> files_{};
 };
 
-// The number after `label` at the start of a line, as in "VmSwap:   12 kB"; 0 if there is none.
+// Returns the number after `label` at the start of a line, as in "VmSwap:   12 kB"; 0 if there is
+// none.
 uint64_t NumberAfter(std::string_view text, std::string_view label);
 
 }  // namespace seep

@@ -20,7 +20,7 @@ class UnhookedRanges {
     FixedString<200> name;
   };
 
-  // In order of address.
+  // Adds a span. They must come in order of address.
   void Add(uintptr_t start, uintptr_t end, uint64_t resident, std::string_view name) {
     constexpr uintptr_t kLargestGuard = 64 << 10;
     total_ += resident;
@@ -33,7 +33,7 @@ class UnhookedRanges {
     open_.resident += resident;
   }
 
-  // After the last.
+  // Call it after the last span.
   void Close() {
     Span& lightest = *std::ranges::min_element(heaviest_, {}, &Span::resident);
     if (open_.resident > lightest.resident) lightest = open_;

@@ -22,7 +22,7 @@ class UsageTable {
 
   void BeginCensus();
 
-  // Null if there is no room. `file` is empty for anonymous memory.
+  // Returns null if there is no room. `file` is empty for anonymous memory.
   Usage* Row(uint32_t series, std::string_view file);
 
   // Visits the rows that differ from when this last visited them.

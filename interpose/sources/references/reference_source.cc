@@ -55,9 +55,9 @@ void ReferenceSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
   }
   const ScanSchedule::Reading now = Read(occasion);
   if (!schedule_.IsDue(now)) return;
-  const uint64_t cpu_before = clock::ThreadCpu();
+  const clock::CostMeter cost;
   RunScan(occasion, records);
-  schedule_.Taken(now, clock::ThreadCpu() - cpu_before);
+  schedule_.Taken(now, cost.Nanos(ScanSchedule::EstimateCost(now)));
 }
 
 }  // namespace seep

@@ -21,12 +21,14 @@ class ScanSchedule {
     bool is_mostly_idle = false;
   };
 
+  static uint64_t EstimateCost(const Reading& now) { return now.resident * kNanosPerByte; }
+
   bool IsDue(const Reading& now) const {
     if (now.aging_bytes < AgeTable::kLeastSuspectBytes || now.nanos < not_before_) return false;
     const bool is_stale = now.nanos > last_.nanos + last_.nanos / kStaleShare ||
                           now.aging_bytes > 2 * last_.aging_bytes;
     const uint64_t budget = now.nanos / kShareOfCpu + (now.is_mostly_idle ? kIdleCredit : 0);
-    return is_stale && spent_ + now.resident * kNanosPerByte <= budget;
+    return is_stale && spent_ + EstimateCost(now) <= budget;
   }
 
   void Taken(const Reading& now, uint64_t cpu_nanos) {

@@ -89,7 +89,7 @@ class Attempt {
   }
 
  private:
-  // Zero off the stack.
+  // Returns 0 for an address outside the stack.
   uintptr_t Word(uintptr_t address) const {
     const bool is_on_stack = address >= low_ && address % kWord == 0 &&
                              address < Load<uintptr_t>(thread_ + layout.thread.stack_base);
