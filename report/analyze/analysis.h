@@ -1,4 +1,4 @@
-// One process, judged as the user asked.
+// The analysis of one process. It makes the verdict once, and then reports with any contents.
 #pragma once
 
 #include <string>
@@ -12,21 +12,22 @@
 
 namespace seep {
 
+// The user's choices that affect the verdict.
 struct Criteria {
   std::vector<std::string> own_prefixes;
   Filters filters;
   std::vector<Suppression> suppressions;
 };
 
-// Its reports point into it.
+// The reports of an analysis point into it.
 class Analysis {
  public:
-  // The profile's frames must have their names.
+  // Makes the verdict. The profile must have been symbolized.
   Analysis(Profile profile, const Criteria& criteria);
 
   const Profile& profile() const { return profile_; }
   const Verdict& verdict() const { return verdict_; }
-  // Whether the filters have left no stack.
+  // Returns whether the filters have left no stack.
   bool HidesAll() const;
   Report MakeReport(const ReportContents& contents = {}) const;
 

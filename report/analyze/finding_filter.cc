@@ -43,8 +43,8 @@ class FindingFilter {
   }
 
  private:
-  // A known leak need not show in every run. But beside one that remains, the pattern may be
-  // mistyped.
+  // Warns of the suppressions that match nothing, but only if a suspect remains. A known leak need
+  // not show in every run, but beside a remaining one the pattern may be mistyped.
   void WarnOfIdleSuppressions() {
     std::vector<std::string_view> idle;
     for (const Suppression& each : suppressions_) {
@@ -65,7 +65,8 @@ class FindingFilter {
     return {std::move(members), site.stack[site.frame]->function_id};
   }
 
-  // Returns whether what is left is still such a finding.
+  // Evaluates the finding again with only these members. Returns whether it is still the same sort
+  // of finding.
   bool Narrow(Finding& finding, SeriesIds members) const {
     if (members.size() == finding.series.size()) return true;
     if (members.empty()) return false;
@@ -100,7 +101,7 @@ class FindingFilter {
     }
   }
 
-  // This and the next return whether the finding stays.
+  // This function and the next return whether the finding stays.
   bool Filter(Finding& finding) const {
     if (finding.series.empty()) {
       return (filters_.focus.empty() || AnyMatches(filters_.focus, finding.site.name)) &&
@@ -115,7 +116,7 @@ class FindingFilter {
     for (const Suppression& suppression : suppressions_) {
       Finding silenced = finding;
       silenced.suppression = suppression.pattern;
-      // What has no frame for a name goes by its description.
+      // A site that no frame names is matched by its description.
       if (finding.site.frame >= finding.site.stack.size() &&
           suppression.Matches(finding.site.name)) {
         verdict_.suppressed.push_back(std::move(silenced));
@@ -136,7 +137,7 @@ class FindingFilter {
     return true;
   }
 
-  // Leaves the series that match, and returns the others.
+  // Keeps in `members` the series that the suppression matches, and returns the others.
   SeriesIds Split(const Suppression& suppression, SeriesIds& members) const {
     std::unordered_map<const Frame*, bool> known;
     const auto matches = [&](const Frame* frame) {

@@ -7,7 +7,7 @@
 
 namespace seep {
 
-// After FilterStacks.
+// Call FilterStacks first.
 void FilterFindings(const AttributedProfile& attributed, const Filters& filters,
                     const std::vector<Suppression>& suppressions, Verdict& verdict);
 

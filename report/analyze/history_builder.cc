@@ -82,7 +82,7 @@ class HistoryBuilder {
     }
   }
 
-  // Named by the line of its heaviest stack.
+  // Adds a site that is no finding. It is named by the line of its heaviest stack.
   void AddOtherSite(const Group& group) {
     const uint32_t heaviest = std::ranges::max(group.members, {}, [this](uint32_t index) {
       return attributed_.curves.Bound({&index, 1});
@@ -93,7 +93,7 @@ class HistoryBuilder {
     for (const uint32_t index : group.members) AddTrack(index);
   }
 
-  // To the last site.
+  // Adds the series to the site that was added last.
   History::Track& AddTrack(uint32_t index) {
     const Series& series = *attributed_.series[index];
     const Series::Point first = series.At(0);
@@ -125,7 +125,7 @@ class HistoryBuilder {
   const Verdict& verdict_;
   std::vector<Kind> kinds_;
   SeriesIds members_;
-  std::vector<size_t> ticks_;  // one for each moment
+  std::vector<size_t> ticks_;  // one for each of the history's times
   History history_;
 };
 

@@ -1,3 +1,4 @@
+// Builds the history that the page and `seep top` draw.
 #pragma once
 
 #include "report/model/history.h"
@@ -5,8 +6,8 @@
 
 namespace seep {
 
-// Where the stacks have more than `most_points` changes in all, it keeps fewer moments. What it has
-// for those is exact.
+// If the stacks have more than `most_points` changes in all, the history has fewer times. Its
+// values at those times are exact.
 History BuildHistory(const AttributedProfile& attributed, const Verdict& verdict,
                      const std::vector<Kind>& kinds, size_t most_points);
 

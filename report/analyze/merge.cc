@@ -56,7 +56,8 @@ void MergeFinding(Finding& to, const Finding& from) {
   std::ranges::transform(to.curve, from.curve, to.curve.begin(), std::plus{});
 }
 
-// The heaviest of each key gives the name, the stack and the notes.
+// Merges the items whose sites have the same key. The heaviest of each key gives the name, the
+// stack and the notes.
 template <typename Item, typename SiteOf, typename Add>
 std::vector<Item> MergeByKey(std::vector<Item> items, SiteOf site_of, Add add) {
   const auto bytes = [&](const Item& item) { return std::invoke(site_of, item).amount.value; };
@@ -75,7 +76,7 @@ std::vector<Item> MergeByKey(std::vector<Item> items, SiteOf site_of, Add add) {
   return merged;
 }
 
-// Over the longest run in place of its own.
+// Returns the curve resampled over the longest run, in place of its own.
 std::vector<double> Stretched(const std::vector<double>& curve, double share_of_longest) {
   std::vector<double> points;
   for (size_t at = 0; at < curve.size(); ++at) {
@@ -137,7 +138,7 @@ Ledger MergeLedgers(const std::vector<Report>& reports) {
   return sum;
 }
 
-// One that all have is given once.
+// Merges the warnings. Each text is given once, with the files that have it unless all do.
 std::vector<Warning> MergeWarnings(const std::vector<Report>& reports) {
   std::map<std::string, size_t> counts;
   for (const Report& report : reports) {
@@ -200,7 +201,7 @@ View MergeViews(std::vector<View> views) {
   return sum;
 }
 
-// On the moments of the longest run.
+// Merges the histories at the times of the longest run.
 History MergeHistories(std::vector<Report>& reports) {
   const auto end_of = [](const Report& report) {
     return report.history.times.empty() ? -1 : report.history.times.back().seconds;

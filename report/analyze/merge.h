@@ -8,8 +8,8 @@
 
 namespace seep {
 
-// They must have the same contents. Sites match by their function. Times count from the start of
-// each recording, and one that has ended stays at its last values.
+// The reports must have the same contents. Sites match by their function. Times count from the
+// start of each recording, and a recording that has ended stays at its last values.
 Report MergeReports(std::vector<Report> reports);
 
 }  // namespace seep

@@ -48,7 +48,8 @@ class ViewBuilder {
   }
 
  private:
-  // Too short an excerpt has no verdict, but the user still asks what grew.
+  // Returns whether the view of leaks shows every stack that grew. A range may be too short for a
+  // verdict, but the user still asks what grew in it.
   bool ShowsAllGrowth() const {
     return profile_.OmitsStart() && verdict_.conclusion == Verdict::Conclusion::kTooShort;
   }

@@ -1,3 +1,4 @@
+// Builds the views of a report, each of which gives every stack one amount.
 #pragma once
 
 #include "report/model/report.h"
@@ -6,14 +7,14 @@
 
 namespace seep {
 
-// `wanted`, unless that is empty. Files and threads are then left out unless one is a suspect: they
-// are mostly not resident, and would dwarf the rest.
+// Returns `wanted`, unless that is empty. By default files and threads are shown only if one is a
+// suspect, because they are mostly not resident and would dwarf the rest.
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted);
 
 View BuildView(const AttributedProfile& attributed, const Verdict& verdict, ViewKind kind,
                const std::vector<Kind>& kinds, Sites sites);
 
-// All that an event other than memory has counted.
+// Returns a view of all that an event other than memory has counted.
 View BuildEventView(const AttributedProfile& attributed, const Verdict& verdict, Event event,
                     Sites sites);
 

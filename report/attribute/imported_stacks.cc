@@ -10,7 +10,8 @@
 namespace seep {
 namespace {
 
-// An allocator that is linked in has no module to go by, and at most this many frames.
+// An allocator has at most this many frames. The limit is for one that is linked in, and so has no
+// module to go by.
 constexpr size_t kDeepestInAllocator = 12;
 
 enum class Place : uint8_t { kOutside, kInAllocator, kEntryPoint };

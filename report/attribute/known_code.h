@@ -1,4 +1,5 @@
-// What seep knows about other people's code. It is only data.
+// Tables of well-known libraries, allocators and JVM functions, by which frames are attributed.
+// This file holds only data.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@ constexpr auto List(Texts... texts) {
   return std::array{std::string_view(texts)...};
 }
 
-// Beginnings of file names.
+// The file names of allocators begin with these.
 inline constexpr auto kAllocatorModules =
     List("libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc");
 
@@ -30,7 +31,8 @@ inline constexpr auto kWrapperStems = List(
     "reallocarray", "malloc_usable", "calloc_usable", "realloc_usable", "alloc_zeroed", "mmap",
     "memalign", "strdup", "strndup", "memdup", "Malloc", "Calloc", "Realloc");
 
-// Whole names, for other profilers' stacks. They may have the prefixes that follow.
+// These are the whole names of allocators' entry points in other profilers' stacks. Each may have
+// one of the prefixes that follow.
 inline constexpr auto kEntryPoints =
     List("malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
          "memalign", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "operator new",
@@ -38,7 +40,7 @@ inline constexpr auto kEntryPoints =
 inline constexpr auto kEntryPointPrefixes =
     List("", "je_", "tc_", "mi_", "_rjem_", "_rjem_je_", "__libc_");
 
-// Beginnings of function names.
+// The lists from here on hold the beginnings of names.
 inline constexpr auto kAllocatorFunctions =
     List("operator new", "AllocateHeap", "ReallocateHeap", "CHeapObj", "sqlite3Malloc",
          "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Realloc", "sqlite3DbMalloc",
@@ -68,18 +70,21 @@ inline constexpr auto kLibraryPackages = List(
     "com.google.protobuf.", "com.fasterxml.", "okhttp3.", "okio.", "com.zaxxer.", "org.postgresql.",
     "com.mysql.", "org.duckdb.", "org.slf4j.", "ch.qos.logback.", "net.bytebuddy.");
 
-// One native stack serves all the scripts that these run, and a collector frees for them.
+// These functions belong to interpreters. One native stack serves all the scripts that they run,
+// and a collector frees for those scripts.
 inline constexpr auto kScriptRuntimes =
     List("v8::", "_PyEval_", "PyEval_", "Perl_runops", "luaV_execute", "lj_", "rb_vm_exec",
          "vm_exec", "execute_ex");
 
-// Allocators that hand out pieces of what they take from malloc or mmap.
+// An allocator that hands out pieces of what it takes from malloc or mmap, so that seep cannot see
+// its blocks.
 struct Pool {
   std::string_view name;
-  std::array<std::string_view, 5> functions;  // a Java package may be shaded
+  std::array<std::string_view, 5>
+      functions;  // matched anywhere in a Java name, since a package may be shaded
   std::string_view advice;
   std::string_view user;  // a package that shows it to be in use, even if it takes no more memory
-  std::string_view off_switch;  // the end of an argument
+  std::string_view off_switch;  // the end of an argument that turns the pool off
 };
 inline constexpr auto kOpaquePools = std::to_array<Pool>({
     {"Netty's buffer pool",
@@ -92,6 +97,7 @@ inline constexpr auto kOpaquePools = std::to_array<Pool>({
      "To see each block, use a build with the allocator as a shared library."},
 });
 
+// These are the purposes for which a JVM allocates memory of its own.
 inline constexpr std::string_view kJitCompiler = "JIT compiler";
 inline constexpr std::string_view kCollector = "GC";
 inline constexpr std::string_view kSymbols = "symbols";
@@ -106,7 +112,7 @@ struct Purpose {
   std::string_view purpose;
 };
 
-// The innermost frame that matches decides.
+// The purpose of each function in the JVM. The innermost frame that matches decides.
 inline constexpr auto kJvmFunctions = std::to_array<Purpose>({
     {"Compile", kJitCompiler},
     {"Compilation", kJitCompiler},
@@ -160,16 +166,18 @@ inline constexpr auto kJvmFunctions = std::to_array<Purpose>({
     {"Threads::create_vm", kJvmInternals},
 });
 
-// On the way to mmap. JDK 8 has no namespace for metaspace.
+// These functions call mmap for metaspace. JDK 8 has no namespace for them.
 inline constexpr auto kMetaspaceFunctions =
     List("metaspace::", "Metaspace::", "ClassLoaderMetaspace::", "VirtualSpaceNode::",
          "VirtualSpaceList::", "SpaceManager::");
+// These functions map the tables that a collector keeps beside the heap.
 inline constexpr auto kHeapSizingFunctions =
     List("CardTable", "CardGeneration", "BlockOffset", "SerialBlockOffset", "ObjectStartArray",
          "TenuredGeneration", "DefNewGeneration", "PSYoungGen", "PSOldGen", "ParMarkBitMap",
          "ParallelCompactData", "CMS", "ConcurrentMark", "Epsilon", "ZMark", "XMark", "XHeap",
          "XPage", "XCollectedHeap", "ZGeneration", "ZForwarding");
 
+// The purpose of each thread of the JVM, by its name.
 inline constexpr auto kJvmThreads = std::to_array<Purpose>({
     {"C1 Compiler", kJitCompiler},
     {"C2 Compiler", kJitCompiler},

@@ -14,7 +14,8 @@ namespace {
 constexpr uint32_t kDeepInLibrary = 12;
 constexpr size_t kDeepestUnnamedAllocator = 3;
 
-// "com.shop" covers com.shop.Cart and com.shop.pay.Card, but not com.shopping.Bag.
+// Returns whether the function is in the package or namespace. "com.shop" covers com.shop.Cart and
+// com.shop.pay.Card, but not com.shopping.Bag.
 bool IsWithin(std::string_view function, std::string_view prefix) {
   while (prefix.ends_with('*') || prefix.ends_with('.') || prefix.ends_with(':')) {
     prefix.remove_suffix(1);
@@ -38,7 +39,7 @@ bool IsPlainWrapper(std::string_view function) {
   return StartsWithAny(function, known::kAllocatorFunctions);
 }
 
-// The folder of the JDK's own libraries; empty if there is no JVM.
+// Returns the folder of the JDK's own libraries, or nothing if there is no JVM.
 std::string JdkHome(const Frames& frames) {
   const auto jvm = std::ranges::find_if(frames.all(), &Frame::IsInJvm);
   if (jvm == frames.all().end()) return "";
@@ -82,8 +83,9 @@ std::string_view FindPurpose(const Table& table, std::string_view name) {
   return row == table.end() ? "" : row->purpose;
 }
 
-// The innermost frame that tells decides: a collector may unload classes, and loading a class may
-// grow the heap. The heap and the code cache are known by address, so their pages are in no series.
+// Returns the kind of a mapping that the JVM made. The innermost known frame decides, because a
+// collector may unload classes, and loading a class may grow the heap. The heap and the code cache
+// are known by address, so their pages are in no series.
 Kind KindOfJvmMapping(const Stack& stack, const std::string& thread) {
   for (const Frame* frame : stack) {
     if (StartsWithAny(frame->function, known::kMetaspaceFunctions)) return Kind::kMetaspace;
@@ -147,7 +149,8 @@ Roles::Roles(const Frames& frames, std::vector<std::string> own_prefixes) : fram
   }
 }
 
-// Native code below a Java method belongs to whoever wrote that method, wherever it was unpacked.
+// Returns the role of each frame in the context of its stack. Native code below a Java method
+// belongs to whoever wrote that method, wherever it was unpacked.
 std::vector<Role> Roles::RolesOf(const Stack& stack) const {
   std::vector<Role> roles(stack.size());
   Role caller = Role::kApplication;

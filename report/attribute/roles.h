@@ -1,4 +1,4 @@
-// Whose code a frame is, and so which frames of a stack the user can act on.
+// Tells whose code each frame is, and so which frames of a stack the user can act on.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace seep {
 
-// In the order in which they are preferred as a site's name.
+// Whose code a frame is. An earlier role is preferred as the name of a site.
 enum class Role : uint8_t {
   kApplication,
   kLibrary,
@@ -20,11 +20,12 @@ enum class Role : uint8_t {
   kAllocator,  // malloc and its plain wrappers, and gaps
 };
 
+// The stack of a series, with who is responsible for it.
 struct Attribution {
   Stack stack;
   // The frames that could name a site, as positions in the stack, innermost first.
   std::vector<uint32_t> path;
-  // Set if the JVM allocated this for itself: "JIT compiler".
+  // The purpose, such as "JIT compiler", if the JVM allocated this for itself.
   std::string_view jvm_purpose;
   Kind kind = Kind::kMalloc;
 
@@ -34,8 +35,8 @@ struct Attribution {
   }
 };
 
-// Whether blocks with this stack are likely to be meant for one purpose. They are not if the code
-// that decides is a script, which the stack does not show.
+// Returns whether blocks with this stack are likely to be meant for one purpose. They are not if
+// the code that decides is a script, which the stack does not show.
 bool StackTellsKind(const Attribution& attribution);
 
 class Roles {
@@ -47,7 +48,7 @@ class Roles {
   Attribution Attribute(const Series& series) const;
   bool IsApplication(uint32_t frame_id) const { return roles_[frame_id] == Role::kApplication; }
 
-  // Those of the user's prefixes that no frame has, which are probably mistyped.
+  // Returns those of the user's prefixes that no frame has, which are probably mistyped.
   const std::vector<std::string>& unmatched() const { return unmatched_; }
 
  private:

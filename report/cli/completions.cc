@@ -47,7 +47,7 @@ std::string BashCases(const CLI::App& command) {
       command.get_name(), cases, fmt::join(flags, " "), argument);
 }
 
-// Without the default, which follows it in square brackets.
+// Returns the option's description without its default, which follows in square brackets.
 std::string Summary(const CLI::Option& option) {
   return option.get_description().substr(0, option.get_description().find(" ["));
 }

@@ -1,5 +1,5 @@
-// The man page and the shells' completions, made from the definition of the command line so that
-// they cannot fall behind it.
+// Generates the man page and the shells' completions from the definition of the command line, so
+// that they cannot fall behind it.
 #pragma once
 
 #include <CLI/CLI.hpp>

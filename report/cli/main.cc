@@ -1,4 +1,4 @@
-// The command line.
+// Parses the command line and runs the command.
 #include <csignal>
 #include <iostream>
 #include <span>
@@ -62,7 +62,8 @@ std::string Explain(const CLI::App& app, const CLI::ParseError& error) {
   return fmt::format("{}. See {} --help.", error.what(), FullName(command));
 }
 
-// As the parser takes them. It cannot tell that a size after --fail-on-leak belongs to that.
+// Returns the arguments in reverse, as CLI11 takes them. It joins a size to the --fail-on-leak
+// before it, which the parser could not tell from a file.
 std::vector<std::string> Reversed(std::span<char*> arguments) {
   std::vector<std::string> words;
   for (const char* argument : arguments) {

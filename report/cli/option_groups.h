@@ -22,12 +22,12 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Target& targe
       ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
 }
 
-// "seep report".
+// Returns a name such as "seep report".
 std::string FullName(const CLI::App& command);
-// With their dashes. A positional argument has none.
+// Returns the option's flags with their dashes. A positional argument has none.
 std::vector<std::string> FlagsOf(const CLI::Option& option);
 bool TakesValue(const CLI::Option& option);
-// The words that it takes, if they can be listed.
+// Returns the words that the option takes, if they can be listed.
 std::vector<std::string> ChoicesOf(const CLI::Option& option);
 
 using Check = std::function<std::string(const std::string&)>;

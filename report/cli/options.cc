@@ -31,7 +31,8 @@ CLI::Option* AddReferences(CLI::App& command, bool& scans, const std::string& wh
       when + ", scan memory to tell lost blocks from those that are still referenced");
 }
 
-// A variable may have been set for other commands, so only the options themselves count.
+// Refuses options that need an event that is not recorded. A variable may have been set for other
+// commands, so only the options themselves count.
 void RefuseOptionsOfAbsentEvents(CLI::App& command, const std::string& events) {
   command.final_callback([&command, &events] {
     for (const auto& [name, event] :
@@ -47,7 +48,7 @@ void RefuseOptionsOfAbsentEvents(CLI::App& command, const std::string& events) {
   });
 }
 
-// "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
+// Parses "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
 void ParseAddress(const std::string& address, ServeOptions& options) {
   std::string_view host = address;
   std::string_view port;

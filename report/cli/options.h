@@ -1,4 +1,4 @@
-// The options of each command, as the command line has them.
+// Defines each command and its options for the parser.
 #pragma once
 
 #include <CLI/CLI.hpp>

@@ -15,7 +15,7 @@
 namespace seep {
 namespace {
 
-// Letters that are added, dropped, changed, or swapped with the next.
+// Returns the number of letters that are added, dropped, changed, or swapped with the next.
 size_t TypingErrors(std::string_view typed, std::string_view meant) {
   std::vector errors(typed.size() + 1, std::vector<size_t>(meant.size() + 1));
   for (size_t i = 0; i <= typed.size(); ++i) {
@@ -42,7 +42,8 @@ std::optional<std::string> Nearest(const std::string& word, const std::vector<st
   return best != names.end() && errors(*best) <= tolerated ? std::optional(*best) : std::nullopt;
 }
 
-// Other profilers need no command.
+// Returns the command that takes this word as its argument. Users of other profilers are used to
+// giving no command.
 std::optional<std::string> CommandThatTakes(const std::string& word) {
   if (format::ParseCount(word) || word == "jps") return "attach";
   if (FindExecutable(word).error == 0) return "run --";

@@ -1,4 +1,4 @@
-// What to say about a word that the command line does not know.
+// Suggests what the user may have meant by a word that the command line does not know.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -6,7 +6,7 @@
 
 namespace seep {
 
-// Each names the word, and what the user may have meant.
+// Each returns a message that names the word and the suggestion.
 std::string ExplainUnknownCommand(const CLI::App& program, const std::string& word);
 std::string ExplainUnknownOption(const CLI::App& command, const std::string& word);
 

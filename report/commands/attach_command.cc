@@ -41,7 +41,8 @@ void CatchInterrupts() {
   }
 }
 
-// One line that is redrawn on a terminal. In a log, a line each time the wait has doubled.
+// Shows how the recording goes. On a terminal it redraws one line, and in a log it adds a line each
+// time the wait has doubled.
 class Progress {
  public:
   Progress(const Target& target, std::optional<double> duration)
@@ -72,7 +73,8 @@ class Progress {
   double next_ = is_terminal_ ? 0 : 1;
 };
 
-// Returns in a process that no terminal can end, while the caller's shell goes on.
+// Forks, and returns in a child that no terminal can end. The parent exits, so the caller's shell
+// goes on.
 void GoIntoBackground() {
   const pid_t child = fork();
   if (child < 0) throw Error("cannot go into the background: {}", std::strerror(errno));

@@ -12,7 +12,7 @@
 
 namespace seep {
 
-// What `report` and `diff` take from their files.
+// The options that choose what `report` and `diff` take from their files.
 struct SelectionOptions {
   std::string from;
   std::string to;
@@ -67,7 +67,7 @@ struct SnapshotOptions {
 };
 
 struct ListOptions {
-  std::string process;  // empty for the events that there are
+  std::string process;  // empty to list all events
 };
 
 struct DiffOptions {

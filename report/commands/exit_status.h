@@ -10,7 +10,7 @@ inline constexpr int kFailure = 1;
 inline constexpr int kUsageError = 2;
 inline constexpr int kLeak = 23;  // as LeakSanitizer's
 inline constexpr int kNoVerdict = 24;
-// As a shell has them.
+// These three are the statuses that a shell uses.
 inline constexpr int kNotExecutable = 126;
 inline constexpr int kNotFound = 127;
 inline constexpr int kFirstSignal = 128;

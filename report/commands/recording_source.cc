@@ -7,12 +7,14 @@
 namespace seep {
 namespace {
 
-// A program's file is often in the folder where its process is named.
+// Returns whether the name is meant as a file. It is not enough that the file exists, since a
+// program's own file is often in the current folder.
 bool NamesFile(const std::string& name) {
   return PeekHeader(name) || name.ends_with(".seep") || name.find('/') != std::string::npos;
 }
 
-// A shell knows only the pid of `seep run`.
+// Finds the process, or its child if it is `seep run`, whose pid is the only one that a shell
+// knows.
 Target FindRecorded(const std::string& name) {
   Target target = FindTarget(name);
   const std::string children = target.Read(fmt::format("task/{}/children", target.pid()));

@@ -10,17 +10,17 @@
 
 namespace seep {
 
-// All throw Error.
+// All its functions throw Error.
 class RecordingSource {
  public:
   RecordingSource(const std::string& name, const AnalysisOptions& options);
 
   bool is_process() const { return process_.has_value(); }
-  // Returns whether the process did so in time.
+  // These two return whether the process did so in time.
   bool BringUpToDate() { return recording_.value().BringUpToDate(); }
   bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }
 
-  // As far as it has been written, and without new names.
+  // Reads the recording as far as it has been written, without symbolizing it.
   Profile Read();
   void Symbolize(Profile& profile) { symbolizer_.Symbolize(profile); }
 

@@ -31,7 +31,8 @@ void RequireView(const Profile& profile, ViewKind view) {
                                              "compare two files with seep diff");
 }
 
-// A replica that has just restarted must not stand in the way of a report on the others.
+// Drops the profiles that end before the time, unless all do. A replica that has just restarted
+// must not stand in the way of a report on the others.
 void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& profiles) {
   const std::span brief(
       std::stable_partition(profiles.begin(), profiles.end(),
@@ -45,7 +46,8 @@ void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& pr
   profiles.resize(profiles.size() - brief.size());
 }
 
-// Other tools expect the live heap, and an empty picture helps nobody.
+// Returns the view to show if the user chose none. Other tools expect the live heap, and an empty
+// picture helps nobody.
 ViewKind DefaultView(const std::deque<Analysis>& analyses, Format format) {
   const Profile& profile = analyses[0].profile();
   if (!HasView(profile, ViewKind::kLive)) return ViewKind::kAllocated;
@@ -59,7 +61,7 @@ ViewKind DefaultView(const std::deque<Analysis>& analyses, Format format) {
   return has_leaking_stacks ? ViewKind::kLeaks : ViewKind::kLive;
 }
 
-// The event that takes the place of memory, if any.
+// Returns the event that takes the place of memory, if any.
 std::optional<Event> ChooseEvent(const std::deque<Analysis>& analyses, const ReportOptions& options,
                                  Format format) {
   EventSet recorded;

@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "report/console/activity.h"
+#include "report/console/status_line.h"
 #include "report/write/formats.h"
 
 namespace seep {
@@ -13,15 +13,16 @@ struct OutputOptions {
   std::string path;
 };
 
-// A report, to a file or to standard output. All throw Error.
+// Writes a report to a file or to standard output. All its functions throw Error.
 class ReportOutput {
  public:
-  // Only checks, so that a bad input does not cost the user an earlier report.
+  // The constructor only checks the path, so that a bad input does not cost the user an earlier
+  // report.
   ReportOutput(const OutputOptions& options, const std::vector<std::string>& inputs);
 
   Format format() const { return format_; }
 
-  // Takes a report or a difference, and ends the activity.
+  // Writes a report or a difference, and ends the status line.
   template <typename Source>
   void Write(const Source& source, StatusLine& status) {
     if (path_.empty()) status.End();

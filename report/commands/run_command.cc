@@ -32,7 +32,8 @@ int CannotRun(const std::string& name, int error) {
   return error == ENOENT ? exit_status::kNotFound : exit_status::kNotExecutable;
 }
 
-// The command may have executed another program, and so have recorded under another name.
+// Finds the recording of the command's own process. The command may have executed another program,
+// and so have recorded under another name.
 std::optional<fs::path> FindOwnRecording(const Launch& launch, const fs::path& expected, int pid) {
   std::vector<fs::path> candidates{expected};
   if (!launch.NamesOneFile()) {
@@ -64,7 +65,7 @@ void WritePlaceholder(const fs::path& path, const RunOptions& options, const Lau
                        .blind_spots = {reason}});
 }
 
-// Resolves the names, and saves them if the process has gone.
+// Reads and symbolizes the recording, and saves the names in it if the process has gone.
 Profile Complete(const fs::path& path, const std::optional<Termination>& termination,
                  Symbolizer& symbolizer) {
   Recording recording = ReadRecording(path);
@@ -80,7 +81,8 @@ Profile Complete(const fs::path& path, const std::optional<Termination>& termina
   return std::move(recording.profile);
 }
 
-// The user asked about the program that a script starts, so that one's recording gets the name.
+// Puts the recording of the program that a launcher started in place of the launcher's, since the
+// user asked about that program.
 void PreferLaunched(const Launch& launch, fs::path& recording) {
   if (!IsLauncher(ReadRecording(recording).profile.process)) return;
   const auto launched = FindLaunched(FindRelatedRecordings(recording, launch.run_id()));
@@ -92,7 +94,8 @@ void PreferLaunched(const Launch& launch, fs::path& recording) {
   }
 }
 
-// A process that a signal kills cannot scan on its way out.
+// Asks the child for a scan before a signal is passed on to it. A process that a signal kills
+// cannot scan on its way out.
 void ScanBeforeSignal(int pid) {
   try {
     const Target target(pid);

@@ -35,7 +35,7 @@ Profile Cut(const Profile& profile, const std::string& when, bool is_now) {
                                                                    : "seep snapshot --at " + when));
 }
 
-// The recording, with a scan of this moment.
+// Has the process scan its memory now, and returns the recording with that scan.
 Profile ReadScanned(RecordingSource& source, const std::string& name) {
   if (!source.is_process())
     throw Error("--references needs a running process, and {} is a file", name);

@@ -103,7 +103,7 @@ int TopCommand(const TopOptions& options) {
       std::this_thread::sleep_for(view.TimeLeft());
     }
   }
-  // The last one stays on the screen.
+  // The last frame stays on the screen.
   PrintFrame(view);
   return 0;
 }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr double kNotableBytes = 256 << 10;
 
-// One stack on one side.
+// The totals of one stack in one of the two profiles.
 struct StackTotals {
   const Attribution* attribution = nullptr;
   SeriesIds series;
@@ -29,7 +29,7 @@ struct StackTotals {
 using Pair = std::array<StackTotals, 2>;
 using ChangeParts = std::vector<std::pair<Change, const Attribution*>>;
 
-// An offset means nothing in another build.
+// Returns the modules whose builds differ. An offset in one build means nothing in the other.
 std::set<std::string> RebuiltModules(const Profile& before, const Profile& after) {
   std::set<std::string> names;
   for (const ModuleFile& a : before.modules) {
@@ -119,7 +119,8 @@ class Comparison {
     return {attributed.profile, attributed.profile.ticks[tick].seconds, BuildLedger(attributed)};
   }
 
-  // Files and stacks are mostly not resident. One that came or went would dwarf the rest.
+  // Returns whether a file or a thread is left out by default. Files and stacks are mostly not
+  // resident. One that came or went would dwarf the rest.
   static bool IsMereBulk(const Change& change, const Pair& pair) {
     const double cost = std::abs(pair[1].held.value_or(0) - pair[0].held.value_or(0));
     const bool is_measured = pair[0].held || pair[1].held;
@@ -151,7 +152,8 @@ class Comparison {
     return change;
   }
 
-  // As in the verdict. The stacks that have clearly more on this side take the place of suspects.
+  // Finds the wrappers as the verdict does. The stacks that clearly have more on this side take the
+  // place of the suspects.
   void NoteWrappers(size_t side) {
     const AttributedProfile& attributed = *sides_[side];
     SeriesIds larger;
@@ -167,7 +169,7 @@ class Comparison {
     }
   }
 
-  // Null for the JVM's own memory.
+  // Returns the frame that names the site, or null for the JVM's own memory.
   const Frame* SiteFrame(const Attribution& attribution) const {
     const auto& [stack, path, purpose, kind] = attribution;
     if (path.empty() || (!purpose.empty() && kind == Kind::kMalloc)) return nullptr;

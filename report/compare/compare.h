@@ -1,5 +1,5 @@
-// Sets two profiles against each other at the end of their runs. Stacks and sites match by the
-// names of their functions, so lines and addresses may differ.
+// Compares two profiles at the ends of their runs. Stacks and sites match by the names of their
+// functions, so lines and addresses may differ.
 #pragma once
 
 #include "report/model/difference.h"
@@ -7,8 +7,8 @@
 
 namespace seep {
 
-// The result points into both subjects. Without `kinds` it has all, but files and threads only
-// where they changed.
+// The result points into both profiles. Without `kinds` it covers all kinds, but files and threads
+// only where they changed.
 Difference Compare(const AttributedProfile& before, const AttributedProfile& after,
                    const std::vector<Kind>& kinds);
 

@@ -5,10 +5,10 @@
 
 namespace seep {
 
-// One line on standard error.
+// Prints one line on standard error, after "seep: ".
 void PrintMessage(const std::string& message);
 
-// Throws Error if any of it was lost, unless its reader has left.
+// Throws Error if any output was lost, unless the reader of the pipe has left.
 void FlushStandardOutput();
 
 }  // namespace seep

@@ -38,7 +38,8 @@ FullScreen::~FullScreen() {
   sigprocmask(SIG_SETMASK, &mask_, nullptr);
 }
 
-// The second screen, with no cursor, and no wrapping where characters are wider than one column.
+// Switches to the alternate screen, hides the cursor, and turns off wrapping, which wide characters
+// would cause.
 void FullScreen::Take() {
   if (modes_) {
     termios raw = *modes_;

@@ -1,4 +1,4 @@
-// The user's terminal.
+// The size and the modes of the user's terminal.
 #pragma once
 
 #include <termios.h>
@@ -13,7 +13,7 @@
 
 namespace seep {
 
-// Whether the stream is one on which lines can be redrawn.
+// Returns whether the stream is one on which lines can be redrawn.
 bool IsTerminal(int stream);
 
 struct TerminalSize {
@@ -22,7 +22,8 @@ struct TerminalSize {
 };
 TerminalSize SizeOf(int stream);
 
-// Takes the whole terminal, and leaves it as it was, also on a signal and while it is suspended.
+// Takes over the whole terminal. It restores the terminal when it is destroyed, on a signal, and
+// while the process is suspended.
 class FullScreen {
  public:
   static constexpr char kQuit = 'q';
@@ -34,8 +35,8 @@ class FullScreen {
 
   static void Show(const std::vector<std::string>& lines);
 
-  // A key, kQuit for a signal to end, or '\0' if the screen must be drawn again. Nothing if the
-  // time is up.
+  // Waits for a key and returns it. Returns kQuit after a signal to end, '\0' if the screen must be
+  // drawn again, and nothing if the time is up.
   std::optional<char> Wait(std::chrono::duration<double> limit);
 
  private:

@@ -11,11 +11,11 @@ namespace {
 
 using Parts = std::array<double, Breakdown::kPartCount>;
 
-// Below this share of resident memory, a difference is not worth a second look.
+// Growth after the last census is ignored below this share of resident memory.
 constexpr double kNotableShare = 0.05;
 
-// The kernel's own count has the last word: what is missing from it is unexplained, and any excess
-// is taken off all parts alike.
+// Makes the parts add up to the kernel's count. What they lack is unexplained, and any excess is
+// taken off all parts alike.
 Breakdown Reconcile(double seconds, double resident, Parts parts) {
   parts[Breakdown::kUnexplained] = 0;
   const double explained = std::accumulate(parts.begin(), parts.end(), 0.0);
@@ -57,7 +57,8 @@ class LedgerBuilder {
     return census.heap_counted ? 0 : heap_.live[timeline_.MomentAt(census.seconds)].Error();
   }
 
-  // A block that was never touched is not resident, so the heap's part is capped by what is.
+  // Estimates a breakdown where there is no census. A block that was never touched is not resident,
+  // so the heap's part is capped by what is.
   Breakdown Estimate(size_t moment) const {
     const Tick& tick = profile_.ticks[timeline_.ticks[moment]];
     double left = timeline_.resident_bytes[moment];
@@ -71,8 +72,8 @@ class LedgerBuilder {
     return Reconcile(tick.seconds, timeline_.resident_bytes[moment], parts);
   }
 
-  // What the process had as the recording began has no owner, though blocks may since have been put
-  // into it. It can only shrink.
+  // Splits the allocator's memory in a recording that began late. What the process had at the start
+  // has no owner, though blocks may since have been put into it, and that part can only shrink.
   static void SplitLate(const Census& census, Parts& parts) {
     const double pool = census.held[Census::kAllocator] + census.held[Census::kUnknown];
     // The samples know nothing of size classes, but the allocator's count has grown by those too.
@@ -97,8 +98,8 @@ class LedgerBuilder {
   Parts Split(const Census& census) const {
     const double in_use = std::max(0.0, HeapInUse(census) - census.heap_absent);
     double allocator = census.held[Census::kAllocator];
-    // Blocks that are surely resident, yet in no memory known as the allocator's: it got that
-    // before seep was loaded, or from mmap when brk failed.
+    // Some blocks may be surely resident, yet lie in no memory that is known as the allocator's. It
+    // got that memory before seep was loaded, or from mmap when brk failed.
     const double shortfall = in_use - allocator;
     if (census.swapped == 0 && shortfall > 2 * HeapError(census) + allocator / 10) {
       allocator += std::min(shortfall, census.held[Census::kUnknown]);
@@ -148,8 +149,8 @@ class LedgerBuilder {
     ledger_.transparent_huge = census.transparent_huge;
   }
 
-  // What came after the last census goes to the heap and the mappings as far as the hooks saw those
-  // grow, and is otherwise unexplained.
+  // Adds a breakdown for the end of the run. What came after the last census goes to the heap and
+  // the mappings as far as the hooks saw those grow, and is otherwise unexplained.
   void CarryForward(size_t end) {
     const Breakdown measured = ledger_.history.back();
     double left = timeline_.resident_bytes[end] - static_cast<double>(measured.resident);

@@ -1,4 +1,5 @@
-// Sets the heap, the mappings and the JVM's regions against the resident memory of the process.
+// Builds the ledger, by setting the heap, the mappings and the JVM's regions against the resident
+// memory of the process.
 #pragma once
 
 #include "report/model/ledger.h"
@@ -6,13 +7,14 @@
 
 namespace seep {
 
-// Its history has one balance for each census up to the end of the run, and perhaps one more.
+// The ledger's history has one breakdown for each census up to the end of the run, and one more if
+// memory grew after the last.
 Ledger BuildLedger(const AttributedProfile& attributed);
 
-// The census that the ledger ends on; it must be a measured one.
+// Returns the census that the ledger ends on. The ledger must be a measured one.
 const Census& LastCensus(const AttributedProfile& attributed, const Ledger& ledger);
 
-// One part over the run. The ledger must be a measured one.
+// Returns the curve of one part. The ledger must be a measured one.
 Curve CurveOf(const AttributedProfile& attributed, const Ledger& ledger, Breakdown::Part part);
 
 }  // namespace seep

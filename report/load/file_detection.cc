@@ -22,7 +22,7 @@ struct UnsupportedFormat {
   std::string_view explanation;
 };
 
-// Files that users are likely to try.
+// These are files that users are likely to try, and that seep cannot read.
 constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
     {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
@@ -38,7 +38,7 @@ std::string_view FromFirstWord(std::string_view start) {
   return start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
 }
 
-// A pprof file has such bytes in its first few, as tags and lengths.
+// Returns whether the file starts with control bytes, as the tags and lengths of a pprof file are.
 bool HasControlBytes(std::string_view start) {
   return std::ranges::any_of(start.substr(0, 32), [](unsigned char c) { return c < '\t'; });
 }

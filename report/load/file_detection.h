@@ -9,8 +9,8 @@
 
 namespace seep {
 
-// One profile for each file, but the heap dumps of one process become one. `on_next` hears of each
-// file before it is read. Throws Error.
+// Returns one profile for each file, except that the heap dumps of one process become one profile.
+// `on_next` is called before each file is read. Throws Error.
 std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
                                const std::function<void(const std::string& path)>& on_next = {});
 

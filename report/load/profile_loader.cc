@@ -21,10 +21,12 @@ bool AreOneProcess(const Profile& a, const Profile& b) {
   return IsSameRun(a, b) || std::filesystem::equivalent(a.path, b.path, absent);
 }
 
-// A pattern such as *.seep also takes in snapshots and copies, which must not count twice.
+// Keeps the most complete file of each process. A pattern such as *.seep also takes in snapshots
+// and copies, which must not count twice.
 std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
   std::vector<Profile> kept;
-  std::vector<std::pair<std::string, size_t>> left_out;  // each with the index of its twin
+  std::vector<std::pair<std::string, size_t>>
+      left_out;  // each with the index of the file that is kept
   for (Profile& profile : profiles) {
     const auto duplicate = std::ranges::find_if(
         kept, [&](const Profile& other) { return AreOneProcess(other, profile); });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/console/activity.h"
+#include "report/console/status_line.h"
 #include "report/load/analysis_options.h"
 #include "report/read/import/perf_map.h"
 #include "report/symbolize/symbolizer.h"
@@ -16,7 +16,7 @@ class ProfileLoader {
  public:
   ProfileLoader(const AnalysisOptions& options, const std::string& perf_map, StatusLine& status);
 
-  // One for each process, and at least one. They can be added up.
+  // Returns one profile for each process, and at least one. They can be added up. Throws Error.
   std::vector<Profile> Load(const std::vector<std::string>& paths);
 
  private:

@@ -1,4 +1,5 @@
-// Who held the resident memory at one moment, as the kernel had it. Sizes are in bytes.
+// A census is the kernel's account of who held the process's resident memory at one time. Sizes are
+// in bytes.
 #pragma once
 
 #include <array>
@@ -9,18 +10,18 @@
 
 namespace seep {
 
-// What the ranges of a series come to.
+// The totals of the address ranges that belong to one series.
 struct Usage {
   double accessible = 0;
   double reserved = 0;
   double resident = 0;
   double droppable = 0;  // resident, but the kernel may take it at any time
   double swapped = 0;
-  double areas = 0;     // what counts towards vm.max_map_count
+  double areas = 0;     // the mappings that count towards vm.max_map_count
   double unjoined = 0;  // threads that have ended
 
   void Add(const Usage& other, double sign = 1);
-  // What it costs in memory or swap.
+  // Returns what the ranges cost in memory or swap.
   double held() const { return resident - droppable + swapped; }
 };
 
@@ -49,17 +50,22 @@ struct Census {
   double seconds = 0;
   double resident = 0;
   std::array<double, kHolderCount> held{};
-  std::array<double, kHolderCount> unhooked{};  // of that, in ranges that no hook saw
-  std::vector<Range> unhooked_ranges;           // the heaviest
+  std::array<double, kHolderCount> unhooked{};  // the part of `held` that no hook saw being mapped
+  std::vector<Range> unhooked_ranges;           // only the heaviest ranges
 
-  double heap_sampled = 0;             // in use, with the allocator's overhead for each block
-  std::optional<double> heap_counted;  // the same by the allocator's own statistics
-  bool count_is_carried = false;       // from an earlier census, by what the samples saw since
-  double heap_spare = 0;         // at most this much more is the allocator's, by those statistics
+  // The heap in use according to the samples, with the allocator's overhead for each block.
+  double heap_sampled = 0;
+  // The heap in use according to the allocator's own statistics.
+  std::optional<double> heap_counted;
+  // Whether `heap_counted` is an earlier census's, adjusted by what the samples have seen since.
+  bool count_is_carried = false;
+  // The most that the allocator's statistics say it holds beyond the heap in use.
+  double heap_spare = 0;
   double heap_absent = 0;        // in use, but untouched or swapped out
   bool may_miss_blocks = false;  // some code is known to allocate past the hooks
 
-  // As a late recording began: what the allocator or nobody held, and `heap_counted` or 0.
+  // These two are from the start of a recording that began late: the memory that the allocator or
+  // nobody held, and `heap_counted` or else 0.
   double first_pool = 0;
   double first_counted = 0;
 
@@ -68,7 +74,8 @@ struct Census {
   std::optional<double> transparent_huge;
 
   double areas = 0;
-  double max_areas = 0;  // this and the next are 0 if there is none, or it is not known
+  // These two limits are 0 if there is no limit or it is not known.
+  double max_areas = 0;
   double memory_limit = 0;
   double charged_to_limit = 0;
   double machine_memory = 0;  // 0 before format 4

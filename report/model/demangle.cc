@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-// Or libiberty declares basename, in conflict with glibc.
+// Without this, libiberty declares a basename that conflicts with glibc's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
@@ -13,7 +13,7 @@ namespace seep {
 
 std::string Demangle(std::string_view symbol) {
   std::string name(symbol.substr(0, symbol.find('@')));
-  // Or "f" would be taken for the type float.
+  // Only mangled names go on, because the demangler would take "f" for the type float.
   if (!name.starts_with("_Z") && !name.starts_with("_R")) return name;
   // Rust goes first, since its older names are valid in C++ too, but read badly as such.
   std::unique_ptr<char, void (*)(void*)> demangled(rust_demangle(name.c_str(), DMGL_NO_OPTS),

@@ -1,3 +1,4 @@
+// Turns the linker's names of C++ and Rust functions into readable ones.
 #pragma once
 
 #include <string>
@@ -5,8 +6,8 @@
 
 namespace seep {
 
-// For C++, and for both of Rust's schemes, whose hashes it leaves out. Also drops a symbol version.
-// Names that are not mangled pass through.
+// Demangles C++ names and both of Rust's schemes. It drops Rust's hashes and any symbol version. A
+// name that is not mangled passes through.
 std::string Demangle(std::string_view symbol);
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// What changed between two moments, of one process or of two.
+// The result of `seep diff`: what changed between two points in time, of one process or of two.
 #pragma once
 
 #include <cmath>
@@ -9,6 +9,7 @@
 
 namespace seep {
 
+// The change of one stack, of one site, or of everything.
 struct Change {
   std::string site;
   const Frame* site_frame = nullptr;  // null for the JVM's own memory
@@ -26,7 +27,7 @@ struct Change {
 
   double bytes() const { return after.value - before.value; }
   double blocks() const { return after.count - before.count; }
-  // Half the 95% interval.
+  // Returns half the width of the 95% confidence interval.
   double Error() const { return Amount{0, 0, variance}.Error(); }
   bool IsWithinError() const { return std::abs(bytes()) <= Error(); }
 };
@@ -42,7 +43,7 @@ struct Difference {
   Side after;
   Change total;
   std::vector<Change> sites;   // those that changed, largest growth first
-  std::vector<Change> stacks;  // changed or not
+  std::vector<Change> stacks;  // all of them, changed or not
   std::vector<Warning> warnings;
   std::string filter;  // a sentence on --focus and --ignore
 };

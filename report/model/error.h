@@ -1,5 +1,4 @@
-// The one error that the tool throws. Its message names the file or process, the cause, and the
-// remedy where there is one.
+// The tool's error type.
 #pragma once
 
 #include <fmt/core.h>
@@ -11,13 +10,15 @@
 
 namespace seep {
 
+// The one error that the tool throws. Its message names the file or process, the cause, and the
+// remedy where there is one.
 class Error : public std::runtime_error {
  public:
   template <typename... Args>
   explicit Error(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 
-  // For a list that follows the message.
+  // Adds a line to a list that is printed after the message.
   void AddLine(std::string line) { lines_.push_back(std::move(line)); }
   const std::vector<std::string>& lines() const { return lines_; }
 

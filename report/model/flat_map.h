@@ -1,6 +1,6 @@
-// For lookups that are made for every frame of every stack, where std::unordered_map's cache misses
-// would be most of a report's time. Inserting moves the entries, and a value is set through
-// value().
+// A hash map for lookups that are made for every frame of every stack, where std::unordered_map's
+// cache misses would be most of a report's time. Inserting moves the entries, and a value is set
+// through the iterator's value().
 #pragma once
 
 #include <tsl/robin_map.h>
@@ -10,7 +10,8 @@
 
 namespace seep {
 
-// std::hash leaves numbers and pointers as they are, and neighbours would crowd each other.
+// This hash spreads its keys over all bits. std::hash leaves numbers and pointers as they are, and
+// neighbours would crowd each other.
 template <typename Key>
 struct ScatteringHash {
   size_t operator()(const Key& key) const {
@@ -19,7 +20,7 @@ struct ScatteringHash {
   }
 };
 
-// It keeps the hashes of texts.
+// The map stores the hashes of keys that are not scalars, such as strings.
 template <typename Key, typename Value>
 using FlatMap = tsl::robin_map<Key, Value, ScatteringHash<Key>, std::equal_to<Key>,
                                std::allocator<std::pair<Key, Value>>, !std::is_scalar_v<Key>>;

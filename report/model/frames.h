@@ -1,5 +1,5 @@
-// A profile's stacks as a reader sees them: an inlined function is a frame of its own, and frames
-// that read the same are the same.
+// A profile's stacks as a report shows them. An inlined function is a frame of its own, and frames
+// with the same function, module, file and line are one object.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ struct Frame {
   std::string file;
   int line = 0;
   std::string module;  // a path
-  // As the user knows it: a program may be a link to a file of another name.
+  // The module's name as the user knows it. A program may be a link to a file of another name.
   std::string module_name;
   const ModuleFile* module_file = nullptr;
   bool is_named = true;
@@ -25,19 +25,21 @@ struct Frame {
   bool is_own = false;       // the application's, as opposed to a library's
   uint32_t function_id = 0;  // shared by the frames of one function
 
-  // "function (file:line)", without the file's folder.
+  // Returns "function (file:line)", without the file's folder.
   std::string Describe() const;
   bool IsInJvm() const { return module.ends_with("/libjvm.so"); }
 };
 
 using Stack = std::vector<const Frame*>;  // leaf first
 
-// A name such as "pool_alloc" is no proof, but says that its caller matters more.
+// Returns whether the function has a name such as "pool_alloc". That is no proof, but suggests that
+// its caller matters more.
 bool SoundsLikeAllocator(const Frame& frame);
 
-// Even if its Java frames are missing.
+// Returns whether the stack passes through Java code, even if its Java frames are missing.
 bool ReachesJava(const Stack& stack);
 
+// Owns all the frames of a profile. Stacks point into it.
 class Frames {
  public:
   explicit Frames(const Profile& profile);
@@ -55,10 +57,12 @@ class Frames {
   const Profile& profile_;
   std::vector<Frame> frames_;
   std::vector<std::vector<uint32_t>> frames_of_location_;
-  // CPU time spreads over a function's instructions. If it has no name, its start stands for them.
+  // Maps an address in a function without a name to the frame of that function's start. Periodic
+  // samples spread over a function's instructions, and this adds them up.
   FlatMap<uint32_t, uint32_t> function_of_location_;
 };
 
+// Returns the last part of a path.
 std::string FileName(const std::string& path);
 
 }  // namespace seep

@@ -1,4 +1,5 @@
-// Every stack's memory over time, at a number of moments that a page can hold.
+// The live amount of every stack over time, thinned to as many points as the page or `seep top` can
+// hold.
 #pragma once
 
 #include <string>
@@ -12,40 +13,45 @@ namespace seep {
 struct History {
   struct TimePoint {
     double seconds = 0;
-    double resident = 0;     // 0 if it is not known
-    double collections = 0;  // this and the next count from the start of the run
+    double resident = 0;  // 0 if it is not known
+    // These two count from the start of the run.
+    double collections = 0;
     double full_collections = 0;
   };
 
-  // Holds from its moment until the next point.
+  // A point holds from its time until the next point. Its value is in the unit of the report's
+  // event.
   struct Point {
     uint32_t time_index = 0;
     double value = 0;
     double count = 0;
   };
 
+  // The history of one series.
   struct Track {
     const Stack* stack = nullptr;
     std::string_view thread;
     uint32_t site = 0;
-    Amount leaked;  // its entry in the view of leaks
+    Amount leaked;  // what the view of leaks has for it
     Amount allocated;
     double variance_per_unit = 0;
-    bool never_frees = false;  // so the samples of an earlier moment cancel in a later one
+    // Whether it never frees. The samples that two times share then cancel in their difference.
+    bool never_frees = false;
     std::vector<Point> points;
   };
 
   struct Site {
     std::string name;
-    std::string key;  // as a finding's site has it
+    std::string key;  // as Site::Key() returns it
     Kind kind = Kind::kMalloc;
     const Frame* frame = nullptr;  // the one that names it
     Decision decision = Decision::kHarmless;
   };
 
   std::vector<TimePoint> times;
+  // These two are indices into `times`.
   size_t peak = 0;
-  size_t end = 0;  // of the run, as opposed to shutting down
+  size_t end = 0;  // the end of the run, before any shutting down
   std::vector<Site> sites;
   std::vector<Track> tracks;
 };

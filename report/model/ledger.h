@@ -1,4 +1,5 @@
-// Resident memory, split into parts that add up to it. Sizes are in bytes.
+// The ledger is the process's resident memory over time, split into parts that add up to it. Sizes
+// are in bytes.
 #pragma once
 
 #include <array>
@@ -8,6 +9,7 @@
 
 namespace seep {
 
+// Resident memory and its parts at one time.
 struct Breakdown {
   enum Part : size_t {
     kMallocLive,
@@ -40,13 +42,15 @@ struct Headroom {
 };
 
 struct Ledger {
-  // Without a census only the heap, files and seep's tables are known, and the rest is unexplained.
+  // Whether it comes from censuses. Without a census only the heap, files and seep's tables are
+  // known, and the rest is unexplained.
   bool is_measured = false;
   std::vector<Breakdown> history;  // up to the end of the run; empty if nothing could be read
-  // Set if memory grew after the last census. The last balance is then carried forward from it.
+  // The time of the last census, if memory grew after it. The last breakdown is then extrapolated
+  // from that census.
   std::optional<double> carried_from_seconds;
 
-  // At the end of the run.
+  // The remaining fields describe the end of the run.
   double heap_in_use = 0;  // resident or not
   double heap_error = 0;   // half the 95% interval of the split between in use and retained
   double swapped = 0;

@@ -1,4 +1,5 @@
-// What every reader produces: one process's memory by stack, over time.
+// The profile, which every reader produces and the analysis consumes. It holds one process's memory
+// and other events by stack, over time.
 #pragma once
 
 #include <algorithm>
@@ -21,13 +22,16 @@ namespace seep {
 // /proc appends this to the path of a mapped file that has been deleted.
 inline constexpr std::string_view kDeletedSuffix = " (deleted)";
 
+// A program or a shared library, with what is needed to find the same build again.
 struct ModuleFile {
   std::string path;
   std::string build_id;  // raw bytes
   uint64_t size = 0;
   uint64_t modified_seconds = 0;  // for a dump's program, when the dump was written
   bool is_program = false;
-  bool has_file_offsets = false;  // in place of ELF addresses, as other profilers' files have
+  // Whether its addresses are offsets in the file and not ELF addresses, as in other profilers'
+  // files.
+  bool has_file_offsets = false;
 };
 
 struct SourcePosition {
@@ -44,26 +48,32 @@ enum class FrameKind {
   kClass,  // of the Java object that was allocated or waited for
 };
 
-// Of gaps.
+// These are the names of the gaps that code outside the readers tests for.
 inline constexpr const char* kOwnTimeName = "[seep]";
 inline constexpr const char* kGeneratedCodeName = "[generated code]";
 inline constexpr const char* kTooDeepName = "[too deep]";
 inline constexpr const char* kTableFullName = "[table full]";
 inline constexpr const char* kJavaNotWalkedName = "[Java frames not walked]";
 
-// One physical frame.
+// One physical frame, which stands for several functions if some are inlined.
 struct Location {
   FrameKind kind = FrameKind::kNative;
   size_t module = 0;                      // for native frames
-  uint64_t address = 0;                   // for those too; for a gap, why it is there
+  uint64_t address = 0;                   // for native frames; a gap has its reason here
   std::vector<SourcePosition> positions;  // the innermost inlined function first
   bool is_verbatim = false;               // its names need not be C++, and are not shortened
-  bool is_variable = false;               // no frame, but a global that points to blocks
-  bool is_no_call = false;  // in another profiler's file, where a sample interrupted the code
-  uint64_t offset_in_function = 0;  // if that has no name, and the profile has CPU time
+  // Whether it is a global variable that points to blocks, and not a frame.
+  bool is_variable = false;
+  // Whether the address is an interrupted instruction and not a call. Only other profilers' files
+  // set it.
+  bool is_no_call = false;
+  // The distance from the start of its function. It is set only if the function has no name and the
+  // profile has a periodic event.
+  uint64_t offset_in_function = 0;
 };
 
-// Far more than profilers take. It bounds the work that a crafted file can cause.
+// The deepest stack that a reader accepts. It is far more than profilers record, and bounds the
+// work that a crafted file can cause.
 inline constexpr uint32_t kMaxStackDepth = 4096;
 
 // Stacks form a tree from their outermost frames inwards.
@@ -74,11 +84,12 @@ struct StackNode {
   uint32_t location = 0;
 };
 
-// An estimate of the whole from the samples.
+// An estimate of a total from its samples. The event gives it its unit: `value` is in bytes for
+// memory and in nanoseconds for time, and `count` counts blocks, samples or waits.
 struct Amount {
   double value = 0;
   double count = 0;
-  double variance = 0;  // of `bytes`
+  double variance = 0;  // of `value`
 
   Amount& operator+=(const Amount& other) {
     value += other.value;
@@ -90,7 +101,7 @@ struct Amount {
     return {value - other.value, count - other.count, variance - other.variance};
   }
 
-  // Half the 95% confidence interval.
+  // Returns half the width of the value's 95% confidence interval.
   double Error() const;
   bool IsEmpty() const { return value == 0 && count == 0; }
 };
@@ -101,19 +112,21 @@ constexpr bool IsLost(Referrer referrer) {
   return referrer == Referrer::kNothing || referrer == Referrer::kLostBlock;
 }
 
-// The memory of one stack, thread name and resource.
+// The amounts of one stack, thread name and resource over time.
 struct Series {
-  // Holds from its tick until the next point.
+  // A point holds from its tick until the next point.
   struct Point {
     uint32_t tick = 0;
     Amount live;
     Amount allocated;  // since the start
 
-    // Samples that are live at both moments cancel, and add nothing to the variance.
+    // Returns the change of the live amount. Samples that are live at both moments cancel, and add
+    // nothing to the variance.
     Amount GrowthSince(const Point& earlier) const;
   };
 
-  // Its ranges that map one file, or none. A point holds from its census until the next point.
+  // The address ranges of the series that map one file, or no file. Each point holds from its
+  // census until the next point.
   struct Backing {
     std::string file;
     bool is_deleted = false;
@@ -122,7 +135,7 @@ struct Series {
     Usage At(size_t census) const;
   };
 
-  // The bytes and blocks of one slot, from one of the profile's moments of ages on.
+  // The bytes and blocks of one slot, from one of the profile's age records on.
   // interpose/format/ages.h explains the slots.
   struct AgeChange {
     uint32_t record = 0;
@@ -142,21 +155,24 @@ struct Series {
   double PeakValue() const;
 };
 
+// The figures of the whole process at one time. The guest writes ticks at growing intervals.
 struct Tick {
   double seconds = 0;
-  bool is_peak = false;  // a chosen moment, not a regular one; it has none of the figures below
+  // Whether it marks a peak between two regular ticks. It then has none of the figures below.
+  bool is_peak = false;
   uint64_t resident_bytes = 0;
   uint64_t resident_file_bytes = 0;
   uint64_t own_bytes = 0;
   uint64_t interval = 0;
-  uint64_t lost_samples = 0;  // this and the following count from the start
+  // This counter and those after it count from the start of the recording.
+  uint64_t lost_samples = 0;
   uint64_t forks = 0;
   uint64_t collections = 0;
   uint64_t full_collections = 0;  // those known to have covered the whole Java heap
   uint64_t cpu_nanos = 0;         // the process's, while it was being sampled
 };
 
-// A moment at which the ages were written.
+// A time at which the guest wrote the ages of the live blocks.
 struct AgeRecord {
   double seconds = 0;
   uint32_t steps = 0;  // since the start of the first cohort
@@ -181,15 +197,18 @@ struct Process {
   std::vector<std::string> command_line;
   std::string allocator;
   std::string runtime;
-  bool began_late = false;     // by attaching, or by a call
-  double earlier_seconds = 0;  // for which it had run by then; 0 if that is not known
-  std::string out_of_memory;   // the message of an OutOfMemoryError that its JVM threw
-  std::string copy_path;       // where the tool that attached writes the recording
+  // Whether the recording began after the process, by attaching or by a call of seep's API.
+  bool began_late = false;
+  // How long the process had run by then, or 0 if that is not known.
+  double earlier_seconds = 0;
+  std::string out_of_memory;  // the message of an OutOfMemoryError that its JVM threw
+  std::string copy_path;      // where the tool that attached writes the recording
   Origin origin = Origin::kFirst;
   Ending ending = Ending::kUnknown;
   std::optional<Termination> termination;
 };
 
+// A time that the program has named through seep's API.
 struct Mark {
   double seconds = 0;
   std::string name;
@@ -197,7 +216,7 @@ struct Mark {
 
 // A search of the process's memory for pointers to the sampled blocks.
 struct Scan {
-  // What pointed to so much of a series.
+  // The bytes of one series that one kind of referrer pointed to.
   struct Holding {
     uint32_t series = 0;
     Referrer referrer = Referrer::kNothing;
@@ -208,26 +227,27 @@ struct Scan {
   double seconds = 0;  // when it began
   double duration = 0;
   double bytes = 0;
-  double swapped_bytes = 0;  // were left out
+  double swapped_bytes = 0;  // not scanned
   bool is_automatic = false;
   std::vector<Holding> holdings;  // in order of series
 
   std::span<const Holding> HoldingsOf(uint32_t series) const;
 
-  // Whether it was made at about that time.
+  // Returns whether the scan was made at about that time.
   bool IsAt(double time) const { return time > seconds - 1.5 && time < seconds + duration + 1.5; }
 };
 
-// What another profiler's files can tell.
+// Describes the files of another profiler that the profile was read from.
 struct Import {
   std::string noun;  // "jemalloc dump"
   std::vector<std::string> files;
   bool has_live = true;
   bool has_allocated = false;
-  bool has_times = false;  // if not, a tick's seconds are the number of dumps before it
+  // Whether the dumps' times are known. If not, a tick's seconds are the number of dumps before it.
+  bool has_times = false;
 };
 
-// A part of a run. The profile's times count from its start.
+// The part of a run that --from and --to have chosen. The profile's times count from its start.
 struct TimeRange {
   double from = 0;
   double to = 0;
@@ -238,7 +258,8 @@ struct Profile {
   std::optional<Import> import;
   std::optional<TimeRange> time_range;
   Process process;
-  std::optional<std::string> snapshot_reason;  // set if it holds only its last moment
+  // The command or trigger that saved it, if it is a snapshot and so describes only one time.
+  std::optional<std::string> snapshot_reason;
   std::vector<Mark> marks;
   EventSet events = format::kDefaultEvents;  // those that were recorded
   std::vector<ModuleFile> modules;
@@ -255,13 +276,14 @@ struct Profile {
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
   bool HasMemory() const { return events.AnyStaysLive(); }
   const Scan* LastScan() const { return scans.empty() ? nullptr : &scans.back(); }
-  // An automatic one may have followed it.
+  // Returns whether the user asked for any of the scans. An automatic scan may have followed that
+  // one.
   bool HasRequestedScan() const { return !std::ranges::all_of(scans, &Scan::is_automatic); }
   bool OmitsStart() const { return time_range && time_range->from > 0; }
   Clock clock() const { return {time_range ? time_range->from : 0, import && !import->has_times}; }
 };
 
-// Whether they are recordings or snapshots of one run of one process.
+// Returns whether both are recordings or snapshots of one run of one process.
 bool IsSameRun(const Profile& a, const Profile& b);
 
 // Throws Error if the profile has no tick.

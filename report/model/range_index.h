@@ -14,14 +14,15 @@ class RangeIndex {
     if (start < end) ranges_.push_back({start, end, 0, value});
   }
 
-  // Call once, after the last Add().
+  // Makes the index ready for lookups. Call it once, after the last Add().
   void Sort() {
     std::ranges::stable_sort(ranges_, {}, &Range::start);
     uint64_t reach = 0;
     for (Range& range : ranges_) range.reach = reach = std::max(reach, range.end);
   }
 
-  // The range that starts last, and of those the one added last; null if none holds the address.
+  // Returns the value of the range that holds the address, or null. Among several it takes the one
+  // that starts last, and then the one that was added last.
   const Value* Find(uint64_t address) const {
     auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
     while (range != ranges_.begin() && range[-1].reach > address) {
@@ -31,6 +32,7 @@ class RangeIndex {
     return nullptr;
   }
 
+  // Visits the value of every range that holds the address.
   template <typename Visit>
   void ForEach(uint64_t address, Visit visit) const {
     auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);

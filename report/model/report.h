@@ -1,4 +1,5 @@
-// All that a writer may show of one process, or of several together.
+// The report, which the analysis produces and the writers consume. It holds all that is shown of
+// one process, or of several together.
 #pragma once
 
 #include <array>
@@ -15,9 +16,10 @@ enum class ViewKind { kLeaks, kLive, kPeak, kAllocated };
 inline constexpr std::array kViewKinds = {ViewKind::kLeaks, ViewKind::kLive, ViewKind::kPeak,
                                           ViewKind::kAllocated};
 
-// One number for each stack.
+// A view gives each stack one amount, such as its live bytes at the end.
 struct View {
-  // Entries may have equal stacks. Those of one series have the same pointer in every view.
+  // An entry is the amount of one series. Entries may have equal stacks. Those of one series have
+  // the same pointer in every view.
   struct Entry {
     const Stack* stack = nullptr;
     std::string_view thread;
@@ -28,34 +30,35 @@ struct View {
 
   ViewKind kind = ViewKind::kLeaks;
   std::string title;   // "Live at the end"
-  double seconds = 0;  // the moment shown
+  double seconds = 0;  // the time that is shown
   Amount total;
   std::vector<Entry> stacks;
   std::vector<Site> sites;       // heaviest first
-  Event event = Event::kMemory;  // if it is timed, the bytes are nanoseconds
+  Event event = Event::kMemory;  // gives the amounts their unit
   double process_nanos = 0;      // the CPU time that the samples should add up to; 0 if unknown
 };
 
-// One of several processes.
+// One of several processes that a report adds up.
 struct Replica {
   const Profile* profile = nullptr;
   Verdict verdict;
 };
 
 struct Report {
-  const Profile& profile;  // of several, the first
+  const Profile& profile;  // the first one, if there are several
   Verdict verdict;
   std::map<ViewKind, View> views;
   ViewKind chosen = ViewKind::kLeaks;
   History history;                // only for the formats that need it
   std::vector<Replica> replicas;  // empty for one process
 
-  bool depends_on_options = false;  // so the file's name alone would not give it again
-  std::vector<View> event_views;    // what the events other than memory add to the verdict
+  // Whether the same file without options would give another report.
+  bool depends_on_options = false;
+  std::vector<View> event_views;  // one for each event other than memory
   bool shows_memory = true;
 
   const View& view() const { return views.at(chosen); }
-  // It has one moment, and so no verdict.
+  // Returns whether the profile describes only one time, and so has no verdict.
   bool IsSnapshot() const { return profile.snapshot_reason.has_value(); }
 };
 

@@ -8,19 +8,21 @@
 
 namespace seep {
 
-// Naming every site takes longer than all else, and only some formats show them.
+// Whether a view is to list its sites. Naming every site takes longer than all else, and only some
+// formats show them.
 enum class Sites { kWithout, kWith };
 
-// What a format needs besides the verdict.
 struct ReportContents {
   ViewKind chosen = ViewKind::kLeaks;
   std::set<ViewKind> views;
   Sites sites = Sites::kWithout;
   std::vector<Kind> kinds;
+  // The most points that the history may have, or 0 for no history.
   size_t history_points = 0;
   bool has_event_views = true;
-  std::optional<EventSet> events;  // if not all that were recorded
-  std::optional<Event> event;      // shown in place of memory, by a format that has room for one
+  std::optional<EventSet> events;  // unset for all that were recorded
+  // The event to show in place of memory, in a format that has room for only one.
+  std::optional<Event> event;
 };
 
 }  // namespace seep

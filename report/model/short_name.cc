@@ -11,14 +11,15 @@ constexpr std::array<std::string_view, 3> kNoise = {
     "(anonymous namespace)::", "__cxx11::", "__1::"};
 constexpr std::string_view kOperator = "operator";
 
-// Longest first. Their brackets are not brackets.
+// These can follow "operator", and their brackets do not nest. A symbol comes before those that it
+// starts with.
 constexpr std::array<std::string_view, 21> kOperatorSymbols = {
     " new[]", " delete[]", " new", " delete", "<=>", "<<=", ">>=", "->*", "()", "[]",   "<<",
     ">>",     "<=",        ">=",   "->",      "<",   ">",   "&&",  "&=",  "&",  "\"\" "};
 
 bool IsIdentifier(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
-// The length of the operator's name at `at`, or 0 if there is none.
+// Returns the length of the operator's name at `at`, or 0 if there is none.
 size_t OperatorLength(std::string_view name, size_t at) {
   std::string_view rest = name.substr(at);
   if (!rest.starts_with(kOperator) || (at > 0 && IsIdentifier(name[at - 1]))) return 0;
@@ -37,7 +38,7 @@ size_t NoiseLength(std::string_view rest) {
   return 0;
 }
 
-// The position after the bracket that closes the one at `at`.
+// Returns the position after the bracket that closes the one at `at`.
 size_t SkipBrackets(std::string_view name, size_t at) {
   std::string open;
   do {
@@ -52,7 +53,8 @@ size_t SkipBrackets(std::string_view name, size_t at) {
   return at;
 }
 
-// Only Rust begins a part of a path with a bracket, if GCC's lambdas are left aside.
+// Returns whether the name is Rust's and has generic arguments. Only Rust begins a part of a path
+// with a bracket, if GCC's lambdas are left aside.
 bool HasRustBrackets(std::string_view name) {
   return (name.starts_with('<') || name.find("::<") != std::string_view::npos) &&
          name.find("<lambda") == std::string_view::npos;
@@ -95,7 +97,8 @@ std::string ShortName(std::string_view demangled) {
 
   std::string result;
   bool after_name =
-      false;  // a space before the name ends the return type; after it, nothing counts
+      // A space before the name ends the return type. Spaces after it begin qualifiers.
+      false;
   for (size_t at = 0; at < demangled.size();) {
     const char c = demangled[at];
     if (const size_t noise = NoiseLength(demangled.substr(at))) {
@@ -108,7 +111,7 @@ std::string ShortName(std::string_view demangled) {
       after_name |= c == '(' && !result.ends_with("decltype ");
       at = SkipBrackets(demangled, at);
     } else if (c == ' ' && after_name) {
-      // Qualifiers, unless this function encloses a lambda or a local class.
+      // This skips qualifiers, but stops at a lambda or a local class that the function encloses.
       at = std::min(demangled.find_first_of(":(<[", at), demangled.size());
     } else if (c == ' ' && result != "decltype" && !result.ends_with("{unnamed")) {
       result.clear();

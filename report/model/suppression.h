@@ -1,4 +1,4 @@
-// A pattern for the frames of leaks that the user knows of.
+// A suppression is a pattern for the frames of a leak that the user knows of.
 #pragma once
 
 #include <string>
@@ -7,9 +7,10 @@
 namespace seep {
 
 struct Suppression {
-  // "*" is any text. "^" and "$" tie it to the start and the end.
+  // In the pattern, "*" matches any text, and "^" and "$" anchor it to the start and the end.
   std::string pattern;
-  // As LeakSanitizer has it. Otherwise a match neither begins nor ends within a word.
+  // Whether it matches anywhere, as LeakSanitizer's patterns do. Otherwise a match neither begins
+  // nor ends within a word.
   bool is_substring = false;
 
   bool Matches(std::string_view text) const;

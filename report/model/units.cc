@@ -25,7 +25,8 @@ std::string FormatBytes(double bytes) {
 
 std::string FormatChange(double bytes) { return (bytes > 0 ? "+" : "") + FormatBytes(bytes); }
 
-// The unit of time does not reach far beyond what was observed.
+// The unit of time grows with the run, so that a rate is not extrapolated far beyond what was
+// observed.
 std::string FormatRate(double bytes_per_second, double run_seconds) {
   if (run_seconds < kMinute) return FormatChange(bytes_per_second) + "/s";
   if (run_seconds < 20 * kMinute) return FormatChange(bytes_per_second * kMinute) + "/min";

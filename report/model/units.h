@@ -1,4 +1,4 @@
-// Numbers as a person reads them.
+// Formats sizes, times and counts for people. report/page/format.js does the same for the page.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ std::string FormatCount(double count);                                // "3,180"
 std::string FormatCount(double count, const std::string& noun);       // "3,180 blocks"
 std::string FormatShare(double share);  // "40%", but never rounded to all or none
 
-// Puts a profile's times into words.
+// Formats the times of a profile, which may be a part of a run, or a series of dumps without times.
 struct Clock {
   double origin = 0;  // the time in the run from which they count
   bool counts_dumps = false;

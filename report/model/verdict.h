@@ -1,4 +1,4 @@
-// What the analysis concludes, as every writer consumes it.
+// The verdict: the findings that the analysis makes, and its conclusion. Every writer consumes it.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 
 namespace seep {
 
+// What sort of memory a series or a finding is about.
 enum class Kind {
   kMalloc,
   kMapping,
@@ -46,12 +47,13 @@ constexpr const EventInfo* EventOfKind(Kind kind) {
 inline constexpr std::array kKindsWithSites = {Kind::kMalloc, Kind::kMapping,   Kind::kFile,
                                                Kind::kThread, Kind::kMetaspace, Kind::kJavaObject};
 
-// As opposed to ranges of addresses, which need not be resident.
+// Returns whether the kind consists of blocks. The other kinds are ranges of addresses, which need
+// not be resident.
 constexpr bool IsMadeOfBlocks(Kind kind) {
   return kind == Kind::kMalloc || kind == Kind::kJavaObject;
 }
 
-// What a curve does.
+// The shape of a curve over the run.
 enum class Trend {
   kRising,
   // These have grown too recently to be cleared, but show no trend.
@@ -82,37 +84,41 @@ enum class Cause {
   kRetained,
 };
 
+// A harmless cause that fits a finding, and whether it is proven.
 struct Explanation {
   Cause cause = Cause::kNone;
   bool is_certain = false;
   std::string sentence;
 };
 
+// Counts of a JVM's garbage collections.
 struct Collections {
   double all = 0;
   double full = 0;
 };
 
-// What speaks for a leak.
+// The observations that speak for a leak.
 struct Evidence {
   struct Lifetimes {
     double horizon = 0;      // in seconds
-    double freed_share = 0;  // within it
+    double freed_share = 0;  // of the blocks, within the horizon
   };
 
   bool has_growth = false;
   bool is_lost = false;
   bool is_unclosed = false;
-  std::optional<Lifetimes> outlived;  // those of the blocks that the leaked ones outlive
+  // The lifetimes of the site's other blocks, if the leaked ones outlive them.
+  std::optional<Lifetimes> outlived;
 
   double freed_bytes = 0;
   double doubtfully_lost_bytes = 0;
-  std::optional<Collections> collections;  // that it has survived, if one could free it
+  // The collections that the memory has survived, if a collection could free it.
+  std::optional<Collections> collections;
 
   bool ShowsLeak() const { return is_lost || is_unclosed || outlived; }
 };
 
-// Worst first.
+// What the verdict calls a finding, from the worst to the best.
 enum class Decision {
   kLeak,
   kGrowing,  // a leak, or a cache that is not full yet
@@ -121,6 +127,7 @@ enum class Decision {
 };
 constexpr bool IsSuspect(Decision decision) { return decision <= Decision::kGrowing; }
 
+// A named part of a total, in the total's unit.
 struct Share {
   std::string name;
   double value = 0;
@@ -137,7 +144,7 @@ std::vector<Share> SortedShares(const std::map<Name, double>& totals) {
   return shares;
 }
 
-// What points to a part of a site's blocks.
+// A referrer that points to a part of a site's blocks.
 struct Reference {
   Referrer referrer = Referrer::kNothing;
   std::string name;  // of a global; empty if it has none
@@ -149,8 +156,9 @@ struct Reference {
 struct Site {
   std::string name;
   Kind kind = Kind::kMalloc;
-  Stack stack;       // its heaviest
-  size_t frame = 0;  // where in that stack the name comes from; its size if nowhere
+  Stack stack;  // the heaviest of its stacks
+  // The position in `stack` of the frame that names the site, or the stack's size if none does.
+  size_t frame = 0;
   Amount amount;
   size_t stack_count = 0;
   std::vector<Share> lines;  // the positions within the named function, heaviest first
@@ -161,7 +169,7 @@ struct Site {
   // Returns the frame that names the site, or null if none does.
   const Frame* NamingFrame() const { return frame < stack.size() ? stack[frame] : nullptr; }
 
-  // Tells it from other sites, whatever the lines and addresses of a build.
+  // Returns a key that tells the site from others, whatever lines and addresses a build has.
   std::string Key() const {
     return std::to_string(static_cast<int>(kind)) +
            (frame < stack.size() ? stack[frame]->function : name);
@@ -174,19 +182,22 @@ struct MappedFile {
   double bytes = 0;
 };
 
+// A site or a part of the ledger, with what the verdict has found out about it.
 struct Finding {
-  // In the things that a person would count, where those are not its blocks.
+  // A count of things that a person knows, such as streams, where those are not the site's blocks.
   struct Count {
     double number = 0;
     std::string unit;
   };
 
-  Site site;  // its amount is what has leaked or been gained; if it is harmless, all that it holds
+  // The site's amount is what has leaked or been gained. If the finding is harmless, it is all that
+  // the site holds.
+  Site site;
   Amount held;                   // at the end of the run
   std::vector<uint32_t> series;  // empty if it is about a part of the ledger
-  std::vector<Amount> amounts;   // the share of each of those in the site's amount
+  std::vector<Amount> amounts;   // each series' share of the site's amount
   std::optional<Count> count;
-  size_t last_tick = 0;  // the end of the run, as opposed to shutting down
+  size_t last_tick = 0;  // the end of the run, before any shutting down
 
   Trend trend = Trend::kLevel;
   Evidence evidence;
@@ -201,19 +212,22 @@ struct Finding {
   std::string remedy;
   std::vector<std::string> notes;
 
-  // For all but blocks from malloc, if there was a census.
+  // The fields from here to `ranges` are set only for ranges of addresses, and only if there was a
+  // census.
   std::optional<Usage> usage;
-  double calls = 0;               // that mapped any of it, or did once
-  double areas_per_second = 0;    // of the whole process, if its own grow in number
+  double calls = 0;  // all the calls that ever mapped any of it
+  // How fast the process gains mappings, if this site's own grow in number.
+  double areas_per_second = 0;
   std::vector<MappedFile> files;  // the largest few
   size_t file_count = 0;
   std::vector<Census::Range> ranges;  // of memory that has no stack
 
-  std::vector<Share> replicas;  // among several processes, the files of those that have it
-  std::string suppression;      // the pattern that silences it
+  // In a report on several processes, these are the files of those that have the finding.
+  std::vector<Share> replicas;
+  std::string suppression;  // the pattern that silences it
 };
 
-// In the curve of a finding, and of a part of the ledger.
+// The number of points in the curve of a finding or of a part of the ledger.
 inline constexpr size_t kCurvePoints = 64;
 
 struct Verdict {
@@ -221,9 +235,10 @@ struct Verdict {
   static constexpr size_t kMostSteady = 8;
 
   Conclusion conclusion = Conclusion::kNoLeak;
-  bool is_in_doubt = false;  // whatever the findings, it does not clear the process
+  // Whether something keeps the process from being cleared, whatever the findings are.
+  bool is_in_doubt = false;
   Clock clock;
-  EventSet events = format::kDefaultEvents;  // what it rests on
+  EventSet events = format::kDefaultEvents;  // those that were recorded
   bool knows_frees = true;                   // other tools' dumps say only what is live
   double seconds = 0;
   double smallest_leak = 0;       // in bytes
@@ -232,7 +247,7 @@ struct Verdict {
   std::vector<Finding> steady;  // large, but not growing
   std::vector<Finding> suppressed;
   std::string filter;         // a sentence on --focus and --ignore
-  size_t filtered_leaks = 0;  // left out by them
+  size_t filtered_leaks = 0;  // the suspects that those filters hide
   Ledger memory;
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
@@ -241,6 +256,7 @@ struct Verdict {
   size_t Count(Decision decision) const {
     return std::ranges::count(suspects, decision, &Finding::decision);
   }
+  // Returns the lists of findings, without the suppressed ones.
   auto Shown() { return std::array{&suspects, &undecided, &steady}; }
   auto Shown() const { return std::array{&suspects, &undecided, &steady}; }
 };

@@ -1,11 +1,11 @@
+// A warning is something that the user should know about a report. Code and scripts go by its key,
+// which docs/reference.md lists, and never by its text.
 #pragma once
 
 #include <string>
 
 namespace seep {
 
-// Something that the reader should know about a report. Code and scripts go by the key, which
-// docs/reference.md lists, and never by the text.
 struct Warning {
   std::string key;
   std::string text;

@@ -1,4 +1,5 @@
-// Runs a command as if seep were not there: same streams, signal mask and dispositions.
+// Runs a command as if seep were not there. It gets the same streams, signal mask and signal
+// dispositions.
 #pragma once
 
 #include <filesystem>
@@ -12,12 +13,13 @@ namespace seep {
 
 struct ChildResult {
   int pid = 0;
-  int exec_error = 0;  // an errno; then there is no outcome
+  int exec_error = 0;  // an errno; if it is set, the command never ran
   Termination termination;
 };
 
-// `prepare` runs in the child, before exec. Signals sent to seep are passed on to the child.
-// `before_ending`, if any, is called before the first SIGINT or SIGTERM is passed on.
+// Runs the command and waits for it. `prepare` runs in the child, before exec. Signals sent to seep
+// are passed on to the child. `before_ending`, if any, is called before the first SIGINT or SIGTERM
+// is passed on.
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
                      const std::function<void()>& prepare,
                      void (*before_ending)(int pid) = nullptr);

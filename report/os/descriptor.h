@@ -1,3 +1,4 @@
+// An owned file descriptor.
 #pragma once
 
 #include <unistd.h>
@@ -8,7 +9,7 @@
 
 namespace seep {
 
-// Closes its file at the end of the scope.
+// Closes its file when it is destroyed.
 class Descriptor {
  public:
   Descriptor() = default;
@@ -24,7 +25,7 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   int get() const { return number_; }
-  // Leads to this very file, whatever becomes of its name.
+  // Returns a path that leads to this very file, whatever becomes of its name.
   std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
 
  private:

@@ -1,4 +1,4 @@
-// What can be known about a command before it runs.
+// Finds the program that a command names.
 #pragma once
 
 #include <filesystem>

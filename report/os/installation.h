@@ -5,7 +5,7 @@
 
 namespace seep {
 
-// The libseep.so that belongs to this program. Throws Error if it is missing.
+// Returns the libseep.so that belongs to this program. Throws Error if it is missing.
 std::filesystem::path FindLibrary();
 
 }  // namespace seep

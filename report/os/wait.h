@@ -1,3 +1,4 @@
+// Waits for a condition that can only be polled.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 namespace seep {
 
-// Polls, eagerly at first. Returns whether the condition came true in time.
+// Polls the condition, often at first and then less often. Returns whether it came true in time.
 template <typename Condition>
 bool WaitFor(std::chrono::milliseconds limit, Condition condition) {
   const auto start = std::chrono::steady_clock::now();

@@ -99,7 +99,7 @@ std::optional<std::string_view> InputFile::NextLine() {
       throw ErrorAtLine("the line is longer than {}", FormatBytes(kLongestLine));
     if (ending == '\0')
       throw ErrorAtLine("a NUL byte: the file is damaged, or UTF-16. Save it as UTF-8");
-    // Files that were joined with cat have one each.
+    // Any line may have a byte order mark, since files that were joined with cat have one each.
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     if (line = Trimmed(line); !line.empty()) return line;
   }

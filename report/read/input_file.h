@@ -1,4 +1,4 @@
-// A file or pipe that the user gave, gzipped or not. It is read once, from front to back.
+// Reads a file or a pipe that the user gave, gzipped or not, once from front to back.
 #pragma once
 
 #include <fmt/core.h>
@@ -14,28 +14,29 @@ struct gzFile_s;
 
 namespace seep {
 
-// All throw Error.
+// Its constructor and every function that reads throw Error.
 class InputFile {
  public:
-  // "-" is standard input. Messages call it `name`, if that is given.
+  // The path "-" is standard input. Messages call the file `name`, if that is given.
   explicit InputFile(const std::string& path, const std::string& name = "");
 
   const std::string& name() const { return name_; }
   double modified_seconds() const { return modified_seconds_; }
-  // As a recorder keeps its file. Asked before the first byte was read, so that a recording that
-  // ends meanwhile is not taken for one that was cut off.
+  // Returns whether the file was locked, as a running recorder keeps it. The lock is tested before
+  // the first read, so a recording that ends meanwhile is not taken for one that was cut off.
   bool was_locked() const { return was_locked_; }
 
-  // The first bytes, until any have been consumed.
+  // Returns the first bytes of the file, as long as nothing has been read.
   std::string_view Start() const { return std::string_view(buffer_).substr(position_); }
 
   size_t Read(void* into, size_t size);
   std::string ReadAll();
 
-  // The next line that is not blank, without the blanks around it. Valid until the next call.
+  // Returns the next line that is not blank, without the blanks around it. It stays valid until the
+  // next call.
   std::optional<std::string_view> NextLine();
 
-  // "name:line: cause", for the last line.
+  // Returns an error of the form "name:line: cause" for the line that was read last.
   template <typename... Args>
   Error ErrorAtLine(fmt::format_string<Args...> format, Args&&... args) const {
     return Error("{}:{}: {}", name_, line_, fmt::format(format, std::forward<Args>(args)...));

@@ -1,4 +1,5 @@
-// What a file may hold. All is far above real use, and bounds the memory that a crafted one takes.
+// The limits on what a file may hold. They are far above real use, and bound the memory that a
+// crafted file can take.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +13,8 @@ struct Limit {
   size_t most;
   std::string_view noun;
 
-  // Throws this, for ReadFiles and ReadRecording to name the file.
+  // Throws this limit if the count exceeds it. ReadFiles and ReadRecording catch it and name the
+  // file.
   void Check(size_t count) const {
     if (count > most) throw *this;
   }
@@ -28,7 +30,8 @@ inline constexpr Limit kModuleLimit{1 << 17, "modules"};
 inline constexpr Limit kRecordLimit{1 << 21, "moments"};
 inline constexpr Limit kChangeLimit{1 << 26, "changes"};
 
-// Stacks share their outer frames in a file, but not in a report. Throws Error.
+// Throws Error if the stacks are too large once they are expanded. They share their outer frames in
+// a file, but not in a report.
 void CheckExpandedSize(const Profile& profile);
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// The protocol buffers messages inside a recording's chunks, and in pprof files.
+// Decodes the protocol buffers messages in a recording's chunks and in pprof files.
 #pragma once
 
 #include <array>
@@ -9,11 +9,13 @@
 
 namespace seep {
 
+// The decoders throw this. `what` names the part of the file that is invalid.
 struct Malformed {
   const char* what;
 };
 
-// One field of a message, whatever its type: protozero only asserts that types match.
+// One field of a message, whatever its type. It spares the readers protozero's typed getters, which
+// only assert that the types match.
 struct Field {
   uint64_t number = 0;
   protozero::data_view bytes{"", 0};
@@ -37,6 +39,7 @@ void ForEachField(protozero::data_view message, Visit visit) {
   }
 }
 
+// Visits a packed list of numbers as rows of kWidth.
 template <size_t kWidth, typename Visit>
 void ForEachRow(protozero::data_view packed, Visit visit) {
   const char* end = packed.data() + packed.size();
@@ -47,6 +50,7 @@ void ForEachRow(protozero::data_view packed, Visit visit) {
   }
 }
 
+// Returns the element at an index that comes from the file. Throws Malformed if there is none.
 template <typename T>
 T& Element(std::vector<T>& elements, uint64_t index, const char* what) {
   if (index >= elements.size()) throw Malformed{what};

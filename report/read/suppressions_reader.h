@@ -1,3 +1,4 @@
+// Reads a file of suppressions.
 #pragma once
 
 #include <string>
@@ -7,7 +8,8 @@
 
 namespace seep {
 
-// One pattern a line; "#" begins a comment. Throws Error, which names the line.
+// The file has one pattern on each line, and "#" begins a comment. Throws Error, which names the
+// line.
 std::vector<Suppression> ReadSuppressions(const std::string& path);
 
 }  // namespace seep

@@ -16,7 +16,7 @@ inline std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
-// For a message.
+// Returns the text in quotes, and shortened, for an error message.
 inline std::string Quoted(std::string_view text) {
   constexpr size_t kLongest = 60;
   return '"' + std::string(text.substr(0, kLongest)) + (text.size() > kLongest ? "...\"" : "\"");

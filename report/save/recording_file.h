@@ -1,4 +1,4 @@
-// Where the commands' results go.
+// Names, checks and creates the file of a recording.
 #pragma once
 
 #include <filesystem>
@@ -8,14 +8,14 @@
 
 namespace seep {
 
-// Throws Error, which names it as `shown`, unless a recording can be written there. Changes
-// nothing.
+// Throws Error unless a recording can be written there. The message calls the file `shown`. Nothing
+// is changed.
 void CheckRecordingPath(const std::filesystem::path& path, const std::string& shown);
 
-// Always a new file, since one that is there may be a link that another user has planted.
+// Creates a new file in place of any old one, which might be a link that another user has planted.
 Descriptor CreateRecording(const std::filesystem::path& path);
 
-// With %p and %n filled in.
+// Returns the pattern with %p and %n filled in.
 std::filesystem::path ExpandName(const std::string& pattern, const std::string& program, int pid);
 
 }  // namespace seep

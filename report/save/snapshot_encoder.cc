@@ -41,14 +41,14 @@ class Encoder {
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
     for (const Scan& scan : snapshot_.scans) AddScan(scan);
-    // It belongs to no run, so that no report takes it for another process's recording.
+    // A snapshot has no run id, so that no report takes it for another process's recording.
     return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
                          .state = format::kEstablished}) +
            EncodeChunk(payload_) + EncodeTrailer(snapshot_);
   }
 
  private:
-  // 0 for an empty one.
+  // Returns the id of the text, which it defines if it is new. An empty text has the id 0.
   uint32_t Text(TextKind kind, const std::string& content) {
     if (content.empty()) return 0;
     const auto [entry, added] =

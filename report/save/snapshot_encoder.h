@@ -1,4 +1,4 @@
-// Turns a snapshot back into a file, in the format of a recording.
+// Encodes a snapshot as a file in the format of a recording.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// What the tool adds to a recording. Those that write throw Error.
+// Encodes the chunks of a recording that the tool writes, and not the guest. The functions that
+// write to a file throw Error.
 #pragma once
 
 #include <protozero/pbf_builder.hpp>
@@ -10,15 +11,17 @@
 
 namespace seep {
 
-// A chunk with the outcome and the names of native frames, so that the file opens on any machine.
+// Returns the trailer, which is a last chunk with how the process ended and the names of its native
+// frames. With it, the file opens on any machine.
 std::string EncodeTrailer(const Profile& profile);
 void AppendTrailer(const Recording& recording);
 
-// The program, its arguments and when it was first recorded: as fields, or as a chunk.
+// These two encode the program, its arguments and when it was first recorded, as fields or as a
+// whole chunk.
 void DescribeProgram(const Process& source, protozero::pbf_builder<format::ProcessField>& process);
 std::string EncodeProgram(const Process& source);
 
-// Stands in for the recording of a process that seep could not get into.
+// Writes a recording that holds only the reasons why seep could not record the process.
 void WriteBlindRecording(const Profile& profile);
 
 }  // namespace seep

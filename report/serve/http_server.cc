@@ -22,7 +22,7 @@ constexpr const char* kIndex = "seep " SEEP_VERSION
                                "recordings' heap; if none runs, all\n"
                                "/debug/pprof/heap?recording=NAME.seep  that of one recording\n";
 
-// With or without a port.
+// Returns whether the host, with or without a port, is this machine's loopback.
 bool IsLoopback(const std::string& host) {
   static const std::regex kLoopback(R"(::1|(localhost\.?|127(\.\d+){3}|\[::1\])(:\d+)?)",
                                     std::regex::icase);
@@ -40,7 +40,8 @@ void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_pri
                                            const httplib::Server::Handler& answer) {
     server.Get(pattern, [is_private, answer](const httplib::Request& request,
                                              httplib::Response& response) {
-      // A web page could otherwise read it, by pointing a name of its own at this machine.
+      // Without this check a web page could read the server, by pointing a name of its own at this
+      // machine.
       if (is_private && request.has_header("Host") &&
           !IsLoopback(request.get_header_value("Host"))) {
         return Refuse(response, 403, "This server answers only to localhost. See --listen.");

@@ -16,7 +16,8 @@
 
 namespace seep {
 
-// For one thread at a time. All throw Error, but a bad file only gets a warning.
+// Only one thread at a time may use it. Its functions throw Error, but a bad file only gets a
+// warning.
 class RecordingFolder {
  public:
   RecordingFolder(std::string folder, const AnalysisOptions& options);
@@ -25,8 +26,8 @@ class RecordingFolder {
 
   std::string MetricsText();
 
-  // Of that recording or, without a name, of all that are running, or else of all. Nothing if there
-  // is none.
+  // Returns the pprof profile of the named recording. Without a name it adds up the running
+  // recordings, or all if none runs. It returns nothing if there is no recording.
   std::optional<std::string> Pprof(const std::string& name);
 
  private:
@@ -37,7 +38,7 @@ class RecordingFolder {
     bool is_running = false;
   };
 
-  // The running ones first, then the newest. Counts those that it leaves out.
+  // Lists the running recordings first, and then the newest. It counts those that it leaves out.
   std::vector<File> List(const std::string& only);
   std::optional<Profile> Read(const File& file);
   void WarnOnce(const std::string& name, const std::string& cause);

@@ -1,4 +1,4 @@
-// What points to the blocks of a site, by a profile's last scan. It must have one.
+// Tells what pointed to the blocks of a site at the profile's last scan.
 #pragma once
 
 #include <vector>
@@ -7,8 +7,9 @@
 
 namespace seep {
 
-// Both keep the heaviest first.
+// Merges `more` into `to`, and keeps the heaviest first.
 void AddReferences(std::vector<Reference>& to, const std::vector<Reference>& more);
+// Returns the referrers of the series, heaviest first. The profile must have a scan.
 std::vector<Reference> ReferencesTo(const Profile& profile, const std::vector<uint32_t>& series);
 
 }  // namespace seep

@@ -13,8 +13,8 @@
 namespace seep {
 namespace {
 
-// A frame speaks for stacks that share no allocating function if this much of them passes through
-// it.
+// Stacks that share no allocating function are named by a frame that this share of them passes
+// through.
 constexpr double kDominantShare = 0.8;
 
 std::vector<Share> PositiveShares(std::map<std::string, double> totals) {
@@ -27,7 +27,7 @@ struct Weighed {
   double bytes;
 };
 
-// Heaviest first.
+// Adds up equal stacks, and returns them heaviest first.
 std::vector<Weighed> Distinct(const std::vector<Weighed>& all) {
   std::vector<Weighed> stacks;
   std::unordered_map<std::string_view, size_t> places;
@@ -42,7 +42,8 @@ std::vector<Weighed> Distinct(const std::vector<Weighed>& all) {
   return stacks;
 }
 
-// The innermost function that most of the bytes pass through. Some may be negative.
+// Returns the innermost function that most of the amount passes through. Some stacks' amounts may
+// be negative.
 std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
   struct Passing {
     double bytes = 0;
@@ -74,7 +75,7 @@ std::optional<uint32_t> DominantFunction(const std::vector<Weighed>& stacks) {
       ->first;
 }
 
-// Where the function is on the path.
+// Returns the position in the stack at which the path has the function.
 std::optional<size_t> PositionIn(const Attribution& attribution, std::optional<uint32_t> function) {
   const auto at = std::ranges::find(attribution.path, function, [&](uint32_t position) {
     return attribution.stack[position]->function_id;
@@ -124,7 +125,7 @@ Site DescribeSite(const AttributedProfile& attributed, const Group& group,
   site.kind = stacks[0].attribution->kind;
   site.stack = stacks[0].attribution->stack;
   site.frame = site.stack.size();
-  // The heaviest stack through the heaviest line.
+  // The site shows the heaviest stack that passes through its heaviest line.
   for (const auto& [attribution, bytes] : stacks) {
     const auto at = PositionIn(*attribution, function);
     if (!at || (!site.lines.empty() && attribution->stack[*at]->Describe() != site.lines[0].name)) {

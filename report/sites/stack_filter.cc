@@ -11,7 +11,8 @@
 namespace seep {
 namespace {
 
-// It also matches as plain text, so that any name can be pasted from a report.
+// A regular expression that also matches as plain text, so that any name can be pasted from a
+// report.
 class Pattern {
  public:
   explicit Pattern(const std::string& text)
@@ -39,7 +40,7 @@ class Pattern {
   int error_;
 };
 
-// By series.
+// Returns for each series whether any of the patterns matches its stack.
 std::vector<bool> MatchStacks(const AttributedProfile& attributed,
                               const std::vector<std::string>& patterns, std::string_view option,
                               std::vector<Warning>& warnings) {
@@ -52,7 +53,8 @@ std::vector<bool> MatchStacks(const AttributedProfile& attributed,
     std::vector<bool> frames;
     frames.reserve(attributed.frames.all().size());
     for (const Frame& frame : attributed.frames.all()) {
-      // A folder is often named for the program, and would match all of it.
+      // Only the names of files are matched, because a folder is often named for the program and
+      // would match every frame.
       frames.push_back(pattern.Matches(frame.function) || pattern.Matches(FileName(frame.file)) ||
                        pattern.Matches(frame.module_name) ||
                        (may_have_place && (frame.Describe() == text ||

@@ -1,5 +1,4 @@
-// Leaves out the stacks that the user does not want to see. That comes after the verdict, so it can
-// take a finding away but never make one.
+// Marks the stacks that --focus and --ignore hide.
 #pragma once
 
 #include <string>
@@ -9,22 +8,22 @@
 
 namespace seep {
 
-// Extended regular expressions for any frame's function, file or module.
+// Each pattern is an extended regular expression for any frame's function, file or module.
 struct Filters {
   std::vector<std::string> focus;
   std::vector<std::string> ignore;
 };
 
-// Why it is no regular expression; empty if it is one.
+// Returns why the pattern is not a regular expression, or an empty string if it is one.
 std::string CheckPattern(const std::string& pattern);
 
 // Returns whether any of the patterns matches the text.
 bool AnyMatches(const std::vector<std::string>& patterns, const std::string& text);
 
-// A sentence; empty without filters.
+// Returns a sentence on the filters, or an empty string if there are none.
 std::string DescribeFilters(const Filters& filters);
 
-// Returns warnings of patterns that match no frame.
+// Sets `is_filtered_out` for each series. Returns warnings about the patterns that match no frame.
 std::vector<Warning> FilterStacks(const Filters& filters, AttributedProfile& attributed);
 
 }  // namespace seep

@@ -71,7 +71,8 @@ class WrapperSearch {
     return total;
   }
 
-  // They hold a fair part as much, or they allocate a fair part as much and keep far less of it.
+  // Returns whether the others' memory behaves differently from that of the chosen. They either
+  // hold a fair part as much, or allocate a fair part as much and keep far less of it.
   bool HaveAnotherFate(const SeriesIds& others, const SeriesIds& chosen) const {
     const Series::Point theirs = Total(others);
     const Series::Point ours = Total(chosen);

@@ -1,4 +1,5 @@
-// Tells the functions that only allocate for their callers, and so make a poor name for a site.
+// Finds wrappers, which are functions that only allocate for their callers, and so make a poor name
+// for a site.
 #pragma once
 
 #include <set>
@@ -7,9 +8,10 @@
 
 namespace seep {
 
-// The ids of the functions that `chosen` pass through and that are wrappers. One is if its name
-// says so, or if some of `others` use the same line for memory with another fate, and a few frames
-// further out the two have parted. It is not if many of its callers are among the chosen.
+// Returns the ids of the wrappers that the `chosen` series pass through. A function is a wrapper if
+// its name says so, or if some of `others` use the same line for memory that behaves differently,
+// and the two have different callers a few frames further out. It is not a wrapper if many of its
+// callers are among the chosen.
 std::set<uint32_t> FindWrappers(const AttributedProfile& attributed, const SeriesIds& chosen,
                                 const SeriesIds& others);
 

@@ -119,7 +119,8 @@ const RangeIndex<Dwarf_Die>& DebugInfo::FunctionsOf(Dwarf_Die unit) {
   return entry->second;
 }
 
-// GCC gives static functions and lambdas no linkage name, so theirs is put together from scopes.
+// Returns the qualified name of a function or a scope. GCC gives static functions and lambdas no
+// linkage name, so theirs is put together from scopes.
 std::string DebugInfo::NameOf(Dwarf_Die entry, int depth) {
   const int tag = dwarf_tag(&entry);
   const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;

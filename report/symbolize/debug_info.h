@@ -1,7 +1,8 @@
-// Lines and inlined functions from DWARF.
+// Finds the lines and the inlined functions of addresses in DWARF.
 //
-// libdw's own look-ups search a whole unit for each address, and miss units that .debug_aranges
-// leaves out, as Clang's are. So units and functions are indexed here, each when first needed.
+// libdw's own look-ups search a whole unit for each address, and miss the units that .debug_aranges
+// leaves out, as Clang's are. So units and functions are indexed here, each when it is first
+// needed.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -19,8 +20,8 @@ class DebugInfo {
  public:
   explicit DebugInfo(Dwarf* dwarf);
 
-  // The innermost inlined function first. Empty if nothing covers the address; code written in
-  // assembly has a line but no function.
+  // Returns the positions of the address, with the innermost inlined function first, or none if
+  // nothing covers it. Code that was written in assembly has a line but no function.
   std::vector<SourcePosition> Resolve(uint64_t address);
 
  private:
@@ -29,7 +30,7 @@ class DebugInfo {
   std::string NameOf(Dwarf_Die entry, int depth = 0);
 
   RangeIndex<Dwarf_Die> units_;
-  // Keyed by Dwarf_Die::addr.
+  // Both maps are keyed by Dwarf_Die::addr.
   std::unordered_map<void*, RangeIndex<Dwarf_Die>> functions_by_unit_;
   std::unordered_map<void*, Dwarf_Die> enclosing_scopes_;
 };

@@ -7,8 +7,9 @@
 namespace seep {
 namespace {
 
-// .eh_frame_hdr in the one form that linkers write. Offsets count from its start.
-// The guest's reader trusts an image that the loader has mapped; a file's count must be checked.
+// The header of .eh_frame_hdr, in the one form that linkers write. Offsets count from its start.
+// The guest has its own reader, which trusts an image that the loader has mapped, but this one must
+// check a file's count.
 struct IndexHeader {
   static constexpr uint32_t kVersionAndEncodings = 0x3b031b01;
 
@@ -44,7 +45,8 @@ std::span<const IndexEntry> ReadIndex(Elf* elf, const GElf_Phdr& segment) {
 
 }  // namespace
 
-// libdw tells only from where one rule holds, which may be the middle of a function.
+// This reads the index itself, because libdw tells only from where one unwind rule holds, which may
+// be the middle of a function.
 FunctionStarts::FunctionStarts(Dwfl_Module* module) : module_(module) {
   GElf_Addr bias = 0;
   Elf* elf = dwfl_module_getelf(module, &bias);

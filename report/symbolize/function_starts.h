@@ -1,4 +1,4 @@
-// Where functions begin, by a module's unwind tables, which stripping leaves in place.
+// Finds where functions begin from a module's unwind tables, which stripping leaves in place.
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -13,7 +13,7 @@ class FunctionStarts {
  public:
   explicit FunctionStarts(Dwfl_Module* module);
 
-  // Empty if no function is known to hold the address.
+  // Returns the start of the function that holds the address, if one is known to.
   std::optional<uint64_t> Find(uint64_t address) const;
 
  private:

@@ -65,7 +65,8 @@ ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addres
   debug_info_.emplace(wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr);
 }
 
-// libdw asks debuginfod by itself, but only about a module whose build id it has been told.
+// Returns a descriptor of the file that debuginfod has, or -1. libdw asks debuginfod by itself, but
+// only about a module whose build id it has been told.
 int ModuleSymbols::Download() {
   if (expected_.build_id.empty() || std::getenv("DEBUGINFOD_URLS") == nullptr) return -1;
   session_.reset(dwfl_begin(&callbacks_));
@@ -152,7 +153,7 @@ void ModuleSymbols::IndexSymbols() {
       symbols.push_back(symbol);
     }
   }
-  // Of several names for one function, the public one goes in last, and wins.
+  // Among several names for one function, the public one is added last, and so wins.
   std::ranges::sort(symbols, std::greater{}, [](const Symbol& symbol) {
     return std::tuple(GELF_ST_BIND(symbol.entry.st_info) == STB_LOCAL,
                       std::strspn(symbol.name, "_"));

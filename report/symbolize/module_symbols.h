@@ -1,4 +1,4 @@
-// Names for the addresses of one module, from its file and its separate debug file.
+// Names the addresses of one module from its file and its separate debug file.
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -28,17 +28,20 @@ class ModuleSymbols {
   ModuleSymbols(const ModuleSymbols&) = delete;
   ModuleSymbols& operator=(const ModuleSymbols&) = delete;
 
-  // Whether it was found for a dump, which has no build id, and is newer than that.
+  // Returns whether the file is newer than the dump that it was found for. A dump has no build id
+  // to prove the match.
   bool is_newer() const { return is_newer_ && status_ == Status::kFound; }
   Status status() const { return status_; }
 
-  // The innermost inlined function first. Empty for an address outside every symbol's extent.
+  // Returns the positions of the address, with the innermost inlined function first, or none if it
+  // lies outside every symbol.
   std::vector<SourcePosition> Resolve(uint64_t address, bool is_call = true);
 
-  // How far into its function the address is, whether that has a name or not. 0 if unknown.
+  // Returns how far into its function the address is, whether the function has a name or not, or 0
+  // if that is unknown.
   uint64_t OffsetInFunction(uint64_t address);
 
-  // The global around the address, as a function without a file. Empty if there is none.
+  // Returns the global variable that holds the address, as a position without a file, or none.
   std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
 
  private:

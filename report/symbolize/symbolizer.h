@@ -1,3 +1,4 @@
+// Gives the native frames of a profile their functions, files and lines.
 #pragma once
 
 #include <map>
@@ -11,14 +12,14 @@ namespace seep {
 
 class ModuleSymbols;
 
-// Where to look for a module, besides its recorded path.
+// The places to look for a module besides its recorded path.
 struct SearchPaths {
   std::vector<std::string> debug_folders;
-  std::string root;                // of the file system that the process saw
-  std::vector<std::string> files;  // any of which may be a module, under whatever name
+  std::string root;                // the root of the file system that the process saw
+  std::vector<std::string> files;  // files that may be any of the modules, under whatever name
 };
 
-// Keeps the modules open that it has read, for the next profile.
+// A symbolizer keeps the modules that it has read open for the next profile.
 class Symbolizer {
  public:
   explicit Symbolizer(SearchPaths paths) : paths_(std::move(paths)) {}

@@ -7,8 +7,8 @@ namespace {
 
 constexpr double kSmallestFilling = 128 << 10;
 
-// Whether the calls tell less than the pages do: an arena that is mapped at once and touched bit by
-// bit, or pages that are given back and then used again.
+// Returns whether the calls tell less than the pages do: an arena that is mapped at once and
+// touched bit by bit, or pages that are given back and then used again.
 bool FillsWithoutCalls(const Profile& profile, const Series& series,
                        const std::vector<Usage>& usage) {
   struct Span {

@@ -1,4 +1,5 @@
-// A profile with all that the analysis derives from it once.
+// A profile with what every stage of the analysis derives from it: the frames, who is responsible
+// for each series, and the curves.
 #pragma once
 
 #include <deque>
@@ -14,16 +15,16 @@
 
 namespace seep {
 
-// Verdicts and views point into it.
+// Verdicts and views point into this object, and it points into the profile.
 class AttributedProfile {
  public:
   AttributedProfile(const Profile& source, const std::vector<std::string>& own_prefixes);
 
-  // The series of these kinds that ever held anything.
+  // Returns the series of these kinds that ever held anything.
   SeriesIds Of(std::span<const Kind> kinds) const;
   SeriesIds Of(std::initializer_list<Kind> kinds) const { return Of(std::span(kinds)); }
 
-  // The same, without those that the user has filtered out.
+  // Returns the same, without those that the user has filtered out.
   SeriesIds Shown(std::span<const Kind> kinds) const;
 
   // Returns the frame at that depth of the series' path, or null beyond its end.
@@ -31,19 +32,21 @@ class AttributedProfile {
     return attributions[index].PathFrame(depth);
   }
 
-  // One for each census.
+  // Returns the members' total usage at each census.
   std::vector<Usage> SumUsage(const SeriesIds& members) const;
 
-  // Whether it is a mapping that fills up with no further call.
+  // Returns whether the series is a mapping that fills up with no further call, and so is measured
+  // by its resident pages.
   bool IsMeasuredByPages(uint32_t index) const { return series[index] != &profile.series[index]; }
 
-  // The last census that describes this tick. Empty if there is none.
+  // Returns the last census that describes this tick, if there is one.
   std::optional<size_t> CensusAt(size_t tick) const;
 
   const Profile& profile;
   Frames frames;
   std::vector<std::string> unmatched_prefixes;
-  std::vector<Attribution> attributions;  // one for each series, as is the next
+  // These two have one element for each series.
+  std::vector<Attribution> attributions;
   std::vector<bool> is_filtered_out;
 
  private:
@@ -53,8 +56,9 @@ class AttributedProfile {
   std::deque<Series> remeasured_;
 
  public:
-  // The profile's series, but a mapping that fills up with no further call holds what is resident,
-  // and a series of time holds all that it has spent.
+  // The profile's series, as the analysis measures them. A mapping that fills up with no further
+  // call has its resident pages as its live amount, and an event that does not stay live has its
+  // running total.
   std::vector<const Series*> series;
   Curves curves;
 };

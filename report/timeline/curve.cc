@@ -14,10 +14,10 @@ constexpr double kShutdownSpan = 0.25;
 constexpr double kShutdownFall = 0.1;
 constexpr double kShutdownLinger = 0.1;
 
-// Idle is under a twentieth of the usual allocation rate. A process that idles for longer than this
-// has shown that it stays level.
+// A process is idle below a twentieth of its usual allocation rate.
 constexpr double kIdleRate = 0.05;
 
+// Values are interpolated between two censuses that are at most this share of the run apart.
 constexpr double kLongestBridgedGap = 0.125;
 
 // Copying a buffer takes no more than this share of the run.
@@ -28,7 +28,7 @@ constexpr double kSmallestCopy = 1 << 20;
 constexpr double kLeastSmallestLeak = 256 << 10;
 constexpr double kMostSmallestLeak = 1 << 20;
 
-// Well above where the curve is soon after, which is hardly lower than it was just before.
+// Returns whether the curve is briefly well above where it is just before and soon after.
 bool IsSpike(const Curve& curve, size_t moment) {
   constexpr size_t kReach = 2;
   if (moment < kReach || moment + 1 == curve.size()) return false;
@@ -49,8 +49,9 @@ size_t LastHighest(const Curve& curve, size_t from) {
   return highest;
 }
 
-// A buffer that grows by being copied is there twice for a moment, and the sudden growth brings on
-// a tick. Freeing the old copy is neither a tooth nor the start of shutting down.
+// Takes the old copy of a growing buffer out of the curve. A buffer that grows by being copied is
+// there twice for a moment, and the sudden growth brings on a tick. Freeing the old copy is neither
+// a tooth nor the start of shutting down.
 void DropOldCopies(const std::vector<double>& seconds, Curve& curve) {
   for (size_t first = 1; first < curve.size(); ++first) {
     const double jump = curve.bytes(first) - curve.bytes(first - 1);
@@ -68,7 +69,8 @@ void DropOldCopies(const std::vector<double>& seconds, Curve& curve) {
   }
 }
 
-// A level heap has its top anywhere by chance, and is at work for as long as it allocates.
+// Returns the last moment at which the heap is still near its top and allocating. A level heap has
+// its top anywhere by chance, and is at work for as long as it allocates.
 size_t EndOfLevel(const Curve& total, size_t top, double slack) {
   for (size_t moment = total.size() - 1; moment > top; --moment) {
     if (total.allocated[moment].value > total.allocated[moment - 1].value &&
@@ -79,6 +81,7 @@ size_t EndOfLevel(const Curve& total, size_t top, double slack) {
   return top;
 }
 
+// Returns the moment at which the process began to shut down.
 size_t FindShutdown(const std::vector<double>& seconds, const Curve& total) {
   const size_t last = total.size() - 1;
   // Between the last two ticks, main's own variables went out of scope.
@@ -97,6 +100,7 @@ size_t FindShutdown(const std::vector<double>& seconds, const Curve& total) {
   return std::min(EndOfLevel(total, top, fall / 100), at_least);
 }
 
+// Returns the moment from which the process was idle, or the size of the curve if it never was.
 size_t FindIdle(const std::vector<double>& seconds, const Curve& total, size_t end) {
   // What start-up allocates is not the usual rate.
   const size_t start = std::ranges::lower_bound(seconds, seconds[end] / 8) - seconds.begin();
@@ -110,6 +114,7 @@ size_t FindIdle(const std::vector<double>& seconds, const Curve& total, size_t e
   return total.size();
 }
 
+// Interpolates one value for each census to one for each tick.
 std::vector<double> AtTicks(const Profile& profile, std::span<const double> values) {
   std::vector<double> at_ticks;
   at_ticks.reserve(profile.ticks.size());
@@ -117,7 +122,7 @@ std::vector<double> AtTicks(const Profile& profile, std::span<const double> valu
     while (next < values.size() && profile.censuses[next].seconds <= tick.seconds) ++next;
     double& value = at_ticks.emplace_back(values[next - 1]);
     if (next == values.size()) continue;
-    // Drawn across a long gap, one step would look like steady growth.
+    // Across a long gap, interpolation would make one step look like steady growth.
     const double from = profile.censuses[next - 1].seconds;
     const double gap = profile.censuses[next].seconds - from;
     if (&tick == &profile.ticks.back()) {
@@ -234,7 +239,7 @@ Curves Curves::Over(std::span<const Series* const> series) const {
 Curve Curves::WithoutShutdown(Curve curve) const {
   if (curve.size() == 0) return curve;
   const size_t size = LastHighest(curve, timeline_.shutdown) + 1;
-  // So slight a fall is no shutting down: that tick caught a block in passing.
+  // A fall of under 1% is not a shutdown. The highest tick just caught a short-lived block.
   if (curve.live.back().value >= 0.99 * curve.bytes(size - 1)) return curve;
   curve.live.resize(size);
   curve.allocated.resize(size);

@@ -1,4 +1,4 @@
-// Memory over time, for any group of series.
+// Curves, which are the memory of any group of series over time, and the timeline that they share.
 #pragma once
 
 #include <cstdint>
@@ -9,43 +9,46 @@
 
 namespace seep {
 
-using SeriesIds = std::vector<uint32_t>;  // indices of series
+using SeriesIds = std::vector<uint32_t>;  // indices into a profile's series
 
 inline void Append(SeriesIds& to, const SeriesIds& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
+// Returns the members that are not among the removed.
 SeriesIds Without(SeriesIds members, SeriesIds removed);
 
-// The moments at which the run is judged: its regular ticks.
+// The regular ticks of a profile, on which the verdict is made. A "moment" is an index into these
+// vectors, and a "tick" an index into the profile's ticks, which also has the peaks.
 struct Timeline {
   std::vector<uint32_t> ticks;
   std::vector<double> seconds;
   std::vector<double> resident_bytes;
-  // From here on the process was shutting down, so what it frees says nothing about the run.
+  // From this moment on the process was shutting down, so what it frees says nothing about the run.
   size_t shutdown = 0;
-  // From here on the process did next to nothing, so staying level says nothing either.
+  // From this moment on the process did next to nothing, so staying level says nothing either.
   size_t idle = 0;
 
-  // For more than the tail of a load test.
+  // Returns whether the process was idle for longer than the tail of a load test.
   bool HasLongBeenIdle() const {
     return idle < shutdown && seconds[idle] < 0.7 * seconds[shutdown];
   }
 
-  // Its moments are dumps, of which there may be only a few.
+  // Whether the moments are heap dumps, of which there may be only a few.
   bool may_be_sparse = false;
   bool began_late = false;   // what was there before is unseen
   bool omits_start = false;  // what was there before is in the first moment
-  // Less than this does not matter, however surely it grows.
+  // Growth of fewer bytes than this does not matter, however sure it is.
   double smallest_leak = 0;
 
-  size_t MomentAt(double time) const;  // the last by then, or else the first
+  // Returns the last moment at or before that time, or else the first.
+  size_t MomentAt(double time) const;
 };
 
-// The moment halfway in time between two others.
+// Returns the moment halfway in time between two others.
 size_t Midway(std::span<const double> seconds, size_t from, size_t to);
 
-// One value for each moment of the timeline, up to where this group began to be torn down.
+// A curve has one value for each moment, up to where its group of series began to be torn down.
 struct Curve {
   std::vector<Amount> live;
   std::vector<Amount> allocated;
@@ -53,35 +56,40 @@ struct Curve {
   size_t size() const { return live.size(); }
   double bytes(size_t moment) const { return live[moment].value; }
 
-  // The standard deviation that sampling gives to bytes(to) - bytes(from). Samples that are live at
-  // both moments cancel, so a large steady heap does not hide a small leak beside it.
+  // Returns the standard deviation that sampling gives to bytes(to) - bytes(from). Samples that are
+  // live at both moments cancel, so a large steady heap does not hide a small leak beside it.
   double ChangeError(size_t from, size_t to) const;
 };
 
-// From one number of bytes for each of the first censuses. The points have no blocks.
+// Returns points at the ticks, given one number of bytes for each of the first censuses. The points
+// have no blocks.
 std::vector<Series::Point> PointsFromCensuses(const Profile& profile,
                                               std::span<const double> values);
 
+// Adds up series into curves.
 class Curves {
  public:
-  // `totals` are the groups by which it tells that the process shuts down; the first is the heap.
+  // `totals` are the groups of series whose fall shows that the process is shutting down. The first
+  // is the heap.
   Curves(const Profile& profile, std::span<const Series* const> series,
          const std::vector<SeriesIds>& totals);
 
-  // On the same timeline, with another measure of each series.
+  // Returns curves on the same timeline, with another measure of each series.
   Curves Over(std::span<const Series* const> series) const;
 
   const Timeline& timeline() const { return timeline_; }
+  // Returns the sum of the series, up to where they began to be torn down.
   Curve Sum(std::span<const uint32_t> series) const;
-  Curve SumToEnd(std::span<const uint32_t> series) const;  // with the shutting down
+  // Returns the sum up to the very last moment.
+  Curve SumToEnd(std::span<const uint32_t> series) const;
 
-  // From one value for each of the first censuses.
+  // Returns a curve, given one value for each of the first censuses.
   Curve FromCensuses(std::span<const double> values) const;
 
-  // One value of SumToEnd(), but with a copy that is under way.
+  // Returns one value of SumToEnd(), except that a buffer that is being copied counts twice.
   double BytesAt(const SeriesIds& series, size_t moment) const;
 
-  // At least the most that the group ever held; much cheaper than Sum().
+  // Returns an upper bound on what the group ever held. It is much cheaper than Sum().
   double Bound(std::span<const uint32_t> series) const;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace seep {
 
-// Only what is live at that tick, with the census that describes it.
+// Returns a profile with only what is live at that tick, and the census that describes it.
 Profile CutSnapshot(const AttributedProfile& attributed, size_t tick, const std::string& reason);
 
 }  // namespace seep

@@ -10,7 +10,7 @@
 namespace seep {
 namespace {
 
-// Both ends belong to it.
+// A range of indices that includes both its ends.
 struct Span {
   size_t first = 0;
   size_t last = 0;
@@ -41,7 +41,8 @@ void CutPoints(Series::Backing& backing, Span censuses) {
   backing.points.insert(backing.points.begin(), {0, start});
 }
 
-// The one before the tick or the one after it, since either may have caught a spike.
+// Returns the census before the tick or the one after it, whichever is more like the tick. Either
+// may have caught a spike.
 size_t LikestCensus(const AttributedProfile& attributed, size_t tick) {
   const Profile& profile = attributed.profile;
   const size_t before = attributed.CensusAt(tick).value();

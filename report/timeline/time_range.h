@@ -1,4 +1,4 @@
-// Narrows a profile to a part of its run.
+// Narrows a profile to the part of its run that --from and --to choose.
 #pragma once
 
 #include <string>
@@ -7,10 +7,10 @@
 
 namespace seep {
 
-// Each is a moment as FindTick takes it, or empty. A `to` beyond the end is the end. Throws Error.
+// `from` and `to` are times as FindTick takes them, or empty. Throws Error.
 Profile CutToRange(Profile profile, const std::string& from, const std::string& to);
 
-// Whether it has times, and `time` is one beyond them.
+// Returns whether the profile has times, and ends before `time`.
 bool EndsBefore(const Profile& profile, const std::string& time);
 
 }  // namespace seep

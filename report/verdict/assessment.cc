@@ -8,12 +8,14 @@
 namespace seep {
 namespace {
 
-// Pools start a few threads as they go, and each has megabytes of stack.
+// Returns the trend of thread stacks, for which the number of threads must grow too. Pools start a
+// few threads as they go, and each has megabytes of stack.
 Trend TrendInThreads(const Timeline& timeline, const Curve& curve, const Growth& growth) {
   const auto gained_since = [&](size_t moment) {
     return curve.live.back().count - curve.live[moment].count;
   };
-  // Those that a pool starts with are no growth, so the later half must have its share.
+  // The threads that a pool starts with are not growth, so the later half of the run must have its
+  // share.
   const double lately = gained_since(Midway(timeline.seconds, 0, curve.size() - 1));
   const double gained =
       std::min(gained_since(growth.onset), growth.trend == Trend::kPaused ? lately : 2 * lately);
@@ -26,7 +28,8 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
   const Survivors& survivors = *survival->survivors;
   // Where little is freed, the curve is the more exact, and is up to date.
   if (survivors.freed_share < kFewShare) return of_floor;
-  // A long rest clears what may have been a cache, but not what outlived its kind.
+  // A long idle time clears what may have been a cache, but not blocks that outlived others like
+  // them.
   if (survivors.bytes_per_second == 0 && !survivors.outlive_their_kind) return of_floor;
   return {.trend = Trend::kRising,
           .bytes = survivors.bytes,
@@ -41,7 +44,7 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
 Assessment Assess(const AttributedProfile& attributed, const SeriesIds& members) {
   const Timeline& timeline = attributed.curves.timeline();
   Assessment assessment{attributed.curves.Sum(members)};
-  // A mapping that is judged by its resident pages has no ages for those.
+  // A mapping that is measured by its resident pages has no ages for those.
   const bool has_ages = std::ranges::none_of(
       members, [&](uint32_t index) { return attributed.IsMeasuredByPages(index); });
   if (has_ages && IsLongEnoughForVerdict(timeline))

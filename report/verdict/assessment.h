@@ -1,4 +1,4 @@
-// What the timeline, the ages and the scan together show about a group of series.
+// An assessment is what the curve, the ages and the scan together show about a group of series.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,16 @@
 
 namespace seep {
 
+// The bytes that nothing pointed to at the last scan.
 struct Loss {
-  double bytes = 0;           // at the last scan; 0 unless that is evidence
+  double bytes = 0;           // 0 unless they are evidence of a leak
   double doubtful_bytes = 0;  // in too few blocks to be sure
 };
 
 struct Assessment {
   Curve curve;
-  // By the ages if they show steady survivors, which no rise or fall of the load disturbs, and
-  // otherwise by the floor.
+  // The growth comes from the ages if they show steady survivors, since no rise or fall of the load
+  // disturbs those. Otherwise it comes from the floor.
   Growth growth;
   std::optional<Survival> survival;
   Loss loss;
@@ -25,7 +26,7 @@ struct Assessment {
   bool Outlives() const {
     return survival && survival->survivors && survival->survivors->outlive_their_kind;
   }
-  // The curve rises, but only with blocks that are freed in their usual time.
+  // Returns whether the curve rises only with blocks that are freed in their usual time.
   bool IsTurnover() const {
     return Grows(growth.trend) && survival &&
            (growth.trend == Trend::kUneven ? survival->stays_young : survival->follows_load);

@@ -64,7 +64,8 @@ void AddBusyModulesWithoutNames(const AttributedProfile& attributed, Event event
   }
 }
 
-// Only where a site that is shown, or a notable share of CPU time, would read better with them.
+// Advises installing debug symbols, but only where a site that is shown, or a notable share of CPU
+// time, would read better with them.
 void HintAtSymbols(const AttributedProfile& attributed, Verdict& verdict) {
   std::set<std::string> stripped;
   for (const Event event : ListOf(EventsWhere(&EventInfo::is_periodic)))

@@ -1,4 +1,4 @@
-// What the recording does not show, and the reader should know.
+// Adds to a verdict the warnings about what the recording does not show.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -12,7 +12,7 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict);
 // Fills in the verdict's warnings and its shares of complete stacks.
 void AddCaveats(const AttributedProfile& attributed, Verdict& verdict);
 
-// Whether the recording ends long before its process did.
+// Returns whether the recording ends long before its process did.
 bool StopsEarly(const Profile& profile);
 
 }  // namespace seep

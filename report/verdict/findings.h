@@ -1,4 +1,5 @@
-// The steps that all kinds of finding share, and the decision.
+// The steps that all kinds of finding share, from describing their growth to the decision and the
+// conclusion.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -7,20 +8,19 @@
 
 namespace seep {
 
-// A finding without its site.
+// Returns a finding that has its growth and its curve, but no site yet.
 Finding DescribeGrowth(const Timeline& timeline, const Curve& curve, const Growth& growth);
 
-// From its form, its evidence and its explanation. Nothing else decides.
+// Decides on a finding from its trend, its evidence and its explanation. No other code decides.
 Decision Decide(const Finding& finding);
 
-// Decides on it, and puts it into the list for that.
+// Decides on the finding, and adds it to the verdict's list for that decision.
 void AddFinding(Finding finding, Verdict& verdict);
 
-// Worst is what grew most, and only what is resident costs memory. What was lost only once
-// comes last.
+// Sorts the suspects by how much resident memory they gained. What was lost only once comes last.
 void RankSuspects(Verdict& verdict);
 
-// From its findings and doubts.
+// Sets the verdict's conclusion from its findings and doubts.
 void Conclude(Verdict& verdict);
 
 }  // namespace seep

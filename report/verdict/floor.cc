@@ -10,11 +10,13 @@
 namespace seep {
 namespace {
 
-// A tick comes every 1/256 of the age, with jitter.
+// The most ticks that are read for the lows. The guest writes one every 1/256 of the run's age,
+// with jitter.
 constexpr double kMostReadings = 512;
 
-// The last trough of the falls that are still expected, and the depth of the deepest. A fall is no
-// longer expected once the curve has gone without one for far longer than any tooth lasted.
+// Returns the last trough of the falls that are still expected, and the depth of the deepest. A
+// fall is no longer expected once the curve has gone without one for far longer than any tooth
+// lasted.
 Fall ExpectedFall(std::span<const double> lows, size_t from) {
   for (double deepest = 0; (deepest = DeepestFall(lows, from)) > 0;) {
     size_t longest_tooth = 0;

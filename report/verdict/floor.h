@@ -1,4 +1,5 @@
-// The floor of a curve: the memory that it has not given back, and is not expected to.
+// The floor of a curve is the memory that it has not given back, and is not expected to. The trend
+// is estimated on the floor.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +10,14 @@
 
 namespace seep {
 
-// The run is cut into windows of equal length. Each of a few heap dumps is a window of its own.
+// The run is cut into windows of equal length. If it has only a few heap dumps, each is a window.
 struct Floor {
   std::vector<double> lows;     // the least in each window, which removes churn and spikes
-  std::vector<size_t> moments;  // when that was
+  std::vector<size_t> moments;  // the moment of each low
   // The least of the lows from each window on, so it never falls. A curve that has fallen before is
   // expected to fall again, so the tooth that is open at the end does not count.
   std::vector<double> level;
-  size_t after_start_up = 0;  // a window
+  size_t after_start_up = 0;  // the first window after start-up
   size_t confirmed = 0;       // the last window before the open tooth
   double noise = 0;           // the depth of the falls that are still expected
 
@@ -24,7 +25,7 @@ struct Floor {
   size_t last() const { return lows.size() - 1; }
 };
 
-// Over the moments before `end`. At least two are needed.
+// Computes the floor over the moments before `end`, of which there must be at least two.
 Floor ComputeFloor(const Timeline& timeline, const Curve& curve, size_t end);
 
 struct Fall {
@@ -32,17 +33,17 @@ struct Fall {
   double depth;
 };
 
-// The falls of more than `threshold` that end at or after `from`, each to its lowest point.
+// Returns the falls of more than `threshold` that end at or after `from`, each to its lowest point.
 std::vector<Fall> FindFalls(std::span<const double> values, size_t from, double threshold);
 
-// The greatest drop from an earlier value at or after `from`.
+// Returns the greatest drop from an earlier value at or after `from`.
 double DeepestFall(std::span<const double> values, size_t from);
 
-// The slope of the line of least squares.
+// Returns the slope of the line of least squares.
 double Slope(std::span<const double> times, std::span<const double> values);
 
-// The slope of evenly spaced values in standard errors, allowing for the correlation of neighbours.
-// It is 0 if they wander so much that no such figure can be trusted.
+// Returns the slope of evenly spaced values in standard errors, allowing for the correlation of
+// neighbours. It is 0 if they wander so much that no such figure can be trusted.
 double TrendScore(std::span<const double> values);
 
 }  // namespace seep

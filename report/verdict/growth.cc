@@ -16,9 +16,10 @@ constexpr size_t kFewestMoments = 16;
 // A part of a whole is minor below a tenth of it, and sizeable from a quarter on.
 constexpr double kMinorRatio = 10;
 constexpr double kSizeableRatio = 4;
-// Where a trend needs no fall to stand out from, it needs this many standard errors.
+// A trend or a fall that is shown by its standard errors alone needs this many of them.
 constexpr double kStrongSigmas = 1.5 * kSigmas;
-// These many standard errors are enough to keep a site from being cleared.
+// A rise of kDoubtSigmas standard errors keeps a site from being cleared. The turnover of samples
+// can move a level curve by kTurnoverSigmas.
 constexpr double kDoubtSigmas = 2;
 constexpr double kTurnoverSigmas = 3;
 // Slow teeth are a trend if the troughs of this many parts of the run climb.
@@ -39,7 +40,7 @@ constexpr size_t kFewestForRate = 4;
 
 double AsDouble(size_t count) { return static_cast<double>(count); }
 
-// The floor from one window to the end of the run.
+// How the floor rises from one window to the end of the run.
 struct Rise {
   size_t from = 0;
   double bytes = 0;
@@ -102,13 +103,15 @@ class GrowthEstimator {
 
   double RateOf(const Rise& rise) const { return rise.bytes / AsDouble(last_ - rise.onset); }
 
-  // No rise includes start-up or the last window, so a part of the smallest leak is enough.
+  // Returns whether the rise is large enough to matter. No rise includes start-up or the last
+  // window, so a part of the smallest leak is enough.
   bool IsLarge(const Rise& rise) const {
     return rise.bytes >= (1 - 2 * kStartUpShare) * timeline_.smallest_leak &&
            curve_.bytes(end_) >= timeline_.smallest_leak;
   }
 
-  // Whether each of so many parts of the rise has a trough well above that of the part before.
+  // Returns whether each of so many parts of the rise has a trough well above that of the part
+  // before.
   bool TroughsClimb(const Rise& rise, size_t parts) const {
     const size_t length = floor_.size() - rise.from;
     if (length < 2 * parts) return false;
@@ -124,8 +127,9 @@ class GrowthEstimator {
            }) == troughs.end();
   }
 
-  // The rise is far beyond the curve's own falls. Or else the lows follow a line through fast
-  // noise, or the troughs of slow teeth climb steadily.
+  // Returns whether the rise stands out from the noise. It does if it is far beyond the curve's own
+  // falls, if the lows follow a line through fast noise, or if the troughs of slow teeth climb
+  // steadily.
   bool IsSignificant(const Rise& rise) const {
     if (!IsLarge(rise) || rise.bytes < kSigmas * Error(rise.from, last_)) return false;
 
@@ -136,7 +140,8 @@ class GrowthEstimator {
             rise.bytes >= kSlowingShare * floor_.noise);
   }
 
-  // It is more than two steps, or is in both gains of three dumps.
+  // Returns whether the rise is more than two steps and lasts long enough. With only three dumps,
+  // both gains must have a part in it.
   bool IsSustained(const Rise& rise) const {
     const double rest =
         rise.bytes - rise.largest_gain - (last_ < kFewestGains ? 0 : rise.second_gain);
@@ -145,8 +150,8 @@ class GrowthEstimator {
             SecondsAt(rise.finish) - SecondsAt(rise.onset) >= kLongSeconds);
   }
 
-  // It looks back far enough to see a step, a few samples or past the noise, but not into the first
-  // half.
+  // Returns whether the rise goes on up to the end. The test looks back far enough to see a step, a
+  // few samples or past the noise, but not into the first half of the run.
   bool IsOngoing(const Rise& rise) const {
     const bool has_teeth = floor_.noise > kNegligibleShare * rise.bytes;
     const size_t end = has_teeth ? std::max(floor_.confirmed, rise.finish) : last_;
@@ -181,9 +186,9 @@ class GrowthEstimator {
                 kStartUpShare * rate * AsDouble(pause));
   }
 
-  // The slope of the lows in the last three eighths of the run, over that in the three after
-  // start-up. Amid sampling noise it is surer than the floor, which may stall or leap by chance.
-  // Without such noise it is NaN, which passes no test.
+  // Returns the slope of the lows in the last three eighths of the run, divided by that in the
+  // three eighths after start-up. Amid sampling noise this is surer than the floor, which may stall
+  // or leap by chance. Without such noise it returns NaN, which passes no test.
   double Pace() const {
     const double error = std::sqrt(curve_.live[end_].variance);
     const double early = SlopeOfLows(floor_.after_start_up, middle_);
@@ -192,7 +197,8 @@ class GrowthEstimator {
                                           : NAN;
   }
 
-  // The end of a long slow-down looks steady from close by, so it has to prove that it is.
+  // Returns whether each quarter of the run gains clearly less than the one before. The end of a
+  // long slow-down looks steady from close by, so this looks at three quarters.
   bool IsSlowing() const {
     const size_t end = floor_.confirmed;
     const size_t quarter = end / 4;
@@ -230,8 +236,9 @@ class GrowthEstimator {
     return std::nullopt;
   }
 
-  // A saw-tooth of few teeth is cleared only by a trough that is no higher than the one before. A
-  // first tooth is held against the start, unless it stands on a base that is taller than itself.
+  // Returns whether the troughs of a saw-tooth with few teeth climb. Only a trough that is no
+  // higher than the one before clears it. A single tooth is compared with the start, unless it
+  // stands on a base that is taller than itself.
   bool FewTroughsClimb() const {
     const double trough = floor_.level[last_];
     std::vector<size_t> troughs;
@@ -253,7 +260,7 @@ class GrowthEstimator {
            }) == troughs.end();
   }
 
-  // Growth that is no trend, but does not clear the process either.
+  // Finds growth that is not a trend, but does not clear the process either.
   std::optional<Growth> FindUnfinishedGrowth() const {
     const Rise whole = RiseFrom(floor_.after_start_up);
     const Rise recent = RiseFrom(middle_);
@@ -282,7 +289,8 @@ class GrowthEstimator {
     return std::nullopt;
   }
 
-  // Too recent for the floor to show, such as the burst that brought the OOM killer.
+  // Finds growth that is too recent for the floor to show, such as the burst that brought the OOM
+  // killer.
   std::optional<Growth> FindBurst() const {
     const size_t before =
         floor_.moments[WindowAt(1 - kStartUpShare / 2) - (last_ < kFewWindows ? 1 : 0)];
@@ -327,7 +335,8 @@ class GrowthEstimator {
             .in_steps = InSteps(rise)};
   }
 
-  // These are only words for a curve that does not grow. Nothing is decided by them.
+  // Describes a curve that does not grow. The result only chooses the report's words, and decides
+  // nothing.
   Trend SteadyTrend() const {
     const size_t start = floor_.moments[floor_.after_start_up];
     std::vector<double> bytes;
@@ -353,7 +362,8 @@ class GrowthEstimator {
   const Curve& curve_;
   size_t end_;  // the last moment
   Floor floor_;
-  size_t last_;  // this and the next are windows
+  // These two are windows.
+  size_t last_;
   size_t middle_;
 };
 

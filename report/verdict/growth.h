@@ -12,18 +12,18 @@ struct Growth {
   Trend trend = Trend::kLevel;
   double resolution = 0;  // less growth than this would not have shown
 
-  // The rest is for a form that grows.
+  // The remaining fields are set only for a trend that grows.
   double bytes = 0;         // all that it has gained, without what it had to begin with
   double recent_bytes = 0;  // in the later half of the run
   double bytes_per_second = 0;
-  size_t onset = 0;  // a moment
+  size_t onset = 0;  // the moment at which the growth began
   bool is_late = false;
   bool in_steps = false;
 };
 
 bool IsLongEnoughForVerdict(const Timeline& timeline);
 
-// A timeline that is too short to judge gives a level form.
+// The trend is level if the timeline is too short for a verdict.
 Growth EstimateGrowth(const Timeline& timeline, const Curve& curve);
 
 }  // namespace seep

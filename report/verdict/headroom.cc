@@ -13,7 +13,8 @@ namespace {
 
 constexpr double kNearlyFull = 0.8;
 
-// The kernel drops the pages of files before it kills.
+// Returns the resident memory without mapped files. The kernel drops the pages of files before it
+// kills.
 double Unreclaimable(const Breakdown& breakdown) {
   return static_cast<double>(breakdown.resident - breakdown.parts[Breakdown::kMappedFiles]);
 }
@@ -29,8 +30,9 @@ std::optional<double> MeasuredRate(const Ledger& ledger, double since) {
   return times.size() < 3 ? std::nullopt : std::optional(Slope(times, bytes));
 }
 
-// The findings' own rate leaves out caches that fill and a Java heap that warms up. But what they
-// never touch is not charged.
+// Returns how fast the charged memory grows, from the rates of the findings. Those leave out caches
+// that fill and a Java heap that warms up. Memory that is never touched is not charged, so the rate
+// of resident memory caps them.
 double GrowthRate(const Verdict& verdict) {
   double of_blocks = 0;
   double of_others = 0;

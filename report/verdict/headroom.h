@@ -1,4 +1,5 @@
-// How long until the process runs into its cgroup's memory limit, or the limit on mappings.
+// Forecasts how long it takes until the process reaches its cgroup's memory limit, or the limit on
+// mappings.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -6,7 +7,7 @@
 
 namespace seep {
 
-// Call once all findings are in. The ledger must be a measured one.
+// Call it when all findings are in. The ledger must be a measured one.
 void ForecastLimits(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

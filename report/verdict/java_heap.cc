@@ -13,7 +13,8 @@
 namespace seep {
 namespace {
 
-// Empty unless the recording shows that the heap was full when the JVM ended, or is now.
+// Returns a sentence on why the heap seems to have been full at the end of the recording, or an
+// empty string.
 std::string SignsOfFullHeap(const Profile& profile, const Timeline& timeline, double seconds) {
   const Process& process = profile.process;
   if (process.out_of_memory.starts_with("Java heap") ||

@@ -1,4 +1,4 @@
-// The Java heap as a part of the ledger: it grows towards -Xmx, or has run out.
+// Evaluates the Java heap as a part of the ledger, which may grow towards -Xmx or have run out.
 #pragma once
 
 #include "report/model/verdict.h"

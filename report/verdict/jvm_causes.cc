@@ -13,7 +13,8 @@ namespace {
 // Cleaners run on a thread of their own, some time after the collection.
 constexpr size_t kMomentsToClean = 4;
 
-// The first moment after the last collection that this counter counts; 0 if there was none.
+// Returns the first moment after the last collection that the counter counts, or 0 if there was
+// none.
 size_t AfterLast(const AttributedProfile& attributed, uint64_t Tick::*counter) {
   const std::vector<Tick>& ticks = attributed.profile.ticks;
   const std::vector<uint32_t>& moments = attributed.curves.timeline().ticks;
@@ -22,7 +23,7 @@ size_t AfterLast(const AttributedProfile& attributed, uint64_t Tick::*counter) {
          moments.begin();
 }
 
-// Whether that collection freed nearly all that the site had gained until then.
+// Returns whether that collection freed nearly all that the site had gained until then.
 bool WasEmptied(const AttributedProfile& attributed, const SeriesIds& members,
                 uint64_t Tick::*counter, size_t onset) {
   const Timeline& timeline = attributed.curves.timeline();
@@ -41,7 +42,7 @@ bool WasEmptied(const AttributedProfile& attributed, const SeriesIds& members,
   return before >= timeline.smallest_leak && least <= kSurvivingShare * before;
 }
 
-// What a JVM is expected to have taken for one purpose by this age, up to a constant.
+// Returns what a JVM is expected to have taken for one purpose by this age, up to a constant.
 double WarmUpBy(double age) {
   return kWarmUpBytes *
          (age < kWarmSeconds ? std::log(age / kWarmSeconds) : 1 - kWarmSeconds / age);

@@ -1,4 +1,5 @@
-// The two reasons for which a healthy JVM's memory grows: garbage, and warming up.
+// Tests for the two reasons for which a healthy JVM's memory grows, which are garbage and warming
+// up.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -7,17 +8,18 @@
 
 namespace seep {
 
-// The collections that a sizeable part of a site's growth has lived through.
+// Returns the collections that a sizeable part of a site's growth has lived through.
 Collections CollectionsSurvived(const AttributedProfile& attributed, const Assessment& assessment);
 
-// For a site that grows, of a kind that collections can free.
+// Returns whether a collection has freed nearly all of a growing site, which must be of a kind that
+// collections can free.
 bool IsShownToBeGarbage(const AttributedProfile& attributed, const Assessment& assessment,
                         const Finding& finding);
 
-// What a JVM of this age takes for one purpose in the later half of the recording, at most.
+// Returns the most that a JVM of this age takes for one purpose in the later half of the recording.
 double ExpectedWarmUp(const AttributedProfile& attributed);
 
-// For a site that grows, of memory that the JVM takes for itself.
+// Explains the growth of memory that the JVM takes for itself, if it is no more than warming up.
 Explanation ExplainAsWarmUp(const AttributedProfile& attributed, const Ledger& ledger,
                             const Growth& growth, const Finding& finding);
 

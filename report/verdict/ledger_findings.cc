@@ -40,7 +40,8 @@ constexpr auto kUnhooked = std::to_array<Unhooked>({
      "A library stays until each dlopen of it has had its dlclose."},
 });
 
-// The allocator keeps much of what is freed, and that is no news.
+// Returns resident memory without seep's own and the most that the heap has held so far. The
+// allocator keeps much of what is freed, so the heap counts at its peak.
 Curve OutsideHeap(const AttributedProfile& attributed) {
   const Timeline& timeline = attributed.curves.timeline();
   Curve outside = attributed.curves.Sum(attributed.Of({Kind::kMalloc}));
@@ -104,7 +105,7 @@ class LedgerEvaluator {
   }
 
  private:
-  // `value` takes the index of a census.
+  // Returns the curve of `value`, which takes the index of a census.
   template <typename Value>
   Curve Line(Value value) const {
     std::vector<double> values;
@@ -113,13 +114,14 @@ class LedgerEvaluator {
     return attributed_.curves.FromCensuses(values);
   }
 
-  // Then steady growth looks like a step or two in every line. A census of much memory is slow.
+  // Returns whether the later half of the run has so few censuses that steady growth looks like a
+  // step or two in every part. That happens because a census of much memory is slow.
   bool AreCensusesFew() const {
     const Census& midway = CensusAt(Midway(timeline_.seconds, 0, timeline_.shutdown));
     return static_cast<size_t>(&censuses_.back() - &midway) <= kFewestGains;
   }
 
-  // For a line that is partly drawn from the samples of the heap.
+  // Adds the heap's sampling error to a curve that is partly drawn from its samples.
   Curve WithSamplingError(Curve curve) const {
     const Curve heap = attributed_.curves.SumToEnd(attributed_.Of({Kind::kMalloc}));
     for (size_t moment = 0; moment < curve.size(); ++moment) {
@@ -133,7 +135,8 @@ class LedgerEvaluator {
     return static_cast<double>(ledger_.history[census].parts[part]);
   }
 
-  // After an attach, new blocks take the place of older ones, so only the sum means anything.
+  // Returns the memory in blocks at a census. After an attach, new blocks take the place of older
+  // ones, so only the sum means anything.
   double InBlocks(size_t census) const {
     return Part(census, Breakdown::kMallocLive) +
            (timeline_.began_late ? Part(census, Breakdown::kBeforeAttach) +
@@ -141,7 +144,8 @@ class LedgerEvaluator {
                                  : 0);
   }
 
-  // Uneven censuses can hide a trend that resident memory shows at every tick.
+  // Estimates the growth of a part of the ledger. Uneven censuses can hide a trend that resident
+  // memory shows at every tick.
   Growth GrowthOfLine(const Curve& curve) const {
     const Growth growth = EstimateGrowth(timeline_, curve);
     const double gained = curve.live.back().value - curve.bytes(0);
@@ -158,6 +162,7 @@ class LedgerEvaluator {
     return Grows(growth.trend) && growth.bytes >= notable_ && growth.recent_bytes >= notable_ / 4;
   }
 
+  // Puts the verdict in doubt if the curve grows by more than the findings of these kinds explain.
   // "No leak" would be false while memory keeps growing, and a small leak must not pass for the
   // cause of large growth.
   void CheckLine(const Curve& curve, std::initializer_list<Kind> kinds, std::string_view where) {
@@ -180,8 +185,8 @@ class LedgerEvaluator {
                                            FormatBytes(growth.bytes), where)});
   }
 
-  // The one level site whose blocks are large enough to fill up slowly; null if there is no such
-  // one.
+  // Returns the only level site whose blocks are large enough to fill up slowly, or null if there
+  // is not exactly one.
   Finding* SiteOfLargeBlocks(double bytes) const {
     constexpr double kLargeBlock = 64 << 10;
     Finding* only = nullptr;
@@ -200,7 +205,8 @@ class LedgerEvaluator {
     return site != nullptr ? fmt::format(", such as {} has", site->site.name) : ": see --view live";
   }
 
-  // A pool that takes ever larger blocks is level between them, but the last one's pages fill.
+  // Turns a level site into a growing one if its large blocks keep becoming resident. A pool that
+  // takes ever larger blocks is level between them, but the last one's pages fill.
   void EvaluateFillingBlocks(const Curve& blocks) {
     const Growth growth = EstimateGrowth(timeline_, blocks);
     const double touched = CensusAt(Midway(timeline_.seconds, 0, timeline_.shutdown)).heap_absent -
@@ -278,7 +284,7 @@ class LedgerEvaluator {
     AddFinding(std::move(finding), verdict_);
   }
 
-  // At most this much of the heap is younger than the tick.
+  // Returns the most of the heap that can be younger than the tick.
   double AllocatedAndKept(uint32_t since) const {
     double bytes = 0;
     for (const uint32_t index : attributed_.Of({Kind::kMalloc})) {
@@ -352,7 +358,7 @@ class LedgerEvaluator {
   Verdict& verdict_;
   const Ledger& ledger_;
   double resident_;
-  double notable_;  // growth without a stack
+  double notable_;  // the least growth without a stack that matters
   std::span<const Census> censuses_;
 };
 

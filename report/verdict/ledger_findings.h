@@ -1,4 +1,4 @@
-// Findings about whole parts of the ledger, for memory that no stack accounts for.
+// Makes findings about whole parts of the ledger, for memory that no stack accounts for.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -6,9 +6,9 @@
 
 namespace seep {
 
-// Files growth that no hook saw, a growing or full Java heap, and memory that the allocator
-// retains. A line of the ledger that keeps rising beyond what the findings explain puts the verdict
-// in doubt. The sites must have been judged.
+// Adds growth that no hook saw, a growing or full Java heap, and memory that the allocator retains.
+// A part that keeps rising beyond what the findings explain puts the verdict in doubt. The verdict
+// must already have its sites.
 void EvaluateLedger(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

@@ -9,8 +9,8 @@ namespace {
 
 struct Scanned {
   double held = 0;
-  double lost = 0;     // of what was allocated after start-up
-  double samples = 0;  // of that, those to which not even a lost block points
+  double lost = 0;     // only what was allocated after start-up
+  double samples = 0;  // the lost samples to which not even a lost block points
 };
 
 Scanned SumScanned(const AttributedProfile& attributed, const SeriesIds& members,
@@ -34,8 +34,8 @@ Scanned SumScanned(const AttributedProfile& attributed, const SeriesIds& members
   return sum;
 }
 
-// What is freed was not lost. So the site's pointers are disguised if it later freed what the scan
-// found lost, or if the scan missed even its working memory.
+// Returns whether the site's pointers must be disguised, because what is freed was not lost. They
+// are if it later freed what the scan found lost, or if the scan missed even its working memory.
 bool IsRefuted(const AttributedProfile& attributed, const SeriesIds& members,
                const Scanned& scanned) {
   const double left =
@@ -48,7 +48,8 @@ bool IsRefuted(const AttributedProfile& attributed, const SeriesIds& members,
 }  // namespace
 
 // A pointer that the scan cannot see makes a block look lost. So lost blocks count only where the
-// site is seen to keep what it allocates after start-up, unless the user wants every one.
+// site is seen to keep what it allocates after start-up, unless every block was recorded and the
+// user asked for the scan.
 Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
                   const Assessment& assessment) {
   const Scan* scan = attributed.profile.LastScan();

@@ -1,4 +1,4 @@
-// What the last scan for references shows about a group of series.
+// Estimates from the last scan for references how much of a group of series is lost.
 #pragma once
 
 #include "report/timeline/attributed_profile.h"
@@ -6,15 +6,16 @@
 
 namespace seep {
 
-// For an assessment that has all but its loss.
+// The assessment must be complete but for its loss.
 Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
                   const Assessment& assessment);
 
-// What nothing pointed to at the last scan, or only lost blocks did.
+// Returns the bytes that nothing pointed to at the last scan, or that only lost blocks did.
 double LostBytes(const AttributedProfile& attributed, uint32_t series);
 double LostBytes(const AttributedProfile& attributed, const SeriesIds& members);
 
-// Whether every block was recorded and scanned for at the exit, so that one lost block is a leak.
+// Returns whether every block was recorded and scanned for at the exit, so that one lost block is a
+// leak.
 bool CountsEveryLostBlock(const Profile& profile);
 
 }  // namespace seep

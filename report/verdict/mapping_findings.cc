@@ -21,7 +21,8 @@ double BytesPerArea(const AttributedProfile& attributed) {
   return attributed.curves.timeline().smallest_leak / kFewestMappings;
 }
 
-// For each census the number of mappings, scaled so that it is judged like bytes.
+// Returns the number of mappings at each census, scaled so that the estimators can treat it like
+// bytes.
 std::vector<double> ScaledAreas(const AttributedProfile& attributed, const SeriesIds& members) {
   std::vector<double> values;
   for (const Usage& usage : attributed.SumUsage(members))
@@ -88,7 +89,7 @@ void NoteAreas(const AttributedProfile& attributed, const Census& census, Findin
   };
   const double own = rate(ScaledAreas(attributed, finding.series));
   if (own == 0) return;
-  // Others may grow with them, such as the guard page of each stack.
+  // Other mappings may grow in number with the site's, such as the guard page of each stack.
   std::vector<double> all;
   all.reserve(attributed.profile.censuses.size());
   for (const Census& each : attributed.profile.censuses)
@@ -126,7 +127,8 @@ std::vector<Finding> FindGrowthInNumber(const AttributedProfile& attributed,
         DescribeGrowth(curves.timeline(), assessment.curve, assessment.growth));
     finding.series = group.members;
     finding.bytes_per_second = 0;
-    // Its name comes from the stack with the most mappings, but all sizes shown are bytes.
+    // The site's name comes from the stack with the most mappings, but all sizes that are shown are
+    // bytes.
     finding.site = DescribeSite(attributed, group, [&](uint32_t index) {
       return series[index]->At(finding.last_tick).live;
     });

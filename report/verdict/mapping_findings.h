@@ -1,4 +1,4 @@
-// Holds findings about mappings, files and threads against what the kernel says of their ranges.
+// Checks findings about mappings, files and threads against what the kernel says of their ranges.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -11,16 +11,17 @@ namespace seep {
 void DescribeRanges(const AttributedProfile& attributed, const Assessment& assessment,
                     Finding& finding);
 
-// After DescribeRanges. Growth that is never touched costs nothing, and one mapping that is being
-// touched has a ceiling.
+// Explains growth that is never touched, which costs nothing, and one mapping that is filling up,
+// which has a ceiling. Call DescribeRanges first.
 Explanation ExplainRanges(const AttributedProfile& attributed, const Growth& growth,
                           const Finding& finding);
 
-// For `used` bytes of a mapping of `size`. One that the process could never fill is no ceiling.
+// Explains `used` bytes of a mapping by its fixed `size`. A mapping that the process could never
+// fill is no ceiling.
 Explanation ExplainByCeiling(const Census& census, double used, double size);
 
-// Mappings run out long before memory does, if they are small or only reserved. Returns the sites
-// among `members` whose number of them keeps growing.
+// Returns the sites among `members` whose number of mappings keeps growing. Small or reserved
+// mappings run out long before memory does.
 std::vector<Finding> FindGrowthInNumber(const AttributedProfile& attributed,
                                         const SeriesIds& members);
 

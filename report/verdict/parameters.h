@@ -7,14 +7,14 @@ namespace seep {
 
 inline constexpr double kMiB = 1 << 20;
 
-// What is large enough, and sure enough.
+// These say what is large enough, and sure enough.
 
 // Growth must be this many standard errors of the sampling, and this many times the curve's own
 // deepest fall. One-sided, p = 3e-5, which leaves room for testing hundreds of sites.
 inline constexpr double kSigmas = 4;
 // A change of less than this share of a whole is none.
 inline constexpr double kNegligibleShare = 1. / 50;
-// What gained this share of all that it holds has no working memory to speak of.
+// A site that gained this share of all that it holds has no working memory to speak of.
 inline constexpr double kNearlyAll = 0.85;
 // Growth that no stack accounts for matters from here on, if it is not negligible beside RSS.
 inline constexpr double kSmallestWithoutStack = 2 * kMiB;
@@ -22,7 +22,7 @@ inline constexpr double kSmallestWithoutStack = 2 * kMiB;
 inline constexpr double kFewestThreads = 10;
 inline constexpr double kFewestMappings = 128;
 
-// Growth.
+// These are for the estimate of growth.
 
 // The floor has the least value of each of this many windows.
 inline constexpr size_t kWindows = 64;
@@ -42,7 +42,7 @@ inline constexpr double kSlowingShare = 0.7;
 // Growth that is too recent for a trend matters if it doubles the site, and is this large.
 inline constexpr double kSmallestBurst = 16 * kMiB;
 
-// Ages.
+// These are for the estimate from the ages of blocks.
 
 // The horizon is the age after which at most this share of the surviving bytes is still freed.
 inline constexpr double kFreedBeyondHorizon = 1. / 20;
@@ -55,9 +55,9 @@ inline constexpr double kKindSizeRatio = 4;
 // Memory follows the load while lifetimes and sizes stay within this factor of the earlier ones.
 inline constexpr double kSameLoadRatio = 1.5;
 
-// Other evidence, and innocent causes.
+// These are for other evidence, and for harmless causes.
 
-// A scan convicts a site if it finds this share of its growth lost, in this many samples.
+// A scan proves a leak if it finds this share of a site's growth lost, in this many samples.
 inline constexpr double kLostShare = 1. / 10;
 inline constexpr double kFewestLostSamples = 8;
 // A collection that leaves less than this share of a site has shown it to be garbage.

@@ -7,7 +7,7 @@
 
 namespace seep {
 
-// What frees the memory.
+// What it takes to free the memory.
 enum class Release {
   kUnknown,
   kClose,                 // a call that the program must make
@@ -21,7 +21,8 @@ struct Remedy {
   std::string_view function;  // the beginning of a function's name
   std::string_view advice;
   Release release = Release::kUnknown;
-  std::string_view unit;  // what a person counts, if each has a block from its heaviest call
+  // What a person counts, such as "stream", if each has one block from the site's heaviest call.
+  std::string_view unit;
   Kind kind = Kind::kMalloc;
 
   bool MustBeClosed() const {
@@ -32,10 +33,10 @@ struct Remedy {
   }
 };
 
-// Considers the frames up to the site's own. Null if none is known.
+// Returns the remedy that matches any frame up to the site's own, or null.
 const Remedy* FindRemedy(const Site& site);
 
-// What to try when the allocator keeps what the program frees.
+// Returns what to try when the allocator keeps what the program frees.
 std::string_view AdviceOnRetention(const Process& process);
 
 }  // namespace seep

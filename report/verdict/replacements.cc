@@ -13,7 +13,7 @@
 namespace seep {
 namespace {
 
-// The top from which the curve falls until the end with no sizeable recovery, if it does.
+// Returns the top from which the curve falls until the end with no sizeable recovery, if it does.
 std::optional<size_t> StartOfSteadyFall(const Timeline& timeline, const Curve& curve) {
   std::vector<double> backwards;
   for (size_t moment = timeline.shutdown + 1; moment-- > 0;)
@@ -27,7 +27,8 @@ std::optional<size_t> StartOfSteadyFall(const Timeline& timeline, const Curve& c
              : std::nullopt;
 }
 
-// What a site gained before the others began to free, it did not replace.
+// Returns whether most of the gain came while the others were freeing. What a site gained before
+// the others began to free, it did not replace.
 bool GrewWithLoss(const Timeline& timeline, const Curve& gaining, const Curve& losing, size_t top) {
   const auto freed = [&](size_t moment) {
     return losing.allocated[moment].value - losing.bytes(moment);
@@ -36,8 +37,8 @@ bool GrewWithLoss(const Timeline& timeline, const Curve& gaining, const Curve& l
   return early <= (gaining.bytes(timeline.shutdown) - gaining.bytes(0)) / 3;
 }
 
-// By how much gain and loss differ, as a share of what chance and the slack allow. They must match
-// in both halves of the fall.
+// Returns by how much gain and loss differ, as a share of what chance and the slack allow. They
+// must match in both halves of the fall.
 double Mismatch(const Timeline& timeline, const Curve& gaining, const Curve& losing, size_t top) {
   const size_t end = timeline.shutdown;
   const size_t middle = Midway(timeline.seconds, top, end);
@@ -53,7 +54,8 @@ double Mismatch(const Timeline& timeline, const Curve& gaining, const Curve& los
   return mismatch;
 }
 
-// The memory that a site of this kind would add to. What was mapped before the start has no owner.
+// Returns the memory that a site of this kind would add to. What was mapped before the start has no
+// owner.
 double Whole(const Census& census, Kind kind, bool is_counted) {
   if (is_counted) return *census.heap_counted;
   if (kind == Kind::kThread) return census.held[Census::kStacks];
@@ -72,7 +74,8 @@ std::vector<bool> FindReplacements(const AttributedProfile& attributed,
   const Timeline& timeline = curves.timeline();
   std::vector<bool> best(growing.size());
   if (growing.empty()) return best;
-  // Those that swing or stay level would only hide the loss. Small ones can only fall together.
+  // Groups that swing or stay level would only hide the loss. Small ones count only if they fall
+  // together.
   SeriesIds small;
   SeriesIds falling;
   for (const SeriesIds& members : others) {
@@ -107,7 +110,7 @@ std::vector<bool> FindReplacements(const AttributedProfile& attributed,
   }
   if (Mismatch(timeline, curves.Sum(kin), losing, *top) < 1) return best;
   best.assign(best.size(), false);
-  // A leak may be among them, so it tries all, each alone, and all but each.
+  // A leak may be among the growing sites, so this tries all of them, each alone, and all but each.
   double least = 1;
   for (size_t choice = 0; choice <= 2 * growing.size(); ++choice) {
     std::vector<bool> chosen(growing.size(), choice % 2 == 0);

@@ -65,7 +65,7 @@ class SiteEvaluator {
     return amounts;
   }
 
-  // The leak, shared out among the series by what each has gained, kept or lost.
+  // Returns the leak, shared out among the series by what each has gained, kept or lost.
   std::vector<Amount> LeakedAmounts() const {
     std::vector<Amount> whole = HeldAmounts();
     std::vector<double> weights;
@@ -74,7 +74,7 @@ class SiteEvaluator {
     for (size_t at = 0; at < whole.size(); ++at) {
       const uint32_t index = group_.members[at];
       const Series& series = *attributed_.series[index];
-      // An excerpt has only what was gained in it.
+      // A part of a run has only what was gained within it.
       if (attributed_.profile.OmitsStart())
         whole[at] = series.At(finding_.last_tick).GrowthSince(series.At(0));
       if (whole[at].value <= 0) whole[at] = {};
@@ -109,7 +109,8 @@ class SiteEvaluator {
     return whole;
   }
 
-  // All of a block that keeps being copied into a larger one has grown.
+  // Returns whether the site is a single block. If that keeps being copied into a larger one, all
+  // of it counts as growth.
   bool IsOneBuffer() const {
     return attributed_.attributions[group_.members[0]].kind == Kind::kMalloc &&
            finding_.held.count < 1.5;
@@ -140,7 +141,8 @@ class SiteEvaluator {
   void GatherEvidence() {
     Evidence& evidence = finding_.evidence;
     evidence.is_lost = assessment_.loss.bytes > 0;
-    // A scan that nobody asked for shows no loss that is too doubtful to count.
+    // An automatic scan's references are left out if they show a loss that is too doubtful to
+    // count.
     if (!attributed_.profile.scans.empty() &&
         (attributed_.profile.HasRequestedScan() || evidence.is_lost ||
          LostBytes(attributed_, group_.members) <= kLostShare * finding_.held.value))
@@ -163,7 +165,7 @@ class SiteEvaluator {
         (are_unjoined || (must_be_closed && survived.all > 0 && AreLeftBehind()));
   }
 
-  // The first cause that fits.
+  // Returns the first harmless cause that fits.
   Explanation Explain() const {
     if (Explanation ranges = ExplainRanges(attributed_, growth_, finding_);
         ranges.cause != Cause::kNone || !ranges.sentence.empty())
@@ -198,7 +200,8 @@ class SiteEvaluator {
     return older;
   }
 
-  // Each of these things is made with one call from the same place, among others.
+  // Counts the things that the remedy names, such as streams. Each of them has several blocks, but
+  // only one from the heaviest call.
   void CountUnits() {
     const Profile& profile = attributed_.profile;
     std::map<std::pair<uint32_t, uint32_t>, Amount> by_call;
@@ -216,7 +219,8 @@ class SiteEvaluator {
     finding_.count = {heaviest->second.count, std::string(remedy_->unit)};
   }
 
-  // The kernel and the recording both merge neighbours, so ranges say little about calls.
+  // Estimates how many calls of mmap have leaked. The kernel and the recording both merge
+  // neighbours, so ranges say little about calls.
   void CountMappings() {
     const Amount& allocated = assessment_.curve.allocated.back();
     if (finding_.site.stack[0]->function.starts_with("mmap") && allocated.value > 0 &&

@@ -1,4 +1,4 @@
-// Judges one site: its size, its evidence, and whether an innocent cause explains it.
+// Evaluates one site: its size, its evidence, and whether a harmless cause explains it.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -6,7 +6,7 @@
 
 namespace seep {
 
-// The finding has yet to be decided on. Other sites play no part in it.
+// Returns a finding that has no decision yet. Other sites play no part in it.
 Finding EvaluateSite(const AttributedProfile& attributed, const Ledger& ledger, const Group& group);
 
 }  // namespace seep

@@ -16,13 +16,15 @@ namespace {
 constexpr size_t kFramesSearched = 24;
 constexpr size_t kLevels = 2 * kFramesSearched + 1;
 
-// With more, the chunks that go to other callers are a small share.
+// A site with more blocks than this is not taken for a pool, since the chunks that go to other
+// callers would be a small share.
 constexpr double kFewChunks = 32;
 
-// A series of a subtree is in one of these, unless its growth has been shown to be turnover.
+// The series of a subtree, by what the search has found. A series whose growth is only turnover is
+// in none of the lists.
 struct Classification {
   SeriesIds suspect;
-  SeriesIds quiet;  // large enough to be judged alone, and no suspect
+  SeriesIds quiet;  // large enough to be assessed alone, and not suspect
   SeriesIds small;
 };
 
@@ -66,7 +68,8 @@ class SiteSearch {
     return 1 + (level % 2 == 0 ? frame->function_id : attributed_.frames.IdOf(*frame));
   }
 
-  // At the first level from `level` on at which the members part. Empty if they never do.
+  // Splits the members at the first level from `level` on at which they differ, and advances
+  // `level` to it. Returns nothing if they never differ.
   std::map<uint64_t, SeriesIds> Partition(const SeriesIds& members, size_t& level) const {
     for (; level < kLevels && members.size() > 1; ++level) {
       std::map<uint64_t, SeriesIds> parts;
@@ -83,13 +86,14 @@ class SiteSearch {
     return IsLarge(members) && assess_(members).IsSuspect();
   }
 
-  // What it gained from a moment until the end of the run.
+  // Returns what the members gained from a moment until the end of the run.
   double Gain(const SeriesIds& members, size_t from) const {
     return curves_.BytesAt(members, timeline_.shutdown) - curves_.BytesAt(members, from);
   }
 
-  // Of a sum that is suspect, the series that have a part in its growth. A buffer that several
-  // functions make grow passes from one to the next, so it shows only with those that lost it.
+  // Returns the series of a suspect sum that have a part in its growth. A buffer that several
+  // functions enlarge passes from one to the next, so it shows only together with the series that
+  // lost it.
   SeriesIds Contributors(const SeriesIds& members, const Growth& growth) const {
     const size_t onset = growth.is_late ? growth.onset : growth.onset / 4;
     SeriesIds gaining;
@@ -108,7 +112,8 @@ class SiteSearch {
     return Gain(members, started) > kFewShare * curves_.BytesAt(members, timeline_.shutdown);
   }
 
-  // What a site also allocates, itself or through one helper, in amounts too small to judge alone.
+  // Takes out of `small` what the function also allocates, itself or through one callee, in amounts
+  // too small to assess alone.
   SeriesIds TakeSmallParts(uint32_t function, SeriesIds& small) const {
     SeriesIds parts = small;
     std::erase_if(parts, [&](uint32_t series) {
@@ -121,8 +126,9 @@ class SiteSearch {
     return parts;
   }
 
-  // A pool charges each of its few chunks to whichever caller happens to find it full. So the
-  // chunks that one instruction of an allocator took after start-up belong together.
+  // Takes the other chunks of the site's pool out of `others`. A pool charges each of its few
+  // chunks to whichever caller happens to find it full. So the chunks that one instruction of an
+  // allocator took after start-up belong together.
   SeriesIds TakeChunks(const SeriesIds& site, SeriesIds& others) const {
     const auto held = [&](uint32_t series) {
       return attributed_.series[series]->At(timeline_.ticks[timeline_.shutdown]).live;
@@ -149,7 +155,7 @@ class SiteSearch {
     return chunks;
   }
 
-  // Moves what is suspect of `pool` out of the sorting's other lists.
+  // Assesses `pool` as one group, and moves its suspect series out of the other lists.
   void AssessPool(const SeriesIds& pool, Classification& classes) const {
     if (!IsLarge(pool)) return;
     const Assessment assessment = assess_(pool);
@@ -160,7 +166,8 @@ class SiteSearch {
     classes.quiet = Without(std::move(classes.quiet), taken);
   }
 
-  // Paths that take turns each grow for a while and stop, and only the last is suspect alone.
+  // Returns whether the paths take turns at growing. Each then grows for a while and stops, and
+  // only the last is suspect alone.
   bool IsRelay(const SeriesIds& members, const Classification& classes, size_t paths) const {
     if (paths <= kFewestGains || classes.suspect.empty()) return false;
     const Assessment whole = assess_(members);
@@ -170,8 +177,8 @@ class SiteSearch {
            Gain(classes.suspect, 0) < kSlowingShare * whole.growth.bytes;
   }
 
-  // A rare path into a cache has few samples, and chance may draw a line through them. It is no
-  // suspect if it stays within sampling error of a fixed share of the other paths.
+  // Returns whether the suspect part stays within sampling error of a fixed share of the other
+  // paths. A rare path into a cache has few samples, and chance may draw a line through them.
   bool IsShareOfRest(const SeriesIds& members, const SeriesIds& suspect) const {
     if (suspect.empty() || suspect.size() == members.size()) return false;
     const Assessment part = assess_(suspect);

@@ -21,7 +21,7 @@ struct SiteSearchResult {
 
 using Assessor = std::function<Assessment(const SeriesIds&)>;
 
-// `curves` are those that `assess` goes by.
+// `curves` must be those that `assess` uses.
 SiteSearchResult SearchSites(const AttributedProfile& attributed, const Curves& curves,
                              const Assessor& assess, const SeriesIds& members);
 

@@ -79,7 +79,8 @@ class SurvivalEstimator {
   using Cohorts = std::array<Amount, format::kCohortCount>;
   using Lifetimes = std::array<Amount, format::kLifetimeClassCount>;
 
-  // Rows hold absolute values. An excerpt has only the lifetimes that ended within it.
+  // Adds the ages of one series. Rows hold absolute values, so the last row of each slot counts. A
+  // part of a run has only the lifetimes that ended within it.
   void AddAges(uint32_t index, Cohorts& cohorts, Lifetimes* lifetimes) const {
     std::array<bool, 2 * format::kCohortCount> has_last{};
     std::array<bool, 2 * format::kCohortCount> has_first{};
@@ -128,19 +129,20 @@ class SurvivalEstimator {
   }
   double Allocated(double from, double to) const { return AllocatedBy(to) - AllocatedBy(from); }
 
-  // When the whole process came to rest, and the site with it.
+  // Returns when the whole process, and the site with it, became idle.
   double AtWorkUntil() const {
     const double idle = timeline_.seconds[std::min(timeline_.idle, curve_.size() - 1)];
     return Allocated(idle, end_) < kStartUpShare * Allocated(StartOf(first_), idle) ? idle : end_;
   }
 
-  // The standard error of so many of the site's bytes.
+  // Returns the standard error of so many of the site's bytes.
   double ErrorOf(double bytes) const {
     const Amount& live = curve_.live.back();
     return live.value > 0 ? std::sqrt(bytes * live.variance / live.value) : 0;
   }
 
-  // Where the survival curve turns flat. With a heavy tail of lifetimes it never does.
+  // Finds the age at which the survival curve turns flat. With a heavy tail of lifetimes it never
+  // does, and this returns false.
   bool FindHorizon(double& horizon) {
     double freed_later = 0;
     for (const Amount& freed : lifetimes_) freed_later += freed.value;
@@ -155,7 +157,8 @@ class SurvivalEstimator {
     return false;
   }
 
-  // Then survivors only take the place of others, as in a full cache that promotes its entries.
+  // Returns whether the site stays about as large. Survivors then only take the place of others, as
+  // in a full cache that promotes its entries.
   bool KeepsItsSize(double since, double kept) const {
     const size_t from = MomentAt(since);
     std::vector<double> bytes;
@@ -168,8 +171,9 @@ class SurvivalEstimator {
            std::ranges::max(bytes) - std::ranges::min(bytes) < 2 * kSigmas * error + kept / 3;
   }
 
-  // The survivors from `from` on are cut into thirds, by the bytes that were allocated and also by
-  // time, since a leak may go with the load or with the clock. One of the two must be even.
+  // Returns whether blocks survive steadily. The survivors from `from` on are cut into thirds, by
+  // the bytes that were allocated and also by time, since a leak may go with the load or with the
+  // clock. One of the two must be even.
   bool AreSteady(uint32_t from, double horizon, double errors_allowed) const {
     const double kept = Kept(from, mature_).value;
     const double start = StartOf(from);
@@ -205,7 +209,8 @@ class SurvivalEstimator {
            is_even([&](double seconds) { return seconds - start; });
   }
 
-  // A stack that keeps much is a cache's, even if others in the site only pass through.
+  // Returns the old bytes of the stacks that free most of what they allocate. A stack that keeps
+  // much is a cache's, even if others in the site only pass through.
   double KeptByStacksThatFree(const Survival& survival) const {
     double kept = 0;
     for (size_t at = 0; at < members_.size(); ++at) {
@@ -250,7 +255,8 @@ class SurvivalEstimator {
             .freed_share = freed_share};
   }
 
-  // A buffer that grows by being copied is always young.
+  // Returns whether late blocks are larger than early ones. A buffer that grows by being copied is
+  // always young.
   bool BlocksGetLarger() const {
     const auto allocated = [&](double from, double to) {
       return curve_.allocated[MomentAt(to * end_)] - curve_.allocated[MomentAt(from * end_)];
@@ -259,7 +265,8 @@ class SurvivalEstimator {
     return early.value <= 0 || MeanSize(allocated(0.75, 1)) > kSameLoadRatio * MeanSize(early);
   }
 
-  // Little's law. It fails for a backlog, whose blocks are all freed, but ever later.
+  // Returns whether the young bytes are what Little's law predicts. That fails for a backlog, whose
+  // blocks are all freed, but ever later.
   bool HoldsOnlyRecentBlocks() const {
     double freed = 0;
     double byte_seconds = 0;
@@ -282,9 +289,9 @@ class SurvivalEstimator {
   uint32_t age_record_;
   double now_;           // when the ages were written
   double origin_;        // when the first cohort began
-  double end_;           // of the curve
+  double end_;           // the end of the curve
   uint32_t first_;       // the first cohort after start-up
-  uint32_t mature_ = 0;  // the first that has not reached the horizon
+  uint32_t mature_ = 0;  // the first cohort that has not reached the horizon
   Cohorts cohorts_{};
   Lifetimes lifetimes_{};
 };

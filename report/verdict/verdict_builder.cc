@@ -24,7 +24,8 @@
 namespace seep {
 namespace {
 
-// A loader that finds metaspace full has the VM thread collect, and then allocate for it.
+// Returns whether the VM thread made this allocation for a class loader. A loader that finds
+// metaspace full has the VM thread collect, and then allocate for it.
 bool IsOnBehalfOfLoader(const Stack& stack) {
   return std::ranges::any_of(stack, [](const Frame* frame) {
     return frame->function.starts_with("VM_CollectForMetadataAllocation");
@@ -33,7 +34,8 @@ bool IsOnBehalfOfLoader(const Stack& stack) {
 
 double Size(const Finding& finding) { return finding.site.amount.value; }
 
-// Level mappings, files and stacks matter only where they are resident. The ledger has metaspace.
+// Returns whether a steady finding is left out of the report. Level mappings, files and stacks
+// matter only where they are resident, and the ledger already shows metaspace.
 bool IsMostlyAbsent(const Finding& finding) {
   if (finding.site.kind == Kind::kMetaspace) return true;
   if (finding.explanation.cause == Cause::kAddressSpace) return false;
@@ -78,7 +80,8 @@ class VerdictBuilder {
   }
 
  private:
-  // One of fewer samples may not show at all. The interval is the mean over the run.
+  // Returns the smallest leak that the samples would surely show, at the run's mean sampling
+  // interval.
   double SmallestSampledLeak() const {
     double weighted = 0;
     for (size_t moment = 1; moment <= timeline_.shutdown; ++moment) {
@@ -98,7 +101,8 @@ class VerdictBuilder {
     return members;
   }
 
-  // Files the sites whose lost blocks are evidence though they do not grow, and returns the rest.
+  // Adds the sites whose lost blocks are evidence though they do not grow. Returns the remaining
+  // series.
   SeriesIds FindLostBlocks(SeriesIds members) {
     SeriesIds lost = WithoutJvm(members);
     std::erase_if(lost, [&](uint32_t index) { return LostBytes(attributed_, index) == 0; });
@@ -161,7 +165,7 @@ class VerdictBuilder {
     }
   }
 
-  // The JVM's own memory, where one function of the application keeps making it grow.
+  // Finds the JVM's own memory that one function of the application keeps making grow.
   std::vector<Group> GrowthCausedInJvm(const SeriesIds& candidates) const {
     std::map<std::pair<std::string_view, uint32_t>, SeriesIds> by_cause;
     SeriesIds on_behalf;
@@ -186,7 +190,8 @@ class VerdictBuilder {
     return groups;
   }
 
-  // The JVM also allocates a little for each class and thread, which is no finding of its own.
+  // Turns what the JVM mallocs for each leaked class or thread into a note on that leak, since it
+  // is no finding of its own.
   void FoldSideEffects() {
     for (auto* findings : {&verdict_.undecided, &verdict_.suspects}) {
       for (Finding& cause : verdict_.suspects) {

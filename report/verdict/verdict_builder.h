@@ -1,3 +1,4 @@
+// Makes the verdict on a profile. docs/verdict.md explains the method.
 #pragma once
 
 #include "report/model/verdict.h"
@@ -5,6 +6,7 @@
 
 namespace seep {
 
+// The verdict points into `attributed`.
 Verdict BuildVerdict(const AttributedProfile& attributed);
 
 }  // namespace seep

@@ -1,4 +1,5 @@
-// The output formats: their names, what each needs, and who writes it.
+// The output formats: their names, what each needs of a report, and which function writes it. A new
+// format is an enumerator here and a row in kFormatTable.
 #pragma once
 
 #include <map>
@@ -31,7 +32,7 @@ std::optional<Format> FormatOfName(std::string name);
 // Returns whether the format would garble a terminal.
 bool IsBinary(Format format);
 
-// Whether warnings have a place in it.
+// Returns whether the format has a place for warnings.
 bool ShowsWarnings(Format format);
 
 // Returns whether the format has room for several events. The others show one.
@@ -39,10 +40,10 @@ bool ShowsAllEvents(Format format);
 
 bool HasView(const Profile& profile, ViewKind view);
 
-// The views that the format needs besides the chosen one, of those that the profile has.
+// Returns what a report must hold for the format, with those of its views that the profile has.
 ReportContents ContentsFor(Format format, ViewKind chosen, const Profile& profile);
 
-// Both throw Error.
+// Both functions throw Error.
 void Write(const Report& report, Format format, std::ostream& out);
 void Write(const Difference& difference, Format format, std::ostream& out);
 

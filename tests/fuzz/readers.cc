@@ -1,5 +1,5 @@
-// libFuzzer's entry. The first byte picks the kind of file. Whatever a reader accepts is then
-// judged and written in every format. Only Error may be thrown.
+// libFuzzer's entry point. The first byte picks the kind of file. Whatever a reader accepts is then
+// analysed and written in every format. Only Error may be thrown.
 #include <sys/mman.h>
 
 #include <sstream>

@@ -12,7 +12,7 @@ namespace seep::test {
 
 inline constexpr double kMiB = 1 << 20;
 
-// Bytes held, as a function of the share of the run that has passed.
+// A course gives the bytes that are held, as a function of the share of the run that has passed.
 using Course = std::function<double(double)>;
 
 inline constexpr double kForEver = 1e9;  // a lifetime
@@ -26,20 +26,21 @@ class SyntheticProfile {
   void Add(const std::vector<std::string>& functions, const Course& course, double turnover = 0,
            const std::string& thread = "main");
 
-  // Blocks with lifetimes, whose ages are recorded. Those that Add() makes have none.
+  // Traffic is a stream of blocks with lifetimes, whose ages are recorded. The blocks that Add()
+  // makes have no ages.
   struct Traffic {
     Course load;  // bytes over the whole run, if it stayed as it is at that share of it
-    // As a share of the run, for a block that is allocated at that share of it.
+    // Gives a block's lifetime from the time of its allocation, both as shares of the run.
     std::function<double(double)> lifetime;
     double block_bytes = 1024;
   };
-  // All its kinds of traffic come from one stack.
+  // Adds one stack from which all these kinds of traffic come.
   void AddTraffic(const std::vector<std::string>& functions, const std::vector<Traffic>& kinds);
 
-  // A scan at the end that finds this share of the last series lost.
+  // Adds a scan at the end that finds this share of the last series lost.
   void LoseShareOfLast(double share, bool is_automatic = true);
 
-  // For the series that are added from now on.
+  // Sets the sampling interval of the series that are added from now on.
   void set_interval(double interval) { interval_ = interval; }
 
   double Uniform(double low, double high) {

@@ -1,4 +1,4 @@
-// A fixture that judges a synthetic run, once for each seed.
+// A fixture that makes the verdict on a synthetic run, once for each seed.
 #pragma once
 
 #include <gmock/gmock.h>

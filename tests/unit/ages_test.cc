@@ -1,4 +1,4 @@
-// The verdict on blocks with lifetimes, under loads that make the curve mislead.
+// Tests the verdict on blocks with lifetimes, under loads that make the curve mislead.
 #include "tests/support/verdict_fixture.h"
 
 namespace seep::test {

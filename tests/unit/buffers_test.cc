@@ -1,4 +1,4 @@
-// Buffers that grow in ever larger steps.
+// Tests the verdict on buffers that grow in ever larger steps.
 #include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
@@ -6,7 +6,7 @@ namespace {
 
 using BufferVerdict = VerdictTest;
 
-// Reaches 64 MiB at `last`.
+// Returns a course that reaches 64 MiB at `last`.
 Course Doubling(double last) {
   return [=](double t) {
     return 64 * kMiB * std::exp2(std::floor(std::log2(std::max(t, 1e-3) / last)));

@@ -1,4 +1,4 @@
-// Sites that gain only what others lose, and leaks beside them.
+// Tests the verdict on sites that gain only what others lose, and on leaks beside them.
 #include "tests/support/verdict_fixture.h"
 
 namespace seep::test {

@@ -1,4 +1,4 @@
-// Sizes as people type them, and names and numbers as people read them.
+// Tests how sizes that people type are parsed, and how names and numbers are shown.
 #include <gtest/gtest.h>
 
 #include "interpose/format/quantity.h"
@@ -82,7 +82,7 @@ TEST(ShortName, KeepsTheTypeOfARustMethod) {
       {"std::rt::lang_start::<()>::{closure#0}", "std::rt::lang_start::{closure#0}"},
       {"shop::run::<fn() -> u8, (u8, u8)>", "shop::run"},
       {"shop::main::{{closure}}", "shop::main::{{closure}}"},
-      // As they are put together from DWARF's scopes.
+      // These are names as they are put together from DWARF's scopes.
       {"shop::{impl#0}::put<[u8; 3]>", "shop::{impl#0}::put"},
       {"core::ops::FnOnce::call_once<fn() -> u8, ()>", "core::ops::FnOnce::call_once"},
   };

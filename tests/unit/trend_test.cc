@@ -17,7 +17,7 @@ constexpr int kRuns = 200;
 
 struct Kind {
   std::string name;
-  int fewest_alarms;  // in kRuns
+  int fewest_alarms;  // out of kRuns
   int most_alarms;
   // The course is in units of the site's size, which is 10 to 100 MiB.
   std::function<Course(SyntheticProfile&)> make;
@@ -32,7 +32,8 @@ Course Noise(SyntheticProfile& p, double deviation) {
   return [&p, deviation](double) { return std::normal_distribution(0.0, deviation)(p.random()); };
 }
 
-// Wanders about its mean, and forgets where it was within `memory` of the run.
+// Returns a course that wanders about its mean, and forgets where it was within `memory` of the
+// run.
 Course Wander(SyntheticProfile& p, double deviation, double memory) {
   return [=, normal = Noise(p, deviation), value = Noise(p, deviation)(0),
           last = 0.0](double t) mutable {

@@ -1,4 +1,4 @@
-// Which stacks make a site, what it is called, and what the run as a whole is said to be.
+// Tests which stacks make a site, what the site is called, and the conclusion on the whole run.
 #include "report/compare/compare.h"
 #include "report/verdict/assessment.h"
 #include "report/write/wording/wording.h"

@@ -23,7 +23,8 @@ using namespace std::chrono_literals;
 
 constexpr rlim_t kRoomForRecording = 64 << 10;
 
-// Distributions give old kernels newer calls, so the release does not tell.
+// Tries the calls that attaching needs. The kernel's release does not tell, because distributions
+// add newer calls to old kernels.
 void CheckKernel() {
   const Descriptor file(static_cast<int>(syscall(kMemfdCreate, "seep", 0)));
   struct flock lock {};
@@ -36,7 +37,7 @@ void CheckKernel() {
 
 void CheckNotRecording(const Target& target) {
   std::optional<LiveRecording> recording;
-  // One whose tool has been killed is about to end.
+  // A recording whose tool has been killed is about to end, so this waits for it.
   WaitFor(1s, [&] {
     recording = LiveRecording::Find(target);
     return !recording || !recording->is_attached() || recording->IsKeptAlive();
@@ -96,14 +97,14 @@ void CheckAttachable(const Target& target) {
   }
   if (target.MappedFiles().empty())
     throw Error("{} is a kernel thread, and has no heap", target.Describe());
-  // One that has only just started is still loading its libraries.
+  // A process that has only just started is still loading its libraries, so this waits for libc.
   if (!HasSupportedLoader(target) || !WaitFor(1s, [&] { return HasSupportedLibc(target); })) {
     throw Error(
         "{} is statically linked, or does not use glibc, so it cannot load seep: link it "
         "dynamically with glibc",
         target.Describe());
   }
-  // That limit holds for the file in memory too.
+  // The limit on file size holds for the recording in memory too.
   rlimit file_size{};
   if (syscall(kPrlimit, target.pid(), RLIMIT_FSIZE, nullptr, &file_size) == 0 &&
       file_size.rlim_cur < kRoomForRecording) {

@@ -1,4 +1,5 @@
-// Gets seep into a running process, by the gentlest way that it allows.
+// Starts a recording in a running process, through the JVM's attach protocol where it can, and
+// otherwise by ptrace.
 #pragma once
 
 #include <string>
@@ -14,8 +15,9 @@ struct Attachment {
   std::string method;       // "by ptrace, which paused one thread for 1.2 ms"
 };
 
-// Both throw Error, with the process left as it was. The first changes nothing at all.
+// Throws Error if seep cannot attach to the process. It changes nothing.
 void CheckAttachable(const Target& target);
+// Throws Error if it fails, and leaves the process as it was.
 Attachment Attach(const Target& target, const format::AttachOptions& settings);
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// The events that a running process offers.
+// Tells which events a running process can record.
 #pragma once
 
 #include <string>
@@ -8,10 +8,10 @@
 
 namespace seep {
 
-// Empty if the process offers the event.
+// Returns why the process cannot record the event, or an empty string if it can.
 std::string WhyUnavailable(const Target& target, Event event);
 
-// Throws Error, which names the choices.
+// Throws Error unless the process can record all the events. The message names those that it can.
 void RequireEvents(const Target& target, EventSet events);
 
 }  // namespace seep

@@ -22,7 +22,8 @@ LiveProcess::LiveProcess(const Target& target) : root_(target.OpenRoot()) {
       first.starts_with(short_name) && first.find(' ') == std::string::npos ? first : short_name;
   std::ranges::replace(process_.program, '/', '_');
 
-  // What has been replaced or removed since it was loaded. Only root may open the libraries.
+  // This keeps open the code that has been replaced or removed since it was loaded. Only root may
+  // open such libraries.
   for (const Target::MappedFile& file : target.MappedFiles()) {
     const bool is_code = file.path == executable || file.path.find(".so") != std::string::npos;
     if (!is_code || !file.path.ends_with(kDeletedSuffix) || deleted_files_.size() == kMostDeleted)

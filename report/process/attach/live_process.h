@@ -11,12 +11,12 @@
 
 namespace seep {
 
-// Holds on to all that it needs, so it still works once the process has gone.
+// It opens all that it needs at once, so it still works when the process has gone.
 class LiveProcess {
  public:
   explicit LiveProcess(const Target& target);
 
-  // Only the program and its arguments, which an attached guest cannot safely read.
+  // Returns only the program and its arguments, which an attached guest cannot safely read itself.
   const Process& process() const { return process_; }
 
   Profile Read(const LiveRecording& recording) const;

@@ -19,7 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-// These belong to the open file, so closing another descriptor of it leaves them be.
+// Sets or tests a lock on one byte. Such locks belong to the open file, so closing another
+// descriptor of it does not release them.
 struct flock ControlByte(const Descriptor& file, int command, short type, int64_t byte) {
   struct flock lock {
     .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1

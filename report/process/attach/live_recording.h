@@ -1,4 +1,5 @@
-// The recording that another process is writing. format/control.h says how it is steered.
+// The recording that another process is writing. interpose/format/control.h says how the tool
+// controls it.
 #pragma once
 
 #include <chrono>
@@ -18,17 +19,17 @@ class LiveRecording {
   const Descriptor& file() const { return file_; }
   int replacements() const { return replacements_; }
   bool is_attached() const { return is_attached_; }
-  const std::string& name() const { return name_; }  // as the process has it
+  const std::string& name() const { return name_; }  // the path that the process knows
 
-  // An attached recording goes on for as long as some tool has this.
+  // Keeps an attached recording going. It ends when no tool keeps it alive any more.
   void KeepAlive();
   bool IsKeptAlive() const;
   bool IsBeingWritten();
 
-  // Each returns whether the process did so in time. One that is stopped cannot.
+  // Each of these returns whether the process did so in time. A stopped process cannot.
   bool Detach();
   bool BringUpToDate();
-  bool ScanReferences(const Target& target);  // and bring it up to date
+  bool ScanReferences(const Target& target);  // also brings it up to date
 
  private:
   LiveRecording(Descriptor file, std::string name, std::string thread_folder, int inner_pid);

@@ -10,7 +10,8 @@
 namespace seep {
 namespace {
 
-// Far more than a recording comes to. It keeps a process from filling the disk through root.
+// This limit is far more than a recording comes to. It keeps a process from filling the disk
+// through a tool that runs as root.
 constexpr off_t kMostBytes = off_t{2} << 30;
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace seep {
 
-// All throw Error.
+// All its functions throw Error.
 class RecordingCopier {
  public:
   RecordingCopier(const LiveRecording& source, const LiveProcess& process,
@@ -16,7 +16,7 @@ class RecordingCopier {
 
   void CatchUp();
 
-  // Once the source has ended: adds the names, and returns the whole.
+  // Adds the trailer with the names, and returns the whole profile. The source must have ended.
   Profile Complete(const std::vector<std::string>& debug_folders);
 
  private:

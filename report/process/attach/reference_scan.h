@@ -1,12 +1,12 @@
-// A scan for references that the user has asked for, in a process that is running.
+// Asks a running process to scan its memory for references.
 #pragma once
 
 #include "report/process/attach/live_recording.h"
 
 namespace seep {
 
-// A JVM is first asked for a collection, so that garbage is not taken for a leak. Returns whether
-// the process answered.
+// Has the process scan its memory, and returns whether it answered. A JVM is first asked for a
+// collection, so that garbage is not taken for a leak.
 bool CollectAndScan(const Target& target, LiveRecording& recording);
 
 }  // namespace seep

@@ -31,7 +31,7 @@ std::string StartOfFile(const std::string& path) {
   return bytes;
 }
 
-// The command line with its @files, and the environment.
+// Returns the command line with its @files, and the environment.
 std::string SettingsOf(const Target& jvm) {
   std::string settings = jvm.Read("cmdline") + jvm.Read("environ");
   for (const std::string& word : jvm.CommandLine()) {
@@ -44,7 +44,8 @@ std::string SettingsOf(const Target& jvm) {
   return settings;
 }
 
-// Such a JVM answers the signal with a thread dump on its standard output.
+// Returns whether attaching is disabled. Such a JVM answers the signal with a thread dump on its
+// standard output.
 bool HasAttachDisabled(const Target& jvm) {
   if (SettingsOf(jvm).find("-XX:+DisableAttachMechanism") != std::string::npos) return true;
   // The flag may come from elsewhere. The first of these digits in the JVM's counters then tells.
@@ -60,8 +61,9 @@ bool HasAttachDisabled(const Target& jvm) {
   return false;
 }
 
-// SIGQUIT kills a process that does not catch it, and many that do then exit. Only under the JDK's
-// own launcher is the handler surely the JVM's, and only unless -Xrs leaves it to others.
+// Returns whether SIGQUIT would reach the JVM's own handler. SIGQUIT kills a process that does not
+// catch it, and many that do then exit. Only under the JDK's own launcher is the handler surely the
+// JVM's, and only unless -Xrs leaves it to others.
 bool IsSafeToSignal(const Target& jvm) {
   const std::string settings = SettingsOf(jvm);
   if (!jvm.HasLibrary("libjli.so") || settings.find("-Xrs") != std::string::npos ||
@@ -100,7 +102,8 @@ class AttachConnection {
     return std::nullopt;
   }
 
-  // The name may be a link, or another process's socket.
+  // Connects to the JVM's socket. It checks the file and the peer, since the name may be a link or
+  // another process's socket.
   bool Connect() {
     const ActingAs acting(jvm_);
     const std::string name = fmt::format(".java_pid{}", inner_pid_);
@@ -121,7 +124,7 @@ class AttachConnection {
            peer.pid == jvm_.pid();
   }
 
-  // Returns what prevents it; empty once connected.
+  // Asks the JVM to open its socket, and connects. Returns what prevented that, or an empty string.
   std::string StartListener() {
     if (!IsSafeToSignal(jvm_))
       return "it does not listen, and the signal that asks it to could kill it";
@@ -148,7 +151,8 @@ class AttachConnection {
     return is_connected ? "" : "it did not open its socket in /tmp";
   }
 
-  // A request is the protocol's version, a command, and always three arguments.
+  // Sends a request and returns the reply. A request is the protocol's version, a command, and
+  // always three arguments.
   std::string Exchange(const std::array<std::string, 4>& words) const {
     std::string request = std::string("1") + '\0';
     for (const std::string& word : words) request += word + '\0';
@@ -170,7 +174,8 @@ class AttachConnection {
     return {answer.empty() ? if_silent : "it answered: " + answer};
   }
 
-  // "0\n0\n" from JDK 8, and "0\nreturn code: 0\n" later. From 21 on, a failure too starts with 0.
+  // Returns the agent's result from the reply. That is "0\n0\n" from JDK 8, and "0\nreturn code:
+  // 0\n" later. From JDK 21 on, a failure starts with 0 too.
   static std::variant<int, Refusal> Interpret(const std::string& reply) {
     constexpr std::string_view kLabel = "return code: ";
     std::string rest = AfterFirstLine(reply);

@@ -15,8 +15,8 @@ struct Refusal {
   std::string reason;
 };
 
-// Returns what Agent_OnAttach did. `agent` is as the JVM passes it to dlopen. After a refusal,
-// the JVM is as it was.
+// Returns what Agent_OnAttach returned. `agent` is the path that the JVM passes to dlopen. After a
+// refusal, the JVM is as it was.
 std::variant<int, Refusal> LoadAgent(const Target& jvm, const std::string& agent,
                                      const std::string& options);
 

@@ -25,7 +25,8 @@ using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto kTimeout = 5s;
-// After this long without a point that is surely safe, the next best will do.
+// For this long only a point that is surely safe is accepted. After that, one that is probably safe
+// will do.
 constexpr auto kStrictFor = 300ms;
 
 Error Traced(const Target& target, int tracer) {
@@ -62,7 +63,7 @@ void CopyText(const std::string& text, std::array<char, kSize>& to) {
 class Injector {
  public:
   Injector(const Target& target, const Injection& injection)
-      // The memory comes first, so that the modules cannot be those of an earlier program.
+      // The memory is opened first, so that the modules cannot be those of an earlier program.
       : target_(target),
         memory_(OpenMemory(target)),
         modules_(target, memory_),
@@ -74,7 +75,8 @@ class Injector {
           target.Describe());
     }
     FillPage(injection);
-    // The first stack takes longest, and no thread need wait for that.
+    // Unwinding and naming are slow the first time, so they are done once before any thread is
+    // stopped.
     SafetyAt(modules_, RegistersAt(page_.dlopen));
     modules_.LibcFunctionAt(page_.dlopen);
     if (stub_ == 0 || page_.dlopen == 0 || page_.dlsym == 0 || page_.errno_location == 0) {
@@ -124,7 +126,9 @@ class Injector {
     return MustNotBeStopped(number, arguments);
   }
 
-  // A filter that this process also has belongs to their container, and has not killed it.
+  // Throws Error if the thread's seccomp filters may kill the target. Filters that cannot be read
+  // are trusted if this process seems to have the same, since they then belong to the container and
+  // have not killed it.
   void CheckSandbox(int thread, const Tracee& tracee) const {
     const Target::Status status = Target(thread).ReadStatus();
     if (status.seccomp_mode == 0) return;
@@ -190,8 +194,9 @@ class Injector {
     return Follow(tracee);
   }
 
-  // Each stop costs a turn of the scheduler, so the stub runs freely between its few halts. The
-  // original registers go back at a stop for a signal, from which the kernel restarts their call.
+  // Follows the thread through the stub, and returns whether it ran it. Each stop costs a turn of
+  // the scheduler, so the stub runs freely between its few halts. The original registers go back at
+  // a stop for a signal, from which the kernel restarts their call.
   bool Follow(Tracee& tracee) {
     for (uint64_t last_halt = 0; tracee.Continue();) {
       const Registers registers = tracee.GetRegisters();

@@ -19,7 +19,7 @@ struct InjectionResult {
   std::chrono::nanoseconds longest_pause{};  // of the one thread that is stopped at a time
 };
 
-// Throws Error if it cannot, with the target left as it was.
+// Throws Error if it cannot do so, and leaves the target as it was.
 InjectionResult Inject(const Target& target, const Injection& injection);
 
 }  // namespace seep

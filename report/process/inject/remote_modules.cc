@@ -51,7 +51,8 @@ void ForEachSymbol(Dwfl_Module* module, int type, Visit visit) {
 
 }  // namespace
 
-// A library that has been upgraded since is read from the process's memory.
+// Opens the file of a module for libdw. A library that has been upgraded since is read from the
+// process's memory.
 int RemoteModules::FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
                            char** file_name, Elf** elf) {
   const auto& modules = *static_cast<RemoteModules*>(*self);

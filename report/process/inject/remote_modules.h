@@ -1,4 +1,5 @@
-// The modules of another process: their symbols, their spare bytes, and the stacks through them.
+// The modules of another process: their symbols, the unused bytes after their code, and the stacks
+// through them.
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -25,24 +26,26 @@ class RemoteModules {
     Role role;
   };
 
-  // Does all the slow work, so that a thread need not stand still for it.
+  // The constructor does all the slow work, so that no thread has to stand still for it.
   RemoteModules(const Target& target, const RemoteMemory& memory);
   RemoteModules(const RemoteModules&) = delete;
   RemoteModules& operator=(const RemoteModules&) = delete;
 
   const RemoteMemory& memory() const { return memory_; }
 
-  // In glibc's libraries; 0 if none has it.
+  // Returns the address of a function in libc's libraries, or 0 if none has it.
   uint64_t LibcFunction(const std::string& name) const;
-  // The distance of one of libc's thread-local variables from errno; 0 if there is none.
+  // Returns the distance of one of libc's thread-local variables from errno, or 0 if there is no
+  // such variable.
   int64_t BesideErrno(const std::string& name) const;
   std::string LibcFunctionAt(uint64_t pc) const;
   bool ProgramDefinesMalloc() const;
 
-  // Padding after the code of a module that is never unloaded; 0 if there is too little.
+  // Returns the address of that much padding after the code of a module that is never unloaded, or
+  // 0 if there is too little.
   uint64_t SpareCode(size_t bytes) const;
 
-  // Innermost first, as far as it can be unwound.
+  // Returns the frames, innermost first, as far as the stack can be unwound.
   std::vector<Frame> Unwind(const Registers& registers);
 
  private:

@@ -1,5 +1,5 @@
-// Whether a thread can call into libc from where it was stopped. Inside malloc, the loader or fork
-// it holds their locks, or has left their lists half changed.
+// Tells whether a thread can call into libc from where it was stopped. Inside malloc, the loader or
+// fork it holds their locks, or has left their lists half changed.
 #pragma once
 
 #include <sys/types.h>

@@ -15,32 +15,35 @@ namespace seep {
 
 class Tracee {
  public:
-  // Stops the thread. Check error() and stopped().
+  // Stops the thread. The caller must check error() and stopped().
   explicit Tracee(int thread);
   Tracee(const Tracee&) = delete;
   Tracee& operator=(const Tracee&) = delete;
   ~Tracee();
 
-  int error() const { return error_; }  // of taking hold of it
-  // Not if it has ended, or a signal came first.
+  int error() const { return error_; }  // an errno from seizing or awaiting it
+  // Returns whether the thread stopped as asked. It has not if it has ended, or if a signal came
+  // first.
   bool stopped() const { return is_held_ && signal_ == 0; }
 
-  // As it was stopped, but set to repeat a call that has failed because of the stop.
+  // Returns the registers as they were at the stop, but set to repeat a call that failed because of
+  // the stop.
   const Registers& original() const { return original_; }
   void Amend(const Registers& original);
 
   Registers GetRegisters() const { return ReadRegisters(thread_); }
   void SetRegisters(const Registers& registers) const { WriteRegisters(thread_, registers); }
 
-  // Empty if they cannot be read, which takes CAP_SYS_ADMIN.
+  // Returns the thread's filters, or none if they cannot be read, which takes CAP_SYS_ADMIN.
   std::vector<std::vector<sock_filter>> SeccompFilters() const;
 
   // Lets it run until the next stop, passing on any signal. Returns false if it has ended, or
   // hangs.
   bool Continue();
-  int signal() const { return signal_; }  // that it has stopped for, or 0
+  int signal() const { return signal_; }  // the signal that it has stopped for, or 0
   void DropSignal() { signal_ = 0; }
-  // It gets this signal as it is let go, or has it pending if it then blocks it.
+  // Holds back the current signal until the thread is released. It stays pending if the thread then
+  // blocks it.
   void DeferSignal();
 
   void SetSignalMask(uint64_t mask) const;

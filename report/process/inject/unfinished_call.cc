@@ -20,7 +20,7 @@ namespace {
 
 constexpr unsigned kMemoryDevices = 1;  // the major number of /dev/zero and /dev/urandom
 
-// Whether only a signal or an error ends this call early.
+// Returns whether only a signal or an error ends this call early.
 bool WaitsForAll(int thread, const SystemCall& call) {
   const long number = call.number;
   if (number == kGetrandom) return true;
@@ -42,7 +42,7 @@ bool WaitsForAll(int thread, const SystemCall& call) {
          (send_flags & MSG_DONTWAIT) == 0;
 }
 
-// Empty for calls of any other kind.
+// Returns the buffers of a transfer, or none for a call of any other kind.
 std::vector<Piece> BuffersOf(const SystemCall& call, const RemoteMemory& memory) {
   Message message{.pieces = call.arguments[1], .piece_count = call.arguments[2]};
   switch (call.number) {

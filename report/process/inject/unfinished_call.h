@@ -1,5 +1,6 @@
-// A stop makes a large read or write return what it has done so far, which a program without signal
-// handlers need not expect. The stub's tail then does the rest, and returns the sum.
+// Finishes a system call that a stop has cut short. A stop makes a large read or write return what
+// it has done so far, which a program without signal handlers need not expect. The stub's tail then
+// does the rest, and returns the sum.
 #pragma once
 
 #include <sys/types.h>
@@ -13,16 +14,16 @@
 
 namespace seep {
 
-// Whether the rest of this call could not be made up for.
+// Returns whether the tail could not finish this call, so that its thread must not be stopped.
 bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments);
 
 struct UnfinishedCall {
-  Registers as_made;    // by the program, as if it still waited there
+  Registers as_made;    // as the program made the call, and as if it still waited there
   Registers to_finish;  // with these, the thread goes on in the tail
 };
 
-// `tail` is where the stub's tail has its system call return to. What that needs is written below
-// the thread's stack.
+// Returns the call if the stop has cut one short. `tail` is the address of seep_stub_tail in the
+// target. What the tail needs is written below the thread's stack.
 std::optional<UnfinishedCall> FindUnfinishedCall(int thread, const Registers& stopped,
                                                  const RemoteMemory& memory, uint64_t tail);
 

@@ -23,7 +23,7 @@ class Launch {
   // written.
   explicit Launch(const LaunchOptions& options);
 
-  // Call in the child, before exec.
+  // Sets the guest's variables. Call it in the child, before exec.
   void Prepare(bool preload) const;
 
   uint64_t run_id() const { return run_id_; }

@@ -7,7 +7,8 @@
 
 namespace seep {
 
-// Why the loader will not preload libseep.so into this program, as a sentence.
+// Returns a sentence on why the loader will not preload libseep.so into this program, if it will
+// not.
 std::optional<std::string> WhyNotPreloadable(const std::filesystem::path& path);
 
 }  // namespace seep

@@ -1,3 +1,5 @@
+// Reads and writes another process's memory through its open /proc/PID/mem. That file reaches
+// nothing once the process has executed another program.
 #pragma once
 
 #include <unistd.h>
@@ -9,7 +11,6 @@
 
 namespace seep {
 
-// An open /proc/PID/mem. It reaches nothing once the process has executed another program.
 class RemoteMemory {
  public:
   explicit RemoteMemory(Descriptor file) : file_(std::move(file)) {}

@@ -1,4 +1,4 @@
-// Another process, as /proc shows it. All that it says about itself may be false.
+// Another process, as /proc shows it. The process controls much of that, so any of it may be false.
 #pragma once
 
 #include <sys/types.h>
@@ -15,10 +15,11 @@ class Target {
  public:
   struct Status {
     char state = 'X';
-    int process = 0;    // that the thread belongs to
+    int process = 0;    // the process that the thread belongs to
     int inner_pid = 0;  // in its own namespace
     int tracer = 0;
-    uid_t user = 0;  // effective, as is the group
+    // The user and the group are the effective ones.
+    uid_t user = 0;
     gid_t group = 0;
     int threads = 0;
     int seccomp_mode = 0;
@@ -37,18 +38,19 @@ class Target {
 
   int pid() const { return pid_; }
   std::string Path(const std::string& name) const;
-  // Empty if it cannot be read.
+  // Returns the content of a file in its /proc folder, or an empty string if that cannot be read.
   std::string Read(const std::string& name) const;
 
-  std::string Name() const;  // the kernel's, of up to 15 bytes
-                             // "nginx (pid 4121)"
+  // Returns the kernel's name for it, which has at most 15 bytes.
+  std::string Name() const;
+  // Returns a text such as "nginx (pid 4121)".
   std::string Describe() const;
   std::vector<std::string> CommandLine() const;
   Status ReadStatus() const;
   bool IsAlive() const;
   std::vector<int> Threads() const;
 
-  // The first mapping of each.
+  // Returns the first mapping of each file.
   std::vector<MappedFile> MappedFiles() const;
   bool HasLibrary(std::string_view name_start) const;
 
@@ -60,8 +62,8 @@ class Target {
   int pid_;
 };
 
-// A pid, a process's name, a JVM's main class or jar, or "jps" for the only JVM. Throws Error
-// unless exactly one matches.
+// Finds a process by its pid, its name, or a JVM's main class or jar. "jps" finds the only JVM.
+// Throws Error unless exactly one process matches.
 Target FindTarget(const std::string& name);
 
 }  // namespace seep

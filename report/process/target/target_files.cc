@@ -106,7 +106,7 @@ StagedLibraries::~StagedLibraries() {
 }
 
 std::string StagedLibraries::PathOf(std::string_view library) const {
-  // The loader knows one that it has by its bare name.
+  // The loader finds a library that it has already loaded by its bare name.
   const bool is_new = std::ranges::count(wanted_, library, &Library::name) > 0;
   return is_new ? (folder_ / library).string() : std::string(library);
 }

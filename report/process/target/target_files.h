@@ -27,10 +27,11 @@ class ActingAs {
   std::vector<gid_t> own_groups_;
 };
 
-// A folder below `root`; sets errno on failure.
+// Opens a folder below `root` without following a link. It sets errno on failure.
 Descriptor OpenFolderBelow(const Descriptor& root, const std::filesystem::path& folder);
 
-// seep's libraries, where the target can load them. Copies are removed at the end of the scope.
+// Puts seep's libraries where the target can load them. Any copies are removed at the end of the
+// scope.
 class StagedLibraries {
  public:
   // Throws Error if the target can neither see them nor take a copy.
@@ -39,7 +40,7 @@ class StagedLibraries {
   StagedLibraries& operator=(const StagedLibraries&) = delete;
   ~StagedLibraries();
 
-  // What the target passes to dlopen.
+  // Returns the path that the target passes to dlopen.
   std::string PathOf(std::string_view library) const;
 
  private:

@@ -1,4 +1,5 @@
-// The copy of /proc/PID/maps that ends the files of jemalloc and gperftools.
+// Reads the copy of /proc/PID/maps at the end of jemalloc's and gperftools' files, and places
+// addresses in it.
 #pragma once
 
 #include <cstdint>
@@ -19,13 +20,13 @@ struct MappedCode {
   std::string path;
 };
 
-// Adds the line that `file` has just given, if it is one of code. Throws Error.
+// Adds the line that was just read from `file`, if it maps code. Throws Error.
 void ReadMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code);
 
 // Turns a process's addresses into locations of a profile.
 class CodeMap {
  public:
-  // `code` is sorted. Also tells the profile which module is the program.
+  // `code` must be sorted. The constructor also tells the profile which module is the program.
   CodeMap(const std::vector<MappedCode>& code, const InputFile& file, ImportBuilder& builder);
 
   uint32_t Locate(uint64_t address);

@@ -27,7 +27,7 @@ std::optional<double> CutValue(std::string_view& line) {
   return value;
 }
 
-// "[main tid=123]", "[tid=123]"
+// Returns the thread's name if the frame is one such as "[main tid=123]" or "[tid=123]".
 std::optional<std::string_view> ThreadIn(std::string_view frame) {
   const size_t id = frame.rfind("tid=");
   if (!frame.starts_with('[') || !frame.ends_with(']') || id == std::string_view::npos) {
@@ -36,7 +36,8 @@ std::optional<std::string_view> ThreadIn(std::string_view frame) {
   return id == 1 ? frame.substr(1, frame.size() - 2) : Trimmed(frame.substr(1, id - 1));
 }
 
-// "java/util/zip/Inflater.init", or with dots. Go's "net/http.serve" has no capital there.
+// Returns whether the name is like "java/util/zip/Inflater.init", with slashes or dots. The capital
+// of the class tells it from Go's "net/http.serve".
 bool LooksLikeJava(std::string_view name) {
   const size_t method = name.rfind('.');
   if (method == std::string_view::npos || method == 0 || name.starts_with('/') ||

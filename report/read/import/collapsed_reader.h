@@ -1,4 +1,5 @@
-// Collapsed stacks: "root;caller;leaf bytes", as async-profiler and the FlameGraph scripts write.
+// Reads collapsed stacks, which are lines of "root;caller;leaf bytes" as async-profiler and the
+// FlameGraph scripts write them.
 #pragma once
 
 #include "report/model/profile.h"

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kDeepestWritten = 254;
 constexpr size_t kMostHandlerFrames = 2;
 
-// The words of the machine that wrote the file.
+// The size and the byte order of a word on the machine that wrote the file.
 struct WordShape {
   size_t bytes;
   bool is_big_endian;
@@ -28,7 +28,7 @@ struct WordShape {
   }
 };
 
-// The header is 0, 3, 0, the period, 0.
+// Tells the shape from the header, whose words are 0, 3, 0, the period and 0.
 std::optional<WordShape> ShapeOfHeader(std::string_view start) {
   for (const WordShape shape : {WordShape{8, false}, {8, true}, {4, false}, {4, true}}) {
     const auto word = [&](size_t index) { return shape.Decode(start.substr(index * shape.bytes)); };
@@ -110,7 +110,8 @@ class CpuProfileReader {
     return false;
   }
 
-  // Some unwinders list the signal handler's frames, and then the interrupted instruction again.
+  // Drops the frames of the profiler's signal handler. Some unwinders list the signal handler's
+  // frames, and then the interrupted instruction again.
   static std::span<const uint64_t> WithoutHandler(std::span<const uint64_t> stack) {
     for (size_t at = 1; at < std::min(stack.size(), kMostHandlerFrames + 2); ++at) {
       if (stack[at] == stack[0]) return stack.subspan(at);

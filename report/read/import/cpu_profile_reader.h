@@ -1,4 +1,4 @@
-// The binary files that gperftools' CPU profiler writes.
+// Reads the binary files that gperftools' CPU profiler writes.
 #pragma once
 
 #include <string_view>

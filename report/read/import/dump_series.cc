@@ -15,7 +15,8 @@ namespace {
 // Files that follow each other faster than this were copied, and have lost their times.
 constexpr double kShortestMeanGap = 0.02;
 
-// jemalloc's are PREFIX.PID.SEQUENCE.KIND.heap, and gperftools' PREFIX.SEQUENCE.heap.
+// The parts of a dump's name. jemalloc writes PREFIX.PID.SEQUENCE.KIND.heap, and gperftools
+// PREFIX.SEQUENCE.heap.
 struct DumpName {
   std::string series;
   int pid = 0;
@@ -46,7 +47,8 @@ DumpName ParseName(const std::string& path, bool is_jemalloc) {
   return {series, static_cast<int>(*pid), sequence, is_final || !is_jemalloc};
 }
 
-// Addresses are random for each process, and these two stay where they are.
+// Returns a key for the process that wrote the dump, from the addresses of its first mapping and of
+// libc. Those differ between processes, and never move within one.
 std::string Fingerprint(const HeapDump& dump) {
   std::string text = dump.allocator;
   for (const MappedCode& code : dump.code) {
@@ -104,7 +106,8 @@ void DumpSeries::Add(InputFile& file) {
        name.may_be_at_exit});
 }
 
-// A shell sorts "10" before "2", and copying changes the times. So numbers count most.
+// Puts the dumps in time order and drops repeats. It trusts the numbers in their names most,
+// because a shell sorts "10" before "2" and copying changes the files' times.
 void DumpSeries::Order(std::vector<Dump>& dumps) {
   const auto seconds = [](const Dump& dump) { return dump.snapshot.seconds; };
   const auto [first, last] = std::ranges::minmax_element(dumps, {}, seconds);

@@ -1,4 +1,4 @@
-// Sorts heap dumps by process, and each process's by time.
+// Collects heap dumps, and makes one profile over time out of those of each process.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ class DumpSeries {
  public:
   void Add(InputFile& file);
 
-  // One for each process. Call once.
+  // Returns one profile for each process. Call it once.
   std::vector<Profile> Finish();
 
  private:

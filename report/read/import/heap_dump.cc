@@ -14,7 +14,8 @@ constexpr size_t kLongestThreadName = 256;
 constexpr std::string_view kJemalloc = "heap_v2/";
 constexpr std::string_view kGperftools = "heap profile:";
 
-// "<objects>: <bytes> [<objects>: <bytes>]": what is live, and what was ever allocated.
+// The counts on a line, "<objects>: <bytes> [<objects>: <bytes>]". The first pair is live, and the
+// second was ever allocated.
 struct Counts {
   uint64_t blocks = 0;
   uint64_t bytes = 0;
@@ -167,8 +168,8 @@ class Parser {
     }
   }
 
-  // jeprof goes by a stack's total. The threads' lines are rounded one by one, so they only divide
-  // it.
+  // Finishes the lines of one stack. jeprof goes by the stack's total, and the threads' lines are
+  // rounded one by one, so they only decide how that total is divided.
   void EndBlock() {
     if (!std::exchange(is_in_block_, false)) return;
     if (!block_total_)

@@ -1,4 +1,4 @@
-// The text that jemalloc's and gperftools' heap profilers write.
+// Parses one of the text files that jemalloc's and gperftools' heap profilers write.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,11 @@ namespace seep {
 
 struct HeapDump {
   struct Sample {
-    size_t first = 0;  // its stack in `addresses`
+    size_t first = 0;  // where its stack begins in `addresses`
     size_t depth = 0;
     std::string thread;
-    Amount live;  // scaled up, as is the next
+    // Both amounts are scaled up from the samples.
+    Amount live;
     Amount allocated;
   };
   std::string allocator;  // "jemalloc" or "gperftools"

@@ -10,8 +10,9 @@ namespace {
 
 uint64_t Pair(uint32_t first, uint32_t second) { return uint64_t{first} << 32 | second; }
 
-// The analysis needs to know which samples two moments share. A stack that never shrinks is taken
-// to keep its samples, and any other to replace them all whenever it changes.
+// Fills in the allocated amounts of a series whose files have only the live ones. The analysis
+// needs to know which samples two moments share. A stack that never shrinks is taken to keep its
+// samples, and any other to replace them all whenever it changes.
 void InferAllocated(Series& series) {
   const bool never_shrinks = std::ranges::is_sorted(
       series.points, {}, [](const Series::Point& point) { return point.live.value; });

@@ -1,4 +1,4 @@
-// Puts together a profile from other profilers' files, each of which is one moment.
+// Builds a profile from other profilers' files, each of which is a snapshot of one time.
 #pragma once
 
 #include <map>
@@ -29,15 +29,16 @@ class ImportBuilder {
 
   Profile& profile() { return profile_; }
 
-  // An empty path stands for code that is in no file.
+  // Returns the index of the module, which it adds if it is new. An empty path stands for code that
+  // is in no file.
   size_t ModuleAt(const std::string& path, const std::string& build_id = "");
   uint32_t LocationAt(size_t module, uint64_t offset);
   uint32_t AddLocation(Location location);
-  // `locations` are leaf first.
+  // Returns the index of the series, which it adds if it is new. `locations` begin with the leaf.
   uint32_t SeriesOf(std::span<const uint32_t> locations, std::string_view thread,
                     Resource resource = Resource::kMalloc);
 
-  // In time order. Call once.
+  // Returns the profile, with one tick for each snapshot. They must be in time order. Call it once.
   Profile Finish(std::vector<Snapshot> snapshots);
 
  private:
@@ -48,14 +49,16 @@ class ImportBuilder {
   size_t name_bytes_ = 0;
   std::map<std::pair<std::string, std::string>, size_t> modules_;
   std::vector<FlatMap<uint64_t, uint32_t>> locations_;  // by module
-  std::vector<uint32_t> first_children_;  // by node: most have one, and need no entry below
+  // The first child of each node. Most nodes have only one, and so need no entry in the map below.
+  std::vector<uint32_t> first_children_;
   FlatMap<uint64_t, uint32_t> other_children_;
   std::map<std::string, uint32_t, std::less<>> threads_;
   FlatMap<uint64_t, uint32_t> series_;
   std::optional<uint32_t> no_stack_;
 };
 
-// What `bytes` in `blocks` sampled blocks stand for, at a mean of `interval` bytes between samples.
+// Returns the total that `bytes` in `blocks` sampled blocks stand for, at a mean of `interval`
+// bytes between samples.
 Amount ScaleSamples(double blocks, double bytes, double interval);
 
 }  // namespace seep

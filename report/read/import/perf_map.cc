@@ -9,8 +9,8 @@
 namespace seep {
 namespace {
 
-// HotSpot writes "void com.shop.Codec.compress(byte[])", and perf-map-agent
-// "Lcom/shop/Codec;::compress".
+// Returns the Java method that an entry names, if it names one. HotSpot writes "void
+// com.shop.Codec.compress(byte[])", and perf-map-agent "Lcom/shop/Codec;::compress".
 std::optional<std::string> JavaMethodIn(std::string_view text) {
   std::string name;
   const size_t type_end = text.find(";::");

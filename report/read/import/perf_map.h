@@ -1,4 +1,4 @@
-// The names of generated code, as JITs write them into /tmp/perf-PID.map.
+// Names generated code from the map that a JIT writes into /tmp/perf-PID.map.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ class PerfMap {
   // Throws Error, which names the line.
   explicit PerfMap(const std::string& path);
 
-  // Names the frames that lie in no file. Warns if it has none of them.
+  // Names the frames that lie in no file. Adds a warning if the map covers none of them.
   void Symbolize(Profile& profile) const;
 
  private:

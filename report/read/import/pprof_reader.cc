@@ -20,7 +20,7 @@ namespace {
 
 using protozero::data_view;
 
-// The numbers of a message that has nothing else, by their tags.
+// The numeric fields of a message, by their tags.
 template <typename Tag>
 class NumberFields {
  public:
@@ -36,7 +36,8 @@ class NumberFields {
   std::array<uint64_t, 8> values_{};
 };
 
-// From the label that seep writes. The JVM's mappings are told apart by their stacks.
+// Returns the resource for the label "kind" that seep writes. The JVM's mappings are told apart
+// later, by their stacks.
 Resource ResourceOf(std::string_view kind) {
   if (kind == "mapping" || kind == "metaspace") return Resource::kMapping;
   return kind == "file"     ? Resource::kFile
@@ -44,7 +45,7 @@ Resource ResourceOf(std::string_view kind) {
                             : Resource::kMalloc;
 }
 
-// Packed or not.
+// Appends the numbers of a repeated field, whether it is packed or not.
 void AppendNumbers(const Field& field, std::vector<uint64_t>& numbers) {
   if (field.is_number) numbers.push_back(field.number);
   ForEachRow<1>(field.bytes, [&](const auto& row) {
@@ -60,7 +61,8 @@ const Value& Lookup(const FlatMap<uint64_t, Value>& table, uint64_t id, const ch
   return entry->second;
 }
 
-// Go's build ids are not hexadecimal, and are no help.
+// Returns the bytes of a hexadecimal build id. Go's ids are not hexadecimal and identify no ELF
+// file, so they give an empty one.
 std::string BuildIdFrom(std::string_view text) {
   std::string bytes;
   for (uint64_t byte = 0; !text.empty(); text.remove_prefix(2)) {
@@ -127,7 +129,8 @@ class PprofReader {
     return Text(type[pprof::ValueType::kType]) + "/" + Text(type[pprof::ValueType::kUnit]);
   }
 
-  // Go and jemalloc have inuse_space and alloc_space, tcmalloc has space, and others allocations.
+  // Finds the columns of the live and the allocated amounts. Go and jemalloc have inuse_space and
+  // alloc_space, tcmalloc has space, and others allocations.
   void ChooseColumns() {
     for (size_t at = 0; at < types_.size(); ++at) {
       const std::string& type = types_[at];
@@ -195,7 +198,8 @@ class PprofReader {
     locations_[numbers[kId]] = builder_.AddLocation(std::move(location));
   }
 
-  // The values are scaled up already. Only their variance comes from the interval.
+  // Returns the amount in these columns of the current sample. The values are scaled up already,
+  // and only their variance comes from the interval.
   Amount AmountIn(const Columns& columns) const {
     const auto value = [this](std::optional<size_t> column) {
       const auto number = column ? static_cast<int64_t>(values_[*column]) : 0;

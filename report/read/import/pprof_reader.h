@@ -1,3 +1,4 @@
+// Reads a pprof file about memory.
 #pragma once
 
 #include "report/model/profile.h"

@@ -7,8 +7,8 @@
 
 namespace seep {
 
-// Adds one record to the profile, whose series must be defined. `rows` counts those of all records.
-// Throws Malformed or Limit.
+// Adds one record of ages to the profile, whose series must be defined. `rows` counts the rows of
+// all records. Throws Malformed or Limit.
 void ReadAges(protozero::data_view bytes, Profile& profile, size_t& rows);
 
 }  // namespace seep

@@ -13,7 +13,8 @@ using protozero::data_view;
 
 static_assert(format::kPartCount == Census::kHolderCount);
 
-// More than any address space, so that sums cannot overflow whatever the file says.
+// Sizes are capped at more than any address space, so that sums cannot overflow whatever the file
+// says.
 constexpr uint64_t kMostBytes = uint64_t{1} << 57;
 
 double Size(uint64_t number) { return static_cast<double>(std::min(number, kMostBytes)); }

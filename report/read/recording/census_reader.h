@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <protozero/data_view.hpp>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ class CensusReader {
   CensusReader(Profile& profile, std::vector<std::string>& texts)
       : profile_(profile), texts_(texts) {}
 
-  // Throws Malformed.
+  // Adds one census to the profile. Throws Malformed or Limit.
   void Read(protozero::data_view bytes);
 
  private:

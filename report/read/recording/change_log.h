@@ -1,4 +1,5 @@
-// The changes of a recording's series, which it lists by tick.
+// Collects the changes of a recording's series. The file lists them by tick, and the profile by
+// series.
 #pragma once
 
 #include <protozero/data_view.hpp>
@@ -9,11 +10,11 @@
 
 namespace seep {
 
-// They stay packed until all are counted. Then the points of one series after another lie next to
-// each other in memory, which makes every later pass over them several times faster.
+// The changes stay packed until all are counted. The points of each series are then allocated in
+// one piece, in order, which makes every later pass over them several times faster.
 class ChangeLog {
  public:
-  // Throws Malformed or Limit.
+  // Adds the changes of one tick. Throws Malformed or Limit.
   void Add(uint32_t tick, protozero::data_view packed, size_t series_count);
   void MoveInto(std::vector<Series>& series);
 

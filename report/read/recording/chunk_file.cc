@@ -10,7 +10,7 @@
 namespace seep {
 namespace {
 
-// The guest cannot write a longer one.
+// The guest cannot write a longer chunk.
 constexpr uint32_t kMaxChunkBytes = 1 << 30;
 constexpr size_t kReadingStep = 1 << 20;
 
@@ -50,7 +50,8 @@ format::FileHeader ReadHeader(InputFile& file) {
   return header;
 }
 
-// After a power cut, a file may have its new length but not the data.
+// Returns whether this chunk's header and the rest of the file are all zeroes. After a power cut, a
+// file may have its new length but not the data.
 bool OnlyZeroesFrom(const format::ChunkHeader& chunk, InputFile& file) {
   std::string bytes(reinterpret_cast<const char*>(&chunk), sizeof chunk);
   while (!bytes.empty() && bytes.find_first_not_of('\0') == std::string::npos) {
@@ -86,7 +87,7 @@ ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view 
       if (OnlyZeroesFrom(chunk, file)) return result;
       throw damaged();
     }
-    // The length alone does not earn it memory.
+    // The buffer grows only as data arrives, so a false length cannot take much memory.
     for (payload.clear(); payload.size() < chunk.length;) {
       const size_t start = payload.size();
       payload.resize(std::min<size_t>(chunk.length, start + kReadingStep));

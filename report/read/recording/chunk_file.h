@@ -1,4 +1,4 @@
-// The envelope of a recording: its header and checksummed chunks.
+// Reads and encodes the container of a recording, which is a header and checksummed chunks.
 #pragma once
 
 #include <cstdint>
@@ -23,13 +23,15 @@ struct ChunkFile {
 // Passes each whole chunk to `take`. Throws Error if the file is foreign or damaged.
 ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view payload)>& take);
 
-// Also if it was damaged by being copied as text.
+// Returns whether these are the first bytes of a recording, even of one that was damaged by being
+// copied as text.
 bool LooksLikeRecording(std::string_view start);
 
-// Enough to tell a copy from another recording: the first chunk's checksum covers its start time.
+// Returns the header of the first chunk. That tells a copy from another recording, since its
+// checksum covers the start time.
 std::string FirstChunkHeader(const std::filesystem::path& path);
 
-// Nothing if the file is not a recording, or cannot be read.
+// Returns the file's header, or nothing if the file is not a recording or cannot be read.
 std::optional<format::FileHeader> PeekHeader(const std::filesystem::path& path);
 
 std::string EncodeHeader(format::FileHeader header);

@@ -52,7 +52,7 @@ const char* GapName(format::Marker marker) {
   }
 }
 
-// "[Ljava/lang/String;" is java.lang.String[].
+// Turns a JVM's signature such as "[Ljava/lang/String;" into "java.lang.String[]".
 std::string ClassName(std::string_view signature) {
   static const std::map<std::string_view, const char*> kPrimitives = {
       {"B", "byte"}, {"C", "char"}, {"D", "double"}, {"F", "float"},
@@ -72,7 +72,7 @@ class Decoder {
  public:
   explicit Decoder(Profile& profile) : profile_(profile) {}
 
-  // A chunk's ticks and censuses may refer to any of its definitions.
+  // Reads the definitions first, since the chunk's ticks and censuses may refer to any of them.
   void ReadChunk(data_view payload) {
     ForEachField<Record>(
         payload, [this](Record record, const Field& field) { Define(record, field.bytes); });
@@ -97,7 +97,8 @@ class Decoder {
     return text;
   }
 
-  // Where the process knew a reason, it has given a warning of its own.
+  // Warns of events that were asked for and never recorded. If the guest knew the reason, it has
+  // added a warning of its own.
   void WarnOfMissingEvents() {
     const EventSet missing = wanted_ - seen_;
     if (missing == EventSet{}) return;

@@ -1,3 +1,4 @@
+// Reads one of seep's own recordings into a profile. docs/format.md describes the file.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +14,8 @@ struct Recording {
   uint64_t whole_bytes = 0;  // where a further chunk would go
 };
 
-// A file that was cut off gives what is whole, and a warning. Throws Error if it is foreign or
-// damaged.
+// Returns what is whole of a file that was cut off, with a warning. Throws Error if the file is
+// foreign or damaged.
 Recording ReadRecording(InputFile& input);
 Recording ReadRecording(const std::filesystem::path& path);
 

@@ -1,4 +1,4 @@
-// The heaviest functions and the calls between them, in Graphviz's language.
+// Writes the heaviest functions and the calls between them in Graphviz's language.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,7 +27,7 @@ struct Edge {
   const Chart::Path* last_seen = nullptr;
 };
 
-// Graphviz reads "\N" as an escape, and "&lt;" as an entity.
+// Escapes a label. Graphviz reads "\N" as an escape, and "&lt;" as an entity.
 std::string DotEscaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -39,7 +39,8 @@ std::string DotEscaped(std::string_view text) {
 
 double Weight(const Chart::Size& size) { return std::abs(size.value()); }
 
-// Those that allocate come first, or a deep stack would crowd out its own leaf.
+// Chooses the functions to show. Those that allocate come first, or a deep stack would crowd out
+// its own leaf.
 std::vector<FunctionSize> ChooseNodes(std::vector<FunctionSize> nodes, double whole) {
   const auto weight = [](const FunctionSize& node) {
     return std::max(Weight(node.flat), Weight(node.cumulative));

@@ -1,4 +1,5 @@
-// Stacks of function names with one or two sizes: all that the plain formats can show.
+// A chart is a set of stacks of function names, each with one size or with two. That is all that
+// collapsed stacks, the table and the pictures can show.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@
 
 namespace seep {
 
-// Points into what it was made from.
+// A chart points into the report or the difference that it was made from.
 class Chart {
  public:
   struct Function {
@@ -37,16 +38,18 @@ class Chart {
   explicit Chart(const Report& report);
   explicit Chart(const Difference& difference);
 
-  // Without malloc and the like, which would otherwise be the only function that holds anything.
+  // Returns the path without malloc and the like, which would otherwise be the only functions that
+  // hold anything.
   std::span<const uint32_t> CallersIn(const Path& path) const;
 
-  // "812 MiB", or "+812 MiB" in a difference.
+  // Returns a text such as "812 MiB", or "+812 MiB" in a difference.
   std::string SizeText(const Size& size) const;
 
   bool is_difference = false;
   Event event = Event::kMemory;  // its unit is that of the sizes
-  double size_per_sample = 1;    // for formats in which CPU time is a count
-  std::string headline;          // this and the title are printable
+  double size_per_sample = 1;    // for formats that count a periodic event in samples
+  // The headline and the title are printable.
+  std::string headline;
   std::string title;
   Size total;
   std::vector<Function> functions;

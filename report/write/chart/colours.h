@@ -27,7 +27,8 @@ inline std::string Blend(const Colour& colour, double strength) {
   return text;
 }
 
-// Red or blue by the share of `whole` that has come or gone; grey within the sampling error.
+// Returns red or blue by the share of `whole` that has come or gone, and grey for a change within
+// the sampling error.
 inline std::string ColourOfChange(const Chart::Size& size, double whole) {
   const double change = std::abs(size.value());
   const bool is_clear = change > Amount{0, 0, size.variance}.Error();

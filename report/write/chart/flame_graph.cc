@@ -1,4 +1,5 @@
-// A picture with no script, so that it shows wherever an image may be pasted.
+// Writes a flame graph as an SVG picture with no script, so that it shows wherever an image can be
+// pasted.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,7 +26,7 @@ std::string XmlEscaped(std::string_view text) {
   return escaped;
 }
 
-// A stack that has vanished stays visible.
+// Returns the larger of the path's two sizes, so that a stack that has vanished stays visible.
 double BreadthOf(const Chart::Path& path) { return std::max(path.size.before, path.size.after); }
 
 class Painter {
@@ -49,7 +50,8 @@ class Painter {
   }
 
  private:
-  // The paths share their first `depth` functions, the last of which is the box. Returns its width.
+  // Paints one box and those below it, and returns its width. The paths share their first `depth`
+  // functions, the last of which is the box.
   double Paint(std::span<const Chart::Path> paths, size_t depth, double x) {
     Chart::Size size;
     double breadth = 0;

@@ -1,4 +1,4 @@
-// A chart added up by function.
+// Adds up a chart by function.
 #pragma once
 
 #include <vector>
@@ -13,10 +13,11 @@ struct FunctionSize {
   Chart::Size cumulative;  // where it is on the stack, once or more
 };
 
-// One for each function of the chart, in that order.
+// Returns one size for each function of the chart, in the chart's order.
 std::vector<FunctionSize> SizeFunctions(const Chart& chart);
 
-// What shares refer to: the total, or in a difference the larger of the two.
+// Returns the whole that shares refer to. It is the total, or in a difference the larger of the two
+// totals.
 double WholeOf(const Chart& chart);
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// Has Graphviz lay out a graph. Both throw Error.
+// Has Graphviz lay out a graph. Both functions throw Error.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +8,7 @@ namespace seep {
 
 std::filesystem::path FindGraphviz();
 
-// `type` is "svg" or "pdf".
+// Returns the picture. `type` is "svg" or "pdf".
 std::string DrawWithGraphviz(const std::string& graph, const std::string& type);
 
 }  // namespace seep

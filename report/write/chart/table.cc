@@ -1,4 +1,4 @@
-// The columns of `pprof --text`.
+// The table has the columns of `pprof --text`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +18,7 @@ void WriteTable(const Chart& chart, std::ostream& out) {
   std::erase_if(rows, [&](const FunctionSize& row) { return weight(row) == std::pair(0.0, 0.0); });
   std::ranges::stable_sort(rows, std::greater{}, weight);
 
-  // Without a space, so that each column is one word.
+  // A size is written without a space, so that each column is one word.
   const auto size = [&](const Chart::Size& each) {
     std::string text = chart.SizeText(each);
     std::erase(text, ' ');

@@ -1,4 +1,4 @@
-// The shapes here are those of the typedefs in report/page/data.js.
+// The JSON that is built here has the shapes of the typedefs in report/page/data.js.
 #include "report/write/html/html.h"
 
 #include <algorithm>
@@ -90,7 +90,7 @@ Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_history) {
   return ledger;
 }
 
-// The ledger over time.
+// Returns the ledger over time.
 Json BreakdownsJson(const Ledger& ledger) {
   std::vector<const Breakdown*> breakdowns;
   const size_t count = std::min(ledger.history.size(), kMostBreakdowns);
@@ -132,7 +132,7 @@ Json TimelineJson(const Report& report) {
   return json;
 }
 
-// Before and after are its two moments.
+// Returns a history with two times, before and after.
 History AsHistory(const Difference& difference) {
   History history{.times = {{0}, {1}}, .end = 1};
   std::map<std::pair<Kind, std::string_view>, uint32_t> sites;

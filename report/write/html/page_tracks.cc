@@ -14,7 +14,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Digits of five bits, the lowest first. All but the last of a number have the sixth bit set.
+// A number is written in digits of five bits, the lowest first. All but its last digit have the
+// sixth bit set.
 constexpr std::string_view kDigits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -79,7 +80,8 @@ class Packer {
     }
   }
 
-  // Functions match by name, since two profiles have their own frames.
+  // Returns the frame's index in the page's table. Functions match by name, since two profiles have
+  // their own frames.
   size_t FrameId(const Frame& frame) {
     auto [known, is_new] = frame_ids_.try_emplace(&frame);
     if (!is_new) return known->second;

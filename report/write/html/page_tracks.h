@@ -1,4 +1,4 @@
-// The bulk of the page's data: every stack and its sizes over time.
+// Packs the bulk of the page's data, which is every stack and its sizes over time.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -7,7 +7,7 @@
 
 namespace seep {
 
-// Gives the fields of `Tables` in report/page/data.js, which also describes the packing.
+// Returns the fields of `Tables` in report/page/data.js, which also describes the packing.
 nlohmann::json PackTracks(const History& history);
 
 }  // namespace seep

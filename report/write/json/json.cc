@@ -36,7 +36,7 @@ OrderedJson FrameJson(const Frame& frame) {
 // Writes a document whose last value is a list of sites, which may be too long to hold as a tree.
 class SiteStream {
  public:
-  // The list is empty in `document`.
+  // `document` must end with that list, still empty.
   SiteStream(const OrderedJson& document, std::ostream& out) : out_(out) {
     const std::string text = Dump(document, 2);
     const size_t end = text.rfind(']');

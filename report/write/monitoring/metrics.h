@@ -1,4 +1,4 @@
-// Recordings in Prometheus's text format.
+// Writes figures about recordings in Prometheus's text format.
 #pragma once
 
 #include <map>
@@ -21,7 +21,8 @@ class Metrics {
   void Write(std::ostream& out) const;
 
  private:
-  // By name, then by labels. Values with the same labels add up.
+  // The values are keyed by the gauge's name and then by its labels. Values with the same labels
+  // add up.
   std::map<std::string_view, std::map<std::string, double>> values_;
 };
 

@@ -1,4 +1,4 @@
-// A profile with the sample types of Go's, which is what Pyroscope and Parca expect.
+// The profile has the sample types of Go's, which Pyroscope and Parca expect.
 #include "report/write/monitoring/pprof.h"
 
 #include <fmt/format.h>
@@ -145,7 +145,7 @@ class Encoder {
     message.add_int64(pprof::Mapping::kFileName, String(module.path));
     message.add_int64(pprof::Mapping::kBuildId,
                       String(fmt::format("{:02x}", fmt::join(build_id, ""))));
-    // So that pprof does not put its guesses in place of the names.
+    // These flags keep pprof from putting its own guesses in place of the names.
     for (const auto field : {pprof::Mapping::kHasFunctions, pprof::Mapping::kHasFileNames,
                              pprof::Mapping::kHasLineNumbers, pprof::Mapping::kHasInlineFrames}) {
       message.add_bool(field, true);
@@ -158,7 +158,8 @@ class Encoder {
     const int64_t file = String(frame.file);
     const auto [entry, added] = functions_.try_emplace(name << 32 | file, functions_.size() + 1);
     if (!added) return entry->second;
-    // Given an equal system name too, pprof would cut "<init>" off as a template's arguments.
+    // The function has no system name. Given an equal one, pprof would cut off "<init>" as if it
+    // were a template's arguments.
     Builder<pprof::Function> message(profile_, pprof::Profile::kFunction);
     message.add_uint64(pprof::Function::kId, entry->second);
     message.add_int64(pprof::Function::kName, name);

@@ -1,4 +1,4 @@
-// What the text report says of CPU time, Java allocations and waiting.
+// The part of the text report that is about an event other than memory.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace seep {
 
-// The lines are not yet printable.
+// The caller must still make the lines printable.
 std::vector<std::string> EventLines(const View& view);
 
 }  // namespace seep

@@ -25,7 +25,7 @@ constexpr std::string_view kReset = "\033[m";
 struct Row {
   const History::Site* site = nullptr;
   std::vector<double> curve = std::vector<double>(kSparklineWidth);
-  double gain = 0;  // lately
+  double gain = 0;  // in the last minute, or the later half of a shorter run
 
   double bytes() const { return curve.back(); }
   int Urgency() const {
@@ -91,7 +91,7 @@ class ScreenRenderer {
         screen_.has_colour && !style.empty() ? fmt::format("{}{}{}", style, line, kReset) : line);
   }
 
-  // On a narrow screen, the curve gives way to the name.
+  // Adds one row of a table. On a narrow screen, the curve gives way to the name.
   void AddRow(std::string_view style, const std::string& size, const std::string& change,
               const std::vector<double>& curve, const std::string& name) {
     const size_t width = screen_.columns >= 100  ? kSparklineWidth
@@ -102,7 +102,7 @@ class ScreenRenderer {
                     curve.empty() ? std::string(width, ' ') : Sparkline(curve, width), name));
   }
 
-  // Small parts give way first.
+  // Returns at most that many rows of the ledger. The smallest parts are dropped first.
   std::vector<LedgerRow> ChooseParts(size_t most) const {
     std::vector<LedgerRow> parts = LedgerRows(report_.verdict.memory);
     while (parts.size() > most) {

@@ -1,4 +1,4 @@
-// One frame of `seep top`.
+// Draws one frame of `seep top`.
 #pragma once
 
 #include <string>
@@ -12,11 +12,11 @@ struct Screen {
   size_t columns = 0;
   size_t rows = 0;
   bool has_colour = false;
-  bool by_size = false;  // and not by growth
+  bool by_size = false;  // sorts the sites by size, and not by growth
   std::string footer;
 };
 
-// The lines fit the screen. The report needs its history.
+// Returns lines that fit the screen. The report needs its history.
 std::vector<std::string> DrawScreen(const Report& report, const Screen& screen);
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// A view of CPU time or of waiting, added up in the ways that the text and JSON show.
+// Adds up the view of an event by function, thread and class, as the text and the JSON show it.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,10 @@
 
 namespace seep {
 
-// Its lists have the most time first, in nanoseconds.
+// The values are in the event's unit, and each list has the largest first.
 struct EventSummary {
   struct Function {
-    const Frame* frame = nullptr;  // its line with the most time of its own, if it has any
+    const Frame* frame = nullptr;  // the line with the largest own value, if it has any
     double own = 0;
     double in_all = 0;  // with what it calls
   };

@@ -9,13 +9,14 @@
 
 namespace seep {
 
-// Its evidence, strongest first: "lost", "unclosed", "outlives" and "growth".
+// Returns the keys of the evidence, strongest first: "lost", "unclosed", "outlives" and "growth".
 std::vector<std::string_view> EvidenceKeys(const Evidence& evidence);
 
-// What was observed, and for growth alone how to tell a leak from a cache. May be empty.
+// Returns what was observed and, for growth alone, how to tell a leak from a cache. There may be no
+// sentence.
 std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& verdict);
 
-// Its form or its cause, as a key and in a few words.
+// These return the finding's cause, or else its trend, as a key and in a few words.
 std::string ShapeKey(const Finding& finding);
 std::string_view ShapeText(const Finding& finding);
 

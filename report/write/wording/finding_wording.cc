@@ -17,7 +17,8 @@ constexpr size_t kMostLines = 4;
 constexpr size_t kMostCallers = 3;
 constexpr size_t kMostReplicas = 5;
 
-// The frames that start a thread, reflection, and the adapters of the standard library say nothing.
+// Returns whether a caller is listed. The frames that start a thread, reflection, and the adapters
+// of the standard library say nothing.
 bool IsWorthShowing(const Frame& frame) {
   const std::string module = FileName(frame.module);
   if (frame.kind == FrameKind::kJava) return frame.function.find(".reflect.") == std::string::npos;
@@ -26,8 +27,8 @@ bool IsWorthShowing(const Frame& frame) {
          module != "libjvm.so" && module != "libjli.so";
 }
 
-// "java.util.zip.Deflater.<init> > deflateInit2_ > malloc": what lies between a site and the
-// allocator.
+// Returns what lies between a site and the allocator, as in "java.util.zip.Deflater.<init> >
+// deflateInit2_ > malloc".
 std::string ThroughText(const Site& site) {
   if (site.stack.empty()) return "";
   // The first function of each Java class or native module tells the story; the rest is detail.
@@ -55,7 +56,8 @@ std::string ThroughText(const Site& site) {
   return fmt::format("{}", fmt::join(names, " > "));
 }
 
-// Frames that have no name, or that only allocate, do not use up the callers that are shown.
+// Adds the first few callers. Frames that have no name, or that only allocate, do not use up the
+// callers that are shown.
 void AddCallers(const Site& site, std::vector<Detail>& details) {
   const auto add = [&](std::string text) {
     details.push_back({details.empty() ? "called by" : "", std::move(text)});

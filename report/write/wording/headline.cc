@@ -11,7 +11,7 @@
 namespace seep {
 namespace {
 
-// By the numbers of x86-64. sigabbrev_np came only with glibc 2.32.
+// Returns the name of a signal by Linux's generic numbering. sigabbrev_np would need glibc 2.32.
 std::string SignalName(size_t number) {
   constexpr std::array kNames = {
       "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
@@ -49,6 +49,13 @@ std::string EndingText(const Process& process, double recorded_seconds) {
     return fmt::format("has run {} and is still running", duration);
   }
   return fmt::format("was recorded for {}, with no normal exit", duration);
+}
+
+// Returns a text such as "jeprof.7.heap, a jemalloc dump of server (pid 4121)". The profile must be
+// from another profiler.
+std::string DescribeFile(const Profile& profile) {
+  return fmt::format("{}, a {}{}", FileName(profile.path), profile.import.value().noun,
+                     profile.process.program.empty() ? "" : " of " + ProcessName(profile.process));
 }
 
 std::string RunText(const Profile& profile, const Verdict& verdict) {
@@ -168,11 +175,6 @@ std::string ProgramName(const Process& process) {
 std::string ProcessName(const Process& process) {
   return process.pid == 0 ? ProgramName(process)
                           : fmt::format("{} (pid {})", ProgramName(process), process.pid);
-}
-
-std::string DescribeFile(const Profile& profile) {
-  return fmt::format("{}, a {}{}", FileName(profile.path), profile.import.value().noun,
-                     profile.process.program.empty() ? "" : " of " + ProcessName(profile.process));
 }
 
 std::string Headline(const Report& report) {

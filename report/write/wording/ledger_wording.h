@@ -19,21 +19,23 @@ struct LedgerRow {
   std::vector<double> curve;  // bytes at even times over the run; empty for a small part
 };
 
-// The parts that ever held anything.
+// Returns a row for each part that ever held anything.
 std::vector<LedgerRow> LedgerRows(const Ledger& ledger);
 
-// Sentences on swap, huge pages, and what the rows leave unsaid.
+// Returns sentences on swap, huge pages, and what the rows leave unsaid.
 std::vector<std::string> LedgerNotes(const Ledger& ledger);
 
-// "The cgroup uses 1.4 GiB of its 2.0 GiB memory limit. At this rate ..."; empty without a limit.
+// Returns sentences such as "The cgroup uses 1.4 GiB of its 2.0 GiB memory limit. At this rate
+// ...", or an empty string if there is no limit.
 std::string LimitText(const Profile& profile, const Ledger& ledger);
 
+// A labelled line below a finding.
 struct Detail {
   std::string_view label;  // empty if it goes on from the line before
   std::string text;
 };
 
-// What is resident, which files are mapped, and which addresses.
+// Returns what is resident, which files are mapped, and which addresses.
 std::vector<Detail> RangeDetails(const Finding& finding);
 
 }  // namespace seep

@@ -54,7 +54,7 @@ std::string ReferrerText(const Reference& reference) {
                      FileName(reference.module));
 }
 
-// Some of it must be held.
+// Lists the referrers that hold the site. Not all of it may be lost.
 std::string HoldersText(const Site& site) {
   if (site.references.size() == 1) return ReferrerText(site.references[0]);
   std::vector<std::string> parts;

@@ -14,19 +14,19 @@ std::string_view ReferrerKey(Referrer referrer);
 // Returns what the site held at the scan.
 double ScannedBytes(const Site& site);
 
-// Of the site's bytes at the scan, those that nothing points to. It must have references.
+// Returns the share of the site's scanned bytes that is lost. The site must have references.
 double LostShare(const Site& site);
 
-// What holds most of it, root first. Empty if that is not known.
+// Returns what holds most of the site, root first, or nothing if that is not known.
 std::vector<std::string> HolderPath(const Site& site);
 
-// The share that is lost, and what holds the rest. Empty without a scan, as is the next.
+// Returns the share that is lost and what holds the rest, or nothing if there was no scan.
 std::vector<Detail> ReferenceDetails(const Site& site);
 
-// "97% lost; held by a thread's stack 3%"
+// Returns the same in one line, such as "97% lost; held by a thread's stack (3%)".
 std::string ReferenceText(const Site& site);
 
-// When it was, and how far to trust it.
+// Returns when the last scan was made, and how far it can be trusted.
 std::vector<std::string> ScanLines(const Profile& profile);
 
 }  // namespace seep

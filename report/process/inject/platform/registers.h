@@ -29,13 +29,14 @@ struct SystemCall {
 
 SystemCall SystemCallOf(const Registers& registers);
 
-// Whether the stop has interrupted a system call that was waiting.
+// Returns whether the stop has interrupted a system call that was waiting.
 bool WasBlocked(const Registers& registers);
 
-// Set to make its system call again, unless a signal handler runs first.
+// Returns the registers, changed so that the thread makes its system call again unless a signal
+// handler runs first.
 Registers AsWaiting(Registers registers);
 
-// The registers with which the thread would go on, if no signal handler ran first.
+// Returns the registers with which the thread would go on, if no signal handler ran first.
 Registers AsResumed(Registers registers);
 
 }  // namespace seep

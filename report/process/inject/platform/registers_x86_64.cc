@@ -6,7 +6,8 @@
 namespace seep {
 namespace {
 
-// include/linux/errno.h. A program never sees these.
+// These results ask the kernel to restart a call, as in its include/linux/errno.h. A program never
+// sees them.
 enum Restart : long {
   kUnlessHandled = -512,
   kAlways = -513,

@@ -32,7 +32,8 @@ FrameRun TakeRun(FrameRun& frames, Role role) {
   return run;
 }
 
-// A stripped libc names only the function that the program called, and not even that after a jump.
+// Returns whether the thread is in a system call that libc makes without holding a lock. A stripped
+// libc names only the function that the program called, and not even that after a jump.
 bool IsHarmlessCall(RemoteModules& modules, FrameRun run, const Registers& registers) {
   const SystemCall call = SystemCallOf(registers);
   if (call.number < 0) return false;

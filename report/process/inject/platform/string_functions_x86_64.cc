@@ -2,8 +2,7 @@
 
 namespace seep {
 
-// memcpy and its kin have no names in a stripped libc. But they alone use wide vectors or string
-// instructions, and have no frame.
+// Only memcpy and its kin use wide vectors or string instructions and have no frame of their own.
 bool IsInStringFunction(const RemoteMemory& memory, const Registers& registers,
                         uint64_t caller_pc) {
   constexpr uint8_t kVex2 = 0xc5, kVex3 = 0xc4, kEvex = 0x62, kIsWide = 4;

@@ -1,10 +1,10 @@
-// The code that loads seep inside another process, and the page through which the tool instructs
-// it.
+// The stub is the code that loads seep inside another process. This header has its labels, the page
+// through which the tool instructs it, and the steps that depend on the CPU's registers.
 #pragma once
 
 #define SEEP_HALT_SIGNAL 23  // SIGURG
 
-// Offsets in the page.
+// These are the offsets of StubPage's fields, for the stub's assembly.
 #define SEEP_DLOPEN 0
 #define SEEP_DLOPEN_FLAGS 8
 #define SEEP_DLSYM 16
@@ -40,7 +40,7 @@ struct StubPage {
   uint64_t dlsym = 0;
   uint64_t dlerror = 0;  // may be 0
   uint64_t errno_location = 0;
-  uint64_t pthread_create = 0;  // with it, the work is done on a new thread
+  uint64_t pthread_create = 0;  // if it is set, a new thread does the work
   uint64_t pthread_detach = 0;
   int64_t loader_error = 0;   // the distance of dlerror's state from errno, or 0
   uint32_t cpu_features = 0;  // as StubCpuFeatures() returns them

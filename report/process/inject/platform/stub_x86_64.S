@@ -1,11 +1,12 @@
-// Copied into the target, where one thread runs it. It restores that thread by itself: registers,
-// flags, vector state, errno, dlerror and the signal mask. So the tool may be killed at any moment.
-// If that happens before it has filled in the page, nothing is loaded.
+// The stub is copied into the target, where one thread runs it. It restores that thread by itself:
+// registers, flags, vector state, errno, dlerror and the signal mask. So the tool may be killed at
+// any moment. If that happens before it has filled in the page, nothing is loaded.
 #include <asm/unistd.h>
 
 #include "report/process/inject/platform/stub.h"
 
-// The page, then room for the vector state, then a stack: the thread's own may be tiny.
+// The stub maps one block for the page, the vector state and a stack, since the thread's own stack
+// may be tiny.
 #define PAGE 4096
 #define BLOCK 0x50000
 
@@ -19,7 +20,8 @@
 \name:
 .endm
 
-// Stops for the tool. Without one, this is a signal that nearly all programs ignore.
+// A halt stops the thread for the tool. If the tool has gone, it raises a signal that nearly all
+// programs ignore.
 .macro halt name
         call .Lhalt
 label \name
@@ -32,7 +34,8 @@ label seep_stub
         push %\register
         .endr
         cld
-        // All signals but that one, and the two that glibc needs to reach every thread.
+        // This blocks all signals but the halt's, and the two that glibc needs to reach every
+        // thread.
         mov $~(0x180000000 | 1 << (SEEP_HALT_SIGNAL - 1)), %rax
         push %rax
         mov %rsp, %rbp
@@ -137,7 +140,7 @@ label seep_stub
 label seep_stub_halted
         ret
 
-// With the top of the caller's stack, which is 0 at first.
+// Swaps dlerror's state with the top of the caller's stack, which is 0 at first.
 .Lswap_loader_error:
         mov SEEP_LOADER_ERROR(%rbx), %rcx
         jrcxz 1f
@@ -146,7 +149,7 @@ label seep_stub_halted
         mov %rax, 8(%rsp)
 1:      ret
 
-// The page is in rdi.
+// Loads the library and calls its function. The page is in rdi.
 .Lload:
         push %rbx
         mov %rdi, %rbx
@@ -181,7 +184,8 @@ label seep_stub_halted
         pop %rbx
         ret
 
-// On success the page is gone at once. After a failure the tool has a second to read why.
+// This is the start of the new thread. On success the page is gone at once. After a failure the
+// tool has a second to read why.
 .Lthread:
         push %rbx
         mov %rdi, %rbx
@@ -198,7 +202,8 @@ label seep_stub_halted
         pop %rbx
         ret
 
-// Adds the rest of a call to what it had done. A failure shows at the program's next call.
+// The tail makes the rest of a call, and adds its result to what was done before. A failure shows
+// at the program's next call.
         syscall
 label seep_stub_tail
         pop %rcx

@@ -11,8 +11,7 @@ namespace {
 constexpr long kIoUringEnter = 426;
 constexpr long kEpollPwait2 = 441;
 
-// signal(7): after any stop these fail with EINTR, where others are restarted. Calls on sockets do
-// so if they have a timeout.
+// signal(7) lists these. The calls on sockets fail only if the socket has a timeout.
 constexpr auto kFailAfterStop = std::to_array<long>(
     {SYS_epoll_wait, SYS_epoll_pwait,  kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
      SYS_semtimedop, SYS_io_getevents, SYS_read,     SYS_readv,           SYS_recvfrom,

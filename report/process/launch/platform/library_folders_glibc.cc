@@ -6,7 +6,8 @@
 
 namespace seep {
 
-// Loading an allocator to learn where it is would fail, for want of static thread-local storage.
+// The caller searches these itself, because loading an allocator to learn where it is would fail
+// for want of static thread-local storage.
 std::vector<std::filesystem::path> LibraryFolders() {
   void* self = dlopen(nullptr, RTLD_LAZY);
   Dl_serinfo sizes{};

@@ -1,4 +1,4 @@
-#include "report/console/activity.h"
+#include "report/console/status_line.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

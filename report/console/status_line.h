@@ -1,4 +1,5 @@
-// Says on a terminal what long work is under way. Elsewhere, and for short work, it says nothing.
+// A line on the terminal that says what long work is under way. It shows nothing for short work, or
+// if standard error is no terminal.
 #pragma once
 
 #include <condition_variable>
@@ -16,7 +17,7 @@ class StatusLine {
   StatusLine();
 
   void Show(const std::string& step);
-  // Wipes the line, for good.
+  // Erases the line. Nothing is shown after this.
   void End() { painter_ = {}; }
 
  private:
