@@ -91,6 +91,11 @@ seep_component(report/commands TOOL USES report/compare report/process/attach
                                          report/process/launch report/serve)
 seep_component(report/cli TOOL OBJECT USES report/commands LIBRARIES CLI11::CLI11)
 
+# A report spends next to no time in these, so full optimisation would only slow the build.
+foreach(name IN ITEMS attach cli commands console hotspot launch load os serve target text wording)
+  target_compile_options(seep_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 add_executable(seep)
 target_link_libraries(seep PRIVATE seep_cli)
 if(NOT SEEP_SANITIZE)
