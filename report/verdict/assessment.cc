@@ -36,7 +36,8 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
           .recent_bytes = survivors.bytes / 2,
           .bytes_per_second = survivors.bytes_per_second,
           .onset = survivors.onset,
-          .is_late = survivors.is_late};
+          .is_late = survivors.is_late,
+          .bytes_at_recent_pace = survivors.bytes};
 }
 
 }  // namespace

@@ -302,8 +302,10 @@ class GrowthEstimator {
     size_t onset = end_;
     while (curve_.bytes(onset) > highest + kNegligibleShare * bytes) --onset;
     const double seconds = timeline_.seconds[end_] - timeline_.seconds[onset];
-    return Growth{
+    Growth burst{
         Trend::kGrewLately, 0, bytes, bytes, seconds > 0 ? bytes / seconds : 0, onset, true};
+    burst.bytes_at_recent_pace = bytes;
+    return burst;
   }
 
   bool InSteps(const Rise& rise) const {
@@ -332,7 +334,16 @@ class GrowthEstimator {
             .bytes_per_second = trend == Trend::kPaused ? 0 : rate,
             .onset = floor_.moments[rise.onset],
             .is_late = is_late,
-            .in_steps = InSteps(rise)};
+            .in_steps = InSteps(rise),
+            .bytes_at_recent_pace = BytesAtRecentPace()};
+  }
+
+  // The lows of the second half's windows span less than half of the run, most of all in a short
+  // one.
+  double BytesAtRecentPace() const {
+    const double span = SecondsAt(last_) - SecondsAt(middle_);
+    const double run = timeline_.seconds[end_] - timeline_.seconds[0];
+    return Gain(middle_, last_) * (span > 0 ? run / span : 2);
   }
 
   // Describes a curve that does not grow. The result only chooses the report's words, and decides

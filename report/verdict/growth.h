@@ -19,6 +19,8 @@ struct Growth {
   size_t onset = 0;  // the moment at which the growth began
   bool is_late = false;
   bool in_steps = false;
+  // What the whole run would have gained at the pace of its second half.
+  double bytes_at_recent_pace = 0;
 };
 
 bool IsLongEnoughForVerdict(const Timeline& timeline);

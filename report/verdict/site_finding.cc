@@ -87,7 +87,7 @@ class SiteEvaluator {
     }
     // Beside what is lost, early growth may have been a cache's.
     const double grown = assessment_.loss.bytes > 0
-                             ? std::min(growth_.bytes, 2 * growth_.recent_bytes)
+                             ? std::min(growth_.bytes, growth_.bytes_at_recent_pace)
                              : growth_.bytes;
     const double leaked = std::max(Grows(growth_.trend) ? grown : 0, assessment_.loss.bytes);
     const double weight = std::reduce(weights.begin(), weights.end());
