@@ -150,9 +150,9 @@ extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* optio
 
 extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void*) {
   using namespace seep;
-  const char* text = options != nullptr ? options : "";
-  const int error = jvm::seep_attach_java(text);
-  const auto events = format::ParseEvents(format::ParseAttachOptions(text).events);
+  if (options == nullptr) return jvm::seep_attach_java("");
+  const int error = jvm::seep_attach_java(options);
+  const auto events = format::ParseEvents(format::ParseAttachOptions(options).events);
   if (error == 0) jvm::StartJavaEvents(vm, events.value_or(format::kDefaultEvents));
   return error;
 }

@@ -1,5 +1,8 @@
 import java.io.ByteArrayOutputStream;
 import java.io.File;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -29,10 +32,24 @@ public class Leaks {
     kept.add(ByteBuffer.allocateDirect(Service.PER_STEP)); // line of leakBuffer
   }
 
-  static void dropBuffer(int step) {
+  /** Returns once the cleaner has freed all direct buffers that are not kept. */
+  static void collectBuffers() throws InterruptedException {
+    WeakReference<Object> witness = new WeakReference<>(new Object());
+    System.gc();
+    if (witness.get() != null) {
+      return; // explicit collections are disabled
+    }
+    for (BufferPoolMXBean pool : ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class)) {
+      while (pool.getName().equals("direct") && pool.getCount() > kept.size() + 3) {
+        Thread.sleep(1);
+      }
+    }
+  }
+
+  static void dropBuffer(int step) throws InterruptedException {
     ByteBuffer.allocateDirect(2 * Service.PER_STEP).put((byte) 1);
     if (step % 60 == 30) {
-      System.gc();
+      collectBuffers();
     }
   }
 
@@ -128,7 +145,7 @@ public class Leaks {
         break;
       case "tenured_then_collected":
         Service.serve(Leaks::tenureBuffer);
-        System.gc();
+        collectBuffers();
         Clock.pause(100);
         break;
       case "deflater":
