@@ -8,9 +8,9 @@ namespace {
 
 class AttachHazards : public WithService<Profiling> {
  protected:
- AttachHazards() { UseRealClock(); }
+  AttachHazards() { UseRealClock(); }
 
- void StartBusy(const std::string& threads) {
+  void StartBusy(const std::string& threads) {
     StartService({Program("running"), "busy", Program("libplugin_a.so"), threads});
   }
 

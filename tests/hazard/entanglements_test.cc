@@ -10,9 +10,9 @@ namespace {
 
 class Entanglements : public WithService<Profiling> {
  protected:
- Entanglements() { UseRealClock(); }
+  Entanglements() { UseRealClock(); }
 
- void ExpectKept(const Words& mode, const Words& options = {},
+  void ExpectKept(const Words& mode, const Words& options = {},
                   const std::string& program = "entanglements") const {
     Record(Words{Program(program)} + mode, Words{"--interval", "0"} + options);
     EXPECT_EQ(BytesThrough("KeepBlock"), 777) << testing::PrintToString(options);
@@ -91,7 +91,7 @@ TEST_F(Entanglements, AReadOnlyImportTableIsReadOnlyAgainAfterPatching) {
   const std::string before = own_pages();
   Execute({kSeep, "attach", Pid(), "--background", "-o", recording()});
   Resume(service_->pid());
- WaitUntil([this] { return BytesThrough("LeakOrder") > 0; });
+  WaitUntil([this] { return BytesThrough("LeakOrder") > 0; });
   EXPECT_EQ(own_pages(), before);
   Execute({kSeep, "detach", Pid()});
   EXPECT_EQ(own_pages(), before);

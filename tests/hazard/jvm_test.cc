@@ -50,7 +50,9 @@ using ClassChurn = Profiling;
 TEST_F(ClassChurn, FourWeeksOfItFitTheDefaultCaps) {
   SKIP_UNLESS(!kJdk.empty(), "a JDK");
   Process service({kJdk + "/bin/java", "-Xmx64m", "-XX:MaxMetaspaceSize=64m", "-cp", kClasses,
-                   "Hazards", "classes", kFourWeeksArgument}, {scratch_.path(), {{"LD_PRELOAD", kLibrary + ":" + kJavaClock}, {"SEEP_OUTPUT", recording()}}});
+                   "Hazards", "classes", kFourWeeksArgument},
+                  {scratch_.path(),
+                   {{"LD_PRELOAD", kLibrary + ":" + kJavaClock}, {"SEEP_OUTPUT", recording()}}});
   const FileHistory file = WatchFile(recording(), service);
   EXPECT_EQ(service.Wait().status, 0);
   ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily");

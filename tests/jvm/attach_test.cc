@@ -21,7 +21,9 @@ class JvmAttach : public WithService<OnJdk> {
     ExpectExplained(report);
   }
   // It would print a thread dump on a signal that it did not expect.
-  void ExpectQuietEnd() { EXPECT_THAT(ExpectUnharmed(128 + SIGTERM).out, testing::MatchesRegex("ready\n(waiting\n)*")); }
+  void ExpectQuietEnd() {
+    EXPECT_THAT(ExpectUnharmed(128 + SIGTERM).out, testing::MatchesRegex("ready\n(waiting\n)*"));
+  }
 };
 
 TEST_P(JvmAttach, ThroughItsProtocolAndAgain) {
@@ -35,8 +37,9 @@ TEST_P(JvmAttach, ThroughItsProtocolAndAgain) {
 TEST_P(JvmAttach, ByPtraceIfItRefusesAgents) {
   SKIP_UNLESS(geteuid() == 0, "root");
   const bool has_switch = GetParam().release >= 21;
-  StartService(PacedJava({has_switch ? "-XX:-EnableDynamicAgentLoading" : "-XX:+DisableAttachMechanism"},
-                    {"Running"}));
+  StartService(
+      PacedJava({has_switch ? "-XX:-EnableDynamicAgentLoading" : "-XX:+DisableAttachMechanism"},
+                {"Running"}));
   ExpectLeakFoundBy("by ptrace");
   ExpectQuietEnd();
 }
@@ -75,7 +78,7 @@ TEST_P(JvmAttach, IsNotSignalledIfThatWouldKillIt) {
 }
 
 TEST_P(JvmAttach, ManyTimesWhileItIsBusy) {
- UseRealClock();
+  UseRealClock();
   StartService(Java({}, {"Running", "busy"}));
   for (int round = 0; round < Rounds(6) && !HasFailure(); ++round) Attach("0.05");
   EXPECT_FALSE(HasSeepThread());

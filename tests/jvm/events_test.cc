@@ -28,11 +28,11 @@ TEST_P(JavaEvents, CpuStacksAreMixedAndFreeOfSafepointBias) {
 
 TEST_P(JavaEvents, GrowthInTheJavaHeapGetsAVerdict) {
   UseManualClock();
- const Result run = Record(PacedJava({}, {"Events", "leak"}), {"-e", "alloc"});
+  const Result run = Record(PacedJava({}, {"Events", "leak"}), {"-e", "alloc"});
   if (GetParam().release == 8) {
     EXPECT_THAT(run.err, HasSubstr("came with JDK 11"));
     EXPECT_EQ(Report()["verdict"], "blind");
- return;
+    return;
   }
   const Json report = Report();
   ASSERT_EQ(report["suspects"].size(), 1) << run.err;

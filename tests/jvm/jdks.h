@@ -28,9 +28,11 @@ class OnJdk : public Profiling, public testing::WithParamInterface<Jdk> {
   void SetUp() override { SKIP_UNLESS(GetParam().release != 0, "a suitable JDK"); }
 
   static Words Java(const Words& options, const Words& program);
-  // The same for a program that drives the clock of its recording. Methods are compiled as they fall
-  // due, so that the compiler's memory does not depend on how busy the machine is.
-  static Words PacedJava(const Words& options, const Words& program) { return Java(Words{"-Xbatch"} + options, program); }
+  // The same for a program that drives the clock of its recording. Methods are compiled as they
+  // fall due, so that the compiler's memory does not depend on how busy the machine is.
+  static Words PacedJava(const Words& options, const Words& program) {
+    return Java(Words{"-Xbatch"} + options, program);
+  }
   void UseManualClock() { environment_["LD_PRELOAD"] = kJavaClock; }
 
   static std::string Natives() { return Program("libnatives.so"); }

@@ -12,9 +12,9 @@ constexpr double kDeflaterBytes = 125 * (5952 + 4 * 65536);
 
 class JavaLeaks : public OnJdk {
  protected:
- JavaLeaks() { UseManualClock(); }
+  JavaLeaks() { UseManualClock(); }
 
- Json Leak(const Words& arguments, const Words& options = {}) const {
+  Json Leak(const Words& arguments, const Words& options = {}) const {
     Record(PacedJava(options, Words{"Leaks"} + arguments));
     return Report();
   }
@@ -42,9 +42,7 @@ TEST_P(JavaLeaks, KeptBuffersBesideDroppedOnes) {
   EXPECT_THAT(Suspect(report, "notes"), HasSubstr("kept growing through"));
 }
 
-TEST_P(JavaLeaks, GarbageThatIsCollectedIsNone) {
-  ExpectNoSuspect(Leak({"garbage"}));
-}
+TEST_P(JavaLeaks, GarbageThatIsCollectedIsNone) { ExpectNoSuspect(Leak({"garbage"})); }
 
 TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
   const Json report = Leak({"garbage"}, {"-XX:+DisableExplicitGC", "-Xms256m"});
@@ -52,8 +50,9 @@ TEST_P(JavaLeaks, GarbageThatAwaitsACollectionSaysSo) {
 }
 
 TEST_P(JavaLeaks, GarbagePassesTheGateSinceThatAsksForCollections) {
- UseRealClock();  // the thread that asks for them goes by it
-  Record(PacedJava({"-XX:+DisableExplicitGC", "-Xms256m"}, {"Leaks", "garbage"}), {"--fail-on-leak"});
+  UseRealClock();  // the thread that asks for them goes by it
+  Record(PacedJava({"-XX:+DisableExplicitGC", "-Xms256m"}, {"Leaks", "garbage"}),
+         {"--fail-on-leak"});
   ExpectNoSuspect(Report());
 }
 

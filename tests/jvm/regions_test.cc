@@ -8,9 +8,9 @@ namespace {
 
 class JvmRegions : public OnJdk {
  protected:
- JvmRegions() { UseManualClock(); }
+  JvmRegions() { UseManualClock(); }
 
- void Run(const Words& options, const Words& arguments) {
+  void Run(const Words& options, const Words& arguments) {
     const Result result = Record(PacedJava(options, Words{"Regions"} + arguments));
     const std::string last_line =
         result.out.substr(result.out.rfind('\n', result.out.size() - 2) + 1);

@@ -1,6 +1,7 @@
 // Work for programs whose CPU time is sampled.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 
@@ -18,7 +19,16 @@ inline double ThreadSeconds() {
   }
 }
 
-// By the thread's own clock, so that a busy machine changes nothing.
+// Spins for this long by the thread's own clock, so that a busy machine changes nothing.
+//
+// It reads that clock only a few times. Each reading lets the kernel switch threads between two of
+// its ticks, and CPU timers fire only at a tick, so frequent readings would delay the samples.
 [[gnu::always_inline]] inline void Burn(double seconds) {
-  for (const double end = ThreadSeconds() + seconds; ThreadSeconds() < end;) Spin();
+  const double start = ThreadSeconds();
+  for (int64_t done = 0, next = 1; next > 0;) {
+    for (done += next; next > 0; --next) Spin();
+    const double spent = ThreadSeconds() - start;
+    const double left = (seconds - spent) / spent * static_cast<double>(done);
+    if (spent < seconds) next = std::clamp<int64_t>(static_cast<int64_t>(left * 0.8), 1, 16 * done);
+  }
 }

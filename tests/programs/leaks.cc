@@ -126,10 +126,13 @@ int main(int, char** argv) {
                               raise(SIGKILL);
                             }},
                            {"waits_twice",
- [](char**) { Serve([](int step) {
- if (step == 150 || step == 300) AwaitTest();
- LeakHeaders(); }); }},
- {"for_ever",
+                            [](char**) {
+                              Serve([](int step) {
+                                if (step == 150 || step == 300) AwaitTest();
+                                LeakHeaders();
+                              });
+                            }},
+                           {"for_ever",
                             [](char**) {
                               for (;; PauseInRealTime(kStepLength)) {
                                 LeakHeaders();

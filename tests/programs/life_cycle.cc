@@ -66,9 +66,13 @@ void CancelJoin(char**) {
 }
 
 void ForkAmidThreads(char**) {
- std::atomic<int> begun{0};
-  for (int i = 0; i < 3; ++i) std::thread([&begun] { ++begun; pause(); }).detach();
- while (begun < 3) usleep(100);
+  std::atomic<int> begun{0};
+  for (int i = 0; i < 3; ++i)
+    std::thread([&begun] {
+      ++begun;
+      pause();
+    }).detach();
+  while (begun < 3) usleep(100);
   InChild([] { Work(nullptr); });
 }
 

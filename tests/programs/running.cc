@@ -84,11 +84,9 @@ void TurnOver(char**) {
 
 // Loads the library at its first step, and never looks anything up in it by its handle.
 void LoadLater(char** arguments) {
-  
   void (*process)(size_t) = nullptr;
   Pace([&](int) {
-    if (process == nullptr &&
-        dlopen(arguments[0], RTLD_LAZY | RTLD_GLOBAL) != nullptr) {
+    if (process == nullptr && dlopen(arguments[0], RTLD_LAZY | RTLD_GLOBAL) != nullptr) {
       process = reinterpret_cast<void (*)(size_t)>(dlsym(RTLD_DEFAULT, "Process"));
     }
     if (process != nullptr) process(kPerStep);

@@ -98,7 +98,7 @@ inline int RunMode(char** argv, std::initializer_list<Mode> modes) {
   for (const Mode& mode : modes) {
     if (argv[1] == nullptr || mode.name != argv[1]) continue;
     AdvanceClock(0);  // lets seep finish starting
- mode.run(argv + 2);
+    mode.run(argv + 2);
     return 0;
   }
   fputs("unknown mode\n", stderr);

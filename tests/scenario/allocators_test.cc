@@ -82,7 +82,7 @@ TEST_P(Allocators, NewFailsAsItDoesWithoutSeep) {
 }
 
 TEST_P(Allocators, SurvivesAStormOfForks) {
- UseRealClock();
+  UseRealClock();
   Record({Program("life_cycle"), "fork_storm"}, {"--interval", "1k"});
   EXPECT_EQ(BytesThrough("LeakInWorker"), 80 * 1024);
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));

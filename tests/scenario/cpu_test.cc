@@ -10,7 +10,7 @@ namespace {
 
 class CpuTime : public WithService<Reporting> {
  protected:
- CpuTime() { UseRealClock(); }
+  CpuTime() { UseRealClock(); }
 };
 
 // The program's clock does not decide where CPU time goes, but it does decide the verdict.

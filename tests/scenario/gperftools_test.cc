@@ -9,7 +9,7 @@ namespace {
 
 class DropIn : public Reporting {
  protected:
- DropIn() { UseRealClock(); }
+  DropIn() { UseRealClock(); }
   double Seconds(const std::string& file, const std::string& function) const {
     return SecondsIn(JsonOf({file}), function);
   }

@@ -36,7 +36,8 @@ TEST_F(Leaks, IntervalZeroIsExact) {
   EXPECT_EQ(BytesThrough("", "leaks"), kLeakBytes);
 
   // The leak with its headers, the table and the cache.
- EXPECT_NEAR(report["memory"]["parts"]["malloc_live"].get<double>(), 40000 * 1040 + (48 << 20) + 100 * 100 * 1024, 200e3);
+  EXPECT_NEAR(report["memory"]["parts"]["malloc_live"].get<double>(),
+              40000 * 1040 + (48 << 20) + 100 * 100 * 1024, 200e3);
 }
 
 TEST_F(Leaks, ASeedAndAManualClockMakeARunRepeatable) {
@@ -54,7 +55,8 @@ TEST_F(Leaks, ASeedAndAManualClockMakeARunRepeatable) {
 // Nearly all other tests drive the clock.
 TEST_F(Leaks, AreFoundInRealTime) {
   UseRealClock();
-  Process service({Program("leaks"), "for_ever"}, {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
+  Process service({Program("leaks"), "for_ever"},
+                  {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
   WaitForRecording();
   Json report;
   WaitUntil([&] {

@@ -14,7 +14,7 @@ class Mappings : public Profiling {
     output_ = Record({Program("mappings"), mode});
     Json report = Report();
     ExpectExplained(report);
- ExpectCensusAddsUp(recording());
+    ExpectCensusAddsUp(recording());
     return report;
   }
 
@@ -97,7 +97,7 @@ TEST_F(Mappings, AnArenaThatIsLargerThanMemoryIsNoCeiling) {
 }
 
 TEST_F(Mappings, FewCensusesDoNotClearGrowth) {
- UseRealClock();
+  UseRealClock();
   EXPECT_EQ(Run("vast_arena")["verdict"], "undecided") << output_.err;
 }
 

@@ -81,8 +81,8 @@ TEST_F(References, AreScannedInARunningProcessAndBeforeItIsTerminated) {
 TEST_F(References, AreScannedBeforeDetaching) {
   StartService({Program("references"), "service"});
   const auto tool = StartAttach({"--references"});
- AwaitRecordedSeconds(1);
- Interrupt(*tool);
+  AwaitRecordedSeconds(1);
+  Interrupt(*tool);
   ExpectServiceJudged(Report({"--view", "live"})["view"]["sites"]);
   ExpectUnharmed(128 + SIGTERM);
 }

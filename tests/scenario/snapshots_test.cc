@@ -82,7 +82,7 @@ TEST_F(Snapshots, OfALiveProcessAreOfNowAndTheirDiffNamesTheGrowth) {
   EXPECT_EQ(growth["bytes"], Find(after["view"]["sites"], "LeakOrder").value("bytes", 0) -
                                  Find(before["view"]["sites"], "LeakOrder").value("bytes", 0));
   EXPECT_EQ(growth["bytes"], kLeakBytes);
- EXPECT_EQ(growth["blocks"], 500);
+  EXPECT_EQ(growth["blocks"], 500);
   EXPECT_EQ(growth["stack"][0]["function"], "operator new[]");
   EXPECT_EQ(Find(diff["changes"], "DecoyTable"), Json::object());
   EXPECT_NEAR(diff["memory"]["parts"]["malloc_live"].get<double>(), growth["bytes"].get<double>(),

@@ -30,7 +30,7 @@ TEST_F(Traffic, AKilledProcessHasAScanThatNobodyAskedFor) {
   Process service({Program("traffic"), "lose_and_keep"},
                   {scratch_.path(), {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}}});
   AwaitRecordedSeconds(3);
-kill(service.pid(), SIGKILL);
+  kill(service.pid(), SIGKILL);
   service.Wait();
   const Json report = Report();
   EXPECT_EQ(report["scan"]["automatic"], true);

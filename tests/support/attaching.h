@@ -15,7 +15,7 @@ class WithService : public Base {
   // Returns once it has said "ready".
   void StartService(const Words& command, const std::function<void()>& before_exec = {}) {
     pauses_ = 1;
- service_ = std::make_unique<Process>(
+    service_ = std::make_unique<Process>(
         command, Options{this->scratch_.path(), service_environment_, before_exec});
     WaitUntil([this] { return service_->OutputSoFar().find("ready\n") != std::string::npos; });
   }
@@ -58,11 +58,14 @@ class WithService : public Base {
   }
 
   // Returns once the tool is recording.
-  std::unique_ptr<Process> StartAttach(const Words& options = {}, const std::string& pid = "") const {
+  std::unique_ptr<Process> StartAttach(const Words& options = {},
+                                       const std::string& pid = "") const {
     auto tool = std::make_unique<Process>(
         Words{kSeep, "attach", pid.empty() ? Pid() : pid, "-o", this->recording()} + options,
         Options{this->scratch_.path()});
-    WaitUntil([&] { return tool->ErrorsSoFar().find("recording into") != std::string::npos || tool->HasEnded(); });
+    WaitUntil([&] {
+      return tool->ErrorsSoFar().find("recording into") != std::string::npos || tool->HasEnded();
+    });
     return tool;
   }
 
@@ -103,7 +106,7 @@ class WithService : public Base {
 
   std::map<std::string, std::string> service_environment_;
   std::unique_ptr<Process> service_;
- int pauses_ = 1;
+  int pauses_ = 1;
 };
 
 // Expects one suspect at this site, which is most of what resident memory grew by.

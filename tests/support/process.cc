@@ -67,7 +67,8 @@ Process::~Process() {
 
 bool Process::HasEnded() const {
   siginfo_t info{};
-  return reaped_ || (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0);
+  return reaped_ ||
+         (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0);
 }
 
 std::string Process::OutputSoFar() const { return ReadFile(streams_ / "out"); }

@@ -53,7 +53,7 @@ class Process {
 
   int pid() const { return pid_; }
   bool HasEnded() const;
- std::string OutputSoFar() const;
+  std::string OutputSoFar() const;
   std::string ErrorsSoFar() const;
 
   // Throws if the process hangs.

@@ -44,7 +44,7 @@ class Profiling : public testing::Test {
     WaitUntil([this] { return ReadFile(recording()).starts_with("\x89SEEP"); });
   }
   void AwaitRecordedSeconds(double seconds) const;
- Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
+  Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
   static Json ReportOn(const std::string& path, const Words& options = {});
 
   // Collapsed stacks that have this frame, with their bytes.
@@ -63,7 +63,8 @@ void ExpectLeak(const Json& report, const std::string& site, double bytes = kLea
 // Expects that seep could see the program, and suspects nothing in it.
 void ExpectNoSuspect(const Json& report);
 
-// Expects a ledger that has measured every part, and leaves under 2% of resident memory unexplained.
+// Expects a ledger that has measured every part, and leaves under 2% of resident memory
+// unexplained.
 void ExpectExplained(const Json& report);
 
 // The report scales its parts to fit, so this reads the recording itself. It expects the pages that

@@ -18,7 +18,7 @@ struct FileHistory {
 
 // Watches the size of a file until the process has ended.
 inline FileHistory WatchFile(const std::string& path, const Process& process) {
-FileHistory history;
+  FileHistory history;
   off_t previous = 0;
   WaitUntil(
       [&] {
@@ -27,13 +27,14 @@ FileHistory history;
         history.largest = std::max(history.largest, status.st_size);
         history.times_shrunk += status.st_size < std::exchange(previous, status.st_size) ? 1 : 0;
         return process.HasEnded();
-},
+      },
       std::chrono::minutes(5));
   return history;
 }
 
 // Within the default caps, and with the 2,000 blocks of 100 KiB that the program leaked.
-inline void ExpectBoundedWeeks(const Json& report, const FileHistory& file, const std::string& site) {
+inline void ExpectBoundedWeeks(const Json& report, const FileHistory& file,
+                               const std::string& site) {
   EXPECT_LE(file.largest, 64e6);
   EXPECT_GE(report["process"]["recorded_seconds"], kFourWeeks);
   EXPECT_LE(

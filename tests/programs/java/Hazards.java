@@ -21,7 +21,8 @@ public final class Hazards {
   private static void churnClasses(long seconds) throws Exception {
     byte[] template = Classes.codeOf("Classes$Plugin0000");
     for (int number = 0, leaked = 0; leaked < 2000; leaked++) {
-      for (int i = 0; i < 30; i++) Classes.load(template, "P" + (100000000 + number++)).accept(-(100 << 10));
+      for (int i = 0; i < 30; i++)
+        Classes.load(template, "P" + (100000000 + number++)).accept(-(100 << 10));
       leakSteadily();
       Clock.pause(seconds * 1000 / 2000);
     }

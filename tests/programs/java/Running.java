@@ -23,21 +23,21 @@ public final class Running {
   public static void main(String[] arguments) throws InterruptedException {
     for (int i = 0; i < 6000; i++) leakDeflater().end();
     Clock.pause(0); // loads the manual clock before seep comes
- System.out.println("ready");
+    System.out.println("ready");
     if (arguments.length > 0)
       churn();
     while (true) {
- Clock.awaitTest();
- serve();
- }
- }
+      Clock.awaitTest();
+      serve();
+    }
+  }
 
- private static void serve() throws InterruptedException {
- for (int step = 0; step < 200; step++) {
- Deflater deflater = leakDeflater();
- deflater.setInput(new byte[1 << 16]);
- deflater.deflate(new byte[1 << 10]);
-kept.add(deflater);
+  private static void serve() throws InterruptedException {
+    for (int step = 0; step < 200; step++) {
+      Deflater deflater = leakDeflater();
+      deflater.setInput(new byte[1 << 16]);
+      deflater.deflate(new byte[1 << 10]);
+      kept.add(deflater);
       Clock.pause(10);
     }
   }
