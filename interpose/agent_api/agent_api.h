@@ -70,6 +70,7 @@ struct AgentApi {
   void (*count_collection)(bool is_full);
   void (*wipe)(void* static_data, size_t bytes);
 
+  uint64_t (*now)();  // in nanoseconds, by the recording's clock
   format::EventSet (*wanted_events)();
   // Says whether the agent is able to record an event.
   void (*set_provided)(format::Event event, bool is_provided);

@@ -75,6 +75,7 @@ constexpr AgentApi kApi = {
         },
     .wipe = arena::Wipe,
 
+    .now = clock::Now,
     .wanted_events =
         [] {
           return WithSession([](Session& session) { return session.collector.events.wanted(); });

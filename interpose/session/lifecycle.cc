@@ -59,6 +59,11 @@ bool ReleaseSession() {
   return true;
 }
 
+void Announce(Session& session) {
+  host_requests::OfferManualClock();
+  Listener::NotifyAll(&Listener::Began, session);
+}
+
 int CreateLateSession() {
   if (current_session::HoldsMemory() && !ReleaseSession()) return EBUSY;
   {
@@ -69,7 +74,7 @@ int CreateLateSession() {
     // An attached host may have freed or reused its arguments. The tool reads them from /proc.
     session->collector.process.LearnLate(state.output.IsAttached() ? std::span<char*>()
                                                                    : state.arguments);
-    Listener::NotifyAll(&Listener::Began, *session);
+    Announce(*session);
   }
   Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
   return 0;
@@ -118,7 +123,6 @@ int LaunchBackgroundThread() {
   int signal = state.output.snapshots.signal;
   if (signal != 0)
     signal = ClaimSignal(signal, host_requests::OnSnapshotSignal, format::kSnapshotSignalVariable);
-  host_requests::OfferManualClock();
   state.begin_error = 0;
   state.active_pid = ProcessId();
   background_thread.requests.pending = kBegin;
@@ -141,7 +145,6 @@ int BeginLate(Destination destination, std::string_view output,
     {
       const ReentryGuard guard;
       HandleForks();
-      clock::Choose();
       state.output.Read(destination, output);
       state.late_sampling = SamplingSettings::Parse(typed);
     }
@@ -157,8 +160,7 @@ bool CreateSessionAtLaunch() {
   const ReentryGuard guard;
   if (!state.is_preloaded) {
     const auto settings = SamplingSettings::Parse(SamplingSettings::Typed::FromEnvironment());
-    if (!current_session::Release() || !settings || !current_session::Create(*settings))
-      return false;
+    if (!ReleaseSession() || !settings || !current_session::Create(*settings)) return false;
   }
   const SessionRef session;
   if (!session) return false;
@@ -166,7 +168,7 @@ bool CreateSessionAtLaunch() {
   state.output.Read(Destination::kFile, GetVariable(format::kOutputVariable));
   session->collector.output = state.output;
   session->collector.process.LearnAtLaunch(state.arguments, state.is_preloaded);
-  Listener::NotifyAll(&Listener::Began, *session);
+  Announce(*session);
   Listener::NotifyAll(&Listener::Poll, Listener::Caller::kHost);
   return true;
 }

@@ -83,7 +83,7 @@ uint32_t SeriesFor(jvmtiEnv* jvmti, uint32_t generation, Resource resource, jcla
 
 void Pace(jvmtiEnv* jvmti) {
   if (++samples % kSamplesPerReview != 0) return;
-  const uint64_t now = MonotonicNanos();
+  const uint64_t now = recorder->now();
   const uint64_t rate = kSamplesPerReview * kSecond / (now - last_review.exchange(now) + 1);
   const uint32_t before = shift;
   if (rate > kMostPerSecond && before < kCoarsestShift) shift = before + 1;
@@ -169,7 +169,7 @@ bool StartAlloc(jvmtiEnv* jvmti) {
   is_tagging_harmful =
       UsesGenerationalZgc((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR);
   shift = kFinestShift;
-  last_review = MonotonicNanos();
+  last_review = recorder->now();
   allocation_sampling::SetInterval(jvmti, 1 << kFinestShift);
   SetMode(jvmti, JVMTI_ENABLE, {JVMTI_EVENT_OBJECT_FREE, allocation_sampling::kEvent});
   return true;

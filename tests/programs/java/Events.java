@@ -122,6 +122,8 @@ public class Events {
           makeGarbage();
           if (args[0].equals("leak")) {
             keepOrder();
+            // The JVM's sampler has no seed, so it gets the time for a fine interval.
+            Clock.pause(25);
           }
         });
         break;
