@@ -1,14 +1,13 @@
 // The system call instruction of x86-64, and the numbers that differ between CPUs.
 #pragma once
 
-#include <linux/audit.h>
-
 #include <array>
 #include <cstdint>
 
 namespace seep {
 
-inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
+// AUDIT_ARCH_X86_64. Old versions of <linux/audit.h> cannot be included beside <sys/ptrace.h>.
+inline constexpr uint32_t kAuditArchitecture = 0xc000003e;
 
 // The headers of Linux 2.6.32 lack these numbers.
 inline constexpr int kPrlimit = 302;

@@ -3,8 +3,8 @@ import java.io.File;
 /** Lets time pass, by the recording's manual clock if it has one. See manual_clock.cc. */
 final class Clock {
   static {
-    String classes = System.getProperty("java.class.path").split(":")[0];
-    System.load(new File(classes, "libmanual_clock.so").getAbsolutePath());
+    String classes = Clock.class.getProtectionDomain().getCodeSource().getLocation().getPath();
+    System.load(new File(classes, "libmanual_clock.so").getPath());
   }
 
   private static native boolean advance(long nanos);
