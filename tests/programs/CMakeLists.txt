@@ -8,6 +8,9 @@ set_source_files_properties(replaced_new.cc PROPERTIES
 add_link_options(LINKER:--build-id)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
+# This one comes before any C++ library is linked in.
+add_executable(c_host c_host.c)
+
 # A program that calls RunMode() or Serve() drives the clock of its own recording.
 add_library(manual_clock_code STATIC manual_clock.cc)
 set_target_properties(manual_clock_code PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -82,7 +85,7 @@ foreach(bytes 128 8)
   target_compile_options(static_storage_${bytes} PRIVATE -ftls-model=initial-exec)
 endforeach()
 
-add_executable(c_host c_host.c)
+
 add_executable(churn ../bench/workloads/churn.cc)
 add_executable(mapping_load ../bench/workloads/mapping_load.cc)
 add_executable(many_stacks ../bench/workloads/many_stacks.cc)
