@@ -36,7 +36,7 @@ seep_component(report/read TOOL USES report/model LIBRARIES seep_protozero ZLIB:
 seep_component(report/read/recording TOOL USES report/read)
 seep_component(report/read/import TOOL USES report/read)
 seep_component(report/save TOOL USES report/os report/read/recording)
-seep_component(report/symbolize TOOL USES report/model LIBRARIES PkgConfig::libdw)
+seep_component(report/symbolize TOOL USES report/model report/os LIBRARIES PkgConfig::libdw ZLIB::ZLIB)
 
 # From a profile to a report.
 seep_component(report/attribute TOOL USES report/model)

@@ -66,8 +66,8 @@ seep_tests(report
 seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc
           hazard/evidence_test.cc hazard/life_cycle_test.cc hazard/names_test.cc
-          hazard/odd_places_test.cc hazard/out_of_sight_test.cc
-  LIBRARIES seep_recording)
+          hazard/odd_places_test.cc hazard/out_of_sight_test.cc hazard/unnoticed_test.cc
+  LIBRARIES seep_recording seep_target)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
           jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc

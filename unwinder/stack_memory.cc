@@ -29,18 +29,25 @@ uintptr_t TopOfStack(uintptr_t sp) {
   return 0;
 }
 
+// Extends the known part down to the address, if it can. Returns whether that is then within it.
+bool Reach(uintptr_t address) {
+  if (known.high == 0) known.low = known.high = TopOfStack(address);
+  if (address < known.low && known.low - address < kMaxExtension &&
+      PageOf(address) > known.unreadable) {
+    while (known.low > address && IsReadable(known.low - kPageBytes)) known.low -= kPageBytes;
+    if (known.low > address) known.unreadable = known.low - kPageBytes;
+  }
+  return address >= known.low && address < known.high;
+}
+
 }  // namespace
 
+bool IsOnThreadStack(uintptr_t low, uintptr_t high) { return Reach(high) && Reach(low); }
+
 StackMemory::StackMemory(uintptr_t sp) {
-  if (known.high == 0) known.low = known.high = TopOfStack(sp);
-  if (sp < known.low && known.low - sp < kMaxExtension && PageOf(sp) > known.unreadable) {
-    while (known.low > sp && IsReadable(known.low - kPageBytes)) known.low -= kPageBytes;
-    if (known.low > sp) known.unreadable = known.low - kPageBytes;
-  }
-  if (sp >= known.low && sp < known.high) {
-    low_ = sp;
-    high_ = known.high;
-  }
+  if (!Reach(sp)) return;
+  low_ = sp;
+  high_ = known.high;
 }
 
 bool StackMemory::CheckPage(uintptr_t address) {

@@ -11,6 +11,9 @@
 
 namespace seep {
 
+// Returns whether all from `low` to `high` lies on the stack that the calling thread began with.
+bool IsOnThreadStack(uintptr_t low, uintptr_t high);
+
 class StackMemory {
  public:
   // `sp` is the stack pointer of a function that is still running on this thread.

@@ -30,7 +30,7 @@ struct Region {
   format::Part part{};
 };
 
-// Fills in the runtime's regions, and returns how many there are. It runs on the background thread.
+// Fills in the runtime's regions, and returns how many there are. It runs on the worker.
 using ListRegions = size_t (*)(std::span<Region> regions);
 
 struct Collections {
@@ -59,7 +59,7 @@ struct AgentApi {
   void (*set_walker)(ManagedWalker walker);
   void (*set_interrupted_walker)(InterruptedWalker walker);
   void (*set_regions)(ListRegions list);
-  // The reader runs on the background thread, and takes the place of count_collection.
+  // The reader runs on the worker, and takes the place of count_collection.
   void (*set_collection_reader)(Collections (*read)());
   // The listener is called as each recording begins, and again once its texts are gone.
   void (*set_listener)(void (*listener)(bool begins));

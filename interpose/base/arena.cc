@@ -17,6 +17,7 @@ struct Arena {
   std::atomic<size_t> budget{0};  // 0 for the default
   std::atomic<size_t> mapped{0};
   std::atomic<size_t> extents_used{0};
+  std::atomic<bool> unlocks{false};
   // The default budget cannot fill this list. If a larger one does, the ledger does not know the
   // further memory as seep's, and it is not given back.
   std::array<Extent, 4096> extents{};
@@ -53,6 +54,16 @@ void Unregister(uintptr_t start) {
   }
 }
 
+void* MapPages(size_t bytes, bool is_lasting) {
+  // The last flag keeps the host's mappings from merging with these, which would slow their calls.
+  const long pages = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages <= 0) return nullptr;
+  if (arena.unlocks) Syscall(SYS_munlock, pages, bytes);
+  Register(pages, bytes, is_lasting);
+  return reinterpret_cast<void*>(pages);
+}
+
 }  // namespace
 
 void SetBudget(size_t bytes) { arena.budget = bytes; }
@@ -64,26 +75,26 @@ size_t MappedBytes() { return arena.mapped; }
 bool IsNearlySpent(Priority priority) { return arena.mapped > LimitFor(priority) / 8 * 7; }
 
 void* Map(size_t bytes, Priority priority) {
-  if (arena.mapped.fetch_add(bytes) + bytes <= LimitFor(priority)) {
-    // The last flag keeps the host's mappings from merging with these, which would slow their
-    // calls.
-    const long pages = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages > 0) {
-      Register(pages, bytes, priority == Priority::kLasting);
-      return reinterpret_cast<void*>(pages);
-    }
-  }
-  arena.mapped -= bytes;
-  return nullptr;
+  const bool fits = arena.mapped.fetch_add(bytes) + bytes <= LimitFor(priority);
+  void* pages = fits ? MapPages(bytes, priority == Priority::kLasting) : nullptr;
+  if (pages == nullptr) arena.mapped -= bytes;
+  return pages;
 }
 
 void Unmap(void* pages, size_t bytes) {
   if (pages == nullptr) return;
-  Unregister(reinterpret_cast<uintptr_t>(pages));
-  Syscall(SYS_munmap, pages, bytes);
+  UnmapSparse(pages, bytes);
   arena.mapped -= bytes;
 }
+
+void* MapSparse(size_t bytes) { return MapPages(bytes, true); }
+
+void UnmapSparse(void* pages, size_t bytes) {
+  Unregister(reinterpret_cast<uintptr_t>(pages));
+  Syscall(SYS_munmap, pages, bytes);
+}
+
+void UnlockFromNowOn() { arena.unlocks = true; }
 
 std::span<const Extent> Extents() { return std::span(arena.extents).first(arena.extents_used); }
 

@@ -29,6 +29,13 @@ bool IsNearlySpent(Priority priority);
 void* Map(size_t bytes, Priority priority);
 void Unmap(void* pages, size_t bytes);
 
+// The same for lasting memory of which little is ever touched. It is outside the budget.
+void* MapSparse(size_t bytes);
+void UnmapSparse(void* pages, size_t bytes);
+
+// Keeps new memory from using up the host's limit on locked memory, after its mlockall(MCL_FUTURE).
+void UnlockFromNowOn();
+
 // Gives the memory back, but leaves it readable as zeroes for a reader that holds no lock.
 void Retire(void* pages, size_t bytes);
 

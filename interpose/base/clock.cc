@@ -6,6 +6,8 @@ namespace seep::clock {
 namespace {
 
 constinit std::atomic<format::ManualClock*> manual{nullptr};
+// It wraps around if the worker goes on on a thread that has run less, and the sum is still right.
+constinit uint64_t unmetered_nanos = 0;
 
 }  // namespace
 
@@ -17,6 +19,10 @@ void Choose() {
 format::ManualClock* Manual() { return manual.load(std::memory_order_relaxed); }
 
 uint64_t Now() { return Manual() != nullptr ? Manual()->nanos.load() : MonotonicNanos(); }
+
+uint64_t MeteredCpu() { return ThreadCpuNanos() - unmetered_nanos; }
+
+UnmeteredScope::~UnmeteredScope() { unmetered_nanos += ThreadCpuNanos() - start_; }
 
 uint64_t ProcessCpu() { return Manual() != nullptr ? 0 : ProcessCpuNanos(); }
 

@@ -20,13 +20,28 @@ uint64_t Now();
 // With a manual clock, the process counts as idle.
 uint64_t ProcessCpu();
 
-// Measures what a piece of work has cost the calling thread.
+// Returns the calling thread's CPU time, without that of any UnmeteredScope.
+uint64_t MeteredCpu();
+
+// Measures what a piece of the worker's work has cost.
 class CostMeter {
  public:
   // With a manual clock it returns the estimate, so that no decision depends on the machine.
   uint64_t Nanos(uint64_t estimate) const {
-    return Manual() != nullptr ? estimate : ThreadCpuNanos() - start_;
+    return Manual() != nullptr ? estimate : MeteredCpu() - start_;
   }
+
+ private:
+  uint64_t start_ = MeteredCpu();
+};
+
+// The worker holds one while it has given the thread back to the host.
+class UnmeteredScope {
+ public:
+  UnmeteredScope() = default;
+  UnmeteredScope(const UnmeteredScope&) = delete;
+  UnmeteredScope& operator=(const UnmeteredScope&) = delete;
+  ~UnmeteredScope();
 
  private:
   uint64_t start_ = ThreadCpuNanos();

@@ -9,6 +9,7 @@
 
 #include "interpose/base/arena.h"
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -23,10 +24,13 @@ inline char** FindVariableSlot(std::string_view name) {
   return slot;
 }
 
-// Returns an empty string if the variable is not set.
+// Returns whether the program has privileges that its caller lacks, as a setuid one does.
+inline bool HasGainedPrivileges() { return AuxiliaryValue(AT_SECURE) != 0; }
+
+// Returns an empty string if the variable is not set, or if its caller must not steer the program.
 inline std::string_view GetVariable(std::string_view name) {
   const char* entry = environ == nullptr ? nullptr : *FindVariableSlot(name);
-  return entry == nullptr ? "" : entry + name.size() + 1;
+  return entry == nullptr || HasGainedPrivileges() ? "" : entry + name.size() + 1;
 }
 
 // Sets a variable for the rest of the process's life. It is safe only before the host has threads.

@@ -7,7 +7,6 @@
 #include <array>
 
 #include "interpose/base/fixed_string.h"
-#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -82,8 +81,8 @@ void HeldFile::DropAfterFork() {
 bool LeaveHostDescriptorTable() {
   if (Syscall(kCloseRange, 0, ~0U, kCloseRangeUnshare) == 0) return true;
   // A copy of a pipe or socket that stayed open here would keep its peer waiting.
-  if (OptionalCall(SYS_faccessat, AT_FDCWD, StatusOfThread().c_str(), R_OK) != 0 ||
-      OptionalCall(SYS_unshare, CLONE_FILES) != 0) {
+  if (Syscall(SYS_faccessat, AT_FDCWD, StatusOfThread().c_str(), R_OK) != 0 ||
+      Syscall(SYS_unshare, CLONE_FILES) != 0) {
     return false;
   }
   CloseFile(0);  // makes sure that a descriptor is free

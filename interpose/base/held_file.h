@@ -1,6 +1,6 @@
-// A file that seep keeps open. Normally its descriptor is in the background thread's own table, out
-// of the host's sight. Where it has to be in the host's table, it is moved to a high number and
-// checked before each use, because the host may close it and reuse the number.
+// A file that seep keeps open. If the worker has a thread, the descriptor is in that thread's own
+// table, out of the host's sight. Where it has to be in the host's table, it is moved to a high
+// number and checked before each use, because the host may close it and reuse the number.
 #pragma once
 
 #include <cstdint>
@@ -18,9 +18,12 @@ class HeldFile {
   // Returns a negative number if no file is held, or if the host has reused its descriptor.
   int Descriptor();
 
+  // Returns whether it was open, and the host has closed it since.
+  bool WasTaken() { return open_ && Descriptor() < 0; }
+
   void Close();
 
-  // A child has a copy of the host's table, but not of the background thread's.
+  // A child has a copy of the host's table, but not of the worker's.
   void DropAfterFork();
 
  private:

@@ -1,18 +1,24 @@
-// What the host's seccomp filters forbid, as far as seep saw them being installed. Filters are
-// never removed and a child inherits them, so this outlasts recordings and forks. Any thread may
-// call these. They take no lock and do not allocate.
+// Learns what the host's seccomp filters forbid, so that seep never makes a call that would kill
+// it. Any thread may call these. They take no lock and do not allocate.
 #pragma once
 
 #include <linux/filter.h>
 
+#include "interpose/platform/used_calls.h"
+
 namespace seep::sandbox {
 
-// Notes what a filter forbids, before the host installs it. Returns whether recording can go on
-// under it.
-bool Admit(const sock_fprog* filter);
+// Returns seep's calls that a filter would kill for. The host has yet to install it, so the pointer
+// may be wrong.
+CallSet Examine(const sock_fprog* filter);
 
-// `call` is one of kOptionalCalls.
-bool Forbids(long call);
-bool ForbidsCpuSampling();
+// From now on Syscall() fails for these.
+void Forbid(const CallSet& calls);
+
+// Does both for the filters that the process has inherited, once. Those cannot be read, so a child
+// process tries each call. Call it early, while the process is small.
+void ExamineInherited();
+
+bool Allows(Purpose purpose);
 
 }  // namespace seep::sandbox

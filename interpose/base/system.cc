@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/signal_block.h"
 #include "interpose/platform/cpu.h"
 
 namespace seep {
@@ -25,6 +28,17 @@ uint64_t ReadClock(clockid_t clock) {
 // may allocate before that, so the first readings come from the system call.
 constinit bool has_fast_clock = false;
 [[gnu::constructor(101)]] void UseFastClock() { has_fast_clock = true; }
+
+// A write beyond RLIMIT_FSIZE also raises a signal, which would kill the host once it is unblocked.
+long WriteSome(int descriptor, std::string_view bytes, uint64_t offset) {
+  const long written = Syscall(SYS_pwrite64, descriptor, bytes.data(), bytes.size(), offset);
+  if (written == -EFBIG) {
+    const uint64_t signals = SignalBit(SIGXFSZ);
+    const timespec no_wait{};
+    Syscall(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, sizeof signals);
+  }
+  return written;
+}
 
 }  // namespace
 
@@ -96,6 +110,16 @@ void CloseFile(int descriptor) {
   if (descriptor >= 0) Syscall(SYS_close, descriptor);
 }
 
+int CreatePrivateFile(const char* path) {
+  return Unlink(path) == -EPERM ? -EPERM : OpenFile(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+}
+
+long Unlink(const char* path) { return Syscall(SYS_unlinkat, AT_FDCWD, path, 0); }
+
+long Rename(const char* from, const char* to) {
+  return Syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+
 std::string_view ReadStart(int descriptor, std::span<char> buffer) {
   const long length = Syscall(SYS_pread64, descriptor, buffer.data(), buffer.size(), 0);
   return {buffer.data(), length > 0 ? static_cast<size_t>(length) : 0};
@@ -108,13 +132,22 @@ std::string_view ReadStart(const char* path, std::span<char> buffer) {
   return content;
 }
 
+bool IsRemoteFolder(const char* path) {
+  // NFS, CIFS, SMB 2, FUSE, 9P, Ceph, AFS and Lustre.
+  constexpr std::array<uint32_t, 8> kRemoteTypes = {0x6969,     0xff534d42, 0xfe534d42, 0x65735546,
+                                                    0x01021997, 0x00c36400, 0x6b414653, 0x0bd00bd0};
+  struct statfs mount {};
+  return Syscall(SYS_statfs, path, &mount) == 0 &&
+         std::ranges::count(kRemoteTypes, static_cast<uint32_t>(mount.f_type)) > 0;
+}
+
 std::string_view WorkingFolder(std::span<char> buffer) {
   return Syscall(SYS_getcwd, buffer.data(), buffer.size()) > 0 ? buffer.data() : "";
 }
 
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {
   while (!bytes.empty()) {
-    const long written = Syscall(SYS_pwrite64, descriptor, bytes.data(), bytes.size(), offset);
+    const long written = WriteSome(descriptor, bytes, offset);
     if (written == -EINTR) continue;
     if (written <= 0) return false;
     bytes.remove_prefix(written);
@@ -124,7 +157,7 @@ bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {
 }
 
 int WhyNotWritable(int descriptor, uint64_t offset) {
-  const long result = Syscall(SYS_pwrite64, descriptor, "", 1, offset);
+  const long result = WriteSome(descriptor, {"", 1}, offset);
   return result < 0 ? static_cast<int>(-result) : EIO;
 }
 

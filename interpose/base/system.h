@@ -37,6 +37,15 @@ bool IsReadable(uintptr_t address);
 int OpenFile(const char* path, int flags, int mode = 0);
 void CloseFile(int descriptor);
 
+// Always creates a new file: stacks and command lines are private, and what is there may have been
+// planted.
+int CreatePrivateFile(const char* path);
+long Unlink(const char* path);
+long Rename(const char* from, const char* to);
+
+// Returns whether the folder's file system waits for a server, or for a program as FUSE does.
+bool IsRemoteFolder(const char* path);
+
 // Returns a view of `buffer`, which is empty on error.
 std::string_view WorkingFolder(std::span<char> buffer);
 
@@ -44,13 +53,13 @@ std::string_view WorkingFolder(std::span<char> buffer);
 std::string_view ReadStart(int descriptor, std::span<char> buffer);
 std::string_view ReadStart(const char* path, std::span<char> buffer);
 
-// Returns whether all of `bytes` was written.
+// Returns whether all of `bytes` was written. SIGXFSZ must be blocked, also for the next function.
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset);
 
 // Returns the errno of a failed WriteAt() that was to end at this offset.
 int WhyNotWritable(int descriptor, uint64_t offset);
 
-// Writes a line to standard error. Only the host's threads may call it, since the background thread
+// Writes a line to standard error. Only the host's threads may call it, since the worker's thread
 // has a descriptor table of its own.
 void PrintError(std::initializer_list<std::string_view> parts);
 

@@ -42,6 +42,7 @@ bool Collector::RestartAfterFork() {
   texts.ResetAfterFork();
   thread_names.ResetAfterFork();
   frame_buffers.ResetAfterFork();
+  spare_stacks.ResetAfterFork();
   marks.Abandon();
   return tables.RestartAfterFork();
 }

@@ -10,6 +10,7 @@
 #include "interpose/collect/process_info.h"
 #include "interpose/collect/sample_stack.h"
 #include "interpose/collect/settings.h"
+#include "interpose/collect/spare_stacks.h"
 #include "interpose/collect/tables.h"
 #include "interpose/collect/text_table.h"
 #include "interpose/collect/thread_names.h"
@@ -73,6 +74,7 @@ struct Collector {
   EventSelection events;
   StableArray<Mark, 1 << 16, arena::Priority::kTable> marks;  // added to under the tables' lock
   FrameBufferPool frame_buffers;
+  SpareStacks spare_stacks;
   OutputSettings output;
   ProcessInfo process;
   TextTable texts;

@@ -50,6 +50,7 @@ struct ProcessInfo {
   int parent_pid = 0;
   format::Origin origin = format::Origin::kFirst;
   bool began_late = false;
+  bool had_threads_at_fork = false;  // in this process's parent, or an earlier ancestor
   uint64_t start_nanos = 0;
   uint64_t start_unix_nanos = 0;
   std::atomic<uint64_t> forks{0};

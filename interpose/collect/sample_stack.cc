@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "interpose/collect/runtime_agent.h"
+#include "interpose/collect/spare_stacks.h"
 #include "unwinder/native_walk.h"
 
 namespace seep {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr format::Frame kNoStack(format::Marker::kCutShort);
 
+// A signal stack may be an array on the thread's own stack, which then seems to have room.
 bool IsOnTightSignalStack() {
   constexpr uintptr_t kRoomForWalk = 6 << 10;
   stack_t signal_stack{};
@@ -29,6 +31,7 @@ bool MayHaveManagedCaller(WalkEnd end) {
 [[gnu::noinline]] void Walk(FrameBuffer& stack) {
   Registers registers;
   CaptureRegisters(registers);
+  if (const Registers* origin = SpareStacks::Origin()) registers = *origin;
   StackMemory memory(registers.sp);
   const WalkEnd end = WalkNative(registers, memory, stack);
   const ManagedWalker walker = runtime_agent.walker.load(std::memory_order_acquire);

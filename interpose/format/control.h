@@ -43,6 +43,9 @@ inline AttachOptions ParseAttachOptions(std::string_view text) {
 // Both guest libraries export `int f(const char* options)`, which returns 0 or an errno.
 inline constexpr const char* kAttachSymbol = "seep_attach";
 inline constexpr const char* kAttachJavaSymbol = "seep_attach_java";
+// This one runs a slice of the worker in a host that is idle. It returns EINPROGRESS if more are
+// needed.
+inline constexpr const char* kNudgeSymbol = "seep_nudge";
 inline constexpr size_t kLongestOptions = 1000;  // HotSpot takes no more
 
 inline constexpr std::string_view kLibraryName = "libseep.so";

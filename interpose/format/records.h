@@ -157,6 +157,7 @@ enum class CensusField : uint32_t {
   kFirstCounted = 19,    // and kHeapCounted
   kCountIsCarried = 20,  // kHeapCounted is the last answer, moved by what the samples saw since
   kMachineMemory = 21,
+  kLimitThrottles = 22,  // 1 if kMemoryLimit is memory.high
 };
 
 enum class Part : uint32_t {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "interpose/base/lock.h"
-#include "interpose/base/optional_calls.h"
+#include "interpose/base/system.h"
 #include "interpose/gperftools/heap_text.h"
 #include "interpose/gperftools/profile_files.h"
 #include "interpose/session/current_session.h"

@@ -7,9 +7,10 @@
 #include <cerrno>
 #include <cstring>
 
+#include "interpose/base/signal_block.h"
 #include "interpose/base/system.h"
 #include "interpose/platform/syscall.h"
-#include "interpose/session/background_thread.h"
+#include "interpose/session/worker.h"
 
 namespace seep::gperftools {
 
@@ -30,6 +31,7 @@ int OpenProfile(const char* path) {
 }
 
 int FillProfile(int descriptor, std::string_view bytes) {
+  const SignalBlock no_signals;
   if (!WriteAt(descriptor, bytes, 0)) return WhyNotWritable(descriptor, bytes.size());
   Syscall(SYS_ftruncate, descriptor, bytes.size());
   return 0;
@@ -43,7 +45,7 @@ uint64_t ModifiedNanos(const char* path) {
 }
 
 void Print(std::initializer_list<std::string_view> parts) {
-  if (ThreadId() != background_thread.Id()) PrintError(parts);
+  if (ThreadId() != worker.ThreadId()) PrintError(parts);
 }
 
 void PrintNotWritten(std::string_view path, int error) {

@@ -31,7 +31,7 @@ int FillProfile(int descriptor, std::string_view bytes);
 // Returns when the file was last written, since 1970, or 0 if there is no such regular file.
 uint64_t ModifiedNanos(const char* path);
 
-// These print on standard error, except on the background thread, which has none.
+// These print on standard error, except on the worker's thread, which has none.
 void Print(std::initializer_list<std::string_view> parts);
 void PrintNotWritten(std::string_view path, int error);
 

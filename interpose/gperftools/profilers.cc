@@ -40,7 +40,7 @@ class Profilers final : public Listener {
   void ParentAfterFork() override { cpu_profile::FlushForFork(); }
   void ChildAfterFork(bool records) override;
 
-  Lock lock;  // never taken by the background thread, for which its holder may be waiting
+  Lock lock;  // never taken by the worker, for which its holder may be waiting
   bool is_loaded = false;
   bool sees_heap = false;  // in a recording without a file
   int dump_signal = 0;
@@ -63,6 +63,8 @@ void Profilers::ChildAfterFork(bool records) {
 
 bool EnsureRecording() {
   const bool begins = !SessionRef();
+  if (!ReentryGuard::Inside())
+    lifecycle::UseThread();  // for the timers, and the signals that ask for dumps
   if (const int error = begins ? lifecycle::BeginWithoutFile() : 0) {
     PrintError({"cannot profile: ", std::strerror(error)});
     return false;
@@ -104,6 +106,7 @@ void ChangeProfiles(bool starts, Change change) {
   {
     const ReentryGuard guard;
     change();
+    if (starts) CpuSource::PrepareThread();
   }
   UpdateRecording();
 }
@@ -120,7 +123,7 @@ void StartHeap(const heap_profile::Request& request) {
   });
 }
 
-// This runs on the background thread.
+// This runs on the worker.
 void HandleSignals() {
   heap_profile::DumpIfAsked();
   for (uint32_t count = toggle.pending.exchange(0); count > 0; --count) {

@@ -28,9 +28,7 @@ using format::TextKind;
 class Coverage final : public Listener {
  public:
   void Began(Session& session) override;
-  void Poll(Caller caller) override {
-    patcher.PatchNewModules(caller == Caller::kBackgroundThread);
-  }
+  void Poll(Caller caller) override { patcher.PatchNewModules(caller == Caller::kWorker); }
   void Stopped() override { patcher.Restore(); }
   void ChildAfterFork(bool) override {
     patcher.ResetAfterFork();
@@ -40,7 +38,7 @@ class Coverage final : public Listener {
   ImportPatcher patcher;
   std::atomic<bool> has_deep_binding{false};
   bool has_withdrawn_exports = false;
-  std::array<Redirection, kHookCount + 48> redirections{};
+  std::array<Redirection, kHookCount + 64> redirections{};
 };
 constinit Coverage coverage;
 
@@ -50,7 +48,19 @@ struct ForeignMalloc {
   void (*release)(void*) = nullptr;
   std::string_view path;  // empty for the program
   bool is_known_allocator = false;
+  bool forwards_to_hooks = false;
 };
+
+// Another interposer passes its calls on to the next definition, which is seep's.
+bool ForwardsToHooks(const ForeignMalloc& foreign) {
+  const Sampler saved = thread_sampler;
+  thread_sampler.countdown = 0;
+  void* block = foreign.allocate(1);
+  const bool reached = thread_sampler.expiries != saved.expiries;
+  if (foreign.release != nullptr) foreign.release(block);
+  thread_sampler = saved;
+  return reached;
+}
 
 ForeignMalloc FindForeignMalloc() {
   ForeignMalloc foreign;
@@ -67,24 +77,17 @@ ForeignMalloc FindForeignMalloc() {
     }
     return true;
   });
+  // Its exports do not tell: heaptrack, for one, has mimalloc's.
+  foreign.forwards_to_hooks =
+      lifecycle::IsPreloaded() && foreign.allocate != nullptr && ForwardsToHooks(foreign);
   return foreign;
-}
-
-// Another interposer passes its calls on to the next definition, which is seep's.
-bool ForwardsToHooks(const ForeignMalloc& foreign) {
-  const Sampler saved = thread_sampler;
-  thread_sampler.countdown = 0;
-  void* block = foreign.allocate(1);
-  const bool reached = thread_sampler.expiries != saved.expiries;
-  if (foreign.release != nullptr) foreign.release(block);
-  thread_sampler = saved;
-  return reached;
 }
 
 template <typename Visit>
 void ForEachOtherHook(Visit visit) {
   ForEachSystemHook(visit);
-  for (const auto hooks : {LoaderHooks(), ProcessHooks()}) std::ranges::for_each(hooks, visit);
+  for (const auto hooks : {LoaderHooks(), ProcessHooks(), WaitHooks()})
+    std::ranges::for_each(hooks, visit);
 }
 
 // Returns false for a function that only a library opened with RTLD_LOCAL defines. The other
@@ -96,8 +99,22 @@ bool IsGlobal(const HookInfo& hook) {
   return false;
 }
 
+// Returns whether a hook may forward to this definition. One between the allocator and a preloaded
+// seep is another interposer's, and would call the hook again.
+bool IsSafeToForwardTo(const void* definition, const void* malloc) {
+  bool is_safe = true;
+  ForEachModule([&](const dl_phdr_info& module) {
+    if (!ModuleContains(module, definition)) return ModuleContains(module, &coverage);
+    is_safe = !lifecycle::IsPreloaded() || ModuleContains(module, malloc);
+    return true;
+  });
+  return is_safe;
+}
+
 void StartPatching(const Collector& collector) {
-  BindToFirst();
+  BindToFirst([](const void* definition) {
+    return IsSafeToForwardTo(definition, FindForeignDefinition("malloc"));
+  });
   const bool leaves_allocator =
       collector.output.IsAttached() && !collector.events.Wants(format::Event::kMemory);
   size_t count = 0;
@@ -110,8 +127,12 @@ void StartPatching(const Collector& collector) {
     coverage.redirections[count] = {hook.symbol, is_patched ? definition : nullptr, hook.address};
   }
   ForEachOtherHook([&count](const SystemHook& hook) {
-    hook.real->BindToFirst();
-    coverage.redirections[count++] = {hook.real->symbol(), hook.real->address(), hook.address};
+    const bool is_patched =
+        IsSafeToForwardTo(FindForeignDefinition(hook.real->symbol()),
+                          bindings.definitions[static_cast<size_t>(Hook::kMalloc)]);
+    if (is_patched) hook.real->BindToFirst();
+    coverage.redirections[count++] = {hook.real->symbol(),
+                                      is_patched ? hook.real->address() : nullptr, hook.address};
   });
   coverage.patcher.Begin(std::span(coverage.redirections).first(count));
 }
@@ -134,6 +155,8 @@ void RouteCallsToHooks(const ForeignMalloc& foreign, Collector& collector) {
         collector,
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "
          "the allocator. Profile a build without -fsanitize."});
+  } else if (foreign.allocate == nullptr || foreign.forwards_to_hooks) {
+    return;
   } else if (foreign.is_known_allocator && !foreign.path.empty()) {
     StartPatching(collector);
     if (collector.process.began_late) return;
@@ -141,19 +164,16 @@ void RouteCallsToHooks(const ForeignMalloc& foreign, Collector& collector) {
                     lifecycle::IsPreloaded() ? BaseName(foreign.path) : "the program had started",
                     ", so it patched the program's imports. It can miss calls made through stored "
                     "function pointers. To avoid that, put libseep.so first in LD_PRELOAD."});
-  } else if (foreign.allocate != nullptr &&
-             (foreign.is_known_allocator || !ForwardsToHooks(foreign))) {
-    if (foreign.path.empty()) {
-      NoteBlindSpot(
-          collector,
-          {"The program has its own allocator linked in, so its calls to malloc never reach seep. "
-           "Link the allocator as a shared library, or build with the system's."});
-    } else {
-      NoteBlindSpot(collector,
-                    {BaseName(foreign.path),
-                     " is loaded ahead of libseep.so and takes all calls to malloc. Put libseep.so "
-                     "first in LD_PRELOAD."});
-    }
+  } else if (foreign.path.empty()) {
+    NoteBlindSpot(
+        collector,
+        {"The program has its own allocator linked in, so its calls to malloc never reach seep. "
+         "Link the allocator as a shared library, or build with the system's."});
+  } else {
+    NoteBlindSpot(collector,
+                  {BaseName(foreign.path),
+                   " is loaded ahead of libseep.so and takes all calls to malloc. Put libseep.so "
+                   "first in LD_PRELOAD."});
   }
 }
 

@@ -60,7 +60,7 @@ void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, 
 
 // `is_last_skipped` picks the module after which definitions count.
 template <typename Predicate>
-void Bind(Predicate is_last_skipped) {
+void Bind(Predicate is_last_skipped, bool (*accepts)(const void* definition)) {
   Bindings found;
   bool skipping = true;
   bool operators_replaced = false;
@@ -76,7 +76,7 @@ void Bind(Predicate is_last_skipped) {
       found.operators_shadowed |= (IsOperator(hook) || hook == Hook::kMalloc) && skipping;
       operators_replaced |=
           found.operators_shadowed || (IsOperator(hook) && !IsCxxRuntime(module.dlpi_name));
-      if (skipping) continue;
+      if (skipping || !accepts(definition)) continue;
       found.definitions[index] = definition;
       if (hook == Hook::kMalloc) found.allocator = module.dlpi_name;
     }
@@ -105,11 +105,12 @@ constinit Bindings bindings;
 
 void BindToFollowing() {
   if (bound.load(std::memory_order_acquire)) return;
-  Bind([](const dl_phdr_info& module) { return ModuleContains(module, &next); });
+  Bind([](const dl_phdr_info& module) { return ModuleContains(module, &next); },
+       [](const void*) { return true; });
 }
 
-void BindToFirst() {
-  Bind([](const dl_phdr_info&) { return true; });
+void BindToFirst(bool (*accepts)(const void* definition)) {
+  Bind([](const dl_phdr_info&) { return true; }, accepts);
 }
 
 }  // namespace seep

@@ -51,8 +51,8 @@ extern constinit Bindings bindings [[gnu::visibility("hidden")]];
 // Forwards to the definitions that follow seep in load order. Does nothing the second time.
 void BindToFollowing();
 
-// Forwards to the first definitions outside the program, for when seep is not ahead of the
+// Forwards to the first accepted definitions outside the program, for when seep is not ahead of the
 // allocator and gets its calls by patching. No thread may be in a hook.
-void BindToFirst();
+void BindToFirst(bool (*accepts)(const void* definition));
 
 }  // namespace seep

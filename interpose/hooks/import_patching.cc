@@ -11,6 +11,7 @@
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/platform/libc.h"
+#include "interpose/base/safe_point.h"
 #include "interpose/base/system.h"
 #include "interpose/hooks/platform/relocations.h"
 #include "interpose/platform/cpu.h"
@@ -126,16 +127,16 @@ void ImportPatcher::Begin(std::span<const Redirection> redirections) {
   is_active_ = true;
 }
 
-void ImportPatcher::PatchNewModules(bool is_background_thread) {
+void ImportPatcher::PatchNewModules(bool is_worker) {
   if (!is_active_) return;
   std::optional<fork_gate::Guard> no_fork;
   const auto excludes_forks = [&] {
-    return !is_background_thread || no_fork.emplace(loads_patched_ == 0 ? kTimeout : 0) ||
-           loads_patched_ == 0;
+    return !is_worker || no_fork.emplace(loads_patched_ == 0 ? kTimeout : 0) || loads_patched_ == 0;
   };
   if (!excludes_forks()) return;
   const ModuleList before = ReadModuleList();
-  if (before.loads == loads_patched_) return;
+  // The wait below does not see a dlopen that is under way on this very thread.
+  if (before.loads == loads_patched_ || (is_worker && !IsAtSafePoint())) return;
   no_fork.reset();
 
   // This waits for any dlopen under way, so all modules of that list are then fully relocated.

@@ -29,10 +29,10 @@ class ImportPatcher {
   // The redirections must last until Restore() has returned.
   void Begin(std::span<const Redirection> redirections);
 
-  // Patches what was loaded since the last call. The background thread keeps forks out meanwhile.
-  void PatchNewModules(bool is_background_thread);
+  // Patches what was loaded since the last call. The worker keeps forks out meanwhile.
+  void PatchNewModules(bool is_worker);
 
-  // Takes all patches back. Only the background thread may call it while there are any.
+  // Takes all patches back. Only the worker may call it while there are any.
   void Restore();
 
   bool is_active() const { return is_active_; }

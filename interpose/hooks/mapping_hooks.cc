@@ -12,6 +12,7 @@
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/syscall.h"
 #include "interpose/session/current_session.h"
+#include "interpose/session/worker.h"
 
 // X(symbol, handler). All arguments and results fit in a register.
 #define SEEP_MAPPING_HOOKS(X) \
@@ -44,7 +45,7 @@ struct Call {
   long operator()() const {
     const auto& a = arguments;
     if (function != nullptr) return function->Call<long>(a[0], a[1], a[2], a[3], a[4], a[5]);
-    const long result = Syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    const long result = EnterKernel(number, a);
     if (static_cast<unsigned long>(result) < -4095UL) return result;
     errno = static_cast<int>(-result);
     return -1;
@@ -80,7 +81,9 @@ void WithSource(uint32_t entry_point, Record record) {
   const SessionRef session(SessionRef::kMappings);
   if (!session) return;
   const bool has_stack = !is_own && current_session::IsRecording();
-  record(session->mappings, has_stack ? std::optional(entry_point) : std::nullopt);
+  if (!has_stack) return record(session->mappings, MappingSource::EntryPoint());
+  session->collector.spare_stacks.RunWithRoom(
+      [&] { record(session->mappings, MappingSource::EntryPoint(entry_point)); });
 }
 
 void Mapped(uint32_t entry_point, const Range& range, bool is_fixed) {
@@ -204,21 +207,31 @@ long MoveBreak(const Call& call) {
   return before;
 }
 
+// The allocator makes its calls under its locks, and other threads should not wait for a slice.
+template <long (*kHandler)(const Call&)>
+long Handle(const Call& call) {
+  if (!worker.TakesSlices() || call.IsByAllocator()) return kHandler(call);
+  worker.OfferSlice();
+  const long result = kHandler(call);
+  worker.OfferSlice();
+  return result;
+}
+
 // This is entered by a jump, in place of syscall(). The last argument may not have been passed, and
 // is then whatever the caller's frame holds.
 template <long (*kHandler)(const Call&)>
 long ThroughSyscall(long number, long a, long b, long c, long d, long e, long f) {
-  return kHandler({nullptr, number, __builtin_return_address(0), {a, b, c, d, e, f}});
+  return Handle<kHandler>({nullptr, number, __builtin_return_address(0), {a, b, c, d, e, f}});
 }
 
 }  // namespace
 
-#define SEEP_DEFINE(symbol, handler)                                                      \
-  static constinit RealFunction real_##symbol(#symbol);                                   \
-  [[gnu::visibility("default")]] long Hooked##symbol(long, long, long, long, long,        \
-                                                     long) asm(#symbol);                  \
-  long Hooked##symbol(long a, long b, long c, long d, long e, long f) {                   \
-    return handler({&real_##symbol, 0, __builtin_return_address(0), {a, b, c, d, e, f}}); \
+#define SEEP_DEFINE(symbol, handler)                                                              \
+  static constinit RealFunction real_##symbol(#symbol);                                           \
+  [[gnu::visibility("default")]] long Hooked##symbol(long, long, long, long, long,                \
+                                                     long) asm(#symbol);                          \
+  long Hooked##symbol(long a, long b, long c, long d, long e, long f) {                           \
+    return Handle<handler>({&real_##symbol, 0, __builtin_return_address(0), {a, b, c, d, e, f}}); \
   }
 SEEP_MAPPING_HOOKS(SEEP_DEFINE)
 #undef SEEP_DEFINE

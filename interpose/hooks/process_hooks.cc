@@ -8,17 +8,19 @@
 #include <cstring>
 
 #include "interpose/base/fork_gate.h"
-#include "interpose/base/optional_calls.h"
 #include "interpose/base/real_function.h"
 #include "interpose/base/sandbox.h"
+#include "interpose/base/system.h"
+#include "interpose/hooks/memory_locking.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/newer_linux.h"
 #include "interpose/platform/syscall.h"
-#include "interpose/session/background_thread.h"
 #include "interpose/session/current_session.h"
 #include "interpose/session/host_requests.h"
 #include "interpose/session/lifecycle.h"
+#include "interpose/session/worker.h"
 #include "interpose/sources/cpu/platform/timer_signal.h"
+#include "interpose/sources/cpu/signal_stack.h"
 
 // These are written in assembly, in the platform folder.
 extern "C" void seep_clone();
@@ -34,14 +36,16 @@ extern "C" void seep_syscall();
   X(unshare, Unshare)             \
   X(setns, EnterNamespace)        \
   X(chroot, ChangeRoot)           \
+  X(sigaltstack, SetSignalStack)  \
+  X(mlockall, LockAll)            \
   X(setuid, ChangeUser)           \
   X(seteuid, ChangeUser)          \
   X(setreuid, ChangeUser)         \
   X(setresuid, ChangeUser)        \
-  X(setgid, ChangeCredentials)    \
-  X(setegid, ChangeCredentials)   \
-  X(setregid, ChangeCredentials)  \
-  X(setresgid, ChangeCredentials) \
+  X(setgid, ChangeGroup)          \
+  X(setegid, ChangeGroup)         \
+  X(setregid, ChangeGroup)        \
+  X(setresgid, ChangeGroup)       \
   X(setgroups, ChangeCredentials) \
   X(initgroups, ChangeCredentials)
 
@@ -67,6 +71,7 @@ struct Call {
 }
 
 int CallSingleThreaded(const Call& call) {
+  host_requests::KeepFiles();
   const bool suspended = lifecycle::Suspend();
   const int result = call();
   if (suspended) lifecycle::Resume();
@@ -74,12 +79,31 @@ int CallSingleThreaded(const Call& call) {
 }
 
 int Unshare(const Call& call) {
+  if ((call.arguments[0] & CLONE_NEWNS) != 0) host_requests::KeepFiles();
   return (call.arguments[0] & kNeedsOneThread) != 0 ? CallSingleThreaded(call) : call();
 }
 
 int ChangeRoot(const Call& call) {
   host_requests::UpdateFile();
+  host_requests::KeepFiles();
   return call();
+}
+
+int SetSignalStack(const Call& call) {
+  const long result = signal_stack::Exchange(reinterpret_cast<const stack_t*>(call.arguments[0]),
+                                             reinterpret_cast<stack_t*>(call.arguments[1]),
+                                             CpuSource::IsSampling());
+  if (result != 0) errno = static_cast<int>(-result);
+  return result == 0 ? 0 : -1;
+}
+
+int LockAll(const Call& call) {
+  const auto flags = static_cast<int>(call.arguments[0]);
+  const int saved_errno = errno;
+  if (call() != 0 && (errno != ENOMEM || !memory_locking::LockHostsMemory(flags))) return -1;
+  memory_locking::UnlockOwnMemory(flags);
+  errno = saved_errno;
+  return 0;
 }
 
 using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
@@ -87,30 +111,38 @@ using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3
 Capabilities CapabilitiesOf(int thread) {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, thread};
   Capabilities capabilities{};
-  OptionalCall(SYS_capget, &header, capabilities.data());
+  Syscall(SYS_capget, &header, capabilities.data());
   return capabilities;
 }
 
 // glibc repeats these calls on every thread, and aborts if they succeed on only some. Capabilities
-// belong to a thread, so a host that has changed its own needs a background thread that inherits
-// them.
+// belong to a thread, so a host that has changed its own needs a new thread for the worker, which
+// inherits them.
 int ChangeCredentials(const Call& call) {
-  if (background_thread.Id() == 0) return call();
-  if (sandbox::Forbids(SYS_capget)) return CallSingleThreaded(call);
+  if (worker.ThreadId() == 0) return call();
+  if (forbidden_calls[SYS_capget]) return CallSingleThreaded(call);
   const Capabilities callers = CapabilitiesOf(0);
-  const Capabilities background = CapabilitiesOf(background_thread.Id());
+  const Capabilities background = CapabilitiesOf(worker.ThreadId());
   return std::memcmp(&callers, &background, sizeof callers) == 0 ? call()
                                                                  : CallSingleThreaded(call);
 }
 
-// A worker of a server that started as root can no longer create files in root's folder.
-int ChangeUser(const Call& call) {
+bool LeavesRoot(const Call& call) {
   const auto first = static_cast<int>(call.arguments[0]);
-  const bool leaves_root = first > 0 || (first == -1 && static_cast<int>(call.arguments[1]) > 0);
-  if (leaves_root && lifecycle::IsActive() && OptionalCall(SYS_geteuid) <= 0) {
-    host_requests::UpdateFile();
-  }
+  return (first > 0 || (first == -1 && static_cast<int>(call.arguments[1]) > 0)) &&
+         lifecycle::IsActive() && Syscall(SYS_geteuid) <= 0;
+}
+
+// A process that has changed its group or user may no longer open its own files in /proc.
+int ChangeGroup(const Call& call) {
+  if (LeavesRoot(call)) host_requests::KeepFiles();
   return ChangeCredentials(call);
+}
+
+// A child of a server that started as root can no longer create files in root's folder.
+int ChangeUser(const Call& call) {
+  if (LeavesRoot(call)) host_requests::UpdateFile();
+  return ChangeGroup(call);
 }
 
 constinit RealFunction real_clone("clone");
@@ -149,15 +181,18 @@ void StopSamplingCpu(std::string_view because) {
 }
 
 void BeforeSeccomp(bool is_strict, long filter) {
-  if (!lifecycle::IsActive()) return;
-  if (!is_strict && sandbox::Admit(reinterpret_cast<const sock_fprog*>(filter))) {
-    if (sandbox::ForbidsCpuSampling())
-      StopSamplingCpu("entered a seccomp sandbox that forbids timers");
-    return;
+  const CallSet fatal =
+      is_strict ? ~CallSet() : sandbox::Examine(reinterpret_cast<const sock_fprog*>(filter));
+  if (lifecycle::IsActive() && (fatal & CallsFor(Purpose::kRecording)).any()) {
+    lifecycle::GiveUp(
+        "sandbox:The program entered a seccomp sandbox, which would have killed it for seep's "
+        "system "
+        "calls.");
+  } else if ((fatal & CallsFor(Purpose::kCpuSampling)).any()) {
+    StopSamplingCpu("entered a seccomp sandbox that forbids timers");
   }
-  lifecycle::GiveUp(
-      "sandbox:The program entered a seccomp sandbox, which would have killed it for seep's system "
-      "calls.");
+  if (!is_strict && filter != 0) host_requests::KeepFiles();
+  sandbox::Forbid(fatal);
 }
 
 }  // namespace
@@ -168,6 +203,7 @@ extern "C" void* seep_route_clone(void*, void*, int flags) {
 }
 
 extern "C" void* seep_route_prctl(int option, long mode, long filter) {
+  if (option == PR_SET_DUMPABLE && mode == 0) host_requests::KeepFiles();
   if (option == PR_SET_SECCOMP) {
     BeforeSeccomp(static_cast<int>(mode) == seccomp::kModeStrict, filter);
   }
@@ -187,6 +223,9 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
                                             : real_syscall.address();
     case kSetns:
       return reinterpret_cast<void*>(&SyscallSingleThreaded);
+    case kLandlockRestrictSelf:
+      host_requests::KeepFiles();
+      break;
     case SYS_prctl:
       seep_route_prctl(static_cast<int>(first), second, third);
       break;
@@ -203,7 +242,7 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
         StopSamplingCpu("took signal 33");
       break;
     case SYS_exit:
-      // glibc does not learn of it, so nothing else would end the background thread.
+      // glibc does not learn of it, so nothing else would end the worker.
       if (lifecycle::IsActive() && ThreadId() == ProcessId()) {
         lifecycle::FinishAndLeave();
       }

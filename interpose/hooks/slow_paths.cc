@@ -4,6 +4,7 @@
 
 #include "interpose/collect/sampler.h"
 #include "interpose/session/current_session.h"
+#include "interpose/session/worker.h"
 
 namespace seep::slow_paths {
 namespace {
@@ -24,6 +25,19 @@ bool BelongsTo(const SessionRef& session, const ResizedBlock& resized) {
   return session && session->collector.generation == resized.generation;
 }
 
+// Returns false if no recording wants the sample.
+bool Sample(uint32_t entry_point, void* address, size_t size,
+            const std::optional<ResizedBlock>& replaced) {
+  const SessionRef session(SessionRef::kMemory);
+  if (!session) return false;
+  const bool replaces = replaced && BelongsTo(session, *replaced);
+  session->collector.spare_stacks.RunWithRoom([&] {
+    session->heap.CountdownExpired(entry_point, AddressOf(address), size,
+                                   replaces ? &replaced->block : nullptr);
+  });
+  return true;
+}
+
 }  // namespace
 
 void CountdownExpired(uint32_t entry_point, void* address, size_t size,
@@ -32,11 +46,9 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
   ++sampler.expiries;
   if (ReentryGuard::Inside()) return;
 
-  if (const SessionRef session{SessionRef::kMemory}) {
-    const bool replaces = replaced && BelongsTo(session, *replaced);
-    return session->heap.CountdownExpired(entry_point, AddressOf(address), size,
-                                          replaces ? &replaced->block : nullptr);
-  }
+  worker.OfferSlice();
+  // The second offer is for a sudden growth, after which the host may fall idle or be killed.
+  if (Sample(entry_point, address, size, replaced)) return worker.OfferSlice();
   if (replaced) FinishResize(*replaced);
   // Until libc has set itself up no recording can begin, and the next allocation must try again.
   if (environ != nullptr)
@@ -45,6 +57,7 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
 
 void Free(void* address) {
   if (!IsSampled(address)) return;
+  worker.OfferSlice();
   if (const SessionRef session{SessionRef::kRecording}) session->heap.Free(AddressOf(address));
 }
 

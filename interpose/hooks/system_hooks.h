@@ -1,4 +1,4 @@
-// The hooks on the functions that map memory, and on those that start and reap threads.
+// The hooks on the functions that map memory, that start and reap threads, and that wait.
 #pragma once
 
 #include <array>
@@ -34,6 +34,7 @@ struct SystemHook {
 
 std::span<const SystemHook> MappingHooks();
 std::span<const SystemHook> ThreadHooks();
+std::span<const SystemHook> WaitHooks();
 
 template <typename Visit>
 void ForEachSystemHook(Visit visit) {

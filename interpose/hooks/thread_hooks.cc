@@ -91,6 +91,7 @@ ThreadStart* PrepareThreadStart() {
 }
 
 int Create(RealFunction& real, void* thread, void* attributes, void* routine, void* argument) {
+  if (!ReentryGuard::Inside()) lifecycle::UseThread();
   ThreadStart* start = PrepareThreadStart();
   if (start == nullptr) return real.Call<int>(thread, attributes, routine, argument);
 

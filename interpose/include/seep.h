@@ -15,7 +15,8 @@ extern "C" {
 const char* seep_version(void);
 
 /* Starts recording into `path`, in which %p is the pid and %n the program. With NULL, it is
-   SEEP_OUTPUT or the default name. The other SEEP_* variables apply. EBUSY: it records already. */
+   SEEP_OUTPUT or the default name. The other SEEP_* variables apply. EBUSY: it records already.
+   EPERM: a seccomp filter forbids it, or a setuid program has named no path. */
 int seep_start(const char* path);
 
 /* Saves the live heap and the ledger as they are now, and returns when the file is whole. `path`
@@ -24,7 +25,7 @@ int seep_start(const char* path);
    file. */
 int seep_snapshot(const char* path);
 
-/* Names this moment on the timeline. It waits until seep's thread has noted the heap, for at most
+/* Names this moment on the timeline. It waits until seep has noted the heap, for at most
    250 ms. ESRCH: nothing is being recorded. */
 int seep_mark(const char* name);
 

@@ -4,6 +4,7 @@
 
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/environment.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/base/reentry_guard.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
@@ -43,6 +44,7 @@ bool AwaitsCallToStart() {
 }  // namespace
 
 void OnLoad(std::span<char*> arguments) {
+  if (!HasSupportedLibc()) return;  // the hooks then only pass their calls on
   const bool is_preloaded = coverage::IsAheadOfLibc();
   lifecycle::Load(arguments, is_preloaded);
   {
@@ -57,7 +59,7 @@ void OnLoad(std::span<char*> arguments) {
 
   const bool is_asked_for =
       GetVariable("LD_PRELOAD").find(format::kLibraryName) != std::string_view::npos;
-  if (is_asked_for || (is_preloaded && !AwaitsCallToStart())) {
+  if (is_asked_for || (is_preloaded && !HasGainedPrivileges() && !AwaitsCallToStart())) {
     lifecycle::BeginAtLaunch();
   } else {
     lifecycle::AwaitCall();

@@ -1,4 +1,4 @@
-// The functions of seep.h, and the one by which the tool attaches.
+// The functions of seep.h, and those that the tool has the process call.
 #include <cerrno>
 
 #include "interpose/include/seep.h"
@@ -26,3 +26,5 @@ SEEP_EXPORT int seep_stop() {
 }
 
 SEEP_EXPORT int seep_attach(const char* options) { return seep::lifecycle::Attach(options); }
+
+SEEP_EXPORT int seep_nudge(const char*) { return seep::worker.Nudge() ? EINPROGRESS : 0; }

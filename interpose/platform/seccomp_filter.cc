@@ -1,7 +1,5 @@
 #include "interpose/platform/seccomp_filter.h"
 
-#include <sys/prctl.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -9,22 +7,6 @@
 
 namespace seep {
 namespace {
-
-// The calls of the hooks, of the background thread, and of starting that thread in a child.
-constexpr auto kSystemCalls = std::to_array<int>(
-    {SYS_clock_gettime, SYS_clone,          SYS_close,       SYS_flock,   SYS_fstat,  SYS_ftruncate,
-     SYS_futex,         SYS_getcwd,         SYS_getpid,      SYS_getppid, SYS_gettid, SYS_madvise,
-     SYS_mmap,          SYS_munmap,         SYS_newfstatat,  SYS_openat,  SYS_prctl,  SYS_pread64,
-     SYS_pwrite64,      SYS_rt_sigprocmask, SYS_sigaltstack, SYS_ioctl,   SYS_fcntl,  kCloseRange});
-
-// The calls that load the library and start a recording in memory.
-constexpr auto kAttachCalls =
-    std::to_array<int>({kClone3, SYS_exit, SYS_mprotect, SYS_poll, SYS_read, SYS_readlinkat,
-                        SYS_set_robust_list, SYS_tgkill, SYS_tkill});
-
-constexpr auto kCpuSamplingCalls =
-    std::to_array<int>({SYS_arch_prctl, SYS_getrlimit, SYS_rt_sigaction, SYS_rt_sigreturn,
-                        SYS_timer_create, SYS_timer_delete, SYS_timer_gettime, SYS_timer_settime});
 
 // Runs the classic BPF program, as far as seccomp filters use it; on anything else it assumes the
 // worst.
@@ -68,26 +50,16 @@ uint32_t ActionFor(std::span<const sock_filter> program, const seccomp::Call& ca
 
 }  // namespace
 
-bool IsFatal(std::span<const sock_filter> filter, std::span<const int> calls) {
-  return std::ranges::any_of(calls, [filter](int number) {
-    const seccomp::Call call{
-        number, kAuditArchitecture, 0, {number == SYS_prctl ? PR_GET_NAME : 0U}};
+CallSet FatalCalls(std::span<const sock_filter> filter) {
+  CallSet fatal;
+  for (const UsedCall& used : kUsedCalls) {
+    seccomp::Call call{used.number, kAuditArchitecture, 0, {}};
+    std::ranges::copy(used.arguments, call.arguments.begin());
     const uint32_t action = ActionFor(filter, call);
-    return action != seccomp::kAllow && action != seccomp::kLog && action != seccomp::kErrno;
-  });
-}
-
-bool EndangersRecording(std::span<const sock_filter> filter) {
-  return IsFatal(filter, kSystemCalls);
-}
-
-bool EndangersCpuSampling(std::span<const sock_filter> filter) {
-  return IsFatal(filter, kCpuSamplingCalls);
-}
-
-bool EndangersAttach(std::span<const sock_filter> filter) {
-  return IsFatal(filter, kSystemCalls) || IsFatal(filter, kOptionalCalls) ||
-         IsFatal(filter, kAttachCalls);
+    if (action != seccomp::kAllow && action != seccomp::kLog && action != seccomp::kErrno)
+      fatal[used.number] = true;
+  }
+  return fatal;
 }
 
 }  // namespace seep

@@ -4,11 +4,20 @@
 
 #include <sys/syscall.h>
 
+#include <array>
+#include <atomic>
+#include <cerrno>
 #include <type_traits>
 
 #include "interpose/platform/syscall_x86_64.h"
 
 namespace seep {
+
+inline constexpr size_t kSyscallNumbers = 512;
+
+// The calls for which a seccomp filter would kill the process. Filters are never removed and a
+// child inherits them, so this outlasts recordings and forks.
+inline constinit std::array<std::atomic<bool>, kSyscallNumbers> forbidden_calls{};
 
 template <typename T>
 long SyscallArgument(T value) {
@@ -19,9 +28,10 @@ long SyscallArgument(T value) {
   }
 }
 
-// Returns the result, or -errno.
+// Returns the result, or -errno. A forbidden call is not made, and fails.
 template <typename... Args>
 long Syscall(long number, Args... args) {
+  if (forbidden_calls[number].load(std::memory_order_relaxed)) return -EPERM;
   return EnterKernel(number, {SyscallArgument(args)...});
 }
 

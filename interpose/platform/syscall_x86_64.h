@@ -15,8 +15,10 @@ inline constexpr int kSetns = 308;
 inline constexpr int kSeccomp = 317;
 inline constexpr int kGetrandom = 318;
 inline constexpr int kMemfdCreate = 319;
+inline constexpr int kMlock2 = 325;
 inline constexpr int kPwritev2 = 328;
 inline constexpr int kPkeyMprotect = 329;
+inline constexpr int kRseq = 334;
 inline constexpr int kClone3 = 435;
 inline constexpr int kCloseRange = 436;
 

@@ -83,6 +83,7 @@ inline constexpr auto kUsedCalls = [] {
       {kNothingVital, SYS_renameat, {AT_FDCWD, 0, AT_FDCWD}},
       {kNothingVital, SYS_sched_yield},
       {kNothingVital, SYS_sigaltstack},
+      {kNothingVital, SYS_statfs},
       {kNothingVital, SYS_tgkill},
       {kNothingVital, SYS_unlinkat, {AT_FDCWD}},
       {kNothingVital, SYS_unshare, {CLONE_FILES}},

@@ -8,6 +8,8 @@
 #include <new>
 
 #include "interpose/base/arena.h"
+#include "interpose/base/platform/libc.h"
+#include "interpose/base/sandbox.h"
 #include "interpose/base/system.h"
 #include "unwinder/native_walk.h"
 
@@ -48,8 +50,9 @@ constinit Slot slot;
 // which the session must know of, so it is constructed first and configured later.
 [[gnu::noinline]] void CreateFirst() {
   if (slot.Change(State::kNeverUsed, State::kClosed)) {
-    slot.Construct();
-    slot.state = State::kUnconfigured;
+    const bool can_record = current_session::CanRecord();
+    if (can_record) slot.Construct();
+    slot.state = can_record ? State::kUnconfigured : State::kReleased;
   }
   if (environ != nullptr && slot.Change(State::kUnconfigured, State::kClosed)) {
     slot.Configure(SamplingSettings::Parse(SamplingSettings::Typed::FromEnvironment()));
@@ -87,6 +90,12 @@ bool IsRecording() { return slot.state.load(std::memory_order_acquire) == State:
 void Stop() {
   if (!slot.Change(State::kRecording, State::kStopped))
     slot.Change(State::kUnconfigured, State::kStopped);
+}
+
+bool CanRecord() {
+  if (!HasSupportedLibc()) return false;
+  sandbox::ExamineInherited();
+  return sandbox::Allows(Purpose::kRecording);
 }
 
 bool Create(const SamplingSettings& settings) {

@@ -41,6 +41,9 @@ namespace current_session {
 bool IsRecording();
 void Stop();
 
+// Returns whether the process's C library and its sandbox allow a session.
+bool CanRecord();
+
 // The rest is for one thread at a time, under a ReentryGuard.
 
 // Creates a session that records. There must be none. If it fails, Release() must still follow.

@@ -13,10 +13,11 @@ namespace {
 using enum Requests::Bit;
 
 void AwaitTickAfterMarks(uint32_t marks) {
-  Requests& requests = background_thread.requests;
+  Requests& requests = worker.requests;
   const uint64_t deadline = MonotonicNanos() + kShortTimeout;
   requests.Post(kTick);
-  for (uint32_t ticked = requests.ticked_marks; ticked < marks && background_thread.IsRunning();
+  if (worker.TakesSlices() && worker.IsRunning()) worker.Await(kTick, kShortTimeout);
+  for (uint32_t ticked = requests.ticked_marks; ticked < marks && worker.IsRunning();
        ticked = requests.ticked_marks) {
     const uint64_t now = MonotonicNanos();
     if (now >= deadline) return;
@@ -25,12 +26,12 @@ void AwaitTickAfterMarks(uint32_t marks) {
 }
 
 void AdvanceManualClock(uint64_t nanos) {
-  Requests& requests = background_thread.requests;
+  Requests& requests = worker.requests;
   std::atomic<uint64_t>& now = clock::Manual()->nanos;
   const uint64_t target = now + nanos;
-  if (background_thread.IsRunning() && (target >= requests.idle_until || requests.pending != 0)) {
+  if (worker.IsRunning() && (target >= requests.idle_until || requests.pending != 0)) {
     requests.clock_target = target;
-    background_thread.Ask(kAdvanceClock, UINT64_MAX / 2);
+    worker.Ask(kAdvanceClock, UINT64_MAX / 2);
   }
   now = std::max(now.load(), target);
 }
@@ -38,7 +39,11 @@ void AdvanceManualClock(uint64_t nanos) {
 }  // namespace
 
 void UpdateFile(uint64_t timeout) {
-  if (background_thread.IsRunning()) background_thread.Ask(kCreateFile, timeout);
+  if (worker.IsRunning()) worker.Ask(kCreateFile, timeout);
+}
+
+void KeepFiles() {
+  if (worker.TakesSlices() && worker.IsRunning()) worker.Ask(kKeepFiles);
 }
 
 int Mark(std::string_view name) {
@@ -54,23 +59,22 @@ int Mark(std::string_view name) {
 }
 
 int Snapshot(std::string_view path) {
-  if (!lifecycle::IsActive() || !lifecycle::HasFile() || !background_thread.IsRunning())
-    return ESRCH;
-  Requests& requests = background_thread.requests;
-  const LockGuard guard(background_thread.snapshot_lock);
+  if (!lifecycle::IsActive() || !lifecycle::HasFile() || !worker.IsRunning()) return ESRCH;
+  Requests& requests = worker.requests;
+  const LockGuard guard(worker.snapshot_lock);
   // A request that has timed out may still be reading its path.
   if (!guard || requests.Has(kSnapshot)) return EBUSY;
   if (requests.snapshot_path.Clear().Append(path).overflowed()) return ENAMETOOLONG;
   requests.snapshot_error = ESRCH;
-  return background_thread.Ask(kSnapshot) ? requests.snapshot_error.load() : ETIMEDOUT;
+  return worker.Ask(kSnapshot) ? requests.snapshot_error.load() : ETIMEDOUT;
 }
 
 // The handler stays after its recording has ended, since a late signal must not end the process.
-void OnSnapshotSignal(int) { background_thread.requests.Post(kSnapshotBySignal); }
+void OnSnapshotSignal(int) { worker.requests.Post(kSnapshotBySignal); }
 
 void RunInBackground(void (*task)()) {
-  background_thread.requests.task = task;
-  background_thread.requests.Post(kRunTask);
+  worker.requests.task = task;
+  worker.requests.Post(kRunTask);
 }
 
 void OfferManualClock() {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "interpose/session/background_thread.h"
+#include "interpose/session/worker.h"
 
 namespace seep::host_requests {
 
@@ -13,7 +13,10 @@ namespace seep::host_requests {
 inline constexpr uint64_t kShortTimeout = 250 * kMillisecond;
 
 // Creates the recording's file if there is none yet, and brings it up to date.
-void UpdateFile(uint64_t timeout = BackgroundThread::kTimeout);
+void UpdateFile(uint64_t timeout = Worker::kTimeout);
+
+// Call it before the process does what may keep it from opening files.
+void KeepFiles();
 
 // These two return 0 or an errno. Mark() waits for a tick, so that what the program does next is
 // not taken for the moment of the mark.

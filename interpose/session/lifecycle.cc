@@ -1,29 +1,31 @@
 #include "interpose/session/lifecycle.h"
 
-#include <pthread.h>
-
 #include <cerrno>
 #include <cstring>
 
 #include "interpose/base/environment.h"
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/held_file.h"
+#include "interpose/base/platform/libc.h"
+#include "interpose/base/sandbox.h"
 #include "interpose/base/user_signal.h"
 #include "interpose/collect/sampler.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
-#include "interpose/session/background_thread.h"
 #include "interpose/session/current_session.h"
 #include "interpose/session/host_requests.h"
 #include "interpose/session/listener.h"
 #include "interpose/session/scheduler.h"
 #include "interpose/session/thread_exit.h"
+#include "interpose/session/worker.h"
+#include "interpose/sources/cpu/signal_stack.h"
 #include "unwinder/modules.h"
 
 namespace seep::lifecycle {
 namespace {
 
 using enum Requests::Bit;
+using enum Worker::Mode;
 
 // What outlasts a session.
 struct State {
@@ -42,6 +44,7 @@ struct State {
   Lock beginning;
   std::optional<SamplingSettings> late_sampling;
   OutputSettings output;
+  bool is_output_remote = false;
   std::atomic<int> begin_error{0};
 };
 constinit State state;
@@ -76,14 +79,14 @@ int CreateLateSession() {
                                                                    : state.arguments);
     Announce(*session);
   }
-  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
+  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kWorker);
   return 0;
 }
 
 // Returns how the recording has ended, or kSuspend.
 Requests::Bit Record(Session& session, bool is_beginning) {
-  Requests& requests = background_thread.requests;
-  Scheduler scheduler(session, requests);
+  Requests& requests = worker.requests;
+  Scheduler scheduler(session, worker);
   if (!is_beginning) return scheduler.Run();
 
   session.ForEachSource(&Source::Start);
@@ -96,44 +99,87 @@ Requests::Bit Record(Session& session, bool is_beginning) {
   return scheduler.Run();
 }
 
-void RunBackgroundThread() {
-  const Requests& requests = background_thread.requests;
-  // The last thread to end runs exit(), which has to flush the host's streams.
-  const bool in_host_table = requests.has_main_thread_ended || !LeaveHostDescriptorTable();
-  const bool is_beginning = requests.Has(kBegin);
+// Returns whether the worker shares the host's descriptors. The last thread to end runs exit(),
+// which has to flush the host's streams; and files that cannot be opened again stay where they are.
+bool ChooseDescriptorTable(bool is_beginning) {
+  const SessionRef session(SessionRef::kAny);
+  const bool has_files =
+      !is_beginning && session && (session->keeps_files || state.output.IsAttached());
+  return worker.TakesSlices() || worker.requests.has_main_thread_ended || has_files ||
+         !LeaveHostDescriptorTable();
+}
+
+bool RunWorker() {
+  const bool is_beginning = worker.requests.Has(kBegin);
+  const bool in_host_table = ChooseDescriptorTable(is_beginning);
   if (is_beginning && state.late_sampling) state.begin_error = CreateLateSession();
 
+  // No one else releases a session while there is a worker, so the reference need not last.
+  Session* session = state.begin_error == 0 ? SessionRef(SessionRef::kAny).operator->() : nullptr;
   Requests::Bit end = kStop;
-  if (const SessionRef session(SessionRef::kAny); session && state.begin_error == 0) {
-    session->OpenFiles(in_host_table, [] { background_thread.requests.Post(kGrowthTick); });
+  FileAnchor anchor;
+  if (session != nullptr) {
+    session->OpenFiles(in_host_table, [] { worker.requests.Post(kGrowthTick); });
+    if (!in_host_table) session->HoldFiles();
     end = Record(*session, is_beginning);
+    if (end != kSuspend || !session->keeps_files) session->CloseFiles();
+    if (end == kSuspend) return true;
     // Finish() has cleared this if the process is exiting.
     const bool is_exit = end == kFinish && !IsActive();
-    if (end != kSuspend && (!is_exit || !state.samples_through_exit)) {
+    if (!is_exit || !state.samples_through_exit) {
       session->ForEachSource(&Source::Stop);
       current_session::Stop();
     }
-    session->CloseFiles();
+    anchor = session->writer.file().End();
   }
-  if (end != kSuspend) state.active_pid = 0;
+  state.active_pid = 0;
   if (end == kStop) ReleaseSession();
+  anchor.Release();  // this tells the tool that seep has left
+  return false;
 }
 
-int LaunchBackgroundThread() {
+bool IsOutputRemote() {
+  const SessionRef session(SessionRef::kAny);
+  const std::string_view output = state.output.output.view();
+  Path folder;
+  if (!output.starts_with('/'))
+    folder.Append(session && !state.late_sampling ? session->collector.process.folder.view() : ".")
+        .Append('/');
+  folder.Append(First(output, output.rfind('/') + 1));
+  return state.output.destination == Destination::kFile && IsRemoteFolder(folder.c_str());
+}
+
+// What goes by a clock or by signals cannot wait until the host next calls a hook. Nor may the host
+// wait for a file server that is down.
+bool NeedsThread() {
+  const OutputSettings::Snapshots& snapshots = state.output.snapshots;
+  const SessionRef session(SessionRef::kAny);
+  const format::EventSet events = state.late_sampling ? state.late_sampling->events
+                                  : session           ? session->collector.events.wanted()
+                                                      : format::EventSet{};
+  return events.Has(format::Event::kCpu) || CpuSource::IsSampling() || !state.output.HasFile() ||
+         state.samples_through_exit || snapshots.signal != 0 || snapshots.period_nanos != 0 ||
+         state.is_output_remote;
+}
+
+int LaunchWorker() {
   int signal = state.output.snapshots.signal;
   if (signal != 0)
     signal = ClaimSignal(signal, host_requests::OnSnapshotSignal, format::kSnapshotSignalVariable);
   state.begin_error = 0;
   state.active_pid = ProcessId();
-  background_thread.requests.pending = kBegin;
-  background_thread.requests.ticked_marks = 0;
-  background_thread.requests.idle_until = 0;
-  if (const int error = background_thread.Launch(RunBackgroundThread, signal)) {
+  worker.requests.pending = kBegin;
+  worker.requests.ticked_marks = 0;
+  worker.requests.idle_until = 0;
+  state.is_output_remote = IsOutputRemote();
+  const bool has_thread = NeedsThread() || CountThreads() > 1;
+  if (const int error = worker.Launch(RunWorker, signal, has_thread ? kThread : kSlices)) {
     state.active_pid = 0;
     return error;
   }
-  if (state.output.IsAttached()) return 0;
-  background_thread.Await(kBegin);
+  if (state.output.IsAttached() && !worker.TakesSlices()) return 0;
+  worker.Await(kBegin, Worker::kTimeout, Worker::Safety::kSafe);
+  CpuSource::PrepareThread();
   return state.begin_error;
 }
 
@@ -141,14 +187,14 @@ int BeginLate(Destination destination, std::string_view output,
               const SamplingSettings::Typed& typed) {
   if (!state.beginning.TryAcquire()) return EBUSY;
   int error = EBUSY;
-  if (!IsActive() && background_thread.AwaitExit()) {
+  if (!IsActive() && worker.AwaitExit()) {
     {
       const ReentryGuard guard;
       HandleForks();
       state.output.Read(destination, output);
       state.late_sampling = SamplingSettings::Parse(typed);
     }
-    error = state.late_sampling ? LaunchBackgroundThread() : EINVAL;
+    error = state.late_sampling ? LaunchWorker() : EINVAL;
   }
   state.beginning.Release();
   return error;
@@ -182,14 +228,14 @@ void AfterForkInParent() {
   fork_gate::AfterForkInParent();
   CpuSource::UnblockAfterFork();
   if (!IsActive()) return;
-  const SessionRef session(SessionRef::kAny);
-  if (!session) return;
-  Listener::NotifyAll(&Listener::ParentAfterFork);
-  // A daemon's parent may be gone before its next tick, and its report should say that it forked.
-  ProcessInfo& process = session->collector.process;
-  if (++process.forks == 1 && process.IsFirst() && !state.output.IsAttached()) {
-    host_requests::UpdateFile(host_requests::kShortTimeout);
+  bool is_first_fork = false;
+  if (const SessionRef session{SessionRef::kAny}) {
+    Listener::NotifyAll(&Listener::ParentAfterFork);
+    ProcessInfo& process = session->collector.process;
+    is_first_fork = ++process.forks == 1 && process.IsFirst() && !state.output.IsAttached();
   }
+  // A daemon's parent may be gone before its next tick, and its report should say that it forked.
+  if (is_first_fork) host_requests::UpdateFile(host_requests::kShortTimeout);
 }
 
 void AfterForkInChild() {
@@ -201,7 +247,8 @@ void AfterForkInChild() {
                        current_session::IsRecording();
   state.active_pid = records ? ProcessId() : 0;
   state.beginning.ResetAfterFork();
-  background_thread.ResetAfterFork();
+  const bool had_threads = !worker.TakesSlices();
+  worker.ResetAfterFork();
   modules::ResetAfterFork();
 
   const ReentryGuard guard;
@@ -212,21 +259,16 @@ void AfterForkInChild() {
   if (!records) return;
   WatchMainThread();
 
-  // Starting a thread calls free, and a program's own allocator unlocks only in a later handler.
-  // Such a child has no thread, and its only tick is its last. Starting one does not call malloc,
-  // since glibc has just put the parent's stacks into its cache. That matters with tcmalloc, whose
-  // locks a child may find held.
-  if (!session->collector.process.allocator.is_in_program) background_thread.Relaunch();
+  // Starting a thread calls free, and a program's own allocator unlocks only in a later handler. It
+  // does not call malloc, since glibc has just put the parent's stacks into its cache.
+  ProcessInfo& process = session->collector.process;
+  process.had_threads_at_fork |= had_threads;
+  worker.Relaunch(NeedsThread() && !process.allocator.is_in_program ? kThread : kSlices);
 }
 
-// No thread can be made after unshare(CLONE_NEWPID), or at the limit on processes.
-void FinishOnThisThread() {
+bool HasAnythingToEnd() {
   const SessionRef session(SessionRef::kAny);
-  if (!session) return;
-  if (!state.samples_through_exit) session->ForEachSource(&Source::Stop);
-  session->OpenFiles(true, nullptr);
-  session->WriteEnd(format::EndReason::kExit);
-  session->CloseFiles();
+  return session && session->writer.HasAnythingToEnd();
 }
 
 }  // namespace
@@ -243,19 +285,23 @@ bool IsActive() { return state.active_pid != 0; }
 bool HasFile() { return state.output.HasFile(); }
 
 void BeginAtLaunch() {
-  if (IsActive() || !background_thread.AwaitExit() || !CreateSessionAtLaunch()) return;
-  const int error = LaunchBackgroundThread();
+  if (!current_session::CanRecord())
+    return PrintError({"not recording: a seccomp filter forbids system calls that seep needs"});
+  if (IsActive() || !worker.AwaitExit() || !CreateSessionAtLaunch()) return;
+  const int error = LaunchWorker();
   if (error == 0) return HandleForks();
 
   current_session::Stop();
   const SessionRef session(SessionRef::kAny);
   if (!session || !session->collector.process.IsFirst()) return;
   const std::string_view path = session->writer.file().path().view();
-  PrintError({"not recording: cannot ", path.empty() ? "start a thread" : "write ", path, ": ",
+  PrintError({"not recording: cannot ", path.empty() ? "map memory" : "write ", path, ": ",
               std::strerror(error)});
 }
 
 int BeginByCall(std::string_view output) {
+  // The default name depends on the current folder and on argv[0], which the caller has chosen.
+  if ((output.empty() && HasGainedPrivileges()) || !current_session::CanRecord()) return EPERM;
   const int error =
       BeginLate(Destination::kFile, output.empty() ? GetVariable(format::kOutputVariable) : output,
                 SamplingSettings::Typed::FromEnvironment());
@@ -271,6 +317,7 @@ int Attach(std::string_view options) {
 }
 
 int BeginWithoutFile() {
+  if (!current_session::CanRecord()) return EPERM;
   SamplingSettings::Typed typed = SamplingSettings::Typed::FromEnvironment();
   typed.events = typed.frequency = "";
   return BeginLate(Destination::kNowhere, "", typed);
@@ -282,27 +329,25 @@ void AwaitCall() {
 }
 
 bool Stop() {
-  if (!IsActive() || !background_thread.IsRunning()) return false;
-  background_thread.requests.Post(kStop);
-  background_thread.AwaitExit();
+  if (!IsActive() || !worker.IsRunning()) return false;
+  worker.requests.Post(kStop);
+  worker.AwaitExit();
   return true;
 }
 
 void Finish(const void* frame) {
   if (!IsActiveHere() || state.active_pid.exchange(0) == 0) return;
-  background_thread.requests.exit_stack = reinterpret_cast<uintptr_t>(frame);
-  if (background_thread.IsRunning()) {
-    background_thread.Ask(kFinish);
-  } else {
-    FinishOnThisThread();
-  }
+  worker.requests.exit_stack = reinterpret_cast<uintptr_t>(frame);
+  // Most forked children end here, before their worker has ever run.
+  const bool is_unneeded = worker.TakesSlices() && !HasAnythingToEnd() && worker.Abandon();
+  if (!is_unneeded) worker.Ask(kFinish);
   if (!state.samples_through_exit) current_session::Stop();
 }
 
 void FinishAndLeave() {
-  const bool had_thread = background_thread.IsRunning();
+  const bool had_thread = worker.IsRunning();
   Finish();
-  if (had_thread) background_thread.AwaitExit();
+  if (had_thread) worker.AwaitExit();
 }
 
 void GiveUp(std::string_view warning) {
@@ -316,30 +361,36 @@ void GiveUp(std::string_view warning) {
 
 void SampleThroughExit(bool is_wanted) { state.samples_through_exit = is_wanted; }
 
+void UseThread() {
+  if (worker.TakesSlices() && sandbox::Allows(Purpose::kThread) && worker.IsRunning() &&
+      worker.Suspend())
+    worker.Resume(kThread);
+}
+
 bool Suspend() {
-  if (!background_thread.IsRunning()) return false;
-  if (!state.output.IsAttached()) return background_thread.Suspend();
+  if (!worker.IsRunning() || worker.TakesSlices()) return false;
+  if (!state.output.IsAttached()) return worker.Suspend();
 
   if (const SessionRef session{SessionRef::kRecording}) {
     session->collector.Warn(
         {"detached:seep had to detach, since the program changed its namespaces or "
          "capabilities, or its main thread ended."});
   }
-  if (!Stop()) background_thread.AwaitExit();
+  if (!Stop()) worker.AwaitExit();
   return false;
 }
 
-void Resume() { background_thread.EndSuspension(IsActive()); }
+void Resume() { worker.Resume(kThread); }
 
 void WatchMainThread() {
   state.main_thread_exit.Watch([](void*) { MainThreadEnded(); });
 }
 
-// The next background thread stays in the host's descriptor table.
+// The worker's next thread stays in the host's descriptor table.
 void MainThreadEnded() {
-  if (background_thread.requests.has_main_thread_ended) return;
+  if (worker.requests.has_main_thread_ended) return;
   const bool is_suspended = Suspend();
-  background_thread.requests.has_main_thread_ended = true;
+  worker.requests.has_main_thread_ended = true;
   if (is_suspended) Resume();
 }
 
@@ -349,12 +400,13 @@ bool WatchThread() {
   return state.thread_exit.Watch([](void*) {
     if (const SessionRef session{SessionRef::kRecording})
       session->ForEachSource(&Source::ThreadEnded);
+    signal_stack::Withdraw();
   });
 }
 
 void HandleForks() {
   if (!state.handles_forks.exchange(true))
-    pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
+    RegisterForkHandlers(BeforeFork, AfterForkInParent, AfterForkInChild);
 }
 
 }  // namespace seep::lifecycle

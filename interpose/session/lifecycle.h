@@ -17,7 +17,8 @@ bool IsPreloaded();
 
 // Begins before the host's own code runs, or at least before its JVM does.
 void BeginAtLaunch();
-// These begin in the middle of the process's life. Attach() does not wait for the first tick.
+// These begin in the middle of the process's life. Attach() leaves the work to the worker's thread,
+// if it gets one.
 int BeginByCall(std::string_view output);
 int Attach(std::string_view options);
 int BeginWithoutFile();
@@ -37,7 +38,7 @@ bool Stop();
 // Writes the last tick as the process ends. It is safe in a signal handler. A scan at the end
 // ignores the caller's stack below `frame`, where stale pointers would make lost blocks look held.
 void Finish(const void* frame = nullptr);
-// The same, but it also waits until the background thread is gone. After this, seep makes no more
+// The same, but it also waits until the worker is gone. After this, seep makes no more
 // system calls.
 void FinishAndLeave();
 // Ends the recording with this warning, before the host does what seep cannot run under.
@@ -46,9 +47,12 @@ void GiveUp(std::string_view warning);
 // If set, samples are still taken after Finish(), for a listener that reads them at the very end.
 void SampleThroughExit(bool is_wanted);
 
-// Ends the background thread for a call that needs a single-threaded process, or that would leave
-// the thread out of step with the caller. Returns whether Resume() must follow. An attached
-// recording ends, since its file would not outlast the thread's descriptors.
+// Gives the worker a thread, if it has none yet. Call it before the host starts one of its own.
+void UseThread();
+
+// Ends the worker's thread, if it has one, for a call that needs a single-threaded process, or that
+// would leave the thread out of step with the caller. Returns whether Resume() must follow. An
+// attached recording ends, since its file would not outlast the thread's descriptors.
 [[nodiscard]] bool Suspend();
 void Resume();
 

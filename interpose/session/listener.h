@@ -12,7 +12,7 @@ class Session;
 
 class Listener {
  public:
-  enum class Caller { kHost, kBackgroundThread };
+  enum class Caller { kHost, kWorker };
 
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;

@@ -1,4 +1,4 @@
-// How the host's threads ask the background thread for work, and learn that it is done. It belongs
+// How the host's threads ask the worker for work, and learn that it is done. It belongs
 // to the process, so a thread may wait on it while a session comes or goes.
 #pragma once
 
@@ -12,7 +12,7 @@
 namespace seep {
 
 struct Requests {
-  // A requester sets its bit, and may wait for the background thread to clear it.
+  // A requester sets its bit, and may wait for the worker to clear it.
   enum Bit : uint32_t {
     kBegin = 1 << 0,
     kTick = 1 << 1,
@@ -25,6 +25,8 @@ struct Requests {
     kSnapshotBySignal = 1 << 8,
     kRunTask = 1 << 9,
     kAdvanceClock = 1 << 10,
+    kNudge = 1 << 11,      // the tool has woken a host that gives the worker no slices
+    kKeepFiles = 1 << 12,  // the process may soon be unable to open its files again
   };
 
   // These two are safe in a signal handler.

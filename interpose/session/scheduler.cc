@@ -20,7 +20,7 @@ constexpr uint64_t kShortestTickPeriodWithoutVerdict = 200 * kMillisecond;
 // Later, the period is the recording's age divided by this.
 constexpr uint64_t kTicksPerAge = 256;
 
-// Between ticks, which may be hours apart, the thread polls this often.
+// Between ticks, which may be hours apart, the worker polls this often.
 constexpr uint64_t kPollPeriod = 100 * kMillisecond;
 constexpr uint64_t kAttachedPollPeriod = 20 * kMillisecond;
 
@@ -28,16 +28,18 @@ constexpr uint64_t kAttachedPollPeriod = 20 * kMillisecond;
 constexpr uint64_t kMainAndThisThread = 2;
 
 // Two records must not have the same time, even if a manual clock stands still.
-void NudgeManualClock() {
+void StepManualClock() {
   if (format::ManualClock* manual = clock::Manual()) manual->nanos += kMicrosecond;
 }
 
 }  // namespace
 
-Scheduler::Scheduler(Session& session, Requests& requests)
+Scheduler::Scheduler(Session& session, Worker& runner)
     : session_(session),
-      requests_(requests),
-      next_tick_(NextTickAfter(clock::Now())),
+      worker_(runner),
+      requests_(runner.requests),
+      next_tick_(NextTickAfter(
+          std::max(session.writer.last_tick_nanos(), session.collector.process.start_nanos))),
       next_poll_(clock::Now() + kAttachedPollPeriod) {}
 
 // The period is uneven, so that ticks do not fall into step with a periodic workload.
@@ -50,13 +52,24 @@ uint64_t Scheduler::NextTickAfter(uint64_t now) const {
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
 
+// A hook offers a slice before it changes the tables. So they are still as they were when the first
+// of these ticks fell due, and the recording gets the ticks that a thread would have written.
+void Scheduler::AddMissedTicks() {
+  const uint64_t until = clock::Now() - kShortestTickPeriod / 2;
+  if (!worker_.TakesSlices() || clock::Manual() != nullptr || next_tick_ >= until) return;
+  const Gauges present = session_.ReadGauges();
+  for (; next_tick_ < until; next_tick_ = NextTickAfter(next_tick_))
+    session_.writer.AddMissedTick(next_tick_, present);
+}
+
 bool Scheduler::Tick() {
+  AddMissedTicks();
   requests_.pending &= ~kAnyTick;
-  NudgeManualClock();
+  StepManualClock();
   const uint64_t now = clock::Now();
   const uint32_t marks = session_.collector.marks.size();
   const bool goes_on = session_.Tick();
-  NudgeManualClock();
+  StepManualClock();
   next_tick_ = std::max(NextTickAfter(now), now + session_.writer.DelayAfterTick());
   if (requests_.ticked_marks.exchange(marks) != marks) FutexWake(requests_.ticked_marks, INT_MAX);
   return goes_on;
@@ -64,8 +77,9 @@ bool Scheduler::Tick() {
 
 // A census of a large process outlasts many ticks, and so does merging a large file.
 bool Scheduler::TickMeanwhile() {
+  if (worker_.Pause() && session_.census.files().WasAnyTaken()) return false;
   const uint32_t pending = requests_.pending;
-  if ((pending & (kSuspend | kFinish | kStop)) != 0) return false;
+  if ((pending & (kSuspend | kFinish | kStop | kKeepFiles)) != 0) return false;
   if ((pending & kCreateFile) != 0) {
     if (session_.writer.file().Descriptor() < 0 || !Tick()) return false;
     requests_.Acknowledge(kCreateFile);
@@ -110,7 +124,7 @@ std::optional<bool> Scheduler::ServeTool() {
   const int recording = file.Descriptor();
   wants_detach_ = IsAttached() && tool_.ShouldDetach(recording, file.replacements());
   if (recording < 0 || wants_detach_) return true;
-  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
+  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kWorker);
 
   const int64_t request = tool_.NewRequest(recording);
   if (request == 0) return std::nullopt;
@@ -139,18 +153,24 @@ bool Scheduler::Poll() {
   return true;
 }
 
+// The host must not find descriptors that it has not opened.
+bool Scheduler::Idle(uint32_t pending, uint64_t nanos) {
+  if (worker_.TakesSlices() && !session_.keeps_files) session_.CloseFiles();
+  return worker_.Idle(pending, nanos);
+}
+
 // Waits until something falls due, or until the requests are no longer `pending`.
 bool Scheduler::Sleep(uint32_t pending, uint64_t now) {
   const uint64_t deadline = std::min(next_tick_, next_poll_);
   format::ManualClock* manual = clock::Manual();
   if (manual == nullptr) {
-    FutexWait(requests_.pending, pending, deadline - now);
+    Idle(pending, deadline - now);
     return true;
   }
 
   if ((pending & kAdvanceClock) == 0) {
     // The tool must be heard even while the clock stands still.
-    const bool was_woken = FutexWait(requests_.pending, pending, kAttachedPollPeriod);
+    const bool was_woken = Idle(pending, kAttachedPollPeriod);
     return was_woken || ServeTool().value_or(true);
   }
   if (now < requests_.clock_target) {
@@ -171,16 +191,25 @@ bool Scheduler::Step(uint32_t pending) {
   return now >= next_poll_ ? Poll() : Sleep(pending, now);
 }
 
+// Nothing falls due while a manual clock stands still, however long the tool has waited.
+bool Scheduler::CatchUp() {
+  if (clock::Manual() != nullptr) return ServeTool().value_or(true);
+  next_poll_ = clock::Now();
+  next_tick_ = std::min(next_tick_, next_poll_);
+  return true;
+}
+
 void Scheduler::StepWithoutFile(uint32_t pending) {
   requests_.ticked_marks = session_.collector.marks.size();
   if (pending != 0) requests_.Acknowledge(pending);
   session_.ForEachSource(&Source::Poll);
-  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kBackgroundThread);
-  FutexWait(requests_.pending, 0, kPollPeriod);
+  Listener::NotifyAll(&Listener::Poll, Listener::Caller::kWorker);
+  Idle(0, kPollPeriod);
 }
 
 void Scheduler::End(format::EndReason reason) {
-  NudgeManualClock();
+  AddMissedTicks();
+  StepManualClock();
   const bool has_ended = session_.WriteEnd(reason);
   if (!session_.writer.file().created()) return;
 
@@ -189,9 +218,9 @@ void Scheduler::End(format::EndReason reason) {
     ++requests_.scan_steps;
     return true;
   };
-  // The thread that exits is waiting for this one, so with no third thread the host is still.
-  const bool is_host_still =
-      wants_scan && reason == format::EndReason::kExit && CountThreads() == kMainAndThisThread;
+  // The thread that exits is waiting for the worker, so with no other thread the host is still.
+  const bool is_host_still = wants_scan && reason == format::EndReason::kExit &&
+                             CountThreads() == (worker_.TakesSlices() ? 1 : kMainAndThisThread);
   session_.Measure({.kind = has_ended ? Occasion::kEnd : Occasion::kFailure,
                     .keep_going = count_step,
                     .wants_scan = wants_scan,
@@ -207,9 +236,17 @@ Requests::Bit Scheduler::Run() {
       requests_.Acknowledge(kRunTask);
       requests_.task.load()();
     } else if ((pending & kFinish) != 0 ||
-               (requests_.has_main_thread_ended && CountThreads() <= kMainAndThisThread)) {
+               (requests_.has_main_thread_ended && !worker_.TakesSlices() &&
+                CountThreads() <= kMainAndThisThread)) {
       End(format::EndReason::kExit);
       return kFinish;
+    } else if ((pending & kKeepFiles) != 0) {
+      session_.keeps_files = true;
+      session_.HoldFiles();
+      requests_.Acknowledge(kKeepFiles);
+    } else if ((pending & kNudge) != 0) {
+      requests_.Acknowledge(kNudge);
+      if (!CatchUp()) return IsAttached() ? kStop : kFinish;
     } else if ((pending & kStop) != 0 || wants_detach_) {
       End(format::EndReason::kStopped);
       return kStop;

@@ -1,19 +1,19 @@
-// Decides what the background thread does, and when: ticks, polls between them, and requests.
+// Decides what the worker does, and when: ticks, polls between them, and requests.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
 #include "interpose/session/load_meter.h"
-#include "interpose/session/requests.h"
 #include "interpose/session/session.h"
 #include "interpose/session/tool_channel.h"
+#include "interpose/session/worker.h"
 
 namespace seep {
 
 class Scheduler {
  public:
-  Scheduler(Session& session, Requests& requests);
+  Scheduler(Session& session, Worker& runner);
 
   // Returns false if recording cannot go on.
   bool Tick();
@@ -21,7 +21,7 @@ class Scheduler {
   // Takes the measurements that belong to the start of a run.
   void MeasureAtStart();
 
-  // Works until the thread must end, and returns why: kSuspend, kFinish or kStop. For the last two
+  // Works until the worker must end, and returns why: kSuspend, kFinish or kStop. For the last two
   // it has ended the recording.
   Requests::Bit Run();
 
@@ -33,9 +33,12 @@ class Scheduler {
   bool Step(uint32_t pending);
   bool TickAndServe(uint32_t pending, uint64_t now);
   bool Poll();
+  bool CatchUp();
   std::optional<bool> ServeTool();
   bool Sleep(uint32_t pending, uint64_t now);
 
+  void AddMissedTicks();
+  bool Idle(uint32_t pending, uint64_t nanos);
   void StepWithoutFile(uint32_t pending);
   bool TickMeanwhile();
   void End(format::EndReason reason);
@@ -47,6 +50,7 @@ class Scheduler {
   };
 
   Session& session_;
+  Worker& worker_;
   Requests& requests_;
   const Meanwhile meanwhile_{*this};
   LoadMeter load_;

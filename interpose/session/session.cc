@@ -22,6 +22,7 @@ void Session::RestartAfterFork(bool records) {
   writer.file().DropAfterFork();
   new (&writer) RecordingWriter(collector, saved_symbols);
   records_ = {};
+  keeps_files = false;
   snapshots.RestartAfterFork();
 
   if (!records || is_whole) return;
@@ -30,8 +31,13 @@ void Session::RestartAfterFork(bool records) {
 }
 
 void Session::OpenFiles(bool in_host_table, void (*on_growth)()) {
-  ForEachSource(&Source::OpenFiles, in_host_table);
+  ForEachSource(&Source::UseTable, in_host_table);
   writer.Open(in_host_table, on_growth);
+}
+
+void Session::HoldFiles() {
+  writer.file().Descriptor();
+  ForEachSource(&Source::HoldFiles);
 }
 
 void Session::CloseFiles() {

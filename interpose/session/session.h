@@ -40,11 +40,15 @@ class Session {
   // Call it in a forked child, whether or not that `records`.
   void RestartAfterFork(bool records);
 
-  // The rest is for the thread that writes, between OpenFiles() and CloseFiles(). The functions
+  // The rest is for the worker, after OpenFiles(). The functions
   // that return a bool return false if recording cannot go on.
   void OpenFiles(bool in_host_table, void (*on_growth)());
+  // Opens all files now, since the process may soon be unable to.
+  void HoldFiles();
+  // Files are opened again as they are needed.
   void CloseFiles();
 
+  Gauges ReadGauges();
   bool Tick(std::optional<format::EndReason> end = std::nullopt);
   bool Measure(Occasion occasion);
 
@@ -56,6 +60,9 @@ class Session {
 
   // Writes the last tick. Returns false if there was nothing to end, or if seep had to give up.
   bool WriteEnd(format::EndReason reason);
+
+  // Once this is set, descriptors in the host's table stay open while the worker is idle.
+  bool keeps_files = false;
 
   Collector collector;
 
@@ -72,8 +79,6 @@ class Session {
   Snapshots snapshots{collector.process, collector.output.snapshots};
 
  private:
-  Gauges ReadGauges();
-
   // A source comes after those that it builds on.
   const std::array<Source*, 7> sources_ = {&heap,   &mappings,   &threads, &java,
                                            &census, &references, &cpu};

@@ -1,5 +1,5 @@
 // Reads what the tool asks of a running recording; format/control.h says how it asks. Only the
-// background thread uses it.
+// worker uses it.
 #pragma once
 
 #include <cstdint>

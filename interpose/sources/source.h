@@ -40,9 +40,11 @@ class Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
-  // These run on the thread that writes. OpenFiles() and CloseFiles() are repeated whenever another
-  // thread takes that over, since it has other descriptors.
-  virtual void OpenFiles([[maybe_unused]] bool in_host_table) {}
+  // The worker calls these. A source opens its files when it needs them, also after CloseFiles().
+  // The first says whether the worker now shares the host's descriptors.
+  virtual void UseTable([[maybe_unused]] bool in_host_table) {}
+  // Opens all files now, since the process may soon be unable to.
+  virtual void HoldFiles() {}
   virtual void CloseFiles() {}
   // Called once, before the first tick. A forked child gets ChildAfterFork() in its place.
   virtual void Start() {}

@@ -1,5 +1,5 @@
 // Makes a smaller copy of a recording by merging its ticks, its censuses and its ages. Only the
-// background thread uses it.
+// worker uses it.
 //
 // The run is cut into periods of equal length, and the last moment of each stays, with the changes
 // of those before it. So do the first moment and that of the heap's peak. Totals are absolute, so

@@ -24,11 +24,14 @@ class GrowthWatch {
   }
 
   uint64_t limit() const {
-    return highest_ + std::clamp(highest_ / 64, kSmallestStep, kLargestStep);
+    return highest_ + std::max(std::clamp(highest_ / 16, kSmallestStep, kUsualStep),
+                               std::min(highest_ / 64, kLargestStep));
   }
 
  private:
-  static constexpr uint64_t kSmallestStep = 16 << 20;
+  // A host that falls idle gives the worker no more time, so up to a step may stay unwritten.
+  static constexpr uint64_t kSmallestStep = 1 << 20;
+  static constexpr uint64_t kUsualStep = 16 << 20;
   static constexpr uint64_t kLargestStep = 64 << 20;
   static constexpr uint64_t kDeepFall = 128 << 20;
 

@@ -1,5 +1,5 @@
 // Reads the guest's own recording back through a small window. Others can write to the file, so
-// nothing in it is trusted. Only the background thread uses it.
+// nothing in it is trusted. Only the worker uses it.
 #pragma once
 
 #include <array>

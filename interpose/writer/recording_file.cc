@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
@@ -34,12 +33,12 @@ struct stat StatusOf(int descriptor) {
 // may have been put there for a service that cannot create files.
 int MakePrivate(int descriptor, const char* path) {
   const struct stat status = StatusOf(descriptor);
-  const bool is_own = status.st_uid == OptionalCall(SYS_geteuid);
+  const bool is_own = status.st_uid == Syscall(SYS_geteuid);
   if (!S_ISREG(status.st_mode) || (is_own && status.st_nlink == 1 && (status.st_mode & 077) == 0))
     return descriptor;
   const int fresh = CreatePrivateFile(path);
   if (fresh < 0 && status.st_nlink == 1 && (is_own || status.st_uid == 0)) {
-    OptionalCall(SYS_fchmod, descriptor, kMode);
+    Syscall(SYS_fchmod, descriptor, kMode);
     return descriptor;
   }
   CloseFile(descriptor);
@@ -48,7 +47,7 @@ int MakePrivate(int descriptor, const char* path) {
 
 int CreateInMemory() {
   constexpr int kCloseOnExec = 1;
-  return static_cast<int>(OptionalCall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
+  return static_cast<int>(Syscall(kMemfdCreate, format::kMemoryFileName, kCloseOnExec));
 }
 
 }  // namespace
@@ -116,19 +115,56 @@ int RecordingFile::Open() {
   return descriptor == -EBUSY && first ? Claim(true) : descriptor;
 }
 
-int RecordingFile::Create(bool in_host_table) {
+int RecordingFile::Create() {
   const int descriptor = Open();
   if (descriptor < 0) return -descriptor;
 
   Syscall(SYS_ftruncate, descriptor, 0);
-  file_.Adopt(descriptor, in_host_table);
-  if (!WriteHeader(file_.Descriptor())) {
-    const int error = WhyNotWritable(file_.Descriptor(), sizeof(format::FileHeader));
+  file_.Adopt(descriptor, in_host_table_);
+  if (!WriteHeader(Descriptor())) {
+    const int error = WhyNotWritable(Descriptor(), sizeof(format::FileHeader));
     file_.Close();
     return error;
   }
   size_ = sizeof(format::FileHeader);
+  anchor_.Hold(Descriptor());
   return 0;
+}
+
+void RecordingFile::Reopen() {
+  const int at_path = OpenFile(path_.c_str(), kOpenFlags);
+  file_.Readopt(at_path, in_host_table_);
+  if (file_.Descriptor() >= 0) {
+    if (!anchor_.is_held()) InUse(file_.Descriptor());
+    return;
+  }
+  if (!anchor_.is_held() || (at_path < 0 && at_path != -ENOENT)) return;
+  if (anchor_.FindName(other_path_))
+    return file_.Readopt(OpenFile(other_path_.c_str(), kOpenFlags), in_host_table_);
+
+  // A deleted file cannot be opened, so an equally deleted copy stands in for it.
+  const int copy = other_path_.view().empty() ? -1 : CreatePrivateFile(PartPath());
+  if (copy < 0) return;
+  Unlink(PartPath());
+  anchor_.MoveContent(size_, copy);
+  InUse(copy);
+  file_.Adopt(copy, in_host_table_);
+}
+
+int RecordingFile::Descriptor() {
+  const int descriptor = file_.Descriptor();
+  if (descriptor >= 0 || !created() || settings_.IsAttached()) return descriptor;
+  Reopen();
+  return file_.Descriptor();
+}
+
+void RecordingFile::Close() {
+  if (!in_host_table_ || (anchor_.is_held() && !settings_.IsAttached())) file_.Close();
+}
+
+FileAnchor RecordingFile::End() {
+  file_.Close();
+  return std::exchange(anchor_, {});
 }
 
 bool RecordingFile::WriteHeader(int descriptor) const {
@@ -143,27 +179,27 @@ bool RecordingFile::WriteHeader(int descriptor) const {
 void RecordingFile::MarkEstablished() {
   if (established_) return;
   established_ = true;
-  established_ = WriteHeader(file_.Descriptor());
+  established_ = WriteHeader(Descriptor());
 }
 
 void RecordingFile::MarkBehind(bool is_behind) {
-  if (std::exchange(is_behind_, is_behind) != is_behind) WriteHeader(file_.Descriptor());
+  if (std::exchange(is_behind_, is_behind) != is_behind) WriteHeader(Descriptor());
 }
 
 bool RecordingFile::WasDeleted() {
-  const struct stat status = StatusOf(file_.Descriptor());
+  const struct stat status = StatusOf(Descriptor());
   return S_ISREG(status.st_mode) && status.st_nlink == 0 && !settings_.IsAttached();
 }
 
 bool RecordingFile::WasTruncated() {
-  const struct stat status = StatusOf(file_.Descriptor());
+  const struct stat status = StatusOf(Descriptor());
   return S_ISREG(status.st_mode) && static_cast<uint64_t>(status.st_size) < size_;
 }
 
 bool RecordingFile::StartOver() {
   EndReplacement(0, 0);  // it would be a copy of what is gone
-  Syscall(SYS_ftruncate, file_.Descriptor(), 0);
-  if (!WriteHeader(file_.Descriptor())) return false;
+  Syscall(SYS_ftruncate, Descriptor(), 0);
+  if (!WriteHeader(Descriptor())) return false;
   size_ = sizeof(format::FileHeader);
   return true;
 }
@@ -172,18 +208,19 @@ bool RecordingFile::StartOver() {
 // After a chroot, the path leads somewhere else.
 bool RecordingFile::IsAtItsPath() {
   if (settings_.IsAttached()) return true;
-  const struct stat own = StatusOf(file_.Descriptor());
+  const struct stat own = StatusOf(Descriptor());
   struct stat there {};
   const long result = Syscall(SYS_newfstatat, AT_FDCWD, path_.c_str(), &there, AT_SYMLINK_NOFOLLOW);
   return S_ISREG(own.st_mode) && ((result == -ENOENT && own.st_nlink == 0) ||
                                   (there.st_dev == own.st_dev && there.st_ino == own.st_ino));
 }
 
-bool RecordingFile::BeginReplacement(bool in_host_table) {
+bool RecordingFile::BeginReplacement() {
+  if (!IsAtItsPath()) return false;
   const char* part = PartPath();
-  if (!IsAtItsPath() || other_path_.overflowed()) return false;
+  if (other_path_.overflowed()) return false;
   replacement_.Adopt(settings_.IsAttached() ? CreateInMemory() : CreatePrivateFile(part),
-                     in_host_table);
+                     in_host_table_);
   return replacement_.Descriptor() >= 0;
 }
 
@@ -192,7 +229,7 @@ bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
   std::array<char, 16 << 10> buffer{};
   bool is_whole = size != 0 && !WasTruncated();
   while (is_whole && rest < size_) {
-    const long count = Syscall(SYS_pread64, file_.Descriptor(), buffer.data(),
+    const long count = Syscall(SYS_pread64, Descriptor(), buffer.data(),
                                std::min(buffer.size(), size_ - rest), rest);
     is_whole = count > 0 && WriteAt(replacement_.Descriptor(),
                                     {buffer.data(), static_cast<size_t>(count)}, size);
@@ -204,6 +241,7 @@ bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
              (settings_.IsAttached() || Rename(PartPath(), path_.c_str()) == 0);
   if (is_whole) {
     std::swap(file_, replacement_);
+    anchor_.Hold(Descriptor());
     size_ = size;
     ++replacements_;
   } else if (!settings_.IsAttached()) {
@@ -213,12 +251,8 @@ bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
   return is_whole;
 }
 
-bool RecordingFile::Append(std::string_view chunks, bool in_host_table) {
-  if (file_.Descriptor() < 0) {
-    file_.Readopt(OpenFile(path_.c_str(), kOpenFlags), in_host_table);
-    InUse(file_.Descriptor());
-  }
-  if (WasTruncated() || !WriteAt(file_.Descriptor(), chunks, size_)) return false;
+bool RecordingFile::Append(std::string_view chunks) {
+  if (WasTruncated() || !WriteAt(Descriptor(), chunks, size_)) return false;
   size_ += chunks.size();
   return true;
 }
@@ -226,6 +260,7 @@ bool RecordingFile::Append(std::string_view chunks, bool in_host_table) {
 void RecordingFile::DropAfterFork() {
   file_.DropAfterFork();
   replacement_.DropAfterFork();
+  anchor_.DropAfterFork();
   size_ = 0;
   established_ = false;
 }

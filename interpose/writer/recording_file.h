@@ -8,6 +8,7 @@
 #include "interpose/base/held_file.h"
 #include "interpose/collect/process_info.h"
 #include "interpose/collect/settings.h"
+#include "interpose/writer/file_anchor.h"
 
 namespace seep {
 
@@ -16,11 +17,14 @@ class RecordingFile {
   RecordingFile(const ProcessInfo& process, const OutputSettings& settings)
       : process_(process), settings_(settings) {}
 
+  // The calling thread takes over. `in_host_table` says that it shares the host's descriptors.
+  void SetTable(bool in_host_table) { in_host_table_ = in_host_table; }
+
   // Returns 0 or an errno. Never takes a file that another process is recording into.
-  int Create(bool in_host_table);
+  int Create();
 
   // On failure the next call writes at the same place, so a disk that was full leaves no gap.
-  [[nodiscard]] bool Append(std::string_view chunks, bool in_host_table);
+  [[nodiscard]] bool Append(std::string_view chunks);
 
   // Says in the header, which needs no new space, whether chunks are waiting to be written.
   void MarkBehind(bool is_behind);
@@ -32,7 +36,7 @@ class RecordingFile {
   bool StartOver();
 
   // Creates a second file beside it, which is to replace it. Returns whether that worked.
-  bool BeginReplacement(bool in_host_table);
+  bool BeginReplacement();
   HeldFile& original() { return file_; }
   HeldFile& replacement() { return replacement_; }
   // The replacement has `size` bytes, or 0 if it is given up. It gets all from `rest` on and the
@@ -42,19 +46,23 @@ class RecordingFile {
   // From now on the file is kept if this process executes another program.
   void MarkEstablished();
 
-  int Descriptor() { return file_.Descriptor(); }
+  // Opens the file again if it is closed. Returns a negative number if that fails.
+  int Descriptor();
   bool created() const { return size_ != 0; }
   uint64_t size() const { return size_; }
   uint32_t replacements() const { return replacements_; }
   const Path& path() const { return path_; }
 
-  // Closes the descriptor. The next Append() opens the file again.
-  void Close() { file_.Close(); }
+  // Closes the descriptor, unless it is the host's and the only way to the file.
+  void Close();
+  // Closes it for good. The file stays locked until the anchor is released.
+  FileAnchor End();
   void DropAfterFork();
 
  private:
   int Open();
   int Claim(bool shared);
+  void Reopen();
   void ClearAwayEarlier(std::string_view program);
   bool WriteHeader(int descriptor) const;
   bool IsAtItsPath();
@@ -63,7 +71,9 @@ class RecordingFile {
 
   const ProcessInfo& process_;
   const OutputSettings& settings_;
+  bool in_host_table_ = false;
   HeldFile file_;
+  FileAnchor anchor_;
   HeldFile replacement_;
   uint32_t replacements_ = 0;
   bool is_behind_ = false;

@@ -17,10 +17,17 @@ constexpr size_t kMaxBytesWithoutFile = 16 << 20;
 constexpr size_t kMaxUnwrittenBytes = 1 << 20;
 constexpr uint64_t kDelayNanosPerByte = 250;
 
+constexpr std::string_view kTruncatedWarning =
+    "file_lost:The file was truncated while it was being written, so what came before its first "
+    "moment is lost.";
+constexpr std::string_view kDeletedWarning =
+    "file_lost:The file was deleted while it was being written, and there was no room for a copy. "
+    "What came before its first moment is lost.";
+
 }  // namespace
 
 void RecordingWriter::Open(bool in_host_table, void (*on_growth)()) {
-  in_host_table_ = in_host_table;
+  file_.SetTable(in_host_table);
   on_growth_ = on_growth;
   if (file_.created()) Flush();
 }
@@ -51,7 +58,7 @@ bool RecordingWriter::Flush() {
   if (is_established_) CreateFile();
   if (!file_.created()) return unwritten_.bytes().size() <= kMaxBytesWithoutFile;
 
-  const bool is_written = file_.Append(unwritten_.bytes(), in_host_table_);
+  const bool is_written = file_.Append(unwritten_.bytes());
   if (is_written) unwritten_.Clear();
   if (is_written && is_established_) file_.MarkEstablished();
   if (!file_.WasTruncated()) file_.MarkBehind(!is_written);
@@ -79,9 +86,7 @@ bool RecordingWriter::Restart(std::string_view warning) {
 }
 
 bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndReason> end) {
-  if (file_.WasTruncated() &&
-      !Restart("file_lost:The file was truncated while it was being written, so "
-               "what came before its first moment is lost.")) {
+  if (file_.WasTruncated() && !Restart(file_.WasDeleted() ? kDeletedWarning : kTruncatedWarning)) {
     return true;
   }
   if (collector_.tables.unlocked().ages.has_overflowed()) {
@@ -97,7 +102,9 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
   const size_t start = unwritten_.bytes().size();
   unwritten_.BeginChunk();
   if (const auto tables = collector_.tables.LockToRead()) {
-    encoder_.EncodeTick(*tables, gauges, unwritten_);
+    last_tick_nanos_ = clock::Now();
+    last_gauges_ = gauges;
+    encoder_.EncodeTick(last_tick_nanos_, *tables, gauges, unwritten_);
     if (collector_.events.wanted().AnyStaysLive()) encoder_.EncodeAges(tables->ages, unwritten_);
     CheckEstablished(tables->totals);
     heap_.Recorded(tables->totals.live_bytes());
@@ -118,6 +125,20 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
   unwritten_.EndChunk();
   cap_.Count(unwritten_.bytes().size() - start);
   return Flush() && !gives_up;
+}
+
+void RecordingWriter::AddMissedTick(uint64_t nanos, const Gauges& present) {
+  uint64_t peak_time = nanos;
+  if (const auto tables = collector_.tables.LockToRead()) peak_time = tables->totals.peak_time();
+  if (nanos <= std::max(last_tick_nanos_, peak_time) || IsCongested()) return;
+  last_tick_nanos_ = nanos;
+  const size_t start = unwritten_.bytes().size();
+  unwritten_.BeginChunk();
+  if (const auto tables = collector_.tables.LockToRead())
+    encoder_.EncodeTick(nanos, *tables, last_gauges_.value_or(present), unwritten_);
+  encoder_.EncodeDefinitions(unwritten_);
+  unwritten_.EndChunk();
+  cap_.Count(unwritten_.bytes().size() - start);
 }
 
 bool RecordingWriter::WriteRecords(std::string_view records) {
@@ -154,22 +175,21 @@ bool RecordingWriter::RestoreIfDeleted() {
   const uint64_t age = collector_.process.Age();
   if (!file_.WasDeleted() || age < next_restore_) return false;
   next_restore_ = age + std::max(kSecond, age / 256);
-  if (!file_.BeginReplacement(in_host_table_)) return false;
+  if (!file_.BeginReplacement()) return false;
 
   if (file_.EndReplacement(kHeaderBytes, kHeaderBytes)) {
     collector_.Warn(
         {"file_restored:The file was deleted while it was being written. The process has written "
          "it again, whole."});
-  } else if (Restart("file_lost:The file was deleted while it was being written, and there was "
-                     "no room for a copy. What came before its first moment is lost.")) {
+  } else if (Restart(kDeletedWarning)) {
     // Emptying the deleted file has freed its space, so there may now be room for a new one.
-    if (file_.BeginReplacement(in_host_table_)) file_.EndReplacement(kHeaderBytes, kHeaderBytes);
+    if (file_.BeginReplacement()) file_.EndReplacement(kHeaderBytes, kHeaderBytes);
   }
   return true;
 }
 
 void RecordingWriter::EnforceCap(KeepGoing keep_going) {
-  if (cap_.IsDue(file_)) cap_.Merge(file_, in_host_table_, keep_going);
+  if (cap_.IsDue(file_)) cap_.Merge(file_, keep_going);
 }
 
 }  // namespace seep

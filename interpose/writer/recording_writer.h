@@ -3,7 +3,7 @@
 // The first process of a run has a file from the start. Its descendants keep their ticks in memory
 // until they are established, which means that they have proved to be more than a passing helper.
 //
-// For one thread at a time: the background thread, or the thread that exits if there is none. The
+// Only the worker uses it. The
 // functions that write return false if recording cannot go on.
 #pragma once
 
@@ -35,11 +35,16 @@ class RecordingWriter {
   void Close() { file_.Close(); }
 
   // Creates the file unless there is one. Returns 0 or an errno.
-  int CreateFile() { return file_.created() ? 0 : file_.Create(in_host_table_); }
+  int CreateFile() { return file_.created() ? 0 : file_.Create(); }
   RecordingFile& file() { return file_; }
 
   // With `end`, the tick is the last one.
   bool WriteTick(const Gauges& gauges, std::optional<format::EndReason> end);
+  // Adds a tick that fell due at an earlier time, since which the tables have not changed. Its
+  // gauges repeat the last tick's, or else are the `present` ones. The next write takes it along.
+  void AddMissedTick(uint64_t nanos, const Gauges& present);
+  // Returns 0 before the first.
+  uint64_t last_tick_nanos() const { return last_tick_nanos_; }
   // Writes records that a source has encoded, with the definitions that they need.
   bool WriteRecords(std::string_view records);
   // Tells the tool that its request has been served.
@@ -76,7 +81,7 @@ class RecordingWriter {
   SizeCap cap_;
   ChunkBuffer unwritten_;
   void (*on_growth_)() = nullptr;
-  bool in_host_table_ = false;
+
   bool is_established_ = false;
   bool has_restarted_ = false;
   std::atomic<bool> has_given_up_{false};
@@ -84,6 +89,8 @@ class RecordingWriter {
   GrowthWatch heap_;
   GrowthWatch mapped_;
   GrowthWatch resident_;
+  std::optional<Gauges> last_gauges_;
+  uint64_t last_tick_nanos_ = 0;
   size_t last_tick_bytes_ = 0;
   uint64_t next_restore_ = 0;
   RecordingFile file_;

@@ -11,7 +11,6 @@
 #include <span>
 
 #include "interpose/base/fixed_string.h"
-#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -115,7 +114,7 @@ void SavedSymbols::Consider(const char* path) {
   // The lock is not waited for long, since its holder may be waiting for a disk.
   for (int tries = 0; !lock_.TryAcquire(); ++tries) {
     if (tries == 1000) return;
-    OptionalCall(SYS_sched_yield);
+    Syscall(SYS_sched_yield);
   }
   bool known = false;
   for (uint32_t index = 0; index < libraries_.size(); ++index) {

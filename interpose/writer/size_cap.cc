@@ -41,7 +41,7 @@ bool SizeCap::IsReached(const RecordingFile& file) const {
   return is_merging_ && file.size() < Cap() && file.size() + 2 * largest_ > Cap() / 16 * 15;
 }
 
-void SizeCap::Merge(RecordingFile& file, bool in_host_table, KeepGoing keep_going) {
+void SizeCap::Merge(RecordingFile& file, KeepGoing keep_going) {
   Compaction job{.from = file.original(),
                  .from_size = file.size(),
                  .to = file.replacement(),
@@ -53,7 +53,7 @@ void SizeCap::Merge(RecordingFile& file, bool in_host_table, KeepGoing keep_goin
   if (const auto tables = collector_.tables.LockToRead())
     job.peak_micros = collector_.process.MicrosAt(tables->totals.peak_time());
   is_merging_ = true;
-  const uint64_t size = file.BeginReplacement(in_host_table) ? Compact(job) : 0;
+  const uint64_t size = file.BeginReplacement() ? Compact(job) : 0;
   const bool was_interrupted = size == 0 && !keep_going();
   is_merging_ = false;
   const bool is_replaced = file.EndReplacement(size, job.from_size);

@@ -1,4 +1,4 @@
-// Keeps the recording's file within its size. Only the background thread uses it.
+// Keeps the recording's file within its size. Only the worker uses it.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ class SizeCap {
   // Replaces the file by one with fewer ticks. `keep_going` is called often, and may add to the
   // file. If that cannot be done, the file grows on, with a warning: evidence matters more than
   // space.
-  void Merge(RecordingFile& file, bool in_host_table, KeepGoing keep_going);
+  void Merge(RecordingFile& file, KeepGoing keep_going);
 
  private:
   uint64_t Cap() const;

@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <csignal>
 
-#include "interpose/base/optional_calls.h"
 #include "interpose/base/system.h"
 #include "interpose/format/environment.h"
 #include "interpose/writer/chunk_buffer.h"
@@ -46,7 +45,7 @@ uint64_t Snapshots::HighestNumber(std::string_view recording) {
   uint64_t highest = 0;
   alignas(dirent64) std::array<char, 4096> entries{};
   for (long size = 0;
-       (size = OptionalCall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+       (size = Syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
     for (long at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
       const std::string_view name = entry->d_name;

@@ -1,5 +1,5 @@
 // The snapshots that a process takes of itself: when they are due, what they are called, and which
-// are kept. Only the background thread uses this.
+// are kept. Only the worker uses this.
 #pragma once
 
 #include <cstdint>

@@ -84,7 +84,8 @@ void TimelineEncoder::EncodeGauges(uint64_t nanos, const Tables& tables, const G
   }
 }
 
-void TimelineEncoder::EncodeTick(Tables& tables, const Gauges& gauges, ChunkBuffer& out) {
+void TimelineEncoder::EncodeTick(uint64_t nanos, Tables& tables, const Gauges& gauges,
+                                 ChunkBuffer& out) {
   SeriesTotals& totals = tables.totals;
   using enum format::TickField;
   // With sampling, a heap that grows sets a peak within the noise before nearly every tick.
@@ -97,7 +98,7 @@ void TimelineEncoder::EncodeTick(Tables& tables, const Gauges& gauges, ChunkBuff
       EncodeChanges(totals, true, out);
     });
   }
-  written_.tick_nanos = clock::Now();
+  written_.tick_nanos = nanos;
   out.Nested(Record::kTick, [&] {
     EncodeGauges(written_.tick_nanos, tables, gauges, out);
     EncodeChanges(totals, false, out);

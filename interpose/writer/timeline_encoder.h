@@ -27,7 +27,7 @@ class TimelineEncoder {
       : collector_(collector), symbols_(symbols) {}
 
   // Writes a tick with the totals that have changed since the last one.
-  void EncodeTick(Tables& tables, const Gauges& gauges, ChunkBuffer& out);
+  void EncodeTick(uint64_t nanos, Tables& tables, const Gauges& gauges, ChunkBuffer& out);
   // Follows a tick. Writes the ages that have changed, if a cohort has closed since it last did.
   void EncodeAges(AgeTable& ages, ChunkBuffer& out);
   // Writes a tick with all that is live, for a snapshot.

@@ -1,5 +1,5 @@
 // Counts a JVM's collections from what HotSpot keeps in memory, at start-up and after an attach.
-// The background thread reads it at each tick, with no lock and no call into the JVM.
+// The worker reads it at each tick, with no lock and no call into the JVM.
 //
 // A collection is full if it has cleared references across the whole heap, in one pause or in a
 // concurrent cycle, and it counts only once it has done so. Garbage that outlasts such a collection

@@ -16,6 +16,7 @@
 #include "report/os/wait.h"
 #include "report/process/attach/attach.h"
 #include "report/process/attach/available_events.h"
+#include "report/process/attach/idle_watch.h"
 #include "report/process/attach/recording_copier.h"
 #include "report/process/attach/reference_scan.h"
 #include "report/save/recording_file.h"
@@ -94,11 +95,13 @@ void KeepEarlier(const std::filesystem::path& path) {
 void Follow(const Target& target, LiveRecording& recording, RecordingCopier& copier,
             std::optional<double> duration) {
   const auto start = std::chrono::steady_clock::now();
+  IdleWatch watch(target);
   for (Progress progress(target, duration); is_interrupted == 0 && recording.IsBeingWritten();
        copier.CatchUp()) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (duration && elapsed.count() >= *duration) return;
     progress.Show(elapsed.count());
+    watch.Poll();
     std::this_thread::sleep_for(kCopyPeriod);
   }
 }

@@ -32,11 +32,25 @@ RecordingSource::RecordingSource(const std::string& name, const AnalysisOptions&
   target.CheckAccess();
   recording_ = LiveRecording::Find(target);
   if (!recording_) {
+    // A forked child may have been idle since before it was old enough for a file.
+    LiveRecording::Nudge(target, Injection::Kind::kNudge);
+    recording_ = LiveRecording::Find(target);
+  }
+  if (!recording_) {
     throw Error(
         "{0} has no recording: start one with seep attach {1} --background, or run it under seep",
         target.Describe(), target.pid());
   }
   symbolizer_ = process_.emplace(target).MakeSymbolizer(options.debug_folders);
+}
+
+void RecordingSource::KeepCurrent() {
+  if (!target_ || !recording_ || !recording_->is_self_paced()) return;
+  if (watch_) return watch_->Poll();
+  recording_->BringUpToDate();
+  const Profile profile = Read();
+  watch_.emplace(*target_, std::chrono::duration<double>(
+                               profile.ticks.empty() ? 0 : profile.ticks.back().seconds));
 }
 
 Profile RecordingSource::Read() {

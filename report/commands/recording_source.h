@@ -5,6 +5,7 @@
 #include <string>
 
 #include "report/load/analysis_options.h"
+#include "report/process/attach/idle_watch.h"
 #include "report/process/attach/live_process.h"
 #include "report/process/attach/reference_scan.h"
 
@@ -21,6 +22,8 @@ class RecordingSource {
   bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }
 
   // Reads the recording as far as it has been written, without symbolizing it.
+  // Call it before each Read() of a series, so that those follow a process that is idle too.
+  void KeepCurrent();
   Profile Read();
   void Symbolize(Profile& profile) { symbolizer_.Symbolize(profile); }
 
@@ -28,6 +31,7 @@ class RecordingSource {
   std::string name_;
   std::optional<Target> target_;
   std::optional<LiveRecording> recording_;
+  std::optional<IdleWatch> watch_;
   std::optional<LiveProcess> process_;
   Symbolizer symbolizer_;
 };

@@ -13,6 +13,7 @@
 #include "report/model/error.h"
 #include "report/os/child_process.h"
 #include "report/os/executable.h"
+#include "report/process/attach/idle_watch.h"
 #include "report/process/attach/live_recording.h"
 #include "report/process/launch/launch.h"
 #include "report/process/launch/preload_check.h"
@@ -99,7 +100,7 @@ void PreferLaunched(const Launch& launch, fs::path& recording) {
 void ScanBeforeSignal(int pid) {
   try {
     const Target target(pid);
-    if (auto recording = LiveRecording::Find(target)) recording->ScanReferences(target);
+    if (auto recording = LiveRecording::Find(target)) recording->ScanReferences();
   } catch (const Error& error) {
     PrintMessage(error.what());
   }
@@ -151,9 +152,11 @@ int RunCommand(const RunOptions& options) {
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
   if (obstacle) PrintMessage("warning: " + *obstacle);
 
+  std::optional<IdleWatch> watch;
   const ChildResult child = RunChild(
       executable.path, options.command, [&] { launch.Prepare(!obstacle); },
-      options.scans ? ScanBeforeSignal : nullptr);
+      options.scans ? ScanBeforeSignal : nullptr,
+      [&watch](int pid) { (watch ? *watch : watch.emplace(Target(pid))).Poll(); });
   if (child.exec_error != 0) return CannotRun(executable.path, child.exec_error);
 
   // From here on, only the gate may change the exit status.

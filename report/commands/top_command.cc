@@ -29,6 +29,7 @@ class TopView {
 
   void Refresh() {
     const Time start = std::chrono::steady_clock::now();
+    source_.KeepCurrent();
     Profile profile = source_.Read();
     if (profile.snapshot_reason)
       throw Error("{} is a snapshot, and does not change: use seep report", profile.path);

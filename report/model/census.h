@@ -78,7 +78,8 @@ struct Census {
   double max_areas = 0;
   double memory_limit = 0;
   double charged_to_limit = 0;
-  double machine_memory = 0;  // 0 before format 4
+  bool limit_throttles = false;  // the kernel slows the cgroup down there, and kills nothing
+  double machine_memory = 0;     // 0 before format 4
 };
 
 }  // namespace seep

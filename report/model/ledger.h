@@ -57,6 +57,7 @@ struct Ledger {
   double hugetlb = 0;
   std::optional<double> transparent_huge;
   std::optional<Headroom> memory_limit;
+  bool limit_throttles = false;  // it is memory.high
   std::optional<Headroom> mapping_limit;
 
   Breakdown first() const { return history.empty() ? Breakdown{} : history.front(); }

@@ -19,12 +19,15 @@ namespace {
 constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                   SIGUSR2, SIGWINCH, SIGURG,  SIGPWR};
 
-int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int pid)) {
+int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int pid),
+               const std::function<void(int pid)>& meanwhile) {
+  constexpr timespec kPeriod{0, 250'000'000};
   for (;;) {
     siginfo_t info{};
-    const int signal = sigwaitinfo(&signals, &info);
+    const int signal = sigtimedwait(&signals, &info, meanwhile ? &kPeriod : nullptr);
     int status = 0;
     if (waitpid(child, &status, WNOHANG) == child) return status;
+    if (signal < 0 && meanwhile) meanwhile(child);
     // The terminal sends its signals to the whole process group, so the child has those already.
     const bool child_has_it =
         (info.si_code == SI_KERNEL && signal != SIGHUP && getpgid(child) == getpgrp()) ||
@@ -39,7 +42,8 @@ int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int p
 }  // namespace
 
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
-                     const std::function<void()>& prepare, void (*before_ending)(int pid)) {
+                     const std::function<void()>& prepare, void (*before_ending)(int pid),
+                     const std::function<void(int pid)>& meanwhile) {
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t at = 0; at < arguments.size(); ++at) argv[at] = arguments[at].data();
   sigset_t signals;
@@ -68,7 +72,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   close(errors[1]);
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
-  const int status = AwaitChild(result.pid, signals, before_ending);
+  const int status = AwaitChild(result.pid, signals, before_ending, meanwhile);
   result.termination = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};

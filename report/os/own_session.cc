@@ -1,10 +1,12 @@
 #include "report/os/own_session.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <string>
 
@@ -37,6 +39,8 @@ void RunInOwnSession(const std::function<void()>& work, std::span<std::byte> res
   if (child < 0) throw Error("cannot start a helper process: {}", std::strerror(errno));
   if (child == 0) {
     setsid();
+    const rlimit no_core{1, 1};  // at this limit the kernel dumps none, not even into a pipe
+    setrlimit(RLIMIT_CORE, &no_core);
     const std::string answer = Answer(work, result);
     _exit(write(writing.get(), answer.data(), answer.size()) > 0 ? 0 : 1);
   }
@@ -47,7 +51,10 @@ void RunInOwnSession(const std::function<void()>& work, std::span<std::byte> res
   for (ssize_t count = 0;
        (count = TEMP_FAILURE_RETRY(read(reading.get(), buffer.data(), buffer.size()))) > 0;)
     answer.append(buffer.data(), count);
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+    throw Error("seep runs under a seccomp filter that kills for a system call that this needs");
   if (answer.empty()) throw Error("seep's helper process was killed");
   if (answer[0] == kMessage) throw Error("{}", answer.substr(1));
   std::memcpy(result.data(), &answer[1], result.size());

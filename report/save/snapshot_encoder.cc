@@ -190,6 +190,7 @@ class Encoder {
              {kAreas, source.areas},
              {kMaxAreas, source.max_areas},
              {kMemoryLimit, source.memory_limit},
+             {kLimitThrottles, source.limit_throttles ? 1 : 0},
              {kChargedToLimit, source.charged_to_limit},
              {kHeapSampled, source.heap_sampled},
              {kHeapCounted, source.heap_counted.value_or(0)},

@@ -1,9 +1,12 @@
 #include "report/symbolize/module_symbols.h"
 
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -19,40 +22,63 @@
 namespace seep {
 namespace {
 
+constexpr const char* kDebugFolder = "/usr/lib/debug";
+
 std::string DebugFileFor(const std::string& folder, const std::string& build_id) {
   const std::span bytes(reinterpret_cast<const unsigned char*>(build_id.data()), build_id.size());
   return fmt::format("{}/.build-id/{:02x}/{:02x}.debug", folder, bytes[0],
                      fmt::join(bytes.subspan(1), ""));
 }
 
+// A debug file is known by the module's build id, or else by the checksum in its link.
+bool IsDebugFile(const Descriptor& file, std::string_view build_id, GElf_Word checksum) {
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr),
+                                                elf_end);
+  if (elf == nullptr) return false;
+  if (build_id.empty()) {
+    size_t size = 0;
+    const auto* bytes = reinterpret_cast<const Bytef*>(elf_rawfile(elf.get(), &size));
+    return crc32_z(0, bytes, size) == checksum;
+  }
+  const void* bits = nullptr;
+  const ssize_t length = dwelf_elf_gnu_build_id(elf.get(), &bits);
+  return length > 0 && std::string_view(static_cast<const char*>(bits), length) == build_id;
+}
+
 }  // namespace
 
 ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses,
                              const SearchPaths& paths)
-    : expected_(std::move(module)) {
+    : expected_(std::move(module)), process_(paths.process) {
   std::vector<std::string> folders;
   folders.reserve(paths.debug_folders.size() + 2);
   for (const std::string& folder : paths.debug_folders) {
     folders.push_back(std::filesystem::absolute(folder));
   }
-  folders.emplace_back("/usr/lib/debug");
+  folders.emplace_back(kDebugFolder);
   if (!paths.root.empty()) folders.push_back(paths.root + folders.back());
-  search_path_ = fmt::format(":.debug:{}", fmt::join(folders, ":"));
+  search_path_ = fmt::format("{}{}", process_ ? "" : ":.debug:", fmt::join(folders, ":"));
   search_path_pointer_ = search_path_.data();
   callbacks_.find_elf = dwfl_build_id_find_elf;
-  callbacks_.find_debuginfo = dwfl_standard_find_debuginfo;
+  callbacks_.find_debuginfo = process_ ? FindDebugFile : dwfl_standard_find_debuginfo;
   callbacks_.debuginfo_path = &search_path_pointer_;
 
   const auto consider = [&](const std::string& path) {
     if (status_ != Status::kFound) status_ = std::min(status_, Open(path, addresses));
   };
   if (!paths.root.empty()) consider(paths.root + expected_.path);
-  consider(expected_.path);
+  const auto consider_recorded = [&](const std::string& path) {
+    if (!process_) return consider(path);
+    if (const Descriptor file = process_->Open(path)) consider(file.path());
+  };
+  consider_recorded(expected_.path);
   const Status at_its_path = status_;
   std::ranges::for_each(paths.files, consider);
   for (const std::string& folder : folders) {
     if (!expected_.build_id.empty()) consider(DebugFileFor(folder, expected_.build_id));
   }
+  if (process_ && !expected_.build_id.empty())
+    consider_recorded(DebugFileFor(kDebugFolder, expected_.build_id));
   if (const int file = status_ == Status::kFound ? -1 : Download(); file >= 0) {
     consider(fmt::format("/proc/self/fd/{}", file));
     close(file);
@@ -62,7 +88,43 @@ ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addres
   IndexSymbols();
   // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
   const bool wants_lines = !expected_.path.ends_with("/libjvm.so");
-  debug_info_.emplace(wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr);
+  Dwarf* dwarf = wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr;
+  Reading([&] { debug_info_.emplace(dwarf); });
+}
+
+void ModuleSymbols::Reading(const std::function<void()>& work) const {
+  process_ ? process_->WithItsRights(work) : work();
+}
+
+Descriptor ModuleSymbols::FindDebugFileOfProcess(const char* link, GElf_Word checksum) const {
+  const std::filesystem::path module(expected_.path);
+  const std::string folder = module.parent_path();
+  const std::string name = link != nullptr ? link : module.filename().string() + ".debug";
+  std::vector<std::string> places = {fmt::format("{}/{}", folder, name),
+                                     fmt::format("{}/.debug/{}", folder, name),
+                                     fmt::format("{}{}/{}", kDebugFolder, folder, name)};
+  if (!expected_.build_id.empty()) places.push_back(DebugFileFor(kDebugFolder, expected_.build_id));
+  for (const std::string& place : places) {
+    if (place == expected_.path) continue;
+    Descriptor file = process_->Open(place);
+    if (file && IsDebugFile(file, expected_.build_id, checksum)) return file;
+  }
+  return {};
+}
+
+// libdw calls this for a module's debug file, and again for a file that several of those share.
+int ModuleSymbols::FindDebugFile(Dwfl_Module* module, void** self, const char* name,
+                                 Dwarf_Addr base, const char*, const char* link, GElf_Word checksum,
+                                 char** found) {
+  auto& symbols = *static_cast<ModuleSymbols*>(*self);
+  if (!std::exchange(symbols.has_sought_debug_file_, true)) {
+    if (const Descriptor file = symbols.FindDebugFileOfProcess(link, checksum))
+      return fcntl(file.get(), F_DUPFD_CLOEXEC, 0);
+  }
+  // Only a bare name is left to look for, in the user's own folders.
+  const std::string bare = link != nullptr ? std::filesystem::path(link).filename() : "";
+  return dwfl_standard_find_debuginfo(module, self, name, base, nullptr,
+                                      bare.empty() ? nullptr : bare.c_str(), checksum, found);
 }
 
 // Returns a descriptor of the file that debuginfod has, or -1. libdw asks debuginfod by itself, but
@@ -114,6 +176,9 @@ ModuleSymbols::Status ModuleSymbols::Open(const std::string& path,
   module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
   dwfl_report_end(session_.get(), nullptr, nullptr);
   if (module_ == nullptr) return Status::kMissing;
+  void** self = nullptr;
+  dwfl_module_info(module_, &self, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  *self = this;
 
   if (expected_.has_file_offsets && expected_.build_id.empty()) {
     // Few addresses follow a call by chance. In the right file, only the odd frame does not: that

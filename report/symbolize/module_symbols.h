@@ -33,6 +33,9 @@ class ModuleSymbols {
   bool is_newer() const { return is_newer_ && status_ == Status::kFound; }
   Status status() const { return status_; }
 
+  // Runs work that calls Resolve(), with the rights of the process that the module is from.
+  void Reading(const std::function<void()>& work) const;
+
   // Returns the positions of the address, with the innermost inlined function first, or none if it
   // lies outside every symbol.
   std::vector<SourcePosition> Resolve(uint64_t address, bool is_call = true);
@@ -46,11 +49,17 @@ class ModuleSymbols {
 
  private:
   Status Open(const std::string& path, std::span<const uint64_t> addresses);
+  static int FindDebugFile(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
+                           const char* file_name, const char* link, GElf_Word checksum,
+                           char** found);
+  Descriptor FindDebugFileOfProcess(const char* link, GElf_Word checksum) const;
   int Download();
   std::optional<uint64_t> AddressOf(uint64_t file_offset, bool is_call) const;
   void IndexSymbols();
 
   ModuleFile expected_;
+  std::shared_ptr<const ProcessFiles> process_;
+  bool has_sought_debug_file_ = false;
   bool is_newer_ = false;
   std::string search_path_;
   char* search_path_pointer_ = nullptr;

@@ -53,15 +53,17 @@ void Symbolizer::Symbolize(Profile& profile) {
       continue;
     }
     const std::shared_ptr<ModuleSymbols> symbols = Open(module, locations);
-    for (Location* location : locations) {
-      std::vector<SourcePosition> positions =
-          location->is_variable ? symbols->ResolveVariable(location->address)
-                                : symbols->Resolve(location->address, !location->is_no_call);
-      if (!positions.empty()) location->positions = std::move(positions);
-      if (location->positions.empty() && has_periodic_event) {
-        location->offset_in_function = symbols->OffsetInFunction(location->address);
+    symbols->Reading([&, &wanted = locations] {
+      for (Location* location : wanted) {
+        std::vector<SourcePosition> positions =
+            location->is_variable ? symbols->ResolveVariable(location->address)
+                                  : symbols->Resolve(location->address, !location->is_no_call);
+        if (!positions.empty()) location->positions = std::move(positions);
+        if (location->positions.empty() && has_periodic_event) {
+          location->offset_in_function = symbols->OffsetInFunction(location->address);
+        }
       }
-    }
+    });
     if (symbols->is_newer()) {
       profile.warnings.push_back(
           {"other_build",

@@ -72,6 +72,7 @@ void ForecastLimits(const AttributedProfile& attributed, Verdict& verdict) {
     const double since_census = static_cast<double>(ledger.last().resident) - census.resident;
     const double used =
         std::max(census.charged_to_limit + since_census, Unreclaimable(ledger.last()));
+    ledger.limit_throttles = census.limit_throttles;
     ledger.memory_limit = Forecast(census.memory_limit, used, GrowthRate(verdict));
   }
   if (census.max_areas == 0) return;

@@ -13,7 +13,7 @@
 namespace seep::test {
 namespace {
 
-constexpr int kPairs = 9;
+constexpr int kPairs = 7;
 
 Words With(const std::string& libraries, const Words& variables = {}) {
   return Words{"env", "LD_PRELOAD=" + libraries} + variables;
@@ -31,8 +31,6 @@ struct Profiler {
 
 const std::vector<Profiler> kProfilers = {
     {"seep", kPlain, kWithSeep},
-    {"idle thread", kPlain, With(Program("libforwarding.so"), {"FORWARDING_THREAD=1"})},
-    {"seep+jemalloc", kOnJemalloc, With(kLibrary + ":" + kJemalloc)},
     {"jemalloc prof", kOnJemalloc, With(kJemalloc, {"MALLOC_CONF=prof:true"})}};
 
 struct Workload {
@@ -55,30 +53,46 @@ std::vector<Workload> Workloads() {
           {"2 million live blocks", {Program("churn"), "1", "6", "2097152"}}};
 }
 
-void MeasureRatios() {
-  fmt::print("{:22}", "CPU time ratio");
-  for (const Profiler& profiler : kProfilers) fmt::print("{:>15}", profiler.name);
-  fmt::print("{:>15}\n", "heaptrack");
-  for (const auto& [name, command, for_heaptrack] : Workloads()) {
+void PrintRatios(const std::vector<Workload>& workloads) {
+  for (const auto& [name, command, unused] : workloads) {
     fmt::print("{:22}", name);
     for (const Profiler& profiler : kProfilers) {
-      fmt::print("{:15.3f}",
-                 CompareCpu(profiler.without + command, profiler.with + command, kPairs).ratio);
+      const Comparison cost =
+          CompareCpu(profiler.without + command, profiler.with + command, kPairs);
+      fmt::print("  {} {:.3f} ({:+.0f} ms)", profiler.name, cost.ratio, cost.added_seconds * 1000);
     }
-    const Words variables = {"env", "PYTHONMALLOC=malloc"};
-    if (!for_heaptrack.empty())
-      fmt::print("{:15.1f}", CompareCpu(variables + for_heaptrack,
-                                        variables + Words{"heaptrack"} + for_heaptrack, 1)
-                                 .ratio);
     fmt::print("\n");
     std::fflush(stdout);
+  }
+}
+
+void MeasureRatios() { PrintRatios(Workloads()); }
+
+void MeasureProcesses() {
+  PrintRatios({{"1,000 forks", {Program("processes"), "1000"}},
+               {"200 runs of sqlite3", {Program("processes"), "200", "sqlite3", "-version"}}});
+}
+
+// The first java on the PATH must be of release 21 or later.
+void MeasureVirtualThreads() {
+  const Scratch classes;
+  Run({"javac", "-d", classes.path(), kSource + "/tests/bench/workloads/VirtualThreads.java"});
+  PrintRatios({{"virtual threads", {"java", "-cp", classes.path(), "VirtualThreads"}}});
+}
+
+void MeasureHeaptrack() {
+  const Words variables = {"env", "PYTHONMALLOC=malloc"};
+  for (const auto& [name, unused, command] : Workloads()) {
+    if (command.empty()) continue;
+    fmt::print("{:22}  heaptrack {:.1f}\n", name,
+               CompareCpu(variables + command, variables + Words{"heaptrack"} + command, 1).ratio);
   }
 }
 
 void MeasureCpuEvent() {
   const std::vector<Profiler> profilers = {
       {"-e cpu", kPlain, With(kLibrary, {"SEEP_EVENT=cpu"})},
-      kProfilers[1],
+      {"idle thread", kPlain, With(Program("libforwarding.so"), {"FORWARDING_THREAD=1"})},
       {"gperftools", kPlain, With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"})}};
   std::vector<Workload> workloads = Workloads();
   workloads.back() = {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" "$0" "$0" >/dev/null)", kSeep}};
@@ -203,6 +217,9 @@ int main(int argc, char** argv) {
   using namespace seep::test;
   const Words wanted(argv + 1, argv + argc);
   for (const auto& [name, measure] : {std::pair("ratios", &MeasureRatios),
+                                      {"processes", &MeasureProcesses},
+                                      {"virtual", &MeasureVirtualThreads},
+                                      {"heaptrack", &MeasureHeaptrack},
                                       {"pairs", &MeasurePairs},
                                       {"threads", &MeasureThreads},
                                       {"start", &MeasureStartUp},

@@ -25,7 +25,7 @@ class AttachHazards : public WithService<Profiling> {
     for (int round = 1; round < Rounds(20) && !HasFailure(); ++round)
       Attach(round % 2 == 0 ? "0.001" : "0.05");
     EXPECT_LT(AnonymousKib() - after_first, 2048);
-    EXPECT_FALSE(HasSeepThread());
+    EXPECT_FALSE(IsSeepAtWork());
     ExpectUnharmed();
   }
 };
@@ -58,16 +58,21 @@ TEST_F(AttachHazards, TheToolIsKilledAtAnyMoment) {
            std::chrono::steady_clock::now() < deadline) {
     }
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 4000));
+    // The tracer is a helper in a session of its own.
+    const std::string status = Proc("status");
+    if (const int tracer = std::stoi(status.substr(status.find("TracerPid:") + 10)))
+      kill(tracer, SIGKILL);
     kill(tool.pid(), SIGKILL);
     tool.Wait();
+    WaitUntil([this] { return Execute({"pgrep", "-f", recording()}).out.empty(); });
     // It then waits for a tool that never comes.
-    if (HasSeepThread()) Execute({kSeep, "detach", Pid()});
+    if (IsSeepAtWork()) Execute({kSeep, "detach", Pid()});
   }
-  WaitUntil([this] { return !HasSeepThread(); });
+  WaitUntil([this] { return !IsSeepAtWork(); });
   Process tool({kSeep, "attach", Pid(), "-o", scratch_ / "last.seep"});
-  WaitUntil([this] { return std::filesystem::exists(scratch_ / "last.seep") && HasSeepThread(); });
+  WaitUntil([this] { return std::filesystem::exists(scratch_ / "last.seep") && IsSeepAtWork(); });
   kill(tool.pid(), SIGKILL);
-  WaitUntil([this] { return !HasSeepThread(); });
+  WaitUntil([this] { return !IsSeepAtWork(); });
   ExpectUnharmed();
 }
 

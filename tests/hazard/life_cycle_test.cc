@@ -160,10 +160,12 @@ TEST_F(LifeCycle, ASandboxThatWouldKillTheHostEndsTheRecording) {
 TEST_F(LifeCycle, ChangingUserInASandboxMakesNoForbiddenCall) {
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_renameat)}));
   ExpectLeak(Report(), "LeakInWorker");
-  // seep's thread restarts as the new user, who may not open root's file. The report then compares
-  // the recording's length with the real one.
-  UseRealClock();
   Record(Mode({"change_user_in_sandbox", std::to_string(SYS_capget)}));
+  ExpectLeak(Report(), "LeakInWorker");
+  // Periodic snapshots need a thread. That restarts as the new user, who may not open root's file.
+  // The report then compares the recording's length with the real one.
+  UseRealClock();
+  Record(Mode({"change_user_in_sandbox", std::to_string(SYS_capget)}), {"--snapshot-every", "1h"});
   EXPECT_EQ(Report()["verdict"], geteuid() == 0 ? "blind" : "leak");
 }
 

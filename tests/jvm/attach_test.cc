@@ -81,7 +81,7 @@ TEST_P(JvmAttach, ManyTimesWhileItIsBusy) {
   UseRealClock();
   StartService(Java({}, {"Running", "busy"}));
   for (int round = 0; round < Rounds(6) && !HasFailure(); ++round) Attach("0.05");
-  EXPECT_FALSE(HasSeepThread());
+  EXPECT_FALSE(IsSeepAtWork());
   ExpectQuietEnd();
 }
 

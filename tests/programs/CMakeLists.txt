@@ -8,8 +8,9 @@ set_source_files_properties(replaced_new.cc PROPERTIES
 add_link_options(LINKER:--build-id)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
-# This one comes before any C++ library is linked in.
+# These come before any C++ library is linked in.
 add_executable(c_host c_host.c)
+add_executable(processes ../bench/workloads/processes.c)
 
 # A program that calls RunMode() or Serve() drives the clock of its own recording.
 add_library(manual_clock_code STATIC manual_clock.cc)
@@ -62,6 +63,8 @@ add_executable(life_cycle_own_allocator life_cycle.cc own_allocator.c)
 add_executable(odd_places odd_places.cc)
 set_target_properties(odd_places PROPERTIES ENABLE_EXPORTS ON BUILD_RPATH $ORIGIN)
 target_link_options(odd_places PRIVATE LINKER:-z,now)
+add_executable(wary wary.cc)
+target_link_options(wary PRIVATE LINKER:-z,now)
 add_executable(long_life long_life.cc)
 add_executable(hot_paths hot_paths.cc)
 target_compile_options(hot_paths PRIVATE -mno-red-zone)
@@ -91,6 +94,7 @@ add_executable(mapping_load ../bench/workloads/mapping_load.cc)
 add_executable(many_stacks ../bench/workloads/many_stacks.cc)
 add_library(forwarding MODULE ../bench/workloads/forwarding.c)
 target_compile_options(forwarding PRIVATE -fno-plt)
+add_library(interposer MODULE interposer.c)
 add_executable(churn_static ../bench/workloads/churn.cc)
 target_link_options(churn_static PRIVATE -static)
 

@@ -72,7 +72,7 @@ int main() {
   sigaction(SIGTRAP, &action, nullptr);
   setvbuf(stdout, nullptr, _IONBF, 0);
   free(Use(malloc(1), 1));
-  // This goes past seep's hooks, so that the child has no background thread.
+  // This goes past seep's hooks, so that the child has no worker.
   long child = SYS_fork;
   asm volatile("syscall" : "+a"(child) : : "rcx", "r11", "memory");
   if (child == 0) {

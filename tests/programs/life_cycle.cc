@@ -41,7 +41,7 @@ void InChild(Body body) {
   REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
-// seep's thread asks the allocator for its totals meanwhile. The heap keeps changing, so it asks
+// seep asks the allocator for its totals meanwhile. The heap keeps changing, so it asks
 // often.
 void ForkOften(char**) {
   std::vector<void*> blocks;

@@ -246,6 +246,17 @@ int CountThreads() {
   return static_cast<int>(tasks.st_nlink) - 2;
 }
 
+// seep starts its own thread with the program's first, so this has to come before any counting. It
+// asks for a stack that no thread can have.
+void LetSeepStartItsThread() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{1} << 60);
+  pthread_t thread;
+  REQUIRE(pthread_create(&thread, &attributes, Return, nullptr) != 0);
+  pthread_attr_destroy(&attributes);
+}
+
 // Runs a step, and then waits until each thread that it has started has ended or is waiting for
 // ever.
 template <typename Step>
@@ -274,6 +285,7 @@ OWN_FRAME void DecoyThreads(int step) {
 }
 
 void ServeThreads(void* (*routine)(void*)) {
+  LetSeepStartItsThread();
   Serve([routine](int step) {
     RunAndAwaitThreads([&] {
       DecoyThreads(step);
@@ -356,6 +368,7 @@ void EveryPart(char**) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 8 * kMiB);
   pthread_t thread;
+  LetSeepStartItsThread();
   RunAndAwaitThreads(
       [&] { REQUIRE(pthread_create(&thread, &attributes, FillStack, nullptr) == 0); });
   Idle();

@@ -44,7 +44,7 @@ TEST_F(Attaching, NamesTheLeakAndLeavesTheProcessAsItWas) {
   ExpectCensusAddsUp(recording());
   EXPECT_NEAR(report["memory"]["parts"]["before_attach"].get<double>(), 48 << 20, 1 << 20);
   EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "leak"));
-  EXPECT_FALSE(HasSeepThread());
+  EXPECT_FALSE(IsSeepAtWork());
   EXPECT_EQ(descriptors(), descriptors_before);
   ExpectUnharmed();
 }
@@ -54,7 +54,7 @@ TEST_F(Attaching, ForADurationShowsItsProgressAndEndsByItself) {
   Start("idle");
   EXPECT_THAT(Attach("2s").err, testing::ContainsRegex("recorded [0-9]+\\."));
   EXPECT_GT(Report()["process"]["recorded_seconds"], 1.9);
-  EXPECT_FALSE(HasSeepThread());
+  EXPECT_FALSE(IsSeepAtWork());
 }
 
 TEST_F(Attaching, ToANonPieProgramWithFullRelroAndNoPlt) {

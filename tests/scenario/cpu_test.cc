@@ -134,7 +134,7 @@ TEST_F(CpuTime, AnUnknownOrUnavailableEventNamesTheChoices) {
   EXPECT_THAT(Seep({"list", Pid()}),
               testing::ContainsRegex("memory .*\n *cpu .*\nNot alloc: it runs no JVM"));
   EXPECT_THAT(Refusal({"attach", Pid(), "-e", "lock"}), HasSubstr("It offers memory and cpu"));
-  EXPECT_FALSE(HasSeepThread());
+  EXPECT_FALSE(IsSeepAtWork());
 }
 
 }  // namespace

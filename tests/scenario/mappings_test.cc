@@ -116,7 +116,9 @@ TEST_F(Mappings, APrivateFileMappingThatIsWrittenBitByBit) {
 
 TEST_F(Mappings, AFaultHandlerOnATinyStackCanCommit) {
   Record({Program("mappings"), "commit_in_handler"});
-  EXPECT_EQ(BytesThrough("[cut short];mprotect"), 1 << 20);
+  EXPECT_EQ(BytesThrough("mprotect"), (1 << 20) + (60 << 10));
+  EXPECT_THAT(StacksThrough("mprotect"),
+              testing::Contains(testing::Pair(HasSubstr("CommitInHandler"), 1 << 20)));
 }
 
 TEST_F(Mappings, TheirNumberAloneIsALeak) {

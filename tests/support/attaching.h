@@ -89,13 +89,13 @@ class WithService : public Base {
     return result;
   }
 
-  bool HasSeepThread() const {
+  bool IsSeepAtWork() const {
     std::error_code gone;
     for (const auto& thread :
          std::filesystem::directory_iterator("/proc/" + Pid() + "/task", gone)) {
       if (ReadFile(thread.path() / "comm") == "seep\n") return true;
     }
-    return false;
+    return Proc("maps").find("/memfd:seep-recording") != std::string::npos;
   }
 
   // The short form, unless the variable asks for more.

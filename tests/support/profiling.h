@@ -31,7 +31,7 @@ class Profiling : public testing::Test {
  protected:
   Profiling();
 
-  // For a test whose subject is real time, or what seep's thread does beside the program.
+  // For a test whose subject is real time, or what seep's worker does beside the program.
   static void UseRealClock();
   // In the scratch folder, with `environment_`.
   Result Execute(const Words& command) const;

@@ -121,6 +121,24 @@ TEST_F(MemoryLimits, V1InAContainerThatIsToldTheHostsPath) {
   EXPECT_EQ(Read("5:cpu:/\n").first, 0);
 }
 
+TEST_F(MemoryLimits, V2HighCountsIfItComesFirst) {
+  Write("app/memory.max", "max\n");
+  Write("app/memory.high", "3000\n");
+  Write("app/memory.current", "2000\n");
+  EXPECT_EQ(Read("0::/app\n"), std::pair(3000UL, 2000UL));
+  EXPECT_TRUE(limit_->Read().throttles);
+  Write("app/memory.max", "2500\n");
+  EXPECT_EQ(limit_->Read().limit, 2500);
+  EXPECT_FALSE(limit_->Read().throttles);
+}
+
+TEST_F(MemoryLimits, V1HasTheLimitOfAnAncestorThatItCannotSee) {
+  Write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  Write("memory/memory.usage_in_bytes", "1000\n");
+  Write("memory/memory.stat", "cache 0\nhierarchical_memory_limit 4096\n");
+  EXPECT_EQ(Read("4:memory:/pod/app\n"), std::pair(4096UL, 1000UL));
+}
+
 TEST_F(MemoryLimits, NoneUntilOneIsSet) {
   Write("memory/job/memory.limit_in_bytes", "9223372036854771712\n");
   EXPECT_EQ(Read("4:memory:/job\n").first, 0);

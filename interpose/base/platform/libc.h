@@ -16,6 +16,15 @@ uintptr_t AuxiliaryValue(uintptr_t type);
 
 bool IsLibc(const DynamicSection& module);
 
+// Returns whether a module of this name is a part of the C library.
+bool IsPartOfLibc(std::string_view name);
+
+// Returns false under another C library. A program that inherits LD_PRELOAD may have any.
+bool HasSupportedLibc();
+
+// Does what pthread_atfork does, and needs no symbol that another C library lacks.
+void RegisterForkHandlers(void (*before)(), void (*in_parent)(), void (*in_child)());
+
 // Returns the end of the stack that the library made for a thread. The main thread's is elsewhere.
 uintptr_t EndOfThreadStack(pthread_t thread);
 

@@ -8,6 +8,8 @@
 #include "interpose/platform/cpu.h"
 
 extern "C" [[gnu::weak]] unsigned long getauxval(unsigned long type) noexcept;
+extern "C" [[gnu::weak]] int RegisterAtFork(void (*)(), void (*)(), void (*)(),
+                                            void* module) asm("__register_atfork");
 
 namespace seep {
 namespace {
@@ -37,6 +39,17 @@ uintptr_t AuxiliaryValue(uintptr_t type) {
 
 bool IsLibc(const DynamicSection& module) {
   return module.FindDefinition("gnu_get_libc_version") != nullptr;
+}
+
+bool IsPartOfLibc(std::string_view name) {
+  return name.starts_with("libc.so") || name.starts_with("libc-") || name.starts_with("libpthread");
+}
+
+bool HasSupportedLibc() { return RegisterAtFork != nullptr; }
+
+// The library is never unloaded, so the handlers belong to no module.
+void RegisterForkHandlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  RegisterAtFork(before, in_parent, in_child, nullptr);
 }
 
 // A pthread_t is the address of the thread's descriptor, which lies in the top page of its stack.

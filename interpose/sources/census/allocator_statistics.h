@@ -1,5 +1,5 @@
 // Asks the host's allocator how much it has handed out. That includes calls that no hook saw. Only
-// the background thread uses it.
+// the worker uses it.
 //
 // Each answer takes the allocator's locks. glibc walks every free chunk under them, for most of a
 // second if there are millions, so it is asked only while there cannot be many.
@@ -22,6 +22,8 @@ class AllocatorStatistics {
   void Find(const void* malloc);
 
   // Returns whether the allocator is the C library's own.
+  // tcmalloc has no fork handlers, so a child may find locks held that other threads had.
+  bool survives_fork() const { return tcmalloc_property_ == nullptr; }
   bool is_libc() const { return is_libc_; }
 
   std::optional<HeapSize> Ask(bool may_walk_free_lists);

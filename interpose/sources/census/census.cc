@@ -8,6 +8,7 @@
 
 #include "interpose/base/arena.h"
 #include "interpose/base/platform/libc.h"
+#include "interpose/base/safe_point.h"
 #include "interpose/base/system.h"
 #include "interpose/collect/runtime_agent.h"
 #include "interpose/platform/cpu.h"
@@ -38,13 +39,17 @@ bool IsHugetlb(const Area& area) {
 std::span<const Region> Census::FindRegions() {
   const ListRegions list = runtime_agent.list_regions;
   size_t count = list == nullptr ? 0 : list(regions_);
+  const auto here = reinterpret_cast<uintptr_t>(&count);
+  bool is_on_own_thread = true;
   for (const arena::Extent& extent : arena::Extents()) {
     const Region region{extent.start, PageAtOrAfter(extent.start + extent.bytes), Part::kOwn};
     if (region.start != 0 && count + 1 < regions_.size()) regions_[count++] = region;
+    is_on_own_thread &= here < region.start || here >= region.end;
   }
   // This thread's stack, as far as it has been used.
-  regions_[count++] = {PageOf(reinterpret_cast<uintptr_t>(&count)) - 4 * kPageBytes,
-                       EndOfThreadStack(pthread_self()), Part::kOwn};
+  if (is_on_own_thread)
+    regions_[count++] = {PageOf(here) - 4 * kPageBytes, EndOfThreadStack(pthread_self()),
+                         Part::kOwn};
   const auto regions = std::span(regions_).first(count);
   std::ranges::sort(regions, {}, &Region::start);
   return regions;
@@ -118,7 +123,8 @@ void Census::ReadStatus(ProcFiles& files) {
 
 void Census::AskAllocator(const Options& options) {
   const auto sampled = static_cast<int64_t>(totals_.heap_sampled);
-  if (options.may_ask_allocator) {
+  const bool asks = options.may_ask_allocator && IsAtSafePoint();
+  if (asks) {
     const uint64_t accounted = totals_.heap_sampled - totals_.heap_absent;
     const uint64_t notable = std::max(kNotableBytes, totals_.resident / kNotableShare);
     const auto answer = allocator_.Ask(
@@ -130,7 +136,7 @@ void Census::AskAllocator(const Options& options) {
   totals_.heap_spare = spare_;
   if (counted_beyond_sampled_) {
     totals_.heap_counted = std::max<int64_t>(1, sampled + *counted_beyond_sampled_);
-    totals_.count_is_carried = !options.may_ask_allocator;
+    totals_.count_is_carried = !asks;
   }
 }
 

@@ -1,4 +1,4 @@
-// Measures who holds each resident page. Only the background thread uses it. The host runs on
+// Measures who holds each resident page. Only the worker uses it. The host runs on
 // meanwhile, so the result is not quite of one moment.
 #pragma once
 

@@ -52,6 +52,7 @@ void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool ma
     out.Number(kMaxAreas, limits.areas);
     out.Number(kMachineMemory, limits.machine_memory);
     out.Number(kMemoryLimit, limits.memory.limit);
+    out.Number(kLimitThrottles, limits.memory.throttles ? 1 : 0);
     out.Number(kChargedToLimit, limits.memory.charged);
     out.Number(kHeapSampled, totals.heap_sampled);
     out.Number(kHeapCounted, totals.heap_counted);

@@ -52,7 +52,7 @@ class CensusSchedule {
   static constexpr uint64_t kMostPerAge = 128;
   static constexpr uint64_t kShortestWait = 100 * kMillisecond;
   static constexpr uint64_t kExtraWaitsWhenLevel = 2;
-  static constexpr uint64_t kSmallestSurge = 32 << 20;
+  static constexpr uint64_t kSmallestSurge = 4 << 20;
 
   Reading last_{};
   uint64_t last_nanos_ = 0;

@@ -1,5 +1,6 @@
 #include "interpose/sources/census/census_source.h"
 
+#include <algorithm>
 #include <array>
 #include <new>
 #include <utility>
@@ -24,9 +25,15 @@ constexpr uint64_t kLimitPeriod = 500 * kMillisecond;
 
 }  // namespace
 
-void CensusSource::OpenFiles(bool in_host_table) {
+void CensusSource::UseTable(bool in_host_table) {
   in_host_table_ = in_host_table;
-  files_.Open(in_host_table);
+  files_.SetTable(in_host_table);
+}
+
+void CensusSource::HoldFiles() {
+  files_.OpenAll();
+  if (collector_.events.Wants(format::Event::kMemory) && progress_.limit_age != 0)
+    ReadLimits(collector_.process.Age());
 }
 
 void CensusSource::CloseFiles() {
@@ -38,11 +45,6 @@ void CensusSource::CloseFiles() {
 void CensusSource::Start() {
   const fork_gate::Guard no_fork(2 * kSecond);
   allocator_.Find(collector_.process.allocator.malloc);
-}
-
-ProcFiles::Resident CensusSource::ReadResident() {
-  if (files_.Descriptor(ProcFiles::kStatm) < 0) files_.Open(in_host_table_);
-  return files_.ReadResident();
 }
 
 void CensusSource::BeforeTick(Gauges& gauges) {
@@ -72,7 +74,7 @@ void CensusSource::ReadLimits(uint64_t age) {
     progress_.is_limit_open = true;
   }
   progress_.limits.memory = memory_limit_.Read();
-  progress_.limit_age = age;
+  progress_.limit_age = std::max<uint64_t>(age, 1);
 }
 
 void CensusSource::WarnOfNoLedger() {
@@ -92,12 +94,13 @@ Census::Result CensusSource::Take(const Occasion& occasion) {
   const auto is_in_time = [deadline = clock::Now() + kLongestLastCensus] {
     return clock::Now() < deadline;
   };
-  if (in_host_table_) files_.Open(true);  // the host may have closed them
+
   return progress_.census->Take(
       files_,
       {.has_relatives = process.forks != 0 || process.origin == format::Origin::kForked,
        .began_late = process.began_late,
-       .may_ask_allocator = !is_last && (occasion.kind != Occasion::kStart || process.began_late),
+       .may_ask_allocator = !is_last && (occasion.kind != Occasion::kStart || process.began_late) &&
+                            (allocator_.survives_fork() || !process.had_threads_at_fork),
        .keep_going = is_last ? KeepGoing(is_in_time) : occasion.keep_going});
 }
 
@@ -121,7 +124,7 @@ void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
   progress_.is_whole = result == Census::Result::kTaken;
   if (progress_.is_whole) {
     progress_.census_age = collector_.process.Age();
-    if (!is_short && (!progress_.is_limit_open || now.nanos > progress_.limit_age + kLimitPeriod)) {
+    if (!is_short && (progress_.limit_age == 0 || now.nanos > progress_.limit_age + kLimitPeriod)) {
       ReadLimits(now.nanos);
     }
   }

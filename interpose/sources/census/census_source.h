@@ -1,5 +1,5 @@
 // Takes the censuses of this process as they fall due, and reads its resident size for each tick.
-// For the thread that writes.
+// For the worker.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ class CensusSource final : public Source {
  public:
   explicit CensusSource(Collector& collector) : Source(collector), allocator_(collector.tables) {}
 
-  ProcFiles::Resident ReadResident();
+  ProcFiles::Resident ReadResident() { return files_.ReadResident(); }
 
   // A scan for references builds on these. The census is null until the first attempt.
   ProcFiles& files() { return files_; }
@@ -26,7 +26,8 @@ class CensusSource final : public Source {
   bool is_last_census_whole() const { return progress_.is_whole; }
   const AllocatorStatistics& allocator() const { return allocator_; }
 
-  void OpenFiles(bool in_host_table) override;
+  void UseTable(bool in_host_table) override;
+  void HoldFiles() override;
   void CloseFiles() override;
   void Start() override;
   void BeforeTick(Gauges& gauges) override;

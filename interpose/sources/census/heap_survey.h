@@ -1,4 +1,4 @@
-// What the live samples say about the heap as a whole. Only the background thread uses it. It holds
+// What the live samples say about the heap as a whole. Only the worker uses it. It holds
 // the tables' lock for a few microseconds at a time.
 #pragma once
 

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <span>
+
 #include "interpose/base/system.h"
 #include "interpose/sources/census/proc_files.h"
 
@@ -10,13 +13,13 @@ namespace {
 
 constexpr std::array kV1Files = {"/memory.limit_in_bytes", "/memory.usage_in_bytes",
                                  "/memory.stat"};
-constexpr std::array kV2Files = {"/memory.max", "/memory.current", "/memory.stat"};
+constexpr std::array kV2Files = {"/memory.max", "/memory.current", "/memory.stat", "/memory.high"};
 
 // v2 says "max" for none, and v1 a number close to 2^63.
-uint64_t LimitIn(std::string_view text) {
-  const uint64_t limit = TakeNumber(text);
-  return limit >= uint64_t{1} << 62 ? 0 : limit;
-}
+constexpr uint64_t kNoLimit = uint64_t{1} << 62;
+
+uint64_t AsLimit(uint64_t number) { return number == 0 ? kNoLimit : std::min(number, kNoLimit); }
+uint64_t LimitIn(std::string_view text) { return AsLimit(TakeNumber(text)); }
 
 bool HasMemory(std::string_view controllers) {
   while (!controllers.empty()) {
@@ -29,20 +32,25 @@ bool HasMemory(std::string_view controllers) {
 
 template <typename ReadFile>
 MemoryLimit::Reading MemoryLimit::Interpret(ReadFile read, bool is_v1) {
-  const uint64_t limit = LimitIn(read(kLimit));
-  if (limit == 0) return {};
+  const uint64_t hard = LimitIn(read(kLimit));
+  const uint64_t high = is_v1 ? kNoLimit : LimitIn(read(kHigh));
+  if (!is_v1 && std::min(hard, high) == kNoLimit) return {};
   std::string_view usage = read(kUsage);
   const uint64_t used = TakeNumber(usage);
   const std::string_view statistics = read(kStatistics);
+  // This covers the ancestors too, which a container cannot see.
+  const uint64_t inherited = AsLimit(NumberAfter(statistics, "hierarchical_memory_limit "));
+  const uint64_t limit = std::min({hard, high, inherited});
+  if (limit == kNoLimit) return {};
   const uint64_t cached =
       NumberAfter(statistics, is_v1 ? "total_active_file " : "active_file ") +
       NumberAfter(statistics, is_v1 ? "total_inactive_file " : "inactive_file ");
-  return {limit, used - std::min(used, cached)};
+  return {limit, used - std::min(used, cached), high < hard};
 }
 
 // Without any limit it keeps the innermost group, which may be given one later.
 void MemoryLimit::Consider(std::string_view folder, bool is_v1, bool in_host_table) {
-  const auto& names = is_v1 ? kV1Files : kV2Files;
+  const auto names = is_v1 ? std::span<const char* const>(kV1Files) : kV2Files;
   const auto path = [&](size_t file) {
     return path_.Clear().Append(folder).Append(names[file]).c_str();
   };
@@ -55,7 +63,7 @@ void MemoryLimit::Consider(std::string_view folder, bool is_v1, bool in_host_tab
   if (files_[kLimit].Descriptor() >= 0 && room(Read()) <= room(Interpret(read, is_v1))) return;
   Close();
   is_v1_ = is_v1;
-  for (size_t file = 0; file < kCount; ++file) {
+  for (size_t file = 0; file < names.size(); ++file) {
     files_[file].Adopt(OpenFile(path(file), O_RDONLY | O_NONBLOCK), in_host_table);
   }
 }

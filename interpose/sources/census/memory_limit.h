@@ -14,8 +14,9 @@ namespace seep {
 class MemoryLimit {
  public:
   struct Reading {
-    uint64_t limit = 0;    // 0 if there is none
-    uint64_t charged = 0;  // to the whole group, without file pages that the kernel can drop
+    uint64_t limit = 0;      // 0 if there is none
+    uint64_t charged = 0;    // to the whole group, without file pages that the kernel can drop
+    bool throttles = false;  // the limit is memory.high, at which the kernel slows the group down
   };
 
   // `membership` is the text of /proc/PID/cgroup, and `root` where the hierarchies are mounted.
@@ -26,7 +27,7 @@ class MemoryLimit {
   void DropAfterFork();
 
  private:
-  enum File { kLimit, kUsage, kStatistics, kCount };
+  enum File { kLimit, kUsage, kStatistics, kHigh, kCount };
 
   template <typename ReadFile>
   static Reading Interpret(ReadFile read, bool is_v1);

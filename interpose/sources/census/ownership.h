@@ -1,5 +1,5 @@
 // Says who owns each stretch of the address space, as a census passes over it from low to high.
-// Only the background thread uses it. On the way it drops the ranges that were unmapped around the
+// Only the worker uses it. On the way it drops the ranges that were unmapped around the
 // hooks.
 #pragma once
 

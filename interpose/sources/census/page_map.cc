@@ -6,6 +6,7 @@
 
 #include "interpose/base/system.h"
 #include "interpose/platform/cpu.h"
+#include "interpose/platform/newer_linux.h"
 
 namespace seep {
 namespace {
@@ -15,7 +16,7 @@ struct ScanRequest {
   uint64_t size, flags, start, end, walk_end, runs, run_capacity, max_pages;
   uint64_t inverted, required, any_of, returned;
 };
-constexpr unsigned long kPagemapScan = _IOWR('f', 16, ScanRequest);
+static_assert(kPagemapScan == _IOWR('f', 16, ScanRequest));
 enum Category : uint64_t {
   kFile = 4,
   kPresent = 8,

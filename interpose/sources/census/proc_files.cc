@@ -2,23 +2,30 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
 #include "interpose/platform/cpu.h"
 
 namespace seep {
 
-void ProcFiles::Open(bool in_host_table) {
+int ProcFiles::Descriptor(File file) {
   constexpr std::array kNames = {"statm", "status", "maps", "pagemap", "mem"};
-  for (size_t file = 0; file < kCount; ++file) {
-    // "self" is the main thread, and reads as empty once that has ended.
-    for (const char* folder : {"/proc/thread-self/", "/proc/self/"}) {
-      if (files_[file].Descriptor() >= 0) break;
-      const auto path = FixedString<32>(folder).Append(kNames[file]);
-      files_[file].Adopt(OpenFile(path.c_str(), O_RDONLY), in_host_table);
-    }
+  // "self" is the main thread, and reads as empty once that has ended.
+  for (const char* folder : {"/proc/thread-self/", "/proc/self/"}) {
+    if (const int descriptor = files_[file].Descriptor(); descriptor >= 0) return descriptor;
+    const auto path = FixedString<32>(folder).Append(kNames[file]);
+    files_[file].Adopt(OpenFile(path.c_str(), O_RDONLY), in_host_table_);
   }
+  return files_[file].Descriptor();
 }
+
+void ProcFiles::OpenAll() {
+  for (int file = 0; file < kCount; ++file) Descriptor(static_cast<File>(file));
+}
+
+bool ProcFiles::WasAnyTaken() { return std::ranges::any_of(files_, &HeldFile::WasTaken); }
 
 void ProcFiles::Close() {
   for (HeldFile& file : files_) file.Close();

@@ -1,5 +1,6 @@
-// The files under /proc that describe this process's memory. They are opened early and held, since
-// the host may go into a chroot or drop the right to open them. For one thread at a time.
+// The files under /proc that describe this process's memory. Each is opened when it is needed, and
+// they can be held, since the host may go into a chroot or drop the right to open them. For one
+// thread at a time.
 #pragma once
 
 #include <array>
@@ -19,19 +20,22 @@ class ProcFiles {
     uint64_t file_bytes = 0;
   };
 
-  // Opens those that are not open.
-  void Open(bool in_host_table);
+  void SetTable(bool in_host_table) { in_host_table_ = in_host_table; }
+  void OpenAll();
   void Close();
   void DropAfterFork();
 
-  // Returns a negative number if the file is not open.
-  int Descriptor(File file) { return files_[file].Descriptor(); }
+  // Returns a negative number if the file cannot be opened.
+  int Descriptor(File file);
+  // Returns whether the host has closed one. Work that has kept its descriptor must then end.
+  bool WasAnyTaken();
 
   // Returns zeroes if the file cannot be read.
   Resident ReadResident();
 
  private:
   std::array<HeldFile, kCount> files_{};
+  bool in_host_table_ = false;
 };
 
 // Returns the number after `label` at the start of a line, as in "VmSwap:   12 kB"; 0 if there is

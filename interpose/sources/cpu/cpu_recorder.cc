@@ -1,6 +1,5 @@
 #include "interpose/sources/cpu/cpu_recorder.h"
 
-#include "interpose/sources/cpu/platform/thread_state.h"
 #include "unwinder/native_walk.h"
 
 namespace seep {
@@ -47,12 +46,7 @@ void CpuRecorder::WalkAndCount(const Interrupt& interrupt) {
 void CpuRecorder::Record(const Interrupt& interrupt) {
   if (interrupt.is_inside_seep) return own_time_.Add(interrupt);
   if (!collector_.events.Wants(format::Event::kCpu)) return;
-  const ObjectPool<WalkStack>::Lease stack(walk_stacks_);
-  if (stack.get() == nullptr) return missed_time_.Add(interrupt);
-
-  auto walk = [&] { WalkAndCount(interrupt); };
-  const auto call = [](void* function) { (*static_cast<decltype(walk)*>(function))(); };
-  seep_call_on_stack(&walk, call, stack.get() + 1);
+  if (!collector_.spare_stacks.Run([&] { WalkAndCount(interrupt); })) missed_time_.Add(interrupt);
 }
 
 void CpuRecorder::Flush(Tables& tables) {
@@ -62,7 +56,6 @@ void CpuRecorder::Flush(Tables& tables) {
 }
 
 void CpuRecorder::ResetAfterFork() {
-  walk_stacks_.ResetAfterFork();
   pending_.Clear();
   own_time_.periods = own_time_.nanos = missed_time_.periods = missed_time_.nanos = 0;
 }

@@ -3,11 +3,9 @@
 
 #include <ucontext.h>
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
-#include "interpose/base/object_pool.h"
 #include "interpose/collect/collector.h"
 #include "interpose/sources/cpu/pending_samples.h"
 
@@ -33,8 +31,6 @@ class CpuRecorder {
   void ResetAfterFork();
 
  private:
-  using WalkStack = std::array<char, 32 << 10>;
-
   // Time that is counted without a stack.
   struct StacklessTime {
     void Add(const Interrupt& interrupt);
@@ -49,7 +45,7 @@ class CpuRecorder {
   Collector& collector_;
   StacklessTime own_time_;
   StacklessTime missed_time_;
-  ObjectPool<WalkStack> walk_stacks_;
+
   PendingSamples pending_;
 };
 

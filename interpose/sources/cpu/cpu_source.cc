@@ -6,6 +6,7 @@
 #include "interpose/base/sandbox.h"
 #include "interpose/base/system.h"
 #include "interpose/sources/cpu/platform/timer_signal.h"
+#include "interpose/sources/cpu/signal_stack.h"
 
 namespace seep {
 namespace {
@@ -64,9 +65,9 @@ bool CpuSource::StartSampling(uint64_t period_nanos) {
   if (!guard) return false;
   if (IsSampling()) return true;
   const char* obstacle =
-      sandbox::ForbidsCpuSampling()      ? "the program's seccomp sandbox forbids timers"
-      : !timer_signal::Install(OnSignal) ? "seep cannot handle signal 33 in this process"
-                                         : nullptr;
+      !sandbox::Allows(Purpose::kCpuSampling) ? "the program's seccomp sandbox forbids timers"
+      : !timer_signal::Install(OnSignal)      ? "seep cannot handle signal 33 in this process"
+                                              : nullptr;
   if (obstacle != nullptr) {
     collector_.Warn({"cpu_sampling:CPU time is not sampled, since ", obstacle, "."});
     return false;
@@ -121,8 +122,13 @@ void CpuSource::SetFilter(const CpuFilter& filter) {
   has_filter_ = true;
 }
 
+void CpuSource::PrepareThread() {
+  if (IsSampling()) signal_stack::Provide();
+}
+
 void CpuSource::ThreadBegan() {
   if (!IsSampling()) return;
+  PrepareThread();
   if (const LockGuard guard(lock_); guard && IsSampling()) timers_.Add(ThreadId());
 }
 

@@ -31,6 +31,9 @@ class CpuSource final : public Source {
   static void BlockForFork();
   static void UnblockAfterFork();
 
+  // Call it on a thread of the host that has started the sampling. New threads need not.
+  static void PrepareThread();
+
   // If it fails, a warning in the recording says why. It opens a descriptor for a moment.
   bool StartSampling(uint64_t period_nanos);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <atomic>
 
 #include "interpose/base/arena.h"
 #include "interpose/base/platform/libc.h"
@@ -19,7 +19,7 @@ struct Block {
   stack_t hosts;  // what the host believes is installed
 };
 
-constinit thread_local Block* own = nullptr;
+constinit std::atomic<bool> has_provided_any{false};
 
 size_t NeededBytes() {
   constexpr uintptr_t kSignalFrameSize = 51;  // AT_MINSIGSTKSZ, from Linux 5.14 on
@@ -32,38 +32,55 @@ long Call(const stack_t* next, stack_t* previous) {
   return EnterKernel(SYS_sigaltstack, {SyscallArgument(next), SyscallArgument(previous)});
 }
 
-bool IsOwn(const stack_t& stack) { return own != nullptr && stack.ss_sp == own; }
+// Thread-local storage is scarce, so the kernel's record of the stack is the only one.
+Block* OwnBlock(const stack_t& stack) {
+  const bool is_own = stack.ss_size == sizeof(Block::stack) &&
+                      std::ranges::any_of(arena::Extents(), [&](const arena::Extent& extent) {
+                        return extent.start == reinterpret_cast<uintptr_t>(stack.ss_sp);
+                      });
+  return is_own ? static_cast<Block*>(stack.ss_sp) : nullptr;
+}
 
 }  // namespace
 
 void Provide() {
   stack_t current{};
-  if (Syscall(SYS_sigaltstack, nullptr, &current) != 0) return;
-  if (own == nullptr) own = static_cast<Block*>(arena::MapSparse(sizeof(Block)));
-  if (own == nullptr || current.ss_size >= NeededBytes()) return;
-  own->hosts = current;
-  const stack_t larger{.ss_sp = own, .ss_size = own->stack.size()};
-  Syscall(SYS_sigaltstack, &larger, nullptr);
+  if (Syscall(SYS_sigaltstack, nullptr, &current) != 0 || current.ss_size >= NeededBytes()) return;
+  auto* block = static_cast<Block*>(arena::MapSparse(sizeof(Block)));
+  if (block == nullptr) return;
+  has_provided_any = true;
+  block->hosts = current;
+  const stack_t larger{.ss_sp = block, .ss_size = block->stack.size()};
+  if (Syscall(SYS_sigaltstack, &larger, nullptr) != 0) arena::UnmapSparse(block, sizeof(Block));
 }
 
 void Withdraw() {
   stack_t current{};
-  if (own == nullptr || Syscall(SYS_sigaltstack, nullptr, &current) != 0) return;
+  if (!has_provided_any || Syscall(SYS_sigaltstack, nullptr, &current) != 0) return;
   const stack_t none{.ss_flags = SS_DISABLE};
-  if (IsOwn(current) && Syscall(SYS_sigaltstack, &none, nullptr) != 0) return;
-  arena::UnmapSparse(std::exchange(own, nullptr), sizeof(Block));
+  if (Block* block = OwnBlock(current);
+      block != nullptr && Syscall(SYS_sigaltstack, &none, nullptr) == 0)
+    arena::UnmapSparse(block, sizeof(Block));
 }
 
-long Exchange(const stack_t* next, stack_t* previous) {
-  if (own == nullptr) return Call(next, previous);
+long Exchange(const stack_t* next, stack_t* previous, bool is_needed) {
+  if (!has_provided_any) return Call(next, previous);
   const SignalBlock no_signals;
+  stack_t before{};
+  Call(nullptr, &before);
   const long result = Call(next, previous);
-  if (result == 0 && previous != nullptr && IsOwn(*previous)) {
-    const int in_use = own->hosts.ss_size != 0 ? previous->ss_flags & SS_ONSTACK : 0;
-    *previous = own->hosts;
-    previous->ss_flags |= in_use;
+  if (result != 0) return result;
+
+  Block* block = OwnBlock(before);
+  if (block != nullptr && previous != nullptr) {
+    *previous = block->hosts;
+    if (previous->ss_size != 0) previous->ss_flags |= before.ss_flags & SS_ONSTACK;
   }
-  if (result == 0 && next != nullptr) Provide();
+  // A runtime that has learned of seep's stack by a raw call may be putting it back.
+  stack_t after{};
+  Call(nullptr, &after);
+  if (block != nullptr && after.ss_sp != block) arena::UnmapSparse(block, sizeof(Block));
+  if (next != nullptr && is_needed) Provide();
   return result;
 }
 

@@ -12,7 +12,8 @@ void Provide();
 // Call it as the thread ends.
 void Withdraw();
 
-// Does what sigaltstack does, as if seep's stack were not there. Returns 0 or -errno.
-long Exchange(const stack_t* next, stack_t* previous);
+// Does what sigaltstack does, as if seep's stack were not there. If that `is_needed`, it stands in
+// for a new one that is too small. Returns 0 or -errno.
+long Exchange(const stack_t* next, stack_t* previous, bool is_needed);
 
 }  // namespace seep::signal_stack

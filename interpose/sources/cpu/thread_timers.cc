@@ -11,7 +11,7 @@
 
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/hash.h"
-#include "interpose/base/optional_calls.h"
+#include "interpose/base/system.h"
 #include "interpose/format/quantity.h"
 #include "interpose/sources/cpu/platform/timer_signal.h"
 
@@ -93,8 +93,7 @@ void ThreadTimers::Sweep() {
   if (tasks < 0) return;
   for (Entry& entry : entries()) entry.is_seen = false;
   alignas(dirent64) std::array<char, 4096> buffer;
-  for (long size = 0;
-       (size = OptionalCall(SYS_getdents64, tasks, buffer.data(), buffer.size())) > 0;) {
+  for (long size = 0; (size = Syscall(SYS_getdents64, tasks, buffer.data(), buffer.size())) > 0;) {
     for (long at = 0; at < size;) {
       const auto* task = reinterpret_cast<const dirent64*>(&buffer[at]);
       if (const auto thread = format::ParseCount(task->d_name)) NoteSeen(static_cast<int>(*thread));

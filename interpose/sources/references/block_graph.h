@@ -1,6 +1,6 @@
 // The sampled blocks of one moment, and the pointers to them that a scan comes across. A block that
 // is reached through other sampled blocks counts as held by whatever holds the first of those.
-// Only the background thread uses it.
+// Only the worker uses it.
 #pragma once
 
 #include <array>

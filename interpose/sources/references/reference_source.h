@@ -1,5 +1,5 @@
 // Scans for references to the sampled blocks, when that is asked for or falls due. Only the
-// background thread uses it.
+// worker uses it.
 #pragma once
 
 #include "interpose/sources/census/census_source.h"

@@ -1,4 +1,4 @@
-// Searches the process's memory for pointers to the sampled blocks. Only the background thread uses
+// Searches the process's memory for pointers to the sampled blocks. Only the worker uses
 // it.
 //
 // The host runs on meanwhile. Only resident pages are read, and through /proc/PID/mem, so a read

@@ -1,4 +1,4 @@
-// Decides when to scan for references unasked. Only the background thread uses it.
+// Decides when to scan for references unasked. Only the worker uses it.
 //
 // A scan is worth making only while some memory is growing old. It reads all of resident memory, so
 // it is estimated beforehand and paid for from a budget.

@@ -40,7 +40,9 @@ void CheckNotRecording(const Target& target) {
   // A recording whose tool has been killed is about to end, so this waits for it.
   WaitFor(1s, [&] {
     recording = LiveRecording::Find(target);
-    return !recording || !recording->is_attached() || recording->IsKeptAlive();
+    if (!recording || !recording->is_attached() || recording->IsKeptAlive()) return true;
+    LiveRecording::Nudge(target, Injection::Kind::kNudge);
+    return false;
   });
   if (!recording) return;
   if (recording->is_attached()) {
@@ -139,6 +141,7 @@ Attachment Attach(const Target& target, const format::AttachOptions& settings) {
   if (returned == ELIBBAD)
     throw Error("{} has another release of seep loaded: use that one, or restart the process",
                 target.Describe());
+  // The way into a process with several threads starts one more.
   if (returned == EAGAIN) {
     throw Error(
         "{} cannot start seep's thread: raise its limit on processes, as in ulimit -u or pids.max",

@@ -1,6 +1,7 @@
 // Reads the recording of a process that is running, perhaps in a container.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,8 @@ class LiveProcess {
 
  private:
   Process process_;
-  Descriptor root_;
-  std::vector<Descriptor> deleted_files_;
+  std::shared_ptr<const ProcessFiles> files_;
+  std::vector<Descriptor> out_of_reach_;
 };
 
 }  // namespace seep

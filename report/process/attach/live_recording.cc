@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <random>
 #include <utility>
+#include <vector>
 
 #include "interpose/format/control.h"
 #include "interpose/format/records.h"
 #include "interpose/platform/newer_linux.h"
+#include "report/model/error.h"
 #include "report/os/wait.h"
 
 namespace seep {
@@ -40,43 +43,101 @@ bool IsRecordingOf(const Descriptor& file, int inner_pid) {
          std::cmp_equal(header.pid, inner_pid);
 }
 
-}  // namespace
-
-LiveRecording::LiveRecording(Descriptor file, std::string name, std::string thread_folder,
-                             int inner_pid)
-    : file_(std::move(file)),
-      name_(std::move(name)),
-      thread_folder_(std::move(thread_folder)),
-      inner_pid_(inner_pid),
-      is_attached_(IsMemoryFile(name_)) {}
-
-std::optional<LiveRecording> LiveRecording::FindIn(const std::string& thread_folder,
-                                                   int inner_pid) {
-  std::error_code gone;
-  for (fs::directory_iterator entry(thread_folder + "/fd", gone), end; !gone && entry != end;
-       entry.increment(gone)) {
-    std::error_code closed;
-    const std::string name = fs::read_symlink(*entry, closed);
-    // Only a regular file is opened: a device or a pipe would notice.
-    if (name.starts_with("/proc/") || !fs::is_regular_file(*entry, closed)) continue;
-    const Descriptor place(open(entry->path().c_str(), kOpenPath | O_CLOEXEC));
-    if (!fs::is_regular_file(place.path(), closed)) continue;
-    Descriptor file(open(place.path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (IsRecordingOf(file, inner_pid))
-      return LiveRecording(std::move(file), name, thread_folder, inner_pid);
-  }
-  return std::nullopt;
+// Only a regular file is opened: a device or a pipe would notice. Any inode will do if none is
+// given.
+Descriptor OpenRecording(const fs::path& path, int inner_pid, uint64_t inode = 0) {
+  const Descriptor place(open(path.c_str(), kOpenPath | O_CLOEXEC));
+  struct stat status {};
+  if (fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      (inode != 0 && status.st_ino != inode))
+    return {};
+  Descriptor file(open(place.path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  return IsRecordingOf(file, inner_pid) ? std::move(file) : Descriptor();
 }
 
-std::optional<LiveRecording> LiveRecording::Find(const Target& target) {
+// Returns the links in a folder of descriptors, each with the name of its file.
+std::vector<std::pair<fs::path, std::string>> OpenFilesIn(const fs::path& folder) {
+  std::vector<std::pair<fs::path, std::string>> files;
+  std::error_code gone;
+  for (fs::directory_iterator entry(folder, gone), end; !gone && entry != end;
+       entry.increment(gone)) {
+    std::error_code closed;
+    files.emplace_back(*entry, fs::read_symlink(*entry, closed));
+  }
+  return files;
+}
+
+}  // namespace
+
+LiveRecording::LiveRecording(const Target& target, Descriptor file, std::string name,
+                             std::string thread_folder)
+    : target_(target),
+      file_(std::move(file)),
+      name_(std::move(name)),
+      thread_folder_(std::move(thread_folder)),
+      is_attached_(IsMemoryFile(name_)) {}
+
+std::optional<LiveRecording> LiveRecording::FindByThread(const Target& target) {
   const int inner_pid = target.ReadStatus().inner_pid;
   const std::vector<int> threads = target.Threads();
   for (auto thread = threads.rbegin(); thread != threads.rend(); ++thread) {
     const std::string folder = fmt::format("task/{}", *thread);
     if (target.Read(folder + "/comm") != fmt::format("{}\n", format::kThreadName)) continue;
-    if (auto recording = FindIn(target.Path(folder), inner_pid)) return recording;
+    for (const auto& [link, name] : OpenFilesIn(target.Path(folder + "/fd"))) {
+      if (name.starts_with("/proc/")) continue;
+      if (Descriptor file = OpenRecording(link, inner_pid))
+        return LiveRecording(target, std::move(file), name, target.Path(folder));
+    }
   }
   return std::nullopt;
+}
+
+std::optional<LiveRecording> LiveRecording::FindByAnchor(const Target& target) {
+  const int inner_pid = target.ReadStatus().inner_pid;
+  for (const Target::MappedFile& mapped : target.MappedFiles()) {
+    if (mapped.is_accessible) continue;
+    // Only root may open the first. An overlay file system may show a mapping under another inode.
+    Descriptor file = OpenRecording(target.Path("map_files/" + mapped.range), inner_pid);
+    for (const std::string& path : {target.Path("root") + mapped.path, mapped.path}) {
+      if (!file) file = OpenRecording(path, inner_pid, mapped.inode);
+    }
+    if (file) return LiveRecording(target, std::move(file), mapped.path, "");
+    for (const auto& [link, name] : OpenFilesIn(target.Path("fd"))) {
+      if (name == mapped.path) file = OpenRecording(link, inner_pid);
+      if (file) return LiveRecording(target, std::move(file), name, "");
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<LiveRecording> LiveRecording::Find(const Target& target) {
+  std::optional<LiveRecording> found = FindByThread(target);
+  return found ? std::move(found) : FindByAnchor(target);
+}
+
+void LiveRecording::Nudge(const Target& target, Injection::Kind kind) {
+  const Target::Status status = target.ReadStatus();
+  if (status.threads != 1 || (status.state != 'S' && status.state != 'R') ||
+      !target.HasLibrary(format::kLibraryName))
+    return;
+  try {
+    Inject(target, {std::string(format::kLibraryName), format::kNudgeSymbol, "", kind});
+  } catch (const Error&) {
+    return;  // whoever waits for the process says that it has not responded
+  }
+}
+
+// An active process answers by itself. The rests between nudges let the timers of an idle one run
+// out.
+bool LiveRecording::Await(std::chrono::milliseconds limit,
+                          const std::function<bool()>& is_done) const {
+  if (!is_self_paced()) return WaitFor(limit, is_done);
+  const auto end = std::chrono::steady_clock::now() + limit;
+  for (auto rest = is_attached_ ? 50ms : 150ms; !WaitFor(rest, is_done); rest = 250ms) {
+    if (std::chrono::steady_clock::now() > end) return false;
+    Nudge(target_, Injection::Kind::kNudge);
+  }
+  return true;
 }
 
 void LiveRecording::KeepAlive() {
@@ -92,7 +153,7 @@ bool LiveRecording::IsBeingWritten() {
   const bool is_locked = flock(file_.get(), LOCK_SH | LOCK_NB) != 0;
   flock(file_.get(), LOCK_UN);
   if (is_locked) return true;
-  std::optional<LiveRecording> successor = FindIn(thread_folder_, inner_pid_);
+  std::optional<LiveRecording> successor = Find(target_);
   std::error_code gone;
   if (!successor || fs::equivalent(successor->file_.path(), file_.path(), gone)) return false;
   file_ = std::move(successor->file_);
@@ -102,10 +163,11 @@ bool LiveRecording::IsBeingWritten() {
 }
 
 bool LiveRecording::Detach() {
-  return WaitFor(8s, [this] {
-    if (IsBeingWritten()) ControlByte(file_, kSetFileLock, F_RDLCK, format::kDetachByte);
-    // The thread is the last thing to go.
-    return access(thread_folder_.c_str(), F_OK) != 0;
+  return Await(8s, [this] {
+    if (!IsBeingWritten())
+      return access(thread_folder_.c_str(), F_OK) != 0;  // a thread is the last thing to go
+    ControlByte(file_, kSetFileLock, F_RDLCK, format::kDetachByte);
+    return false;
   });
 }
 
@@ -113,11 +175,11 @@ bool LiveRecording::BringUpToDate() {
   return Request(format::kLastScanByte + 1, INT64_MAX - 1, 3s);
 }
 
-bool LiveRecording::ScanReferences(const Target& target) {
-  constexpr uint64_t kFewestKibPerSecond = 50 << 10;  // for a process that is starved of CPU time
+bool LiveRecording::ScanReferences() {
+  constexpr uint64_t kFewestKibPerSecond = 10 << 10;  // for a process that is starved of CPU time
   return Request(
       format::kFirstScanByte, format::kLastScanByte,
-      10s + std::chrono::seconds(target.ReadStatus().resident_kib / kFewestKibPerSecond));
+      10s + std::chrono::seconds(target_.ReadStatus().resident_kib / kFewestKibPerSecond));
 }
 
 bool LiveRecording::Request(int64_t first_byte, int64_t last_byte, std::chrono::seconds timeout) {
@@ -129,7 +191,7 @@ bool LiveRecording::Request(int64_t first_byte, int64_t last_byte, std::chrono::
   const off_t start = lseek(file_.get(), 0, SEEK_END);
   if (ControlByte(file_, kSetFileLock, F_RDLCK, request).l_type == F_UNLCK) return false;
   std::string appended;
-  const bool is_answered = WaitFor(timeout, [&] {
+  const bool is_answered = Await(timeout, [&] {
     std::array<char, 1 << 16> buffer{};
     const ssize_t count =
         pread(file_.get(), buffer.data(), buffer.size(), start + std::ssize(appended));

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "report/os/descriptor.h"
+#include "report/process/inject/injection.h"
 #include "report/process/target/target.h"
 
 namespace seep {
@@ -26,20 +28,28 @@ class LiveRecording {
   bool IsKeptAlive() const;
   bool IsBeingWritten();
 
+  // A process without a thread of seep's works on its recording only while it is active. If it has
+  // one thread, this has it do so now, by ptrace. It does nothing where that is not possible.
+  bool is_self_paced() const { return thread_folder_.empty(); }
+  static void Nudge(const Target& target, Injection::Kind kind);
+
   // Each of these returns whether the process did so in time. A stopped process cannot.
   bool Detach();
   bool BringUpToDate();
-  bool ScanReferences(const Target& target);  // also brings it up to date
+  bool ScanReferences();  // also brings it up to date
 
  private:
-  LiveRecording(Descriptor file, std::string name, std::string thread_folder, int inner_pid);
+  LiveRecording(const Target& target, Descriptor file, std::string name, std::string thread_folder);
+  bool Await(std::chrono::milliseconds limit, const std::function<bool()>& is_done) const;
   bool Request(int64_t first_byte, int64_t last_byte, std::chrono::seconds timeout);
-  static std::optional<LiveRecording> FindIn(const std::string& thread_folder, int inner_pid);
+  static std::optional<LiveRecording> FindByThread(const Target& target);
+  static std::optional<LiveRecording> FindByAnchor(const Target& target);
 
+  Target target_;
   Descriptor file_;
   std::string name_;
   std::string thread_folder_;
-  int inner_pid_;
+
   bool is_attached_;
   bool keeps_alive_ = false;
   int replacements_ = 0;

@@ -27,7 +27,7 @@ bool CollectAndScan(const Target& target, LiveRecording& recording) {
       std::this_thread::sleep_for(kTimeToClean);
     }
   }
-  return recording.ScanReferences(target);
+  return recording.ScanReferences();
 }
 
 }  // namespace seep

@@ -1,5 +1,6 @@
 #include "report/process/inject/injection.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
@@ -11,6 +12,7 @@
 #include "interpose/format/events.h"
 #include "interpose/platform/seccomp_filter.h"
 #include "report/model/error.h"
+#include "report/os/own_session.h"
 #include "report/os/wait.h"
 #include "report/process/inject/platform/libc.h"
 #include "report/process/inject/platform/stub.h"
@@ -28,6 +30,7 @@ constexpr auto kTimeout = 5s;
 // For this long only a point that is surely safe is accepted. After that, one that is probably safe
 // will do.
 constexpr auto kStrictFor = 300ms;
+constexpr auto kNudgesFor = 100ms;
 
 Error Traced(const Target& target, int tracer) {
   return Error("{} is being traced by {}: end that first, since a process can have only one tracer",
@@ -60,11 +63,20 @@ void CopyText(const std::string& text, std::array<char, kSize>& to) {
   std::ranges::copy(text, to.begin());
 }
 
+// If one of them is fatal, it ends this process, and the target goes on.
+void TryCalls(const CallSet& calls) {
+  for (const UsedCall& call : kUsedCalls) {
+    if (calls[call.number] && call.can_be_tried) EnterKernel(call.number, call.arguments);
+  }
+}
+
 class Injector {
  public:
-  Injector(const Target& target, const Injection& injection)
+  Injector(const Target& target, const Injection& injection, int caller)
       // The memory is opened first, so that the modules cannot be those of an earlier program.
       : target_(target),
+        caller_(caller),
+        kind_(injection.kind),
         memory_(OpenMemory(target)),
         modules_(target, memory_),
         stub_(modules_.SpareCode(seep_stub_end - seep_stub)) {
@@ -86,12 +98,28 @@ class Injector {
   }
 
   InjectionResult Run() {
-    for (const auto start = SteadyClock::now(); SteadyClock::now() < start + kTimeout;) {
+    const StubPage request = page_;
+    const auto end = SteadyClock::now() + kNudgesFor;
+    for (;; page_ = request) {
+      const InjectionResult result = CallOnce();
+      if (IsLoad() || result.returned != EINPROGRESS || SteadyClock::now() > end) return result;
+      std::this_thread::sleep_for(1ms);  // the thread sees to whatever has come up
+    }
+  }
+
+ private:
+  bool IsLoad() const { return kind_ == Injection::Kind::kLoad; }
+
+  InjectionResult CallOnce() {
+    const SteadyClock::duration patience = IsLoad() ? SteadyClock::duration(kTimeout) : kNudgesFor;
+    const SteadyClock::duration strict_for = IsLoad() ? kStrictFor : kNudgesFor / 2;
+    for (const auto start = SteadyClock::now(); SteadyClock::now() < start + patience;) {
       if (!target_.IsAlive()) throw Error("{} has ended", target_.Describe());
+      if (getppid() != caller_) throw Error("seep has ended");
       for (const int thread : target_.Threads()) {
         const auto before = SteadyClock::now();
         const bool has_run =
-            !WouldBeCutShort(thread) && TryThread(thread, before < start + kStrictFor);
+            !WouldBeCutShort(thread) && TryThread(thread, before < start + strict_for);
         longest_pause_ = std::max(longest_pause_, SteadyClock::now() - before);
         if (has_run) return {AwaitResult(), longest_pause_};
       }
@@ -106,9 +134,9 @@ class Injector {
         target_.Describe(), kTimeout.count());
   }
 
- private:
   void FillPage(const Injection& injection) {
     FindLibcFunctions(modules_, page_);
+    if (!IsLoad()) page_.dlopen_flags |= RTLD_NOLOAD;
     page_.cpu_features = StubCpuFeatures();
     CopyText(injection.symbol, page_.symbol);
     CopyText(injection.library, page_.path);
@@ -123,12 +151,12 @@ class Injector {
     std::array<uint64_t, 6> arguments{};
     if (!(fields >> number)) return false;
     for (uint64_t& argument : arguments) fields >> std::hex >> argument;
-    return MustNotBeStopped(number, arguments);
+    return MustNotBeStopped(number, arguments) ||
+           (kind_ == Injection::Kind::kGentleNudge && MayRestartTimeout(thread, number, arguments));
   }
 
   // Throws Error if the thread's seccomp filters may kill the target. Filters that cannot be read
-  // are trusted if this process seems to have the same, since they then belong to the container and
-  // have not killed it.
+  // are tried on this helper process, if it seems to have the same, as in one container.
   void CheckSandbox(int thread, const Tracee& tracee) const {
     const Target::Status status = Target(thread).ReadStatus();
     if (status.seccomp_mode == 0) return;
@@ -140,19 +168,39 @@ class Injector {
         format::ParseEvents(format::ParseAttachOptions(page_.options.data()).events)
             .value_or(format::kDefaultEvents)
             .Has(format::Event::kCpu);
-    if (filters.empty() ? is_shared : std::ranges::none_of(filters, [&](const auto& filter) {
-          return EndangersAttach(filter) || (samples_cpu && EndangersCpuSampling(filter));
-        })) {
-      return;
-    }
+    CallSet needed = CallsFor(Purpose::kRecording) | CallsFor(Purpose::kAttaching);
+    // An attached guest does not know the filter, and so may make any of its other calls.
+    if (IsLoad()) needed |= CallsFor(Purpose::kNothingVital) | CallsFor(Purpose::kThread);
+    if (samples_cpu) needed |= CallsFor(Purpose::kCpuSampling);
+    const auto is_harmless = [&](const auto& filter) {
+      return (FatalCalls(filter) & needed).none();
+    };
+    if (filters.empty() && is_shared) TryCalls(needed);
+    if (filters.empty() ? is_shared : std::ranges::all_of(filters, is_harmless)) return;
     throw Error("{} is in a seccomp sandbox that {} kill it for seep's system calls: {}",
                 target_.Describe(), filters.empty() ? "may" : "would",
                 filters.empty() ? "run seep as root on the host, which can read the filter"
                                 : "lift the filter, or make it return an error instead");
   }
 
-  void WriteStub() const {
-    if (memory_.Write(stub_, seep_stub, seep_stub_end - seep_stub)) return;
+  // The kernel aborts a restartable sequence only if it finds the thread there as it resumes.
+  bool IsInRestartableSequence(const Tracee& tracee) const {
+    struct {
+      uint64_t cpus, sequence;
+    } area{};
+    struct {
+      uint64_t version_and_flags, start, length;
+    } sequence{};
+    return memory_.Read(tracee.RseqArea(), area) && memory_.Read(area.sequence, sequence) &&
+           ProgramCounter(tracee.original()) - sequence.start < sequence.length;
+  }
+
+  void WriteStub(const Tracee& tracee) const {
+    const std::string_view stub(seep_stub, seep_stub_end - seep_stub);
+    std::string there(stub.size(), '\0');
+    if (memory_.Read(stub_, there.data(), there.size()) &&
+        (there == stub || tracee.WriteCode(stub_, stub)))
+      return;
     throw Error(
         "cannot write into {}: it has executed another program, or the kernel forbids it. Try "
         "again, or restart it under seep run",
@@ -161,6 +209,12 @@ class Injector {
 
   // Returns whether the thread ran the stub.
   bool TryThread(int thread, bool is_strict) {
+    if (HasShadowStack(Target(thread).Read("status"))) {
+      throw Error(
+          "{} runs with a shadow stack, which would take seep's way in for an attack: restart it "
+          "under seep run",
+          target_.Describe());
+    }
     Tracee tracee(thread);
     if (tracee.error() == ETIMEDOUT) {
       throw Error("{} does not respond: it may be waiting for a disk. Try again",
@@ -171,11 +225,11 @@ class Injector {
       if (const int tracer = Target(thread).ReadStatus().tracer) throw Traced(target_, tracer);
       if (std::exchange(was_refused_, true)) throw NoPermission(target_);
     }
-    if (!tracee.stopped()) return false;
+    if (!tracee.stopped() || IsInRestartableSequence(tracee)) return false;
     const auto call =
         FindUnfinishedCall(thread, tracee.original(), memory_, Remote(seep_stub_tail));
     if (call) {
-      WriteStub();
+      WriteStub(tracee);
       tracee.Amend(call->to_finish);
     }
     const Safety safety = SafetyAt(modules_, call ? call->as_made : tracee.original());
@@ -186,8 +240,8 @@ class Injector {
     // lone thread does the work itself, since its next fork could not cope with a second.
     const bool is_alone = target_.ReadStatus().threads == 1 && safety != Safety::kForStartingThread;
     page_.pthread_create = is_alone ? 0 : modules_.LibcFunction("pthread_create");
-    if (!is_alone && page_.pthread_create == 0) return false;
-    WriteStub();
+    if (!is_alone && (page_.pthread_create == 0 || !IsLoad())) return false;
+    WriteStub(tracee);
     const std::optional<Registers> registers = PrepareStubEntry(tracee.original(), stub_, memory_);
     if (!registers) return false;
     tracee.SetRegisters(*registers);
@@ -252,6 +306,8 @@ class Injector {
   }
 
   const Target& target_;
+  int caller_;  // the process that waits for this one
+  Injection::Kind kind_;
   RemoteMemory memory_;
   RemoteModules modules_;
   uint64_t stub_;
@@ -265,7 +321,8 @@ class Injector {
 
 InjectionResult Inject(const Target& target, const Injection& injection) {
   if (const int tracer = target.ReadStatus().tracer) throw Traced(target, tracer);
-  return Injector(target, injection).Run();
+  const int caller = getpid();
+  return InOwnSession<InjectionResult>([&] { return Injector(target, injection, caller).Run(); });
 }
 
 }  // namespace seep

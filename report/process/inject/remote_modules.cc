@@ -24,10 +24,10 @@ Role RoleOf(const std::string& path) {
   const std::string name = FileName(path);
   if (IsLibcFile(name)) return Role::kLibc;
   if (IsLoaderFile(name)) return Role::kLoader;
-  // The last two are not allocators, but hold locks that seep will need.
-  const bool holds_locks =
-      StartsWithAny(name, std::array{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc",
-                                     "libgcc_s", "libseep"});
+  if (name.starts_with("libseep")) return Role::kSeep;
+  // The last is no allocator, but holds locks that seep will need.
+  const bool holds_locks = StartsWithAny(
+      name, std::array{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc", "libgcc_s"});
   return holds_locks ? Role::kAllocator : Role::kOther;
 }
 

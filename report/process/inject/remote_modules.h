@@ -19,7 +19,7 @@ namespace seep {
 
 class RemoteModules {
  public:
-  enum class Role { kLibc, kLoader, kAllocator, kOther };
+  enum class Role { kLibc, kLoader, kAllocator, kSeep, kOther };
 
   struct Frame {
     uint64_t pc;

@@ -4,8 +4,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <utility>
 
 #include "interpose/platform/newer_linux.h"
@@ -72,6 +75,22 @@ std::vector<std::vector<sock_filter>> Tracee::SeccompFilters() const {
     filters.push_back(std::move(filter));
   }
   return filters;
+}
+
+bool Tracee::WriteCode(uint64_t address, std::string_view code) const {
+  for (size_t at = 0; at < code.size(); at += sizeof(long)) {
+    const size_t start = std::min(at, code.size() - sizeof(long));
+    long word = 0;
+    std::memcpy(&word, &code[start], sizeof word);
+    if (ptrace(PTRACE_POKETEXT, thread_, address + start, word) != 0) return false;
+  }
+  return true;
+}
+
+uint64_t Tracee::RseqArea() const {
+  std::array<uint64_t, 3> configuration{};  // the address comes first
+  syscall(SYS_ptrace, kPtraceGetRseq, thread_, sizeof configuration, configuration.data());
+  return configuration[0];
 }
 
 bool Tracee::Continue() {

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "report/process/inject/platform/registers.h"
@@ -33,6 +34,12 @@ class Tracee {
 
   Registers GetRegisters() const { return ReadRegisters(thread_); }
   void SetRegisters(const Registers& registers) const { WriteRegisters(thread_, registers); }
+
+  // Writes into read-only memory. Some kernels allow that to no one but the tracer, in this way.
+  bool WriteCode(uint64_t address, std::string_view code) const;
+
+  // Returns the address of the thread's `struct rseq`, or 0 if it has none or the kernel won't say.
+  uint64_t RseqArea() const;
 
   // Returns the thread's filters, or none if they cannot be read, which takes CAP_SYS_ADMIN.
   std::vector<std::vector<sock_filter>> SeccompFilters() const;

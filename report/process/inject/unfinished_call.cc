@@ -9,10 +9,12 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 #include <vector>
 
 #include "interpose/platform/syscall.h"
 #include "report/process/inject/platform/stub.h"
+#include "report/process/inject/platform/system_calls.h"
 #include "report/process/target/target.h"
 
 namespace seep {
@@ -92,6 +94,25 @@ bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments
       return true;
     default:
       return false;
+  }
+}
+
+bool MayRestartTimeout(int thread, long system_call, const std::array<uint64_t, 6>& arguments) {
+  switch (system_call) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+      return static_cast<int>(arguments[3]) >= 0;
+    case SYS_rt_sigtimedwait:
+      return arguments[2] != 0;
+    case SYS_read:
+    case SYS_readv: {
+      // A socket may have one, and that cannot be seen from outside.
+      std::error_code closed;
+      return std::filesystem::is_socket(
+          Target(thread).Path(fmt::format("fd/{}", static_cast<int>(arguments[0]))), closed);
+    }
+    default:
+      return FailsAfterStop(system_call);
   }
 }
 

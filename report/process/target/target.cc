@@ -122,8 +122,10 @@ std::vector<Target::MappedFile> Target::MappedFiles() const {
     std::istringstream fields(line);
     MappedFile file;
     std::string skipped;
-    fields >> file.range >> skipped >> skipped >> skipped >> file.inode >> std::ws;
+    std::string permissions;
+    fields >> file.range >> permissions >> skipped >> skipped >> file.inode >> std::ws;
     std::getline(fields, file.path);
+    file.is_accessible = !permissions.starts_with("---");
     if (seen.insert(file.path).second) files.push_back(file);
   }
   return files;

@@ -32,6 +32,7 @@ class Target {
     std::string path;  // ends in " (deleted)" if it is
     std::string range;
     uint64_t inode = 0;
+    bool is_accessible = true;
   };
 
   explicit Target(int pid) : pid_(pid) {}

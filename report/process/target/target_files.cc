@@ -9,7 +9,9 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
+#include <deque>
 #include <random>
 
 #include "interpose/format/control.h"
@@ -38,8 +40,7 @@ int Copy(const Descriptor& from, const Descriptor& to) {
 
 }  // namespace
 
-ActingAs::ActingAs(const Target& target) {
-  const Target::Status status = target.ReadStatus();
+ActingAs::ActingAs(const Target& target, const Target::Status& status) {
   if (geteuid() != 0 || (status.user == 0 && status.group == own_group_)) return;
   own_groups_.resize(std::max(0, getgroups(0, nullptr)));
   own_groups_.resize(
@@ -65,6 +66,34 @@ Descriptor OpenFolderBelow(const Descriptor& root, const fs::path& folder) {
     if (at) at = Descriptor(openat(at.get(), name.c_str(), kFolderFlags));
   }
   return at;
+}
+
+Descriptor OpenInRoot(const Descriptor& root, const fs::path& path) {
+  constexpr int kMostLinks = 40;  // as in the kernel
+  std::vector<Descriptor> chain;  // from below the root to the present place
+  std::deque<fs::path> names(path.begin(), path.end());
+  struct stat last {};
+  for (int links = 0; !names.empty();) {
+    const fs::path name = names.front();
+    names.pop_front();
+    if (name == "/") chain.clear();
+    if (name == ".." && !chain.empty()) chain.pop_back();
+    if (name.empty() || name == "/" || name == "." || name == "..") continue;
+    Descriptor next(openat((chain.empty() ? root : chain.back()).get(), name.c_str(),
+                           kOpenPath | O_NOFOLLOW | O_CLOEXEC));
+    if (!next || fstat(next.get(), &last) != 0) return {};
+    if (!S_ISLNK(last.st_mode)) {
+      chain.push_back(std::move(next));
+      continue;
+    }
+    std::string text(PATH_MAX, '\0');
+    const ssize_t length = readlinkat(next.get(), "", text.data(), text.size());
+    if (length <= 0 || ++links > kMostLinks) return {};
+    const fs::path link = text.substr(0, length);
+    names.insert(names.begin(), link.begin(), link.end());
+  }
+  if (chain.empty() || !S_ISREG(last.st_mode)) return {};
+  return Descriptor(open(chain.back().path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
 StagedLibraries::StagedLibraries(const Target& target, const fs::path& own_folder, bool with_agent)

@@ -14,7 +14,9 @@ namespace seep {
 // Takes on the target's effective user and group for the scope, if this process is root.
 class ActingAs {
  public:
-  explicit ActingAs(const Target& target);
+  explicit ActingAs(const Target& target) : ActingAs(target, target.ReadStatus()) {}
+  // The status may be from before the target ended.
+  ActingAs(const Target& target, const Target::Status& status);
   ActingAs(const ActingAs&) = delete;
   ActingAs& operator=(const ActingAs&) = delete;
   ~ActingAs();
@@ -29,6 +31,10 @@ class ActingAs {
 
 // Opens a folder below `root` without following a link. It sets errno on failure.
 Descriptor OpenFolderBelow(const Descriptor& root, const std::filesystem::path& folder);
+
+// Opens a regular file for reading, as a process with that root would find it: no link and no ".."
+// leads out of the root.
+Descriptor OpenInRoot(const Descriptor& root, const std::filesystem::path& path);
 
 // Puts seep's libraries where the target can load them. Any copies are removed at the end of the
 // scope.

@@ -79,6 +79,7 @@ void CensusReader::Read(data_view bytes) {
     if (tag == kAreas) census.areas = size;
     if (tag == kMaxAreas) census.max_areas = size;
     if (tag == kMemoryLimit) census.memory_limit = size;
+    if (tag == kLimitThrottles) census.limit_throttles = size != 0;
     if (tag == kMachineMemory) census.machine_memory = size;
     if (tag == kChargedToLimit) census.charged_to_limit = size;
     if (tag == kHeapSampled) census.heap_sampled = size;

@@ -209,6 +209,7 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
   if (ledger.transparent_huge)
     json["huge_pages"]["transparent"] = std::llround(*ledger.transparent_huge);
   if (ledger.memory_limit) json["cgroup"] = HeadroomJson(*ledger.memory_limit);
+  if (ledger.limit_throttles) json["cgroup"]["throttles"] = true;
   if (ledger.mapping_limit) json["mappings"] = HeadroomJson(*ledger.mapping_limit);
   json["history"] = history;
   return json;

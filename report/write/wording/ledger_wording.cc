@@ -117,10 +117,12 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
 std::string LimitText(const Profile& profile, const Ledger& ledger) {
   if (!ledger.memory_limit) return "";
   const auto& [limit, used, seconds_left] = *ledger.memory_limit;
-  std::string state = fmt::format("The cgroup uses {} of its {} memory limit.", FormatBytes(used),
-                                  FormatBytes(limit));
+  std::string state = fmt::format(
+      "The cgroup uses {} of its {} memory limit{}.", FormatBytes(used), FormatBytes(limit),
+      ledger.limit_throttles ? " (memory.high), at which the kernel slows it down" : "");
   const auto& termination = profile.process.termination;
-  if (termination && termination->signal == SIGKILL && used >= 0.9 * limit) {
+  if (termination && termination->signal == SIGKILL && used >= 0.9 * limit &&
+      !ledger.limit_throttles) {
     return state + " So the kill was probably the OOM killer's.";
   }
   if (used >= limit) return state + " The limit has been reached.";

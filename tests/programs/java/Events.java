@@ -58,8 +58,13 @@ public class Events {
 
   static Thread burn(String name, double seconds, Runnable work) {
     Thread thread = new Thread(() -> {
-      while (threads.getCurrentThreadCpuTime() < seconds * 1e9) {
-        work.run();
+      // As in burn.h, the clock is read seldom, since each reading can delay a sample.
+      for (long done = 0, next = 1; next > 0;) {
+        for (done += next; next > 0; next--) work.run();
+        double spent = threads.getCurrentThreadCpuTime() / 1e9;
+        double left = (seconds - spent) / spent * done;
+        if (left > 0)
+          next = Math.max(1, Math.min((long) (left * 0.8), 4 * done));
       }
     }, name);
     thread.start();

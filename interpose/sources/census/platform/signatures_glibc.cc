@@ -48,11 +48,24 @@ uintptr_t Signatures::EndOfMallocMapping(uintptr_t page) const {
   return is_chunk && bytes != 0 ? page + bytes : 0;
 }
 
-// A thread's descriptor starts with its own address, and is as far below the top in every stack.
+// A thread's descriptor has its own address as its first and third word, and is as far below the
+// top in every stack. The main thread's is not on a stack, so that thread has to search for the
+// place.
 bool Signatures::IsTopOfThreadStack(uintptr_t page) const {
-  const uintptr_t descriptor = page + pthread_self() % kPageBytes;
-  uintptr_t self = 0;
-  return Read(descriptor, self) && self == descriptor;
+  constexpr size_t kAlignmentInWords = 4;
+  std::array<uintptr_t, kPageBytes / sizeof(uintptr_t)> words{};
+  if (!Read(page, words)) return false;
+  const auto is_descriptor = [&](size_t at) {
+    const uintptr_t address = page + at * sizeof(uintptr_t);
+    return words[at] == address && words[at + 2] == address;
+  };
+  if (ThreadId() != ProcessId())
+    return is_descriptor(pthread_self() % kPageBytes / sizeof(uintptr_t));
+  for (size_t at = 0; at < words.size() && page != PageOf(pthread_self());
+       at += kAlignmentInWords) {
+    if (is_descriptor(at)) return true;
+  }
+  return false;
 }
 
 uintptr_t Signatures::EndOfModule(uintptr_t page) const {

@@ -6,7 +6,4 @@ namespace seep {
 // A thread from a raw clone may have no thread-local storage.
 bool HasThreadLocalStorage();
 
-// Calls function(argument) on the stack that ends at `top`.
-extern "C" void seep_call_on_stack(void* argument, void (*function)(void*), void* top);
-
 }  // namespace seep

@@ -63,7 +63,16 @@ bool IsLookingForFile(FrameRun& frames, const Registers& registers, RemoteModule
 }  // namespace
 
 Safety SafetyAt(RemoteModules& modules, const Registers& registers) {
-  const std::vector<RemoteModules::Frame> all = modules.Unwind(registers);
+  std::vector<RemoteModules::Frame> all = modules.Unwind(registers);
+  // seep holds none of its locks around the program's main, or while libc waits for the program.
+  const auto innermost =
+      std::ranges::find_if(all, [](const auto& frame) { return frame.role != Role::kLibc; });
+  if (innermost != all.end() && innermost->role == Role::kSeep &&
+      (innermost == all.begin() || !WasBlocked(registers)))
+    return Safety::kUnsafe;
+  for (RemoteModules::Frame& frame : all) {
+    if (frame.role == Role::kSeep) frame.role = Role::kOther;
+  }
   FrameRun frames = all;
   if (frames.empty()) return Safety::kUnsafe;
   Safety safety = Safety::kSafe;

@@ -27,6 +27,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "report/process/inject/platform/registers.h"
@@ -64,6 +65,10 @@ extern "C" const char seep_stub[], seep_stub_end[], seep_stub_halted[], seep_stu
 
 // The tail finishes a system call that a stop has cut short. This label follows its call.
 extern "C" const char seep_stub_tail[];
+
+// Returns whether the CPU checks the thread's returns, by the text of its `status` in /proc. The
+// stub returns to where no call was made.
+bool HasShadowStack(std::string_view status);
 
 // Returns what the stub must know about the CPU to save a thread's vector registers.
 uint32_t StubCpuFeatures();

@@ -37,6 +37,10 @@ void SetBuffers(const std::vector<Piece>& rest, TailFrame& frame, Registers& cal
 
 }  // namespace
 
+bool HasShadowStack(std::string_view status) {
+  return status.find("\nx86_Thread_features:\tshstk") != std::string_view::npos;
+}
+
 uint32_t StubCpuFeatures() {
   std::array<unsigned, 4> features{};
   __get_cpuid(1, features.data(), &features[1], &features[2], &features[3]);

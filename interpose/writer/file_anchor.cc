@@ -1,0 +1,60 @@
+#include "interpose/writer/file_anchor.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <climits>
+#include <utility>
+
+#include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
+
+namespace seep {
+namespace {
+
+void AppendHexadecimal(uintptr_t number, FixedString<64>& text) {
+  if (number >= 16) AppendHexadecimal(number / 16, text);
+  text.Append("0123456789abcdef"[number % 16]);
+}
+
+}  // namespace
+
+void FileAnchor::Hold(int descriptor) {
+  const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+  Release();
+  if (page <= 0) return;
+  is_inherited_ = Syscall(SYS_madvise, page, kPageBytes, MADV_DONTFORK) != 0;
+  start_ = page;
+}
+
+void FileAnchor::Release() {
+  if (is_held()) Syscall(SYS_munmap, std::exchange(start_, 0), kPageBytes);
+}
+
+void FileAnchor::DropAfterFork() {
+  if (is_inherited_) Release();
+  start_ = 0;
+}
+
+bool FileAnchor::FindName(Path& path) const {
+  FixedString<64> link("/proc/self/map_files/");
+  AppendHexadecimal(start_, link);
+  AppendHexadecimal(start_ + kPageBytes, link.Append('-'));
+  std::array<char, PATH_MAX> name;
+  const long length = Syscall(SYS_readlinkat, AT_FDCWD, link.c_str(), name.data(), name.size());
+  path.Clear().Append({name.data(), length > 0 ? static_cast<size_t>(length) : 0});
+  return length > 0 && !path.view().ends_with(" (deleted)");
+}
+
+// Only the kernel reads the pages, so a file that has shrunk gives an error and no SIGBUS.
+void FileAnchor::MoveContent(uint64_t size, int to) {
+  const long whole = Syscall(SYS_mremap, start_, kPageBytes, size, MREMAP_MAYMOVE);
+  if (whole <= 0) return Release();
+  start_ = 0;
+  Syscall(SYS_mprotect, whole, size, PROT_READ);
+  WriteAt(to, {reinterpret_cast<const char*>(whole), size}, 0);
+  Syscall(SYS_munmap, whole, size);
+}
+
+}  // namespace seep
