@@ -157,7 +157,8 @@ bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {
 }
 
 int WhyNotWritable(int descriptor, uint64_t offset) {
-  const long result = WriteSome(descriptor, {"", 1}, offset);
+  const char zero = 0;
+  const long result = WriteSome(descriptor, {&zero, 1}, offset);
   return result < 0 ? static_cast<int>(-result) : EIO;
 }
 

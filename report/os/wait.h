@@ -9,7 +9,7 @@ namespace seep {
 
 // Polls the condition, often at first and then less often. Returns whether it came true in time.
 template <typename Condition>
-bool WaitFor(std::chrono::milliseconds limit, Condition condition) {
+bool WaitFor(std::chrono::milliseconds limit, const Condition& condition) {
   const auto start = std::chrono::steady_clock::now();
   while (!condition()) {
     const auto waited = std::chrono::steady_clock::now() - start;
