@@ -11,14 +11,6 @@
 #include "interpose/platform/cpu.h"
 
 namespace seep {
-namespace {
-
-void AppendHexadecimal(uintptr_t number, FixedString<64>& text) {
-  if (number >= 16) AppendHexadecimal(number / 16, text);
-  text.Append("0123456789abcdef"[number % 16]);
-}
-
-}  // namespace
 
 void FileAnchor::Hold(int descriptor) {
   const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_NONE, MAP_PRIVATE, descriptor, 0);
@@ -39,8 +31,7 @@ void FileAnchor::DropAfterFork() {
 
 bool FileAnchor::FindName(Path& path) const {
   FixedString<64> link("/proc/self/map_files/");
-  AppendHexadecimal(start_, link);
-  AppendHexadecimal(start_ + kPageBytes, link.Append('-'));
+  link.AppendHex(start_).Append('-').AppendHex(start_ + kPageBytes);
   std::array<char, PATH_MAX> name;
   const long length = Syscall(SYS_readlinkat, AT_FDCWD, link.c_str(), name.data(), name.size());
   path.Clear().Append({name.data(), length > 0 ? static_cast<size_t>(length) : 0});

@@ -91,6 +91,21 @@ TEST_F(Evidence, ADeletedRecordingIsWrittenAgainWhole) {
   EXPECT_LT(report["memory"]["history"]["seconds"][0], 0.1);
 }
 
+TEST_F(Evidence, ARecordingThatIsRenamedGoesOnUnderItsNewName) {
+  const std::string moved = scratch_ / "moved.seep";
+  uintmax_t size = 0;
+  const Json report = ReportAfter(
+      [&](int) {
+        fs::rename(recording(), moved);
+        size = fs::file_size(moved);
+      },
+      [&](int) {
+        EXPECT_GT(fs::file_size(moved), size);
+        fs::rename(moved, recording());
+      });
+  EXPECT_THAT(report["warnings"], IsEmpty());
+}
+
 TEST_F(Evidence, ARecordingThatIsDeletedToMakeRoomGivesItUp) {
   const Json report = ReportAfter(
       [this](int pid) {
