@@ -22,6 +22,15 @@ struct CachedRule {
 constexpr int kCacheBits = 14;
 constinit std::array<CachedRule, 1 << kCacheBits> rule_cache{};
 
+// The part in use grows with the misses, so that a short-lived process touches few pages.
+constexpr int kFewestCacheBits = 8;
+constinit std::atomic<uint32_t> cache_misses{0};
+constinit std::atomic<int> bits_in_use{kFewestCacheBits};
+
+void CountMiss(int bits) {
+  if (bits < kCacheBits && ++cache_misses >= 1U << (bits - 1)) bits_in_use = bits + 1;
+}
+
 constinit std::array<std::atomic<uint32_t>, 2> hidden_modules{};
 
 Frame FrameAt(const PlacedModule& module, uintptr_t pc) {
@@ -30,9 +39,11 @@ Frame FrameAt(const PlacedModule& module, uintptr_t pc) {
 
 FrameRule RuleAt(const PlacedModule& module, uintptr_t pc) {
   const uint64_t key = FrameAt(module, pc).word() * 0x9e3779b97f4a7c15;
-  CachedRule& entry = rule_cache[key >> (64 - kCacheBits)];
+  const int bits = bits_in_use.load(std::memory_order_relaxed);
+  CachedRule& entry = rule_cache[key >> (64 - bits)];
   uint64_t rule = entry.rule.load(std::memory_order_relaxed);
   if ((entry.check.load(std::memory_order_relaxed) ^ rule) != key) [[unlikely]] {
+    CountMiss(bits);
     rule = std::bit_cast<uint64_t>(ComputeFrameRule(module, pc));
     entry.rule.store(rule, std::memory_order_relaxed);
     entry.check.store(key ^ rule, std::memory_order_relaxed);

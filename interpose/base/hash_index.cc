@@ -22,7 +22,8 @@ bool HashIndex::Reserve() {
   Table* old = table_.load(std::memory_order_relaxed);
   if (old != nullptr && old->size < old->capacity / 4 * 3) return true;
 
-  const size_t capacity = old == nullptr ? 1024 : 2 * old->capacity;
+  constexpr size_t kFitsInPage = 256;
+  const size_t capacity = old == nullptr ? kFitsInPage : 2 * old->capacity;
   auto* grown = static_cast<Table*>(arena::Map(BytesFor(capacity), arena::Priority::kNames));
   if (grown == nullptr) return false;
   grown->capacity = capacity;

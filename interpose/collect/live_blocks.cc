@@ -23,11 +23,11 @@ size_t LiveBlocks::Table::Probe(uintptr_t address) {
 void LiveBlocks::CountChange() { changes_.store(changes_.load(kRelaxed) + 1, kRelease); }
 
 void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
+  // A read before the write would cost a second fault on a new page.
   const auto set = [](std::atomic<uint64_t>& word, size_t index, bool is_set) {
     const uint64_t bit = uint64_t{1} << index % 64;
-    const uint64_t result = is_set ? word.load(kRelaxed) | bit : word.load(kRelaxed) & ~bit;
-    word.store(result, kRelaxed);
-    return result;
+    is_set ? word.fetch_or(bit, kRelaxed) : word.fetch_and(~bit, kRelaxed);
+    return word.load(kRelaxed);
   };
   const size_t index = FineIndexOf(address);
   const uint64_t word = set(fine_[index / 64], index, value);
@@ -47,7 +47,7 @@ bool LiveBlocks::Contains(uintptr_t address) const {
 bool LiveBlocks::Grow() {
   Table* old = table_.load(kRelaxed);
   const size_t old_slots = old == nullptr ? 0 : old->mask + 1;
-  const size_t slots = old == nullptr ? 1024 : 2 * old_slots;
+  const size_t slots = old == nullptr ? 128 : 2 * old_slots;
   if (BytesFor(slots) > arena::Budget() / 4) return false;
   Table*& grown = tables_[std::bit_width(slots)];
   if (grown == nullptr) {
@@ -85,7 +85,8 @@ bool LiveBlocks::Insert(uintptr_t address, const Block& block) {
 }
 
 std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
-  if (!HasFineBit(address) || table_.load(kRelaxed) == nullptr) return std::nullopt;
+  if (!MayContain(address) || !HasFineBit(address) || table_.load(kRelaxed) == nullptr)
+    return std::nullopt;
   Table& table = *table_.load(kRelaxed);
   size_t hole = table.Probe(address);
   if (table.At(hole).address.load(kRelaxed) == 0) return std::nullopt;

@@ -15,6 +15,8 @@ using enum Requests::Bit;
 constexpr uint32_t kAnyTick = kTick | kGrowthTick;
 
 constexpr uint64_t kShortestTickPeriod = 40 * kMillisecond;
+// A host that is bound by its work feels every tick.
+constexpr uint64_t kShortestTickPeriodWhenBusy = 100 * kMillisecond;
 // Only a verdict needs ticks that often, and they would cost as much as the samples of CPU time.
 constexpr uint64_t kShortestTickPeriodWithoutVerdict = 200 * kMillisecond;
 // Later, the period is the recording's age divided by this.
@@ -42,12 +44,15 @@ Scheduler::Scheduler(Session& session, Worker& runner)
           std::max(session.writer.last_tick_nanos(), session.collector.process.start_nanos))),
       next_poll_(clock::Now() + kAttachedPollPeriod) {}
 
+uint64_t Scheduler::PollPeriod() const { return IsAttached() ? kAttachedPollPeriod : kPollPeriod; }
+
 // The period is uneven, so that ticks do not fall into step with a periodic workload.
 uint64_t Scheduler::NextTickAfter(uint64_t now) const {
   const Collector& collector = session_.collector;
-  const uint64_t shortest = collector.events.wanted().AnyStaysLive()
-                                ? kShortestTickPeriod
-                                : kShortestTickPeriodWithoutVerdict;
+  const uint64_t shortest = !collector.events.wanted().AnyStaysLive()
+                                ? kShortestTickPeriodWithoutVerdict
+                            : load_.IsBusy() ? kShortestTickPeriodWhenBusy
+                                             : kShortestTickPeriod;
   const uint64_t period = std::max(shortest, (now - collector.process.start_nanos) / kTicksPerAge);
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
@@ -115,6 +120,7 @@ bool Scheduler::TickAndServe(uint32_t pending, uint64_t now) {
   return session_.Measure({.kind = Occasion::kPeriodic,
                            .keep_going = meanwhile_,
                            .keep_going_unasked = unless_wanted,
+                           .is_host_busy = load_.IsBusy(),
                            .is_host_mostly_idle = load_.IsMostlyIdle()});
 }
 
@@ -136,7 +142,7 @@ std::optional<bool> Scheduler::ServeTool() {
 }
 
 bool Scheduler::Poll() {
-  next_poll_ = clock::Now() + (IsAttached() ? kAttachedPollPeriod : kPollPeriod);
+  next_poll_ = clock::Now() + PollPeriod();
   session_.MaintainFile(meanwhile_);
   session_.ForEachSource(&Source::Poll);
   if (const std::optional<bool> goes_on = ServeTool()) return *goes_on;
@@ -161,10 +167,12 @@ bool Scheduler::Idle(uint32_t pending, uint64_t nanos) {
 
 // Waits until something falls due, or until the requests are no longer `pending`.
 bool Scheduler::Sleep(uint32_t pending, uint64_t now) {
-  const uint64_t deadline = std::min(next_tick_, next_poll_);
   format::ManualClock* manual = clock::Manual();
   if (manual == nullptr) {
-    Idle(pending, deadline - now);
+    // Most of the cost of either is in waking and opening the files, so a poll joins a near tick.
+    if (std::max(next_tick_, next_poll_) - std::min(next_tick_, next_poll_) < PollPeriod() / 2)
+      next_poll_ = next_tick_;
+    Idle(pending, std::min(next_tick_, next_poll_) - now);
     return true;
   }
 
@@ -176,7 +184,7 @@ bool Scheduler::Sleep(uint32_t pending, uint64_t now) {
   if (now < requests_.clock_target) {
     manual->nanos = std::min(next_tick_, requests_.clock_target.load());
   } else {
-    requests_.idle_until = deadline;
+    requests_.idle_until = std::min(next_tick_, next_poll_);
     requests_.Acknowledge(kAdvanceClock);
   }
   return true;

@@ -29,10 +29,11 @@ struct Occasion {
   // Work that nobody has asked for calls this one, which gives way to more.
   KeepGoing keep_going_unasked = keep_going;
   bool wants_scan = false;
-  bool has_file = false;  // the recording's file has been created
-  bool is_host_mostly_idle = false;
-  bool is_host_still = false;  // no thread of the host is running
-  uintptr_t exit_stack = 0;    // the lowest address in use by the thread that exits, or 0
+  bool has_file = false;             // the recording's file has been created
+  bool is_host_busy = false;         // just now
+  bool is_host_mostly_idle = false;  // for the last few ticks
+  bool is_host_still = false;        // no thread of the host is running
+  uintptr_t exit_stack = 0;          // the lowest address in use by the thread that exits, or 0
 };
 
 class Source {

@@ -17,6 +17,7 @@
 #include "jvm/stacks/method_names.h"
 #include "jvm/vm/collection_counts.h"
 #include "jvm/vm/recorder.h"
+#include "jvm/vm/virtual_threads.h"
 #include "jvm/vm/vm_flags.h"
 #include "jvm/vm/vm_regions.h"
 
@@ -86,6 +87,7 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   const bool has_layout = ReadJvm(api, libjvm, !fallback_forced);
 
   if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
+  if (libjvm != nullptr) FindVirtualThreadSwitch(VmStructs(libjvm));
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
   StartVmEvents(vm, !has_counts);

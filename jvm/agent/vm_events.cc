@@ -3,6 +3,7 @@
 #include "jvm/agent/collecting_thread.h"
 #include "jvm/vm/collection_counts.h"
 #include "jvm/vm/jvmti_calls.h"
+#include "jvm/vm/virtual_threads.h"
 
 namespace seep::jvm {
 namespace {
@@ -41,7 +42,7 @@ void NoteVersion(jvmtiEnv* jvmti) {
 }  // namespace
 
 void StartVmEvents(JavaVM* vm, bool counts_collections) {
-  jvmtiEnv* jvmti = NewJvmti(vm);
+  jvmtiEnv* jvmti = NewJvmtiForVmEvents(vm);
   if (jvmti == nullptr) return;
   NoteVersion(jvmti);
 

@@ -16,6 +16,10 @@ class VmStructs {
   std::optional<uintptr_t> Field(std::string_view type, std::string_view field) const;
   std::optional<uintptr_t> SizeOf(std::string_view type) const;
 
+  // The address of a static field in the table for JVMCI's compilers (vmStructs_jvmci.cpp).
+  std::optional<uintptr_t> StaticFieldForCompilers(std::string_view type,
+                                                   std::string_view field) const;
+
  private:
   uintptr_t Exported(const char* symbol) const;
 

@@ -58,5 +58,24 @@ TEST_F(ClassChurn, FourWeeksOfItFitTheDefaultCaps) {
   ExpectBoundedWeeks(Report(), file, "Hazards.leakSteadily");
 }
 
+using VirtualThreads = OnJdk;
+
+// The JVM logs a safepoint when it turns on its reports of their switches, and none if they are on.
+TEST_P(VirtualThreads, SwitchesAreReportedOnlyForAnAgentThatMayNeedIt) {
+  const auto were_off = [&](const Words& options, const Words& seep_options = {}) {
+    const std::string log =
+        Record(Java(Words{"-Xlog:safepoint"} + options, {"Switches", Natives()}), seep_options).out;
+    EXPECT_THAT(Execute({kSeep, "report", recording()}).out,
+                HasSubstr("OutOfMemoryError: Java heap space"));
+    return log.substr(log.find("agent\n")).find("SetNotifyJvmtiEventsMode") != std::string::npos;
+  };
+  EXPECT_TRUE(were_off({}));
+  EXPECT_TRUE(were_off({"-agentpath:" + kAgent}));
+  EXPECT_FALSE(were_off({"-agentpath:" + Natives()}));
+  EXPECT_FALSE(were_off({}, {"-e", "memory,lock"}));
+}
+
+ON_JDKS_FROM(21, VirtualThreads);
+
 }  // namespace
 }  // namespace seep::test

@@ -127,7 +127,7 @@ set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
 set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Hazards.java java/Leaks.java
     java/Natives.java java/Oracle.java java/Redefine.java java/Regions.java java/Running.java
-    java/Service.java java/Stress.java ../bench/workloads/OffHeapChurn.java
+    java/Service.java java/Stress.java java/Switches.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)
 add_custom_command(
   OUTPUT ${folder}/classes/Leaks.class

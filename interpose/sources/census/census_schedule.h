@@ -15,11 +15,13 @@ class CensusSchedule {
     uint64_t nanos;  // since the start
     uint64_t resident;
     uint64_t recorded;  // what the hooks have as live
+    bool is_host_busy = false;
   };
 
   bool IsDue(const Reading& now) const {
     // The growth before an OOM kill must be measured. In all, these cost three times the last one.
-    if (now.resident > highest_ + std::max(highest_ / 2, kSmallestSurge)) return true;
+    const uint64_t smallest_surge = now.is_host_busy ? kSmallestSurgeWhenBusy : kSmallestSurge;
+    if (now.resident > highest_ + std::max(highest_ / 2, smallest_surge)) return true;
     if (now.nanos < std::max(paid_until_, kShortestWait)) return false;
     const auto differs = [this](uint64_t a, uint64_t b, uint64_t share) {
       return std::max(a, b) - std::min(a, b) > last_.resident / share;
@@ -34,8 +36,9 @@ class CensusSchedule {
     const uint64_t cpu_nanos = std::min(measured_nanos, 2 * last_nanos_ + kMillisecond);
     last_nanos_ = measured_nanos;
     uint64_t price = cpu_nanos * kShareOfCpu;
-    // A run of a few seconds needs enough censuses to judge, so cheap ones come sooner at first.
-    if (cpu_nanos <= kCheap) {
+    // A run of a few seconds needs enough censuses to judge, so cheap ones come sooner at first,
+    // unless the host would feel that.
+    if (cpu_nanos <= kCheap && !now.is_host_busy) {
       price = std::clamp(now.nanos / kFewestPerAge, cpu_nanos * kShareAtFirst, price);
     }
     wait_ = std::max({price, kShortestWait, now.nanos / kMostPerAge});
@@ -53,6 +56,7 @@ class CensusSchedule {
   static constexpr uint64_t kShortestWait = 100 * kMillisecond;
   static constexpr uint64_t kExtraWaitsWhenLevel = 2;
   static constexpr uint64_t kSmallestSurge = 4 << 20;
+  static constexpr uint64_t kSmallestSurgeWhenBusy = 32 << 20;
 
   Reading last_{};
   uint64_t last_nanos_ = 0;

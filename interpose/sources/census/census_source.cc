@@ -53,8 +53,9 @@ void CensusSource::BeforeTick(Gauges& gauges) {
   gauges.resident_file_bytes = resident.file_bytes;
 }
 
-CensusSchedule::Reading CensusSource::Read() {
-  CensusSchedule::Reading now{collector_.process.Age(), files_.ReadResident().bytes, 0};
+CensusSchedule::Reading CensusSource::Read(const Occasion& occasion) {
+  CensusSchedule::Reading now{collector_.process.Age(), files_.ReadResident().bytes, 0,
+                              occasion.is_host_busy};
   if (const auto tables = collector_.tables.LockToRead()) {
     now.recorded = tables->totals.live_bytes() + tables->totals.mapped_bytes();
   }
@@ -107,7 +108,7 @@ Census::Result CensusSource::Take(const Occasion& occasion) {
 void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
   if (!collector_.events.Wants(format::Event::kMemory) || occasion.kind == Occasion::kFailure)
     return;
-  const CensusSchedule::Reading now = Read();
+  const CensusSchedule::Reading now = Read(occasion);
   const bool is_short = now.nanos < kShortLife && now.resident < kSmallProcess;
   if ((occasion.kind == Occasion::kEnd && is_short) ||
       (occasion.kind == Occasion::kPeriodic && !progress_.schedule.IsDue(now))) {

@@ -49,7 +49,7 @@ class CensusSource final : public Source {
     Limits limits;
   };
 
-  CensusSchedule::Reading Read();
+  CensusSchedule::Reading Read(const Occasion& occasion);
   Census::Result Take(const Occasion& occasion);
   void ReadLimits(uint64_t age);
   void WarnOfNoLedger();

@@ -8,5 +8,8 @@ final class Natives {
 
   static native void callBack(Runnable callback);
 
+  /** Does what an agent does first. */
+  static native void openJvmti();
+
   private Natives() {}
 }

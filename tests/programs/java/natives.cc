@@ -1,5 +1,6 @@
 // The native half of Natives.java.
 #include <jni.h>
+#include <jvmti.h>
 
 #include "tests/programs/service.h"
 
@@ -9,7 +10,20 @@ OWN_FRAME static void RunCallback(JNIEnv* jni, jobject callback) {
   jni->CallVoidMethod(callback, jni->GetMethodID(jni->GetObjectClass(callback), "run", "()V"));
 }
 
+static jint OpenJvmti(JavaVM* vm) {
+  void* jvmti = nullptr;
+  return vm->GetEnv(&jvmti, JVMTI_VERSION_1_0);
+}
+
 extern "C" {
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char*, void*) { return OpenJvmti(vm); }
+
+JNIEXPORT void JNICALL Java_Natives_openJvmti(JNIEnv* jni, jclass) {
+  JavaVM* vm = nullptr;
+  jni->GetJavaVM(&vm);
+  OpenJvmti(vm);
+}
 
 JNIEXPORT void JNICALL Java_Natives_parse(JNIEnv*, jclass, jint bytes, jboolean valid) {
   void* record = CopyRecord(bytes);
