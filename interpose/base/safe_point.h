@@ -9,6 +9,8 @@ namespace seep {
 // This is set while the worker runs on a thread of the host.
 inline constinit std::atomic<bool (*)()> safe_point_test{nullptr};
 
+inline bool IsOnHostThread() { return safe_point_test.load() != nullptr; }
+
 inline bool IsAtSafePoint() {
   const auto test = safe_point_test.load();
   return test == nullptr || test();

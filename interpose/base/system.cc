@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -10,6 +11,7 @@
 #include <ctime>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/safe_point.h"
 #include "interpose/base/signal_block.h"
 #include "interpose/platform/cpu.h"
 
@@ -103,7 +105,22 @@ bool IsReadable(uintptr_t address) {
 }
 
 int OpenFile(const char* path, int flags, int mode) {
-  return static_cast<int>(Syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode));
+  const auto open = [&] {
+    return static_cast<int>(
+        Syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode));
+  };
+  const int descriptor = open();
+  if (descriptor != -EMFILE || !IsOnHostThread()) return descriptor;
+
+  // A host that leaks memory may leak descriptors too. It stands still now, so it cannot see that
+  // its soft limit is lifted for one call.
+  rlimit limit{};
+  if (Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit) != 0) return descriptor;
+  const rlimit lifted{limit.rlim_max, limit.rlim_max};
+  if (Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &lifted, nullptr) != 0) return descriptor;
+  const int beyond_limit = open();
+  Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
+  return beyond_limit;
 }
 
 void CloseFile(int descriptor) {

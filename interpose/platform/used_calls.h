@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <bitset>
@@ -31,6 +32,7 @@ struct UsedCall {
 inline constexpr auto kUsedCalls = [] {
   using enum Purpose;
   constexpr long kNoFile = -1;
+  constexpr long kBadAddress = 1;
   constexpr long kThreadFlags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
                                 CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
                                 CLONE_CHILD_CLEARTID;
@@ -79,6 +81,7 @@ inline constexpr auto kUsedCalls = [] {
       {kNothingVital, SYS_newfstatat, {AT_FDCWD}},
       {kNothingVital, SYS_prctl, {PR_GET_NAME}},
       {kNothingVital, SYS_prctl, {PR_SET_NAME}},
+      {kNothingVital, SYS_prlimit64, {0, RLIMIT_NOFILE, kBadAddress}},
       {kNothingVital, SYS_readlinkat, {AT_FDCWD}},
       {kNothingVital, SYS_renameat, {AT_FDCWD, 0, AT_FDCWD}},
       {kNothingVital, SYS_sched_yield},

@@ -139,6 +139,11 @@ TEST_F(Idle, TheBurstBeforeAKillIsOnDisk) {
   EXPECT_NEAR(BytesThrough("LeakBlock"), kBurst, kBurst / 15);
 }
 
+TEST_F(Idle, AHostThatHasNoDescriptorLeftIsRecorded) {
+  Record(Wary({"exhaust_descriptors"}), {"--interval", "0"}, 128 + SIGKILL);
+  EXPECT_NEAR(BytesThrough("LeakBlock"), kBurst, kBurst / 15);
+}
+
 TEST_F(Idle, ABlockedProcessAnswersSnapshotAndTop) {
   StartService(Preloading() + Words{"SEEP_INTERVAL=0"} + Wary({"leak_then_block"}));
   EXPECT_THAT(Execute({kSeep, "top", Pid()}).out, testing::ContainsRegex("25.0 MiB.*LeakBlock"));

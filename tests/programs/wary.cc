@@ -202,6 +202,18 @@ void GrowUnseen(char**) {
   pause();
 }
 
+// It dies with no descriptor left, unless the limit has changed or there is one after all.
+void ExhaustDescriptors(char**) {
+  constexpr rlim_t kLimit = 32;
+  rlimit limit{kLimit, 2 * kLimit};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+  while (dup(0) >= 0) {
+  }
+  for (int block = 0; block < 320; ++block) LeakBlock();
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur == kLimit && dup(0) < 0);
+  raise(SIGKILL);
+}
+
 void LeakBetweenLongSleeps(char**) {
   for (int round = 0; round < 8; ++round) {
     Use(malloc(8 * kMiB), 8 * kMiB);
@@ -227,6 +239,7 @@ int main(int, char** argv) {
           {"small_signal_stack", SmallSignalStack},
           {"sequences", RunSequences},
           {"leak_then_block", LeakThenBlock},
+          {"exhaust_descriptors", ExhaustDescriptors},
           {"grow_unseen", GrowUnseen},
           {"long_sleeps", LeakBetweenLongSleeps},
       });
