@@ -24,6 +24,4 @@ uint64_t MeteredCpu() { return ThreadCpuNanos() - unmetered_nanos; }
 
 UnmeteredScope::~UnmeteredScope() { unmetered_nanos += ThreadCpuNanos() - start_; }
 
-uint64_t ProcessCpu() { return Manual() != nullptr ? 0 : ProcessCpuNanos(); }
-
 }  // namespace seep::clock

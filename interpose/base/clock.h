@@ -17,8 +17,6 @@ void Choose();
 format::ManualClock* Manual();
 
 uint64_t Now();
-// With a manual clock, the process counts as idle.
-uint64_t ProcessCpu();
 
 // Returns the calling thread's CPU time, without that of any UnmeteredScope.
 uint64_t MeteredCpu();

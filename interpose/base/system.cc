@@ -57,6 +57,12 @@ uint64_t ProcessCpuNanos() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }
 
 uint64_t ThreadCpuNanos() { return ReadClock(CLOCK_THREAD_CPUTIME_ID); }
 
+ContextSwitches CountContextSwitches(int whose) {
+  rusage usage{};
+  Syscall(SYS_getrusage, whose, &usage);
+  return {usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
 int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
 
 int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }

@@ -19,6 +19,14 @@ uint64_t MonotonicNanos();
 uint64_t UnixNanos();
 uint64_t ProcessCpuNanos();
 uint64_t ThreadCpuNanos();
+
+struct ContextSwitches {
+  int64_t waits = 0;
+  int64_t preemptions = 0;
+};
+// Takes RUSAGE_SELF or RUSAGE_THREAD.
+ContextSwitches CountContextSwitches(int whose);
+
 uint64_t ProcessAgeNanos();  // 0 without /proc
 int ProcessId();
 int ThreadId();

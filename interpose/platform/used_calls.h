@@ -69,6 +69,7 @@ inline constexpr auto kUsedCalls = [] {
       {kNothingVital, SYS_geteuid},
       {kNothingVital, SYS_getppid},
       {kNothingVital, SYS_getrlimit},
+      {kNothingVital, SYS_getrusage},
       {kNothingVital, SYS_ioctl, {kNoFile, kPagemapScan}},
       {kNothingVital, SYS_madvise, {0, 0, MADV_DONTNEED}},
       {kNothingVital, SYS_madvise, {0, 0, MADV_DONTFORK}},

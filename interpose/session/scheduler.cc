@@ -1,5 +1,7 @@
 #include "interpose/session/scheduler.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "interpose/base/clock.h"
@@ -15,8 +17,9 @@ using enum Requests::Bit;
 constexpr uint32_t kAnyTick = kTick | kGrowthTick;
 
 constexpr uint64_t kShortestTickPeriod = 40 * kMillisecond;
-// A host that is bound by its work feels every tick.
-constexpr uint64_t kShortestTickPeriodWhenBusy = 100 * kMillisecond;
+// A host that is bound by its work feels every tick and poll, so they go by its CPU time.
+constexpr double kBusyPeriod = 100 * kMillisecond;
+constexpr double kLeastBusyCpus = 0.5;
 // Only a verdict needs ticks that often, and they would cost as much as the samples of CPU time.
 constexpr uint64_t kShortestTickPeriodWithoutVerdict = 200 * kMillisecond;
 // Later, the period is the recording's age divided by this.
@@ -34,25 +37,43 @@ void StepManualClock() {
   if (format::ManualClock* manual = clock::Manual()) manual->nanos += kMicrosecond;
 }
 
+// With a manual clock, the process counts as idle.
+LoadMeter::Reading ReadLoad(const Worker& runner) {
+  if (clock::Manual() != nullptr) return {.nanos = clock::Now()};
+  const ContextSwitches all = CountContextSwitches(RUSAGE_SELF);
+  const ContextSwitches own =
+      runner.TakesSlices() ? ContextSwitches{} : CountContextSwitches(RUSAGE_THREAD);
+  return {
+      clock::Now(), ProcessCpuNanos(), {all.waits - own.waits, all.preemptions - own.preemptions}};
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Session& session, Worker& runner)
     : session_(session),
       worker_(runner),
       requests_(runner.requests),
+      load_(ReadLoad(runner)),
       next_tick_(NextTickAfter(
           std::max(session.writer.last_tick_nanos(), session.collector.process.start_nanos))),
       next_poll_(clock::Now() + kAttachedPollPeriod) {}
 
-uint64_t Scheduler::PollPeriod() const { return IsAttached() ? kAttachedPollPeriod : kPollPeriod; }
+uint64_t Scheduler::AtLeastBusyPeriod(uint64_t nanos) const {
+  if (!load_.IsBusy()) return nanos;
+  return std::max(
+      nanos, static_cast<uint64_t>(kBusyPeriod / std::clamp(load_.cpus(), kLeastBusyCpus, 1.0)));
+}
+
+uint64_t Scheduler::PollPeriod() const {
+  return IsAttached() ? kAttachedPollPeriod : AtLeastBusyPeriod(kPollPeriod);
+}
 
 // The period is uneven, so that ticks do not fall into step with a periodic workload.
 uint64_t Scheduler::NextTickAfter(uint64_t now) const {
   const Collector& collector = session_.collector;
-  const uint64_t shortest = !collector.events.wanted().AnyStaysLive()
-                                ? kShortestTickPeriodWithoutVerdict
-                            : load_.IsBusy() ? kShortestTickPeriodWhenBusy
-                                             : kShortestTickPeriod;
+  const uint64_t shortest = AtLeastBusyPeriod(collector.events.wanted().AnyStaysLive()
+                                                  ? kShortestTickPeriod
+                                                  : kShortestTickPeriodWithoutVerdict);
   const uint64_t period = std::max(shortest, (now - collector.process.start_nanos) / kTicksPerAge);
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
@@ -96,7 +117,10 @@ void Scheduler::MeasureAtStart() { session_.Measure({Occasion::kStart, meanwhile
 
 bool Scheduler::TickAndServe(uint32_t pending, uint64_t now) {
   if ((pending & (kCreateFile | kSnapshot | kSnapshotBySignal)) != 0) session_.writer.CreateFile();
-  if (const auto cpus = load_.Measure(now)) session_.heap.SetLoad(*cpus);
+  if (load_.IsDue(now)) {
+    load_.Update(ReadLoad(worker_));
+    session_.heap.SetLoad(load_.cpus(), load_.IsBusy());
+  }
   if (!Tick()) return false;
   if ((pending & ~kAnyTick) == 0) session_.MaintainFile(meanwhile_);
 

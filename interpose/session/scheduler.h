@@ -27,6 +27,7 @@ class Scheduler {
 
  private:
   bool IsAttached() const { return session_.collector.output.IsAttached(); }
+  uint64_t AtLeastBusyPeriod(uint64_t nanos) const;
   uint64_t PollPeriod() const;
   uint64_t NextTickAfter(uint64_t now) const;
 

@@ -119,7 +119,8 @@ int RecordingFile::Create() {
   const int descriptor = Open();
   if (descriptor < 0) return -descriptor;
 
-  Syscall(SYS_ftruncate, descriptor, 0);
+  // ext4 writes a file out when it is closed after a truncation, even if it was empty.
+  if (StatusOf(descriptor).st_size != 0) Syscall(SYS_ftruncate, descriptor, 0);
   file_.Adopt(descriptor, in_host_table_);
   if (!WriteHeader(Descriptor())) {
     const int error = WhyNotWritable(Descriptor(), sizeof(format::FileHeader));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "interpose/collect/sampler.h"
+#include "interpose/session/load_meter.h"
 #include "interpose/sources/heap/interval_controller.h"
 #include "interpose/sources/heap/thinning.h"
 
@@ -107,12 +108,31 @@ double SteadyCost(IntervalController& controller, uint64_t& now, double bytes_pe
 TEST(IntervalController, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
   IntervalController controller;
   uint64_t now = 0;
-  controller.SetLoad(1);
-  EXPECT_NEAR(SteadyCost(controller, now, 1e10), 0.004, 0.0005);
+  controller.SetLoad(1, true);
+  EXPECT_NEAR(SteadyCost(controller, now, 1e10), 0.002, 0.0003);
   EXPECT_GT(controller.interval(), 1 << 20);
-  controller.SetLoad(0.1);
+  controller.SetLoad(0.25, true);
+  EXPECT_NEAR(SteadyCost(controller, now, 2e9), 0.0005, 0.0001);
+  controller.SetLoad(0.1, false);
   SteadyCost(controller, now, 4e8);
   EXPECT_LT(controller.interval(), IntervalController::kFinest * 1.01);
+}
+
+TEST(LoadMeter, TellsAStarvedProcessFromOneThatWaits) {
+  LoadMeter::Reading now;
+  LoadMeter meter(now);
+  const auto is_busy_after = [&](uint64_t cpu_millis, ContextSwitches switches) {
+    now = {now.nanos + 100 * kMillisecond,
+           now.cpu_nanos + cpu_millis * kMillisecond,
+           {now.switches.waits + switches.waits, now.switches.preemptions + switches.preemptions}};
+    meter.Update(now);
+    return meter.IsBusy();
+  };
+  EXPECT_TRUE(is_busy_after(90, {.waits = 100}));
+  EXPECT_FALSE(is_busy_after(10, {.waits = 100, .preemptions = 5}));
+  EXPECT_TRUE(is_busy_after(10, {.preemptions = 1}));
+  EXPECT_TRUE(is_busy_after(0, {})) << "it is throttled until the next period";
+  EXPECT_FALSE(is_busy_after(0, {}));
 }
 
 TEST(IntervalController, CoarsensForALargeHeapUnlessItIsFixed) {

@@ -65,7 +65,7 @@ uint64_t ReadLikeATick(std::vector<uint64_t>& live) {
   for (uint32_t text = 1; text <= texts.size(); ++text) EXPECT_FALSE(texts.Get(text).empty());
   const auto& nodes = session->collector.tables.unlocked().stacks.nodes();
   for (uint32_t node = 0; node < nodes.size(); ++node) EXPECT_LE(+nodes[node].parent, node);
-  session->heap.SetLoad(1);
+  session->heap.SetLoad(1, true);
 
   const auto tables = session->collector.tables.LockToRead();
   EXPECT_TRUE(tables);

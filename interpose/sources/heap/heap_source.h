@@ -38,7 +38,7 @@ class HeapSource final : public Source {
   void SampleEverything(bool is_wanted);
   // The observer is called, with no lock held, after each sampled block has come or gone.
   void SetObserver(void (*observer)()) { observer_ = observer; }
-  void SetLoad(double cpus) { controller_.SetLoad(cpus); }
+  void SetLoad(double cpus, bool is_busy) { controller_.SetLoad(cpus, is_busy); }
 
   void BeforeTick(Gauges& gauges) override;
   void ChildAfterFork(bool records) override;

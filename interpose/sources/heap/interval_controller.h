@@ -42,8 +42,9 @@ class IntervalController {
   // Sets the budget from the number of CPUs that the process keeps busy. A process that mostly
   // waits does not feel a few percent of a CPU, but one that is bound by its work feels every
   // cycle.
-  void SetLoad(double cpus) {
-    const double share = std::max(kShareOfLoad * cpus, kShareWhenIdle * (1 - cpus / kBusyLoad));
+  void SetLoad(double cpus, bool is_busy) {
+    const double share =
+        std::max(kShareOfLoad * cpus, is_busy ? 0 : kShareWhenIdle * (1 - cpus / kBusyLoad));
     budget_.store(static_cast<uint64_t>(share * kParts), std::memory_order_relaxed);
   }
 
@@ -55,12 +56,12 @@ class IntervalController {
   }
 
  private:
-  static constexpr double kShareOfLoad = 0.004;
+  static constexpr double kShareOfLoad = 0.002;
   static constexpr double kShareWhenIdle = 0.04;
   static constexpr double kBusyLoad = 0.45;
   static constexpr uint64_t kParts = 1 << 16;
 
-  static constexpr uint64_t kDebtPerDoubling = 256 * kMicrosecond;
+  static constexpr uint64_t kDebtPerDoubling = 128 * kMicrosecond;
   // A sample that seems to take longer was most likely descheduled.
   static constexpr uint64_t kMaxCharge = 20 * kMicrosecond;
   // Keeps the number of live samples logarithmic in the size of the heap.
