@@ -26,7 +26,9 @@ class LoadMeter {
     cpus_ = static_cast<double>(now.cpu_nanos - last_.cpu_nanos) /
             static_cast<double>(now.nanos - last_.nanos);
     const int64_t preemptions = now.switches.preemptions - last_.switches.preemptions;
-    if (preemptions > 0 && 2 * preemptions > now.switches.waits - last_.switches.waits)
+    const int64_t waits = now.switches.waits - last_.switches.waits;
+    // One that mostly sleeps is preempted too, when it works in bursts.
+    if (preemptions > waits && (waits == 0 || cpus_ >= kBurstyCpus))
       starved_until_ = now.nanos + kLongestThrottling;
     last_ = now;
     recent_cpus_ += ((IsStarved() ? 1 : cpus_) - recent_cpus_) / 8;
@@ -42,6 +44,7 @@ class LoadMeter {
  private:
   static constexpr uint64_t kShortestSpan = 20 * kMillisecond;
   static constexpr double kBusyCpus = 0.4;
+  static constexpr double kBurstyCpus = 0.1;
   // A throttled process makes no switch at all until its quota's next period, of 100 ms by default.
   static constexpr uint64_t kLongestThrottling = 200 * kMillisecond;
 

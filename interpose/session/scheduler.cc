@@ -69,11 +69,12 @@ uint64_t Scheduler::PollPeriod() const {
 }
 
 // The period is uneven, so that ticks do not fall into step with a periodic workload.
-uint64_t Scheduler::NextTickAfter(uint64_t now) const {
+uint64_t Scheduler::NextTickAfter(uint64_t now, bool is_free) const {
   const Collector& collector = session_.collector;
-  const uint64_t shortest = AtLeastBusyPeriod(collector.events.wanted().AnyStaysLive()
-                                                  ? kShortestTickPeriod
-                                                  : kShortestTickPeriodWithoutVerdict);
+  const uint64_t usual = collector.events.wanted().AnyStaysLive()
+                             ? kShortestTickPeriod
+                             : kShortestTickPeriodWithoutVerdict;
+  const uint64_t shortest = is_free ? usual : AtLeastBusyPeriod(usual);
   const uint64_t period = std::max(shortest, (now - collector.process.start_nanos) / kTicksPerAge);
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
@@ -84,7 +85,7 @@ void Scheduler::AddMissedTicks() {
   const uint64_t until = clock::Now() - kShortestTickPeriod / 2;
   if (!worker_.TakesSlices() || clock::Manual() != nullptr || next_tick_ >= until) return;
   const Gauges present = session_.ReadGauges();
-  for (; next_tick_ < until; next_tick_ = NextTickAfter(next_tick_))
+  for (; next_tick_ < until; next_tick_ = NextTickAfter(next_tick_, true))
     session_.writer.AddMissedTick(next_tick_, present);
 }
 

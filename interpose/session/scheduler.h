@@ -29,7 +29,8 @@ class Scheduler {
   bool IsAttached() const { return session_.collector.output.IsAttached(); }
   uint64_t AtLeastBusyPeriod(uint64_t nanos) const;
   uint64_t PollPeriod() const;
-  uint64_t NextTickAfter(uint64_t now) const;
+  // A tick `is_free` if it is written together with others.
+  uint64_t NextTickAfter(uint64_t now, bool is_free = false) const;
 
   // These return false if recording cannot go on.
   bool Step(uint32_t pending);

@@ -185,8 +185,10 @@ TEST_F(Idle, GrowthWithoutAnyHookedCallReachesTheLedger) {
 TEST_F(Idle, TheTicksThatFellDueMeanwhileAreWritten) {
   Execute(Preloading() + Wary({"long_sleeps"}));
   const Profile profile = ReadRecording(recording()).profile;
+  constexpr double kSleepSeconds = 0.7;
   for (size_t tick = 1; tick < profile.ticks.size(); ++tick)
-    EXPECT_LT(profile.ticks[tick].seconds - profile.ticks[tick - 1].seconds, 0.19) << tick;
+    EXPECT_LT(profile.ticks[tick].seconds - profile.ticks[tick - 1].seconds, kSleepSeconds - 0.1)
+        << tick;
   EXPECT_NE(Report()["verdict"], "too_short");
 }
 

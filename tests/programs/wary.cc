@@ -215,9 +215,9 @@ void ExhaustDescriptors(char**) {
 }
 
 void LeakBetweenLongSleeps(char**) {
-  for (int round = 0; round < 8; ++round) {
+  for (int round = 0; round < 3; ++round) {
     Use(malloc(8 * kMiB), 8 * kMiB);
-    const timespec length{0, 200'000'000};
+    const timespec length{0, 700'000'000};
     RawCall(SYS_nanosleep, reinterpret_cast<long>(&length));
   }
 }

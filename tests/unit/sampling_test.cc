@@ -130,7 +130,9 @@ TEST(LoadMeter, TellsAStarvedProcessFromOneThatWaits) {
   };
   EXPECT_TRUE(is_busy_after(90, {.waits = 100}));
   EXPECT_FALSE(is_busy_after(10, {.waits = 100, .preemptions = 5}));
-  EXPECT_TRUE(is_busy_after(10, {.preemptions = 1}));
+  EXPECT_FALSE(is_busy_after(4, {.waits = 1, .preemptions = 3}));
+  EXPECT_TRUE(is_busy_after(20, {.waits = 5, .preemptions = 30}));
+  EXPECT_TRUE(is_busy_after(5, {.preemptions = 1}));
   EXPECT_TRUE(is_busy_after(0, {})) << "it is throttled until the next period";
   EXPECT_FALSE(is_busy_after(0, {}));
 }
