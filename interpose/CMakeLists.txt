@@ -19,6 +19,8 @@ seep_component(interpose/base GUEST USES interpose/format interpose/platform)
 seep_component(unwinder GUEST USES interpose/base LIBRARIES ${CMAKE_DL_LIBS})
 target_include_directories(seep_unwinder SYSTEM PRIVATE ${libdw_INCLUDE_DIRS})
 seep_component(interpose/agent_api GUEST USES unwinder)
+seep_component(interpose/decoder_api GUEST)
+seep_component(interpose/detour GUEST USES unwinder interpose/decoder_api)
 seep_component(interpose/collect GUEST USES interpose/agent_api)
 seep_component(interpose/writer GUEST USES interpose/collect)
 
@@ -34,7 +36,8 @@ seep_component(interpose/session GUEST USES ${sources} interpose/sources/referen
 
 # Nothing in the library refers to what these export, so they are linked whole.
 seep_component(interpose/include GUEST)
-seep_component(interpose/hooks GUEST OBJECT USES interpose/session)
+seep_component(interpose/allocators GUEST USES interpose/session interpose/detour)
+seep_component(interpose/hooks GUEST OBJECT USES interpose/allocators)
 seep_component(interpose/gperftools GUEST OBJECT USES interpose/session)
 seep_component(interpose/library GUEST OBJECT USES interpose/hooks interpose/gperftools interpose/include)
 
@@ -45,5 +48,20 @@ set_target_properties(seep_runtime PROPERTIES OUTPUT_NAME seep EXPORT_NAME seep)
 target_include_directories(seep_runtime INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
+# Capstone is linked in, so that the library can be copied into any container. Unlike the others, it
+# is unloaded after use.
+find_library(capstone_archive libcapstone.a REQUIRED)
+find_path(capstone_headers capstone/capstone.h REQUIRED)
+seep_component(interpose/decoder GUEST OBJECT USES interpose/decoder_api LIBRARIES ${capstone_archive})
+target_include_directories(seep_decoder SYSTEM PRIVATE ${capstone_headers})
+add_library(seep_decoder_library MODULE)
+target_link_libraries(seep_decoder_library PRIVATE seep_decoder)
+set_target_properties(seep_decoder_library PROPERTIES OUTPUT_NAME seep_decoder LINKER_LANGUAGE C)
+target_link_options(seep_decoder_library PRIVATE
+  LINKER:--no-undefined,--as-needed,--gc-sections,--exclude-libs,ALL,--build-id,-z,now,--strip-all
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
+add_dependencies(seep_runtime seep_decoder_library)
+
+install(TARGETS seep_decoder_library LIBRARY DESTINATION lib)
 install(TARGETS seep_runtime EXPORT seep LIBRARY DESTINATION lib)
 install(FILES include/seep.h DESTINATION include)

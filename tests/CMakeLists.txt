@@ -52,12 +52,14 @@ seep_tests(unit
 seep_tests(core
   SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/session_test.cc
   LIBRARIES seep_session)
-seep_tests(guest SOURCES unit/ledger_test.cc unit/unwinder_test.cc LIBRARIES seep_census unwind)
+seep_tests(guest
+  SOURCES unit/detour_test.cc unit/ledger_test.cc unit/unwinder_test.cc
+  LIBRARIES seep_census seep_decoder seep_detour unwind)
 seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
-          scenario/cpu_test.cc scenario/gperftools_test.cc scenario/leaks_test.cc
-          scenario/references_test.cc scenario/snapshots_test.cc
+          scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
+          scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/traffic_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc

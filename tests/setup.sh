@@ -23,7 +23,7 @@ install_packages() {
 install_build_packages() {
   local jdk=()
   command -v javac >/dev/null || [[ -x ${JAVA_HOME:-}/bin/javac ]] || jdk=(default-jdk-headless)
-  install_packages cmake g++ make pkg-config libdw-dev libcli11-dev libfmt-dev libiberty-dev \
+  install_packages cmake g++ make pkg-config libdw-dev libcli11-dev libfmt-dev libiberty-dev libcapstone-dev \
     nlohmann-json3-dev libprotozero-dev zlib1g-dev libcpp-httplib-dev robin-map-dev "${jdk[@]}" "$@"
 }
 

@@ -116,6 +116,7 @@ std::optional<FrameDescription> FindFrameDescription(const PlacedModule& module,
   const uintptr_t length = entry.Pointer(description.pointer_encoding & 0x0f);
   if (description.has_augmentation_data) entry.Take(entry.Unsigned());
   if (!entry.ok() || pc - description.function_start >= length) return std::nullopt;
+  description.function_end = description.function_start + length;
   description.instructions = entry;
   return description;
 }

@@ -56,6 +56,7 @@ struct UnwindIndex {
 
 struct FrameDescription {
   uintptr_t function_start = 0;
+  uintptr_t function_end = 0;
   uint64_t code_alignment = 0;
   int64_t data_alignment = 0;
   uint8_t pointer_encoding = 0;

@@ -152,6 +152,15 @@ bool Find(uintptr_t address, PlacedModule& found) {
   return true;
 }
 
+Path PathBesideOwn(std::string_view name) {
+  Path path;
+  if (PlacedModule own; Find(reinterpret_cast<uintptr_t>(&PathBesideOwn), own)) {
+    const std::string_view own_path = Get(own.id).path;
+    path.Append(First(own_path, own_path.rfind('/') + 1)).Append(name);
+  }
+  return path;
+}
+
 uint32_t Count() { return table.size(); }
 
 const Module& Get(uint32_t id) { return table[id - 1]; }

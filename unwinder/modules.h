@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "interpose/base/fixed_string.h"
+
 namespace seep {
 
 struct Module {
@@ -46,6 +48,9 @@ void ResetAfterFork();
 
 // Fails for generated code, and when the table is full.
 bool Find(uintptr_t address, PlacedModule& found);
+
+// Returns the path of a file in the folder of libseep.so, or nothing if that is not known.
+Path PathBesideOwn(std::string_view name);
 
 // Modules are numbered 1 to Count().
 uint32_t Count();

@@ -54,9 +54,9 @@ void Unregister(uintptr_t start) {
   }
 }
 
-void* MapPages(size_t bytes, bool is_lasting) {
+void* MapPages(size_t bytes, bool is_lasting, uintptr_t wanted = 0) {
   // The last flag keeps the host's mappings from merging with these, which would slow their calls.
-  const long pages = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
+  const long pages = Syscall(SYS_mmap, wanted, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages <= 0) return nullptr;
   if (arena.unlocks) Syscall(SYS_munlock, pages, bytes);
@@ -87,7 +87,7 @@ void Unmap(void* pages, size_t bytes) {
   arena.mapped -= bytes;
 }
 
-void* MapSparse(size_t bytes) { return MapPages(bytes, true); }
+void* MapSparse(size_t bytes, uintptr_t wanted) { return MapPages(bytes, true, wanted); }
 
 void UnmapSparse(void* pages, size_t bytes) {
   Unregister(reinterpret_cast<uintptr_t>(pages));

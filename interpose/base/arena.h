@@ -30,7 +30,8 @@ void* Map(size_t bytes, Priority priority);
 void Unmap(void* pages, size_t bytes);
 
 // The same for lasting memory of which little is ever touched. It is outside the budget.
-void* MapSparse(size_t bytes);
+// The kernel puts it at `wanted` if there is room.
+void* MapSparse(size_t bytes, uintptr_t wanted = 0);
 void UnmapSparse(void* pages, size_t bytes);
 
 // Keeps new memory from using up the host's limit on locked memory, after its mlockall(MCL_FUTURE).

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "interpose/base/fixed_string.h"
@@ -14,6 +15,9 @@ namespace {
 
 // Under the usual limit of 1024, and far above the numbers that programs and shells pick.
 constexpr int kHighDescriptor = 900;
+
+// seep has no more files than this open at a time.
+constexpr uint64_t kMostFiles = 16;
 
 constexpr unsigned kCloseRangeUnshare = 2;
 
@@ -34,7 +38,22 @@ uint64_t DescriptorTableSize() {
   return TakeNumber(value);
 }
 
+// Under a lower limit, the best place is beyond it, and the next best is just below it. A host that
+// has closed its standard streams must get those numbers again.
+long DuplicateOutOfTheWay(int descriptor) {
+  const auto duplicate = [descriptor](uint64_t lowest) {
+    return Syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
+  };
+  long high = duplicate(kHighDescriptor);
+  if (high >= 0) return high;
+  const uint64_t limit = DescriptorLimit();
+  if (const LiftedDescriptorLimit lifted; lifted) high = duplicate(limit);
+  return high >= 0 ? high : duplicate(std::max(limit, kMostFiles + 3) - kMostFiles);
+}
+
 }  // namespace
+
+bool HasDescriptorsToSpare() { return DescriptorLimit() >= 4 * kMostFiles; }
 
 bool HeldFile::IsSameFile(int descriptor) const {
   struct stat file {};
@@ -46,8 +65,7 @@ void HeldFile::Adopt(int descriptor, bool in_host_table) {
   struct stat file {};
   open_ = Syscall(SYS_fstat, descriptor, &file) == 0;
   if (!open_) return;
-  const long high =
-      in_host_table ? Syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, kHighDescriptor) : -1;
+  const long high = in_host_table ? DuplicateOutOfTheWay(descriptor) : -1;
   if (high >= 0) CloseFile(descriptor);
   in_host_table_ = in_host_table;
   descriptor_ = high >= 0 ? static_cast<int>(high) : descriptor;

@@ -39,4 +39,7 @@ class HeldFile {
 // Gives the calling thread an empty descriptor table. A seccomp policy may refuse that.
 bool LeaveHostDescriptorTable();
 
+// Returns whether seep may keep its files open among the host's for good.
+bool HasDescriptorsToSpare();
+
 }  // namespace seep

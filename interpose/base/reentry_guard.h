@@ -1,10 +1,13 @@
 // Marks a thread as running seep's own code. What it allocates then is not recorded, and a signal
-// handler that interrupts it does not wait for a lock that it holds. It also keeps errno.
+// handler that interrupts it does not wait for a lock that it holds. It also keeps errno and the
+// floating-point state, in which the host may have turned on traps.
 #pragma once
 
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
+
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 
@@ -14,11 +17,13 @@ class ReentryGuard {
     // The thread is counted first, so that a signal handler that finds it inside can rely on that.
     if (!was_inside_) ++threads_inside_;
     inside_ = true;
+    if (!was_inside_) floating_point_ = ExchangeFloatingPoint(kDefaultFloatingPoint);
   }
   ReentryGuard(const ReentryGuard&) = delete;
   ReentryGuard& operator=(const ReentryGuard&) = delete;
   ~ReentryGuard() {
     errno = saved_errno_;
+    if (!was_inside_) ExchangeFloatingPoint(floating_point_);
     inside_ = was_inside_;
     if (!was_inside_) --threads_inside_;
   }
@@ -36,6 +41,7 @@ class ReentryGuard {
 
   bool was_inside_;
   int saved_errno_;
+  uint32_t floating_point_ = 0;
 };
 
 }  // namespace seep

@@ -14,6 +14,7 @@
 #include "interpose/base/safe_point.h"
 #include "interpose/base/signal_block.h"
 #include "interpose/platform/cpu.h"
+#include "interpose/platform/newer_linux.h"
 
 namespace seep {
 namespace {
@@ -50,6 +51,8 @@ uint64_t MonotonicNanos() {
   clock_gettime(CLOCK_MONOTONIC, &now);  // through libc for the vDSO; it cannot fail
   return ToNanos(now);
 }
+
+void AvoidFastClock() { has_fast_clock = false; }
 
 uint64_t UnixNanos() { return ReadClock(CLOCK_REALTIME); }
 
@@ -116,17 +119,30 @@ int OpenFile(const char* path, int flags, int mode) {
         Syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode));
   };
   const int descriptor = open();
-  if (descriptor != -EMFILE || !IsOnHostThread()) return descriptor;
+  // A host that leaks memory may leak descriptors too.
+  if (descriptor != -EMFILE) return descriptor;
+  const LiftedDescriptorLimit lifted;
+  return lifted ? open() : descriptor;
+}
 
-  // A host that leaks memory may leak descriptors too. It stands still now, so it cannot see that
-  // its soft limit is lifted for one call.
+uint64_t DescriptorLimit() {
   rlimit limit{};
-  if (Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit) != 0) return descriptor;
-  const rlimit lifted{limit.rlim_max, limit.rlim_max};
-  if (Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &lifted, nullptr) != 0) return descriptor;
-  const int beyond_limit = open();
-  Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
-  return beyond_limit;
+  Syscall(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+LiftedDescriptorLimit::LiftedDescriptorLimit() {
+  if (!IsOnHostThread() || CountThreads() != 1 ||
+      Syscall(kPrlimit, 0, RLIMIT_NOFILE, nullptr, &before_) != 0 ||
+      before_.rlim_cur == before_.rlim_max) {
+    return;
+  }
+  const rlimit lifted{before_.rlim_max, before_.rlim_max};
+  is_lifted_ = Syscall(kPrlimit, 0, RLIMIT_NOFILE, &lifted, nullptr) == 0;
+}
+
+LiftedDescriptorLimit::~LiftedDescriptorLimit() {
+  if (is_lifted_) Syscall(kPrlimit, 0, RLIMIT_NOFILE, &before_, nullptr);
 }
 
 void CloseFile(int descriptor) {
@@ -166,6 +182,10 @@ bool IsRemoteFolder(const char* path) {
 
 std::string_view WorkingFolder(std::span<char> buffer) {
   return Syscall(SYS_getcwd, buffer.data(), buffer.size()) > 0 ? buffer.data() : "";
+}
+
+bool ReadAt(int descriptor, void* into, size_t size, uint64_t offset) {
+  return Syscall(SYS_pread64, descriptor, into, size, offset) == static_cast<long>(size);
 }
 
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset) {

@@ -1,6 +1,8 @@
 // What the guest asks of the kernel. Nothing here locks, allocates or touches errno.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -16,6 +18,8 @@ inline constexpr uint64_t kSecond = 1000 * kMillisecond;
 
 // Real time, for timeouts. The times in a recording come from clock.h.
 uint64_t MonotonicNanos();
+// For a host that forbids itself the CPU's counter, which libc's clock reads.
+void AvoidFastClock();
 uint64_t UnixNanos();
 uint64_t ProcessCpuNanos();
 uint64_t ThreadCpuNanos();
@@ -45,6 +49,24 @@ bool IsReadable(uintptr_t address);
 int OpenFile(const char* path, int flags, int mode = 0);
 void CloseFile(int descriptor);
 
+uint64_t DescriptorLimit();  // the soft one
+
+// Lifts the soft limit on descriptors to the hard one until the end of the scope. It does so only
+// in a slice of a host with one thread, which stands still and so cannot see it.
+class LiftedDescriptorLimit {
+ public:
+  LiftedDescriptorLimit();
+  LiftedDescriptorLimit(const LiftedDescriptorLimit&) = delete;
+  LiftedDescriptorLimit& operator=(const LiftedDescriptorLimit&) = delete;
+  ~LiftedDescriptorLimit();
+
+  explicit operator bool() const { return is_lifted_; }
+
+ private:
+  rlimit before_{};
+  bool is_lifted_ = false;
+};
+
 // Always creates a new file: stacks and command lines are private, and what is there may have been
 // planted.
 int CreatePrivateFile(const char* path);
@@ -60,6 +82,9 @@ std::string_view WorkingFolder(std::span<char> buffer);
 // Returns the first bytes of a file, or nothing on error.
 std::string_view ReadStart(int descriptor, std::span<char> buffer);
 std::string_view ReadStart(const char* path, std::span<char> buffer);
+
+// Returns whether all of it was read.
+bool ReadAt(int descriptor, void* into, size_t size, uint64_t offset);
 
 // Returns whether all of `bytes` was written. SIGXFSZ must be blocked, also for the next function.
 bool WriteAt(int descriptor, std::string_view bytes, uint64_t offset);

@@ -17,9 +17,10 @@ namespace seep {
 
 // A sampled block. It is packed into two words, since the table's capacity depends on its size.
 struct Block {
-  static constexpr uint64_t kLargest = (uint64_t{1} << 42) - 1;
+  static constexpr uint64_t kLargest = (uint64_t{1} << 41) - 1;
 
-  uint64_t size : 42 = 0;
+  uint64_t size : 41 = 0;
+  uint64_t is_in_other_heap : 1 = 0;  // its allocator is not the one behind the process's malloc
   uint64_t series : 22 = 0;
   uint32_t is_earlier : 1 = 0;  // it predates the running gperftools heap profile
   uint32_t interval : 31 = 0;
@@ -29,6 +30,11 @@ static_assert(sizeof(Block) == 16);
 
 class LiveBlocks {
  public:
+  // A detour's stub makes the test of MayContain() by itself.
+  static constexpr int kGranuleBits = 4;
+  static constexpr size_t kFilterBits = size_t{1} << 19;
+  const void* filter() const { return filter_.data(); }
+
   bool MayContain(uintptr_t address) const {
     const uint64_t word = filter_[WordOf(address)].load(std::memory_order_relaxed);
     return (word >> (address >> kGranuleBits) % 64 & 1) != 0;
@@ -78,8 +84,6 @@ class LiveBlocks {
   void Clear();
 
  private:
-  static constexpr int kGranuleBits = 4;
-  static constexpr size_t kFilterBits = size_t{1} << 19;
   static constexpr size_t kFinePerFilterBit = 16;
   static constexpr size_t kFineBits = kFinePerFilterBit * kFilterBits;
 

@@ -11,17 +11,10 @@
 #include "interpose/base/clock.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
+#include "interpose/collect/allocator_info.h"
 #include "interpose/format/records.h"
 
 namespace seep {
-
-// What the hooks have found out about the host's allocator.
-struct AllocatorInfo {
-  const char* path = "";  // of the module that defines malloc
-  const void* malloc = nullptr;
-  bool is_in_program = false;
-  std::atomic<bool> may_miss_blocks{false};  // some code is known to allocate past the hooks
-};
 
 struct ProcessInfo {
   // Joins the run that the environment names, or else begins one. With `tell_descendants`, a first

@@ -50,5 +50,6 @@ inline constexpr size_t kLongestOptions = 1000;  // HotSpot takes no more
 
 inline constexpr std::string_view kLibraryName = "libseep.so";
 inline constexpr std::string_view kAgentName = "libseep_jvm.so";
+inline constexpr std::string_view kDecoderName = "libseep_decoder.so";
 
 }  // namespace seep::format

@@ -223,7 +223,7 @@ enum class Referrer : uint32_t {
 enum class EndField : uint32_t { kReason = 1 };
 enum class EndReason : uint32_t { kExit = 0, kGaveUp = 1, kStopped = 2 };
 
-enum class OutcomeField : uint32_t { kExitStatus = 1, kSignal = 2, kMicros = 3 };
+enum class OutcomeField : uint32_t { kExitStatus = 1, kSignal = 2, kMicros = 3, kPeakResident = 4 };
 
 // The source positions of one native frame, innermost inlined function first.
 enum class NameField : uint32_t { kFrame = 1, kPosition = 2 };

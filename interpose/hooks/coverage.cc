@@ -12,6 +12,7 @@
 #include "interpose/collect/sampler.h"
 #include "interpose/hooks/exports.h"
 #include "interpose/hooks/forwarding.h"
+#include "interpose/hooks/function_hooks.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/hooks/loader_hooks.h"
 #include "interpose/hooks/process_hooks.h"
@@ -25,18 +26,28 @@ namespace {
 
 using format::TextKind;
 
+constexpr std::string_view kCannotSeeCalls = " linked in, and seep cannot see its calls, because ";
+
+// It is apart from Coverage so that it takes no room in the library's file.
+constinit FunctionHooks functions;
+
 class Coverage final : public Listener {
  public:
   void Began(Session& session) override;
   void Poll(Caller caller) override { patcher.PatchNewModules(caller == Caller::kWorker); }
-  void Stopped() override { patcher.Restore(); }
+  void Stopped() override {
+    functions.UnhookAll();
+    patcher.Restore();
+  }
   void ChildAfterFork(bool) override {
     patcher.ResetAfterFork();
+    functions.ResetAfterFork();
     ResetThreadHooksAfterFork();
   }
 
   ImportPatcher patcher;
   std::atomic<bool> has_deep_binding{false};
+  bool hooks_functions_only = false;  // no call of the allocator goes through the exports
   bool has_withdrawn_exports = false;
   std::array<Redirection, kHookCount + 64> redirections{};
 };
@@ -48,10 +59,10 @@ struct ForeignMalloc {
   void (*release)(void*) = nullptr;
   std::string_view path;  // empty for the program
   bool is_known_allocator = false;
-  bool forwards_to_hooks = false;
 };
 
-// Another interposer passes its calls on to the next definition, which is seep's.
+// Another interposer passes its calls on to the next definition, which is seep's. Its exports do
+// not tell: heaptrack, for one, has mimalloc's.
 bool ForwardsToHooks(const ForeignMalloc& foreign) {
   const Sampler saved = thread_sampler;
   thread_sampler.countdown = 0;
@@ -60,6 +71,22 @@ bool ForwardsToHooks(const ForeignMalloc& foreign) {
   if (foreign.release != nullptr) foreign.release(block);
   thread_sampler = saved;
   return reached;
+}
+
+bool IsKnownAllocator(const DynamicSection& module) {
+  return IsLibc(module) || std::ranges::any_of(std::array{"mallctl", "tc_malloc", "mi_malloc"},
+                                               [&](const char* mark) {
+                                                 return module.FindDefinition(mark) != nullptr;
+                                               });
+}
+
+bool IsKnownAllocator(const void* malloc) {
+  bool is_known = false;
+  ForEachModule([&](const dl_phdr_info& module) {
+    is_known = ModuleContains(module, malloc) && IsKnownAllocator(DynamicSection(module));
+    return is_known;
+  });
+  return is_known;
 }
 
 ForeignMalloc FindForeignMalloc() {
@@ -71,15 +98,9 @@ ForeignMalloc FindForeignMalloc() {
     if (allocate == nullptr) return false;
     foreign = {reinterpret_cast<void* (*)(size_t)>(allocate),
                reinterpret_cast<void (*)(void*)>(section.FindDefinition("free")), module.dlpi_name};
-    foreign.is_known_allocator = IsLibc(section);
-    for (const char* mark : {"mallctl", "tc_malloc", "mi_malloc"}) {
-      foreign.is_known_allocator |= section.FindDefinition(mark) != nullptr;
-    }
+    foreign.is_known_allocator = IsKnownAllocator(section);
     return true;
   });
-  // Its exports do not tell: heaptrack, for one, has mimalloc's.
-  foreign.forwards_to_hooks =
-      lifecycle::IsPreloaded() && foreign.allocate != nullptr && ForwardsToHooks(foreign);
   return foreign;
 }
 
@@ -111,12 +132,13 @@ bool IsSafeToForwardTo(const void* definition, const void* malloc) {
   return is_safe;
 }
 
-void StartPatching(const Collector& collector) {
+void BindForPatching() {
   BindToFirst([](const void* definition) {
     return IsSafeToForwardTo(definition, FindForeignDefinition("malloc"));
   });
-  const bool leaves_allocator =
-      collector.output.IsAttached() && !collector.events.Wants(format::Event::kMemory);
+}
+
+void StartPatching(bool leaves_allocator) {
   size_t count = 0;
   for (; count < kHookCount; ++count) {
     const HookInfo hook = Describe(static_cast<Hook>(count));
@@ -142,10 +164,86 @@ void NoteBlindSpot(Collector& collector, std::initializer_list<std::string_view>
   collector.events.SetWanted(format::Event::kMemory, false);
 }
 
+// Returns a known allocator that is linked into the program, but whose calls stay unseen.
+const HookedAllocator* HookLinkedAllocator(AllocatorInfo& info) {
+  const HookedAllocator* allocator = functions.ExamineProgram();
+  if (allocator == nullptr) return nullptr;
+  // Hooking may make the allocator start up, and map memory.
+  info.linked = allocator->linked();
+  bindings.linked_allocator = {allocator->text().start, allocator->text().end};
+  if (!functions.HookProgram()) {
+    info.linked = {};
+    return allocator;
+  }
+  info.may_miss_blocks = allocator->has_unseen_functions();
+  if (info.linked.is_malloc || info.linked.counters.HasAny()) info.path = allocator->name();
+  return nullptr;
+}
+
+// This is for a library that is ahead of seep, as every one is after an attach.
+void HookLibrary(const ForeignMalloc& foreign, Collector& collector) {
+  BindForPatching();
+  coverage.hooks_functions_only =
+      functions.HookLibraryOf(reinterpret_cast<void*>(foreign.allocate));
+  StartPatching(coverage.hooks_functions_only);
+  if (coverage.hooks_functions_only) return;
+  collector.process.allocator.may_miss_blocks = true;
+  if (collector.process.began_late) return;
+  collector.Warn({"patched_imports:libseep.so was loaded after ",
+                  lifecycle::IsPreloaded() ? BaseName(foreign.path) : "the program had started",
+                  ", so it patched the program's imports. It can miss calls made through stored "
+                  "function pointers. To avoid that, put libseep.so first in LD_PRELOAD."});
+}
+
+// A deeply bound library gets libc's malloc, whatever the program's is. An interposer between the
+// exports and libc would make each call count twice.
+void HookForDeepBinding(AllocatorInfo& info) {
+  const bool is_direct =
+      info.linked.is_malloc || coverage.hooks_functions_only || IsKnownAllocator(info.malloc);
+  if (!is_direct || !functions.HookLibc()) info.may_miss_blocks = true;
+}
+
+void RouteAllocatorToHooks(const ForeignMalloc& foreign, Collector& collector) {
+  AllocatorInfo& info = collector.process.allocator;
+  const HookedAllocator* unseen = HookLinkedAllocator(info);
+  const bool may_reach_hooks = lifecycle::IsPreloaded() || info.linked.is_malloc;
+  if (foreign.allocate == nullptr || (may_reach_hooks && ForwardsToHooks(foreign))) {
+    const void* malloc = bindings.definitions[static_cast<size_t>(Hook::kMalloc)];
+    if (!lifecycle::IsPreloaded()) {
+      BindForPatching();
+      StartPatching(true);
+      coverage.hooks_functions_only = true;
+    } else if (FunctionHooks::HasCallsPastExports(malloc) && !functions.HookLibraryOf(malloc)) {
+      info.may_miss_blocks = true;
+    }
+  } else if (foreign.is_known_allocator && !foreign.path.empty()) {
+    HookLibrary(foreign, collector);
+  } else if (!foreign.path.empty()) {
+    return NoteBlindSpot(
+        collector, {BaseName(foreign.path),
+                    " is loaded ahead of libseep.so and takes all calls to malloc. Put libseep.so "
+                    "first in LD_PRELOAD."});
+  } else if (unseen == nullptr) {
+    return NoteBlindSpot(
+        collector,
+        {"The program has its own allocator linked in, so its calls to malloc never reach seep. If "
+         "that is jemalloc, tcmalloc or mimalloc, use a build with symbols, or install its debug "
+         "file. "
+         "Otherwise link it as a shared library, or build with the system's."});
+  } else {
+    return NoteBlindSpot(
+        collector, {"The program has ", unseen->name(), kCannotSeeCalls, unseen->obstacle(), "."});
+  }
+  if (unseen != nullptr)
+    collector.Warn({"linked_allocator:The program has ", unseen->name(), kCannotSeeCalls,
+                    unseen->obstacle(), "."});
+}
+
 void RouteCallsToHooks(const ForeignMalloc& foreign, Collector& collector) {
   if (!collector.events.Wants(format::Event::kMemory)) {
     if (!lifecycle::IsPreloaded()) {
-      StartPatching(collector);
+      BindForPatching();
+      StartPatching(collector.output.IsAttached());
     } else if (!collector.process.began_late) {
       WithdrawAllocatorExports();
       coverage.has_withdrawn_exports = true;
@@ -155,38 +253,25 @@ void RouteCallsToHooks(const ForeignMalloc& foreign, Collector& collector) {
         collector,
         {"The program is built with a sanitizer such as AddressSanitizer (ASan), which replaces "
          "the allocator. Profile a build without -fsanitize."});
-  } else if (foreign.allocate == nullptr || foreign.forwards_to_hooks) {
-    return;
-  } else if (foreign.is_known_allocator && !foreign.path.empty()) {
-    StartPatching(collector);
-    if (collector.process.began_late) return;
-    collector.Warn({"patched_imports:libseep.so was loaded after ",
-                    lifecycle::IsPreloaded() ? BaseName(foreign.path) : "the program had started",
-                    ", so it patched the program's imports. It can miss calls made through stored "
-                    "function pointers. To avoid that, put libseep.so first in LD_PRELOAD."});
-  } else if (foreign.path.empty()) {
-    NoteBlindSpot(
-        collector,
-        {"The program has its own allocator linked in, so its calls to malloc never reach seep. "
-         "Link the allocator as a shared library, or build with the system's."});
   } else {
-    NoteBlindSpot(collector,
-                  {BaseName(foreign.path),
-                   " is loaded ahead of libseep.so and takes all calls to malloc. Put libseep.so "
-                   "first in LD_PRELOAD."});
+    RouteAllocatorToHooks(foreign, collector);
   }
 }
 
 void Coverage::Began(Session& session) {
-  const ForeignMalloc foreign = FindForeignMalloc();
-  RouteCallsToHooks(foreign, session.collector);
-
   ProcessInfo& process = session.collector.process;
+  AllocatorInfo& info = process.allocator;
+  const ForeignMalloc foreign = FindForeignMalloc();
+  hooks_functions_only = false;
+  RouteCallsToHooks(foreign, session.collector);
+  bindings.early_allocator = {};
+
   process.entry_points = kEntryPointNames;
-  process.allocator.path = bindings.allocator;
-  process.allocator.malloc = bindings.definitions[static_cast<size_t>(Hook::kMalloc)];
-  process.allocator.is_in_program = foreign.allocate != nullptr && foreign.path.empty();
-  process.allocator.may_miss_blocks = patcher.is_active() || has_deep_binding;
+  if (info.path[0] == '\0') info.path = bindings.allocator;
+  info.malloc = info.linked.is_malloc ? reinterpret_cast<void*>(foreign.allocate)
+                                      : bindings.definitions[static_cast<size_t>(Hook::kMalloc)];
+  info.is_in_program = foreign.allocate != nullptr && foreign.path.empty();
+  if (has_deep_binding) HookForDeepBinding(info);
 }
 
 }  // namespace
@@ -209,9 +294,13 @@ void PatchNewModules() { coverage.Poll(Listener::Caller::kHost); }
 
 void NoteDeepBinding() {
   coverage.has_deep_binding = true;
-  if (const SessionRef session{SessionRef::kAny})
-    session->collector.process.allocator.may_miss_blocks = true;
+  const SessionRef session(SessionRef::kMemory);
+  // Before seep's constructor, the recording has yet to begin.
+  if (session && session->collector.process.allocator.malloc != nullptr)
+    HookForDeepBinding(session->collector.process.allocator);
 }
+
+bool ExportsGetAllocatorCalls() { return !coverage.hooks_functions_only; }
 
 }  // namespace seep::coverage
 

@@ -18,4 +18,7 @@ void PatchNewModules();
 // A library that is loaded with RTLD_DEEPBIND is bound to libc, past the hooks.
 void NoteDeepBinding();
 
+// Returns false if the allocator's own functions are hooked in their place.
+bool ExportsGetAllocatorCalls();
+
 }  // namespace seep::coverage

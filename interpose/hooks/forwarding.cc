@@ -7,6 +7,7 @@
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/platform/libc.h"
+#include "interpose/base/system.h"
 #include "interpose/hooks/substitutes.h"
 
 namespace seep {
@@ -50,8 +51,11 @@ Bindings::Extent CodeOf(const dl_phdr_info& module) {
 }
 
 void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, Bindings& found) {
-  if (module.dlpi_name[0] == '\0' || ModuleContains(module, &next) ||
-      section.FindDefinition("malloc") == nullptr || IsLibc(section)) {
+  if (ModuleContains(module, &next) || section.FindDefinition("malloc") == nullptr ||
+      IsLibc(section))
+    return;
+  if (module.dlpi_name[0] == '\0') {
+    if (!bound) found.early_allocator = CodeOf(module);
     return;
   }
   auto* const unused = std::ranges::find(found.allocator_code, 0, &Bindings::Extent::end);
@@ -61,7 +65,7 @@ void NoteIfAllocator(const dl_phdr_info& module, const DynamicSection& section, 
 // `is_last_skipped` picks the module after which definitions count.
 template <typename Predicate>
 void Bind(Predicate is_last_skipped, bool (*accepts)(const void* definition)) {
-  Bindings found;
+  Bindings found{.linked_allocator = bindings.linked_allocator};
   bool skipping = true;
   bool operators_replaced = false;
   ForEachModule([&](const dl_phdr_info& module) {
@@ -107,6 +111,13 @@ void BindToFollowing() {
   if (bound.load(std::memory_order_acquire)) return;
   Bind([](const dl_phdr_info& module) { return ModuleContains(module, &next); },
        [](const void*) { return true; });
+}
+
+void ForwardInstead(Hook hook, void* function) {
+  const auto index = static_cast<size_t>(hook);
+  if (Load<void*>(reinterpret_cast<uintptr_t>(&next) + index * sizeof function) ==
+      bindings.definitions[index])
+    SetNext(hook, function);
 }
 
 void BindToFirst(bool (*accepts)(const void* definition)) {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "interpose/hooks/hook_list.h"
+#include "interpose/allocators/hook_list.h"
 
 namespace seep {
 
@@ -37,11 +37,17 @@ struct Bindings {
   };
   // The libraries that define malloc, glibc aside. What they map holds blocks.
   std::array<Extent, 4> allocator_code{};
+  // The program's code, if it defines malloc, until seep's constructor has run. Nothing else of
+  // the program runs before that, so what it maps is the allocator's.
+  Extent early_allocator;
+  // The same code, if seep sees the calls of an allocator in it.
+  Extent linked_allocator;
   // An old libpthread maps stacks through the hooks, but those are counted as threads.
   Extent thread_library;
 
   bool IsInAllocator(const void* code) const {
-    return std::ranges::any_of(allocator_code,
+    return early_allocator.Contains(code) ||
+           std::ranges::any_of(allocator_code,
                                [code](const Extent& extent) { return extent.Contains(code); });
   }
 };
@@ -54,5 +60,8 @@ void BindToFollowing();
 // Forwards to the first accepted definitions outside the program, for when seep is not ahead of the
 // allocator and gets its calls by patching. No thread may be in a hook.
 void BindToFirst(bool (*accepts)(const void* definition));
+
+// Where a hook goes on to its definition, it goes to this function from now on.
+void ForwardInstead(Hook hook, void* function);
 
 }  // namespace seep

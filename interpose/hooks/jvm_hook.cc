@@ -17,13 +17,9 @@ constinit std::atomic<void*> looked_up_create{nullptr};
 
 [[gnu::noinline]] CreateProfiledJavaVm LoadAgent() {
   const SessionRef session;
-  PlacedModule self;
-  if (!session || !modules::Find(reinterpret_cast<uintptr_t>(&LoadAgent), self)) {
-    return nullptr;
-  }
-  const std::string_view own_path = modules::Get(self.id).path;
-  Path path(First(own_path, own_path.rfind('/') + 1));
-  path.Append(format::kAgentName);
+  if (!session) return nullptr;
+  const Path path = modules::PathBesideOwn(format::kAgentName);
+  if (path.view().empty()) return nullptr;
   void* agent = dlopen(path.c_str(), RTLD_NOW);
   void* create = agent == nullptr ? nullptr : dlsym(agent, kCreateProfiledJavaVmSymbol);
   if (create == nullptr) {

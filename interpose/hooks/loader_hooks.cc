@@ -26,7 +26,7 @@ constinit RealFunction real_dlsym("dlsym");
 void* Lookup(void* handle, const char* symbol) { return real_dlsym.Call<void*>(handle, symbol); }
 
 std::optional<Redirection> HookNamed(const char* symbol) {
-  for (size_t index = 0; index < kHookCount; ++index) {
+  for (size_t index = 0; index < kHookCount && coverage::ExportsGetAllocatorCalls(); ++index) {
     const HookInfo hook = Describe(static_cast<Hook>(index));
     if (std::strcmp(hook.symbol, symbol) == 0)
       return {{symbol, bindings.definitions[index], hook.address}};
@@ -40,9 +40,9 @@ std::optional<Redirection> HookNamed(const char* symbol) {
 }
 
 void* LookUpHookedFunction(void* handle, const char* symbol) {
-  const Redirection hook = *HookNamed(symbol);
+  const std::optional<Redirection> hook = HookNamed(symbol);
   void* found = Lookup(handle, symbol);
-  return found != nullptr && found == hook.from ? hook.to : found;
+  return hook && found != nullptr && found == hook->from ? hook->to : found;
 }
 
 // A program that probes for a JVM must not find seep's hook in place of one. RTLD_NEXT would fail

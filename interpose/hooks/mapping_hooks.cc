@@ -36,11 +36,34 @@ constexpr int kMadviseFree = 8;
 constexpr int kMadviseDontNeedLocked = 24;
 constexpr int kRemapDontUnmap = 4;
 
+// A linked-in allocator may share its wrapper of mmap with the program, so only the stack tells.
+[[gnu::noinline]] bool IsInLinkedAllocator() {
+  const SessionRef session(SessionRef::kMemory);
+  if (!session) return false;
+  Collector& collector = session->collector;
+  const LinkedAllocator& linked = collector.process.allocator.linked;
+  bool is_inside = false;
+  if (linked.module == 0) return false;
+  collector.spare_stacks.RunWithRoom([&] {
+    const SampleStack stack(collector.frame_buffers, {}, true);
+    is_inside = std::ranges::any_of(stack.frames(),
+                                    [&](format::Frame frame) { return linked.Owns(frame); });
+  });
+  return is_inside;
+}
+
+bool IsByAllocator(const void* caller) {
+  BindToFollowing();
+  return bindings.IsInAllocator(caller) ||
+         (bindings.linked_allocator.Contains(caller) && IsInLinkedAllocator());
+}
+
 struct Call {
   RealFunction* function;  // null for a call through syscall()
   long number;
   const void* caller;
   std::array<long, 6> arguments;
+  bool is_by_allocator = IsByAllocator(caller);
 
   long operator()() const {
     const auto& a = arguments;
@@ -57,12 +80,7 @@ struct Call {
     const uintptr_t end = start() + PageAtOrAfter(arguments[1]);
     return start() == PageOf(start()) ? std::max(end, start()) : start();
   }
-  bool IsByAllocator() const {
-    BindToFollowing();
-    return bindings.IsInAllocator(caller);
-  }
   bool MapsThreadStack() const {
-    BindToFollowing();
     return (arguments[3] & MAP_STACK) != 0 && bindings.thread_library.Contains(caller);
   }
 };
@@ -112,7 +130,7 @@ long Map(const Call& call) {
   const long flags = call.arguments[3];
   const auto start = static_cast<uintptr_t>(result);
   Range range{start, start + PageAtOrAfter(call.arguments[1])};
-  if (call.IsByAllocator()) {
+  if (call.is_by_allocator) {
     range.backing = Backing::kAllocator;
   } else {
     if ((flags & MAP_SHARED) != 0) range.backing = Backing::kShared;
@@ -147,7 +165,7 @@ long Remap(const Call& call) {
     return result;
   }
   // A range that was mapped before the recording began is most likely a growing buffer.
-  Range range{start, end, 0, call.IsByAllocator() ? Backing::kAllocator : Backing::kPrivate};
+  Range range{start, end, 0, call.is_by_allocator ? Backing::kAllocator : Backing::kPrivate};
   if (old && old->start == call.start() && old->state != State::kInherited) {
     range.backing = old->backing;
     // A range that has grown is about to be used, even if its pages had been given back.
@@ -163,7 +181,7 @@ long Remap(const Call& call) {
 
 long Protect(const Call& call) {
   const long result = call();
-  if (!Failed(result) && !call.IsByAllocator()) {
+  if (!Failed(result) && !call.is_by_allocator) {
     WithSource(kMprotect, [&](MappingSource& source, auto entry) {
       source.Protected(entry, call.start(), call.end(), IsAccessible(call.arguments[2]));
     });
@@ -176,7 +194,7 @@ long Advise(const Call& call) {
   const auto advice = static_cast<int>(call.arguments[2]);
   const bool frees = advice == MADV_DONTNEED || advice == kMadviseDontNeedLocked ||
                      advice == MADV_REMOVE || advice == kMadviseFree;
-  if (frees && !Failed(result) && !call.IsByAllocator()) {
+  if (frees && !Failed(result) && !call.is_by_allocator) {
     Advised(call.start(), call.end(),
             advice == kMadviseFree ? State::kLazilyFreed : State::kGivenBack,
             advice == MADV_REMOVE);
@@ -186,7 +204,7 @@ long Advise(const Call& call) {
 
 void BreakMoved(const Call& call, uint32_t entry_point, uintptr_t from, uintptr_t to) {
   Range range{PageAtOrAfter(from), PageAtOrAfter(to)};
-  if (call.IsByAllocator()) range.backing = Backing::kAllocator;
+  if (call.is_by_allocator) range.backing = Backing::kAllocator;
   if (range.end > range.start) Mapped(entry_point, range, false);
   if (range.end < range.start && BeginUnmap(range.end, range.start))
     FinishUnmap(range.end, range.start, true);
@@ -210,7 +228,7 @@ long MoveBreak(const Call& call) {
 // The allocator makes its calls under its locks, and other threads should not wait for a slice.
 template <long (*kHandler)(const Call&)>
 long Handle(const Call& call) {
-  if (!worker.TakesSlices() || call.IsByAllocator()) return kHandler(call);
+  if (!worker.TakesSlices() || call.is_by_allocator) return kHandler(call);
   worker.OfferSlice();
   const long result = kHandler(call);
   worker.OfferSlice();

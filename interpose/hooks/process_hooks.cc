@@ -204,6 +204,7 @@ extern "C" void* seep_route_clone(void*, void*, int flags) {
 
 extern "C" void* seep_route_prctl(int option, long mode, long filter) {
   if (option == PR_SET_DUMPABLE && mode == 0) host_requests::KeepFiles();
+  if (option == PR_SET_TSC) AvoidFastClock();
   if (option == PR_SET_SECCOMP) {
     BeforeSeccomp(static_cast<int>(mode) == seccomp::kModeStrict, filter);
   }

@@ -4,7 +4,7 @@
 // others serve libraries that found seep's function by a weak reference before exports.h could act.
 #pragma once
 
-#include "interpose/hooks/hook_list.h"
+#include "interpose/allocators/hook_list.h"
 
 namespace seep {
 

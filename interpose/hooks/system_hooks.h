@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "interpose/allocators/hook_list.h"
 #include "interpose/base/real_function.h"
-#include "interpose/hooks/hook_list.h"
 
 namespace seep {
 

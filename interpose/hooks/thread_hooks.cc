@@ -90,8 +90,8 @@ ThreadStart* PrepareThreadStart() {
   return start;
 }
 
-int Create(RealFunction& real, void* thread, void* attributes, void* routine, void* argument) {
-  if (!ReentryGuard::Inside()) lifecycle::UseThread();
+[[gnu::always_inline]] inline int CreateOnce(RealFunction& real, void* thread, void* attributes,
+                                             void* routine, void* argument) {
   ThreadStart* start = PrepareThreadStart();
   if (start == nullptr) return real.Call<int>(thread, attributes, routine, argument);
 
@@ -101,6 +101,17 @@ int Create(RealFunction& real, void* thread, void* attributes, void* routine, vo
   const int error = real.Call<int>(thread, attributes, &Begin, start);
   if (error != 0) start->taken = false;
   return error;
+}
+
+int Create(RealFunction& real, void* thread, void* attributes, void* routine, void* argument) {
+  const bool is_hosts = !ReentryGuard::Inside();
+  if (is_hosts) lifecycle::UseThread();
+  const int error = CreateOnce(real, thread, attributes, routine, argument);
+  // seep's own thread may have taken the last place under a limit.
+  if (error != EAGAIN || !is_hosts || !lifecycle::GiveUpThread()) return error;
+  const int second_error = CreateOnce(real, thread, attributes, routine, argument);
+  if (second_error != 0) lifecycle::UseThread();
+  return second_error;
 }
 
 int Detach(RealFunction& real, void* thread, void*, void*, void*) {

@@ -14,6 +14,15 @@ inline constexpr uintptr_t kAddressMask = (uintptr_t{1} << 47) - 1;
 // address.
 inline constexpr uintptr_t kPushedRegisterBytes = 5 * sizeof(uintptr_t);
 
+// The rounding mode, the traps and the flags of floating-point arithmetic. seep uses no x87.
+inline constexpr uint32_t kDefaultFloatingPoint = 0x1f80;
+inline uint32_t ExchangeFloatingPoint(uint32_t state) {
+  uint32_t previous = 0;
+  asm volatile("stmxcsr %0" : "=m"(previous) : : "memory");
+  asm volatile("ldmxcsr %0" : : "m"(state) : "memory");
+  return previous;
+}
+
 // Tells the CPU that the caller is spinning on a lock.
 inline void PauseCpu() { __builtin_ia32_pause(); }
 

@@ -19,7 +19,15 @@
 namespace seep {
 
 // What cannot be done without a call.
-enum class Purpose { kRecording, kNothingVital, kThread, kCpuSampling, kAttaching, kTrial };
+enum class Purpose {
+  kRecording,
+  kNothingVital,
+  kThread,
+  kCpuSampling,
+  kAttaching,
+  kPatching,
+  kTrial
+};
 
 struct UsedCall {
   Purpose purpose;
@@ -82,7 +90,7 @@ inline constexpr auto kUsedCalls = [] {
       {kNothingVital, SYS_newfstatat, {AT_FDCWD}},
       {kNothingVital, SYS_prctl, {PR_GET_NAME}},
       {kNothingVital, SYS_prctl, {PR_SET_NAME}},
-      {kNothingVital, SYS_prlimit64, {0, RLIMIT_NOFILE, kBadAddress}},
+      {kNothingVital, kPrlimit, {0, RLIMIT_NOFILE, kBadAddress}},
       {kNothingVital, SYS_readlinkat, {AT_FDCWD}},
       {kNothingVital, SYS_renameat, {AT_FDCWD, 0, AT_FDCWD}},
       {kNothingVital, SYS_sched_yield},
@@ -117,6 +125,8 @@ inline constexpr auto kUsedCalls = [] {
       {kAttaching, SYS_poll},
       {kAttaching, SYS_read, {kNoFile}},
       {kAttaching, SYS_tkill},
+
+      {kPatching, SYS_mprotect, {0, 0, PROT_READ | PROT_WRITE | PROT_EXEC}},
   });
 }();
 

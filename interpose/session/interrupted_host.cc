@@ -32,10 +32,11 @@ bool IsOutsideSystemLibraries(Registers registers) {
   if (frames.end() - std::find_if_not(root, frames.end(), IsInLibc) > 1) return false;
 
   const uint32_t loader = ModuleAt(AuxiliaryValue(AT_BASE));
-  const uint32_t allocator =
-      ModuleAt(reinterpret_cast<uintptr_t>(session->collector.process.allocator.malloc));
+  const AllocatorInfo& info = session->collector.process.allocator;
+  const uint32_t library =
+      info.linked.is_malloc ? 0 : ModuleAt(reinterpret_cast<uintptr_t>(info.malloc));
   return std::none_of(frames.begin(), root, [&](format::Frame frame) {
-    return frame.id() == loader || frame.id() == allocator;
+    return frame.id() == loader || frame.id() == library || info.linked.Owns(frame);
   });
 }
 

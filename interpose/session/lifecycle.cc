@@ -367,6 +367,15 @@ void UseThread() {
     worker.Resume(kThread);
 }
 
+bool GiveUpThread() {
+  if (worker.TakesSlices() || !worker.IsRunning() || state.output.IsAttached() || NeedsThread() ||
+      !worker.Suspend()) {
+    return false;
+  }
+  worker.Resume(kSlices);
+  return true;
+}
+
 bool Suspend() {
   if (!worker.IsRunning() || worker.TakesSlices()) return false;
   if (!state.output.IsAttached()) return worker.Suspend();

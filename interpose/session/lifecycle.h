@@ -49,6 +49,8 @@ void SampleThroughExit(bool is_wanted);
 
 // Gives the worker a thread, if it has none yet. Call it before the host starts one of its own.
 void UseThread();
+// Takes it away again, for a host that has run into its limit. Returns whether one has ended.
+bool GiveUpThread();
 
 // Ends the worker's thread, if it has one, for a call that needs a single-threaded process, or that
 // would leave the thread out of step with the caller. Returns whether Resume() must follow. An

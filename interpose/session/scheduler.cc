@@ -6,6 +6,7 @@
 
 #include "interpose/base/clock.h"
 #include "interpose/base/hash.h"
+#include "interpose/base/held_file.h"
 #include "interpose/format/control.h"
 #include "interpose/session/listener.h"
 
@@ -79,6 +80,12 @@ uint64_t Scheduler::NextTickAfter(uint64_t now, bool is_free) const {
   return now + period * 3 / 4 + Mix(0, now) % (period / 2);
 }
 
+void Scheduler::MeasureLoad() {
+  if (!load_.IsDue(clock::Now())) return;
+  load_.Update(ReadLoad(worker_));
+  session_.heap.SetLoad(load_.cpus(), load_.IsBusy());
+}
+
 // A hook offers a slice before it changes the tables. So they are still as they were when the first
 // of these ticks fell due, and the recording gets the ticks that a thread would have written.
 void Scheduler::AddMissedTicks() {
@@ -86,10 +93,11 @@ void Scheduler::AddMissedTicks() {
   if (!worker_.TakesSlices() || clock::Manual() != nullptr || next_tick_ >= until) return;
   const Gauges present = session_.ReadGauges();
   for (; next_tick_ < until; next_tick_ = NextTickAfter(next_tick_, true))
-    session_.writer.AddMissedTick(next_tick_, present);
+    session_.writer.AddMissedTick(next_tick_, present, load_.IsBusy());
 }
 
 bool Scheduler::Tick() {
+  MeasureLoad();
   AddMissedTicks();
   requests_.pending &= ~kAnyTick;
   StepManualClock();
@@ -116,13 +124,10 @@ bool Scheduler::TickMeanwhile() {
 
 void Scheduler::MeasureAtStart() { session_.Measure({Occasion::kStart, meanwhile_}); }
 
-bool Scheduler::TickAndServe(uint32_t pending, uint64_t now) {
+bool Scheduler::TickAndServe(uint32_t pending) {
   if ((pending & (kCreateFile | kSnapshot | kSnapshotBySignal)) != 0) session_.writer.CreateFile();
-  if (load_.IsDue(now)) {
-    load_.Update(ReadLoad(worker_));
-    session_.heap.SetLoad(load_.cpus(), load_.IsBusy());
-  }
   if (!Tick()) return false;
+  worker_.AwaitSettledTables();
   if ((pending & ~kAnyTick) == 0) session_.MaintainFile(meanwhile_);
 
   if ((pending & kSnapshotBySignal) != 0) {
@@ -167,6 +172,7 @@ std::optional<bool> Scheduler::ServeTool() {
 }
 
 bool Scheduler::Poll() {
+  worker_.AwaitSettledTables();
   next_poll_ = clock::Now() + PollPeriod();
   session_.MaintainFile(meanwhile_);
   session_.ForEachSource(&Source::Poll);
@@ -220,7 +226,7 @@ bool Scheduler::Step(uint32_t pending) {
   // With a manual clock, a tick that nobody waits for must not race with the host.
   const bool defers_growth = clock::Manual() != nullptr && (pending & kAdvanceClock) == 0;
   const uint32_t due = pending & ~(defers_growth ? kGrowthTick : kAdvanceClock);
-  if (due != 0 || now >= next_tick_) return TickAndServe(due, now);
+  if (due != 0 || now >= next_tick_) return TickAndServe(due);
   return now >= next_poll_ ? Poll() : Sleep(pending, now);
 }
 
@@ -241,6 +247,7 @@ void Scheduler::StepWithoutFile(uint32_t pending) {
 }
 
 void Scheduler::End(format::EndReason reason) {
+  MeasureLoad();
   AddMissedTicks();
   StepManualClock();
   const bool has_ended = session_.WriteEnd(reason);
@@ -274,8 +281,8 @@ Requests::Bit Scheduler::Run() {
       End(format::EndReason::kExit);
       return kFinish;
     } else if ((pending & kKeepFiles) != 0) {
-      session_.keeps_files = true;
-      session_.HoldFiles();
+      session_.keeps_files = !worker_.TakesSlices() || HasDescriptorsToSpare();
+      if (session_.keeps_files) session_.HoldFiles();
       requests_.Acknowledge(kKeepFiles);
     } else if ((pending & kNudge) != 0) {
       requests_.Acknowledge(kNudge);

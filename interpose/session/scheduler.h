@@ -34,12 +34,13 @@ class Scheduler {
 
   // These return false if recording cannot go on.
   bool Step(uint32_t pending);
-  bool TickAndServe(uint32_t pending, uint64_t now);
+  bool TickAndServe(uint32_t pending);
   bool Poll();
   bool CatchUp();
   std::optional<bool> ServeTool();
   bool Sleep(uint32_t pending, uint64_t now);
 
+  void MeasureLoad();
   void AddMissedTicks();
   bool Idle(uint32_t pending, uint64_t nanos);
   void StepWithoutFile(uint32_t pending);

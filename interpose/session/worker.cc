@@ -141,12 +141,14 @@ bool Worker::IsHostAtSafePoint() {
 }
 
 // Returns false if another thread is running one.
-[[gnu::noinline]] bool Worker::RunSlice(uint64_t nanos, Safety safety) {
+[[gnu::noinline]] bool Worker::RunSlice(uint64_t nanos, Safety safety, bool is_for_ticks) {
   const SignalBlock no_signals;
   const ReentryGuard guard;
   if (!slices_.lock.TryAcquire()) return false;
-  if (takes_slices_) {
+  // Long work that has been paused must not go on in a slice for ticks.
+  if (takes_slices_ && (!is_for_ticks || slices_.is_idle || slices_.worker == nullptr)) {
     CaptureRegisters(slices_.interrupted);
+    slices_.is_for_ticks = is_for_ticks;
     slices_.safety = safety;
     slices_.end = MonotonicNanos() + nanos;
     safe_point_test = IsHostAtSafePoint;
@@ -163,13 +165,13 @@ bool Worker::IsHostAtSafePoint() {
 }
 
 // A host that seldom comes by gets longer slices, so that long work still ends.
-void Worker::RunSliceIfDue() {
+void Worker::RunSliceIfDue(bool is_for_ticks) {
   const uint64_t now = MonotonicNanos();
   const uint64_t due = slices_.due;
   if ((now < due && requests.pending == slices_.pending) || ReentryGuard::Inside() || !IsRunning())
     return;
   RunSlice(std::clamp((now - std::min(now, due)) / 8, kShortestSlice, kLongestSlice),
-           Safety::kUnknown);
+           Safety::kUnknown, is_for_ticks);
 }
 
 bool Worker::Nudge() {
@@ -198,6 +200,12 @@ bool Worker::Pause() {
   const clock::UnmeteredScope host_runs;
   Yield(requests.pending, kRestBetweenSlices, false);
   return true;
+}
+
+void Worker::AwaitSettledTables() {
+  if (!TakesSlices() || !slices_.is_for_ticks) return;
+  const clock::UnmeteredScope host_runs;
+  Yield(requests.pending, 0, false);
 }
 
 bool Worker::Ask(Requests::Bit request, uint64_t timeout) {

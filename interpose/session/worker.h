@@ -49,7 +49,12 @@ class Worker {
 
   // Runs a slice if one is due. It keeps errno, and needs little stack.
   void OfferSlice() {
-    if (TakesSlices()) RunSliceIfDue();
+    if (TakesSlices()) RunSliceIfDue(false);
+  }
+  // The same, while the allocator has a block that the tables have yet to learn of. The slice only
+  // writes the ticks that are due, and OfferSlice() should follow soon.
+  void OfferSliceForTicks() {
+    if (TakesSlices()) RunSliceIfDue(true);
   }
   // Runs a slice at the tool's request. Returns whether more work is waiting.
   bool Nudge();
@@ -74,12 +79,14 @@ class Worker {
   // The child has no worker, but may call Relaunch().
   void ResetAfterFork();
 
-  // The worker itself calls the next two.
+  // The worker itself calls the next three.
 
   // Waits for that long, or until the requests are no longer `pending`. Returns false on timeout.
   bool Idle(uint32_t pending, uint64_t nanos);
   // Long work calls this often. Returns whether the slice was over, and the host has run meanwhile.
   bool Pause();
+  // Ends a slice that is only for ticks. Whatever compares the tables with the process follows it.
+  void AwaitSettledTables();
 
   Requests requests;
   Lock snapshot_lock;  // held by the thread that has its path in `requests`
@@ -94,6 +101,7 @@ class Worker {
     Safety safety = Safety::kUnknown;
     uint64_t end = 0;
     bool is_idle = false;
+    bool is_for_ticks = false;
     // The next is due at this time, or once the requests are no longer these.
     std::atomic<uint64_t> due{0};
     std::atomic<uint32_t> pending{0};
@@ -104,8 +112,8 @@ class Worker {
   [[noreturn]] static void RunCoroutine();
   static bool IsHostAtSafePoint();
   void RunBody();
-  void RunSliceIfDue();
-  bool RunSlice(uint64_t nanos, Safety safety);
+  void RunSliceIfDue(bool is_for_ticks);
+  bool RunSlice(uint64_t nanos, Safety safety, bool is_for_ticks = false);
   void Yield(uint32_t pending, uint64_t nanos, bool is_idle);
 
   Body body_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/base/clock.h"
 #include "interpose/base/system.h"
 
 namespace seep {
@@ -127,10 +128,21 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
   return Flush() && !gives_up;
 }
 
-void RecordingWriter::AddMissedTick(uint64_t nanos, const Gauges& present) {
+void RecordingWriter::AddMissedTick(uint64_t nanos, const Gauges& present, bool was_host_busy) {
   uint64_t peak_time = nanos;
   if (const auto tables = collector_.tables.LockToRead()) peak_time = tables->totals.peak_time();
   if (nanos <= std::max(last_tick_nanos_, peak_time) || IsCongested()) return;
+  // Resident memory was not measured meanwhile. That of a blocked host has stood still, and that of
+  // a busy one has changed at a rate of which only the mean is known.
+  if (was_host_busy && last_gauges_) {
+    const double share = static_cast<double>(nanos - last_tick_nanos_) /
+                         static_cast<double>(clock::Now() - last_tick_nanos_);
+    for (const auto gauge : {&Gauges::resident_bytes, &Gauges::resident_file_bytes}) {
+      uint64_t& bytes = (*last_gauges_).*gauge;
+      bytes = static_cast<uint64_t>(static_cast<double>(bytes) * (1 - share) +
+                                    static_cast<double>(present.*gauge) * share);
+    }
+  }
   last_tick_nanos_ = nanos;
   const size_t start = unwritten_.bytes().size();
   unwritten_.BeginChunk();

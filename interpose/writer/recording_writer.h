@@ -42,7 +42,7 @@ class RecordingWriter {
   bool WriteTick(const Gauges& gauges, std::optional<format::EndReason> end);
   // Adds a tick that fell due at an earlier time, since which the tables have not changed. Its
   // gauges repeat the last tick's, or else are the `present` ones. The next write takes it along.
-  void AddMissedTick(uint64_t nanos, const Gauges& present);
+  void AddMissedTick(uint64_t nanos, const Gauges& present, bool was_host_busy);
   // Returns 0 before the first.
   uint64_t last_tick_nanos() const { return last_tick_nanos_; }
   // Writes records that a source has encoded, with the definitions that they need.

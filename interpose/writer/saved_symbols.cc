@@ -11,13 +11,13 @@
 #include <span>
 
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/symbol_sections.h"
 #include "interpose/base/system.h"
 
 namespace seep {
 namespace {
 
 constexpr size_t kMaxBytes = 16 << 20;
-constexpr size_t kHeadBytes = 2048;  // enough to hold the build id
 
 int64_t ChangedNanos(const struct stat& file) {
   return file.st_ctim.tv_sec * static_cast<int64_t>(kSecond) + file.st_ctim.tv_nsec;
@@ -30,58 +30,28 @@ bool MayNotLast(std::string_view path, const struct stat& file, uint64_t start_u
   return static_cast<uint64_t>(ChangedNanos(file)) + kSecond >= start_unix_nanos;
 }
 
-bool ReadAt(int descriptor, void* into, size_t size, uint64_t offset) {
-  return Syscall(SYS_pread64, descriptor, into, size, offset) == static_cast<long>(size);
-}
-
-struct Sections {
-  Elf64_Shdr symbols;
-  Elf64_Shdr strings;
-};
-
-// Finds the full symbol table, or else the exported one.
-std::optional<Sections> FindSymbolSections(int descriptor) {
-  Elf64_Ehdr header{};
-  if (!ReadAt(descriptor, &header, sizeof header, 0) ||
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) {
-    return std::nullopt;
-  }
-  const auto read_section = [&](uint64_t index, Elf64_Shdr& section) {
-    return ReadAt(descriptor, &section, sizeof section, header.e_shoff + index * sizeof section);
-  };
-  Sections sections{};
-  Elf64_Shdr section{};
-  for (uint64_t index = 0; index < header.e_shnum && read_section(index, section); ++index) {
-    if (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM) sections.symbols = section;
-    if (section.sh_type == SHT_SYMTAB) break;
-  }
-  const bool usable = sections.symbols.sh_size > 0 && sections.symbols.sh_size < kMaxBytes &&
-                      read_section(sections.symbols.sh_link, sections.strings) &&
-                      sections.strings.sh_size < kMaxBytes;
-  return usable ? std::optional(sections) : std::nullopt;
-}
-
 }  // namespace
 
 void SavedSymbols::Save(std::string_view name, int descriptor, const struct stat& file) {
-  const std::optional<Sections> sections = FindSymbolSections(descriptor);
-  if (!sections) return;
+  const std::optional<SymbolSections> sections = FindSymbolSections(descriptor);
+  if (!sections || std::max(sections->symbols.sh_size, sections->strings.sh_size) >= kMaxBytes)
+    return;
   const size_t symbol_bytes = sections->symbols.sh_size;
   const size_t string_bytes = sections->strings.sh_size;
-  const size_t bytes = symbol_bytes + string_bytes + 1 + kHeadBytes + name.size();
+  const size_t bytes = symbol_bytes + string_bytes + 1 + kElfHeadBytes + name.size();
   if (bytes_saved_ + bytes > kMaxBytes) return;
   auto* symbols = static_cast<char*>(arena::Map(bytes, arena::Priority::kNames));
   if (symbols == nullptr) return;
   char* strings = symbols + symbol_bytes;
   char* head = strings + string_bytes + 1;
-  char* name_copy = head + kHeadBytes;
+  char* name_copy = head + kElfHeadBytes;
   std::ranges::copy(name, name_copy);
   const bool saved = ReadAt(descriptor, symbols, symbol_bytes, sections->symbols.sh_offset) &&
                      ReadAt(descriptor, strings, string_bytes, sections->strings.sh_offset) &&
                      libraries_.Append({{name_copy, name.size()},
                                         file.st_ino,
                                         ChangedNanos(file),
-                                        ReadStart(descriptor, {head, kHeadBytes}),
+                                        ReadStart(descriptor, {head, kElfHeadBytes}),
                                         {reinterpret_cast<const Elf64_Sym*>(symbols),
                                          symbol_bytes / sizeof(Elf64_Sym)},
                                         {strings, string_bytes}});

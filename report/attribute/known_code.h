@@ -46,7 +46,11 @@ inline constexpr auto kAllocatorFunctions =
          "sqlite3MemMalloc", "sqlite3MemRealloc", "sqlite3Realloc", "sqlite3DbMalloc",
          "sqlite3DbRealloc", "palloc", "repalloc", "pstrdup", "MemoryContextAlloc",
          "MemoryContextStrdup", "AllocSetAlloc", "AllocSetRealloc", "alloc_root",
-         "multi_alloc_root", "my_multi_malloc", "__rustc::__rust_", "__rustc::__rdl_");
+         "multi_alloc_root", "my_multi_malloc", "__rustc::__rust_", "__rustc::__rdl_", "je_",
+         "_rjem_", "ztrymalloc", "ztrycalloc", "ztryrealloc");
+// The path of a source file of an allocator that is linked in holds one of these.
+inline constexpr auto kAllocatorSources =
+    List("/jemalloc/src/", "/jemalloc/include/", "include/jemalloc/internal/");
 inline constexpr auto kPlatformNamespaces =
     List("std::", "JNIEnv_::", "JavaVM_::", "__gnu_cxx::", "__cxxabiv1::", "alloc::", "core::",
          "<alloc::", "<core::", "<std::", "hashbrown::");
@@ -94,7 +98,7 @@ inline constexpr auto kOpaquePools = std::to_array<Pool>({
      "netty.allocator.type=unpooled"},
     {"An allocator that is linked into the program",
      {"je_pages_map", "_rjem_je_pages_map", "tcmalloc::", "_mi_os_alloc", "_mi_prim_alloc"},
-     "To see each block, use a build with the allocator as a shared library."},
+     "To see each block, use a build that has its symbols, or the allocator as a shared library."},
 });
 
 // These are the purposes for which a JVM allocates memory of its own.

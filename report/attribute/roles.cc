@@ -51,7 +51,10 @@ std::string JdkHome(const Frames& frames) {
 
 Role NativeRole(const Frame& frame, const std::string& jdk_home) {
   const std::string module = FileName(frame.module);
-  if (StartsWithAny(module, known::kAllocatorModules) || IsPlainWrapper(frame.function)) {
+  if (StartsWithAny(module, known::kAllocatorModules) || IsPlainWrapper(frame.function) ||
+      std::ranges::any_of(known::kAllocatorSources, [&](std::string_view part) {
+        return frame.file.find(part) != std::string::npos;
+      })) {
     return Role::kAllocator;
   }
   if (IsPlatformModule(module) || frame.function == "_start" ||

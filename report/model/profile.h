@@ -183,6 +183,7 @@ struct Termination {
   int exit_status = 0;
   int signal = 0;
   double seconds = 0;
+  uint64_t peak_resident_bytes = 0;  // of the process or of a child that it waited for
 };
 
 struct Process {

@@ -1,6 +1,7 @@
 #include "report/os/child_process.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,13 +21,13 @@ constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                   SIGUSR2, SIGWINCH, SIGURG,  SIGPWR};
 
 int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int pid),
-               const std::function<void(int pid)>& meanwhile) {
+               const std::function<void(int pid)>& meanwhile, rusage& usage) {
   constexpr timespec kPeriod{0, 250'000'000};
   for (;;) {
     siginfo_t info{};
     const int signal = sigtimedwait(&signals, &info, meanwhile ? &kPeriod : nullptr);
     int status = 0;
-    if (waitpid(child, &status, WNOHANG) == child) return status;
+    if (wait4(child, &status, WNOHANG, &usage) == child) return status;
     if (signal < 0 && meanwhile) meanwhile(child);
     // The terminal sends its signals to the whole process group, so the child has those already.
     const bool child_has_it =
@@ -72,10 +73,12 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   close(errors[1]);
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
-  const int status = AwaitChild(result.pid, signals, before_ending, meanwhile);
+  rusage usage{};
+  const int status = AwaitChild(result.pid, signals, before_ending, meanwhile, usage);
   result.termination = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+      static_cast<uint64_t>(usage.ru_maxrss) << 10};
   // A second signal to the group must not cost the verdict.
   const timespec now{};
   while (sigtimedwait(&signals, nullptr, &now) > 0) {

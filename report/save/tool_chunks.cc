@@ -25,6 +25,8 @@ void AddTermination(const Process& process, pbf_builder<Record>& chunk) {
   termination.add_uint64(format::OutcomeField::kExitStatus, process.termination->exit_status);
   termination.add_uint64(format::OutcomeField::kSignal, process.termination->signal);
   termination.add_uint64(format::OutcomeField::kMicros, Micros(process.termination->seconds));
+  termination.add_uint64(format::OutcomeField::kPeakResident,
+                         process.termination->peak_resident_bytes);
 }
 
 void AddName(const Location& location, pbf_builder<Record>& chunk) {

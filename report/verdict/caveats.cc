@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "report/attribute/known_code.h"
 #include "report/model/units.h"
+#include "report/verdict/parameters.h"
 
 namespace seep {
 namespace {
@@ -129,7 +131,51 @@ bool IsInUse(const AttributedProfile& attributed, const known::Pool& pool) {
          });
 }
 
+// A process with one thread can grow and be killed before seep has had a turn.
+bool GrewUnrecorded(const Profile& profile) {
+  // The peak includes the tool's own pages, from before the program was executed.
+  constexpr double kLeastBytes = 32 << 20;
+  constexpr double kLeastShare = 0.25;
+  const auto& termination = profile.process.termination;
+  if (!termination || termination->signal == 0 || profile.ticks.empty() || profile.time_range ||
+      profile.ticks.back().forks != 0)
+    return false;
+  const auto recorded = static_cast<double>(
+      std::ranges::max(profile.ticks, {}, &Tick::resident_bytes).resident_bytes);
+  return recorded > 0 && static_cast<double>(termination->peak_resident_bytes) >
+                             recorded + std::max(kLeastBytes, kLeastShare * recorded);
+}
+
+// Without a count, the allocator's pages are the bound. A block that is too small for its pages to
+// be checked has its header or a neighbour on at least one in four.
+double MostInUse(const Census& census) {
+  constexpr double kPagesPerResidentOne = 4;
+  return census.heap_counted.value_or(
+      census.heap_absent + kPagesPerResidentOne * (census.held[Census::kAllocator] +
+                                                   census.held[Census::kUnknown] + census.swapped));
+}
+
 }  // namespace
+
+std::optional<Warning> CheckSamplesAgainstAllocator(const AttributedProfile& attributed) {
+  const auto& censuses = attributed.profile.censuses;
+  const Timeline& timeline = attributed.curves.timeline();
+  if (censuses.size() < 2 || attributed.profile.ticks.empty()) return std::nullopt;
+  const Curve heap = attributed.curves.SumToEnd(attributed.Of({Kind::kMalloc}));
+  // The heap moves during a census, so one alone proves nothing.
+  for (const Census& census : std::span(censuses).last(2)) {
+    const double error = kSigmas * heap.live[timeline.MomentAt(census.seconds)].Error();
+    if (census.heap_sampled - error <= 2 * MostInUse(census) + timeline.smallest_leak)
+      return std::nullopt;
+  }
+  return Warning{
+      "blind_spot",
+      fmt::format("The sampled blocks come to {}, but the allocator has at most {} in use. So the "
+                  "program frees "
+                  "blocks in a way that seep does not see, and any line could seem to leak.",
+                  FormatBytes(censuses.back().heap_sampled),
+                  FormatBytes(MostInUse(censuses.back())))};
+}
 
 bool StopsEarly(const Profile& profile) {
   const Process& process = profile.process;
@@ -144,7 +190,7 @@ bool StopsEarly(const Profile& profile) {
 void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
   const Profile& profile = attributed.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
-  verdict.is_in_doubt |= !profile.process.out_of_memory.empty();
+  verdict.is_in_doubt |= !profile.process.out_of_memory.empty() || GrewUnrecorded(profile);
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       if (finding.evidence.doubtfully_lost_bytes == 0 || finding.decision == Decision::kLeak)
@@ -201,6 +247,14 @@ void AddCaveats(const AttributedProfile& attributed, Verdict& verdict) {
                      "a program that seep cannot see into (static, setuid, or with LD_PRELOAD "
                      "removed), or the recording could no longer be written.",
                      verdict.clock.FormatTime(verdict.seconds))});
+  }
+  if (GrewUnrecorded(profile)) {
+    warnings.push_back({"unrecorded_growth",
+                        fmt::format("Before it was killed, the process or a program that it "
+                                    "started had {} resident, which is more than seep could "
+                                    "record in time. --view live shows what it had allocated.",
+                                    FormatBytes(static_cast<double>(
+                                        profile.process.termination->peak_resident_bytes)))});
   }
   if (!profile.ticks.empty() && profile.ticks.back().lost_samples > 0) {
     warnings.push_back(

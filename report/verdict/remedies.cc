@@ -123,11 +123,11 @@ const Remedy* FindRemedy(const Site& site) {
 
 std::string_view AdviceOnRetention(const Process& process) {
   const std::string library = FileName(process.allocator);
-  if (library.starts_with("libjemalloc")) {
+  if (library.starts_with("libjemalloc") || library == "jemalloc") {
     return "Try MALLOC_CONF=background_thread:true,dirty_decay_ms:1000, or fewer arenas with "
            "narenas:2.";
   }
-  if (library.starts_with("libtcmalloc")) {
+  if (library.starts_with("libtcmalloc") || library == "tcmalloc") {
     return "Try TCMALLOC_RELEASE_RATE=10 or MallocExtension::ReleaseFreeMemory(), or compare with "
            "seep run --allocator jemalloc.";
   }

@@ -59,6 +59,9 @@ class VerdictBuilder {
     using enum Verdict::Conclusion;
     if (!profile_.HasMemory() || !profile_.blind_spots.empty()) {
       verdict_.conclusion = kBlind;
+    } else if (const auto contradiction = CheckSamplesAgainstAllocator(attributed_)) {
+      verdict_.warnings.push_back(*contradiction);
+      verdict_.conclusion = kBlind;
     } else if (profile_.snapshot_reason || !IsLongEnoughForVerdict(timeline_)) {
       if (!profile_.snapshot_reason && CountsEveryLostBlock(profile_))
         FindLostBlocks(attributed_.Of({Kind::kMalloc}));

@@ -10,8 +10,8 @@ class AttachHazards : public WithService<Profiling> {
  protected:
   AttachHazards() { UseRealClock(); }
 
-  void StartBusy(const std::string& threads) {
-    StartService({Program("running"), "busy", Program("libplugin_a.so"), threads});
+  void StartBusy(const std::string& threads, const std::string& program = "running") {
+    StartService({Program(program), "busy", Program("libplugin_a.so"), threads});
   }
 
   long AnonymousKib() const {
@@ -37,6 +37,18 @@ TEST_F(AttachHazards, OneThreadBusyInMallocDlopenAndFork) {
 
 TEST_F(AttachHazards, ThreeThreadsBusyInMallocDlopenAndFork) {
   StartBusy("3");
+  AttachOften();
+}
+
+TEST_F(AttachHazards, OneThreadBusyInALinkedJemalloc) {
+  SKIP_UNLESS(std::filesystem::exists(Program("running_with_jemalloc")), "the static allocators");
+  StartBusy("1", "running_with_jemalloc");
+  AttachOften();
+}
+
+TEST_F(AttachHazards, ThreeThreadsBusyInALinkedJemalloc) {
+  SKIP_UNLESS(std::filesystem::exists(Program("running_with_jemalloc")), "the static allocators");
+  StartBusy("3", "running_with_jemalloc");
   AttachOften();
 }
 

@@ -39,12 +39,12 @@ TEST_F(Entanglements, AStubForMallocIsNotTakenForTheRealOne) {
 }
 
 TEST_F(Entanglements, MappingUnderTheAllocatorsLockDoesNotDeadlock) {
-  SKIP_UNLESS(HasAllocators() && std::filesystem::exists(Program("entanglements_static_jemalloc")),
+  SKIP_UNLESS(HasAllocators() && std::filesystem::exists(Program("entanglements_with_jemalloc")),
               "jemalloc, tcmalloc and mimalloc");
   for (const std::string& allocator : Allocators())
     ExpectKept({"growth"}, {"--allocator", allocator});
-  RecordExactly({Program("entanglements_static_jemalloc"), "growth"});
-  EXPECT_EQ(Report()["verdict"], "blind");
+  for (const char* program : {"entanglements_with_jemalloc", "entanglements_with_tcmalloc"})
+    ExpectKept({"growth"}, {}, program);
 }
 
 TEST_F(Entanglements, DynamicThreadStorageDoesNotReenterTheHooks) {
@@ -78,7 +78,9 @@ TEST_F(Entanglements, ChildrenThatShareTheParentsMemoryLeaveItsTablesAlone) {
 
 TEST_F(Entanglements, BlocksPassThroughADeeplyBoundLibrary) {
   ExpectKept({"deep_binding", Program("libplugin_a.so")});
-  EXPECT_LE(BytesThrough("DeepBinding;malloc"), 2 * 1234);
+  EXPECT_EQ(BytesThrough("DeepBinding;malloc"), 0);
+  EXPECT_EQ(BytesThrough("DeepBinding;malloc", "allocated"), 1000 * 1234);
+  EXPECT_EQ(BytesThrough("Swap;malloc", "allocated"), 1000 * 1234);
 }
 
 TEST_F(Entanglements, AReadOnlyImportTableIsReadOnlyAgainAfterPatching) {

@@ -39,8 +39,12 @@ TEST_F(OutOfSight, ASanitizedProgramRunsButIsOutOfSight) {
   ExpectBlind({Program("leaks_asan"), "malloc"}, "AddressSanitizer");
 }
 
-TEST_F(OutOfSight, ALinkedAllocatorIsOutOfSight) {
+TEST_F(OutOfSight, AnUnknownLinkedAllocatorIsOutOfSight) {
   ExpectBlind({Program("leaks_own_allocator"), "malloc"}, "own allocator linked in");
+}
+
+TEST_F(OutOfSight, FreesThatGoUnseenAreNoticed) {
+  ExpectBlind({Program("bypasses"), "free_unseen"}, "frees blocks in a way that seep does not see");
 }
 
 TEST_F(OutOfSight, AMallocThatOnlyForwardsIsNoObstacle) {

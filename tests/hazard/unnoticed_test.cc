@@ -32,6 +32,29 @@ TEST_F(Unnoticed, CallsThatNoHookSeesWorkAsWithoutSeep) {
   EXPECT_EQ(Record(Wary({"raw_unshare"})).out, Execute(Wary({"raw_unshare"})).out);
 }
 
+TEST_F(Unnoticed, TheHostsSettingsOfTheCpuAreRespected) {
+  UseRealClock();
+  for (const char* mode : {"floating_point", "forbid_counter"}) {
+    Record(Wary({mode}));
+    EXPECT_GT(BytesThrough("LeakBlock"), 90 * 80 * 1024) << mode;
+  }
+}
+
+TEST_F(Unnoticed, ItsDescriptorsKeepOutOfTheWayUnderALowLimit) {
+  const auto highest = [this](const std::string& soft, const std::string& hard) {
+    return Execute(Preloading() + Wary({"reopen_streams", soft, hard})).err;
+  };
+  EXPECT_EQ(highest("256", "256"), "255");
+  EXPECT_EQ(highest("64", "512"), "63");
+  EXPECT_EQ(highest("8", "8"), "7");
+}
+
+TEST_F(Unnoticed, ItsThreadGivesWayToTheHostsUnderALimit) {
+  SKIP_UNLESS(geteuid() == 0, "root");
+  RecordExactly(Wary({"last_thread"}));
+  EXPECT_EQ(BytesThrough("LeakBlock"), 80 * 1024);
+}
+
 TEST_F(Unnoticed, ItsMemoryDoesNotCountAgainstTheLimitOnLockedMemory) {
   const int needed_kib = std::stoi(Execute(Wary({"lock_all"})).out);
   int error = -1;
@@ -137,6 +160,21 @@ TEST_F(Idle, TheBurstBeforeAKillIsOnDisk) {
   kill(service_->pid(), SIGKILL);
   service_->Wait();
   EXPECT_NEAR(BytesThrough("LeakBlock"), kBurst, kBurst / 15);
+}
+
+TEST_F(Idle, ABurstThatWasTooFastToRecordIsNamed) {
+  Record(Wary({"fill_and_die"}), {}, 128 + SIGKILL);
+  const Json report = Report();
+  const bool was_recorded = report["memory"]["history"]["rss"].back() > 64 << 20;
+  EXPECT_TRUE(was_recorded || std::ranges::count(report["warning_keys"], "unrecorded_growth") == 1)
+      << report["warnings"];
+}
+
+TEST_F(Idle, AWaitWhoseTimeoutWouldBeginAgainIsLeftAlone) { Record(Wary({"read_terminal"})); }
+
+TEST_F(Idle, ABlockThatIsBeingResizedIsNotCountedTwice) {
+  Record(Wary({"grow_buffer"}));
+  ExpectLeak(Report(), "GrowBuffer", 600 * 100 * 1024);
 }
 
 TEST_F(Idle, AHostThatHasNoDescriptorLeftIsRecorded) {

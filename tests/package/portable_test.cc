@@ -39,7 +39,8 @@ TEST_F(Portable, NeedsOnlyTheLibrariesAndVersionsOfGlibc212) {
   const Names versions = {"GLIBC_2.2.5", "GLIBC_2.3",  "GLIBC_2.3.2", "GLIBC_2.3.3", "GLIBC_2.3.4",
                           "GLIBC_2.4",   "GLIBC_2.5",  "GLIBC_2.6",   "GLIBC_2.7",   "GLIBC_2.8",
                           "GLIBC_2.9",   "GLIBC_2.10", "GLIBC_2.11",  "GLIBC_2.12"};
-  for (const std::string file : {"bin/seep", "lib/libseep.so", "lib/libseep_jvm.so"}) {
+  for (const std::string file :
+       {"bin/seep", "lib/libseep.so", "lib/libseep_decoder.so", "lib/libseep_jvm.so"}) {
     SCOPED_TRACE(file);
     const std::string elf = Do({"readelf", "--dynamic", "--version-info", folder_ + "/" + file});
     Names needed = Matches(elf, R"(Shared library: \[(.*)\])");
@@ -53,7 +54,7 @@ TEST_F(Portable, NeedsOnlyTheLibrariesAndVersionsOfGlibc212) {
 }
 
 TEST_F(Portable, EitherBuildExportsJustWhatIsListed) {
-  for (const std::string name : {"libseep", "libseep_jvm"}) {
+  for (const std::string name : {"libseep", "libseep_decoder", "libseep_jvm"}) {
     const Names listed =
         Matches(ReadFile(fs::path(kSource) / "tests/package" / (name + ".exports")), R"((\S+))");
     for (const std::string& tree : {folder_, kBuild}) {

@@ -59,6 +59,32 @@ OWN_FRAME void LeakOrder() {
   Use(new char[kPerStep], kPerStep);  // line of LeakOrder
 }
 
+// The program takes these before seep is there, and compares them as cJSON does.
+void* (*volatile stored_malloc)(size_t) = nullptr;
+void (*volatile stored_free)(void*) = nullptr;
+
+OWN_FRAME void LeakByPointer() { Use(stored_malloc(kPerStep), kPerStep); }
+
+OWN_FRAME void DecoyFreedByPointer(int step) {
+  static std::array<void*, 31> slots{};
+  void*& slot = slots[step % slots.size()];
+  stored_free(slot);
+  slot = Use(malloc(kPerStep + step % 97 * kKiB), kPerStep);
+}
+
+OWN_FRAME void* PresentFree() { return reinterpret_cast<void*>(&free); }
+
+void UseStoredPointers(char**) {
+  stored_malloc = malloc;
+  stored_free = free;
+  for (int step = 0; step < kSteps; ++step) DecoyFreedByPointer(step);
+  Pace([](int step) {
+    REQUIRE(reinterpret_cast<void*>(stored_free) == PresentFree());
+    LeakByPointer();
+    DecoyFreedByPointer(step);
+  });
+}
+
 OWN_FRAME void CommitPages(char* arena, int step) {
   REQUIRE(mprotect(arena + step * kPerStep, kPerStep, PROT_READ | PROT_WRITE) == 0);
   Use(arena + step * kPerStep, kPerStep);
@@ -277,6 +303,7 @@ void LeaveByMainThread(char**) {
 int main(int, char** argv) {
   return RunMode(argv, {{"leak", [](char**) { Pace([](int) { LeakOrder(); }); }},
                         {"idle", [](char**) { Pace([](int) {}); }},
+                        {"stored_pointers", UseStoredPointers},
                         {"commit", Commit},
                         {"turn_over", TurnOver},
                         {"load_later", LoadLater},

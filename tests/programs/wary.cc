@@ -1,5 +1,6 @@
 // Programs with one thread that would notice a guest: by its thread, its memory, its system calls,
 // or what it puts on their stacks. Others among them give it no time to work.
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <sched.h>
@@ -9,9 +10,11 @@
 #include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <ucontext.h>
 
 #include <array>
+#include <cfenv>
 #include <csignal>
 #include <fstream>
 #include <span>
@@ -214,6 +217,72 @@ void ExhaustDescriptors(char**) {
   raise(SIGKILL);
 }
 
+void WatchFloatingPoint(char**) {
+  feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(FE_ALL_EXCEPT);
+  for (int block = 0; block < 100; ++block) {
+    LeakBlock();
+    usleep(1000);
+  }
+  REQUIRE(fetestexcept(FE_ALL_EXCEPT) == 0);
+}
+
+void ForbidCounter(char**) {
+  REQUIRE(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+  for (int block = 0; block < 100; ++block) LeakBlock();
+}
+
+// It does what a daemon does, under the given limit. The call of prctl makes seep keep its files.
+void ReopenStreams(char** arguments) {
+  const rlimit limit{std::stoul(arguments[0]), std::stoul(arguments[1])};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &limit) == 0 && close(0) == 0 && close(1) == 0);
+  prctl(PR_SET_DUMPABLE, 0);
+  for (int descriptor = 0; descriptor < 2; ++descriptor)
+    REQUIRE(open("/dev/null", O_RDWR) == descriptor);
+  int highest = 0;
+  for (int next = 0; (next = dup(0)) >= 0;) highest = next;
+  fprintf(stderr, "%d", highest);
+}
+
+// Root is exempt from the limit, and no other process may have this user.
+void UseLastThread(char**) {
+  const rlimit limit{2, 2};
+  REQUIRE(setrlimit(RLIMIT_NPROC, &limit) == 0 && setuid(1'000'000 + getpid()) == 0);
+  std::thread(LeakBlock).join();
+}
+
+// The read must time out after two seconds, in which the tool finds the process silent.
+void ReadTerminal(char**) {
+  const int master = posix_openpt(O_RDWR | O_NOCTTY);
+  REQUIRE(master >= 0 && grantpt(master) == 0 && unlockpt(master) == 0);
+  const int terminal = open(ptsname(master), O_RDWR | O_NOCTTY);
+  termios settings{};
+  REQUIRE(tcgetattr(terminal, &settings) == 0);
+  cfmakeraw(&settings);
+  settings.c_cc[VMIN] = 0;
+  settings.c_cc[VTIME] = 20;
+  REQUIRE(tcsetattr(terminal, TCSANOW, &settings) == 0);
+  alarm(15);
+  char byte = 0;
+  REQUIRE(read(terminal, &byte, 1) == 0);
+}
+
+OWN_FRAME void GrowBuffer(char**) {
+  constexpr size_t kStep = 100 * kKiB;
+  char* buffer = nullptr;
+  for (size_t step = 0; step < 600; ++step) {
+    buffer = static_cast<char*>(realloc(buffer, (step + 1) * kStep));
+    Use(buffer + step * kStep, kStep);
+    const timespec length{0, 3'000'000};
+    RawCall(SYS_nanosleep, reinterpret_cast<long>(&length));
+  }
+}
+
+void FillAndDie(char**) {
+  Use(malloc(100 * kMiB), 100 * kMiB);
+  raise(SIGKILL);
+}
+
 void LeakBetweenLongSleeps(char**) {
   for (int round = 0; round < 3; ++round) {
     Use(malloc(8 * kMiB), 8 * kMiB);
@@ -241,6 +310,13 @@ int main(int, char** argv) {
           {"leak_then_block", LeakThenBlock},
           {"exhaust_descriptors", ExhaustDescriptors},
           {"grow_unseen", GrowUnseen},
+          {"floating_point", WatchFloatingPoint},
+          {"forbid_counter", ForbidCounter},
+          {"reopen_streams", ReopenStreams},
+          {"last_thread", UseLastThread},
+          {"read_terminal", ReadTerminal},
+          {"grow_buffer", GrowBuffer},
+          {"fill_and_die", FillAndDie},
           {"long_sleeps", LeakBetweenLongSleeps},
       });
 }

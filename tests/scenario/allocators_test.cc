@@ -7,14 +7,21 @@ namespace {
 class Allocators : public Profiling, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() == "glibc") return;
+    SKIP_UNLESS(std::filesystem::exists(Program("leaks")), "the static allocators");
+    if (GetParam() == "glibc" || IsLinked()) return;
     const std::map<std::string, std::string> paths = {
         {"jemalloc", kJemalloc}, {"tcmalloc", kTcmalloc}, {"mimalloc", kMimalloc}};
     SKIP_UNLESS(!paths.at(GetParam()).empty(), GetParam());
     environment_["LD_PRELOAD"] = paths.at(GetParam());
   }
 
-  static bool HasMallocx() { return GetParam() == "jemalloc"; }
+  static bool IsLinked() { return GetParam().starts_with("with_"); }
+  static std::string Name() { return GetParam().substr(GetParam().find('_') + 1); }
+  static std::string Program(const std::string& name) {
+    return test::Program(IsLinked() ? name + "_" + GetParam() : name);
+  }
+
+  static bool HasMallocx() { return Name() == "jemalloc"; }
   static std::vector<int> KeptSizes() {
     std::vector<int> sizes = {1024};
     for (int size = 1001; size <= (HasMallocx() ? 1020 : 1017); ++size) sizes.push_back(size);
@@ -34,7 +41,7 @@ TEST_P(Allocators, EveryEntryPointIsExactToTheByte) {
   RecordExactly({Program("entry_points")});
   const Json report = Report({"--view", "live"});
   EXPECT_THAT(report["process"]["allocator"].get<std::string>(),
-              HasSubstr(GetParam() == "glibc" ? "libc.so" : GetParam()));
+              HasSubstr(GetParam() == "glibc" ? "libc.so" : Name()));
   const auto sites = KeptSites(report);
   EXPECT_EQ(sites.size(), KeptSizes().size() + 1);
   for (const auto& [size, site] : sites) {
@@ -65,7 +72,9 @@ TEST_P(Allocators, EveryEntryPointIsUnbiasedWhenSampled) {
 
 TEST_P(Allocators, NamesTheLineThatLeaks) {
   Record({Program("leaks"), "malloc"});
-  ExpectLeak(Report(), SiteAt("LeakHeaders", "tests/programs/leaks.cc"));
+  const Json report = Report();
+  ExpectLeak(report, SiteAt("LeakHeaders", "tests/programs/leaks.cc"));
+  ExpectExplained(report);
 }
 
 TEST_P(Allocators, FollowsBlocksAcrossThreads) {
@@ -88,17 +97,29 @@ TEST_P(Allocators, SurvivesAStormOfForks) {
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
 }
 
-TEST_P(Allocators, WorksWhenPreloadedInTheWrongOrder) {
+using SharedAllocators = Allocators;
+
+TEST_P(SharedAllocators, WorkWhenPreloadedInTheWrongOrder) {
   std::string& preload = environment_["LD_PRELOAD"];
   preload = (preload.empty() ? "libc.so.6" : preload) + ":" + kLibrary;
   environment_["SEEP_OUTPUT"] = recording();
   ASSERT_EQ(Execute({Program("leaks_not_pie"), "plugin", Program("libplugin_a.so")}).status, 0);
   const Json report = Report();
   ExpectLeak(report, "DecodeA");
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("put libseep.so first"));
+  EXPECT_THAT(report["warning_keys"], Not(testing::Contains("patched_imports")));
+}
+
+// mimalloc has a strdup of its own.
+TEST_P(SharedAllocators, CopiesOfTextsAreSeen) {
+  Record({Program("bypasses"), "copy_texts"});
+  ExpectLeak(Report(), "LeakText");
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Allocators,
+                         testing::Values("glibc", "jemalloc", "tcmalloc", "mimalloc",
+                                         "with_jemalloc", "with_tcmalloc"),
+                         [](const auto& row) { return row.param; });
+INSTANTIATE_TEST_SUITE_P(All, SharedAllocators,
                          testing::Values("glibc", "jemalloc", "tcmalloc", "mimalloc"),
                          [](const auto& row) { return row.param; });
 

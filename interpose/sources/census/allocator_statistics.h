@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "interpose/collect/allocator_info.h"
 #include "interpose/collect/tables.h"
 #include "interpose/sources/census/platform/libc_heap.h"
 
@@ -18,13 +19,16 @@ class AllocatorStatistics {
  public:
   explicit AllocatorStatistics(SharedTables& tables) : libc_heap_(tables) {}
 
-  // Finds the functions to ask, in the module that holds `malloc`. It takes the loader's lock.
-  void Find(const void* malloc);
+  // Finds the functions to ask: a linked-in allocator's, or else those in the module that holds
+  // malloc. It takes the loader's lock.
+  void Find(const AllocatorInfo& info);
 
-  // Returns whether the allocator is the C library's own.
   // tcmalloc has no fork handlers, so a child may find locks held that other threads had.
-  bool survives_fork() const { return tcmalloc_property_ == nullptr; }
+  bool survives_fork() const { return !counters_.HasTcmalloc(); }
+  // Whether malloc is the C library's own.
   bool is_libc() const { return is_libc_; }
+  // Whether the answers are about an allocator that the program uses beside malloc.
+  bool counts_other_heap() const { return counts_other_heap_; }
 
   std::optional<HeapSize> Ask(bool may_walk_free_lists);
 
@@ -34,8 +38,8 @@ class AllocatorStatistics {
 
   bool is_libc_ = false;
   LibcHeap libc_heap_;
-  int (*mallctl_)(const char*, void*, size_t*, void*, size_t) = nullptr;
-  int (*tcmalloc_property_)(const char*, size_t*) = nullptr;
+  AllocatorCounters counters_;
+  bool counts_other_heap_ = false;
 };
 
 }  // namespace seep

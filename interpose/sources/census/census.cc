@@ -130,7 +130,10 @@ void Census::AskAllocator(const Options& options) {
     const auto answer = allocator_.Ask(
         !options.began_late && totals_.parts[Index(Part::kAllocator)] > accounted + notable);
     counted_beyond_sampled_.reset();
-    if (answer) counted_beyond_sampled_ = static_cast<int64_t>(answer->in_use) - sampled;
+    // The heap that the answer is not about goes by its samples.
+    const auto other = static_cast<int64_t>(heap_.bytes_in_other_heap());
+    const int64_t answered_for = allocator_.counts_other_heap() ? other : sampled - other;
+    if (answer) counted_beyond_sampled_ = static_cast<int64_t>(answer->in_use) - answered_for;
     spare_ = answer ? answer->held - std::min(answer->held, answer->in_use) : 0;
   }
   totals_.heap_spare = spare_;

@@ -44,7 +44,7 @@ void CensusSource::CloseFiles() {
 
 void CensusSource::Start() {
   const fork_gate::Guard no_fork(2 * kSecond);
-  allocator_.Find(collector_.process.allocator.malloc);
+  allocator_.Find(collector_.process.allocator);
 }
 
 void CensusSource::BeforeTick(Gauges& gauges) {

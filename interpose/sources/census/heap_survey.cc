@@ -1,6 +1,7 @@
 #include "interpose/sources/census/heap_survey.h"
 
 #include <algorithm>
+#include <array>
 
 #include "interpose/base/arena.h"
 #include "interpose/base/platform/libc.h"
@@ -40,7 +41,7 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
   }
   large_count_ = 0;
   smallest_large_ = 4 * kPageBytes;
-  double bytes = 0;
+  std::array<double, 2> bytes{};  // of malloc, and of the other heap
   for (size_t first = 0, more = 1; more != 0; first += kSlotsPerLock) {
     const auto tables = shared.LockToRead();
     more = static_cast<size_t>(
@@ -48,11 +49,14 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
         tables->blocks.VisitSlots(first, kSlotsPerLock, [&](uintptr_t address, const Block& block) {
           const double weight =
               static_cast<double>(Weigh(block.size, block.interval).count) / format::kBlockScale;
-          bytes += weight * static_cast<double>(Footprint(block.size, has_headers));
+          bytes[block.is_in_other_heap] +=
+              weight * static_cast<double>(
+                           Footprint(block.size, has_headers && block.is_in_other_heap == 0));
           NoteLarge({address, address + block.size, weight});
         }));
   }
-  bytes_in_use_ = static_cast<uint64_t>(bytes);
+  bytes_in_other_heap_ = static_cast<uint64_t>(bytes[1]);
+  bytes_in_use_ = static_cast<uint64_t>(bytes[0]) + bytes_in_other_heap_;
   std::ranges::sort(large_, large_ + large_count_, {}, &LargeBlock::start);
 }
 

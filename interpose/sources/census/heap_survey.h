@@ -18,10 +18,11 @@ class HeapSurvey {
     double weight;  // how many such blocks it stands for
   };
 
-  // `has_headers` says that each block costs what it does in the C library's malloc.
+  // `has_headers` says that each block of malloc's costs what it does in the C library's malloc.
   void Take(SharedTables& shared, bool has_headers);
 
   uint64_t bytes_in_use() const { return bytes_in_use_; }
+  uint64_t bytes_in_other_heap() const { return bytes_in_other_heap_; }  // a part of those
   std::span<const LargeBlock> large_blocks() const { return {large_, large_count_}; }  // in order
 
   // Returns the bytes in use that were never touched or are swapped out. Small blocks share their
@@ -32,6 +33,7 @@ class HeapSurvey {
   void NoteLarge(const LargeBlock& block);
 
   uint64_t bytes_in_use_ = 0;
+  uint64_t bytes_in_other_heap_ = 0;
   uint64_t smallest_large_ = 0;
   LargeBlock* large_ = nullptr;
   size_t large_count_ = 0;

@@ -13,7 +13,7 @@ using format::Part;
 using Backing = Range::Backing;
 
 bool IsOwnLibrary(std::string_view path) {
-  return BaseName(path).starts_with("libseep.so") || BaseName(path).starts_with("libseep_jvm.so");
+  return BaseName(path).starts_with("libseep.so") || BaseName(path).starts_with("libseep_");
 }
 
 bool IsSharedMemory(const Area& area) {

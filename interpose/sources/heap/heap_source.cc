@@ -43,9 +43,7 @@ bool HeapSource::Insert(Tables& tables, uintptr_t address, const Block& block) {
 
 // It is not inlined, so that its frame is not on the host's stack while that is being walked.
 [[gnu::noinline]] void HeapSource::Record(const CallContext& call, uint64_t start,
-                                          uintptr_t address, size_t size, const Block* replaced) {
-  Block block{.size = std::min<uint64_t>(size, Block::kLargest),
-              .interval = thread_sampler.interval};
+                                          uintptr_t address, Block block, const Block* replaced) {
   const Weight weight = Weigh(block.size, block.interval);
   if (const auto tables = collector_.tables.Lock()) {
     if (replaced != nullptr) Subtract(*tables, *replaced);
@@ -80,7 +78,10 @@ void HeapSource::CountdownExpired(uint32_t entry_point, uintptr_t address, size_
   }
   if (address != 0) {
     const uint64_t start = clock::Now();
-    Record(CallContext(collector_, entry_point, CallContext::kSample), start, address, size,
+    Record(CallContext(collector_, entry_point & ~kOtherHeap, CallContext::kSample), start, address,
+           {.size = std::min<uint64_t>(size, Block::kLargest),
+            .is_in_other_heap = entry_point / kOtherHeap,
+            .interval = thread_sampler.interval},
            replaced);
     Notify();
   }

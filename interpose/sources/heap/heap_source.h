@@ -13,6 +13,9 @@ namespace seep {
 
 class HeapSource final : public Source {
  public:
+  // This is added to the entry point of an allocator that is not behind the process's malloc.
+  static constexpr uint32_t kOtherHeap = 1U << 31;
+
   explicit HeapSource(Collector& collector) : Source(collector) {}
 
   // Applies the collector's settings, before the first sample.
@@ -45,7 +48,7 @@ class HeapSource final : public Source {
 
  private:
   bool IsFirstCallSampled(size_t size);
-  void Record(const CallContext& call, uint64_t start, uintptr_t address, size_t size,
+  void Record(const CallContext& call, uint64_t start, uintptr_t address, Block block,
               const Block* replaced);
   bool Insert(Tables& tables, uintptr_t address, const Block& block);
   void Notify() const;

@@ -26,9 +26,10 @@ void ReferenceSource::RunScan(const Occasion& occasion, ChunkBuffer& records) {
   void* memory = arena::Map(sizeof(Scan), arena::Priority::kEssential);
   Scan::Result result = Scan::Result::kNoRoom;
   if (memory != nullptr) {
-    Scan* scan =
-        new (memory) Scan(collector_.tables, census_.allocator().is_libc(), occasion.exit_stack,
-                          is_automatic ? occasion.keep_going_unasked : occasion.keep_going);
+    Scan* scan = new (memory)
+        Scan(collector_.tables,
+             census_.allocator().is_libc() && !census_.allocator().counts_other_heap(),
+             occasion.exit_stack, is_automatic ? occasion.keep_going_unasked : occasion.keep_going);
     result = scan->Run(census_.files(), *census_.census(), occasion.is_host_still);
     if (result == Scan::Result::kDone) {
       EncodeScan(*scan, start / kMicrosecond, (collector_.process.Age() - start) / kMicrosecond,

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <sstream>
 #include <utility>
 
 namespace seep {
@@ -29,6 +30,16 @@ bool IdleWatch::HasWritten() {
          std::exchange(size_, file.st_size) != file.st_size;
 }
 
+// The fields of stat are counted from the end of the name, which may hold anything.
+bool IdleWatch::HasRunInKernel() {
+  constexpr int kFieldsBeforeSystemTime = 12;
+  const std::string line = target_.Read("stat");
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string ticks;
+  for (int field = 0; field <= kFieldsBeforeSystemTime; ++field) fields >> ticks;
+  return std::exchange(system_ticks_, ticks) != ticks;
+}
+
 void IdleWatch::Poll() {
   const Clock::time_point now = Clock::now();
   if (now < next_poll_) return;
@@ -36,12 +47,15 @@ void IdleWatch::Poll() {
   const Target::Status status = target_.ReadStatus();
   if (status.threads != 1) return;
 
+  const bool has_run_in_kernel = HasRunInKernel();
   if (!HasWritten()) {
     const bool has_grown = status.resident_kib >
                            highest_kib_ + std::max(kSmallestGrowthKib, highest_kib_ / kGrowthShare);
-    if (!has_grown && now - written_ < std::max<Clock::duration>(kShortestSilence,
-                                                                 (now - start_) / kSilencesPerAge))
-      return;
+    const bool is_silent =
+        now - written_ >=
+        std::max<Clock::duration>(kShortestSilence, (now - start_) / kSilencesPerAge);
+    // A stop may cut short the system call that a running process is in. Only growth is worth that.
+    if (!has_grown && (!is_silent || has_run_in_kernel)) return;
     // The process may have gone on in another file.
     recording_ = LiveRecording::Find(target_);
     if (recording_ && !HasWritten()) LiveRecording::Nudge(target_, Injection::Kind::kGentleNudge);

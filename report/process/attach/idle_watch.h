@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 
 #include "report/process/attach/live_recording.h"
 
@@ -20,7 +21,9 @@ class IdleWatch {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // Both go by the time since they were last called.
   bool HasWritten();
+  bool HasRunInKernel();
 
   Target target_;
   std::optional<LiveRecording> recording_;
@@ -28,6 +31,7 @@ class IdleWatch {
   Clock::time_point next_poll_;
   Clock::time_point written_ = Clock::now();
   off_t size_ = 0;
+  std::string system_ticks_;
   uint64_t highest_kib_ = 0;
 };
 

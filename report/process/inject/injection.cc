@@ -80,10 +80,11 @@ class Injector {
         memory_(OpenMemory(target)),
         modules_(target, memory_),
         stub_(modules_.SpareCode(seep_stub_end - seep_stub)) {
-    if (modules_.ProgramDefinesMalloc()) {
+    if (IsLoad() && modules_.ProgramHasUnknownMalloc()) {
       throw Error(
           "{} has its own allocator or a sanitizer linked in, so seep cannot see its calls to "
-          "malloc. Link the allocator as a shared library",
+          "malloc. If that is jemalloc, tcmalloc or mimalloc, use a build with symbols. Otherwise "
+          "link the allocator as a shared library",
           target.Describe());
     }
     FillPage(injection);
@@ -152,7 +153,7 @@ class Injector {
     if (!(fields >> number)) return false;
     for (uint64_t& argument : arguments) fields >> std::hex >> argument;
     return MustNotBeStopped(number, arguments) ||
-           (kind_ == Injection::Kind::kGentleNudge && MayRestartTimeout(thread, number, arguments));
+           (kind_ == Injection::Kind::kGentleNudge && !SurvivesStop(thread, number, arguments));
   }
 
   // Throws Error if the thread's seccomp filters may kill the target. Filters that cannot be read
@@ -170,7 +171,9 @@ class Injector {
             .Has(format::Event::kCpu);
     CallSet needed = CallsFor(Purpose::kRecording) | CallsFor(Purpose::kAttaching);
     // An attached guest does not know the filter, and so may make any of its other calls.
-    if (IsLoad()) needed |= CallsFor(Purpose::kNothingVital) | CallsFor(Purpose::kThread);
+    if (IsLoad())
+      needed |= CallsFor(Purpose::kNothingVital) | CallsFor(Purpose::kThread) |
+                CallsFor(Purpose::kPatching);
     if (samples_cpu) needed |= CallsFor(Purpose::kCpuSampling);
     const auto is_harmless = [&](const auto& filter) {
       return (FatalCalls(filter) & needed).none();

@@ -117,7 +117,10 @@ void RemoteModules::Index(Dwfl_Module* module, const std::string& path, uint64_t
   const Role role = roles_[module] = RoleOf(path);
   Dwarf_Addr bias = 0;
   if (dwfl_module_eh_cfi(module, &bias) == nullptr) return;
-  if (is_program) program_ = module;
+  if (is_program) {
+    program_ = module;
+    linked_ = LinkedAllocatorCode(module);
+  }
   // A copy of libc in another namespace was mapped later, and so lies lower.
   if (is_program || role == Role::kLoader) lasting_.push_back(module);
   if (role != Role::kLibc) return;
@@ -149,14 +152,6 @@ std::string RemoteModules::LibcFunctionAt(uint64_t pc) const {
   GElf_Sym symbol{};
   const char* name = dwfl_module_addrinfo(module, pc, &offset, &symbol, nullptr, nullptr, nullptr);
   return name != nullptr && offset < symbol.st_size ? name : "";
-}
-
-bool RemoteModules::ProgramDefinesMalloc() const {
-  bool defines = false;
-  if (program_ != nullptr)
-    ForEachSymbol(program_, STT_FUNC,
-                  [&](std::string_view name, uint64_t) { defines |= name == "malloc"; });
-  return defines;
 }
 
 uint64_t RemoteModules::SpareCode(size_t bytes) const {
@@ -193,8 +188,11 @@ std::vector<RemoteModules::Frame> RemoteModules::Unwind(const Registers& registe
         bool is_exact = false;
         if (!dwfl_frame_pc(frame, &pc, &is_exact)) return DWARF_CB_ABORT;
         if (!is_exact) --pc;
-        const auto known = modules.roles_.find(dwfl_addrmodule(modules.session_.get(), pc));
+        Dwfl_Module* module = dwfl_addrmodule(modules.session_.get(), pc);
+        const auto known = modules.roles_.find(module);
         frames.push_back({pc, known == modules.roles_.end() ? Role::kOther : known->second});
+        if (module == modules.program_ && modules.linked_.MayHold(pc))
+          frames.back().role = Role::kPerhapsAllocator;
         return frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
       },
       &walk);

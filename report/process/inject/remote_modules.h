@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "report/process/inject/linked_allocator_code.h"
 #include "report/process/inject/platform/registers.h"
 #include "report/process/target/remote_memory.h"
 #include "report/process/target/target.h"
@@ -19,7 +20,8 @@ namespace seep {
 
 class RemoteModules {
  public:
-  enum class Role { kLibc, kLoader, kAllocator, kSeep, kOther };
+  // A function of the program is kPerhapsAllocator if one is linked in, and its name allows that.
+  enum class Role { kLibc, kLoader, kAllocator, kPerhapsAllocator, kSeep, kOther };
 
   struct Frame {
     uint64_t pc;
@@ -39,7 +41,7 @@ class RemoteModules {
   // such variable.
   int64_t BesideErrno(const std::string& name) const;
   std::string LibcFunctionAt(uint64_t pc) const;
-  bool ProgramDefinesMalloc() const;
+  bool ProgramHasUnknownMalloc() const { return linked_.defines_malloc() && !linked_.is_known(); }
 
   // Returns the address of that much padding after the code of a module that is never unloaded, or
   // 0 if there is too little.
@@ -62,6 +64,7 @@ class RemoteModules {
   std::map<Dwfl_Module*, Role> roles_;
   std::vector<Dwfl_Module*> lasting_;
   Dwfl_Module* program_ = nullptr;
+  LinkedAllocatorCode linked_;
   std::map<std::string, uint64_t> libc_functions_;
   std::map<std::string, uint64_t> libc_thread_locals_;
   Registers registers_{};

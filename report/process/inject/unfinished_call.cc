@@ -87,6 +87,7 @@ bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments
       return (arguments[2] & MSG_WAITALL) != 0;
     case SYS_writev:
       return arguments[2] > kMostPieces;
+    case SYS_close:  // it waits only for a lingering socket, or a device
     case kPwritev2:
     case SYS_sendmmsg:
     case SYS_sendfile:
@@ -97,22 +98,21 @@ bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments
   }
 }
 
-bool MayRestartTimeout(int thread, long system_call, const std::array<uint64_t, 6>& arguments) {
+bool SurvivesStop(int thread, long system_call, const std::array<uint64_t, 6>& arguments) {
   switch (system_call) {
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
-      return static_cast<int>(arguments[3]) >= 0;
+      return static_cast<int>(arguments[3]) < 0;
     case SYS_rt_sigtimedwait:
-      return arguments[2] != 0;
+      return arguments[2] == 0;
     case SYS_read:
     case SYS_readv: {
-      // A socket may have one, and that cannot be seen from outside.
       std::error_code closed;
-      return std::filesystem::is_socket(
+      return std::filesystem::is_fifo(
           Target(thread).Path(fmt::format("fd/{}", static_cast<int>(arguments[0]))), closed);
     }
     default:
-      return FailsAfterStop(system_call);
+      return system_call < 0 || IsRestartedExactly(system_call);
   }
 }
 

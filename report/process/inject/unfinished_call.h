@@ -17,8 +17,9 @@ namespace seep {
 // Returns whether the tail could not finish this call, so that its thread must not be stopped.
 bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments);
 
-// Returns whether the call may have a timeout that would begin anew after a stop.
-bool MayRestartTimeout(int thread, long system_call, const std::array<uint64_t, 6>& arguments);
+// Returns whether the call is known to go on after a stop as if there had been none. Many others
+// begin their timeout anew or return what they have, as on a terminal or a socket.
+bool SurvivesStop(int thread, long system_call, const std::array<uint64_t, 6>& arguments);
 
 struct UnfinishedCall {
   Registers as_made;    // as the program made the call, and as if it still waited there

@@ -98,8 +98,14 @@ Descriptor OpenInRoot(const Descriptor& root, const fs::path& path) {
 
 StagedLibraries::StagedLibraries(const Target& target, const fs::path& own_folder, bool with_agent)
     : target_(target), folder_(own_folder) {
-  for (const std::string_view name : {format::kLibraryName, format::kAgentName}) {
-    if (target.HasLibrary(name) || (name == format::kAgentName && !with_agent)) continue;
+  for (const std::string_view name :
+       {format::kLibraryName, format::kAgentName, format::kDecoderName}) {
+    // libseep.so looks for the decoder in its own folder, and does without it if need be.
+    const bool is_needless =
+        name == format::kDecoderName
+            ? target.HasLibrary(format::kLibraryName) || !fs::exists(own_folder / name)
+            : target.HasLibrary(name) || (name == format::kAgentName && !with_agent);
+    if (is_needless) continue;
     Descriptor file(open((own_folder / name).c_str(), O_RDONLY | O_CLOEXEC));
     if (!file)
       throw Error("cannot read {}: {}", (own_folder / name).string(), std::strerror(errno));

@@ -343,6 +343,7 @@ class Decoder {
       if (tag == kExitStatus) termination.exit_status = static_cast<int>(field.number);
       if (tag == kSignal) termination.signal = static_cast<int>(field.number);
       if (tag == kMicros) termination.seconds = field.seconds();
+      if (tag == kPeakResident) termination.peak_resident_bytes = field.number;
     });
   }
 

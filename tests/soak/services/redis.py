@@ -87,7 +87,6 @@ class NoTtl(Redis):
 
 class Linked(Redis):
     service = "redis-linked"
-    blind = True
     packages = ()
     program = CACHE / "redis/bin/redis-server"
 

@@ -70,8 +70,11 @@ Safety SafetyAt(RemoteModules& modules, const Registers& registers) {
   if (innermost != all.end() && innermost->role == Role::kSeep &&
       (innermost == all.begin() || !WasBlocked(registers)))
     return Safety::kUnsafe;
+  // An allocator waits for nothing but a lock.
+  const bool awaits_event = WasBlocked(registers) && SystemCallOf(registers).number != SYS_futex;
   for (RemoteModules::Frame& frame : all) {
-    if (frame.role == Role::kSeep) frame.role = Role::kOther;
+    if (frame.role == Role::kSeep || (frame.role == Role::kPerhapsAllocator && awaits_event))
+      frame.role = Role::kOther;
   }
   FrameRun frames = all;
   if (frames.empty()) return Safety::kUnsafe;

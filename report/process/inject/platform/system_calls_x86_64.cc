@@ -19,6 +19,10 @@ constexpr auto kFailAfterStop = std::to_array<long>(
      SYS_write,      SYS_writev,       SYS_sendto,   SYS_sendmsg,         SYS_sendmmsg,
      SYS_sendfile,   SYS_splice,       kIoUringEnter});
 
+constexpr auto kRestartedExactly = std::to_array<long>(
+    {SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_futex,
+     SYS_restart_syscall, SYS_pause, SYS_rt_sigsuspend, SYS_wait4, SYS_waitid, SYS_flock});
+
 constexpr auto kCriticalCalls = std::to_array<long>(
     {SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_brk, SYS_clone, SYS_fork,
      SYS_vfork, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_execve, SYS_exit, SYS_exit_group});
@@ -26,6 +30,8 @@ constexpr auto kCriticalCalls = std::to_array<long>(
 }  // namespace
 
 bool FailsAfterStop(long number) { return std::ranges::count(kFailAfterStop, number) > 0; }
+
+bool IsRestartedExactly(long number) { return std::ranges::count(kRestartedExactly, number) > 0; }
 
 bool IsCriticalCall(long number) { return std::ranges::count(kCriticalCalls, number) > 0; }
 

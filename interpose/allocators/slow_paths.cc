@@ -1,4 +1,4 @@
-#include "interpose/hooks/slow_paths.h"
+#include "interpose/allocators/slow_paths.h"
 
 #include <unistd.h>
 
@@ -46,7 +46,7 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
   ++sampler.expiries;
   if (ReentryGuard::Inside()) return;
 
-  worker.OfferSlice();
+  worker.OfferSliceForTicks();
   // The second offer is for a sudden growth, after which the host may fall idle or be killed.
   if (Sample(entry_point, address, size, replaced)) return worker.OfferSlice();
   if (replaced) FinishResize(*replaced);
