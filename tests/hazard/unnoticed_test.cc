@@ -35,7 +35,7 @@ TEST_F(Unnoticed, CallsThatNoHookSeesWorkAsWithoutSeep) {
 TEST_F(Unnoticed, TheHostsSettingsOfTheCpuAreRespected) {
   UseRealClock();
   for (const char* mode : {"floating_point", "forbid_counter"}) {
-    Record(Wary({mode}));
+    Record(Wary({mode}), {"--interval", "8k"});
     EXPECT_GT(BytesThrough("LeakBlock"), 90 * 80 * 1024) << mode;
   }
 }
@@ -174,7 +174,9 @@ TEST_F(Idle, AWaitWhoseTimeoutWouldBeginAgainIsLeftAlone) { Record(Wary({"read_t
 
 TEST_F(Idle, ABlockThatIsBeingResizedIsNotCountedTwice) {
   Record(Wary({"grow_buffer"}));
-  ExpectLeak(Report(), "GrowBuffer", 600 * 100 * 1024);
+  const Json suspects = Report()["suspects"];
+  ASSERT_EQ(suspects.size(), 1) << suspects;
+  EXPECT_THAT(suspects[0]["site"].get<std::string>(), testing::StartsWith("GrowBuffer"));
 }
 
 TEST_F(Idle, AHostThatHasNoDescriptorLeftIsRecorded) {

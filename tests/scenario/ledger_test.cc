@@ -31,7 +31,14 @@ TEST_F(Ledgers, EachPartHoldsWhatTheProgramPutThere) {
   output_ = RecordExactly({Program("mappings"), "every_part"});
   report_ = Report();
   ExpectCensusAddsUp(recording());
-  EXPECT_NEAR(Resident(), 1024 * std::stod(output_.out.substr(output_.out.find(':') + 1)), kMiB);
+  const auto by_kernel = [](const Result& run) {
+    return 1024 * std::stod(run.out.substr(run.out.find(':') + 1));
+  };
+  EXPECT_NEAR(Resident(), by_kernel(output_), kMiB);
+  // seep's own part depends on where the blocks lie, so its truth is what the process has gained.
+  EXPECT_NEAR(Part("seep"),
+              by_kernel(output_) - by_kernel(Execute({Program("mappings"), "every_part"})),
+              kMiB / 2);
 
   const std::map<std::string, double> added = {
       {"malloc_live", 20},  {"allocator_retained", 16}, {"anonymous_mappings", 12},
@@ -39,7 +46,8 @@ TEST_F(Ledgers, EachPartHoldsWhatTheProgramPutThere) {
       {"unexplained", 3}};
   for (const auto& [key, bytes] : idle.items()) {
     const double truth = added.contains(key) ? added.at(key) * kMiB : 0;
-    EXPECT_NEAR(Part(key) - bytes.get<double>(), truth, key == "seep" ? kMiB : kMiB / 2) << key;
+    if (key == "seep") continue;
+    EXPECT_NEAR(Part(key) - bytes.get<double>(), truth, kMiB / 2) << key;
   }
   for (const auto& [key, mib] : added) EXPECT_TRUE(idle.contains(key)) << key;
 }
