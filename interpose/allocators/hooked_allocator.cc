@@ -86,6 +86,7 @@ bool HookedAllocator::Examine(const dl_phdr_info& module, const void* malloc) {
     usable_size_ = reinterpret_cast<JemallocHooks::UsableSize>(allocator->Own("sallocx"));
   if (is_linked_jemalloc && IsFreeInlined(decoder, *allocator, text_)) {
     obstacle_.Append("its functions have been inlined into their callers");
+    if (is_other_heap_) obstacle_.Append(". Start the program under seep run");
   } else {
     is_prepared_ = Prepare(decoder, *allocator);
   }
@@ -95,7 +96,7 @@ bool HookedAllocator::Examine(const dl_phdr_info& module, const void* malloc) {
 bool HookedAllocator::Hook() {
   if (is_prepared_ && detours_.Apply(text_)) return true;
   if (is_prepared_) obstacle_.Clear().Append(kMayNotWriteCode);
-  return jemalloc_hooks_.Install(linked_.counters, usable_size_, is_other_heap_);
+  return is_other_heap_ && jemalloc_hooks_.Install(linked_.counters, usable_size_);
 }
 
 void HookedAllocator::Unhook() {

@@ -2,6 +2,7 @@
 
 #include "interpose/allocators/counting.h"
 #include "interpose/allocators/hook_list.h"
+#include "interpose/base/system.h"
 #include "interpose/sources/heap/heap_source.h"
 
 namespace seep {
@@ -17,7 +18,7 @@ void JemallocHooks::Allocated(void* self, int kind, void* block, uintptr_t,
   if (block == nullptr) return;
   const auto& hooks = *static_cast<const JemallocHooks*>(self);
   const auto count = [&](Hook label, size_t bytes) {
-    counting::Count(static_cast<uint32_t>(label) | hooks.heap_, block, bytes);
+    counting::Count(static_cast<uint32_t>(label) | HeapSource::kOtherHeap, block, bytes);
   };
   switch (kind) {
     case kMalloc:
@@ -38,36 +39,38 @@ void JemallocHooks::Freeing(void*, int, void* block, const uintptr_t*) {
   if (counting::MayBeSampled(block)) slow_paths::Free(block);
 }
 
-void JemallocHooks::Expanded(void* self, int, void* block, size_t, size_t size, uintptr_t,
+void JemallocHooks::Expanded(void*, int, void* block, size_t, size_t size, uintptr_t,
                              const uintptr_t*) {
   if (counting::MayBeSampled(block)) slow_paths::Free(block);
-  counting::Count(static_cast<uint32_t>(Hook::kRealloc) | static_cast<JemallocHooks*>(self)->heap_,
-                  block, size);
+  counting::Count(static_cast<uint32_t>(Hook::kRealloc) | HeapSource::kOtherHeap, block, size);
 }
 
-bool JemallocHooks::Install(const AllocatorCounters& counters, UsableSize usable_size,
-                            bool is_other_heap) {
+bool JemallocHooks::Install(const AllocatorCounters& counters, UsableSize usable_size) {
   if (handle_ != nullptr) return true;
-  if (counters.mallctl == nullptr || usable_size == nullptr) return false;
+  if (counters.mallctl == nullptr || usable_size == nullptr || CountThreads() != 1) return false;
   counters_ = counters;
   usable_size_ = usable_size;
-  heap_ = is_other_heap ? HeapSource::kOtherHeap : 0;
   struct {
     decltype(&Allocated) allocated;
     decltype(&Freeing) freeing;
     decltype(&Expanded) expanded;
     void* extra;
   } hooks{Allocated, Freeing, Expanded, this};
-  size_t size = sizeof handle_;
-  return counters.mallctl("experimental.hooks.install", static_cast<void*>(&handle_), &size, &hooks,
-                          sizeof hooks) == 0;
+  Control("experimental.hooks.install", static_cast<void*>(&handle_), &hooks, sizeof hooks);
+  return handle_ != nullptr;
 }
 
 void JemallocHooks::Remove() {
-  if (handle_ != nullptr)
-    counters_.mallctl("experimental.hooks.remove", nullptr, nullptr, static_cast<void*>(&handle_),
-                      sizeof handle_);
+  if (handle_ == nullptr || CountThreads() != 1) return;
+  Control("experimental.hooks.remove", nullptr, static_cast<void*>(&handle_), sizeof handle_);
   handle_ = nullptr;
+}
+
+void JemallocHooks::Control(const char* name, void* out, void* in, size_t in_bytes) const {
+  size_t out_bytes = sizeof handle_;
+  counters_.mallctl(name, out, out != nullptr ? &out_bytes : nullptr, in, in_bytes);
+  // Any further call takes the mark off this thread.
+  counters_.mallctl("version", nullptr, nullptr, nullptr, 0);
 }
 
 }  // namespace seep

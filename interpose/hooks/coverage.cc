@@ -188,7 +188,13 @@ void HookLibrary(const ForeignMalloc& foreign, Collector& collector) {
   StartPatching(coverage.hooks_functions_only);
   if (coverage.hooks_functions_only) return;
   collector.process.allocator.may_miss_blocks = true;
-  if (collector.process.began_late) return;
+  if (collector.process.began_late) {
+    return collector.Warn(
+        {"patched_imports:seep could not hook the allocator's own functions, as when the process "
+         "may not change its code. "
+         "It patched the program's imports, and misses calls made through stored function "
+         "pointers."});
+  }
   collector.Warn({"patched_imports:libseep.so was loaded after ",
                   lifecycle::IsPreloaded() ? BaseName(foreign.path) : "the program had started",
                   ", so it patched the program's imports. It can miss calls made through stored "

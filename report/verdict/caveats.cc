@@ -147,12 +147,14 @@ bool GrewUnrecorded(const Profile& profile) {
 }
 
 // Without a count, the allocator's pages are the bound. A block that is too small for its pages to
-// be checked has its header or a neighbour on at least one in four.
+// be checked may have only one in four resident. Where frees are known to pass the hooks, that is
+// the less likely reason.
 double MostInUse(const Census& census) {
-  constexpr double kPagesPerResidentOne = 4;
+  const double pages_per_resident_one = census.may_miss_blocks ? 1 : 4;
   return census.heap_counted.value_or(
-      census.heap_absent + kPagesPerResidentOne * (census.held[Census::kAllocator] +
-                                                   census.held[Census::kUnknown] + census.swapped));
+      census.heap_absent +
+      pages_per_resident_one *
+          (census.held[Census::kAllocator] + census.held[Census::kUnknown] + census.swapped));
 }
 
 }  // namespace
@@ -191,6 +193,8 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
   const Profile& profile = attributed.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
   verdict.is_in_doubt |= !profile.process.out_of_memory.empty() || GrewUnrecorded(profile);
+  verdict.is_in_doubt |=
+      std::ranges::count(profile.warnings, "linked_allocator", &Warning::key) > 0;
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       if (finding.evidence.doubtfully_lost_bytes == 0 || finding.decision == Decision::kLeak)

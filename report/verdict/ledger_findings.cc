@@ -315,8 +315,9 @@ class LedgerEvaluator {
         Describe(curve, growth, Kind::kMalloc, "blocks that no hook saw being allocated");
     if (growth.bytes < kNearlyAll * finding.held.value) finding.site.amount.value = growth.bytes;
     finding.remedy =
-        "The allocator counts them as in use. They come from a library that was loaded with "
-        "RTLD_DEEPBIND, or from calls such as tc_malloc and __libc_malloc.";
+        "The allocator counts them as in use. They come from calls that seep does not hook, such "
+        "as "
+        "__libc_malloc or mi_heap_malloc, or that a warning names.";
     if (growth.bytes < kAllocatorSlack * AllocatedAndKept(timeline_.ticks[growth.onset])) {
       finding.explanation = {Cause::kRetained, false,
                              "It may only be rounding: blocks were replaced, perhaps by some that "

@@ -31,7 +31,9 @@ void Work(char**) {
   });
 }
 
+// With an argument it has a second thread.
 void WorkWhenTold(char** arguments) {
+  if (arguments[0] != nullptr) std::thread(pause).detach();
   signal(SIGTERM, [](int) { is_ending = true; });
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   puts("ready");

@@ -227,7 +227,7 @@ TEST_F(Attaching, AStaticProgram) {
 
 TEST_F(Attaching, AProgramWithItsOwnAllocator) {
   Start("idle", "running_own_allocator");
-  ExpectRefusal("its own allocator", "shared library");
+  ExpectRefusal("its own allocator", "build with symbols");
   ExpectUnharmed();
 }
 

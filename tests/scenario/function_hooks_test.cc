@@ -86,6 +86,24 @@ TEST_F(FunctionHooks, AnAttachSeesAJemallocUnderAPrefixEachTime) {
   }
 }
 
+TEST_F(FunctionHooks, JemallocsOwnHooksAreNotInstalledBesideOtherThreads) {
+  StartService({Program("two_heaps_inlined"), "when_told", "threaded"});
+  AttachWhileServing();
+  const Json report = Report();
+  EXPECT_EQ(report["verdict"], "undecided");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("inlined into their callers"));
+  ExpectUnharmed();
+}
+
+TEST_F(FunctionHooks, AnAttachReadsTheSymbolsOfADeletedProgram) {
+  std::filesystem::copy_file(Program("running_with_jemalloc"), scratch_ / "deployed");
+  StartService({scratch_ / "deployed", "leak"});
+  std::filesystem::remove(scratch_ / "deployed");
+  AttachWhileServing();
+  ExpectLeakSinceAttach(Report(), "LeakOrder");
+  ExpectUnharmed();
+}
+
 TEST_F(FunctionHooks, PointersFromBeforeAnAttachAreFollowedAndStayEqual) {
   StartService({Program("running"), "stored_pointers"});
   AttachWhileServing();

@@ -83,8 +83,8 @@ class Injector {
     if (IsLoad() && modules_.ProgramHasUnknownMalloc()) {
       throw Error(
           "{} has its own allocator or a sanitizer linked in, so seep cannot see its calls to "
-          "malloc. If that is jemalloc, tcmalloc or mimalloc, use a build with symbols. Otherwise "
-          "link the allocator as a shared library",
+          "malloc. If that is jemalloc, tcmalloc or mimalloc, use a build with symbols, or restart "
+          "it under seep run, which also reads its debug file",
           target.Describe());
     }
     FillPage(injection);

@@ -52,12 +52,13 @@ void ForEachSymbol(Dwfl_Module* module, int type, Visit visit) {
 }  // namespace
 
 // Opens the file of a module for libdw. A library that has been upgraded since is read from the
-// process's memory.
+// process's memory. The program stays within reach through /proc.
 int RemoteModules::FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
                            char** file_name, Elf** elf) {
   const auto& modules = *static_cast<RemoteModules*>(*self);
   const auto mapped = std::ranges::find(modules.files_, name, &Target::MappedFile::path);
-  for (const std::string& path : {modules.target_.Path("root") + name, std::string(name)}) {
+  for (const std::string& path :
+       {modules.target_.Path("root") + name, std::string(name), modules.target_.Path("exe")}) {
     struct stat file {};
     if (mapped != modules.files_.end() && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) &&
         file.st_ino == mapped->inode) {

@@ -56,7 +56,8 @@ class Run:
         self.truth_file = plan.output / f"{self.name}.json"
         self.result = plan.output / f"{self.name}.seep"
         self.recording = self.folder / "run.seep" if self.preloaded else self.result
-        self.truth = Truth(not case.leak, case.blind, case.basis, case.leak)
+        blind = case.blind or (case.blind_when_attached and not self.preloaded)
+        self.truth = Truth(not case.leak, blind, case.basis, case.leak)
         self.requests = 0
 
     def perform(self) -> bool:

@@ -20,6 +20,7 @@ class Service(ABC):
     leak: Leak | None = None
     # Its allocator is one that seep cannot see into.
     blind: bool = False
+    blind_when_attached: bool = False
     packages: tuple[str, ...] = ()
     unprivileged: bool = False
     stop_signal: signal.Signals = signal.SIGTERM

@@ -87,6 +87,7 @@ class NoTtl(Redis):
 
 class Linked(Redis):
     service = "redis-linked"
+    blind_when_attached = True
     packages = ()
     program = CACHE / "redis/bin/redis-server"
 
