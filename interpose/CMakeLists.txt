@@ -30,14 +30,18 @@ list(TRANSFORM sources PREPEND interpose/sources/)
 foreach(source IN LISTS sources)
   seep_component(${source} GUEST USES interpose/sources)
 endforeach()
+seep_component(interpose/sources/pools GUEST USES interpose/sources/heap)
+seep_component(interpose/sources/memory_files GUEST USES interpose/sources/census)
 seep_component(interpose/sources/references GUEST USES interpose/sources/census)
 
-seep_component(interpose/session GUEST USES ${sources} interpose/sources/references)
+seep_component(interpose/session GUEST USES ${sources} interpose/sources/pools
+               interpose/sources/memory_files interpose/sources/references)
 
 # Nothing in the library refers to what these export, so they are linked whole.
 seep_component(interpose/include GUEST)
 seep_component(interpose/allocators GUEST USES interpose/session interpose/detour)
-seep_component(interpose/hooks GUEST OBJECT USES interpose/allocators)
+seep_component(interpose/pool_hooks GUEST USES interpose/allocators interpose/include)
+seep_component(interpose/hooks GUEST OBJECT USES interpose/pool_hooks)
 seep_component(interpose/gperftools GUEST OBJECT USES interpose/session)
 seep_component(interpose/library GUEST OBJECT USES interpose/hooks interpose/gperftools interpose/include)
 

@@ -29,9 +29,29 @@ check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C CXX)
 
 seep_component(jvm/vm GUEST OBJECT USES interpose/agent_api LIBRARIES seep_jni_headers)
 seep_component(jvm/stacks GUEST OBJECT USES jvm/vm)
-seep_component(jvm/agent GUEST OBJECT USES jvm/stacks)
+seep_component(jvm/java_pools GUEST OBJECT USES jvm/stacks)
+seep_component(jvm/agent GUEST OBJECT USES jvm/java_pools)
+
+# The Java code that instruments Netty is linked in with ASM, so that the agent stays one file.
+find_file(asm_jar asm.jar PATHS /usr/share/java PATH_SUFFIXES objectweb-asm NO_CMAKE_FIND_ROOT_PATH)
+find_file(asm_commons_jar asm-commons.jar PATHS /usr/share/java PATH_SUFFIXES objectweb-asm
+          NO_CMAKE_FIND_ROOT_PATH)
+if(NOT asm_jar OR NOT asm_commons_jar)
+  message(WARNING "ASM was not found, so seep will not see into Netty's pools. Install "
+                  "libasm-java, and run cmake again.")
+endif()
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/JarLoader.class ${CMAKE_CURRENT_BINARY_DIR}/seep.jar)
+file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS java_pools/java/*.java)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DJDK=${jdk} -DASM=${asm_jar} -DASM_COMMONS=${asm_commons_jar}
+          "-DSOURCES=${java_sources}" -P ${CMAKE_CURRENT_SOURCE_DIR}/java_pools/java/bundle.cmake
+  DEPENDS ${java_sources} java_pools/java/bundle.cmake
+  VERBATIM)
+set_source_files_properties(java_pools/java_code.S PROPERTIES
+  OBJECT_DEPENDS "${embedded}" COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(seep_jvm SHARED)
-target_link_libraries(seep_jvm PRIVATE seep_agent seep_stacks seep_vm)
+target_link_libraries(seep_jvm PRIVATE seep_agent seep_java_pools seep_stacks seep_vm)
 seep_guest_library(seep_jvm)
 install(TARGETS seep_jvm LIBRARY DESTINATION lib)

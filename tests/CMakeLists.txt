@@ -55,12 +55,13 @@ seep_tests(core
 seep_tests(guest
   SOURCES unit/detour_test.cc unit/ledger_test.cc unit/unwinder_test.cc
   LIBRARIES seep_census seep_decoder seep_detour unwind)
-seep_tests(ranges SOURCES unit/ranges_test.cc LIBRARIES seep_hooks)
+seep_tests(ranges SOURCES unit/function_names_test.cc unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
           scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
           scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
-          scenario/ledger_test.cc scenario/mappings_test.cc scenario/traffic_test.cc)
+          scenario/ledger_test.cc scenario/mappings_test.cc scenario/memory_files_test.cc
+          scenario/pools_test.cc scenario/traffic_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/services_test.cc scenario/terminal_test.cc
@@ -72,10 +73,12 @@ seep_tests(hazard
   LIBRARIES seep_recording seep_target)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
+          jvm/references_test.cc
           jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc
   LIBRARIES seep_hotspot seep_recording)
 seep_tests(interop
-  SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/profilers_test.cc
+  SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/netty_test.cc
+          interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
   LIBRARIES seep_http ${CMAKE_DL_LIBS})
 
@@ -89,7 +92,7 @@ target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 add_custom_target(sanitized)
 add_dependencies(sanitized seep unit_tests report_tests fuzz_readers)
 
-foreach(benchmark overhead java_stack_cost ledger_cost report_speed)
+foreach(benchmark overhead java_stack_cost ledger_cost netty_cost report_speed)
   add_executable(${benchmark} bench/${benchmark}.cc)
   target_link_libraries(${benchmark} test_support)
   set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

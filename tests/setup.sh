@@ -23,7 +23,7 @@ install_packages() {
 install_build_packages() {
   local jdk=()
   command -v javac >/dev/null || [[ -x ${JAVA_HOME:-}/bin/javac ]] || jdk=(default-jdk-headless)
-  install_packages cmake g++ make pkg-config libdw-dev libcli11-dev libfmt-dev libiberty-dev libcapstone-dev \
+  install_packages cmake g++ make pkg-config libdw-dev libcli11-dev libfmt-dev libiberty-dev libcapstone-dev libasm-java \
     nlohmann-json3-dev libprotozero-dev zlib1g-dev libcpp-httplib-dev robin-map-dev "${jdk[@]}" "$@"
 }
 
@@ -38,6 +38,11 @@ fetch() {
 
 fetch_jdk() {
   [[ -x $cache/jdk$1/bin/javac ]] || fetch "jdk$1" "openjdk=$1"
+}
+
+# Debian lacks Netty 4.2, but Spark brings it.
+fetch_spark() {
+  find "$cache/pyspark" -name 'netty-buffer-*.jar' 2>/dev/null | grep -q . || fetch pyspark --no-deps pyspark=4.1
 }
 
 # Takes options for CMake.

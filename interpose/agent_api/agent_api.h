@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -45,9 +46,21 @@ struct SampledObject {
   uint32_t birth = 0;
 };
 
+// A block that a pool has handed out.
+struct PoolSample {
+  // These two make the name of the stack's innermost frame.
+  std::string_view entry;
+  std::string_view entry_suffix;
+  uintptr_t pool = 0;
+  uintptr_t address = 0;
+  size_t size = 0;
+  uint32_t interval = 0;
+  uint32_t own_java_frames = 0;  // the innermost ones, which are seep's and are left out
+};
+
 // The functions of libseep.so that an agent may call.
 struct AgentApi {
-  static constexpr uint32_t kVersion = 6;
+  static constexpr uint32_t kVersion = 7;
   uint32_t version;
 
   // These three may be called inside a stack walk.
@@ -84,6 +97,18 @@ struct AgentApi {
   void (*count_event)(uint32_t generation, uint32_t series, uint64_t amount);
   bool (*may_force_collections)();
   bool (*is_collection_due)();
+
+  // session/pool_calls.h and sources/pools/pool_source.h explain these.
+  std::optional<uint32_t> (*draw_pooled)(size_t size);
+  void (*record_pooled)(const PoolSample& sample);
+  void (*take_pooled)(const PoolSample& block);
+  void (*return_pooled)(std::optional<uintptr_t> pool, uintptr_t address);
+  void (*reset_pool)(uintptr_t pool);
+  void (*abandon_pooled)(uintptr_t address);
+
+  // Starts a detached thread that is not recorded, and has its signals blocked. Only a thread of
+  // the host may call it, since the new one shares its descriptors.
+  bool (*start_thread)(void* (*routine)(void*));
 
   // These begin a recording, unless there is one. The second returns 0 or an errno.
   void (*begin_at_launch)();

@@ -12,19 +12,6 @@ namespace {
 
 using Family = KnownAllocator::Family;
 
-constexpr std::string_view kMayNotWriteCode =
-    "the process may not change its code, or another tool has changed it";
-
-CodeRange SegmentAround(const dl_phdr_info& module, uintptr_t address) {
-  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    const uintptr_t start = module.dlpi_addr + segment.p_vaddr;
-    const CodeRange range{start, start + segment.p_memsz};
-    if (segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X) && range.Contains(address))
-      return range;
-  }
-  return {};
-}
-
 // Every known allocator gives memory back by this call. Most programs do not, which spares them the
 // reading of their symbols.
 bool MayHoldAllocator(const dl_phdr_info& program) {

@@ -35,8 +35,6 @@ class ModuleSymbols {
     uintptr_t address;
   };
 
-  void ReadProgram(const dl_phdr_info& program);
-  bool ReadFile(const char* path, std::string_view build_id, bool needs_full_table);
   void Index(std::span<const ElfW(Sym)> symbols, std::string_view strings);
 
   DynamicSection exports_;

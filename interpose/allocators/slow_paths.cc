@@ -9,9 +9,6 @@
 namespace seep::slow_paths {
 namespace {
 
-// A thread notices a new recording after it has allocated this much.
-constexpr uint64_t kCountdownWhileStopped = 16 << 10;
-
 uintptr_t AddressOf(void* block) { return reinterpret_cast<uintptr_t>(block); }
 
 // Most blocks that pass the filter are not sampled. They are turned away here, with no shared
@@ -51,8 +48,7 @@ void CountdownExpired(uint32_t entry_point, void* address, size_t size,
   if (Sample(entry_point, address, size, replaced)) return worker.OfferSlice();
   if (replaced) FinishResize(*replaced);
   // Until libc has set itself up no recording can begin, and the next allocation must try again.
-  if (environ != nullptr)
-    sampler = {.countdown = kCountdownWhileStopped, .expiries = sampler.expiries};
+  if (environ != nullptr) sampler.Pause();
 }
 
 void Free(void* address) {

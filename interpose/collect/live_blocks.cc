@@ -13,16 +13,21 @@ constexpr auto kRelease = std::memory_order_release;
 
 }  // namespace
 
-size_t LiveBlocks::Table::Probe(uintptr_t address) {
+template <typename Value>
+size_t BlockTable<Value>::Table::Probe(uintptr_t address) {
   for (size_t position = HomeOf(address);; ++position) {
     const uintptr_t held = At(position).address.load(kAcquire);
     if (held == address || held == 0) return position;
   }
 }
 
-void LiveBlocks::CountChange() { changes_.store(changes_.load(kRelaxed) + 1, kRelease); }
+template <typename Value>
+void BlockTable<Value>::CountChange() {
+  changes_.store(changes_.load(kRelaxed) + 1, kRelease);
+}
 
-void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
+template <typename Value>
+void BlockTable<Value>::SetFilterBit(uintptr_t address, bool value) {
   // A read before the write would cost a second fault on a new page.
   const auto set = [](std::atomic<uint64_t>& word, size_t index, bool is_set) {
     const uint64_t bit = uint64_t{1} << index % 64;
@@ -35,7 +40,8 @@ void LiveBlocks::SetFilterBit(uintptr_t address, bool value) {
   set(filter_[WordOf(address)], BitOf(address), siblings % (1U << kFinePerFilterBit) != 0);
 }
 
-bool LiveBlocks::Contains(uintptr_t address) const {
+template <typename Value>
+bool BlockTable<Value>::Contains(uintptr_t address) const {
   if (!HasFineBit(address)) return false;
   const uint64_t before = changes_.load(kAcquire);
   Table* table = table_.load(kAcquire);
@@ -44,7 +50,8 @@ bool LiveBlocks::Contains(uintptr_t address) const {
          changes_.load(kAcquire) != before;
 }
 
-bool LiveBlocks::Grow() {
+template <typename Value>
+bool BlockTable<Value>::Grow() {
   Table* old = table_.load(kRelaxed);
   const size_t old_slots = old == nullptr ? 0 : old->mask + 1;
   const size_t slots = old == nullptr ? 128 : 2 * old_slots;
@@ -72,7 +79,8 @@ bool LiveBlocks::Grow() {
   return true;
 }
 
-bool LiveBlocks::Insert(uintptr_t address, const Block& block) {
+template <typename Value>
+bool BlockTable<Value>::Insert(uintptr_t address, const Value& block) {
   const Table* current = table_.load(kRelaxed);
   if ((current == nullptr || size_ >= current->mask / 3 * 2) && !Grow()) return false;
   Table& table = *table_.load(kRelaxed);
@@ -84,13 +92,14 @@ bool LiveBlocks::Insert(uintptr_t address, const Block& block) {
   return true;
 }
 
-std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
+template <typename Value>
+std::optional<Value> BlockTable<Value>::Remove(uintptr_t address) {
   if (!MayContain(address) || !HasFineBit(address) || table_.load(kRelaxed) == nullptr)
     return std::nullopt;
   Table& table = *table_.load(kRelaxed);
   size_t hole = table.Probe(address);
   if (table.At(hole).address.load(kRelaxed) == 0) return std::nullopt;
-  const Block removed = table.At(hole).block;
+  const Value removed = table.At(hole).block;
 
   // Close the gap with each later entry of the run that may move back to it.
   CountChange();
@@ -113,7 +122,16 @@ std::optional<Block> LiveBlocks::Remove(uintptr_t address) {
   }
 }
 
-void LiveBlocks::Clear() {
+template <typename Value>
+Value* BlockTable<Value>::Find(uintptr_t address) {
+  Table* table = table_.load(kRelaxed);
+  if (table == nullptr) return nullptr;
+  Slot& slot = table->At(table->Probe(address));
+  return slot.address.load(kRelaxed) == 0 ? nullptr : &slot.block;
+}
+
+template <typename Value>
+void BlockTable<Value>::Clear() {
   arena::Wipe(&filter_, sizeof filter_);
   arena::Wipe(&fine_, sizeof fine_);
   Table* table = table_.load(kRelaxed);
@@ -121,10 +139,14 @@ void LiveBlocks::Clear() {
   if (table != nullptr) arena::Retire(table, BytesFor(table->mask + 1));
 }
 
-void LiveBlocks::Abandon() {
+template <typename Value>
+void BlockTable<Value>::Abandon() {
   table_ = nullptr;  // the filter's stale bits only cost time
   changes_ = 0;
   size_ = 0;
 }
+
+template class BlockTable<Block>;
+template class BlockTable<PoolEntry>;
 
 }  // namespace seep

@@ -1,4 +1,4 @@
-// The sampled blocks that have not been freed.
+// The sampled blocks that have not been freed, by address.
 //
 // MayContain() is the test that every free makes: one bit for each 16 bytes of address space,
 // modulo 8 MiB, which is small enough to stay in the cache. Behind each bit are 16 more, for the
@@ -28,7 +28,17 @@ struct Block {
 };
 static_assert(sizeof(Block) == 16);
 
-class LiveBlocks {
+// A sampled block of a pool. Those of one pool form a list, whose links are addresses.
+struct PoolEntry {
+  Block block;
+  uintptr_t pool = 0;
+  uintptr_t previous = 0;
+  uintptr_t next = 0;
+  bool is_abandoned = false;  // its owner has been collected, so nothing can return it
+};
+
+template <typename Value>
+class BlockTable {
  public:
   // A detour's stub makes the test of MayContain() by itself.
   static constexpr int kGranuleBits = 4;
@@ -44,8 +54,10 @@ class LiveBlocks {
   bool Contains(uintptr_t address) const;
 
   // The address must be absent. Fails when the table is full, at a quarter of the arena's budget.
-  [[nodiscard]] bool Insert(uintptr_t address, const Block& block);
-  std::optional<Block> Remove(uintptr_t address);
+  [[nodiscard]] bool Insert(uintptr_t address, const Value& block);
+  std::optional<Value> Remove(uintptr_t address);
+  // Returns null if it is absent. The result is valid until the next change.
+  Value* Find(uintptr_t address);
 
   size_t size() const { return size_; }
 
@@ -89,7 +101,7 @@ class LiveBlocks {
 
   struct Slot {
     std::atomic<uintptr_t> address;
-    Block block;
+    Value block;
   };
   // Linear probing from a hash of the fine bit, so all blocks that share a bit share a run.
   struct Table {
@@ -125,5 +137,7 @@ class LiveBlocks {
   std::atomic<uint64_t> changes_{0};  // odd while entries move
   size_t size_ = 0;
 };
+
+using LiveBlocks = BlockTable<Block>;
 
 }  // namespace seep

@@ -73,9 +73,11 @@ SampleStack::SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted
   MarkEnd(end, stack);
 }
 
-void SampleStack::SkipToJava() {
-  const auto java = std::ranges::find(frames(), format::Frame::Kind::kJava, &format::Frame::kind);
-  if (java != frames().end()) buffer_.get()->Erase(1, java - frames().begin());
+void SampleStack::SkipToJava(size_t java_frames) {
+  auto kept = std::ranges::find(frames(), format::Frame::Kind::kJava, &format::Frame::kind);
+  if (kept == frames().end()) return;
+  for (; java_frames > 0 && kept + 1 != frames().end(); --java_frames) ++kept;
+  buffer_.get()->Erase(1, kept - frames().begin());
 }
 
 std::span<const format::Frame> SampleStack::frames() const {

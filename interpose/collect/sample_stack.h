@@ -20,8 +20,9 @@ class SampleStack {
   // Takes the stack of the code that the running signal handler interrupted.
   SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted);
 
-  // Leaves out the native frames between the leaf and the first Java frame, if there is one.
-  void SkipToJava();
+  // Leaves out the native frames between the leaf and the first Java frame, if there is one,
+  // and then this many Java frames.
+  void SkipToJava(size_t java_frames = 0);
 
   std::span<const format::Frame> frames() const;
 

@@ -28,6 +28,9 @@ struct Sampler {
     countdown = static_cast<uint64_t>(-NaturalLog(Uniform()) * interval) + 1;
   }
 
+  // For while nothing is recorded. The thread notices a new recording after this many bytes.
+  void Pause() { *this = {.countdown = 16 << 10, .expiries = expiries}; }
+
   // In (0, 1].
   double Uniform() {
     random_state += 0x3c6ef372fe94f82a;  // even, so the state stays odd

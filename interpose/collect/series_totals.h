@@ -47,7 +47,7 @@ class SeriesTotals {
   void AdjustMapped(uint32_t series, int64_t bytes, int64_t ranges);
   void CountMapped(uint32_t series, uint64_t bytes);
 
-  // Java objects stay out of them too.
+  // Java objects and the blocks of pools stay out of them too.
   void AddObjects(uint32_t series, const Weight& weight);
   void SubtractObjects(uint32_t series, const Weight& weight);
   // Counts events that leave nothing live, such as CPU time. `amount` is in the event's unit.
@@ -56,6 +56,7 @@ class SeriesTotals {
   // A child starts from the blocks that it inherited, or from nothing. The work is put off until
   // a series is used, since most children exec at once.
   void RestartAfterFork(bool keep_live);
+  bool has_inherited() const { return oldest_kept_ != generation_; }
 
   uint64_t live_bytes() const { return live_bytes_; }
   uint64_t allocated_bytes() const { return allocated_bytes_; }

@@ -71,6 +71,10 @@ void OutputSettings::Read(Destination new_destination, std::string_view new_outp
   forbids_automatic_scans = GetVariable(kReferencesVariable) == "0";
   forces_collections = ReadSetting(kCollectVariable, ParseSwitch, kExpectedSwitch) != 0;
   if (HasFile()) snapshots = ReadSnapshotSettings();
+  const auto is_pool = [](std::string_view text) {
+    return ParsePool(text) ? std::optional(true) : std::nullopt;
+  };
+  if (ReadSetting(kPoolVariable, is_pool, kExpectedPool)) pool.Append(GetVariable(kPoolVariable));
 }
 
 }  // namespace seep

@@ -8,6 +8,7 @@
 
 #include "interpose/base/fixed_string.h"
 #include "interpose/format/events.h"
+#include "interpose/format/pools.h"
 
 namespace seep {
 
@@ -68,6 +69,7 @@ struct OutputSettings {
   uint64_t max_file_bytes = 0;
   Snapshots snapshots;
   FixedString<512> cgroup_root;
+  FixedString<format::PoolFunctions::kLongestText + 1> pool;  // as ParsePool() takes it
   Path output;  // a pattern for the file's name; if attached, where the tool copies to
 };
 

@@ -7,6 +7,7 @@
 namespace seep {
 
 constinit LiveBlocks live_blocks;
+constinit PoolBlocks pool_blocks;
 
 namespace {
 
@@ -55,6 +56,7 @@ bool SharedTables::RestartAfterFork() {
   tables_.growth_alarm = {};
   if (!is_whole) {
     tables_.blocks.Abandon();
+    tables_.pooled.Abandon();
     tables_.ranges.Abandon();
   }
   tables_.totals.RestartAfterFork(is_whole);

@@ -9,6 +9,7 @@
 #include "interpose/collect/age_table.h"
 #include "interpose/collect/live_blocks.h"
 #include "interpose/collect/mapped_ranges.h"
+#include "interpose/collect/pool_blocks.h"
 #include "interpose/collect/series_totals.h"
 #include "interpose/collect/stack_table.h"
 
@@ -17,6 +18,8 @@ namespace seep {
 // Every free reads this table's filter, so it has a fixed address. In all else it is one of the
 // session's tables: it is changed under their lock, and cleared when the session is released.
 extern constinit LiveBlocks live_blocks [[gnu::visibility("hidden")]];
+// The same holds for this one, and every return of a block to a pool.
+extern constinit PoolBlocks pool_blocks [[gnu::visibility("hidden")]];
 
 struct Tables {
   // `callback` is called once, when either total passes its limit. It must be safe inside malloc.
@@ -33,6 +36,7 @@ struct Tables {
 
   GrowthAlarm growth_alarm;
   LiveBlocks& blocks = live_blocks;
+  PoolBlocks& pooled = pool_blocks;
   StackTable stacks;
   SeriesTotals totals;
   AgeTable ages;

@@ -23,6 +23,7 @@ struct Instruction {
   uintptr_t address = 0;
   uintptr_t operand = 0;
   uint32_t written = 0;  // a bit for each general register, by its number in machine code
+  uint32_t read = 0;     // the same for those that a kPlain one may read
   uint8_t size = 0;
   // The offset of a displacement from the instruction's own address, or 0 if it has none.
   uint8_t displacement_at = 0;

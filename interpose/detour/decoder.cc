@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <span>
+
 #include "interpose/base/fixed_string.h"
 #include "interpose/format/control.h"
 #include "unwinder/eh_frame.h"
@@ -19,6 +21,16 @@ std::optional<CodeRange> FunctionAround(uintptr_t address) {
 std::optional<CodeRange> FunctionAt(uintptr_t start) {
   const std::optional<CodeRange> function = FunctionAround(start);
   return function && function->start == start ? function : std::nullopt;
+}
+
+CodeRange SegmentAround(const dl_phdr_info& module, uintptr_t address) {
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    const uintptr_t start = module.dlpi_addr + segment.p_vaddr;
+    const CodeRange range{start, start + segment.p_memsz};
+    if (segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X) && range.Contains(address))
+      return range;
+  }
+  return {};
 }
 
 Decoder::Decoder() {

@@ -2,6 +2,8 @@
 // malloc, so it must not be used inside an allocator's hook. For one thread at a time.
 #pragma once
 
+#include <link.h>
+
 #include <cstdint>
 #include <optional>
 
@@ -19,6 +21,9 @@ struct CodeRange {
 // These go by the unwind tables, which even a stripped module has.
 std::optional<CodeRange> FunctionAround(uintptr_t address);
 std::optional<CodeRange> FunctionAt(uintptr_t start);
+
+// Returns the module's segment of code that holds the address, or an empty range.
+CodeRange SegmentAround(const dl_phdr_info& module, uintptr_t address);
 
 class Decoder {
  public:

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "interpose/detour/decoder.h"
 
@@ -33,27 +34,49 @@ struct Detour {
   bool can_restore_island = false;
 };
 
-// A test in the stub, which sends most calls straight on to the original. It may use the flags, and
-// the registers that hold no argument and that a function need not keep.
+// A test in the stub, which sends most calls straight on to the original.
 struct Shortcut {
   enum class Kind { kNone, kCountdown, kFilter };
 
   Kind kind = Kind::kNone;
-  // For kCountdown it is a thread-local word, from which the first argument is subtracted if that
-  // is smaller. For kFilter it is an array of bits, in which the first argument's must be clear.
+  // For kCountdown it is a thread-local word, from which the argument is subtracted if that is
+  // smaller. For kFilter it is an array of bits, in which the argument's must be clear.
   const void* data = nullptr;
   int granule_bits = 0;
   size_t filter_bits = 0;
+  int argument = 0;
+  uint32_t fixed_size = 0;  // if it is not 0, the countdown takes it in place of the argument
 };
 
-// A handler gets the function's first five arguments, and then the context.
+// Watches the calls of a function of any signature, and changes no register. A compiler that has
+// seen a function may keep values across its calls in all the registers that it does not use.
+struct Observer {
+  struct Call {
+    std::array<uintptr_t, 6> arguments;
+    uintptr_t result;
+    uintptr_t note;  // from before() to after()
+  };
+
+  uintptr_t original = 0;
+  // Returns whether after() is wanted. The function then gets only 64 bytes of stack arguments.
+  bool (*before)(const Observer& self, Call& call) = nullptr;
+  void (*after)(const Observer& self, const Call& call) = nullptr;
+};
+
+// It has either a handler or an observer. A handler takes the function's place, and gets its first
+// five arguments and then the context.
 struct DetourRequest {
   CodeRange function;
   int arguments = 0;
   Shortcut shortcut;
   const void* handler = nullptr;
   const void* context = nullptr;
+  const Observer* observer = nullptr;
 };
+
+// Why DetourSet::Finish() or Apply() fails, for the user.
+inline constexpr std::string_view kMayNotWriteCode =
+    "the process may not change its code, or another tool has changed it";
 
 // The detours of one module, which are applied and restored together. Its stubs are never unmapped,
 // since a thread may still be in one. For one thread at a time; it takes no lock.

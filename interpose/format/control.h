@@ -26,18 +26,19 @@ inline constexpr int64_t kFirstRequestByte = 4;
 inline constexpr int64_t kFirstScanByte = 1 << 20;
 inline constexpr int64_t kLastScanByte = INT32_MAX - 1;
 
-// The tool writes these as "INTERVAL;EVENTS;FREQUENCY", a line feed, and the path. Each may be
+// The tool writes these as "INTERVAL;EVENTS;FREQUENCY;POOL", a line feed, and the path. Each may be
 // empty.
 struct AttachOptions {
   std::string_view interval;
   std::string_view events;
   std::string_view frequency;
+  std::string_view pool;
   std::string_view copy_path;  // only ever shown
 };
 
 inline AttachOptions ParseAttachOptions(std::string_view text) {
   std::string_view line = TakeUntil(text, '\n');
-  return {TakeUntil(line, ';'), TakeUntil(line, ';'), TakeUntil(line, ';'), text};
+  return {TakeUntil(line, ';'), TakeUntil(line, ';'), TakeUntil(line, ';'), line, text};
 }
 
 // Both guest libraries export `int f(const char* options)`, which returns 0 or an errno.

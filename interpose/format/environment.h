@@ -12,6 +12,7 @@ inline constexpr const char* kIntervalVariable = "SEEP_INTERVAL";
 inline constexpr const char* kEventVariable = "SEEP_EVENT";
 inline constexpr const char* kFrequencyVariable = "SEEP_FREQUENCY";
 inline constexpr const char* kSeedVariable = "SEEP_SEED";
+inline constexpr const char* kPoolVariable = "SEEP_POOL";
 inline constexpr const char* kReferencesVariable = "SEEP_REFERENCES";
 inline constexpr const char* kCollectVariable = "SEEP_COLLECT";
 inline constexpr const char* kMaxMemoryVariable = "SEEP_MAX_MEMORY";

@@ -23,9 +23,8 @@ struct EventInfo {
   Event event;
   std::string_view name;
   Unit unit;
-  // The resources that the event's series count, from the first to the last.
-  Resource first_resource;
-  Resource last_resource;
+  // What the event's series count. Memory also has all resources that no other event has.
+  Resource resource;
   // Whether what it counts stays live until it is released. Only such events have ages and a
   // verdict.
   bool stays_live = false;
@@ -53,15 +52,13 @@ inline constexpr auto kEventTable = std::to_array<EventInfo>({
     {.event = Event::kMemory,
      .name = "memory",
      .unit = Unit::kBytes,
-     .first_resource = Resource::kMalloc,
-     .last_resource = Resource::kThread,
+     .resource = Resource::kMalloc,
      .stays_live = true,
      .description = "native memory: malloc, mappings and threads (the default)"},
     {.event = Event::kCpu,
      .name = "cpu",
      .unit = Unit::kNanoseconds,
-     .first_resource = Resource::kCpu,
-     .last_resource = Resource::kCpu,
+     .resource = Resource::kCpu,
      .is_periodic = true,
      .description = "CPU time of every thread",
      .title = "CPU time",
@@ -71,8 +68,7 @@ inline constexpr auto kEventTable = std::to_array<EventInfo>({
     {.event = Event::kAlloc,
      .name = "alloc",
      .unit = Unit::kBytes,
-     .first_resource = Resource::kJavaObject,
-     .last_resource = Resource::kJavaObject,
+     .resource = Resource::kJavaObject,
      .stays_live = true,
      .needs_jvm = true,
      .has_classes = true,
@@ -82,8 +78,7 @@ inline constexpr auto kEventTable = std::to_array<EventInfo>({
     {.event = Event::kLock,
      .name = "lock",
      .unit = Unit::kNanoseconds,
-     .first_resource = Resource::kLock,
-     .last_resource = Resource::kLock,
+     .resource = Resource::kLock,
      .needs_jvm = true,
      .has_classes = true,
      .description = "time spent waiting for Java monitors, by stack and class",

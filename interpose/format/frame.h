@@ -24,7 +24,7 @@ class Frame {
  public:
   enum class Kind : uint8_t {
     kMarker,      // id: a Marker
-    kEntryPoint,  // id: index into the process's entry points ("malloc"), or see Class()
+    kEntryPoint,  // id: index into the process's entry points ("malloc"), or see below
     kNative,      // id: module; position: ELF address inside the call instruction
     kJava,        // id: the method's text; position: line, 0 if unknown
   };
@@ -44,6 +44,10 @@ class Frame {
   // The class of a Java object, as the innermost frame.
   static constexpr Frame Class(uint32_t text) { return {Kind::kEntryPoint, kMaxId, text}; }
   constexpr bool is_class() const { return kind() == Kind::kEntryPoint && id() == kMaxId; }
+
+  // An entry point whose name is a text.
+  static constexpr Frame Named(uint32_t text) { return {Kind::kEntryPoint, kMaxId - 1, text}; }
+  constexpr bool is_named() const { return kind() == Kind::kEntryPoint && id() == kMaxId - 1; }
 
   constexpr uint64_t word() const { return word_; }
   constexpr Kind kind() const { return static_cast<Kind>(word_ >> (kIdBits + kPositionBits)); }

@@ -90,6 +90,7 @@ enum class TextKind : uint8_t {
   kJavaClass = 8,     // as JNI writes a type: Ljava/lang/String; or [B
   kWarning = 9,       // a key, a colon, and a sentence for the user
   kOutOfMemory = 10,  // the message of an OutOfMemoryError that the JVM threw
+  kEntryPoint = 11,  // the name of one that is not in the process's list, such as a pool's function
 };
 
 // What a series counts.
@@ -100,11 +101,13 @@ enum class Resource : uint32_t {
   kThread = 3,   // stacks, at the size asked for; a block is a thread
   kJavaObject = 4,
   // These two count nanoseconds as allocated bytes, and nothing as live.
-  kCpu = 5,   // a block is one period of the sampling clock
-  kLock = 6,  // a block is one wait
+  kCpu = 5,         // a block is one period of the sampling clock
+  kLock = 6,        // a block is one wait
+  kPool = 7,        // blocks that a pool has cut from its chunks, which are counted above
+  kMemoryFile = 8,  // what memfds and their kin hold beyond their mappings; a block is a file
 };
 
-inline constexpr uint32_t kResourceCount = 7;
+inline constexpr uint32_t kResourceCount = 9;
 
 enum class TickField : uint32_t {
   kMicros = 1,  // since the recording began
@@ -158,6 +161,11 @@ enum class CensusField : uint32_t {
   kCountIsCarried = 20,  // kHeapCounted is the last answer, moved by what the samples saw since
   kMachineMemory = 21,
   kLimitThrottles = 22,  // 1 if kMemoryLimit is memory.high
+  kChunkSeries = 23,     // packed: the series in whose memory sampled blocks of pools lie
+  // These three are parts of kChargedToLimit.
+  kChargedAnonymous = 24,
+  kChargedShared = 25,  // tmpfs and shared memory
+  kChargedSockets = 26,
 };
 
 enum class Part : uint32_t {
@@ -174,6 +182,8 @@ enum class Part : uint32_t {
 inline constexpr size_t kPartCount = 9;
 
 // What the kernel says about the ranges of one series that are backed by one file, or by none.
+// Once a pool has been seen, series of blocks have rows too. For Resource::kMalloc the ranges are
+// its large blocks, and for Resource::kPool the large blocks that its own lie in.
 enum UsageValue : uint32_t {
   kUsageSeries,
   kUsageFile,  // a text
@@ -183,7 +193,7 @@ enum UsageValue : uint32_t {
   kUsageDroppable,  // a part of kUsageResident: lazily freed, or a file's own pages
   kUsageSwapped,
   kUsageAreas,
-  kUsageUnjoined,  // threads that have ended
+  kUsageUnjoined,  // threads that have ended; for a pool, bytes whose owner was collected
   kUsageValues,
 };
 

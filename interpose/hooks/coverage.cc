@@ -49,7 +49,7 @@ class Coverage final : public Listener {
   std::atomic<bool> has_deep_binding{false};
   bool hooks_functions_only = false;  // no call of the allocator goes through the exports
   bool has_withdrawn_exports = false;
-  std::array<Redirection, kHookCount + 64> redirections{};
+  std::array<Redirection, kHookCount + 96> redirections{};
 };
 constinit Coverage coverage;
 

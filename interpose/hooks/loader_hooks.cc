@@ -11,6 +11,7 @@
 #include "interpose/hooks/forwarding.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/hooks/jvm_hook.h"
+#include "interpose/pool_hooks/pool_hooks.h"
 #include "interpose/session/current_session.h"
 
 extern "C" void* seep_dlopen(const char* path, int flags);
@@ -65,6 +66,7 @@ extern "C" void* seep_route_dlopen(const char* path, int flags) {
   if ((flags & RTLD_NOLOAD) == 0 && !ReentryGuard::Inside()) {
     const ReentryGuard guard;
     if (const SessionRef session{SessionRef::kRecording}) session->saved_symbols.Consider(path);
+    pool_hooks::ExpectNewModules();
     if ((flags & RTLD_DEEPBIND) != 0) coverage::NoteDeepBinding();
   }
   return real_dlopen.address();
@@ -84,6 +86,7 @@ extern "C" void* seep_route_dlsym(void* handle, const char* symbol) {
   if (handle == RTLD_DEFAULT) return real_dlsym.address();
   // A lookup usually follows a dlopen.
   if (current_session::IsRecording()) coverage::PatchNewModules();
+  pool_hooks::HookNewModules();
   if (!is_hooked) return real_dlsym.address();
   return reinterpret_cast<void*>(creates_jvm ? &LookUpCreateJavaVm : &LookUpHookedFunction);
 }

@@ -224,6 +224,8 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
                                             : real_syscall.address();
     case kSetns:
       return reinterpret_cast<void*>(&SyscallSingleThreaded);
+    case kMemfdCreate:
+      return reinterpret_cast<void*>(&MemfdCreateThroughSyscall);
     case kLandlockRestrictSelf:
       host_requests::KeepFiles();
       break;

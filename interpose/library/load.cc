@@ -12,6 +12,7 @@
 #include "interpose/hooks/coverage.h"
 #include "interpose/hooks/exports.h"
 #include "interpose/hooks/platform/return_from_main.h"
+#include "interpose/pool_hooks/pool_hooks.h"
 #include "interpose/session/lifecycle.h"
 
 namespace seep {
@@ -50,6 +51,7 @@ void OnLoad(std::span<char*> arguments) {
   {
     const ReentryGuard guard;
     coverage::Install();
+    pool_hooks::Install();
     if (is_preloaded) {
       WithdrawUnbackedExports();
       lifecycle::WatchMainThread();

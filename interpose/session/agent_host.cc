@@ -1,10 +1,14 @@
 #include "interpose/session/agent_host.h"
 
+#include <pthread.h>
+
 #include "interpose/base/arena.h"
+#include "interpose/base/signal_block.h"
 #include "interpose/collect/runtime_agent.h"
 #include "interpose/session/current_session.h"
 #include "interpose/session/lifecycle.h"
 #include "interpose/session/listener.h"
+#include "interpose/session/pool_calls.h"
 
 namespace seep {
 namespace {
@@ -30,6 +34,18 @@ auto WithJava(uint32_t generation, Use use) {
     return session.collector.generation == generation ? use(session.java)
                                                       : decltype(use(session.java))();
   });
+}
+
+bool StartThread(void* (*routine)(void*)) {
+  const ReentryGuard guard;
+  const SignalBlock signals;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, routine, nullptr);
+  pthread_attr_destroy(&attributes);
+  return error == 0;
 }
 
 constexpr AgentApi kApi = {
@@ -111,6 +127,17 @@ constexpr AgentApi kApi = {
         },
     .is_collection_due =
         [] { return WithSession([](Session& session) { return session.java.IsCollectionDue(); }); },
+
+    .draw_pooled = pool_calls::Draw,
+    .record_pooled = pool_calls::Record,
+    .take_pooled = pool_calls::Take,
+    .return_pooled = pool_calls::Return,
+    .reset_pool = pool_calls::Reset,
+    .abandon_pooled =
+        [](uintptr_t address) {
+          WithSession([&](Session& session) { session.pools.Abandon(address); });
+        },
+    .start_thread = StartThread,
 
     .begin_at_launch = lifecycle::BeginAtLaunch,
     .attach = [](const char* options) { return lifecycle::Attach(options); },

@@ -115,6 +115,7 @@ bool Release() {
     SleepNanos(kMillisecond / 4);
   }
   live_blocks.Clear();
+  pool_blocks.Clear();
   ClearFrameRuleCache();
   arena::Wipe(slot.storage.data(), slot.storage.size());
   arena::UnmapAll();

@@ -184,7 +184,7 @@ int LaunchWorker() {
 }
 
 int BeginLate(Destination destination, std::string_view output,
-              const SamplingSettings::Typed& typed) {
+              const SamplingSettings::Typed& typed, std::string_view pool = "") {
   if (!state.beginning.TryAcquire()) return EBUSY;
   int error = EBUSY;
   if (!IsActive() && worker.AwaitExit()) {
@@ -192,6 +192,7 @@ int BeginLate(Destination destination, std::string_view output,
       const ReentryGuard guard;
       HandleForks();
       state.output.Read(destination, output);
+      state.output.pool.Append(pool);
       state.late_sampling = SamplingSettings::Parse(typed);
     }
     error = state.late_sampling ? LaunchWorker() : EINVAL;
@@ -313,7 +314,8 @@ int Attach(std::string_view options) {
   const format::AttachOptions parsed = format::ParseAttachOptions(options);
   return BeginLate(
       Destination::kMemory, parsed.copy_path,
-      {.interval = parsed.interval, .events = parsed.events, .frequency = parsed.frequency});
+      {.interval = parsed.interval, .events = parsed.events, .frequency = parsed.frequency},
+      parsed.pool);
 }
 
 int BeginWithoutFile() {

@@ -15,6 +15,8 @@
 #include "interpose/sources/heap/heap_source.h"
 #include "interpose/sources/java/java_source.h"
 #include "interpose/sources/mappings/mapping_source.h"
+#include "interpose/sources/memory_files/memory_file_source.h"
+#include "interpose/sources/pools/pool_source.h"
 #include "interpose/sources/references/reference_source.h"
 #include "interpose/sources/threads/thread_source.h"
 #include "interpose/writer/recording_writer.h"
@@ -67,11 +69,13 @@ class Session {
   Collector collector;
 
   HeapSource heap{collector};
+  PoolSource pools{collector, heap};
   MappingSource mappings{collector};
   ThreadSource threads{collector};
   JavaSource java{collector};
   CensusSource census{collector};
   ReferenceSource references{collector, census};
+  MemoryFileSource memory_files{collector, census.files()};
   CpuSource cpu{collector};
 
   SavedSymbols saved_symbols{collector.process};
@@ -80,8 +84,8 @@ class Session {
 
  private:
   // A source comes after those that it builds on.
-  const std::array<Source*, 7> sources_ = {&heap,   &mappings,   &threads, &java,
-                                           &census, &references, &cpu};
+  const std::array<Source*, 9> sources_ = {&heap,   &pools,        &mappings,   &threads, &java,
+                                           &census, &memory_files, &references, &cpu};
 
   // A source encodes its records here, since ticks are written while it works.
   ChunkBuffer records_;

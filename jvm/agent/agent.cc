@@ -12,6 +12,7 @@
 #include "interpose/format/control.h"
 #include "jvm/agent/java_events.h"
 #include "jvm/agent/vm_events.h"
+#include "jvm/java_pools/pool_thread.h"
 #include "jvm/stacks/fallback_walker.h"
 #include "jvm/stacks/frame_walker.h"
 #include "jvm/stacks/method_names.h"
@@ -36,8 +37,10 @@ const char* PathOfModuleAt(const void* address) {
 constinit uintptr_t release_address = 0;
 constinit bool has_walker = false;
 constinit bool has_counts = false;
+constinit bool is_hotspot = false;
 
 void OnRecording(bool begins) {
+  pool_thread::OnRecording(begins);
   if (!begins) {
     EndJavaEvents();
     RestoreFlags();
@@ -70,6 +73,8 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   if (libjvm == nullptr) return false;
   const VmStructs structs(libjvm);
   release_address = structs.Field("Abstract_VM_Version", "_s_vm_release").value_or(0);
+  is_hotspot = release_address != 0;
+  FindVirtualThreadSwitch(structs);
   StartRegions(structs);
   FindFlags(structs);
   has_counts = WatchCollections(structs);
@@ -87,9 +92,9 @@ void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_v
   const bool has_layout = ReadJvm(api, libjvm, !fallback_forced);
 
   if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
-  if (libjvm != nullptr) FindVirtualThreadSwitch(VmStructs(libjvm));
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
+  if (is_hotspot) pool_thread::StartAtLaunch(vm);
   StartVmEvents(vm, !has_counts);
   StartJavaEvents(vm, api.wanted_events());
   if (has_layout) return;
@@ -119,6 +124,15 @@ const AgentApi* FindOrLoadRecorder() {
                             : static_cast<const AgentApi*>(dlsym(library, kAgentApiSymbol));
 }
 
+JavaVM* FindJavaVm() {
+  void* libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
+  const auto get = reinterpret_cast<decltype(&JNI_GetCreatedJavaVMs)>(
+      libjvm == nullptr ? nullptr : dlsym(libjvm, "JNI_GetCreatedJavaVMs"));
+  JavaVM* vm = nullptr;
+  jsize count = 0;
+  return get != nullptr && get(&vm, 1, &count) == JNI_OK && count == 1 ? vm : nullptr;
+}
+
 bool ShouldStart(const AgentApi& api) {
   if (api.version == AgentApi::kVersion) return !started.exchange(true);
   PrintError({"no Java frames: libseep.so and libseep_jvm.so are from different releases"});
@@ -145,7 +159,10 @@ extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* optio
   if (api == nullptr) return ELIBACC;
   if (api->version != AgentApi::kVersion) return ELIBBAD;
   if (!started.exchange(true)) ReadJvm(*api, dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD), true);
-  return api->attach(options);
+  const int error = api->attach(options);
+  JavaVM* vm = error == 0 && is_hotspot ? FindJavaVm() : nullptr;
+  if (vm != nullptr) pool_thread::StartForAttach(vm);
+  return error;
 }
 
 }  // namespace seep::jvm

@@ -1,6 +1,7 @@
 #include "jvm/agent/vm_events.h"
 
 #include "jvm/agent/collecting_thread.h"
+#include "jvm/java_pools/pool_thread.h"
 #include "jvm/vm/collection_counts.h"
 #include "jvm/vm/jvmti_calls.h"
 #include "jvm/vm/virtual_threads.h"
@@ -26,7 +27,10 @@ void JNICALL NoteOutOfMemory(jvmtiEnv*, JNIEnv*, jint flags, const void*, const 
   }
 }
 
-void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) { StartCollectingThread(jvmti, jni); }
+void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) {
+  StartCollectingThread(jvmti, jni);
+  pool_thread::OnLive(jni);
+}
 
 void JNICALL OnDeath(jvmtiEnv*, JNIEnv*) { DistrustLaterCycles(); }
 

@@ -30,6 +30,7 @@ class MethodNames {
     const uint64_t entry = slot.load(std::memory_order_relaxed);
     if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;
 
+    if (const auto watcher = watcher_.load(std::memory_order_relaxed)) watcher(class_name);
     constexpr std::string_view kSeparator("\0", 1);
     const uint32_t text =
         IsHidden(class_name, method)
@@ -50,11 +51,15 @@ class MethodNames {
 
   void Clear() { recorder->wipe(&cache_, sizeof cache_); }
 
+  // The watcher is called inside malloc, at least once for each class that a stack has.
+  void Watch(void (*watcher)(std::string_view class_name)) { watcher_ = watcher; }
+
  private:
   static bool IsHidden(std::string_view class_name, std::string_view method);
 
   // The hash's high bits above the text's number.
   std::array<std::atomic<uint64_t>, 1 << 14> cache_{};
+  std::atomic<void (*)(std::string_view)> watcher_{nullptr};
 };
 
 inline constinit MethodNames method_names;

@@ -16,8 +16,10 @@ void FindVirtualThreadSwitch(const VmStructs& structs) {
           .value_or(0));
 }
 
+bool WouldSlowVirtualThreads() { return reports_switches != nullptr && !*reports_switches; }
+
 jvmtiEnv* NewJvmtiForVmEvents(JavaVM* vm) {
-  const bool was_off = reports_switches != nullptr && !*reports_switches;
+  const bool was_off = WouldSlowVirtualThreads();
   jvmtiEnv* jvmti = NewJvmti(vm);
   if (was_off) *reports_switches = false;
   return jvmti;

@@ -10,6 +10,9 @@ namespace seep::jvm {
 
 void FindVirtualThreadSwitch(const VmStructs& structs);
 
+// Returns whether a new environment would turn the reports on.
+bool WouldSlowVirtualThreads();
+
 // Returns an environment for events of the whole JVM, or null. It leaves the reports off if they
 // were; HotSpot turns them on again for the next environment. No virtual thread may be running yet.
 jvmtiEnv* NewJvmtiForVmEvents(JavaVM* vm);

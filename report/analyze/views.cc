@@ -96,8 +96,11 @@ class ViewBuilder {
   }
 
   void AddAll(Sites sites, const AmountOf& amount_of) {
+    const SeriesIds shown = attributed_.Shown(kinds_);
     for (const Kind kind : std::set(kinds_.begin(), kinds_.end())) {
-      SeriesIds members = attributed_.Shown(std::array{kind});
+      SeriesIds members = shown;
+      std::erase_if(members,
+                    [&](uint32_t index) { return attributed_.attributions[index].kind != kind; });
       std::erase_if(members, [&](uint32_t index) { return !IsWorthAnEntry(amount_of(index)); });
       for (const uint32_t index : members) Add(index, amount_of(index));
       if (sites == Sites::kWithout) continue;
@@ -121,7 +124,8 @@ class ViewBuilder {
 
 std::vector<Kind> KindsToShow(const Verdict& verdict, const std::vector<Kind>& wanted) {
   if (!wanted.empty()) return wanted;
-  std::vector<Kind> kinds{Kind::kMalloc, Kind::kMapping, Kind::kMetaspace};
+  std::vector<Kind> kinds{Kind::kMalloc, Kind::kMapping, Kind::kMetaspace, Kind::kPool,
+                          Kind::kMemoryFile};
   if (!verdict.events.Has(Event::kMemory)) kinds = {Kind::kJavaObject};
   for (const auto* findings : {&verdict.suspects, &verdict.undecided}) {
     for (const Finding& finding : *findings) kinds.push_back(finding.site.kind);

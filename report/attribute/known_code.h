@@ -80,27 +80,6 @@ inline constexpr auto kScriptRuntimes =
     List("v8::", "_PyEval_", "PyEval_", "Perl_runops", "luaV_execute", "lj_", "rb_vm_exec",
          "vm_exec", "execute_ex");
 
-// An allocator that hands out pieces of what it takes from malloc or mmap, so that seep cannot see
-// its blocks.
-struct Pool {
-  std::string_view name;
-  std::array<std::string_view, 5>
-      functions;  // matched anywhere in a Java name, since a package may be shaded
-  std::string_view advice;
-  std::string_view user;  // a package that shows it to be in use, even if it takes no more memory
-  std::string_view off_switch;  // the end of an argument that turns the pool off
-};
-inline constexpr auto kOpaquePools = std::to_array<Pool>({
-    {"Netty's buffer pool",
-     {"netty.buffer.PoolArena", "netty.buffer.AdaptivePoolingAllocator"},
-     "To see each buffer, run with -Dio.netty.allocator.type=unpooled.",
-     "netty.channel.",
-     "netty.allocator.type=unpooled"},
-    {"An allocator that is linked into the program",
-     {"je_pages_map", "_rjem_je_pages_map", "tcmalloc::", "_mi_os_alloc", "_mi_prim_alloc"},
-     "To see each block, use a build that has its symbols, or the allocator as a shared library."},
-});
-
 // These are the purposes for which a JVM allocates memory of its own.
 inline constexpr std::string_view kJitCompiler = "JIT compiler";
 inline constexpr std::string_view kCollector = "GC";

@@ -75,8 +75,10 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
 Role JavaRole(const Frame& frame) {
   if (StartsWithAny(frame.function, known::kJdkAllocatingPackages)) return Role::kPlatform;
   if (StartsWithAny(frame.function, known::kJdkPackages)) return Role::kJdk;
-  return StartsWithAny(frame.function, known::kLibraryPackages) ? Role::kLibrary
-                                                                : Role::kApplication;
+  const bool is_shaded_netty = frame.function.find(".io.netty.") != std::string::npos;
+  return is_shaded_netty || StartsWithAny(frame.function, known::kLibraryPackages)
+             ? Role::kLibrary
+             : Role::kApplication;
 }
 
 template <typename Table>
@@ -113,6 +115,10 @@ Kind KindOfSeries(const Series& series, const Stack& stack) {
       return is_by_jvm ? KindOfJvmMapping(stack, series.thread) : Kind::kMapping;
     case Resource::kFile:
       return is_by_jvm ? Kind::kOtherJvm : Kind::kFile;
+    case Resource::kPool:
+      return Kind::kPool;
+    case Resource::kMemoryFile:
+      return Kind::kMemoryFile;
     case Resource::kThread: {
       const bool is_by_java = std::ranges::any_of(stack, [](const Frame* frame) {
         return frame->function.starts_with("java.lang.Thread.start") ||

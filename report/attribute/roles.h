@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/attribute/pools.h"
 #include "report/model/frames.h"
 #include "report/model/verdict.h"
 
@@ -28,6 +29,9 @@ struct Attribution {
   // The purpose, such as "JIT compiler", if the JVM allocated this for itself.
   std::string_view jvm_purpose;
   Kind kind = Kind::kMalloc;
+  // The pool whose blocks or chunks these are, if any.
+  const Pool* pool = nullptr;
+  bool is_chunk = false;  // of a pool whose blocks are in other series
 
   // Returns the frame at that depth of the path, or null beyond its end.
   const Frame* PathFrame(size_t depth) const {

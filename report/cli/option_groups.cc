@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "interpose/format/environment.h"
+#include "interpose/format/pools.h"
 #include "interpose/format/quantity.h"
 #include "interpose/format/signal_names.h"
 #include "report/write/wording/wording.h"
@@ -28,7 +29,8 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
             for (const std::string& name : names)
               std::ranges::copy(choices.at(name), std::back_inserter(kinds));
           },
-          "What the view shows: malloc, mapping, file, thread, metaspace, java_object or all "
+          "What the view shows: malloc, mapping, file, thread, metaspace, java_object, pool, "
+          "memory_file or all "
           "[files and threads only if they grow or, in a diff, change]")
       ->type_name("KIND,...")
       ->delimiter(',')
@@ -169,6 +171,23 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
       ->type_name("SIZE")
       ->envname(format::kIntervalVariable)
       ->check(Expect(format::kExpectedInterval, format::ParseInterval));
+}
+
+void AddPoolOption(CLI::App& command, std::string& pool) {
+  command
+      .add_option_function<std::string>(
+          "--pool",
+          [&pool](const std::string& text) {
+            if (!format::ParsePool(text))
+              throw CLI::ValidationError("--pool",
+                                         "\"" + text + "\" is not " + format::kExpectedPool);
+            pool = text;
+            std::ranges::replace(pool, '\n', ' ');
+          },
+          "The functions of a pool to see into, as in 'get(pool,size) put(pool,block) clear(pool)'")
+      ->type_name("FUNCTIONS")
+      ->envname(format::kPoolVariable)
+      ->join(' ');
 }
 
 CLI::Option* AddEventOption(CLI::App& command, const std::string& description,

@@ -41,6 +41,7 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes);
 void AddSelectionOptions(CLI::App& command, SelectionOptions& options, const std::string& from,
                          const std::string& to);
 void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval);
+void AddPoolOption(CLI::App& command, std::string& pool);
 CLI::Option* AddEventOption(CLI::App& command, const std::string& description,
                             const std::function<void(const std::string&)>& take);
 void AddEventOptions(CLI::App& command, std::string& events, std::string& frequency);

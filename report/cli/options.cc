@@ -86,6 +86,7 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
       ->envname("SEEP_ALLOCATOR");
   AddReferences(*run, options.scans, "At the end")->envname(format::kReferencesVariable);
   RefuseOptionsOfAbsentEvents(*run, options.variables[format::kEventVariable]);
+  AddPoolOption(*run, options.variables[format::kPoolVariable]);
   AddGuestSettings(*run, options.variables);
   AddLeakGate(*run, options.failing_bytes);
   AddSuppressions(*run, options.analysis);
@@ -116,6 +117,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   AddRecordingOptions(*attach, options.output, options.interval);
   AddEventOptions(*attach, options.events, options.frequency);
   RefuseOptionsOfAbsentEvents(*attach, options.events);
+  AddPoolOption(*attach, options.pool);
   AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(

@@ -129,8 +129,9 @@ int AttachCommand(const AttachOptions& options) {
   CheckRecordingPath(path, path);
   CatchInterrupts();
 
-  auto [recording, method] = Attach(target, {options.interval, options.events, options.frequency,
-                                             std::filesystem::absolute(path).native()});
+  auto [recording, method] =
+      Attach(target, {options.interval, options.events, options.frequency, options.pool,
+                      std::filesystem::absolute(path).native()});
   if (options.output.empty()) KeepEarlier(path);
   RecordingCopier copier(recording, process, path);
   PrintMessage(fmt::format("attached to {} {}.", target.Describe(), method));

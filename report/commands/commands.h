@@ -50,6 +50,7 @@ struct AttachOptions {
   std::string interval;
   std::string events;
   std::string frequency;
+  std::string pool;
   AnalysisOptions analysis;
 };
 

@@ -171,7 +171,7 @@ class Comparison {
 
   // Returns the frame that names the site, or null for the JVM's own memory.
   const Frame* SiteFrame(const Attribution& attribution) const {
-    const auto& [stack, path, purpose, kind] = attribution;
+    const auto& [stack, path, purpose, kind, pool, is_chunk] = attribution;
     if (path.empty() || (!purpose.empty() && kind == Kind::kMalloc)) return nullptr;
     size_t depth = 0;
     while (depth + 1 < path.size() && wrappers_.contains(NameOf(*stack[path[depth]]))) ++depth;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "report/ledger/pool_sizes.h"
 #include "report/timeline/tick_lookup.h"
 
 namespace seep {
@@ -31,6 +32,18 @@ Breakdown Reconcile(double seconds, double resident, Parts parts) {
 
 double HeapInUse(const Census& census) { return census.heap_counted.value_or(census.heap_sampled); }
 
+// Moves a pool's chunks out of the heap and the mappings. Its blocks need not be resident, and
+// after an attach they may lie in older chunks.
+void SplitPool(const PoolSizes& pool, Parts& parts) {
+  const double in_heap = std::min(pool.in_heap, parts[Breakdown::kMallocLive]);
+  const double in_mappings = std::min(pool.in_mappings, parts[Breakdown::kAnonymousMappings]);
+  const double in_use = std::min(pool.blocks, in_heap + in_mappings);
+  parts[Breakdown::kMallocLive] -= in_heap;
+  parts[Breakdown::kAnonymousMappings] -= in_mappings;
+  parts[Breakdown::kPoolsInUse] += in_use;
+  parts[Breakdown::kPoolsFree] += in_heap + in_mappings - in_use;
+}
+
 class LedgerBuilder {
  public:
   explicit LedgerBuilder(const AttributedProfile& attributed)
@@ -49,6 +62,7 @@ class LedgerBuilder {
       ledger_.history = {Estimate(0), Estimate(end)};
       ledger_.heap_in_use = heap_.bytes(end);
     }
+    ledger_.memory_files = attributed_.curves.BytesAt(attributed_.Of({Kind::kMemoryFile}), end);
     return std::move(ledger_);
   }
 
@@ -131,6 +145,10 @@ class LedgerBuilder {
         {{Breakdown::kMetaspace, AnonymousUsage(Kind::kMetaspace)},
          {Breakdown::kGcTables, AnonymousUsage(Kind::kGcTables)},
          {Breakdown::kOtherJvm, AnonymousUsage(Kind::kOtherJvm)}}};
+    std::vector<std::vector<PoolSizes>> pools;
+    for (const Pool& pool : kPools) {
+      if (attributed_.pools.IsSeen(pool)) pools.push_back(MeasurePool(attributed_, pool));
+    }
     for (size_t index = 0; index <= last; ++index) {
       const Census& census = profile_.censuses[index];
       Parts parts = Split(census);
@@ -138,11 +156,14 @@ class LedgerBuilder {
         parts[part] = std::min(usage[index].resident, parts[Breakdown::kAnonymousMappings]);
         parts[Breakdown::kAnonymousMappings] -= parts[part];
       }
+      for (const std::vector<PoolSizes>& pool : pools) SplitPool(pool[index], parts);
       ledger_.history.push_back(Reconcile(census.seconds, census.resident, parts));
     }
     const Census& census = profile_.censuses[last];
     ledger_.is_measured = true;
     ledger_.heap_in_use = profile_.process.began_late ? census.heap_sampled : HeapInUse(census);
+    for (const std::vector<PoolSizes>& pool : pools)
+      ledger_.heap_in_use -= std::min(ledger_.heap_in_use, pool[last].heap_chunks);
     ledger_.heap_error = HeapError(census);
     ledger_.swapped = census.swapped;
     ledger_.hugetlb = census.hugetlb;

@@ -10,7 +10,8 @@
 
 namespace seep {
 
-// The totals of the address ranges that belong to one series.
+// The totals of the address ranges that belong to one series. format::UsageValue says what they
+// mean for a series of blocks.
 struct Usage {
   double accessible = 0;
   double reserved = 0;
@@ -78,6 +79,10 @@ struct Census {
   double max_areas = 0;
   double memory_limit = 0;
   double charged_to_limit = 0;
+  // These three are parts of that, and 0 before format 4.
+  double charged_anonymous = 0;
+  double charged_shared = 0;
+  double charged_sockets = 0;
   bool limit_throttles = false;  // the kernel slows the cgroup down there, and kills nothing
   double machine_memory = 0;     // 0 before format 4
 };

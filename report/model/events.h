@@ -24,7 +24,7 @@ constexpr bool StaysLive(Event event) { return InfoOf(event).stays_live; }
 // Returns the event whose series count this resource.
 constexpr Event EventOf(Resource resource) {
   for (const EventInfo& info : format::kEventTable) {
-    if (resource >= info.first_resource && resource <= info.last_resource) return info.event;
+    if (resource == info.resource) return info.event;
   }
   return Event::kMemory;
 }

@@ -14,6 +14,8 @@ struct Breakdown {
   enum Part : size_t {
     kMallocLive,
     kAllocatorRetained,
+    kPoolsInUse,
+    kPoolsFree,
     kAnonymousMappings,
     kMappedFiles,
     kSharedMemory,
@@ -51,10 +53,11 @@ struct Ledger {
   std::optional<double> carried_from_seconds;
 
   // The remaining fields describe the end of the run.
-  double heap_in_use = 0;  // resident or not
+  double heap_in_use = 0;  // resident or not, without the chunks of pools
   double heap_error = 0;   // half the 95% interval of the split between in use and retained
   double swapped = 0;
   double hugetlb = 0;
+  double memory_files = 0;  // behind descriptors, and not mapped
   std::optional<double> transparent_huge;
   std::optional<Headroom> memory_limit;
   bool limit_throttles = false;  // it is memory.high

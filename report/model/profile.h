@@ -150,6 +150,7 @@ struct Series {
   std::vector<Point> points;
   std::vector<Backing> backings;
   std::vector<AgeChange> ages;
+  bool holds_pooled_blocks = false;  // a census found sampled blocks of a pool in its memory
 
   Point At(size_t tick) const;
   double PeakValue() const;
@@ -272,7 +273,8 @@ struct Profile {
   std::vector<AgeRecord> age_records;  // none before format 4, or in other tools' files
   std::vector<Scan> scans;             // in time order
   std::vector<Warning> warnings;
-  std::vector<std::string> blind_spots;  // why allocations could not be seen at all
+  std::vector<std::string> blind_spots;   // why allocations could not be seen at all
+  std::vector<std::string> pool_entries;  // the entry points of the pools that seep could see into
 
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
   bool HasMemory() const { return events.AnyStaysLive(); }

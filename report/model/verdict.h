@@ -23,6 +23,8 @@ enum class Kind {
   kThread,
   kMetaspace,
   kJavaObject,
+  kPool,
+  kMemoryFile,
   // These show only in the ledger, and in findings about a whole part of it.
   kGcTables,
   kOtherJvm,
@@ -45,12 +47,13 @@ constexpr const EventInfo* EventOfKind(Kind kind) {
 }
 
 inline constexpr std::array kKindsWithSites = {Kind::kMalloc, Kind::kMapping,   Kind::kFile,
-                                               Kind::kThread, Kind::kMetaspace, Kind::kJavaObject};
+                                               Kind::kThread, Kind::kMetaspace, Kind::kJavaObject,
+                                               Kind::kPool,   Kind::kMemoryFile};
 
-// Returns whether the kind consists of blocks. The other kinds are ranges of addresses, which need
-// not be resident.
+// Returns whether the kind consists of blocks. The other kinds are ranges of addresses or files,
+// which need not be resident.
 constexpr bool IsMadeOfBlocks(Kind kind) {
-  return kind == Kind::kMalloc || kind == Kind::kJavaObject;
+  return kind == Kind::kMalloc || kind == Kind::kJavaObject || kind == Kind::kPool;
 }
 
 // The shape of a curve over the run.
@@ -112,6 +115,7 @@ struct Evidence {
 
   double freed_bytes = 0;
   double doubtfully_lost_bytes = 0;
+  double abandoned_bytes = 0;  // in a pool's blocks whose Java owners have been collected
   // The collections that the memory has survived, if a collection could free it.
   std::optional<Collections> collections;
 

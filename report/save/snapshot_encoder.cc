@@ -37,6 +37,7 @@ class Encoder {
       Text(TextKind::kWarning, warning.key + ":" + warning.text);
     for (const std::string& reason : snapshot_.blind_spots) Text(TextKind::kBlindSpot, reason);
     Text(TextKind::kRuntime, snapshot_.process.runtime);
+    for (const std::string& entry : snapshot_.pool_entries) Text(TextKind::kEntryPoint, entry);
     AddStacks();
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
@@ -181,6 +182,11 @@ class Encoder {
     pbf_builder<format::CensusField> census(chunk_, Record::kCensus);
     AddPacked(census, kParts, parts);
     AddPacked(census, kUsage, rows);
+    Numbers chunks;
+    for (uint64_t series = 0; series < snapshot_.series.size(); ++series) {
+      if (snapshot_.series[series].holds_pooled_blocks) chunks.push_back(series);
+    }
+    AddPacked(census, kChunkSeries, chunks);
     for (const auto& [field, value] : std::initializer_list<std::pair<format::CensusField, double>>{
              {kMicros, source.seconds * 1e6},
              {kResident, source.resident},
@@ -192,6 +198,7 @@ class Encoder {
              {kMemoryLimit, source.memory_limit},
              {kLimitThrottles, source.limit_throttles ? 1 : 0},
              {kChargedToLimit, source.charged_to_limit},
+             {kMachineMemory, source.machine_memory},
              {kHeapSampled, source.heap_sampled},
              {kHeapCounted, source.heap_counted.value_or(0)},
              {kCountIsCarried, source.count_is_carried ? 1 : 0},

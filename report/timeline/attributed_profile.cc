@@ -51,6 +51,7 @@ AttributedProfile::AttributedProfile(const Profile& source,
                                      const std::vector<std::string>& own_prefixes)
     : profile(source),
       frames(source),
+      pools(source, frames),
       attributions(Attribute(own_prefixes)),
       is_filtered_out(source.series.size()),
       series(MeasureSeries()),
@@ -66,7 +67,16 @@ std::vector<Attribution> AttributedProfile::Attribute(
   }
   std::vector<Attribution> all;
   all.reserve(profile.series.size());
-  for (const Series& each : profile.series) all.push_back(roles.Attribute(each));
+  for (const Series& each : profile.series) {
+    Attribution& attribution = all.emplace_back(roles.Attribute(each));
+    // The JVM also loads classes and the like while a pool's code is running.
+    if (attribution.jvm_purpose.empty() && attribution.kind != Kind::kOtherJvm &&
+        attribution.kind != Kind::kGcTables)
+      attribution.pool = pools.OfChunks(each, attribution.stack);
+    attribution.is_chunk = attribution.pool != nullptr && pools.IsSeen(*attribution.pool);
+    if (attribution.kind == Kind::kPool && !attribution.is_chunk)
+      attribution.pool = Pools::OfEntry(attribution.stack[0]->function);
+  }
   return all;
 }
 
@@ -102,7 +112,19 @@ SeriesIds AttributedProfile::Of(std::span<const Kind> kinds) const {
 
 SeriesIds AttributedProfile::Shown(std::span<const Kind> kinds) const {
   SeriesIds members = Of(kinds);
-  std::erase_if(members, [this](uint32_t index) { return is_filtered_out[index]; });
+  const bool has_blocks = std::ranges::count(kinds, Kind::kPool) > 0;
+  std::erase_if(members, [&](uint32_t index) {
+    return is_filtered_out[index] || (has_blocks && attributions[index].is_chunk);
+  });
+  return members;
+}
+
+SeriesIds AttributedProfile::OfPool(const Pool& pool, std::initializer_list<Kind> kinds) const {
+  SeriesIds members = Of(kinds);
+  std::erase_if(members, [&](uint32_t index) {
+    const Attribution& attribution = attributions[index];
+    return attribution.pool != &pool || (attribution.kind == Kind::kPool && attribution.is_chunk);
+  });
   return members;
 }
 

@@ -24,8 +24,12 @@ class AttributedProfile {
   SeriesIds Of(std::span<const Kind> kinds) const;
   SeriesIds Of(std::initializer_list<Kind> kinds) const { return Of(std::span(kinds)); }
 
-  // Returns the same, without those that the user has filtered out.
+  // Returns the same, without those that the user has filtered out. Beside the blocks of pools,
+  // their chunks are left out too, so that no byte counts twice.
   SeriesIds Shown(std::span<const Kind> kinds) const;
+
+  // Returns a pool's blocks for Kind::kPool, and its chunks for the other kinds.
+  SeriesIds OfPool(const Pool& pool, std::initializer_list<Kind> kinds) const;
 
   // Returns the frame at that depth of the series' path, or null beyond its end.
   const Frame* FrameAt(uint32_t index, size_t depth) const {
@@ -44,6 +48,7 @@ class AttributedProfile {
 
   const Profile& profile;
   Frames frames;
+  Pools pools;
   std::vector<std::string> unmatched_prefixes;
   // These two have one element for each series.
   std::vector<Attribution> attributions;

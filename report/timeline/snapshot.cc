@@ -51,7 +51,8 @@ Profile CutSnapshot(const AttributedProfile& attributed, size_t tick, const std:
                    .snapshot_reason = reason,
                    .events = profile.events & EventsWhere(&EventInfo::stays_live),
                    .warnings = profile.warnings,
-                   .blind_spots = profile.blind_spots};
+                   .blind_spots = profile.blind_spots,
+                   .pool_entries = profile.pool_entries};
   snapshot.process.termination.reset();
   std::vector<size_t> ticks{tick};
   const std::optional<size_t> census = attributed.CensusAt(tick);
@@ -73,7 +74,9 @@ Profile CutSnapshot(const AttributedProfile& attributed, size_t tick, const std:
   StackCopier stacks(profile, snapshot);
   for (uint32_t number = 0; number < profile.series.size(); ++number) {
     const Series& series = profile.series[number];
-    Series copy{0, series.thread, series.resource};
+    Series copy{.thread = series.thread,
+                .resource = series.resource,
+                .holds_pooled_blocks = series.holds_pooled_blocks};
     for (uint32_t index = 0; index < ticks.size(); ++index) {
       Series::Point point = series.At(ticks[index]);
       point.tick = index;

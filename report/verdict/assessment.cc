@@ -45,9 +45,11 @@ Growth ChooseGrowth(const Growth& of_floor, const std::optional<Survival>& survi
 Assessment Assess(const AttributedProfile& attributed, const SeriesIds& members) {
   const Timeline& timeline = attributed.curves.timeline();
   Assessment assessment{attributed.curves.Sum(members)};
-  // A mapping that is measured by its resident pages has no ages for those.
-  const bool has_ages = std::ranges::none_of(
-      members, [&](uint32_t index) { return attributed.IsMeasuredByPages(index); });
+  // What is measured by its pages has no ages for those.
+  const bool has_ages = attributed.attributions[members[0]].kind != Kind::kMemoryFile &&
+                        std::ranges::none_of(members, [&](uint32_t index) {
+                          return attributed.IsMeasuredByPages(index);
+                        });
   if (has_ages && IsLongEnoughForVerdict(timeline))
     assessment.survival = EstimateSurvival(attributed, members, assessment.curve);
   assessment.growth = ChooseGrowth(EstimateGrowth(timeline, assessment.curve), assessment.survival);

@@ -7,7 +7,6 @@
 #include <set>
 #include <span>
 
-#include "report/attribute/known_code.h"
 #include "report/model/units.h"
 #include "report/verdict/parameters.h"
 
@@ -103,34 +102,6 @@ void HintAtSymbols(const AttributedProfile& attributed, Verdict& verdict) {
   }
 }
 
-double BytesOfPool(const AttributedProfile& attributed, const known::Pool& pool) {
-  std::vector<bool> is_in_pool;
-  for (const Frame& frame : attributed.frames.all()) {
-    is_in_pool.push_back(std::ranges::any_of(pool.functions, [&](std::string_view function) {
-      return !function.empty() && frame.function.find(function) != std::string::npos &&
-             (frame.kind == FrameKind::kJava || frame.function.starts_with(function));
-    }));
-  }
-  if (std::ranges::count(is_in_pool, true) == 0) return 0;
-  SeriesIds members = attributed.Of({Kind::kMalloc, Kind::kMapping});
-  std::erase_if(members, [&](uint32_t index) {
-    return std::ranges::none_of(attributed.attributions[index].stack, [&](const Frame* frame) {
-      return is_in_pool[attributed.frames.IdOf(*frame)];
-    });
-  });
-  return attributed.curves.BytesAt(members, attributed.curves.timeline().shutdown);
-}
-
-bool IsInUse(const AttributedProfile& attributed, const known::Pool& pool) {
-  return !pool.user.empty() &&
-         std::ranges::none_of(
-             attributed.profile.process.command_line,
-             [&](const std::string& word) { return word.ends_with(pool.off_switch); }) &&
-         std::ranges::any_of(attributed.frames.all(), [&](const Frame& frame) {
-           return frame.function.find(pool.user) != std::string::npos;
-         });
-}
-
 // A process with one thread can grow and be killed before seep has had a turn.
 bool GrewUnrecorded(const Profile& profile) {
   // The peak includes the tool's own pages, from before the program was executed.
@@ -193,8 +164,8 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
   const Profile& profile = attributed.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
   verdict.is_in_doubt |= !profile.process.out_of_memory.empty() || GrewUnrecorded(profile);
-  verdict.is_in_doubt |=
-      std::ranges::count(profile.warnings, "linked_allocator", &Warning::key) > 0;
+  for (const char* key : {"linked_allocator", "unseen_pool"})
+    verdict.is_in_doubt |= std::ranges::count(profile.warnings, key, &Warning::key) > 0;
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
       if (finding.evidence.doubtfully_lost_bytes == 0 || finding.decision == Decision::kLeak)
@@ -207,24 +178,6 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
                        "settles it at the exit.",
                        FormatBytes(finding.evidence.doubtfully_lost_bytes), finding.site.name)});
     }
-  }
-  for (const known::Pool& pool : known::kOpaquePools) {
-    const double bytes = BytesOfPool(attributed, pool);
-    std::string sentence;
-    if (bytes >= attributed.curves.timeline().smallest_leak / 4) {
-      sentence =
-          fmt::format("{} holds {}, and seep cannot see into it.", pool.name, FormatBytes(bytes));
-    } else if (profile.process.began_late && IsInUse(attributed, pool)) {
-      sentence = fmt::format(
-          "{} may hold memory from before the recording, and seep cannot see into it.", pool.name);
-    } else {
-      continue;
-    }
-    verdict.is_in_doubt = true;
-    verdict.warnings.push_back(
-        {"blind_spot", fmt::format("{} A leak there shows only when it takes more memory, and then "
-                                   "under whichever line happened to need that. {}",
-                                   sentence, pool.advice)});
   }
 }
 

@@ -70,7 +70,7 @@ class LedgerEvaluator {
     using enum Kind;
     if (!ledger_.is_measured) {
       return CheckLine(
-          OutsideHeap(attributed_), {kMalloc, kMapping, kFile, kThread, kMetaspace},
+          OutsideHeap(attributed_), {kMalloc, kMapping, kFile, kThread, kMetaspace, kPool},
           "outside the blocks from malloc and new. This recording has no ledger to say where");
     }
     censuses_ = {profile_.censuses.data(), &LastCensus(attributed_, ledger_) + 1};
@@ -81,7 +81,7 @@ class LedgerEvaluator {
 
     const Curve blocks = Line([&](size_t at) { return InBlocks(at); });
     EvaluateFillingBlocks(blocks);
-    CheckLine(blocks, {kMalloc, kThread, kMetaspace},
+    CheckLine(blocks, {kMalloc, kThread, kMetaspace, kPool},
               timeline_.began_late ? "in the allocator's memory, and no site explains it. It may "
                                      "be free space, or an older block that is filling up"
                                    : "in blocks that no site explains. Large ones may be filling "
@@ -98,7 +98,7 @@ class LedgerEvaluator {
               "in mappings that the JVM made for its own use");
     if (!verdict_.is_in_doubt && AreCensusesFew()) {
       CheckLine(OutsideHeap(attributed_),
-                {kMalloc, kMapping, kFile, kThread, kMetaspace, kJavaHeap},
+                {kMalloc, kMapping, kFile, kThread, kMetaspace, kJavaHeap, kPool},
                 "outside the blocks from malloc and new. It was measured too seldom to say where: "
                 "record for longer");
     }

@@ -4,6 +4,8 @@
 #include <array>
 #include <span>
 
+#include "interpose/format/pools.h"
+
 namespace seep {
 namespace {
 
@@ -22,6 +24,10 @@ constexpr std::string_view kBlockCacheAdvice =
     "BlockBasedTableConfig.setBlockCache, or block_cache. Open iterators pin blocks beyond it.";
 constexpr std::string_view kHandleAdvice =
     "RocksDB's iterators, snapshots and batches hold native memory until close() is called.";
+
+constexpr std::string_view kDetachAdvice =
+    "A thread that has called AttachCurrentThread must call DetachCurrentThread before it ends, or "
+    "the JVM keeps all that it has for that thread.";
 
 // The first row that any frame matches wins, so a wrapper comes before what it wraps.
 constexpr auto kRemedies = std::to_array<Remedy>({
@@ -78,11 +84,31 @@ constexpr auto kRemedies = std::to_array<Remedy>({
     {"jni_GetStringChars", "Each GetStringChars needs a ReleaseStringChars.", kClose},
     {"jni_GetByteArrayElements", "Each GetByteArrayElements needs a ReleaseByteArrayElements.",
      kClose},
-    {"jni_NewGlobalRef", "Each NewGlobalRef needs a DeleteGlobalRef."},
+    {"jni_AttachCurrentThread", kDetachAdvice, kClose},
+    {"attach_current_thread", kDetachAdvice, kClose},
     {"sun.misc.Unsafe.allocateMemory",
      "Memory from allocateMemory stays until freeMemory is called."},
     {"deflateInit", "Each deflateInit needs a deflateEnd.", kUnknown, "stream"},
     {"inflateInit", "Each inflateInit needs an inflateEnd.", kUnknown, "stream"},
+    {format::kNettyEntry, kNettyAdvice, kUnknown, "buffer", Kind::kPool},
+    {format::kGlobalReferenceEntry,
+     "Each NewGlobalRef needs a DeleteGlobalRef. Until then it also keeps its Java object alive.",
+     kClose, "reference", Kind::kPool},
+    {format::kWeakReferenceEntry,
+     "Each NewWeakGlobalRef needs a DeleteWeakGlobalRef, even after its object has been collected.",
+     kClose, "reference", Kind::kPool},
+    {format::kLocalReferenceEntry,
+     "A local reference stays until its native method returns or its thread detaches. In a loop, "
+     "call "
+     "DeleteLocalRef, or PushLocalFrame and PopLocalFrame.",
+     kClose, "reference", Kind::kPool},
+    {"shm_open",
+     "A segment keeps its memory until shm_unlink is called and all its descriptors are closed.",
+     kUnknown, "", Kind::kMemoryFile},
+    {"",
+     "A memfd, or a deleted file in tmpfs, keeps its memory until its last descriptor is closed. "
+     "That counts against a container's limit, but is no part of RSS.",
+     kUnknown, "", Kind::kMemoryFile},
     {"sun.nio.ch.FileChannelImpl.map",
      "A mapped buffer is unmapped only when nothing refers to it and a collection has run: drop or "
      "reuse them.",

@@ -14,6 +14,7 @@
 #include "report/verdict/loss.h"
 #include "report/verdict/mapping_findings.h"
 #include "report/verdict/parameters.h"
+#include "report/verdict/pool_findings.h"
 #include "report/verdict/remedies.h"
 #include "report/verdict/replacements.h"
 
@@ -45,7 +46,8 @@ class SiteEvaluator {
     SetAmounts(is_of_note ? LeakedAmounts() : HeldAmounts());
     if (is_of_note) remedy_ = FindRemedy(finding_.site);
     if (remedy_ != nullptr) finding_.remedy = remedy_->advice;
-    if (!IsMadeOfBlocks(finding_.site.kind)) DescribeRanges(attributed_, assessment_, finding_);
+    if (!IsMadeOfBlocks(finding_.site.kind) && finding_.site.kind != Kind::kMemoryFile)
+      DescribeRanges(attributed_, assessment_, finding_);
     if (is_of_note) GatherEvidence();
     finding_.explanation = Explain();
     if (finding_.explanation.is_certain) {
@@ -160,9 +162,12 @@ class SiteEvaluator {
     }
     const bool are_unjoined = finding_.site.kind == Kind::kThread && finding_.usage &&
                               finding_.usage->unjoined >= finding_.held.count / 2;
+    if (finding_.site.kind == Kind::kPool)
+      evidence.abandoned_bytes = AbandonedBytes(attributed_, group_.members, finding_.last_tick);
+    const bool are_abandoned = evidence.abandoned_bytes > kLostShare * growth_.bytes;
     evidence.is_unclosed =
         evidence.has_growth &&
-        (are_unjoined || (must_be_closed && survived.all > 0 && AreLeftBehind()));
+        (are_unjoined || are_abandoned || (must_be_closed && survived.all > 0 && AreLeftBehind()));
   }
 
   // Returns the first harmless cause that fits.
@@ -189,7 +194,11 @@ class SiteEvaluator {
       if (finding_.site.kind == Kind::kJavaObject && finding_.evidence.collections->all == 0)
         return {Cause::kGarbage, false, std::string(kMayAwaitCollection)};
     }
-    if (!timeline_.began_late || finding_.site.kind == Kind::kJavaObject) return {};
+    // No count of the whole shows what a pool's older blocks do, and older files are all known.
+    const Kind kind = finding_.site.kind;
+    if (!timeline_.began_late || kind == Kind::kJavaObject || kind == Kind::kPool ||
+        kind == Kind::kMemoryFile)
+      return {};
     Explanation older = ExplainByOlderMemory(attributed_, finding_, growth_.onset);
     // A cache that turns over after an attach outlives passing blocks too, but is not lost, and
     // holds nothing that others close at once.
@@ -203,6 +212,10 @@ class SiteEvaluator {
   // Counts the things that the remedy names, such as streams. Each of them has several blocks, but
   // only one from the heaviest call.
   void CountUnits() {
+    if (finding_.site.kind == Kind::kPool) {
+      finding_.count = {finding_.site.amount.count, std::string(remedy_->unit)};
+      return;
+    }
     const Profile& profile = attributed_.profile;
     std::map<std::pair<uint32_t, uint32_t>, Amount> by_call;
     for (size_t at = 0; at < group_.members.size(); ++at) {
@@ -233,6 +246,9 @@ class SiteEvaluator {
   void Annotate() {
     const Site& site = finding_.site;
     if (remedy_ != nullptr && !remedy_->unit.empty()) CountUnits();
+    if (site.kind == Kind::kPool && timeline_.began_late && !finding_.evidence.is_unclosed)
+      finding_.notes.emplace_back(
+          "It may only replace blocks from before the recording, whose return seep cannot see.");
     if (site.kind == Kind::kMapping) CountMappings();
     if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
       finding_.notes.push_back(

@@ -10,12 +10,14 @@
 #include "report/model/units.h"
 #include "report/sites/wrappers.h"
 #include "report/verdict/caveats.h"
+#include "report/verdict/cgroup_growth.h"
 #include "report/verdict/findings.h"
 #include "report/verdict/headroom.h"
 #include "report/verdict/ledger_findings.h"
 #include "report/verdict/loss.h"
 #include "report/verdict/mapping_findings.h"
 #include "report/verdict/parameters.h"
+#include "report/verdict/pool_findings.h"
 #include "report/verdict/remedies.h"
 #include "report/verdict/replacements.h"
 #include "report/verdict/site_finding.h"
@@ -39,8 +41,9 @@ double Size(const Finding& finding) { return finding.site.amount.value; }
 bool IsMostlyAbsent(const Finding& finding) {
   if (finding.site.kind == Kind::kMetaspace) return true;
   if (finding.explanation.cause == Cause::kAddressSpace) return false;
-  return finding.usage ? finding.usage->resident < Size(finding) / 2
-                       : !IsMadeOfBlocks(finding.site.kind);
+  return finding.usage
+             ? finding.usage->resident < Size(finding) / 2
+             : !IsMadeOfBlocks(finding.site.kind) && finding.site.kind != Kind::kMemoryFile;
 }
 
 class VerdictBuilder {
@@ -72,8 +75,11 @@ class VerdictBuilder {
     } else {
       for (const Kind kind : kKindsWithSites) FindAll(kind);
       FoldSideEffects();
+      EvaluatePools(attributed_, verdict_);
       if (profile_.events.Has(Event::kMemory)) EvaluateLedger(attributed_, verdict_);
       AddDoubts(attributed_, verdict_);
+      WarnOfUnseenPools(attributed_, verdict_);
+      if (verdict_.memory.is_measured) ExplainCgroupGrowth(attributed_, verdict_);
       Rank();
       Conclude(verdict_);
     }
@@ -119,7 +125,10 @@ class VerdictBuilder {
   }
 
   void FindAll(Kind kind) {
-    SeriesIds rest = attributed_.Of({kind});
+    SeriesIds rest =
+        kind == Kind::kPool ? TrustedPoolBlocks(attributed_, verdict_) : attributed_.Of({kind});
+    std::erase_if(rest,
+                  [this](uint32_t index) { return attributed_.attributions[index].is_chunk; });
     if (rest.empty()) return;
     SiteSearchResult search = SearchSites(
         attributed_, attributed_.curves,
@@ -173,7 +182,7 @@ class VerdictBuilder {
     std::map<std::pair<std::string_view, uint32_t>, SeriesIds> by_cause;
     SeriesIds on_behalf;
     for (const uint32_t index : candidates) {
-      const auto& [stack, path, purpose, kind] = attributed_.attributions[index];
+      const auto& [stack, path, purpose, kind, pool, is_chunk] = attributed_.attributions[index];
       // What the collector takes follows from the size of the heap, whoever happens to allocate.
       if (purpose == known::kCollector) continue;
       if (kind == Kind::kMetaspace && path.empty() && IsOnBehalfOfLoader(stack))

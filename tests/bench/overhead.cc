@@ -73,6 +73,21 @@ void MeasureProcesses() {
                {"200 runs of sqlite3", {Program("processes"), "200", "sqlite3", "-version"}}});
 }
 
+void MeasureDetours() {
+  const auto print = [](const char* name, const Words& without, const Words& with) {
+    fmt::print("{:22}  {:.3f}\n", name, CompareCpu(without, with, kPairs).ratio);
+  };
+  const Words loops = {"1", "30"};
+  for (const auto& [name, library] : {std::pair("jemalloc", kJemalloc), {"tcmalloc", kTcmalloc}}) {
+    fmt::print("{}\n", name);
+    const Words churn = Words{Program("churn")} + loops;
+    const Words linked = Words{Program(std::string("churn_with_") + name)} + loops;
+    print("  shared", With(library) + churn, With(kLibrary + ":" + library) + churn);
+    print("  linked in", kPlain + linked, kWithSeep + linked);
+  }
+  print("std::pmr", kPlain + Words{Program("pmr_churn")}, kWithSeep + Words{Program("pmr_churn")});
+}
+
 // The first java on the PATH must be of release 21 or later.
 void MeasureVirtualThreads() {
   const Scratch classes;
@@ -218,6 +233,7 @@ int main(int argc, char** argv) {
   const Words wanted(argv + 1, argv + argc);
   for (const auto& [name, measure] : {std::pair("ratios", &MeasureRatios),
                                       {"processes", &MeasureProcesses},
+                                      {"detours", &MeasureDetours},
                                       {"virtual", &MeasureVirtualThreads},
                                       {"heaptrack", &MeasureHeaptrack},
                                       {"pairs", &MeasurePairs},

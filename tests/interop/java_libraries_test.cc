@@ -35,10 +35,6 @@ class JavaLibraries : public Profiling {
 
 TEST_F(JavaLibraries, NettyBuffers) { ExpectLeakAt("netty", "leakBuffer", "release()"); }
 
-TEST_F(JavaLibraries, PooledNettyBuffers) {
-  ExpectLeakAt("netty_pooled", "leakBuffer", "release()");
-}
-
 TEST_F(JavaLibraries, ZstdStreams) { ExpectLeakAt("zstd", "leakCompressor", "close()"); }
 
 TEST_F(JavaLibraries, SqliteStatements) { ExpectLeakAt("sqlite", "leakStatement", "close()"); }

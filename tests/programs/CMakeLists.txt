@@ -58,6 +58,10 @@ add_executable(busy busy.cc)
 add_executable(references references.cc)
 add_executable(traffic traffic.cc)
 add_executable(mappings mappings.cc)
+add_executable(memory_files memory_files.cc)
+add_executable(pools pools.cc)
+add_executable(pools_static_runtime pools.cc)
+target_link_options(pools_static_runtime PRIVATE -static-libstdc++)
 add_library(life_cycle_code OBJECT life_cycle.cc)
 add_executable(life_cycle $<TARGET_OBJECTS:life_cycle_code>)
 add_executable(life_cycle_own_allocator $<TARGET_OBJECTS:life_cycle_code> own_allocator.c)
@@ -89,6 +93,8 @@ if(static_jemalloc AND static_tcmalloc)
       target_link_libraries(${name}_with_${allocator} ${static_${allocator}})
       target_link_options(${name}_with_${allocator} PRIVATE LINKER:--undefined=malloc)
     endforeach()
+    add_executable(churn_with_${allocator} ../bench/workloads/churn.cc)
+    target_link_libraries(churn_with_${allocator} ${static_${allocator}})
   endforeach()
 
   # As a build with --with-jemalloc-prefix=je_ has them.
@@ -116,6 +122,7 @@ endforeach()
 
 
 add_executable(churn ../bench/workloads/churn.cc)
+add_executable(pmr_churn ../bench/workloads/pmr_churn.cc)
 add_executable(mapping_load ../bench/workloads/mapping_load.cc)
 add_executable(many_stacks ../bench/workloads/many_stacks.cc)
 add_library(forwarding MODULE ../bench/workloads/forwarding.c)
@@ -142,6 +149,8 @@ add_library(manual_clock MODULE manual_clock.cc)
 set_target_properties(manual_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/classes)
 add_library(natives MODULE java/natives.cc)
 target_link_libraries(natives seep_jni_headers)
+add_library(jni_references MODULE java/jni_references.cc)
+target_link_libraries(jni_references seep_jni_headers)
 add_executable(embedded_jvm java/embedded_jvm.cc)
 target_link_libraries(embedded_jvm seep_jni_headers)
 # Linked to this JDK's libjvm, but run with whichever LD_LIBRARY_PATH leads to.
@@ -152,7 +161,7 @@ set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
 set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Hazards.java java/Leaks.java
-    java/Natives.java java/Oracle.java java/Redefine.java java/Regions.java java/Running.java
+    java/Natives.java java/Oracle.java java/Redefine.java java/References.java java/Regions.java java/Running.java
     java/Service.java java/Stress.java java/Switches.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)
 add_custom_command(

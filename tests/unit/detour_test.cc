@@ -6,6 +6,7 @@
 #include <atomic>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "unwinder/modules.h"
 
@@ -99,6 +100,39 @@ asm(R"(
     jg 1b
     ret
   end_function
+
+  function ChangesSecondArgument
+    add %rsi, %rsi
+    mov three(%rip), %rax
+    imul %rdi, %rax
+    ret
+  end_function
+
+  function AddsSeventh
+    mov three(%rip), %rax
+    imul %rdi, %rax
+    add 8(%rsp), %rax
+    ret
+  end_function
+
+  # Keeps a value in each register that AddsSeventh leaves alone, and adds them to its result.
+  function ReliesOnRegisters
+    .irp register, rsi, rdx, rcx, r8, r9, r10, r11
+    mov $1000, %\register
+    .endr
+    movq %rsi, %xmm0
+    movq %rsi, %xmm15
+    push $100
+    call AddsSeventh
+    add $8, %rsp
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, r10, r11
+    add %\register, %rax
+    .endr
+    paddq %xmm15, %xmm0
+    movq %xmm0, %rdx
+    add %rdx, %rax
+    ret
+  end_function
   .p2align 12, 0xf4
   detoured_end:
   .popsection
@@ -113,6 +147,9 @@ long ByIsland(long);
 long WithoutRoom(long);
 long ChangesArgument(long);
 long LoopsInPrologue(long);
+long ChangesSecondArgument(long);
+long AddsSeventh(long);
+long ReliesOnRegisters(long);
 extern const char detoured_start[];  // NOLINT(modernize-avoid-c-arrays)
 extern const char detoured_end[];    // NOLINT(modernize-avoid-c-arrays)
 }
@@ -167,7 +204,8 @@ TEST_F(Detours, ReachTheHandlerAndLeaveNoTrace) {
 }
 
 TEST_F(Detours, AreRefusedWhereTheyCouldNotBeSafe) {
-  for (const Tripling function : {WithoutRoom, ChangesArgument, LoopsInPrologue})
+  for (const Tripling function :
+       {WithoutRoom, ChangesArgument, ChangesSecondArgument, LoopsInPrologue})
     EXPECT_FALSE(Add(function));
 }
 
@@ -182,6 +220,41 @@ TEST_F(Detours, AShortcutSparesTheHandler) {
   EXPECT_EQ(countdown, 4);
   for (long granule = 0; granule < 256; ++granule)
     EXPECT_EQ(AtBranch(16 * granule), 48 * granule + (granule % 128 == 67 ? 1 : 0)) << granule;
+}
+
+TEST_F(Detours, AnObserverLeavesEveryRegisterAndTheStackArguments) {
+  static std::array<uint64_t, 2> filter = {~uint64_t{0}, 0};
+  static std::vector<uintptr_t> results;
+  static constexpr auto kSpoilRegisters = [] {
+    asm volatile(
+        "pcmpeqd %%xmm0, %%xmm0; pcmpeqd %%xmm15, %%xmm15; xor %%r10d, %%r10d; xor %%r11d, %%r11d"
+        :
+        :
+        : "xmm0", "xmm15", "r10", "r11");
+  };
+  Observer observer{.before =
+                        [](const Observer&, Observer::Call& call) {
+                          kSpoilRegisters();
+                          return call.arguments[0] % 2 == 1;
+                        },
+                    .after =
+                        [](const Observer&, const Observer::Call& call) {
+                          results.push_back(call.result);
+                          kSpoilRegisters();
+                        }};
+  observer.original =
+      set_.Add(decoder_,
+               {.function =
+                    FunctionAt(reinterpret_cast<uintptr_t>(AddsSeventh)).value_or(CodeRange{}),
+                .arguments = 1,
+                .shortcut = {Shortcut::Kind::kFilter, filter.data(), 0, 128},
+                .observer = &observer})
+          .value_or(0);
+  ASSERT_TRUE(observer.original != 0 && Apply());
+  // The observer follows the first, only sees the second begin, and is spared the third.
+  for (const long argument : {5, 6, 65})
+    EXPECT_EQ(ReliesOnRegisters(argument), 4 * argument + 9100);
+  EXPECT_EQ(results, std::vector<uintptr_t>{115});
 }
 
 TEST_F(Detours, ComeAndGoWhileAnotherThreadRunsTheFunctions) {

@@ -10,6 +10,7 @@
 
 #include "interpose/base/hash.h"
 #include "interpose/collect/live_blocks.h"
+#include "interpose/collect/pool_blocks.h"
 #include "interpose/collect/series_totals.h"
 #include "interpose/collect/stack_table.h"
 
@@ -40,6 +41,33 @@ TEST(LiveBlocks, BehavesAsAMapAndLeavesItsFilterClear) {
   }
   for (const auto& [address, size] : model) ASSERT_TRUE(blocks->Remove(address));
   for (int i = 0; i < 20000; ++i) ASSERT_FALSE(blocks->MayContain(RandomAddress(random)));
+}
+
+TEST(PoolBlocks, EachPoolListsJustItsOwnBlocks) {
+  const auto blocks = std::make_unique<PoolBlocks>();
+  std::map<uintptr_t, uintptr_t> pool_of;
+  std::mt19937 random(1);
+  const auto reset = [&](uintptr_t pool) {
+    for (uintptr_t address = 0; (address = blocks->AnyOf(pool)) != 0;) {
+      ASSERT_EQ(pool_of.extract(address).mapped(), pool);
+      ASSERT_TRUE(blocks->Remove(address));
+    }
+    ASSERT_TRUE(std::ranges::none_of(pool_of, [&](auto& entry) { return entry.second == pool; }));
+    ASSERT_FALSE(blocks->Holds(PoolBlocks::HeadOf(pool)));
+  };
+  // A pool may have the address of one of its blocks.
+  const std::array pools = {RandomAddress(random), RandomAddress(random), uintptr_t{0}};
+  for (int step = 1; step <= 50000; ++step) {
+    const uintptr_t address = RandomAddress(random);
+    const uintptr_t pool = pools.at(random() % pools.size());
+    ASSERT_EQ(blocks->Remove(address).has_value(), pool_of.erase(address) == 1);
+    if (step % 3 != 0) {
+      ASSERT_TRUE(blocks->Insert(pool_of[address] = pool, address, {}));
+    }
+    if (step % 997 == 0) reset(pool);
+  }
+  for (const uintptr_t pool : pools) reset(pool);
+  EXPECT_TRUE(blocks->is_empty());
 }
 
 TEST(LiveBlocks, AReaderNeverMissesABlockWhileOthersMove) {

@@ -31,7 +31,7 @@ constexpr uint32_t kRax = 1 << 0;
 constexpr uint32_t kRdx = 1 << 2;
 
 // Returns 0 for any but a general register of 64, 32 or the lowest 8 bits.
-uint32_t BitOf(const cs_x86_op& operand) {
+uint32_t BitOf(x86_reg name) {
   constexpr std::array<std::array<x86_reg, 3>, 16> kNames = {{
       {X86_REG_RAX, X86_REG_EAX, X86_REG_AL},
       {X86_REG_RCX, X86_REG_ECX, X86_REG_CL},
@@ -50,10 +50,33 @@ uint32_t BitOf(const cs_x86_op& operand) {
       {X86_REG_R14, X86_REG_R14D, X86_REG_R14B},
       {X86_REG_R15, X86_REG_R15D, X86_REG_R15B},
   }};
-  for (size_t number = 0; operand.type == X86_OP_REG && number < kNames.size(); ++number) {
-    if (std::ranges::count(kNames[number], operand.reg) != 0) return 1U << number;
+  for (size_t number = 0; number < kNames.size(); ++number) {
+    if (std::ranges::count(kNames[number], name) != 0) return 1U << number;
   }
   return 0;
+}
+
+uint32_t BitOf(const cs_x86_op& operand) {
+  return operand.type == X86_OP_REG ? BitOf(operand.reg) : 0;
+}
+
+// It errs on the side of too many. A register that has no bit, such as cx, stands for all.
+uint32_t RegistersRead(const cs_insn& insn) {
+  const cs_x86& x86 = insn.detail->x86;
+  const bool only_sets_first = insn.id == X86_INS_MOV || insn.id == X86_INS_MOVABS ||
+                               insn.id == X86_INS_MOVSXD || insn.id == X86_INS_MOVZX ||
+                               insn.id == X86_INS_LEA || insn.id == X86_INS_SETO;
+  const bool clears = insn.id == X86_INS_XOR && BitOf(x86.operands[0]) != 0 &&
+                      x86.operands[1].type == X86_OP_REG &&
+                      x86.operands[0].reg == x86.operands[1].reg;
+  uint32_t read = 0;
+  for (int at = 0; at < x86.op_count && !clears; ++at) {
+    const cs_x86_op& operand = x86.operands[at];
+    if (operand.type == X86_OP_MEM) read |= BitOf(operand.mem.base) | BitOf(operand.mem.index);
+    if (operand.type == X86_OP_REG && (at > 0 || !only_sets_first))
+      read |= BitOf(operand) != 0 ? BitOf(operand) : UINT32_MAX;
+  }
+  return read;
 }
 
 bool IsIn(const cs_insn& insn, int group) { return cs_insn_group(handle, &insn, group); }
@@ -160,6 +183,7 @@ extern "C" [[gnu::visibility("default")]] bool seep_decode(uintptr_t address, ui
     DescribeTransfer(*scratch, decoded);
   } else {
     DescribeEffect(*scratch, decoded);
+    decoded.read = RegistersRead(*scratch);
   }
   FindDisplacement(*scratch, decoded);
   return true;

@@ -18,7 +18,8 @@ class Prologue {
   // instruction of the function is unknown.
   Prologue(const Decoder& decoder, CodeRange function, int arguments) {
     constexpr std::array<uint32_t, 6> kArguments = {1 << 7, 1 << 6, 1 << 2, 1 << 1, 1 << 8, 1 << 9};
-    for (const uint32_t unused : std::span(kArguments).subspan(arguments)) may_write_ |= unused;
+    for (const uint32_t unused : std::span(kArguments).subspan(arguments)) unlisted_ |= unused;
+    may_write_ |= unlisted_;
 
     bool goes_on = true;
     uintptr_t first_label = function.end;
@@ -77,7 +78,12 @@ class Prologue {
     });
   }
 
+  // A register that is read before it is set holds an argument, whatever the request says.
   bool Passes(const Instruction& step) {
+    if (step.kind == Kind::kPlain) {
+      may_write_ &= ~(step.read & unlisted_);
+      unlisted_ &= ~step.written;
+    }
     if (step.kind == Kind::kPush) may_write_ |= step.written & kKept;
     return step.kind == Kind::kPush || step.kind == Kind::kGrowStack ||
            (step.kind == Kind::kPlain && (step.written & ~may_write_) == 0);
@@ -86,6 +92,7 @@ class Prologue {
   std::array<Instruction, 20> steps_{};
   size_t count_ = 0;
   uint32_t may_write_ = kScratch;
+  uint32_t unlisted_ = 0;  // registers for further arguments, until they are set
 };
 
 }  // namespace seep

@@ -1,15 +1,25 @@
+#include <cpuid.h>
+
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "interpose/detour/platform/assembler_x86_64.h"
 #include "interpose/detour/platform/prologue_x86_64.h"
 #include "interpose/detour/platform/stub.h"
 #include "interpose/platform/cpu.h"
 
+// observer_x86_64.S has these.
+extern "C" [[gnu::visibility("hidden")]] void seep_observe();
+extern "C" [[gnu::visibility("hidden")]] bool seep_has_xsave;
+
 namespace seep {
 namespace {
 
 using Kind = Instruction::Kind;
+
+static_assert(offsetof(Observer, before) == 8 && offsetof(Observer, after) == 16 &&
+              offsetof(Observer::Call, result) == 48 && sizeof(Observer::Call) == 64);
 
 constexpr uint8_t kJumpBytes = 5;
 constexpr uint8_t kShortJumpBytes = 2;
@@ -92,10 +102,42 @@ int64_t OffsetInThread(const void* variable) {
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(variable) - thread);
 }
 
+// Returns the prefix and the middle bits of ModRM that name an argument's register.
+std::pair<uint8_t, uint8_t> RegisterOf(int argument) {
+  const int number = std::array{7, 6, 2, 1, 8, 9}[argument];
+  return {0x48 | number / 8 << 2, number % 8 << 3};
+}
+
+// Writes "add fs:[countdown], size", or the same with sub.
+void ChangeCountdown(const Shortcut& shortcut, bool adds, Assembler& code) {
+  const auto [prefix, source] = RegisterOf(shortcut.argument);
+  const uint8_t operation = adds ? 0 : 5 << 3;
+  if (shortcut.fixed_size != 0) {
+    code.Bytes({0x64, 0x48, 0x81, static_cast<uint8_t>(operation | 4), 0x25});
+  } else {
+    code.Bytes({0x64, prefix, static_cast<uint8_t>(operation | 1), static_cast<uint8_t>(source | 4),
+                0x25});
+  }
+  code.Word32(OffsetInThread(shortcut.data));
+  if (shortcut.fixed_size != 0) code.Word32(shortcut.fixed_size);
+}
+
+bool HasXsave() {
+  std::array<unsigned, 4> registers{};
+  auto& [eax, ebx, ecx, edx] = registers;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_OSXSAVE) != 0;
+}
+
 void CallHandler(const DetourRequest& request, Assembler& code) {
-  if (request.shortcut.kind == Shortcut::Kind::kCountdown) {
-    code.Bytes({0x64, 0x48, 0x01, 0x3c, 0x25});  // add fs:[countdown], rdi
-    code.Word32(OffsetInThread(request.shortcut.data));
+  if (request.shortcut.kind == Shortcut::Kind::kCountdown)
+    ChangeCountdown(request.shortcut, true, code);
+  if (request.observer != nullptr) {
+    seep_has_xsave = HasXsave();
+    code.Bytes({0xff, 0x35, 14, 0, 0, 0});  // push [the second address below]
+    code.Bytes({0xff, 0x25, 0, 0, 0, 0});   // jmp [rip]
+    code.Address(reinterpret_cast<const void*>(&seep_observe));
+    code.Address(request.observer);
+    return;
   }
   code.Bytes({0x49, 0xb9});  // mov r9, context
   code.Address(request.context);
@@ -103,25 +145,33 @@ void CallHandler(const DetourRequest& request, Assembler& code) {
   code.Address(request.handler);
 }
 
+// Leaves the argument's bit in the carry flag, and changes rax and r11.
+void TestFilter(const Shortcut& shortcut, Assembler& code) {
+  const auto [prefix, source] = RegisterOf(shortcut.argument);
+  const auto into_rax = static_cast<uint8_t>(0xc0 | source);
+  const auto granule = static_cast<uint8_t>(shortcut.granule_bits);
+  code.Bytes({prefix, 0x89, into_rax});                               // mov rax, argument
+  code.Bytes({0x48, 0xc1, 0xe8, static_cast<uint8_t>(granule + 6)});  // shr rax, to a word's index
+  code.Bytes({0x25});                                                 // and eax, words - 1
+  code.Word32(static_cast<int64_t>(shortcut.filter_bits / 64 - 1));
+  code.Bytes({0x49, 0xbb});  // mov r11, filter
+  code.Address(shortcut.data);
+  code.Bytes({0x4d, 0x8b, 0x1c, 0xc3});     // mov r11, [r11 + 8 * rax]
+  code.Bytes({prefix, 0x89, into_rax});     // mov rax, argument
+  code.Bytes({0x48, 0xc1, 0xe8, granule});  // shr rax, granule
+  code.Bytes({0x49, 0x0f, 0xa3, 0xc3});     // bt r11, rax
+}
+
 // The code falls through if the handler is not needed.
-void Test(const Shortcut& shortcut, uintptr_t to_handler, Assembler& code) {
+void Test(const DetourRequest& request, uintptr_t to_handler, Assembler& code) {
+  const Shortcut& shortcut = request.shortcut;
   if (shortcut.kind == Shortcut::Kind::kCountdown) {
-    code.Bytes({0x64, 0x48, 0x29, 0x3c, 0x25});  // sub fs:[countdown], rdi
-    code.Word32(OffsetInThread(shortcut.data));
+    ChangeCountdown(shortcut, false, code);
     code.JumpIf(Assembler::kBelowOrEqual, to_handler);
   } else if (shortcut.kind == Shortcut::Kind::kFilter) {
-    const auto granule = static_cast<uint8_t>(shortcut.granule_bits);
-    code.Bytes({0x48, 0x89, 0xf8});  // mov rax, rdi
-    code.Bytes(
-        {0x48, 0xc1, 0xe8, static_cast<uint8_t>(granule + 6)});  // shr rax, to a word's index
-    code.Bytes({0x25});                                          // and eax, words - 1
-    code.Word32(static_cast<int64_t>(shortcut.filter_bits / 64 - 1));
-    code.Bytes({0x49, 0xbb});  // mov r11, filter
-    code.Address(shortcut.data);
-    code.Bytes({0x4d, 0x8b, 0x1c, 0xc3});     // mov r11, [r11 + 8 * rax]
-    code.Bytes({0x48, 0x89, 0xf8});           // mov rax, rdi
-    code.Bytes({0x48, 0xc1, 0xe8, granule});  // shr rax, granule
-    code.Bytes({0x49, 0x0f, 0xa3, 0xc3});     // bt r11, rax
+    if (request.observer != nullptr) code.Bytes({0x50, 0x41, 0x53});  // push rax; push r11
+    TestFilter(shortcut, code);
+    if (request.observer != nullptr) code.Bytes({0x41, 0x5b, 0x58});  // pop r11; pop rax
     code.JumpIf(Assembler::kBelow, to_handler);
   } else {
     code.Jump(to_handler);
@@ -152,7 +202,7 @@ std::optional<Detour> BuildDetour(const Decoder& decoder, const DetourRequest& r
   while (code.ok() && code.here() % 64 != 0) code.Bytes({kBreakpoint});
   const uintptr_t entry = code.here();
   prologue.Undo(index, code);
-  Test(request.shortcut, stub, code);
+  Test(request, stub, code);
   Detour detour{.original = code.here()};
   for (const Instruction& step : steps.first(index + 1)) code.Move(step);
   code.Jump(site->end());

@@ -1,5 +1,7 @@
 #include "interpose/sources/census/area_reader.h"
 
+#include <sys/sysmacros.h>
+
 #include <algorithm>
 
 #include "interpose/base/fixed_string.h"
@@ -25,7 +27,8 @@ Area Parse(std::string_view line) {
   area.is_writable = From(permissions, 1).starts_with('w');
   area.is_shared = permissions.ends_with('s');
   area.offset = Hexadecimal(TakeUntil(line, ' '));
-  TakeUntil(line, ' ');  // the device
+  const uint64_t major_number = Hexadecimal(TakeUntil(line, ':'));
+  area.device = makedev(major_number, Hexadecimal(TakeUntil(line, ' ')));
   area.inode = TakeNumber(line);
   area.name = From(line, line.find_first_not_of(' '));
   return area;

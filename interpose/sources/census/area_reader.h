@@ -15,6 +15,7 @@ struct Area {
   bool is_writable = false;
   bool is_shared = false;
   uint64_t offset = 0;
+  uint64_t device = 0;  // as stat has it
   uint64_t inode = 0;
   std::string_view name;  // valid until the next area is read
 

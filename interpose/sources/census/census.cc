@@ -153,6 +153,7 @@ Census::Result Census::Take(ProcFiles& files, const Options& options) {
   if (pages_.can_scan()) totals_.transparent_huge = 0;
   usage_.BeginCensus();
   heap_.Take(tables_, allocator_.is_libc());
+  pools_.Take(tables_, heap_.large_blocks(), usage_);
   if (!Sweep(files, options)) return Result::kAbandoned;
   if (areas_.failed() || pages_.failed()) return Result::kUnreadable;
 
@@ -162,7 +163,8 @@ Census::Result Census::Take(ProcFiles& files, const Options& options) {
   const uint64_t found = std::accumulate(totals_.parts.begin(), totals_.parts.end(), uint64_t{0});
   totals_.resident = std::clamp(found, std::min(before, after), std::max(before, after));
   totals_.heap_sampled = heap_.bytes_in_use();
-  totals_.heap_absent = std::min(heap_.AbsentBytes(pages_), totals_.heap_sampled);
+  totals_.heap_absent = std::min(
+      heap_.AbsentBytes(pages_, pools_.has_seen_pool() ? &usage_ : nullptr), totals_.heap_sampled);
   AskAllocator(options);
   ReadStatus(files);
   if (options.began_late && first_.pool == 0) {

@@ -15,6 +15,7 @@
 #include "interpose/sources/census/heap_survey.h"
 #include "interpose/sources/census/ownership.h"
 #include "interpose/sources/census/page_map.h"
+#include "interpose/sources/census/pool_survey.h"
 #include "interpose/sources/census/proc_files.h"
 #include "interpose/sources/census/unhooked_ranges.h"
 #include "interpose/sources/census/usage_table.h"
@@ -64,6 +65,7 @@ class Census {
   const Totals& totals() const { return totals_; }
   const First& first() const { return first_; }
   UsageTable& usage() { return usage_; }
+  const PoolSurvey& pools() const { return pools_; }
 
   // Returns the owners for one pass over the address space, by what the last census found in the
   // heap.
@@ -86,6 +88,7 @@ class Census {
   AreaReader areas_;
   PageMap pages_;
   HeapSurvey heap_;
+  PoolSurvey pools_;
   std::optional<int64_t> counted_beyond_sampled_;
   uint64_t spare_ = 0;
   bool has_swept_ = false;

@@ -54,6 +54,14 @@ void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool ma
     out.Number(kMemoryLimit, limits.memory.limit);
     out.Number(kLimitThrottles, limits.memory.throttles ? 1 : 0);
     out.Number(kChargedToLimit, limits.memory.charged);
+    out.Number(kChargedAnonymous, limits.memory.anonymous);
+    out.Number(kChargedShared, limits.memory.shared);
+    out.Number(kChargedSockets, limits.memory.sockets);
+    if (const auto chunks = census.pools().chunk_series(); !chunks.empty()) {
+      out.Nested(kChunkSeries, [&] {
+        for (const uint32_t series : chunks) out.Varint(series);
+      });
+    }
     out.Number(kHeapSampled, totals.heap_sampled);
     out.Number(kHeapCounted, totals.heap_counted);
     out.Number(kCountIsCarried, totals.count_is_carried ? 1 : 0);

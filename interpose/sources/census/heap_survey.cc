@@ -52,7 +52,8 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
           bytes[block.is_in_other_heap] +=
               weight * static_cast<double>(
                            Footprint(block.size, has_headers && block.is_in_other_heap == 0));
-          NoteLarge({address, address + block.size, weight});
+          NoteLarge({address, address + block.size, static_cast<float>(weight),
+                     static_cast<uint32_t>(block.series)});
         }));
   }
   bytes_in_other_heap_ = static_cast<uint64_t>(bytes[1]);
@@ -60,7 +61,7 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
   std::ranges::sort(large_, large_ + large_count_, {}, &LargeBlock::start);
 }
 
-uint64_t HeapSurvey::AbsentBytes(PageMap& pages) const {
+uint64_t HeapSurvey::AbsentBytes(PageMap& pages, UsageTable* usage) const {
   double absent = 0;
   for (const LargeBlock& block : large_blocks()) {
     // The pages at its ends are shared with its neighbours, so each counts by the block's part.
@@ -72,7 +73,12 @@ uint64_t HeapSurvey::AbsentBytes(PageMap& pages) const {
     uint64_t resident = if_resident(PageOf(block.start), first - block.start);
     resident += pages.Count(first, last).resident;
     resident += if_resident(last, block.end - last);
-    absent += block.weight * static_cast<double>(block.end - block.start - resident);
+    const auto weighed = [&](uint64_t bytes) { return block.weight * static_cast<double>(bytes); };
+    absent += weighed(block.end - block.start - resident);
+    if (Usage* row = usage != nullptr ? usage->Row(block.series, "") : nullptr) {
+      (*row)[format::kUsageAccessible] += static_cast<uint64_t>(weighed(block.end - block.start));
+      (*row)[format::kUsageResident] += static_cast<uint64_t>(weighed(resident));
+    }
   }
   return static_cast<uint64_t>(absent);
 }

@@ -7,6 +7,7 @@
 
 #include "interpose/collect/tables.h"
 #include "interpose/sources/census/page_map.h"
+#include "interpose/sources/census/usage_table.h"
 
 namespace seep {
 
@@ -15,7 +16,8 @@ class HeapSurvey {
   struct LargeBlock {
     uintptr_t start;
     uintptr_t end;
-    double weight;  // how many such blocks it stands for
+    float weight;  // how many such blocks it stands for
+    uint32_t series;
   };
 
   // `has_headers` says that each block of malloc's costs what it does in the C library's malloc.
@@ -26,8 +28,8 @@ class HeapSurvey {
   std::span<const LargeBlock> large_blocks() const { return {large_, large_count_}; }  // in order
 
   // Returns the bytes in use that were never touched or are swapped out. Small blocks share their
-  // pages, and are taken to be resident.
-  uint64_t AbsentBytes(PageMap& pages) const;
+  // pages, and are taken to be resident. If there is a `usage`, the large blocks are added to it.
+  uint64_t AbsentBytes(PageMap& pages, UsageTable* usage) const;
 
  private:
   void NoteLarge(const LargeBlock& block);

@@ -45,7 +45,12 @@ MemoryLimit::Reading MemoryLimit::Interpret(ReadFile read, bool is_v1) {
   const uint64_t cached =
       NumberAfter(statistics, is_v1 ? "total_active_file " : "active_file ") +
       NumberAfter(statistics, is_v1 ? "total_inactive_file " : "inactive_file ");
-  return {limit, used - std::min(used, cached), high < hard};
+  return {.limit = limit,
+          .charged = used - std::min(used, cached),
+          .throttles = high < hard,
+          .anonymous = NumberAfter(statistics, is_v1 ? "total_rss " : "anon "),
+          .shared = NumberAfter(statistics, is_v1 ? "total_shmem " : "shmem "),
+          .sockets = NumberAfter(statistics, "sock ")};
 }
 
 // Without any limit it keeps the innermost group, which may be given one later.

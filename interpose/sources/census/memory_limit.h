@@ -17,6 +17,10 @@ class MemoryLimit {
     uint64_t limit = 0;      // 0 if there is none
     uint64_t charged = 0;    // to the whole group, without file pages that the kernel can drop
     bool throttles = false;  // the limit is memory.high, at which the kernel slows the group down
+    // These are parts of `charged`. The rest is the kernel's own memory.
+    uint64_t anonymous = 0;
+    uint64_t shared = 0;
+    uint64_t sockets = 0;  // v1 counts them apart
   };
 
   // `membership` is the text of /proc/PID/cgroup, and `root` where the hierarchies are mounted.

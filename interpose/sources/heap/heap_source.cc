@@ -32,6 +32,16 @@ void HeapSource::Notify() const {
   if (const auto observer = observer_.load(std::memory_order_relaxed)) observer();
 }
 
+// The pools' table has room for about a quarter as many samples as the heap's.
+void HeapSource::Account(const Tables& tables, uint64_t start) {
+  controller_.Account(start, clock::Now(), std::max(tables.totals.live_bytes(), 4 * pooled_bytes_));
+}
+
+void HeapSource::AccountForPool(const Tables& tables, uint64_t start, uint64_t pooled_bytes) {
+  pooled_bytes_ = pooled_bytes;
+  Account(tables, start);
+}
+
 bool HeapSource::Insert(Tables& tables, uintptr_t address, const Block& block) {
   if (tables.blocks.Insert(address, block)) return true;
   if (tables.blocks.size() == 0) return false;
@@ -57,7 +67,7 @@ bool HeapSource::Insert(Tables& tables, uintptr_t address, const Block& block) {
     } else {
       ++lost_samples_;
     }
-    controller_.Account(start, clock::Now(), tables->totals.live_bytes());
+    Account(*tables, start);
   }
 }
 
@@ -86,6 +96,13 @@ void HeapSource::CountdownExpired(uint32_t entry_point, uintptr_t address, size_
     Notify();
   }
   thread_sampler.Draw(controller_.interval());
+}
+
+std::optional<uint32_t> HeapSource::DrawForPool(size_t size) {
+  if (!thread_sampler.seeded() && !IsFirstCallSampled(size)) return std::nullopt;
+  const uint32_t interval = thread_sampler.interval;
+  thread_sampler.Draw(controller_.interval());
+  return interval;
 }
 
 void HeapSource::Free(uintptr_t address) {

@@ -26,6 +26,12 @@ class HeapSource final : public Source {
   void CountdownExpired(uint32_t entry_point, uintptr_t address, size_t size,
                         const Block* replaced);
 
+  // The blocks of pools share the threads' countdowns, and the budget for samples. The first takes
+  // the place of CountdownExpired(), and returns the interval if the block is to be sampled. Call
+  // the second under the tables' lock, once it has been.
+  std::optional<uint32_t> DrawForPool(size_t size);
+  void AccountForPool(const Tables& tables, uint64_t start, uint64_t pooled_bytes);
+
   // Call before the real free: after it, another thread may already have been given the address.
   void Free(uintptr_t address);
 
@@ -52,8 +58,10 @@ class HeapSource final : public Source {
               const Block* replaced);
   bool Insert(Tables& tables, uintptr_t address, const Block& block);
   void Notify() const;
+  void Account(const Tables& tables, uint64_t start);
 
   IntervalController controller_;
+  uint64_t pooled_bytes_ = 0;
   std::atomic<uint64_t> next_seed_{0};  // each thread takes one
   std::atomic<uint64_t> lost_samples_{0};
   std::atomic<bool> has_thinned_{false};

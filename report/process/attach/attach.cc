@@ -119,10 +119,8 @@ void CheckAttachable(const Target& target) {
 }
 
 Attachment Attach(const Target& target, const format::AttachOptions& settings) {
-  const bool is_plain = settings.events.empty() && settings.frequency.empty();
-  const std::string events =
-      is_plain ? "" : fmt::format(";{};{}", settings.events, settings.frequency);
-  const std::string options = fmt::format("{}{}\n{}", settings.interval, events, settings.copy_path)
+  const std::string options = fmt::format("{};{};{};{}\n{}", settings.interval, settings.events,
+                                          settings.frequency, settings.pool, settings.copy_path)
                                   .substr(0, format::kLongestOptions);
   const std::filesystem::path folder = FindLibrary().parent_path();
   const bool wants_agent =

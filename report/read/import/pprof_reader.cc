@@ -40,9 +40,10 @@ class NumberFields {
 // later, by their stacks.
 Resource ResourceOf(std::string_view kind) {
   if (kind == "mapping" || kind == "metaspace") return Resource::kMapping;
-  return kind == "file"     ? Resource::kFile
-         : kind == "thread" ? Resource::kThread
-                            : Resource::kMalloc;
+  if (kind == "file") return Resource::kFile;
+  if (kind == "thread") return Resource::kThread;
+  if (kind == "pool") return Resource::kPool;
+  return kind == "memory_file" ? Resource::kMemoryFile : Resource::kMalloc;
 }
 
 // Appends the numbers of a repeated field, whether it is packed or not.

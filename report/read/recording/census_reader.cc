@@ -82,6 +82,14 @@ void CensusReader::Read(data_view bytes) {
     if (tag == kLimitThrottles) census.limit_throttles = size != 0;
     if (tag == kMachineMemory) census.machine_memory = size;
     if (tag == kChargedToLimit) census.charged_to_limit = size;
+    if (tag == kChargedAnonymous) census.charged_anonymous = size;
+    if (tag == kChargedShared) census.charged_shared = size;
+    if (tag == kChargedSockets) census.charged_sockets = size;
+    if (tag == kChunkSeries) {
+      ForEachRow<1>(field.bytes, [&](const auto& row) {
+        Element(profile_.series, row[0], "series").holds_pooled_blocks = true;
+      });
+    }
     if (tag == kHeapSampled) census.heap_sampled = size;
     if (tag == kHeapCounted) census.heap_counted = size;
     if (tag == kCountIsCarried) census.count_is_carried = size != 0;

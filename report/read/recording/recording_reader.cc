@@ -202,6 +202,7 @@ class Decoder {
     if (kind == format::TextKind::kOutOfMemory) profile_.process.out_of_memory = content;
     if (kind == format::TextKind::kBlindSpot) profile_.blind_spots.push_back(content);
     if (kind == format::TextKind::kRuntime) profile_.process.runtime = content;
+    if (kind == format::TextKind::kEntryPoint) profile_.pool_entries.push_back(content);
   }
 
   Location MakeLocation(format::Frame frame) {
@@ -210,6 +211,14 @@ class Decoder {
           frame.position() == 0 ? "[unknown class]"
                                 : ClassName(Copied(Element(texts_, frame.position() - 1, "class")));
       return {FrameKind::kClass, 0, 0, {{name}}, true};
+    }
+    if (frame.is_named()) {
+      return {
+          FrameKind::kEntryPoint,
+          0,
+          0,
+          {{frame.position() == 0 ? kTableFullName
+                                  : Copied(Element(texts_, frame.position() - 1, "entry point"))}}};
     }
     switch (frame.kind()) {
       case format::Frame::Kind::kEntryPoint:

@@ -205,6 +205,7 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
   }
   if (!ledger.is_measured) return json;
   json["swap"] = std::llround(ledger.swapped);
+  json["memory_files"] = std::llround(ledger.memory_files);
   json["huge_pages"]["reserved"] = std::llround(ledger.hugetlb);
   if (ledger.transparent_huge)
     json["huge_pages"]["transparent"] = std::llround(*ledger.transparent_huge);

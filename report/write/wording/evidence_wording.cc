@@ -129,7 +129,12 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
     } else if (evidence.has_growth) {
       sentences.push_back(GrowthSentence(finding, verdict));
     }
-    if (evidence.is_unclosed) {
+    if (evidence.is_unclosed && evidence.abandoned_bytes > 0) {
+      sentences.push_back(
+          fmt::format("The Java objects of {} of them have been garbage collected, so nothing can "
+                      "release those any more.",
+                      FormatBytes(evidence.abandoned_bytes)));
+    } else if (evidence.is_unclosed) {
       sentences.emplace_back(finding.site.kind == Kind::kThread
                                  ? "Most of these threads have ended, and were never joined."
                                  : "These must be closed or released, and have not been.");

@@ -138,6 +138,9 @@ std::string RemedyText(const Finding& finding) {
   switch (finding.site.kind) {
     case Kind::kMalloc:
       return "Free what this allocates on every path, or bound the container that keeps it.";
+    case Kind::kPool:
+      return "Give these blocks back to their pool on every path, or bound the container that "
+             "keeps them.";
     case Kind::kThread:
       return "End and join these threads, or take them from a bounded pool.";
     case Kind::kJavaObject:

@@ -21,6 +21,8 @@ struct PartWords {
 constexpr std::array<PartWords, Breakdown::kPartCount> kParts = {{
     {"malloc_live", "malloc, in use"},
     {"allocator_retained", "retained by allocator"},
+    {"pools_in_use", "pools, in use"},
+    {"pools_free", "pools, free"},
     {"anonymous_mappings", "anonymous mappings"},
     {"mapped_files", "mapped files and code"},
     {"shared_memory", "shared memory"},
@@ -101,6 +103,11 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
   }
   if (ledger.swapped > 0) {
     notes.push_back(fmt::format("Beside it, {} is swapped out.", FormatBytes(ledger.swapped)));
+  }
+  if (ledger.memory_files > 0) {
+    notes.push_back(
+        fmt::format("Beside it, {} is in memfds and other files in memory, and is not mapped.",
+                    FormatBytes(ledger.memory_files)));
   }
   if (ledger.hugetlb > 0) {
     notes.push_back(

@@ -38,9 +38,9 @@ std::string_view LevelKey(Decision decision) {
 
 std::string_view KindKey(Kind kind) {
   if (const EventInfo* event = EventOfKind(kind)) return event->name;
-  constexpr std::array<std::string_view, 10> kKeys = {
-      "malloc",      "mapping",   "file",      "thread",    "metaspace",
-      "java_object", "gc_tables", "other_jvm", "java_heap", "allocator"};
+  constexpr std::array<std::string_view, 12> kKeys = {
+      "malloc", "mapping",     "file",      "thread",    "metaspace", "java_object",
+      "pool",   "memory_file", "gc_tables", "other_jvm", "java_heap", "allocator"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
@@ -48,7 +48,10 @@ std::string CountedNoun(Kind kind) {
   if (const EventInfo* event = EventOfKind(kind)) return std::string(event->noun);
   switch (kind) {
     case Kind::kMalloc:
+    case Kind::kPool:
       return "block";
+    case Kind::kMemoryFile:
+      return "file";
     case Kind::kThread:
       return "thread";
     case Kind::kJavaObject:

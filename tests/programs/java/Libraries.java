@@ -1,6 +1,5 @@
 import com.github.luben.zstd.ZstdOutputStream;
 import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import java.io.ByteArrayOutputStream;
 import java.sql.Connection;
@@ -51,11 +50,6 @@ public class Libraries {
     switch (args[0]) {
       case "netty":
         Service.serve(step -> useBuffers(new UnpooledByteBufAllocator(true, true)));
-        break;
-      case "netty_pooled":
-        // Chunks of 4 MiB, as in later releases.
-        ByteBufAllocator pool = new PooledByteBufAllocator(true, 1, 1, 8192, 9);
-        Service.serve(step -> useBuffers(pool));
         break;
       case "zstd":
         Service.serve(Libraries::useCompressors);

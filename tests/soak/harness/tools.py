@@ -28,8 +28,7 @@ def call_setup(function: str, *arguments: str) -> None:
 
 def spark_jars(*patterns: str) -> list[Path]:
     """Debian has neither rocksdbjni nor Netty 4.2, but Spark brings both."""
-    if not any(CACHE.glob("pyspark/**/jars/rocksdbjni-*.jar")):
-        call_setup("fetch", "pyspark", "--no-deps", "pyspark=4.1")
+    call_setup("fetch_spark")
     return [jar for pattern in patterns for jar in CACHE.glob(f"pyspark/**/jars/{pattern}.jar")]
 
 

@@ -1,4 +1,4 @@
-"""An HTTP server on Netty 4.1 and 4.2, whose pools hide single buffers from seep."""
+"""An HTTP server on Netty 4.1 and 4.2, with its pooled and its adaptive allocator."""
 from pathlib import Path
 
 from harness.service import HttpService, Service
@@ -14,7 +14,6 @@ class Healthy41(HttpService):
     service = "netty41"
     name = "netty41-healthy"
     basis = "The direct memory that the pool holds."
-    blind = True
     packages: tuple[str, ...] = ("libnetty-java",)
     requests_per_second = 10
 
