@@ -179,24 +179,53 @@ void Instrument(jvmtiEnv* jvmti, JavaCalls java, Pool& pool) {
   }
 }
 
-void Examine(jvmtiEnv* jvmti, JavaCalls java, jclass type) {
-  JvmtiMemory<char> signature(jvmti);
+// The class of a pool's allocator, by a global reference.
+struct Candidate {
+  jclass type;
+  const PoolKind* kind;
+};
+
+// Returns the class's name, which is empty for an array.
+std::string_view NameOf(jvmtiEnv* jvmti, jclass type, JvmtiMemory<char>& signature) {
   if (jvmti->GetClassSignature(type, signature.out(), nullptr) != JVMTI_ERROR_NONE ||
       signature.get()[0] != 'L')
-    return;
+    return "";
   std::string_view name = signature.get() + 1;
   name.remove_suffix(1);
-  for (const PoolKind& kind : kKinds) {
-    if (!IsInBufferPackage(name, kind.allocator)) continue;
-    const LocalFrame frame(java);
-    const auto known = std::ranges::find_if(Pools(), [&](const Pool& each) {
-      return java->IsSameObject(each.classes[0], type) != JNI_FALSE;
-    });
-    Pool* pool = known != Pools().end()
-                     ? &*known
-                     : AddPool(jvmti, java, type, kind, First(name, name.rfind('/') + 1));
-    if (pool != nullptr && !pool->is_tried) Instrument(jvmti, java, *pool);
+  return name;
+}
+
+// It lets go of the other classes before any Java code runs, and tells -Xcheck:jni how many there
+// are.
+size_t FindCandidates(jvmtiEnv* jvmti, JavaCalls java, std::span<Candidate> found) {
+  const LocalFrame frame(java);
+  jint count = 0;
+  JvmtiMemory<jclass> classes(jvmti);
+  if (jvmti->GetLoadedClasses(&count, classes.out()) != JVMTI_ERROR_NONE) return 0;
+  java.Checked(java->EnsureLocalCapacity(count));
+  size_t size = 0;
+  for (jclass type : std::span(classes.get(), count)) {
+    JvmtiMemory<char> signature(jvmti);
+    const std::string_view name = NameOf(jvmti, type, signature);
+    for (const PoolKind& kind : kKinds) {
+      if (size < found.size() && IsInBufferPackage(name, kind.allocator))
+        found[size++] = {static_cast<jclass>(java->NewGlobalRef(type)), &kind};
+    }
   }
+  return size;
+}
+
+void Examine(jvmtiEnv* jvmti, JavaCalls java, const Candidate& candidate) {
+  const LocalFrame frame(java);
+  JvmtiMemory<char> signature(jvmti);
+  const std::string_view name = NameOf(jvmti, candidate.type, signature);
+  const auto known = std::ranges::find_if(Pools(), [&](const Pool& each) {
+    return java->IsSameObject(each.classes[0], candidate.type) != JNI_FALSE;
+  });
+  Pool* pool = known != Pools().end() ? &*known
+                                      : AddPool(jvmti, java, candidate.type, *candidate.kind,
+                                                First(name, name.rfind('/') + 1));
+  if (pool != nullptr && !pool->is_tried) Instrument(jvmti, java, *pool);
 }
 
 }  // namespace
@@ -208,11 +237,11 @@ bool TakesChunks(std::string_view class_name) {
 }
 
 void InstrumentAll(jvmtiEnv* jvmti, JavaCalls java) {
-  const LocalFrame frame(java);
-  jint count = 0;
-  JvmtiMemory<jclass> classes(jvmti);
-  if (jvmti->GetLoadedClasses(&count, classes.out()) != JVMTI_ERROR_NONE) return;
-  for (jclass type : std::span(classes.get(), count)) Examine(jvmti, java, type);
+  std::array<Candidate, all_pools.size()> found{};
+  for (const Candidate& candidate : std::span(found).first(FindCandidates(jvmti, java, found))) {
+    if (candidate.type != nullptr) Examine(jvmti, java, candidate);
+    java->DeleteGlobalRef(candidate.type);
+  }
 }
 
 bool IsAnyInstrumented() { return std::ranges::any_of(Pools(), &Pool::is_tried); }

@@ -27,7 +27,7 @@ struct Pool {
 inline constexpr auto kPools = std::to_array<Pool>({
     {"Netty's buffer pool",
      {format::kNettyEntry},
-     {"netty.buffer.PoolArena", "netty.buffer.AdaptivePoolingAllocator"},
+     {".buffer.PoolArena", ".buffer.AdaptivePoolingAllocator"},
      "To see each buffer, run with -Dio.netty.allocator.type=unpooled.",
      "netty.channel.",
      "netty.allocator.type=unpooled"},
@@ -48,6 +48,7 @@ inline constexpr auto kPools = std::to_array<Pool>({
     {"The program's pool"},
 });
 
+inline constexpr const Pool* kNettyPool = &kPools.front();
 // This stands for all that use seep.h or --pool.
 inline constexpr const Pool* kOwnPool = &kPools.back();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "report/attribute/known_code.h"
 #include "report/model/platform/system_libraries.h"
@@ -75,10 +76,21 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
 Role JavaRole(const Frame& frame) {
   if (StartsWithAny(frame.function, known::kJdkAllocatingPackages)) return Role::kPlatform;
   if (StartsWithAny(frame.function, known::kJdkPackages)) return Role::kJdk;
-  const bool is_shaded_netty = frame.function.find(".io.netty.") != std::string::npos;
-  return is_shaded_netty || StartsWithAny(frame.function, known::kLibraryPackages)
-             ? Role::kLibrary
-             : Role::kApplication;
+  return StartsWithAny(frame.function, known::kLibraryPackages) ? Role::kLibrary
+                                                                : Role::kApplication;
+}
+
+// Returns the package of each copy of Netty whose pool is in a stack. Shading may give it any name.
+std::set<std::string_view> NettyPackages(const Frames& frames) {
+  std::set<std::string_view> packages;
+  for (const Frame& frame : frames.all()) {
+    for (const std::string_view function : kNettyPool->functions) {
+      const size_t at = function.empty() ? std::string::npos : frame.function.find(function);
+      if (frame.kind == FrameKind::kJava && at != std::string::npos)
+        packages.insert(std::string_view(frame.function).substr(0, at + 1));
+    }
+  }
+  return packages;
 }
 
 template <typename Table>
@@ -142,10 +154,15 @@ Roles::Roles(const Frames& frames, std::vector<std::string> own_prefixes) : fram
     return !matches;
   });
   const std::string jdk_home = JdkHome(frames);
+  const std::set<std::string_view> netty_packages = NettyPackages(frames);
   for (const Frame& frame : frames.all()) {
     Role role = Role::kAllocator;
     if (frame.kind == FrameKind::kNative) role = NativeRole(frame, jdk_home);
     if (frame.kind == FrameKind::kJava) role = JavaRole(frame);
+    if (std::ranges::any_of(netty_packages, [&](std::string_view each) {
+          return frame.function.starts_with(each);
+        }))
+      role = Role::kLibrary;
     if (!own_prefixes.empty()) {
       const bool own = std::ranges::any_of(own_prefixes, [&](const std::string& prefix) {
         return IsWithin(frame.function, prefix);

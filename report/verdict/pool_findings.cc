@@ -28,10 +28,6 @@ Amount AtEnd(const AttributedProfile& attributed, const SeriesIds& members) {
   return sum;
 }
 
-Amount ChunksAtEnd(const AttributedProfile& attributed, const Pool& pool) {
-  return AtEnd(attributed, attributed.OfPool(pool, {Kind::kMalloc, Kind::kMapping, Kind::kFile}));
-}
-
 // Returns a bound on a pool's blocks. Its chunks may be older than the recording, or be static
 // data.
 double MostInPool(const AttributedProfile& attributed, const Pool& pool) {
@@ -156,6 +152,10 @@ bool LooksLikeChunks(const Finding& finding) {
 }
 
 }  // namespace
+
+Amount ChunksAtEnd(const AttributedProfile& attributed, const Pool& pool) {
+  return AtEnd(attributed, attributed.OfPool(pool, {Kind::kMalloc, Kind::kMapping, Kind::kFile}));
+}
 
 SeriesIds TrustedPoolBlocks(const AttributedProfile& attributed, Verdict& verdict) {
   SeriesIds trusted;

@@ -6,6 +6,10 @@
 
 namespace seep {
 
+// Returns the chunks that the pool has taken during the recording, and still holds at the end of
+// the run.
+Amount ChunksAtEnd(const AttributedProfile& attributed, const Pool& pool);
+
 // Returns the blocks that can be judged. A pool's are left out, with a warning, if they come to far
 // more than it can hold: it then gets blocks back in some way that seep does not see.
 SeriesIds TrustedPoolBlocks(const AttributedProfile& attributed, Verdict& verdict);

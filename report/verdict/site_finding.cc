@@ -140,6 +140,14 @@ class SiteEvaluator {
            MeanWorkingBytes(attributed_, group_.members) < kNegligibleShare * growth_.bytes;
   }
 
+  // The entries of a cache that turns over after an attach outlive passing blocks too, but then the
+  // pool needs no more chunks.
+  bool MayReplaceOlderBlocks() const {
+    return timeline_.began_late && finding_.site.kind == Kind::kPool &&
+           ChunksAtEnd(attributed_, *attributed_.attributions[group_.members[0]].pool).value <
+               growth_.bytes / 2;
+  }
+
   void GatherEvidence() {
     Evidence& evidence = finding_.evidence;
     evidence.is_lost = assessment_.loss.bytes > 0;
@@ -156,7 +164,7 @@ class SiteEvaluator {
     // Garbage in the old generation outlives its kind too, and so do the JVM's own symbols. But
     // where most are closed in time, the rest were forgotten, whether or not they are garbage.
     if (assessment_.Outlives() && evidence.has_growth && (survived.full > 0 || must_be_closed) &&
-        !is_cache && purpose_.empty()) {
+        !is_cache && purpose_.empty() && (must_be_closed || !MayReplaceOlderBlocks())) {
       evidence.outlived = {assessment_.survival->horizon,
                            assessment_.survival->survivors->freed_share};
     }
@@ -246,9 +254,10 @@ class SiteEvaluator {
   void Annotate() {
     const Site& site = finding_.site;
     if (remedy_ != nullptr && !remedy_->unit.empty()) CountUnits();
-    if (site.kind == Kind::kPool && timeline_.began_late && !finding_.evidence.is_unclosed)
+    if (MayReplaceOlderBlocks() && !finding_.evidence.ShowsLeak())
       finding_.notes.emplace_back(
-          "It may only replace blocks from before the recording, whose return seep cannot see.");
+          "The pool has not grown with it, so it may only replace blocks from before the "
+          "recording.");
     if (site.kind == Kind::kMapping) CountMappings();
     if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
       finding_.notes.push_back(

@@ -35,13 +35,8 @@ class Netty : public WithService<OnJdk> {
   }
 
   static Words Command(const std::string& netty, const Words& arguments) {
-    return Words{GetParam().Tool("java"),
-                 "-Xbatch",
-                 "-XX:TieredStopAtLevel=1",
-                 "-Xmn256m",
-                 "-cp",
-                 netty + ":" + kClasses + ":.",
-                 "Buffers"} +
+    return Words{GetParam().Tool("java"), "-Xbatch", "-XX:TieredStopAtLevel=1",     "-Xmn256m",
+                 "-Xcheck:jni",           "-cp",     netty + ":" + kClasses + ":.", "Buffers"} +
            arguments;
   }
 
@@ -66,7 +61,7 @@ TEST_P(Netty, ABufferThatIsNeverReleasedIsChargedToItsLine) {
         {Netty42(), kPooled, "leak"},
         {Netty42(), kAdaptive, "rare"}}) {
     SCOPED_TRACE(netty + " " + pool);
-    Record(Command(netty, {pool, mode}));
+    EXPECT_THAT(Record(Command(netty, {pool, mode})).out, Not(HasSubstr("JNI")));
     ExpectUnreleased();
   }
 }
@@ -88,6 +83,22 @@ TEST_P(NettyOnNewestJdk, BuffersThatAreReleasedAreClearedAndACacheIsNoLeak) {
   ExpectLeak(report, "Buffers.leakEncode");
   EXPECT_EQ(report["verdict"], "undecided");
   EXPECT_NEAR(report["memory"]["parts"]["pools_in_use"].get<double>(), kLeakBytes, kLeakBytes / 8);
+}
+
+// The name has the length of Netty's own, so that its classes can be relocated byte by byte.
+TEST_P(NettyOnNewestJdk, AShadedOneIsSeen) {
+  const Result shaded = Execute({"python3", "-c", R"(
+import sys, zipfile
+moved = lambda text: text.replace(b"io/netty", b"my/shade").replace(b"io.netty", b"my.shade")
+with zipfile.ZipFile("shaded.jar", "w") as out:
+    for jar in map(zipfile.ZipFile, sys.argv[1].split(":")):
+        for name in jar.namelist():
+            if name.startswith("io/"): out.writestr(moved(name.encode()).decode(), moved(jar.read(name)))
+    out.writestr("Buffers.class", moved(open("Buffers.class", "rb").read())))",
+                                 Netty42()});
+  ASSERT_EQ(shaded.status, 0) << shaded.err;
+  Record(Command("shaded.jar", {"my.shade.buffer.PooledByteBufAllocator", "leak"}));
+  ExpectUnreleased();
 }
 
 // The program does not go on to its next round until seep's calls have been turned off.
