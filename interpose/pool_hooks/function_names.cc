@@ -48,6 +48,7 @@ FoundFunction FindFunction(const SymbolFile& file, uintptr_t bias, std::string_v
     if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
     std::string_view text = From(file.strings(), symbol.st_name);
     text = First(text, text.find('\0'));
+    if (text == name && text.find('.') != std::string_view::npos) return {bias + symbol.st_value};
     // A cold part is reached only from its own function.
     if (!IsSymbolOf(text, name) || text.find(".cold") != std::string_view::npos) continue;
     const uintptr_t address = bias + symbol.st_value;

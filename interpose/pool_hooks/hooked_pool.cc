@@ -78,7 +78,9 @@ bool HookedPool::FindAllIn(const dl_phdr_info& module) {
     function.address = found.address;
     if (found.is_ambiguous && obstacle_.view().empty()) {
       obstacle_.Append(function.description.name)
-          .Append(" has overloads, or the compiler has made copies of it. Name one by its symbol");
+          .Append(
+              " has overloads or copies. Name an overload by its symbol. A copy, such as "
+              "NAME.constprop.0, may lack some arguments, so build with __attribute__((noipa))");
     }
   }
   return std::ranges::any_of(functions, [](const Function& each) { return each.address != 0; });
@@ -99,7 +101,10 @@ void HookedPool::AddDetours() {
         text_.Contains(function.address) ? FunctionAt(function.address) : std::nullopt;
     function.original = code ? detours_.Add(decoder, function.Request(*code)).value_or(0) : 0;
     if (function.original != 0) continue;
-    obstacle_.Append("seep cannot safely change the start of ").Append(function.description.name);
+    obstacle_.Append("seep cannot safely change the start of ")
+        .Append(function.description.name)
+        .Append(
+            ". If it is very short, build with -falign-functions=64, or use the macros of seep.h");
     return;
   }
   if (!detours_.Finish()) obstacle_.Append(kMayNotWriteCode);

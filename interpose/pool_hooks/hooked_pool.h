@@ -54,7 +54,7 @@ class HookedPool {
   void AddDetours();
 
   FixedString<format::PoolFunctions::kLongestText + 1> description_;
-  FixedString<256> obstacle_;
+  FixedString<512> obstacle_;
   std::array<Function, format::PoolFunctions().functions.size()> functions_{};
   size_t count_ = 0;
   bool has_pools_ = false;  // or else the functions do not say which, and all blocks count as one's

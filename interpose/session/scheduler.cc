@@ -165,6 +165,7 @@ std::optional<bool> Scheduler::ServeTool() {
   const int64_t request = tool_.NewRequest(recording);
   if (request == 0) return std::nullopt;
   const bool wants_scan = request >= format::kFirstScanByte && request <= format::kLastScanByte;
+  session_.ForEachSource(&Source::Refresh, meanwhile_);
   return Tick() &&
          session_.Measure(
              {.kind = Occasion::kRequest, .keep_going = meanwhile_, .wants_scan = wants_scan}) &&
@@ -249,6 +250,9 @@ void Scheduler::StepWithoutFile(uint32_t pending) {
 void Scheduler::End(format::EndReason reason) {
   MeasureLoad();
   AddMissedTicks();
+  const auto to_the_end = [] { return true; };
+  if (session_.writer.file().created())
+    session_.ForEachSource(&Source::Refresh, KeepGoing(to_the_end));
   StepManualClock();
   const bool has_ended = session_.WriteEnd(reason);
   if (!session_.writer.file().created()) return;

@@ -51,6 +51,8 @@ class Source {
   virtual void Start() {}
   // Called about ten times a second.
   virtual void Poll() {}
+  // Called before the last tick, and before one that the tool has asked for. It may be slow.
+  virtual void Refresh([[maybe_unused]] KeepGoing keep_going) {}
   // Brings the tables up to date, and fills in the source's gauges.
   virtual void BeforeTick(Gauges&) {}
   // Does slow work, and encodes its result as records.

@@ -26,7 +26,7 @@ const Pool* Pools::OfEntry(std::string_view entry) {
   return pool == kPools.end() ? kOwnPool : pool;
 }
 
-Pools::Pools(const Profile& profile, const Frames& frames) : frames_(frames) {
+Pools::Pools(const Profile& profile, const Frames& frames) : profile_(profile), frames_(frames) {
   // The program's own pool is known by the functions that --pool names, or that use the macros.
   std::set<std::string_view> own_functions;
   for (const Series& series : profile.series) {
@@ -37,6 +37,8 @@ Pools::Pools(const Profile& profile, const Frames& frames) : frames_(frames) {
     is_seen_[pool - kPools.data()] = true;
     const bool is_annotated = stack[0]->function == format::kAnnotatedEntry && stack.size() > 1;
     if (pool == kOwnPool) own_functions.insert(stack[is_annotated ? 1 : 0]->function);
+    if (pool == kPmrPool || (pool == kOwnPool && !is_annotated))
+      by_call_[profile.nodes[series.leaf].parent] = pool;
   }
   for (const std::string& entry : profile.pool_entries) {
     if (const Pool* pool = OfEntry(entry); pool != kOwnPool) is_seen_[pool - kPools.data()] = true;
@@ -55,6 +57,13 @@ const Pool* Pools::OfChunks(const Series& series, const Stack& stack) const {
   if (!is_pooled && series.resource != Resource::kMalloc && series.resource != Resource::kMapping &&
       series.resource != Resource::kFile)
     return nullptr;
+  const auto parent_of = [this](uint32_t node) {
+    return node == StackNode::kNone ? node : profile_.nodes[node].parent;
+  };
+  for (uint32_t node = parent_of(is_pooled ? parent_of(series.leaf) : series.leaf);
+       !by_call_.empty() && node != StackNode::kNone; node = parent_of(node)) {
+    if (by_call_.contains(node)) return by_call_.at(node);
+  }
   for (const Frame* frame : std::span(stack).subspan(1)) {
     const Pool* pool = by_frame_[frames_.IdOf(*frame)];
     // The stack of a block may pass through its own pool. What Java code allocates within a pool,

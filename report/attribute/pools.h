@@ -49,6 +49,7 @@ inline constexpr auto kPools = std::to_array<Pool>({
 });
 
 inline constexpr const Pool* kNettyPool = &kPools.front();
+inline constexpr const Pool* kPmrPool = &kPools[2];
 // This stands for all that use seep.h or --pool.
 inline constexpr const Pool* kOwnPool = &kPools.back();
 
@@ -66,9 +67,13 @@ class Pools {
   const Pool* OfChunks(const Series& series, const Stack& stack) const;
 
  private:
+  const Profile& profile_;
   const Frames& frames_;
   std::array<bool, kPools.size()> is_seen_{};
   std::vector<const Pool*> by_frame_;
+  // The nodes that call a hooked function of a pool. That function's own frame may be missing from
+  // a chunk's stack, after a tail call or in a stripped library.
+  FlatMap<uint32_t, const Pool*> by_call_;
 };
 
 }  // namespace seep

@@ -45,7 +45,7 @@ double GrowthRate(const Verdict& verdict) {
       if (!goes_on || finding.site.kind == Kind::kJavaObject || cause == Cause::kJavaHeap) continue;
       const double bytes = finding.held.value;
       const double share = finding.usage && bytes > 0 ? finding.usage->held() / bytes : 1;
-      (finding.site.kind == Kind::kMalloc ? of_blocks : of_others) +=
+      (IsMadeOfBlocks(finding.site.kind) ? of_blocks : of_others) +=
           finding.bytes_per_second * std::min(share, 1.0);
       since = std::max(since, finding.since_seconds);
     }

@@ -61,6 +61,16 @@ double NoteChunks(const AttributedProfile& attributed, const Pool& pool, Verdict
     if (!IsOfPool(attributed, suspect, pool)) continue;
     const Usage chunks = PinnedChunks(attributed, suspect);
     pinned += chunks.accessible;
+    const Amount taken = ChunksAtEnd(attributed, pool);
+    const Amount& leaked = suspect.site.amount;
+    if (suspect.evidence.abandoned_bytes > 0 &&
+        taken.value + taken.Error() < leaked.value - leaked.Error()) {
+      suspect.notes.push_back(
+          fmt::format("Memory grows by less than that: of the chunks that the pool took during the "
+                      "recording, it has {}. The rest lay in older chunks, or in some that a "
+                      "garbage collection has freed.",
+                      FormatBytes(taken.value)));
+    }
     if (chunks.areas == 0) continue;
     suspect.notes.push_back(fmt::format(
         "They pin at least {} of the pool, {} in all, which cannot be freed until they are.",
@@ -163,8 +173,10 @@ SeriesIds TrustedPoolBlocks(const AttributedProfile& attributed, Verdict& verdic
     const SeriesIds blocks = attributed.OfPool(pool, {Kind::kPool});
     const Amount held = AtEnd(attributed, blocks);
     const double most = MostInPool(attributed, pool);
-    if (held.value - kSigmas * std::sqrt(held.variance) <=
-        kPoolSlack * most + attributed.curves.timeline().smallest_leak) {
+    const Timeline& timeline = attributed.curves.timeline();
+    const double abandoned = AbandonedBytes(attributed, blocks, timeline.ticks[timeline.shutdown]);
+    if (held.value - abandoned - kSigmas * std::sqrt(held.variance) <=
+        kPoolSlack * most + timeline.smallest_leak) {
       Append(trusted, blocks);
       continue;
     }

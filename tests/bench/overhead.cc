@@ -75,14 +75,15 @@ void MeasureProcesses() {
 
 void MeasureDetours() {
   const auto print = [](const char* name, const Words& without, const Words& with) {
-    fmt::print("{:22}  {:.3f}\n", name, CompareCpu(without, with, kPairs).ratio);
+    const Comparison cost = CompareCpu(without, with, 3 * kPairs);
+    fmt::print("{:22}  {:.3f} ({:+.0f} ms)\n", name, cost.ratio, cost.added_seconds * 1000);
   };
   const Words loops = {"1", "30"};
   for (const auto& [name, library] : {std::pair("jemalloc", kJemalloc), {"tcmalloc", kTcmalloc}}) {
     fmt::print("{}\n", name);
     const Words churn = Words{Program("churn")} + loops;
     const Words linked = Words{Program(std::string("churn_with_") + name)} + loops;
-    print("  shared", With(library) + churn, With(kLibrary + ":" + library) + churn);
+    print("  shared", With(library) + churn, With(fmt::format("{}:{}", kLibrary, library)) + churn);
     print("  linked in", kPlain + linked, kWithSeep + linked);
   }
   print("std::pmr", kPlain + Words{Program("pmr_churn")}, kWithSeep + Words{Program("pmr_churn")});

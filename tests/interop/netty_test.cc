@@ -60,19 +60,19 @@ TEST_P(Netty, ABufferThatIsNeverReleasedIsChargedToItsLine) {
        {std::tuple<std::string, std::string, std::string>(kNetty41, kPooled, "leak"),
         {Netty42(), kPooled, "leak"},
         {Netty42(), kAdaptive, "rare"}}) {
-    SCOPED_TRACE(netty + " " + pool);
+    SCOPED_TRACE(netty);
+    SCOPED_TRACE(pool);
     EXPECT_THAT(Record(Command(netty, {pool, mode})).out, Not(HasSubstr("JNI")));
     ExpectUnreleased();
   }
 }
 
 // Whether the collector frees them depends on the JDK, which decides how Netty allocates a chunk.
-TEST_P(NettyOnNewestJdk, AProgramIsNotClearedIfTheCollectorFreesItsUnreleasedBuffers) {
+TEST_P(NettyOnNewestJdk, UnreleasedBuffersCountEvenIfTheCollectorFreesTheirChunks) {
   Record(Command(Netty42(), {kAdaptive, "leak"}));
   const Json report = Report();
-  EXPECT_NE(report["verdict"], "none");
-  EXPECT_THAT(report["suspects"].dump() + report["warnings"].dump(),
-              HasSubstr("Buffers.leakEncode"));
+  ExpectLeak(report, "Buffers.leakEncode");
+  EXPECT_EQ(report["verdict"], "leak");
 }
 
 TEST_P(NettyOnNewestJdk, BuffersThatAreReleasedAreClearedAndACacheIsNoLeak) {

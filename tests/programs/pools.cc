@@ -95,6 +95,16 @@ void RunPmr(char** arguments) {
   });
 }
 
+// The pool passes these on to operator new, by a tail call.
+OWN_FRAME void LeakOversized(std::pmr::memory_resource& resource) {
+  for (int each = 0; each < 10; ++each) Use(resource.allocate(8 * kKiB), 8 * kKiB);
+}
+
+void RunOversized(char**) {
+  auto* resource = new std::pmr::unsynchronized_pool_resource;
+  Serve([&](int) { LeakOversized(*resource); });
+}
+
 void RunSlabs(bool tells, bool leaks) {
   static shop::Slabs slabs(tells);
   static shop::Slabs of_request(tells);
@@ -130,6 +140,7 @@ int main(int, char** argv) {
                         {"synchronized", RunPmr<std::pmr::synchronized_pool_resource>},
                         {"macros", [](char** rest) { RunSlabs(true, rest[0] == nullptr); }},
                         {"silent", [](char** rest) { RunSlabs(false, rest[0] == nullptr); }},
+                        {"oversized", RunOversized},
                         {"hoarding", RunHoarding},
                         {"when_told", RunWhenTold}});
 }

@@ -18,9 +18,10 @@ TEST_F(MemoryFiles, AreChargedToTheLineThatOpenedThem) {
     const Json& suspect = report["suspects"][0];
     EXPECT_THAT(suspect["stack"].dump(), HasSubstr(site));
     EXPECT_EQ(suspect["kind"], "memory_file");
-    // A sweep follows each tick, and shows in the next.
-    EXPECT_NEAR(suspect["bytes"].get<double>(), kLeakBytes, kLeakBytes / 16);
-    EXPECT_NEAR(report["memory"]["memory_files"].get<double>(), kLeakBytes, kLeakBytes / 16);
+    // The last sweep is exact, but the program has removed its segments by then.
+    const bool is_removed = mode == std::string("segment");
+    EXPECT_NEAR(suspect["bytes"].get<double>(), kLeakBytes, is_removed ? kLeakBytes / 16 : 0);
+    EXPECT_EQ(report["memory"]["memory_files"], is_removed ? 0 : kLeakBytes);
   }
 }
 

@@ -57,6 +57,13 @@ TEST_F(Pools, EveryBlockCountsOnceWithoutSampling) {
   }
 }
 
+TEST_F(Pools, ABlockThatIsSeenInTwoWaysCountsOnce) {
+  Record({Program("pools"), "oversized"});
+  ExpectLeak(Report(), "LeakOversized");
+  Record({Program("pools"), "macros"}, kNamedPool);
+  ExpectLeak(Report(), "LeakEntry");
+}
+
 TEST_F(Pools, HealthyOnesAreCleared) {
   for (const char* mode : {"pmr", "macros"}) {
     Record({Program("pools"), mode, "healthy"});

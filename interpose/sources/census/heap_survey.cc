@@ -53,7 +53,7 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
               weight * static_cast<double>(
                            Footprint(block.size, has_headers && block.is_in_other_heap == 0));
           NoteLarge({address, address + block.size, static_cast<float>(weight),
-                     static_cast<uint32_t>(block.series)});
+                     static_cast<uint32_t>(block.series), block.birth});
         }));
   }
   bytes_in_other_heap_ = static_cast<uint64_t>(bytes[1]);

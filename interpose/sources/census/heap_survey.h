@@ -18,6 +18,7 @@ class HeapSurvey {
     uintptr_t end;
     float weight;  // how many such blocks it stands for
     uint32_t series;
+    uint32_t birth;
   };
 
   // `has_headers` says that each block of malloc's costs what it does in the C library's malloc.

@@ -41,7 +41,8 @@ void PoolSurvey::Take(SharedTables& shared, std::span<const LargeBlock> large, U
       if (entry.is_abandoned)
         (*row)[kUsageUnjoined] += Weigh(entry.block.size, entry.block.interval).amount;
       if (const LargeBlock* chunk = BlockAround(large, address)) {
-        if (!IsNew(entry.block.series, chunk->start)) return;
+        // A younger chunk has only taken the place of the block's own.
+        if (chunk->birth > entry.block.birth || !IsNew(entry.block.series, chunk->start)) return;
         (*row)[kUsageAccessible] += chunk->end - chunk->start;
         ++(*row)[kUsageAreas];
         NoteChunk(chunk->series);

@@ -23,6 +23,14 @@ constexpr std::string_view kSegmentFolder = "/dev/shm/";
 constexpr uint64_t kWaitWithFiles = 200;
 constexpr uint64_t kWaitWithoutFiles = 2000;
 constexpr uint64_t kLeastWaitWithoutFiles = kSecond;
+// Sizes that are old look level. So while they change, a young process is swept this often for each
+// doubling of its age, as far as these shorter waits allow.
+constexpr uint64_t kSweepsPerAge = 32;
+constexpr uint64_t kLeastWait = 20;
+constexpr uint64_t kLeastWaitWhenBusy = 50;
+
+// The process's exit waits for the last sweep.
+constexpr uint64_t kLongestRefresh = kSecond / 2;
 
 constexpr uint32_t kStepsBetweenPauses = 256;
 
@@ -56,7 +64,7 @@ void MemoryFileSource::Opened(uint32_t entry_point, int descriptor, std::string_
   if (const auto tables = collector_.tables.Lock()) {
     file.series = call.SeriesIn(*tables, format::Resource::kMemoryFile);
     table_.Add(file);
-    has_files_ = true;
+    has_files_ = has_changed_ = true;
   }
 }
 
@@ -162,27 +170,36 @@ bool MemoryFileSource::SubtractMappings(KeepGoing keep_going) {
 }
 
 void MemoryFileSource::Sweep(KeepGoing keep_going) {
+  const clock::CostMeter cost;
+  swept_age_ = collector_.process.Age();
   if (const auto tables = collector_.tables.Lock()) table_.BeginSweep();
-  if (!SweepDescriptors(keep_going) || !SweepSegments(keep_going)) return;
-  if (const auto tables = collector_.tables.Lock()) has_files_ = table_.size() > 0;
-  if (!has_files_ || !SubtractMappings(keep_going)) return;
-  if (const auto tables = collector_.tables.Lock()) table_.FinishSweep(tables->totals);
+  if (SweepDescriptors(keep_going) && SweepSegments(keep_going)) {
+    if (const auto tables = collector_.tables.Lock()) has_files_ = table_.size() > 0;
+    if (has_files_ && SubtractMappings(keep_going)) {
+      if (const auto tables = collector_.tables.Lock())
+        has_changed_ = table_.FinishSweep(tables->totals);
+    }
+  }
+  sweep_nanos_ = cost.Nanos(100 * kMicrosecond);
+}
+
+uint64_t MemoryFileSource::WaitAfterSweep(const Occasion& occasion) const {
+  if (!has_files_) return std::max(kWaitWithoutFiles * sweep_nanos_, kLeastWaitWithoutFiles);
+  const uint64_t usual = kWaitWithFiles * sweep_nanos_;
+  const uint64_t least = (occasion.is_host_busy ? kLeastWaitWhenBusy : kLeastWait) * sweep_nanos_;
+  return has_changed_ ? std::clamp(swept_age_ / kSweepsPerAge, least, usual) : usual;
+}
+
+void MemoryFileSource::Refresh(KeepGoing keep_going) {
+  if (has_files_ && sweep_nanos_ < kLongestRefresh) Sweep(keep_going);
 }
 
 void MemoryFileSource::Measure(const Occasion& occasion, ChunkBuffer&) {
-  const uint64_t age = collector_.process.Age();
-  const uint64_t wait = has_files_
-                            ? kWaitWithFiles * sweep_nanos_
-                            : std::max(kWaitWithoutFiles * sweep_nanos_, kLeastWaitWithoutFiles);
   // A first sweep after an attach finds what was there before.
   const bool is_due = occasion.kind == Occasion::kPeriodic
-                          ? age >= swept_age_ + wait
+                          ? collector_.process.Age() >= swept_age_ + WaitAfterSweep(occasion)
                           : occasion.kind == Occasion::kStart && collector_.process.began_late;
-  if (!is_due || !collector_.events.Wants(format::Event::kMemory)) return;
-  const clock::CostMeter cost;
-  Sweep(occasion.keep_going);
-  sweep_nanos_ = cost.Nanos(100 * kMicrosecond);
-  swept_age_ = age;
+  if (is_due && collector_.events.Wants(format::Event::kMemory)) Sweep(occasion.keep_going);
 }
 
 // The table is changed only under the lock that says whether a child may keep the totals.

@@ -24,6 +24,7 @@ class MemoryFileSource final : public Source {
   // Call it after a file may have been created. `segment` is the name that shm_open was given.
   void Opened(uint32_t entry_point, int descriptor, std::string_view segment);
 
+  void Refresh(KeepGoing keep_going) override;
   void Measure(const Occasion& occasion, ChunkBuffer& records) override;
   void ChildAfterFork(bool records) override;
 
@@ -35,12 +36,14 @@ class MemoryFileSource final : public Source {
   bool SweepSegments(KeepGoing keep_going);
   bool SubtractMappings(KeepGoing keep_going);
   void Sweep(KeepGoing keep_going);
+  uint64_t WaitAfterSweep(const Occasion& occasion) const;
 
   ProcFiles& files_;
   MemoryFileTable table_;
   std::atomic<bool> has_files_{false};
   uint64_t swept_age_ = 0;
   uint64_t sweep_nanos_ = 0;
+  std::atomic<bool> has_changed_{false};  // at the last sweep, or a file has been opened since
   // Each is a device and, in its lowest bit, whether that is a tmpfs.
   std::array<std::atomic<uint64_t>, 61> devices_{};
   AreaReader areas_;

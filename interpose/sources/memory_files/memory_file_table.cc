@@ -73,17 +73,21 @@ bool MemoryFileTable::HasDescriptor(int descriptor) {
   return index_.Find(KeyOfDescriptor(descriptor)) != 0;
 }
 
-void MemoryFileTable::FinishSweep(SeriesTotals& totals) {
+bool MemoryFileTable::FinishSweep(SeriesTotals& totals) {
+  bool has_changed = false;
   uint32_t kept = 0;
   for (uint32_t index = 0; index < size_; ++index) {
     MemoryFile& file = files_[index];
-    Charge(file, file.is_found ? file.found_bytes : 0, totals);
+    const uint64_t bytes = file.is_found ? file.found_bytes : 0;
+    has_changed |= bytes != file.charged_bytes;
+    Charge(file, bytes, totals);
     file.has_been_swept = true;
     if (file.is_found) files_[kept++] = file;
   }
   size_ = kept;
   index_.Clear();
   indexed_ = 0;
+  return has_changed;
 }
 
 }  // namespace seep

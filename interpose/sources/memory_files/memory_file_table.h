@@ -41,8 +41,9 @@ class MemoryFileTable {
   void BeginSweep();
   MemoryFile* Find(uint64_t key);
   bool HasDescriptor(int descriptor);
-  // Charges what was found, and drops the files that were not.
-  void FinishSweep(SeriesTotals& totals);
+  // Charges what was found, and drops the files that were not. Returns whether any size has
+  // changed.
+  bool FinishSweep(SeriesTotals& totals);
 
  private:
   void IndexNewFiles();

@@ -19,6 +19,20 @@ void PoolSource::Remove(Tables& tables, uintptr_t address) {
                             AgeTable::Change::Of(weight));
 }
 
+// The collector may free the chunk of an abandoned block, and its address is then used again.
+void PoolSource::Vacate(Tables& tables, uintptr_t address) {
+  const PoolEntry* found = tables.pooled.Find(address);
+  if (found != nullptr && found->is_abandoned) {
+    const PoolEntry entry = *found;
+    last_spare_key_ += uintptr_t{1} << PoolBlocks::Table::kGranuleBits;
+    if (tables.pooled.Insert(entry.pool, last_spare_key_, entry.block)) {
+      tables.pooled.Find(last_spare_key_)->is_abandoned = true;
+      tables.pooled.Remove(address);
+    }
+  }
+  Remove(tables, address);
+}
+
 void PoolSource::Take(const PoolSample& sample) {
   const uint64_t start = clock::Now();
   const uint32_t entry =
@@ -30,7 +44,7 @@ void PoolSource::Take(const PoolSample& sample) {
 
   const auto tables = collector_.tables.Lock();
   if (!tables) return;
-  Remove(*tables, sample.address);
+  Vacate(*tables, sample.address);
   const Block block{
       .size = std::min<uint64_t>(sample.size, Block::kLargest),
       .series = tables->SeriesFor(stack.frames(), hash, thread, format::Resource::kPool),

@@ -20,6 +20,7 @@ class PoolSource final : public Source {
   // Call before the block can be handed out again. Without a pool, it is taken from any.
   void Return(std::optional<uintptr_t> pool, uintptr_t address);
   void Reset(uintptr_t pool);
+  // Says that nothing can return the block any more. It then counts for as long as its pool lasts.
   void Abandon(uintptr_t address);
 
   void BeforeTick(Gauges& gauges) override { gauges.lost_samples += lost_samples_; }
@@ -29,9 +30,11 @@ class PoolSource final : public Source {
 
  private:
   void Remove(Tables& tables, uintptr_t address);
+  void Vacate(Tables& tables, uintptr_t address);
 
   HeapSource& heap_;
-  uint64_t live_bytes_ = 0;  // under the tables' lock
+  uint64_t live_bytes_ = 0;                        // under the tables' lock
+  uintptr_t last_spare_key_ = uintptr_t{1} << 62;  // the same; no address is this high
   std::atomic<uint64_t> lost_samples_{0};
 };
 

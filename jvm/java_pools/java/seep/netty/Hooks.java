@@ -85,15 +85,16 @@ final class Hooks extends WeakReference<Object> {
   }
 
   private static void sample(ByteBuf buffer, int size, int interval) {
+    // This comes first, since the new buffer may have the address of one that is gone.
+    for (Reference<?> gone; (gone = collected.poll()) != null;) {
+      if (unlink((Hooks) gone))
+        abandon(((Hooks) gone).address);
+    }
     Hooks entry = new Hooks(buffer);
     entry.address =
         buffer.hasMemoryAddress() ? buffer.memoryAddress() : addressOf(buffer.nioBuffer(0, 1));
     link(entry);
     record(pool, entry.address, size, interval);
-    for (Reference<?> gone; (gone = collected.poll()) != null;) {
-      if (unlink((Hooks) gone))
-        abandon(((Hooks) gone).address);
-    }
   }
 
   private static synchronized void link(Hooks entry) {
