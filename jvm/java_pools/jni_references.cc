@@ -10,22 +10,17 @@
 #include "jvm/vm/recorder.h"
 
 // NewDirectByteBuffer is left out, since it calls NewObject through the table.
-#define SEEP_MAKERS(X)                                                                  \
-  X(AllocObject)                                                                        \
-  X(DefineClass)                                                                        \
-  X(ExceptionOccurred)                                                                  \
-  X(FindClass)                                                                          \
-  X(GetObjectArrayElement)                                                              \
-  X(GetObjectClass)                                                                     \
-  X(GetObjectField)                                                                     \
-  X(GetStaticObjectField)                                                               \
-  X(GetSuperclass)                                                                      \
-  X(NewBooleanArray) X(NewByteArray) X(NewCharArray) X(NewDoubleArray) X(NewFloatArray) \
-      X(NewIntArray) X(NewLocalRef) X(NewLongArray) X(NewObjectArray) X(NewShortArray)  \
-          X(NewString) X(NewStringUTF) X(PopLocalFrame) X(ToReflectedField) X(ToReflectedMethod)
+// clang-format off
+#define SEEP_MAKERS(X) \
+  X(AllocObject) X(DefineClass) X(ExceptionOccurred) X(FindClass) X(GetObjectArrayElement) \
+  X(GetObjectClass) X(GetObjectField) X(GetStaticObjectField) X(GetSuperclass) X(NewBooleanArray) \
+  X(NewByteArray) X(NewCharArray) X(NewDoubleArray) X(NewFloatArray) X(NewIntArray) X(NewLocalRef) \
+  X(NewLongArray) X(NewObjectArray) X(NewShortArray) X(NewString) X(NewStringUTF) X(PopLocalFrame) \
+  X(ToReflectedField) X(ToReflectedMethod)
 // Each of these comes with variable arguments, with a va_list, and with an array.
 #define SEEP_CALLERS(X) \
   X(CallNonvirtualObjectMethod) X(CallObjectMethod) X(CallStaticObjectMethod) X(NewObject)
+// clang-format on
 
 namespace seep::jvm {
 namespace {
