@@ -8,6 +8,7 @@
 
 #include "interpose/format/pools.h"
 #include "jvm/vm/recorder.h"
+#include "jvm/vm/vm_flags.h"
 
 // NewDirectByteBuffer is left out, since it calls NewObject through the table.
 // clang-format off
@@ -95,6 +96,8 @@ void ForEachWrapper(Visit visit) {
   wrap(&Table::function##A, MakeLocal<&Table::function##A, k##function>);
   SEEP_CALLERS(SEEP_WRAP)
 #undef SEEP_WRAP
+  // These go on to another function, whose name the JVM's warnings would then have.
+  if (ChecksJniCalls()) return;
   wrap(&Table::CallNonvirtualObjectMethod,
        CallWithList<&Table::CallNonvirtualObjectMethodV, kCallNonvirtualObjectMethod, jobject,
                     jclass>);

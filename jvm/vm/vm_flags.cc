@@ -14,6 +14,7 @@ constinit const bool* z_generational = nullptr;
 constinit const bool* use_g1 = nullptr;
 constinit const bool* use_shenandoah = nullptr;
 constinit const bool* use_cms = nullptr;
+constinit const bool* check_jni_calls = nullptr;
 constinit const char* const* shenandoah_mode = nullptr;
 
 bool IsSet(const bool* flag) { return flag != nullptr && *flag; }
@@ -34,6 +35,7 @@ void FindFlags(const VmStructs& structs) {
     const std::string_view flag_name = text == nullptr ? "" : text;
     bool* value = Load<bool*>(flag + *address);
     if (flag_name == "DebugNonSafepoints") debug_non_safepoints = value;
+    if (flag_name == "CheckJNICalls") check_jni_calls = value;
     if (flag_name == "UseZGC") use_zgc = value;
     if (flag_name == "ZGenerational") z_generational = value;
     if (flag_name == "UseG1GC") use_g1 = value;
@@ -49,6 +51,8 @@ bool RecordAllPositions() {
   is_changed |= !was_set;
   return was_set;
 }
+
+bool ChecksJniCalls() { return IsSet(check_jni_calls); }
 
 bool UsesGenerationalZgc(int release) {
   constexpr int kFirstWithNoOtherZgc = 24;

@@ -12,6 +12,8 @@ void FindFlags(const VmStructs& structs);
 bool RecordAllPositions();
 void RestoreFlags();
 
+bool ChecksJniCalls();  // as under -Xcheck:jni
+
 // The others collect only in pauses. The JVM has chosen by the time that it has a heap.
 enum class Collector { kG1, kZ, kShenandoah, kCms, kOther };
 Collector CollectorInUse();

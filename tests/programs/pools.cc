@@ -67,7 +67,7 @@ struct Pool {
 };
 
 OWN_FRAME void DecoyBatch(const Pool& pool) {
-  void* blocks[20];
+  void* blocks[4];
   for (void*& block : blocks) block = pool.Take();
   for (void* block : blocks) pool.Return(block);
 }

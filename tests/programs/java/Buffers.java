@@ -63,7 +63,7 @@ public class Buffers {
       serve(args[1]);
       return;
     }
-    System.out.println("ready");
+    Clock.say("ready");
     for (;;) {
       while (isInstrumented()) Thread.sleep(10);
       Clock.awaitTest();

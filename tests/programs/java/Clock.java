@@ -14,9 +14,17 @@ final class Clock {
     Thread.sleep(advance(millis * 1000000) ? 1 : millis);
   }
 
+  /**
+   * Writes a line in one piece. With println, the JVM's own log could come before the line feed.
+   */
+  static void say(String word) {
+    System.out.print(word + "\n");
+    System.out.flush();
+  }
+
   /** Says "waiting", and returns once the test has created the file "go". */
   static void awaitTest() throws InterruptedException {
-    System.out.println("waiting");
+    Clock.say("waiting");
     while (!new File("go").delete()) Thread.sleep(5);
   }
 

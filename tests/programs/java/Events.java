@@ -137,7 +137,7 @@ public class Events {
         break;
       default:
         burn("hashing", 1e9, Events::hashAll);
-        System.out.println("ready");
+        Clock.say("ready");
         for (;;) {
           makeGarbage();
           contend(1);

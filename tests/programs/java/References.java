@@ -16,7 +16,7 @@ public class References {
       serve(args[1], pause);
       return;
     }
-    System.out.println("ready");
+    Clock.say("ready");
     for (;;) {
       Clock.awaitTest();
       serve(args[1], pause);

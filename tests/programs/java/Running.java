@@ -23,7 +23,7 @@ public final class Running {
   public static void main(String[] arguments) throws InterruptedException {
     for (int i = 0; i < 6000; i++) leakDeflater().end();
     Clock.pause(0); // loads the manual clock before seep comes
-    System.out.println("ready");
+    Clock.say("ready");
     if (arguments.length > 0)
       churn();
     while (true) {
