@@ -62,7 +62,11 @@ TEST_P(Netty, ABufferThatIsNeverReleasedIsChargedToItsLine) {
         {Netty42(), kAdaptive, "rare"}}) {
     SCOPED_TRACE(netty);
     SCOPED_TRACE(pool);
-    EXPECT_THAT(Record(Command(netty, {pool, mode})).out, Not(HasSubstr("JNI")));
+    // JDK 8 warns of its own calls, with seep or without.
+    const Words command = Command(netty, {pool, mode});
+    if (const std::string out = Record(command).out; out.find("JNI") != std::string::npos) {
+      EXPECT_EQ(out, Execute(command).out);
+    }
     ExpectUnreleased();
   }
 }
