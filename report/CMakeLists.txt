@@ -82,12 +82,19 @@ seep_component(report/process/attach TOOL
 seep_component(report/process/launch TOOL USES report/save
                LIBRARIES PkgConfig::libdw ${CMAKE_DL_LIBS})
 
+# From the memory of a process or a core file to an inspection.
+seep_component(report/inspect/image TOOL USES report/process/target report/symbolize)
+seep_component(report/inspect/paths TOOL USES report/model)
+seep_component(report/inspect/walk TOOL USES report/inspect/image)
+seep_component(report/inspect/java_heap TOOL USES report/inspect/image report/inspect/paths)
+seep_component(report/inspect TOOL USES report/inspect/java_heap report/inspect/walk)
+
 # The program.
 seep_component(report/load TOOL USES report/analyze report/console report/read/import
                                      report/read/recording report/symbolize)
 seep_component(report/serve TOOL USES interpose/platform report/load report/write
                LIBRARIES seep_http)
-seep_component(report/commands TOOL USES report/compare report/process/attach
+seep_component(report/commands TOOL USES report/compare report/inspect report/process/attach
                                          report/process/launch report/serve)
 seep_component(report/cli TOOL OBJECT USES report/commands LIBRARIES CLI11::CLI11)
 

@@ -28,9 +28,8 @@ add_library(test_support STATIC
   jvm/jdks.cc support/process.cc support/profiling.cc support/synthetic_profile.cc)
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_recording GTest::gmock nlohmann_json::nlohmann_json)
-if(NOT SEEP_SANITIZE)
-  target_compile_options(test_support PUBLIC -O1)
-endif()
+# The tests spend their time in the product, so optimising them would only slow the build.
+target_compile_options(test_support PUBLIC -O0)
 set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 
 # The label is what tests/run and .ci/run select by.
@@ -59,7 +58,7 @@ seep_tests(ranges SOURCES unit/function_names_test.cc unit/ranges_test.cc LIBRAR
 seep_tests(scenario
   SOURCES scenario/allocators_test.cc scenario/attach_test.cc scenario/command_line_test.cc
           scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
-          scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
+          scenario/inspect_test.cc scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/memory_files_test.cc
           scenario/pools_test.cc scenario/traffic_test.cc)
 seep_tests(report
@@ -73,27 +72,29 @@ seep_tests(hazard
   LIBRARIES seep_recording seep_target)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
-          jvm/references_test.cc
+          jvm/inspect_test.cc jvm/references_test.cc
           jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc
   LIBRARIES seep_hotspot seep_recording)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/netty_test.cc
-          interop/profilers_test.cc
+          interop/core_files_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
   LIBRARIES seep_http ${CMAKE_DL_LIBS})
 
 seep_tests(package SOURCES package/install_test.cc package/portable_test.cc package/shell_test.cc)
 
 add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.cc)
-target_link_libraries(fuzz_readers seep_compare seep_load seep_write)
+target_link_libraries(fuzz_readers seep_compare seep_inspect seep_load seep_write)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 
 # make builds the goals that it is given one after another, and the parts of one goal side by side.
 add_custom_target(sanitized)
 add_dependencies(sanitized seep unit_tests report_tests fuzz_readers)
 
+add_custom_target(benchmarks)
 foreach(benchmark overhead java_stack_cost ledger_cost netty_cost report_speed)
-  add_executable(${benchmark} bench/${benchmark}.cc)
+  add_executable(${benchmark} EXCLUDE_FROM_ALL bench/${benchmark}.cc)
+  add_dependencies(benchmarks ${benchmark})
   target_link_libraries(${benchmark} test_support)
   set_target_properties(${benchmark} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

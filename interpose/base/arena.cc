@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "interpose/format/control.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/syscall.h"
 
@@ -65,6 +66,9 @@ void* MapPages(size_t bytes, bool is_lasting, uintptr_t wanted = 0) {
 }
 
 }  // namespace
+
+extern "C" [[gnu::visibility("default")]] constinit const format::OwnMemory seep_own_memory{
+    &arena.extents, std::tuple_size_v<decltype(arena.extents)>, sizeof(Extent)};
 
 void SetBudget(size_t bytes) { arena.budget = bytes; }
 

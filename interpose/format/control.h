@@ -49,6 +49,15 @@ inline constexpr const char* kAttachJavaSymbol = "seep_attach_java";
 inline constexpr const char* kNudgeSymbol = "seep_nudge";
 inline constexpr size_t kLongestOptions = 1000;  // HotSpot takes no more
 
+// The guest exports this, so that an inspection can tell the guest's memory from the host's. Each
+// extent begins with its address, which is 0 if it is not in use, and its size.
+struct OwnMemory {
+  const void* extents;
+  uint64_t count;
+  uint64_t stride;
+};
+inline constexpr const char* kOwnMemorySymbol = "seep_own_memory";
+
 inline constexpr std::string_view kLibraryName = "libseep.so";
 inline constexpr std::string_view kAgentName = "libseep_jvm.so";
 inline constexpr std::string_view kDecoderName = "libseep_decoder.so";

@@ -52,6 +52,8 @@ enum class Record : uint32_t {
   kSnapshot = 14,  // what asked for it; the file then holds one moment
   kScan = 15,
   kAges = 16,
+  kLiveSamples = 17,  // packed: (address, size, series) for some of the last live samples
+  kInspection = 18,   // added by the tool
 };
 
 enum class ProcessField : uint32_t {
@@ -66,6 +68,43 @@ enum class ProcessField : uint32_t {
   kCopyPath = 9,        // where the tool copies the recording of an attached process
   kEvents = 10,         // the EventSet that was asked for; memory if absent
   kEarlierMicros = 11,  // how long the process had run when a late recording began
+};
+
+// The lists of parts and of size classes are packed: (part, bytes), and (size, in use, free).
+enum class InspectionField : uint32_t {
+  kIsOfCore = 1,
+  kUnixMicros = 2,
+  kDurationMicros = 3,
+  kParts = 4,
+  kSwapped = 5,
+  kAllocator = 6,
+  kInUse = 7,
+  kUnread = 8,
+  kGroup = 9,
+  kSizeClasses = 10,
+  kTrackedCategory = 11,
+  kTrackedBytes = 12,  // of the category before it
+  kWarning = 13,       // key, colon, sentence
+  kRuntime = 14,
+};
+
+enum class GroupField : uint32_t {
+  kForm = 1,
+  kName = 2,
+  kSmallest = 3,
+  kLargest = 4,
+  kResident = 5,
+  kHolding = 6,
+  kExample = 7,
+};
+
+enum class HoldingField : uint32_t {
+  kRoot = 1,
+  kStep = 2,
+  kBytes = 3,
+  kBlocks = 4,
+  kCount = 5,
+  kSampledSeries = 6,  // packed
 };
 
 enum class Origin : uint32_t { kFirst = 0, kForked = 1, kExecuted = 2 };

@@ -87,6 +87,7 @@ int Main(int argc, char** argv) {
       "seep");
   app.require_subcommand(0, 1);
   RunOptions run_options;
+  InspectOptions inspect_options;
   AttachOptions attach_options;
   DetachOptions detach_options;
   SnapshotOptions snapshot_options;
@@ -96,6 +97,7 @@ int Main(int argc, char** argv) {
   ListOptions list_options;
   ServeOptions serve_options;
   const CLI::App* run = AddCommand(app, run_options);
+  const CLI::App* inspect = AddCommand(app, inspect_options);
   const CLI::App* attach = AddCommand(app, attach_options);
   const CLI::App* detach = AddCommand(app, detach_options);
   const CLI::App* snapshot = AddCommand(app, snapshot_options);
@@ -122,6 +124,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return Fail(Explain(app, error), kUsageError);
   }
+  if (inspect->parsed()) return InspectCommand(inspect_options);
   if (attach->parsed()) return AttachCommand(attach_options);
   if (detach->parsed()) return DetachCommand(detach_options);
   if (snapshot->parsed()) return SnapshotCommand(snapshot_options);

@@ -100,6 +100,29 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
   return run;
 }
 
+CLI::App* AddCommand(CLI::App& app, InspectOptions& options) {
+  CLI::App* inspect = app.add_subcommand(
+      "inspect", "Explain the memory of a process that has grown, or of a core file, from outside");
+  inspect
+      ->add_option("source", options.source, "A pid, a name, jps for the only JVM, or a core file")
+      ->type_name("PID|NAME|FILE")
+      ->required();
+  inspect->add_flag("--examples", options.shows_examples,
+                    "Show the first bytes of a few blocks of each group, which may be secrets");
+  inspect->add_flag("--references", options.follows_all_references,
+                    "Follow all references in the Java heap, however many there are");
+  AddOutputOptions(*inspect, options.output);
+  inspect->get_option("--output")
+      ->description(
+          "Where to write; a name that ends in .seep saves it for seep diff [standard output]");
+  AddAnalysisOptions(*inspect, options.analysis);
+  AddSysroot(*inspect, options.analysis);
+  inspect->footer(
+      "Examples:\n  seep inspect 4121\n  seep inspect jps -o before.seep\n  seep inspect core.4121 "
+      "--sysroot image/ -o holders.html");
+  return inspect;
+}
+
 CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   CLI::App* attach =
       app.add_subcommand("attach", "Record a running process, detach, and print the verdict");

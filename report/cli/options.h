@@ -8,6 +8,7 @@
 namespace seep {
 
 CLI::App* AddCommand(CLI::App& app, RunOptions& options);
+CLI::App* AddCommand(CLI::App& app, InspectOptions& options);
 CLI::App* AddCommand(CLI::App& app, AttachOptions& options);
 CLI::App* AddCommand(CLI::App& app, DetachOptions& options);
 CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options);

@@ -9,7 +9,9 @@
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
 #include "report/commands/commands.h"
+#include "report/commands/process_inspection.h"
 #include "report/console/messages.h"
+#include "report/console/status_line.h"
 #include "report/model/error.h"
 #include "report/model/escaping.h"
 #include "report/model/units.h"
@@ -114,6 +116,32 @@ void Detach(const Target& target, LiveRecording& recording) {
   }
 }
 
+// Reads the memory from before the recording. The recording is whole without it, so a failure or
+// another Ctrl-C only leaves it out.
+void InspectAfterwards(const Target& target, const LiveProcess& process,
+                       const AnalysisOptions& options, bool follows_all_references,
+                       Profile& profile) {
+  if (!profile.events.Has(Event::kMemory) || !target.HasLibrary(format::kLibraryName)) return;
+  is_interrupted = 0;
+  try {
+    StatusLine status;
+    profile.inspection =
+        InspectProcess(target, {.paths = process.PathsFor(options.debug_folders),
+                                .samples = profile.live_samples,
+                                .follows_all_references = follows_all_references,
+                                .show_progress = [&](const std::string& step) {
+                                  if (is_interrupted != 0) throw Error("it was interrupted");
+                                  status.Show("inspecting the memory from before: " + step);
+                                }});
+    // The recording has warnings of its own about these.
+    std::erase_if(profile.inspection->warnings, [](const Warning& warning) {
+      return warning.key == "unknown_heap" || warning.key == "missing_module";
+    });
+  } catch (const Error& error) {
+    PrintMessage(fmt::format("the memory from before is not explained: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 int AttachCommand(const AttachOptions& options) {
@@ -146,6 +174,8 @@ int AttachCommand(const AttachOptions& options) {
   if (options.scans && recording.IsBeingWritten()) CollectAndScan(target, recording);
   Detach(target, recording);
   Profile profile = copier.Complete(options.analysis.debug_folders);
+  InspectAfterwards(target, process, options.analysis, options.scans, profile);
+  if (profile.inspection) copier.Add(*profile.inspection);
   if (options.scans && !profile.HasRequestedScan())
     profile.warnings.push_back(
         {"scan_failed", "The process did not scan its memory for references."});
@@ -173,6 +203,7 @@ int DetachCommand(const DetachOptions& options) {
   process.MakeSymbolizer(options.analysis.debug_folders).Symbolize(profile);
   // The tool that attached completes the file meanwhile.
   WaitFor(30s, [&] { return !recording->IsKeptAlive(); });
+  InspectAfterwards(target, process, options.analysis, false, profile);
   WriteText(Analysis(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;
 }

@@ -54,6 +54,14 @@ struct AttachOptions {
   AnalysisOptions analysis;
 };
 
+struct InspectOptions {
+  std::string source;
+  bool shows_examples = false;
+  bool follows_all_references = false;
+  OutputOptions output;
+  AnalysisOptions analysis;
+};
+
 struct DetachOptions {
   std::string process;
   AnalysisOptions analysis;
@@ -94,6 +102,7 @@ struct ServeOptions {
 };
 
 int RunCommand(const RunOptions& options);
+int InspectCommand(const InspectOptions& options);
 int AttachCommand(const AttachOptions& options);
 int DetachCommand(const DetachOptions& options);
 int SnapshotCommand(const SnapshotOptions& options);

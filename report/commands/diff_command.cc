@@ -22,6 +22,11 @@ int DiffCommand(const DiffOptions& options) {
   };
   const Profile before = load(options.before, selection.from);
   const Profile after = load(later_path, selection.to);
+  if (before.IsInspection() != after.IsInspection()) {
+    throw Error(
+        "only {} is of seep inspect, which has holders in place of stacks: compare two of a kind",
+        (before.IsInspection() ? before : after).path);
+  }
 
   status.Show("comparing");
   AttributedProfile first(before, options.analysis.own_prefixes);

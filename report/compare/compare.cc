@@ -204,7 +204,11 @@ class Comparison {
     const Process& before = difference.before.profile.process;
     const Process& after = difference.after.profile.process;
     auto& warnings = difference.warnings;
-    if (is_same_run_ && difference.before.seconds > difference.after.seconds) {
+    const auto& earlier = difference.before.profile.inspection;
+    const auto& later = difference.after.profile.inspection;
+    const bool are_inspections = earlier && later && difference.after.profile.IsInspection();
+    if (are_inspections ? before.pid == after.pid && earlier->unix_seconds > later->unix_seconds
+                        : is_same_run_ && difference.before.seconds > difference.after.seconds) {
       warnings.push_back(
           {"reversed", "The first file is the later one, so growth shows as shrinking."});
     }

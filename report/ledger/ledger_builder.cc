@@ -207,7 +207,14 @@ size_t CensusCount(const Ledger& ledger) {
 
 }  // namespace
 
-Ledger BuildLedger(const AttributedProfile& attributed) { return LedgerBuilder(attributed).Run(); }
+Ledger BuildLedger(const AttributedProfile& attributed) {
+  if (!attributed.profile.IsInspection()) return LedgerBuilder(attributed).Run();
+  const Inspection& inspection = *attributed.profile.inspection;
+  return {.is_measured = true,
+          .history = {inspection.memory},
+          .heap_in_use = inspection.in_use,
+          .swapped = inspection.swapped};
+}
 
 const Census& LastCensus(const AttributedProfile& attributed, const Ledger& ledger) {
   return attributed.profile.censuses[CensusCount(ledger) - 1];

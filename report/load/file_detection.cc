@@ -27,7 +27,8 @@ constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
     {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
     {"\177ELF",
-     "is a program, not a seep recording or a dump. A dump names its program: leave it out"},
+     "is a program or a core file, not a seep recording or a dump. A dump names its program: leave "
+     "it out. For a core file, use seep inspect"},
     {"FLR\0"sv, "is a JFR file: convert it with jfrconv --nativemem --total -o collapsed"},
     {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
     {"--- symbol", "is the output of jeprof --raw: give the dump that it was made from"},

@@ -43,6 +43,7 @@ std::vector<Warning> Profile::AllWarnings() const {
   all.reserve(blind_spots.size() + warnings.size());
   for (const std::string& reason : blind_spots) all.push_back({"blind_spot", reason});
   all.insert(all.end(), warnings.begin(), warnings.end());
+  if (inspection) all.insert(all.end(), inspection->warnings.begin(), inspection->warnings.end());
   return all;
 }
 

@@ -14,6 +14,7 @@
 #include "interpose/format/records.h"
 #include "report/model/census.h"
 #include "report/model/events.h"
+#include "report/model/inspection.h"
 #include "report/model/units.h"
 #include "report/model/warning.h"
 
@@ -275,8 +276,13 @@ struct Profile {
   std::vector<Warning> warnings;
   std::vector<std::string> blind_spots;   // why allocations could not be seen at all
   std::vector<std::string> pool_entries;  // the entry points of the pools that seep could see into
+  std::vector<LiveSample> live_samples;
+  // It follows the end of an attached recording, or is all that a snapshot holds.
+  std::optional<Inspection> inspection;
 
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
+  // Returns whether the profile is of seep inspect. Its stacks are then paths from roots to groups.
+  bool IsInspection() const { return inspection && snapshot_reason; }
   bool HasMemory() const { return events.AnyStaysLive(); }
   const Scan* LastScan() const { return scans.empty() ? nullptr : &scans.back(); }
   // Returns whether the user asked for any of the scans. An automatic scan may have followed that

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace seep {
@@ -30,6 +31,13 @@ class RangeIndex {
       if (range->end > address) return &range->value;
     }
     return nullptr;
+  }
+
+  // Returns the start of the first range whose value passes the test.
+  template <typename Test>
+  std::optional<uint64_t> FindStart(Test test) const {
+    const auto range = std::ranges::find_if(ranges_, test, &Range::value);
+    return range == ranges_.end() ? std::nullopt : std::optional(range->start);
   }
 
   // Visits the value of every range that holds the address.

@@ -58,6 +58,11 @@ struct Report {
   bool shows_memory = true;
 
   const View& view() const { return views.at(chosen); }
+  // An inspection is of one process, and has no stacks to filter by.
+  bool ShowsInspection() const {
+    return profile.inspection && shows_memory && replicas.empty() && verdict.filter.empty();
+  }
+
   // Returns whether the profile describes only one time, and so has no verdict.
   bool IsSnapshot() const { return profile.snapshot_reason.has_value(); }
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "report/model/frames.h"
+#include "report/model/inspection.h"
 #include "report/model/ledger.h"
 #include "report/model/profile.h"
 
@@ -169,6 +170,7 @@ struct Site {
   std::vector<Share> threads;
   std::vector<Share> classes;         // of Java objects
   std::vector<Reference> references;  // of the blocks that were live at the scan
+  std::optional<Holder> holder;       // of most of its blocks, by an inspection
 
   // Returns the frame that names the site, or null if none does.
   const Frame* NamingFrame() const { return frame < stack.size() ? stack[frame] : nullptr; }
@@ -234,6 +236,14 @@ struct Finding {
 // The number of points in the curve of a finding or of a part of the ledger.
 inline constexpr size_t kCurvePoints = 64;
 
+// The line that the largest holding of an inspection's group most likely came from, since blocks
+// just like its own came from there while seep watched.
+struct LikelySite {
+  size_t group = 0;
+  std::string site;
+  double newer_bytes = 0;  // what the site has added to the holding meanwhile
+};
+
 struct Verdict {
   enum class Conclusion { kLeak, kNoLeak, kUndecided, kTooShort, kBlind };
   static constexpr size_t kMostSteady = 8;
@@ -253,6 +263,10 @@ struct Verdict {
   std::string filter;         // a sentence on --focus and --ignore
   size_t filtered_leaks = 0;  // the suspects that those filters hide
   Ledger memory;
+  // These two are for a recording that began late: what was resident by then, and where some of it
+  // came from.
+  double older_bytes = 0;
+  std::vector<LikelySite> likely_sites;
   double complete_share = 1;                  // of the sampled bytes, those with a whole stack
   std::optional<double> complete_java_share;  // the same among stacks that reach Java code
   std::vector<Warning> warnings;

@@ -24,11 +24,12 @@
  *            counts: [tracks: number, frames: number, points: number], packed: string}} Tables
  */
 
+/** @typedef {{size: string, title: string, details: [label: string, text: string][]}} GroupRow */
 /**
  * @typedef {{headline: string, notices: string[], verdict: string, event: string, conclusion: string,
  *            findings: Finding[], replicas: [file: string, ...figures: string[]][], ledger: LedgerRow[],
  *            ledgerNotes: string[], warnings: string[], chosen: string, titles: Record<string, string>,
- *            timeline: TimelineData, tables: Tables}} Report
+ *            groups: GroupRow[], timeline: TimelineData, tables: Tables}} Report
  */
 
 /** @type {Report} */

@@ -55,6 +55,12 @@ function findingRow(finding, onSelect) {
   return element("div", `row finding ${level}`, curveChart(curve), element("div", "number", size), story);
 }
 
+/** @param {import("./data.js").GroupRow} row */
+function groupRow({ size, title, details }) {
+  const lines = details.map(([label, text]) => element("div", "muted", `${label} ${text}`));
+  return element("div", "row group", element("div", "number", size), element("div", "", element("div", "site", title), ...lines));
+}
+
 /** @param {import("./data.js").LedgerRow} row */
 function ledgerRow({ curve, size, change, label }) {
   const figures = [element("div", "number", size), element("div", "number muted", change)];
@@ -84,6 +90,7 @@ export function showFindings(onSelect) {
   const rows = findings.filter((finding) => !isMain(finding)).map((finding) => findingRow(finding, onSelect));
   fillSection("findings", findings.filter(isMain).map((finding, rank) => findingCard(finding, rank, onSelect)));
   fillSection(isDiff ? "changes" : "steady", rows);
+  fillSection("groups", report.groups.map(groupRow));
   fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
   fillSection("ledger", [...report.ledger.map(ledgerRow), ...report.ledgerNotes.map((note) => element("p", "muted", note))]);
   const replicas = report.replicas.map(([file, ...figures]) => {

@@ -48,7 +48,7 @@ bool IsDebugFile(const Descriptor& file, std::string_view build_id, GElf_Word ch
 }  // namespace
 
 ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses,
-                             const SearchPaths& paths)
+                             const SearchPaths& paths, Lines lines)
     : expected_(std::move(module)), process_(paths.process) {
   std::vector<std::string> folders;
   folders.reserve(paths.debug_folders.size() + 2);
@@ -87,7 +87,7 @@ ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addres
   if (status_ != Status::kFound) return;
   IndexSymbols();
   // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
-  const bool wants_lines = !expected_.path.ends_with("/libjvm.so");
+  const bool wants_lines = lines == Lines::kWith && !expected_.path.ends_with("/libjvm.so");
   Dwarf* dwarf = wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr;
   Reading([&] { debug_info_.emplace(dwarf); });
 }
@@ -238,6 +238,10 @@ std::vector<SourcePosition> ModuleSymbols::ResolveVariable(uint64_t address) con
   // A compiler's merged globals have a name of its own, and its suffixes follow a dot.
   if (symbol == nullptr || std::string_view(*symbol).starts_with('.')) return {};
   return {{Demangle({*symbol, std::strcspn(*symbol, ".")})}};
+}
+
+std::optional<uint64_t> ModuleSymbols::FindVariable(std::string_view name) const {
+  return variables_.FindStart([name](const char* each) { return each == name; });
 }
 
 uint64_t ModuleSymbols::OffsetInFunction(uint64_t address) {

@@ -20,11 +20,13 @@ namespace seep {
 class ModuleSymbols {
  public:
   enum class Status { kFound, kChanged, kMissing };  // best first
+  enum class Lines { kWith, kWithout };
 
   // Debug files are sought by build id and by debuglink: beside the module, in the debug folders,
   // in /usr/lib/debug, and by debuginfod if DEBUGINFOD_URLS is set. A file that is not the recorded
   // one is never used. For a dump's module, which has no build id, the `addresses` tell that.
-  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const SearchPaths& paths);
+  ModuleSymbols(ModuleFile module, std::span<const uint64_t> addresses, const SearchPaths& paths,
+                Lines lines = Lines::kWith);
   ModuleSymbols(const ModuleSymbols&) = delete;
   ModuleSymbols& operator=(const ModuleSymbols&) = delete;
 
@@ -46,6 +48,9 @@ class ModuleSymbols {
 
   // Returns the global variable that holds the address, as a position without a file, or none.
   std::vector<SourcePosition> ResolveVariable(uint64_t address) const;
+
+  // Returns the address of the variable that has this name in the symbol table.
+  std::optional<uint64_t> FindVariable(std::string_view name) const;
 
  private:
   Status Open(const std::string& path, std::span<const uint64_t> addresses);

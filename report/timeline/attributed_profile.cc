@@ -69,6 +69,12 @@ std::vector<Attribution> AttributedProfile::Attribute(
   all.reserve(profile.series.size());
   for (const Series& each : profile.series) {
     Attribution& attribution = all.emplace_back(roles.Attribute(each));
+    if (profile.IsInspection()) {
+      attribution = {frames.StackOf(each), {0}};
+      if (each.resource == Resource::kFile) attribution.kind = Kind::kMapping;
+      if (each.resource == Resource::kMapping) attribution.kind = Kind::kMetaspace;
+      continue;
+    }
     // The JVM also loads classes and the like while a pool's code is running.
     if (attribution.jvm_purpose.empty() && attribution.kind != Kind::kOtherJvm &&
         attribution.kind != Kind::kGcTables)

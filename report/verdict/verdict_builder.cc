@@ -16,6 +16,7 @@
 #include "report/verdict/ledger_findings.h"
 #include "report/verdict/loss.h"
 #include "report/verdict/mapping_findings.h"
+#include "report/verdict/older_memory.h"
 #include "report/verdict/parameters.h"
 #include "report/verdict/pool_findings.h"
 #include "report/verdict/remedies.h"
@@ -60,6 +61,11 @@ class VerdictBuilder {
     if (profile_.events.Has(Event::kMemory)) verdict_.memory = BuildLedger(attributed_);
     verdict_.events = profile_.events;
     using enum Verdict::Conclusion;
+    if (profile_.IsInspection()) {
+      verdict_.conclusion = kTooShort;
+      verdict_.warnings = profile_.AllWarnings();
+      return std::move(verdict_);
+    }
     if (!profile_.HasMemory() || !profile_.blind_spots.empty()) {
       verdict_.conclusion = kBlind;
     } else if (const auto contradiction = CheckSamplesAgainstAllocator(attributed_)) {
@@ -81,10 +87,12 @@ class VerdictBuilder {
       WarnOfUnseenPools(attributed_, verdict_);
       if (verdict_.memory.is_measured) ExplainCgroupGrowth(attributed_, verdict_);
       Rank();
+      DoubtOlderMemory(attributed_, verdict_);
       Conclude(verdict_);
     }
     if (verdict_.memory.is_measured) ForecastLimits(attributed_, verdict_);
     AddCaveats(attributed_, verdict_);
+    if (profile_.inspection) JoinInspection(attributed_, verdict_);
     return std::move(verdict_);
   }
 

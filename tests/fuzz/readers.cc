@@ -8,6 +8,8 @@
 #include "report/attribute/imported_stacks.h"
 #include "report/commands/recording_source.h"
 #include "report/compare/compare.h"
+#include "report/inspect/image/core_image.h"
+#include "report/inspect/inspector.h"
 #include "report/load/file_detection.h"
 #include "report/model/error.h"
 #include "report/os/descriptor.h"
@@ -80,6 +82,9 @@ void Take(char kind, std::string_view bytes) {
   if (kind == 'M') {
     Profile profile{.modules = {{}}, .locations = {{.address = 0x7000}}};
     PerfMap(file.path()).Symbolize(profile);
+  } else if (kind == 'C') {
+    CoreImage core(file.path(), "");
+    Inspect(core, {.wants_examples = true});
   } else if (kind == 'S') {
     for (const Suppression& each : ReadSuppressions(file.path()))
       each.Matches("shop::Cart::Add (cart.cc:12)");

@@ -54,6 +54,10 @@ if(shared_gperftools AND static_gperftools)
   target_link_libraries(gperftools_user_static ${static_gperftools} unwind)
 endif()
 
+add_library(grown_code OBJECT grown.cc)
+add_executable(grown $<TARGET_OBJECTS:grown_code>)
+add_executable(grown_stripped $<TARGET_OBJECTS:grown_code>)
+target_link_options(grown_stripped PRIVATE -s)
 add_executable(busy busy.cc)
 add_executable(references references.cc)
 add_executable(traffic traffic.cc)
@@ -160,7 +164,7 @@ target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
-set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Hazards.java java/Leaks.java
+set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Grown.java java/Hazards.java java/Leaks.java
     java/Natives.java java/Oracle.java java/Redefine.java java/References.java java/Regions.java java/Running.java
     java/Service.java java/Stress.java java/Switches.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)

@@ -9,7 +9,7 @@ namespace {
 
 using LargeBlock = HeapSurvey::LargeBlock;
 
-constexpr size_t kSlotsPerLock = 256;
+constexpr size_t kPoolSlotsPerLock = 256;
 
 const LargeBlock* BlockAround(std::span<const LargeBlock> large, uintptr_t address) {
   const auto after = std::ranges::upper_bound(large, address, {}, &LargeBlock::start);
@@ -32,7 +32,7 @@ void PoolSurvey::NoteChunk(uint32_t series) {
 void PoolSurvey::Take(SharedTables& shared, std::span<const LargeBlock> large, UsageTable& usage) {
   using enum format::UsageValue;
   count_ = 0;
-  for (size_t first = 0;; first += kSlotsPerLock) {
+  for (size_t first = 0;; first += kPoolSlotsPerLock) {
     const auto tables = shared.LockToRead();
     const auto visit = [&](uintptr_t address, const PoolEntry& entry) {
       has_seen_pool_ = true;
@@ -51,7 +51,7 @@ void PoolSurvey::Take(SharedTables& shared, std::span<const LargeBlock> large, U
         NoteChunk(range->series);
       }
     };
-    if (!tables || !tables->pooled.VisitSlots(first, kSlotsPerLock, visit)) break;
+    if (!tables || !tables->pooled.VisitSlots(first, kPoolSlotsPerLock, visit)) break;
   }
   seen_.Clear();
 }

@@ -50,6 +50,7 @@ class HeapSource final : public Source {
   void SetLoad(double cpus, bool is_busy) { controller_.SetLoad(cpus, is_busy); }
 
   void BeforeTick(Gauges& gauges) override;
+  void Measure(const Occasion& occasion, ChunkBuffer& records) override;
   void ChildAfterFork(bool records) override;
 
  private:

@@ -75,10 +75,14 @@ Profile LiveProcess::Read(const LiveRecording& recording) const {
   return profile;
 }
 
-Symbolizer LiveProcess::MakeSymbolizer(const std::vector<std::string>& debug_folders) const {
+SearchPaths LiveProcess::PathsFor(const std::vector<std::string>& debug_folders) const {
   SearchPaths paths{.debug_folders = debug_folders, .process = files_};
   for (const Descriptor& file : out_of_reach_) paths.files.push_back(file.path());
-  return Symbolizer(std::move(paths));
+  return paths;
+}
+
+Symbolizer LiveProcess::MakeSymbolizer(const std::vector<std::string>& debug_folders) const {
+  return Symbolizer(PathsFor(debug_folders));
 }
 
 }  // namespace seep

@@ -21,6 +21,7 @@ class LiveProcess {
   const Process& process() const { return process_; }
 
   Profile Read(const LiveRecording& recording) const;
+  SearchPaths PathsFor(const std::vector<std::string>& debug_folders) const;
   Symbolizer MakeSymbolizer(const std::vector<std::string>& debug_folders) const;
 
  private:

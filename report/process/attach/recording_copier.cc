@@ -4,6 +4,7 @@
 
 #include "report/model/error.h"
 #include "report/read/recording/chunk_file.h"
+#include "report/save/inspection_encoder.h"
 #include "report/save/recording_file.h"
 #include "report/save/tool_chunks.h"
 
@@ -60,6 +61,10 @@ Profile RecordingCopier::Complete(const std::vector<std::string>& debug_folders)
     WriteFully(file_, path_, EncodeTrailer(recording.profile));
   }
   return std::move(recording.profile);
+}
+
+void RecordingCopier::Add(const Inspection& inspection) {
+  WriteFully(file_, path_, EncodeInspection(inspection));
 }
 
 }  // namespace seep

@@ -19,6 +19,9 @@ class RecordingCopier {
   // Adds the trailer with the names, and returns the whole profile. The source must have ended.
   Profile Complete(const std::vector<std::string>& debug_folders);
 
+  // Adds an inspection to the completed file.
+  void Add(const Inspection& inspection);
+
  private:
   void Begin();
 

@@ -8,12 +8,14 @@
 #include "report/model/demangle.h"
 #include "report/model/error.h"
 #include "report/model/flat_map.h"
+#include "report/model/holder_stacks.h"
 #include "report/read/limits.h"
 #include "report/read/protobuf_fields.h"
 #include "report/read/recording/ages_reader.h"
 #include "report/read/recording/census_reader.h"
 #include "report/read/recording/change_log.h"
 #include "report/read/recording/chunk_file.h"
+#include "report/read/recording/inspection_reader.h"
 
 namespace seep {
 namespace {
@@ -86,6 +88,7 @@ class Decoder {
 
   void Finish() {
     changes_.MoveInto(profile_.series);
+    if (profile_.IsInspection() && !profile_.ticks.empty()) AddHolderStacks(profile_);
     // A call of ProfilerStart adds CPU time to any recording.
     profile_.events = (wanted_ | EventSet::Of(Event::kCpu)) & seen_;
     if (!profile_.ticks.empty()) WarnOfMissingEvents();
@@ -145,6 +148,14 @@ class Decoder {
         return ReadTermination(bytes);
       case Record::kName:
         return ReadName(bytes);
+      case Record::kLiveSamples:
+        return ForEachRow<3>(bytes, [this](const auto& row) {
+          profile_.live_samples.push_back({row[0], row[1], static_cast<uint32_t>(row[2])});
+          kRecordLimit.Check(profile_.live_samples.size());
+        });
+      case Record::kInspection:
+        profile_.inspection = ReadInspection(bytes);
+        return;
       case Record::kSymbol:
         return ReadSymbol(bytes);
       default:

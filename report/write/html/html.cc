@@ -15,6 +15,7 @@
 #include "report/write/wording/evidence_wording.h"
 #include "report/write/wording/finding_wording.h"
 #include "report/write/wording/headline.h"
+#include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/wording.h"
 
 namespace seep {
@@ -77,6 +78,23 @@ Json FindingJson(const Change& site) {
           {"remedy", ""},
           {"notes", Json::array()},
           {"curve", CurveJson({site.before.value, site.after.value})}};
+}
+
+Json GroupsJson(const Report& report) {
+  Json groups = Json::array();
+  for (const GroupRow& row : GroupRows(report)) {
+    Json details = Json::array();
+    for (const auto& [label, text] : row.details) details.push_back({label, Printable(text)});
+    groups.push_back({{"size", row.size}, {"title", Printable(row.title)}, {"details", details}});
+  }
+  return groups;
+}
+
+std::string PageTitle(const Report& report) {
+  if (report.profile.IsInspection() && report.ShowsInspection())
+    return HeapText(*report.profile.inspection);
+  return report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
+                                                     : ConclusionText(report);
 }
 
 Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_history) {
@@ -174,8 +192,8 @@ void WriteHtml(const Report& report, std::ostream& out) {
        {LimitText(report.profile, verdict.memory), FilteredText(verdict), ClearedText(verdict)}},
       {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
       {"event", format::NameOf(report.view().event)},
-      {"conclusion", report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
-                                                                 : ConclusionText(report)},
+      {"conclusion", PageTitle(report)},
+      {"groups", GroupsJson(report)},
       {"findings", Json::array()},
       {"replicas", Json::array()},
       {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
@@ -219,6 +237,7 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
              {"event", format::NameOf(Event::kMemory)},
              {"conclusion", ConclusionText(difference)},
              {"findings", findings},
+             {"groups", Json::array()},
              {"replicas", Json::array()},
              {"ledger", LedgerJson(LedgerRows(difference), true)},
              {"ledgerNotes", Json::array()},

@@ -10,6 +10,7 @@
 #include "report/write/wording/difference_wording.h"
 #include "report/write/wording/event_summary.h"
 #include "report/write/wording/evidence_wording.h"
+#include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/reference_wording.h"
 #include "report/write/wording/wording.h"
 
@@ -216,6 +217,49 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
   return json;
 }
 
+OrderedJson GroupJson(const BlockGroup& group, const LikelySite* likely) {
+  const Holding* held = group.LargestHeld();
+  OrderedJson json = {
+      {"what", WhatText(group)},
+      {"kind", group.IsInMalloc()                             ? "malloc"
+               : group.form == BlockGroup::Form::kMappedFiles ? "file"
+                                                              : "metaspace"},
+      {"bytes", std::llround(group.bytes())},
+      {"blocks", std::llround(group.Sum(&Holding::blocks))},
+      {"count", std::llround(group.Sum(&Holding::count))},
+      {"resident_bytes", std::llround(group.resident)},
+      {"lost_bytes", std::llround(group.BytesFrom(Holder::Root::kLost))},
+      {"garbage_bytes", std::llround(group.BytesFrom(Holder::Root::kGarbage))},
+      {"held_by", held != nullptr ? held->holder.path : std::vector<std::string>()}};
+  if (likely != nullptr) json["site"] = likely->site;
+  for (const Holding& holding : group.holdings) {
+    json["holders"].push_back({{"root", RootKey(holding.holder.root)},
+                               {"path", holding.holder.path},
+                               {"bytes", std::llround(holding.bytes)},
+                               {"count", std::llround(holding.count)}});
+  }
+  if (!group.examples.empty()) json["examples"] = ExampleTexts(group);
+  return json;
+}
+
+OrderedJson InspectionJson(const Inspection& inspection) {
+  OrderedJson json = {{"source", inspection.is_of_core ? "core" : "process"},
+                      {"unix_seconds", inspection.unix_seconds},
+                      {"duration_seconds", inspection.duration},
+                      {"allocators", inspection.allocators},
+                      {"in_use_bytes", std::llround(inspection.in_use)},
+                      {"lost_bytes", std::llround(inspection.BytesFrom(Holder::Root::kLost))},
+                      {"unread_bytes", std::llround(inspection.unread)}};
+  for (const auto& [size, in_use, free] : inspection.size_classes) {
+    json["size_classes"].push_back({{"size", std::llround(size)},
+                                    {"in_use_bytes", std::llround(in_use)},
+                                    {"free_bytes", std::llround(free)}});
+  }
+  for (const auto& [category, bytes] : inspection.tracked)
+    json["native_memory_tracking"][category] = std::llround(bytes);
+  return json;
+}
+
 OrderedJson ViewJson(const View& view, const Clock& clock) {
   OrderedJson json = {{"name", ViewKey(view.kind)},
                       {"seconds", clock.counts_dumps ? 0 : clock.origin + view.seconds}};
@@ -344,6 +388,12 @@ void WriteJson(const Report& report, std::ostream& out) {
                     {"bytes", std::llround(scan->bytes)},
                     {"swapped_bytes", std::llround(scan->swapped_bytes)},
                     {"automatic", scan->is_automatic}};
+  }
+  if (report.ShowsInspection()) {
+    json["inspection"] = InspectionJson(*profile.inspection);
+    json["groups"] = OrderedJson::array();
+    for (size_t index = 0; const BlockGroup& group : profile.inspection->groups)
+      json["groups"].push_back(GroupJson(group, LikelySiteOf(verdict, index++)));
   }
   if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
   if (profile.import)

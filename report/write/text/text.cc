@@ -11,9 +11,11 @@
 #include "report/model/escaping.h"
 #include "report/model/units.h"
 #include "report/write/text/event_text.h"
+#include "report/write/text/inspection_text.h"
 #include "report/write/wording/evidence_wording.h"
 #include "report/write/wording/finding_wording.h"
 #include "report/write/wording/headline.h"
+#include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/reference_wording.h"
 #include "report/write/wording/wording.h"
 
@@ -31,7 +33,11 @@ class TextWriter {
   void Write() {
     Line("seep: {}", Headline(report_));
     const bool is_blind = verdict_.conclusion == Verdict::Conclusion::kBlind;
-    if (report_.shows_memory && (report_.chosen == ViewKind::kLeaks || is_blind)) {
+    if (report_.profile.IsInspection() && report_.ShowsInspection()) {
+      WriteGroups("");
+      WriteMemory();
+      for (const std::string& line : AllocatorLines(*report_.profile.inspection)) Line("{}", line);
+    } else if (report_.shows_memory && (report_.chosen == ViewKind::kLeaks || is_blind)) {
       WriteVerdict();
     } else if (report_.shows_memory) {
       WriteView(report_.view());
@@ -70,6 +76,11 @@ class TextWriter {
                         options));
   }
 
+  void WriteGroups(std::string_view introduction) {
+    Heading(fmt::format("{}{}", introduction, HeapText(*report_.profile.inspection)));
+    for (const std::string& line : GroupLines(report_)) Line("{}", line);
+  }
+
   void WriteVerdict() {
     Heading(ConclusionText(report_));
     if (const std::string advice = ClearedText(verdict_); !advice.empty()) Line("{}", advice);
@@ -86,6 +97,7 @@ class TextWriter {
 
     if (const std::string limit = LimitText(report_.profile, verdict_.memory); !limit.empty())
       Heading(limit);
+    if (report_.ShowsInspection()) WriteGroups("With the memory from before seep attached, ");
     WriteParts();
     WriteHarmless("Large, but not growing", false);
     WriteHarmless("Growing, but not leaking", true);

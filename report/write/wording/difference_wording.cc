@@ -13,6 +13,8 @@ namespace seep {
 std::string Headline(const Difference& difference) {
   const auto describe = [](const Difference::Side& side) {
     const Profile& profile = side.profile;
+    if (profile.IsInspection())
+      return fmt::format("{} in {}", ProcessName(profile.process), FileName(profile.path));
     if (profile.import && profile.snapshot_reason)
       return fmt::format("{} {}", profile.import->noun, FileName(profile.path));
     return fmt::format("{} after {}", ProcessName(profile.process),

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/ledger_wording.h"
 
 namespace seep {
@@ -109,6 +110,13 @@ std::string NoLeakText(const Verdict& verdict) {
     return fmt::format("No leak found in {} among the stacks that are shown.", span);
   if (!verdict.suppressed.empty())
     return fmt::format("No leak found in {}, apart from what is suppressed.", span);
+  if (verdict.older_bytes > static_cast<double>(verdict.memory.last().resident) / 2) {
+    return fmt::format(
+        "Nothing kept growing by {} or more in the {} that seep watched. That does not clear the "
+        "{} "
+        "from before.",
+        FormatBytes(verdict.smallest_leak), span, FormatBytes(verdict.older_bytes));
+  }
   const char* what = !verdict.events.Has(Event::kAlloc) ? "no native allocation"
                      : verdict.events.Has(Event::kMemory)
                          ? "no allocation, native or in the Java heap,"
@@ -178,6 +186,8 @@ std::string ProcessName(const Process& process) {
 }
 
 std::string Headline(const Report& report) {
+  if (report.profile.IsInspection() && report.ShowsInspection())
+    return InspectionHeadline(report.profile);
   std::string text =
       report.replicas.empty() ? RunText(report.profile, report.verdict) : ReplicasText(report);
   if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;

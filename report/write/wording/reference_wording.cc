@@ -7,6 +7,7 @@
 #include <array>
 
 #include "report/model/units.h"
+#include "report/write/wording/inspection_wording.h"
 
 namespace seep {
 namespace {
@@ -82,6 +83,7 @@ double LostShare(const Site& site) {
 }
 
 std::vector<std::string> HolderPath(const Site& site) {
+  if (site.holder && site.holder->root != Holder::Root::kLost) return site.holder->path;
   if (site.references.empty()) return {};
   const Reference& holder = site.references[0];
   const bool is_root = !IsLost(holder.referrer) && holder.referrer != Referrer::kHeap;
@@ -90,7 +92,16 @@ std::vector<std::string> HolderPath(const Site& site) {
 }
 
 std::vector<Detail> ReferenceDetails(const Site& site) {
-  if (site.references.empty()) return {};
+  if (site.holder && site.holder->root != Holder::Root::kLost) {
+    std::vector<Detail> details{{"held by", HolderText(*site.holder)}};
+    if (!site.references.empty() && LostShare(site) > 0)
+      details.insert(details.begin(), {"lost", LostText(site)});
+    return details;
+  }
+  if (site.references.empty()) {
+    if (site.holder) return {{"lost", "nothing in use points to most of it"}};
+    return {};
+  }
   const double lost = LostShare(site);
   std::vector<Detail> details{{"lost", LostText(site)}};
   if (lost < 1) details.push_back({"held by", HoldersText(site)});

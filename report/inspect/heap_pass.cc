@@ -1,0 +1,212 @@
+#include "report/inspect/heap_pass.h"
+
+#include <fmt/format.h>
+
+#include "interpose/format/control.h"
+#include "report/model/error.h"
+#include "report/model/short_name.h"
+#include "report/model/units.h"
+
+namespace seep {
+namespace {
+
+using enum Holder::Root;
+
+// A few seconds' worth.
+constexpr uint64_t kJavaReferencesByDefault = 30'000'000;
+constexpr size_t kMostBlocks = size_t{1} << 31;
+
+bool IsSeepsOwn(const LoadedModule& module) { return module.name.starts_with("libseep"); }
+
+}  // namespace
+
+HeapPass::HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
+                   const InspectionRequest& request, std::string round)
+    : image_(image), modules_(modules), vm_(vm), request_(request), round_(std::move(round)) {
+  ClaimKnownAreas();
+  // A global may move on to a block that is newer than the walk, as the head of a list does.
+  const std::vector<RootWord> globals = image.IsLive() ? ReadGlobals() : std::vector<RootWord>();
+
+  Show("walking the heap");
+  heaps_ = WalkHeaps({image, modules, areas_, in_order_, at_random_});
+  if (heaps_.blocks.size() >= kMostBlocks)
+    throw Error("the heap has more than {} blocks", FormatCount(kMostBlocks));
+  stacks_ = ClaimStacks(image, areas_);
+
+  Show("reading " + FormatCount(static_cast<double>(heaps_.blocks.size()), "block"));
+  blocks_.emplace(heaps_.blocks);
+  kinds_.emplace(image, modules, at_random_, *blocks_, holders_);
+  graph_.emplace(image, *blocks_, *kinds_, holders_);
+
+  if (vm != nullptr) {
+    Show("following the references in the Java heap");
+    java_ = vm->FindOwners(
+        holders_, [this](uint64_t address) { return blocks_->Find(address).has_value(); },
+        request.follows_all_references ? UINT64_MAX : kJavaReferencesByDefault, areas_);
+  }
+  Show("finding what holds the blocks");
+  FindHolders(globals);
+}
+
+void HeapPass::Show(const std::string& step) const {
+  if (request_.show_progress) request_.show_progress(step + round_);
+}
+
+void HeapPass::ClaimKnownAreas() {
+  if (vm_ != nullptr) vm_->ClaimKnownAreas(areas_);
+  for (const LoadedModule& module : modules_.all()) {
+    for (const AddressRange& data : module.data) {
+      areas_.Claim({AlignDown(data.start, kPageBytes), AlignUp(data.end, kPageBytes)},
+                   IsSeepsOwn(module) ? Breakdown::kSeep : Breakdown::kMappedFiles);
+    }
+    // A recording in the process has the addresses of its samples, which holds none of them.
+    if (module.name != format::kLibraryName) continue;
+    const auto list =
+        at_random_.Get<format::OwnMemory>(modules_.AddressOf(module, format::kOwnMemorySymbol));
+    for (uint64_t index = 0; index < std::min<uint64_t>(list.count, UINT16_MAX); ++index) {
+      const auto [start, bytes] = at_random_.Get<std::array<uint64_t, 2>>(
+          reinterpret_cast<uint64_t>(list.extents) + index * list.stride);
+      if (start != 0) areas_.Claim({start, start + bytes}, Breakdown::kSeep);
+    }
+  }
+}
+
+std::vector<HeapPass::RootWord> HeapPass::ReadGlobals() {
+  constexpr size_t kMostWords = 4 << 20;
+  std::vector<RootWord> words;
+  for (const LoadedModule& module : modules_.all()) {
+    for (const AddressRange& data : module.data) {
+      in_order_.ForEachWord(data, [&](uint64_t address, uint64_t word) {
+        if (word > kPageBytes && word < kAddressLimit && !module.Contains(word) &&
+            words.size() < kMostWords && !IsSeepsOwn(module)) {
+          words.push_back({address, word});
+        }
+      });
+    }
+  }
+  return words;
+}
+
+void HeapPass::AddGlobals(std::span<const RootWord> words) {
+  for (const RootWord& each : words) {
+    const auto has_it = [&](const AddressRange& range) { return range.Contains(each.address); };
+    if (!graph_->LeadsToNew(each.word) || std::ranges::any_of(heaps_.bookkeeping, has_it)) continue;
+    const std::string name = modules_.VariableAt(each.address);
+    graph_->AddRoot(each.word,
+                    holders_.Root(kGlobal, name.empty() ? "an unnamed global of " +
+                                                              modules_.At(each.address)->name
+                                                        : ShortName(name)));
+  }
+}
+
+void HeapPass::AddRoots(const AddressRange& range, Holder::Root root, const std::string& name) {
+  const HolderTree::Id holder = holders_.Root(root, name);
+  in_order_.ForEachWord(range, [&](uint64_t, uint64_t word) { graph_->AddRoot(word, holder); });
+}
+
+// Each kind of root takes all that it leads to before the next, so the most telling comes first.
+void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
+  in_order_.Forget();
+  is_owned_by_java_.resize(blocks_->size());
+  for (const auto& [address, holder] : java_.trace.native) {
+    if (const auto block = graph_->AddRoot(address, holder, true)) is_owned_by_java_[*block] = true;
+  }
+  for (const LoadedModule& module : modules_.all()) {
+    for (const AddressRange& data :
+         IsSeepsOwn(module) ? std::vector<AddressRange>() : module.data) {
+      in_order_.ForEachWord(data, [this](uint64_t address, uint64_t word) {
+        AddGlobals(std::array{RootWord{address, word}});
+      });
+    }
+  }
+  AddGlobals(earlier_globals);
+  graph_->FollowStarts();
+
+  for (const auto& [live, thread] : stacks_)
+    AddRoots(live, kThread, ThreadRootName(thread != nullptr ? thread->name : ""));
+  for (const ThreadState& thread : image_.threads()) {
+    for (const uint64_t word : thread.registers)
+      graph_->AddRoot(word, holders_.Root(kThread, ThreadRootName(thread.name)));
+  }
+  graph_->FollowStarts();
+
+  for (const auto& [part, name] : {std::pair(Breakdown::kMetaspace, "the JVM's classes"),
+                                   std::pair(Breakdown::kCodeCache, "the JVM's compiled code")}) {
+    for (const AddressRange& range : areas_.ClaimedAs(part)) AddRoots(range, kMapping, name);
+  }
+  for (const Region& region : image_.regions()) {
+    if (!region.is_writable) continue;
+    for (const AddressRange& range : areas_.Unclaimed(region))
+      AddRoots(range, kMapping, region.is_shared ? "shared memory" : "mapped memory");
+  }
+  graph_->FollowAll();
+
+  for (const AddressRange& range : heaps_.unread)
+    AddRoots(range, kUnknown, "a part of the heap that could not be read");
+  for (const AddressRange& range :
+       java_.shortfall ? areas_.ClaimedAs(Breakdown::kJavaHeap) : std::vector<AddressRange>()) {
+    AddRoots(range, kUnknown, "the Java heap");
+  }
+  graph_->FollowAll();
+}
+
+UnreachedBlock HeapPass::Identify(BlockId block) const {
+  const AddressRange& range = (*blocks_)[block];
+  return {range.start, graph_->FingerprintOf(block) ^ static_cast<uint32_t>(range.size())};
+}
+
+std::vector<UnreachedBlock> HeapPass::Unreached() const {
+  std::vector<UnreachedBlock> unreached;
+  for (BlockId block = 0; block < blocks_->size(); ++block) {
+    if (graph_->HolderOf(block) == HolderTree::kNone) unreached.push_back(Identify(block));
+  }
+  return unreached;
+}
+
+void HeapPass::KeepOnlyUnreachedOf(std::span<const UnreachedBlock> earlier) {
+  const HolderTree::Id moving = holders_.Root(kUnknown, "memory that changed while it was read");
+  for (BlockId block = 0; block < blocks_->size(); ++block) {
+    if (graph_->HolderOf(block) != HolderTree::kNone) continue;
+    const UnreachedBlock now = Identify(block);
+    while (!earlier.empty() && earlier[0].start < now.start) earlier = earlier.subspan(1);
+    if (earlier.empty() || earlier[0] != now) graph_->AddRoot(now.start, moving);
+  }
+  graph_->FollowAll();
+}
+
+Inspection HeapPass::Finish() {
+  Show("adding up");
+  const bool is_whole = image_.missing_bytes() == 0;
+  graph_->HoldTheRest(is_whole ? holders_.Root(kLost, "")
+                               : holders_.Root(kUnknown, "nothing that could be read"));
+
+  Inspection inspection{.memory = areas_.Measure(), .allocators = heaps_.allocators};
+  inspection.groups = GroupBlocks({image_, *blocks_, *kinds_, *graph_, holders_, is_owned_by_java_,
+                                   java_, request_.samples, request_.wants_examples});
+  double resident = 0;
+  for (const BlockGroup& group : inspection.groups) {
+    if (!group.IsInMalloc()) continue;
+    inspection.in_use += group.bytes();
+    resident += group.resident;
+  }
+  inspection.in_use += static_cast<double>(heaps_.header_bytes);
+  inspection.unread = static_cast<double>(heaps_.unfound_bytes);
+  int64_t unread_resident = 0;
+  for (const AddressRange& range : heaps_.unread) {
+    inspection.unread += static_cast<double>(range.size());
+    unread_resident += static_cast<int64_t>(image_.ResidentBytes(range));
+  }
+
+  auto& parts = inspection.memory.parts;
+  const auto take = [&](Breakdown::Part part, int64_t bytes) {
+    parts[kAllocatorsPart] -= parts[part] = std::min(bytes, parts[kAllocatorsPart]);
+  };
+  take(Breakdown::kMallocLive, static_cast<int64_t>(resident) + heaps_.header_bytes);
+  take(Breakdown::kUnexplained, unread_resident);
+  for (const auto& [size, totals] : heaps_.size_classes) inspection.size_classes.push_back(totals);
+  if (vm_ != nullptr) inspection.tracked = vm_->Tracking(heaps_.blocks);
+  if (java_.shortfall) inspection.warnings.push_back(*java_.shortfall);
+  return inspection;
+}
+
+}  // namespace seep

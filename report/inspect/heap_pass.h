@@ -1,0 +1,66 @@
+// One reading of an image: it walks the heaps, recognises the blocks, and finds what holds each.
+#pragma once
+
+#include "report/inspect/grouping.h"
+#include "report/inspect/inspector.h"
+#include "report/inspect/thread_stacks.h"
+#include "report/inspect/walk/heap_walk.h"
+
+namespace seep {
+
+// A block that no root led to.
+struct UnreachedBlock {
+  uint64_t start = 0;
+  uint32_t fingerprint = 0;  // of its size and its first bytes
+
+  bool operator==(const UnreachedBlock&) const = default;
+};
+
+class HeapPass {
+ public:
+  // `vm` may be null.
+  HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
+           const InspectionRequest& request, std::string round);
+
+  // Returns them in order.
+  std::vector<UnreachedBlock> Unreached() const;
+  // Takes for roots the unreached blocks that are not among those of an earlier pass. They are new,
+  // or the pointer to them was on the move.
+  void KeepOnlyUnreachedOf(std::span<const UnreachedBlock> earlier);
+
+  // Calls the blocks that are still unreached lost, and adds everything up. Call it once.
+  Inspection Finish();
+
+ private:
+  struct RootWord {
+    uint64_t address;
+    uint64_t word;
+  };
+
+  void Show(const std::string& step) const;
+  UnreachedBlock Identify(BlockId block) const;
+  void ClaimKnownAreas();
+  std::vector<RootWord> ReadGlobals();
+  void AddGlobals(std::span<const RootWord> words);
+  void AddRoots(const AddressRange& range, Holder::Root root, const std::string& name);
+  void FindHolders(std::span<const RootWord> earlier_globals);
+
+  const MemoryImage& image_;
+  LoadedModules& modules_;
+  JavaVm* vm_;
+  const InspectionRequest& request_;
+  std::string round_;
+  SequentialReader in_order_{image_};
+  RandomReader at_random_{image_};
+  AreaMap areas_{image_};
+  HolderTree holders_;
+  Heaps heaps_;
+  std::optional<BlockIndex> blocks_;
+  std::optional<BlockKinds> kinds_;
+  std::optional<ReferenceGraph> graph_;
+  std::vector<ThreadStack> stacks_;
+  JavaOwners java_;
+  std::vector<bool> is_owned_by_java_;
+};
+
+}  // namespace seep

@@ -1,0 +1,34 @@
+// The memory of a running process. Reading it neither stops the process nor brings in a page.
+#pragma once
+
+#include "report/inspect/image/memory_image.h"
+#include "report/process/target/target.h"
+
+namespace seep {
+
+class LiveImage final : public MemoryImage {
+ public:
+  // Throws Error if this user may not read the process.
+  explicit LiveImage(const Target& target);
+
+  bool IsLive() const override { return true; }
+  void Refresh() override;
+  void CheckStillThere() const override;
+
+ private:
+  bool ReadRegion(const Region& region, uint64_t address, std::span<std::byte> into) const override;
+  Descriptor OpenFile(const Region& region) const override;
+
+  void ReadRegions();
+  void ReadThreads();
+  void FindResident(const Region& region);
+  // Returns the kernel's entry for each page of the range, or none if the process has gone.
+  std::vector<uint64_t> PageEntries(const AddressRange& range) const;
+  bool Copy(uint64_t address, std::span<std::byte> into, bool is_exclusive) const;
+
+  Target target_;
+  Descriptor memory_;
+  Descriptor page_map_;
+};
+
+}  // namespace seep

@@ -1,0 +1,25 @@
+// Inspects a process or a core file. docs/inspect.md says what that finds, and how.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "report/inspect/image/memory_image.h"
+#include "report/model/profile.h"
+#include "report/symbolize/symbolizer.h"
+
+namespace seep {
+
+struct InspectionRequest {
+  SearchPaths paths;
+  // The live samples of a recording that has just ended, to be found among the groups.
+  std::span<const LiveSample> samples;
+  bool wants_examples = false;
+  bool follows_all_references = false;  // in the Java heap, however long that takes
+  std::function<void(const std::string& step)> show_progress;
+};
+
+// Throws Error if the process ends meanwhile.
+Inspection Inspect(MemoryImage& image, const InspectionRequest& request);
+
+}  // namespace seep

@@ -1,0 +1,124 @@
+// Walks the heap of mimalloc 2, without symbols. Its memory is in aligned segments. Each begins
+// with a record for each of its slices, of which those that begin a page describe blocks of one
+// size.
+#include "report/inspect/walk/heap_walk.h"
+
+namespace seep {
+namespace {
+
+// From include/mimalloc/types.h.
+constexpr uint64_t kSliceBytes = 64 << 10;
+constexpr uint64_t kSegmentAlignment = 32 << 20;
+
+struct Segment : AddressRange {
+  uint64_t records = 0;
+  uint64_t record_count = 0;
+};
+
+struct SlicePage {
+  uint64_t slices = 0;
+  uint64_t capacity = 0;  // the blocks that have ever been handed out
+  uint64_t reserved = 0;
+  uint64_t block_size = 0;  // 0 if the page is not in use
+  uint64_t start = 0;       // 0 before 2.1.4
+  std::array<uint64_t, 3> free_lists{};
+};
+
+// What comes first differs by release. Five fields precede the records in all of them: the number
+// of slices, those of the header, the kind, the number of records, and the thread.
+std::optional<Segment> ReadSegment(const WalkContext& context, uint64_t start) {
+  constexpr size_t kHeaderWords = 64;
+  const std::span words = context.in_order.Words(start, kHeaderWords);
+  for (size_t at = 0; at + 6 <= words.size(); ++at) {
+    const uint64_t slices = words[at];
+    const uint64_t header_slices = words[at + 1];
+    const uint64_t records = words[at + 3];
+    const bool is_whole = records == slices || (records % 512 == 0 && records < slices);
+    if (header_slices - 1 < 4 && header_slices < records && records <= 1024 && is_whole &&
+        slices < kAddressLimit / kSliceBytes && static_cast<uint32_t>(words[at + 2]) <= 1 &&
+        words[at + 5] == header_slices) {
+      return Segment{{start, start + slices * kSliceBytes}, start + (at + 5) * kWordBytes, records};
+    }
+  }
+  return std::nullopt;
+}
+
+// A record has 80 bytes before 2.1.4, and 96 since.
+SlicePage ReadPage(RandomReader& memory, uint64_t record, bool is_newer) {
+  constexpr uint64_t kDelayBits = 3;
+  const auto words = memory.Get<std::array<uint64_t, 8>>(record);
+  SlicePage page{static_cast<uint32_t>(words[0]), words[1] >> 16 & 0xffff, words[1] >> 32 & 0xffff};
+  page.block_size = is_newer ? words[5] : words[3] >> 32;
+  page.start = is_newer ? words[6] : 0;
+  page.free_lists = {words[2], words[is_newer ? 3 : 4], words[is_newer ? 7 : 5] & ~kDelayBits};
+  return page;
+}
+
+// Older releases do not record how far into its slices a page begins, and have two rules for it.
+// The right one leaves room for just the blocks that are reserved, and has the free ones on its
+// grid.
+uint64_t InferStart(const SlicePage& page, const AddressRange& slices, bool prefers_later_rule) {
+  const uint64_t size = page.block_size;
+  std::array<uint64_t, 2> offsets = {size <= 1024 ? 384U : 0U, size <= 64    ? 3 * size
+                                                               : size <= 512 ? size
+                                                                             : 0};
+  if (prefers_later_rule) std::swap(offsets[0], offsets[1]);
+  for (const uint64_t offset : offsets) {
+    const uint64_t start = slices.start + offset;
+    if ((slices.end - start) / size == page.reserved &&
+        std::ranges::all_of(page.free_lists,
+                            [&](uint64_t head) { return head == 0 || (head - start) % size == 0; }))
+      return start;
+  }
+  return 0;
+}
+
+void WalkSegment(const WalkContext& context, const Segment& segment, Heaps& heaps) {
+  RandomReader& memory = context.at_random;
+  // The first record stands for the header, and counts as in use.
+  const bool is_newer = ReadPage(memory, segment.records, false).block_size == 0;
+  // 2.1 has the segment's size among its first fields.
+  const auto header = memory.Get<std::array<uint64_t, 6>>(segment.start);
+  const bool has_later_rule = std::ranges::count(header, segment.size()) > 0;
+  for (uint64_t slice = 0; slice < segment.record_count;) {
+    SlicePage page = ReadPage(memory, segment.records + slice * (is_newer ? 96 : 80), is_newer);
+    const AddressRange slices{segment.start + slice * kSliceBytes,
+                              segment.start + (slice + page.slices) * kSliceBytes};
+    if (page.slices == 0 || !segment.Contains(slices)) {
+      heaps.unread.push_back({slices.start, segment.end});
+      return;
+    }
+    slice += page.slices;
+    if (slices.start == segment.start || page.block_size < kWordBytes) continue;
+    // An older record has no room for the size of a block of gibibytes.
+    if (!is_newer && page.reserved == 1 && page.block_size >= 1U << 31)
+      page.block_size = slices.size();
+    if (!is_newer) page.start = InferStart(page, slices, has_later_rule);
+    if (page.block_size > slices.size() || page.capacity > page.reserved ||
+        !slices.Contains({page.start, page.start + page.capacity * page.block_size})) {
+      heaps.unread.push_back(slices);
+      continue;
+    }
+    std::vector<bool> is_free(page.capacity);
+    for (const uint64_t head : page.free_lists)
+      MarkFreeList(memory, head, page.start, page.block_size, is_free);
+    heaps.AddSlab(page.start, page.block_size, page.capacity, is_free);
+  }
+}
+
+}  // namespace
+
+void WalkMimalloc(const WalkContext& context, Heaps& heaps) {
+  uint64_t reach = 0;
+  for (const uint64_t start : AlignedResident(context, kSegmentAlignment)) {
+    const std::optional<Segment> segment =
+        start < reach ? std::nullopt : ReadSegment(context, start);
+    if (!segment || context.image.RegionAt(segment->end - 1) == nullptr) continue;
+    if (reach == 0) heaps.allocators.emplace_back("mimalloc");
+    reach = segment->end;
+    context.areas.Claim(*segment, kAllocatorsPart);
+    WalkSegment(context, *segment, heaps);
+  }
+}
+
+}  // namespace seep

@@ -1,0 +1,130 @@
+// Finds the heaps of glibc's arenas, and the blocks that have a mapping of their own.
+#include "report/inspect/walk/platform/caches_glibc.h"
+#include "report/inspect/walk/platform/chunks_glibc.h"
+
+namespace seep {
+namespace glibc {
+namespace {
+
+// malloc/arena.c: every arena but the main one lives in heaps of this size and alignment. Each
+// begins with its arena, the heap before it, and its size.
+constexpr uint64_t kHeapBytes = 64 << 20;
+
+class GlibcWalk {
+ public:
+  GlibcWalk(const WalkContext& context, Heaps& heaps) : context_(context), heaps_(heaps) {}
+
+  void Run(const std::vector<Arena>& arenas) {
+    for (const Arena& arena : arenas) {
+      heaps_.bookkeeping.push_back(arena);
+      arena.is_main ? FindMainHeap(arena) : FindHeaps(arena);
+    }
+    FindMappings(arenas[0]);
+
+    // The blocks then come out in order.
+    std::ranges::sort(found_, {}, &Heap::start);
+    std::vector<AddressRange> others = std::exchange(heaps_.blocks, {});
+    for (const Heap& heap : found_) {
+      if (heap.arena == nullptr) {
+        heaps_.blocks.push_back({heap.start + kHeaderBytes, heap.end});
+      } else {
+        ChunkWalker(context_, *heap.arena, heaps_).Walk(heap);
+      }
+    }
+    RemoveCached(context_, arenas, heaps_.blocks);
+    heaps_.header_bytes += heaps_.blocks.size() * kWordBytes;
+    heaps_.blocks.insert(heaps_.blocks.end(), others.begin(), others.end());
+
+    uint64_t counted = CountMappedBytes(context_, arenas[0], main_start_).value_or(mapped_bytes_);
+    for (const Arena& arena : arenas) counted += arena.system_bytes;
+    heaps_.unfound_bytes += counted - std::min(counted, heap_bytes_ + mapped_bytes_);
+  }
+
+ private:
+  struct Heap : AddressRange {
+    const Arena* arena = nullptr;  // null for a single block
+  };
+
+  // The first chunk is at `first`, after any headers.
+  bool Add(const AddressRange& range, uint64_t first, const Arena* arena) {
+    const std::vector<AddressRange> free = context_.areas.Unclaimed(range);
+    if (!range.Contains(first) || range.end >= kAddressLimit || free.empty() ||
+        free.back().start > first + kPageBytes || free.back().end != range.end) {
+      return false;
+    }
+    context_.areas.Claim(range, kAllocatorsPart);
+    found_.push_back({{AlignUp(first, kHeaderBytes), range.end}, arena});
+    (arena != nullptr ? heap_bytes_ : mapped_bytes_) += range.size();
+    return true;
+  }
+
+  // The arena's count and its top chunk are read again together, since the heap may be growing.
+  void FindMainHeap(const Arena& arena) {
+    RandomReader& memory = context_.at_random;
+    for (int attempt = 0; attempt < 3 && arena.is_contiguous; ++attempt) {
+      memory.Forget();
+      const uint64_t top = memory.Word(arena.top_field);
+      const uint64_t bytes = memory.Word(arena.end - 2 * kWordBytes);
+      const uint64_t end = top + AlignDown(memory.Word(top + kWordBytes), kHeaderBytes);
+      const uint64_t start = end - bytes;
+      if (end % kPageBytes == 0 && start < top && Add({start, end}, start, &arena)) {
+        if (main_start_ == 0) main_start_ = start;
+        return;
+      }
+    }
+  }
+
+  void FindHeaps(const Arena& arena) {
+    RandomReader& memory = context_.at_random;
+    const uint64_t header_bytes = arena.start % kHeapBytes;
+    for (uint64_t heap = AlignDown(memory.Word(arena.top_field), kHeapBytes);
+         heap != 0 && heap % kHeapBytes == 0 && memory.Word(heap) == arena.start;
+         heap = memory.Word(heap + kWordBytes)) {
+      const uint64_t bytes = std::min(memory.Word(heap + 2 * kWordBytes), kHeapBytes);
+      const uint64_t first = heap + header_bytes == arena.start ? arena.end : heap + header_bytes;
+      if (!Add({heap, heap + bytes}, first, &arena)) return;
+      context_.areas.Claim({heap, heap + kHeapBytes}, kAllocatorsPart);
+    }
+  }
+
+  // Both a block with a mapping of its own and a piece of the main arena that brk could not give
+  // begin a page, with no chunk before them.
+  void FindMappings(const Arena& main) {
+    const bool has_pieces = main_start_ == 0;
+    ChunkWalker walker(context_, main, heaps_);
+    for (const AddressRange& piece : context_.areas.UnclaimedAnonymous()) {
+      uint64_t at = 0;
+      for (const AddressRange& run : context_.image.ResidentRuns(piece)) {
+        for (at = std::max(at, AlignUp(run.start, kPageBytes)); at < run.end;) {
+          const std::span header = context_.in_order.Words(at, 2);
+          const uint64_t flags = header[1] % kPageBytes;
+          const bool is_block = header[0] == 0 && flags == kIsMapped;
+          uint64_t end = is_block ? at + header[1] - flags : 0;
+          if (has_pieces && header[0] == 0 && flags % kHeaderBytes == kPreviousInUse)
+            end = walker.FindEnd({at, piece.end});
+          const bool is_found = end <= piece.end && Add({at, end}, at, is_block ? nullptr : &main);
+          at = is_found ? end : at + kPageBytes;
+        }
+      }
+    }
+  }
+
+  const WalkContext& context_;
+  Heaps& heaps_;
+  std::vector<Heap> found_;
+  uint64_t main_start_ = 0;
+  uint64_t heap_bytes_ = 0;
+  uint64_t mapped_bytes_ = 0;
+};
+
+}  // namespace
+}  // namespace glibc
+
+void WalkGlibc(const WalkContext& context, Heaps& heaps) {
+  const std::vector<glibc::Arena> arenas = glibc::FindArenas(context);
+  if (arenas.empty()) return;
+  heaps.allocators.emplace_back("glibc");
+  glibc::GlibcWalk(context, heaps).Run(arenas);
+}
+
+}  // namespace seep

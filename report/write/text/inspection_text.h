@@ -1,0 +1,16 @@
+// The lines of the text that come from an inspection.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/model/report.h"
+
+namespace seep {
+
+std::vector<std::string> GroupLines(const Report& report);
+
+// Returns the tables of size classes and of Native Memory Tracking, where there are any.
+std::vector<std::string> AllocatorLines(const Inspection& inspection);
+
+}  // namespace seep
