@@ -52,8 +52,9 @@ enum class Record : uint32_t {
   kSnapshot = 14,  // what asked for it; the file then holds one moment
   kScan = 15,
   kAges = 16,
-  kLiveSamples = 17,  // packed: (address, size, series) for some of the last live samples
-  kInspection = 18,   // added by the tool
+  kLiveSamples = 17,       // packed: (address, size, series) for some of the live samples
+  kInspection = 18,        // added by the tool
+  kHolderInspection = 19,  // added by the tool; the same fields
 };
 
 enum class ProcessField : uint32_t {

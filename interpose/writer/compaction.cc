@@ -124,7 +124,7 @@ class Compactor {
       const auto record = static_cast<Record>(field->tag);
       if (record == Record::kScan) last_scan = field->whole;
       if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer ||
-          record == Record::kScan || record == Record::kAges)
+          record == Record::kScan || record == Record::kAges || record == Record::kLiveSamples)
         continue;
       Copy(field->whole);
       if (!job_.keep_going() || !Write(kChunkBytes)) return false;

@@ -10,7 +10,7 @@ namespace seep {
 Inspection InspectProcess(const Target& target, const InspectionRequest& request) {
   const MemoryBudget budget;
   try {
-    LiveImage image(target);
+    LiveImage image(target, LiveImage::OpenMemory(target));
     return Inspect(image, request);
   } catch (const std::bad_alloc&) {
     throw Error(

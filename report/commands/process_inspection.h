@@ -1,4 +1,4 @@
-// Inspects a running process, for `inspect`, `attach` and `detach`.
+// Inspects a running process, with a bound on the tool's own memory.
 #pragma once
 
 #include "report/inspect/inspector.h"

@@ -1,5 +1,7 @@
 #include "report/commands/recording_source.h"
 
+#include "report/commands/process_inspection.h"
+#include "report/console/status_line.h"
 #include "report/load/related_recordings.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/read/recording/recording_reader.h"
@@ -51,6 +53,16 @@ void RecordingSource::KeepCurrent() {
   const Profile profile = Read();
   watch_.emplace(*target_, std::chrono::duration<double>(
                                profile.ticks.empty() ? 0 : profile.ticks.back().seconds));
+}
+
+void RecordingSource::InspectHolders(Profile& profile, const AnalysisOptions& options) const {
+  StatusLine status;
+  profile.holder_inspection = InspectProcess(
+      target_.value(), {.paths = process_.value().PathsFor(options.debug_folders),
+                        .samples = profile.live_samples,
+                        .finds_lost = false,
+                        .follows_all_references = true,
+                        .show_progress = [&](const std::string& step) { status.Show(step); }});
 }
 
 Profile RecordingSource::Read() {

@@ -21,11 +21,13 @@ class RecordingSource {
   bool BringUpToDate() { return recording_.value().BringUpToDate(); }
   bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }
 
-  // Reads the recording as far as it has been written, without symbolizing it.
   // Call it before each Read() of a series, so that those follow a process that is idle too.
   void KeepCurrent();
+  // Reads the recording as far as it has been written, without symbolizing it.
   Profile Read();
   void Symbolize(Profile& profile) { symbolizer_.Symbolize(profile); }
+  // Finds what holds the profile's live samples in the process.
+  void InspectHolders(Profile& profile, const AnalysisOptions& options) const;
 
  private:
   std::string name_;

@@ -7,6 +7,7 @@
 
 #include "report/commands/commands.h"
 #include "report/commands/exit_status.h"
+#include "report/commands/holder_watch.h"
 #include "report/commands/leak_gate.h"
 #include "report/console/messages.h"
 #include "report/load/related_recordings.h"
@@ -68,8 +69,9 @@ void WritePlaceholder(const fs::path& path, const RunOptions& options, const Lau
 
 // Reads and symbolizes the recording, and saves the names in it if the process has gone.
 Profile Complete(const fs::path& path, const std::optional<Termination>& termination,
-                 Symbolizer& symbolizer) {
+                 HolderWatch* holders, Symbolizer& symbolizer) {
   Recording recording = ReadRecording(path);
+  if (holders != nullptr) holders->AddTo(recording.profile);
   recording.profile.process.termination = termination;
   symbolizer.Symbolize(recording.profile);
   try {
@@ -107,7 +109,8 @@ void ScanBeforeSignal(int pid) {
 }
 
 void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
-                   const ChildResult& child, const Criteria& criteria, LeakGate& gate) {
+                   const ChildResult& child, HolderWatch* holders, const Criteria& criteria,
+                   LeakGate& gate) {
   const auto own_pid = PeekHeader(recording).value().pid;
   RemoveShortLived(FindRelatedRecordings(recording, launch.run_id()));
   PreferLaunched(launch, recording);
@@ -122,8 +125,8 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
   };
 
   Symbolizer symbolizer(SearchPathsOf(options.analysis));
-  Profile profile =
-      Complete(recording, is_own ? std::optional(child.termination) : std::nullopt, symbolizer);
+  Profile profile = Complete(recording, is_own ? std::optional(child.termination) : std::nullopt,
+                             is_own ? holders : nullptr, symbolizer);
   WarnOfRelatedRecordings(profile, related);
   if (options.scans && !profile.HasRequestedScan() &&
       profile.process.ending == Process::Ending::kUnknown) {
@@ -134,7 +137,7 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
   }
   print(std::move(profile), false);
   for (const fs::path& relative : related)
-    print(Complete(relative, std::nullopt, symbolizer), true);
+    print(Complete(relative, std::nullopt, nullptr, symbolizer), true);
 }
 
 }  // namespace
@@ -153,10 +156,22 @@ int RunCommand(const RunOptions& options) {
   if (obstacle) PrintMessage("warning: " + *obstacle);
 
   std::optional<IdleWatch> watch;
+  std::optional<HolderWatch> holders;
+  const auto poll = [&](int pid) {
+    if (!watch) {
+      watch.emplace(Target(pid));
+      holders.emplace(Target(pid), options.analysis, criteria);
+    }
+    watch->Poll();
+    holders->Poll();
+  };
+  const auto before_ending = [&](int pid) {
+    if (!options.scans) return;
+    ScanBeforeSignal(pid);
+    if (holders) holders->LookNow();
+  };
   const ChildResult child = RunChild(
-      executable.path, options.command, [&] { launch.Prepare(!obstacle); },
-      options.scans ? ScanBeforeSignal : nullptr,
-      [&watch](int pid) { (watch ? *watch : watch.emplace(Target(pid))).Poll(); });
+      executable.path, options.command, [&] { launch.Prepare(!obstacle); }, before_ending, poll);
   if (child.exec_error != 0) return CannotRun(executable.path, child.exec_error);
 
   // From here on, only the gate may change the exit status.
@@ -172,7 +187,8 @@ int RunCommand(const RunOptions& options) {
               "The command left no recording. It ended before libseep.so started, or that was "
               "not loaded into it, or the file was deleted."));
     }
-    PrintVerdicts(options, launch, found.value_or(expected), child, criteria, gate);
+    PrintVerdicts(options, launch, found.value_or(expected), child, holders ? &*holders : nullptr,
+                  criteria, gate);
   } catch (const std::exception& error) {
     PrintMessage(error.what());
     gate.NoteNoVerdict();

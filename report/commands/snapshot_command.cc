@@ -92,6 +92,11 @@ int SnapshotCommand(const SnapshotOptions& options) {
                    resident > 0 ? " and " + FormatBytes(resident) + " resident" : ""))
             << '\n';
   if (scanned) {
+    try {
+      source.InspectHolders(*scanned, options.analysis);
+    } catch (const Error& error) {
+      PrintMessage(fmt::format("the holders are those that the scan found: {}", error.what()));
+    }
     std::cout << '\n';
     WriteText(Analysis(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(),
               std::cout);

@@ -66,7 +66,7 @@ Inspection Inspect(MemoryImage& image, const InspectionRequest& request) {
   // In a running process a pointer may move past the reader. So a block is lost only if a second
   // pass finds it unchanged, and finds no pointer to it from any block that is not lost.
   if (const std::vector<UnreachedBlock> unreached =
-          image.IsLive() ? pass->Unreached() : std::vector<UnreachedBlock>();
+          image.IsLive() && request.finds_lost ? pass->Unreached() : std::vector<UnreachedBlock>();
       !unreached.empty()) {
     pass.reset();
     image.Refresh();

@@ -11,7 +11,7 @@
 
 namespace seep {
 
-// A sampled block that was live when a recording ended.
+// A sampled block that was live at a scan, or when an attached recording ended.
 struct LiveSample {
   uint64_t address = 0;
   uint64_t size = 0;

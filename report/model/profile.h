@@ -276,9 +276,11 @@ struct Profile {
   std::vector<Warning> warnings;
   std::vector<std::string> blind_spots;   // why allocations could not be seen at all
   std::vector<std::string> pool_entries;  // the entry points of the pools that seep could see into
-  std::vector<LiveSample> live_samples;
+  std::vector<LiveSample> live_samples;   // the last that were written
   // It follows the end of an attached recording, or is all that a snapshot holds.
   std::optional<Inspection> inspection;
+  // It is from while the recording ran, and tells only what held the samples.
+  std::optional<Inspection> holder_inspection;
 
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
   // Returns whether the profile is of seep inspect. Its stacks are then paths from roots to groups.

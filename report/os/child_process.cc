@@ -20,7 +20,7 @@ namespace {
 constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                   SIGUSR2, SIGWINCH, SIGURG,  SIGPWR};
 
-int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int pid),
+int AwaitChild(pid_t child, const sigset_t& signals, std::function<void(int pid)> before_ending,
                const std::function<void(int pid)>& meanwhile, rusage& usage) {
   constexpr timespec kPeriod{0, 250'000'000};
   for (;;) {
@@ -43,7 +43,8 @@ int AwaitChild(pid_t child, const sigset_t& signals, void (*before_ending)(int p
 }  // namespace
 
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
-                     const std::function<void()>& prepare, void (*before_ending)(int pid),
+                     const std::function<void()>& prepare,
+                     std::function<void(int pid)> before_ending,
                      const std::function<void(int pid)>& meanwhile) {
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t at = 0; at < arguments.size(); ++at) argv[at] = arguments[at].data();
@@ -74,7 +75,7 @@ ChildResult RunChild(const std::filesystem::path& program, std::vector<std::stri
   if (read(errors[0], &result.exec_error, sizeof result.exec_error) <= 0) result.exec_error = 0;
   close(errors[0]);
   rusage usage{};
-  const int status = AwaitChild(result.pid, signals, before_ending, meanwhile, usage);
+  const int status = AwaitChild(result.pid, signals, std::move(before_ending), meanwhile, usage);
   result.termination = {
       WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),

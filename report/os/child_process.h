@@ -21,7 +21,8 @@ struct ChildResult {
 // are passed on to the child. `before_ending`, if any, is called before the first SIGINT or SIGTERM
 // is passed on. `meanwhile`, if any, is called a few times a second.
 ChildResult RunChild(const std::filesystem::path& program, std::vector<std::string> arguments,
-                     const std::function<void()>& prepare, void (*before_ending)(int pid) = nullptr,
+                     const std::function<void()>& prepare,
+                     std::function<void(int pid)> before_ending = {},
                      const std::function<void(int pid)>& meanwhile = {});
 
 }  // namespace seep

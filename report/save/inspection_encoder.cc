@@ -37,9 +37,12 @@ void AddGroup(const BlockGroup& source, pbf_builder<format::InspectionField>& in
   for (const std::string& example : source.examples) group.add_bytes(kExample, example);
 }
 
-void AddInspection(const Inspection& source, pbf_builder<format::Record>& chunk) {
+}  // namespace
+
+std::string EncodeInspectionFields(const Inspection& source) {
   using enum format::InspectionField;
-  pbf_builder<format::InspectionField> inspection(chunk, format::Record::kInspection);
+  std::string fields;
+  pbf_builder<format::InspectionField> inspection(fields);
   inspection.add_uint64(kIsOfCore, source.is_of_core ? 1 : 0);
   inspection.add_uint64(kUnixMicros, Rounded(source.unix_seconds * 1e6));
   inspection.add_uint64(kDurationMicros, Rounded(source.duration * 1e6));
@@ -63,14 +66,13 @@ void AddInspection(const Inspection& source, pbf_builder<format::Record>& chunk)
   for (const Warning& warning : source.warnings)
     inspection.add_string(kWarning, warning.key + ":" + warning.text);
   for (const BlockGroup& group : source.groups) AddGroup(group, inspection);
+  return fields;
 }
-
-}  // namespace
 
 std::string EncodeInspection(const Inspection& inspection) {
   std::string payload;
   pbf_builder<format::Record> chunk(payload);
-  AddInspection(inspection, chunk);
+  chunk.add_message(format::Record::kInspection, EncodeInspectionFields(inspection));
   return EncodeChunk(payload);
 }
 

@@ -1,4 +1,4 @@
-// Encodes an inspection as a chunk, which may follow a recording or a snapshot.
+// Encodes an inspection.
 #pragma once
 
 #include <string>
@@ -7,6 +7,9 @@
 
 namespace seep {
 
+std::string EncodeInspectionFields(const Inspection& source);
+
+// Returns a chunk, which may follow a recording or a snapshot.
 std::string EncodeInspection(const Inspection& inspection);
 
 }  // namespace seep

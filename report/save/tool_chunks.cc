@@ -10,6 +10,7 @@
 #include "interpose/format/frame.h"
 #include "report/model/error.h"
 #include "report/read/recording/chunk_file.h"
+#include "report/save/inspection_encoder.h"
 
 namespace seep {
 namespace {
@@ -59,6 +60,9 @@ std::string EncodeTrailer(const Profile& profile) {
   std::string payload;
   pbf_builder<Record> chunk(payload);
   AddTermination(profile.process, chunk);
+  if (profile.holder_inspection)
+    chunk.add_message(Record::kHolderInspection,
+                      EncodeInspectionFields(*profile.holder_inspection));
   for (const Location& location : profile.locations) {
     if (location.kind == FrameKind::kNative && !location.positions.empty()) {
       AddName(location, chunk);

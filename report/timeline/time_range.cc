@@ -99,6 +99,7 @@ Profile CutToRange(Profile profile, const std::string& from, const std::string& 
     profile.process.termination.reset();
     profile.process.out_of_memory.clear();
     profile.inspection.reset();
+    profile.holder_inspection.reset();
     std::erase_if(profile.marks, [&](const Mark& mark) { return mark.seconds > end; });
   }
   if (profile.process.termination) profile.process.termination->seconds -= origin;

@@ -6,6 +6,7 @@
 
 #include "report/model/units.h"
 #include "report/sites/sites.h"
+#include "report/verdict/holders.h"
 
 namespace seep {
 namespace {
@@ -45,45 +46,19 @@ class SampleJoin {
       : attributed_(attributed),
         inspection_(*attributed.profile.inspection),
         verdict_(verdict),
-        holdings_of_(attributed.series.size()),
-        finding_of_(attributed.series.size()) {
-    for (const BlockGroup& group : inspection_.groups) {
-      for (const Holding& holding : group.holdings) {
-        for (const uint32_t series : holding.sampled_series) {
-          if (series < holdings_of_.size()) holdings_of_[series].push_back(&holding);
-        }
-      }
-    }
-  }
+        holdings_of_(HoldingsBySeries(inspection_, attributed.series.size())),
+        finding_of_(attributed.series.size()) {}
 
   void Run() {
     for (auto* findings : verdict_.Shown()) {
       for (Finding& finding : *findings) {
         for (const uint32_t series : finding.series) finding_of_[series] = &finding;
-        FindHolder(finding);
       }
     }
     for (size_t group = 0; group < inspection_.groups.size(); ++group) FindSite(group);
   }
 
  private:
-  void FindHolder(Finding& finding) const {
-    std::map<std::string, std::pair<size_t, const Holder*>> votes;
-    size_t samples = 0;
-    for (const uint32_t series : finding.series) {
-      samples += holdings_of_[series].size();
-      for (const Holding* holding : holdings_of_[series]) {
-        auto& [count, holder] = votes[PathText(holding->holder)];
-        ++count;
-        holder = &holding->holder;
-      }
-    }
-    for (const auto& [text, vote] : votes) {
-      if (2 * vote.first > samples && vote.second->root != Holder::Root::kUnknown)
-        finding.site.holder = *vote.second;
-    }
-  }
-
   // Returns what the series have live in the holding, by the share of their samples that lie there.
   Amount NewerPart(const SeriesIds& members, const Holding& holding) const {
     Amount sum;
@@ -143,7 +118,7 @@ class SampleJoin {
   const AttributedProfile& attributed_;
   const Inspection& inspection_;
   Verdict& verdict_;
-  std::vector<std::vector<const Holding*>> holdings_of_;  // by series, once for each sample
+  SampledHoldings holdings_of_;
   std::vector<Finding*> finding_of_;
 };
 

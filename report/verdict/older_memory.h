@@ -11,7 +11,7 @@ namespace seep {
 // is from before and nothing accounts for it.
 void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict);
 
-// Gives the findings their holders, the inspection's groups their likely sites, and the ledger's
+// Gives the inspection's groups their likely sites, and the ledger's
 // parts what they held before the recording. The verdict must be complete in all else.
 void JoinInspection(const AttributedProfile& attributed, Verdict& verdict);
 

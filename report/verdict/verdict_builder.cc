@@ -13,6 +13,7 @@
 #include "report/verdict/cgroup_growth.h"
 #include "report/verdict/findings.h"
 #include "report/verdict/headroom.h"
+#include "report/verdict/holders.h"
 #include "report/verdict/ledger_findings.h"
 #include "report/verdict/loss.h"
 #include "report/verdict/mapping_findings.h"
@@ -92,6 +93,7 @@ class VerdictBuilder {
     }
     if (verdict_.memory.is_measured) ForecastLimits(attributed_, verdict_);
     AddCaveats(attributed_, verdict_);
+    FindHolders(attributed_, verdict_);
     if (profile_.inspection) JoinInspection(attributed_, verdict_);
     return std::move(verdict_);
   }

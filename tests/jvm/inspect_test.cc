@@ -91,6 +91,26 @@ TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   EXPECT_GT(report["memory"]["parts"]["metaspace"].get<double>(), 400 << 10);
 }
 
+// The tool's helper leaves its result in a file in memory, and the tool takes it once it has ended.
+TEST_P(JavaOwners, ARunNamesTheHolderOfALeakUnasked) {
+  StartService(Words{kSeep, "run", "-o", recording(), "--"} +
+               Java({"-Xmx32m", "-XX:TieredStopAtLevel=1"}, {"Grown", "for ever"}));
+  WaitUntil([this] {
+    std::error_code gone;
+    for (const auto& file : std::filesystem::directory_iterator("/proc/" + Pid() + "/fd", gone)) {
+      if (std::filesystem::read_symlink(file, gone).string().starts_with("/memfd:seep-holders") &&
+          std::filesystem::file_size(file, gone) > 0 && !gone) {
+        const std::string children = Proc("task/" + Pid() + "/children");
+        return std::ranges::count(children, ' ') == 1;
+      }
+    }
+    return false;
+  });
+  ExpectUnharmed(128 + SIGTERM);
+  EXPECT_EQ(Report()["suspects"].at(0)["held_by"],
+            Json({"Grown.open", "ConcurrentHashMap", "GZIPOutputStream", "Deflater"}));
+}
+
 ON_JDKS_FROM(8, JavaOwners);
 
 }  // namespace

@@ -109,6 +109,14 @@ void Depot(char** arguments) {
   }
 }
 
+void Filling(char**) {
+  shelf = std::make_shared<Shelf>();
+  SayReady();
+  for (fflush(stdout);; usleep(20000)) {
+    for (int i = 0; i < 400; ++i) StoreParcel();
+  }
+}
+
 // Each thread has an arena, and keeps a list on its stack. Its cache and the fast bins are full of
 // blocks that are free.
 void Threads(char**) {
@@ -191,6 +199,7 @@ void Many(char** arguments) {
 int main(int, char** argv) {
   signal(SIGTERM, [](int) { _exit(0); });
   return RunMode(argv, {{"depot", Depot},
+                        {"filling", Filling},
                         {"threads", Threads},
                         {"scattered", Scattered},
                         {"restless", Restless},

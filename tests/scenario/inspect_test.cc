@@ -175,6 +175,16 @@ TEST_F(Inspecting, AnAttachDoesNotClearAProcessThatHasLostMemoryBefore) {
   EXPECT_NE(report["verdict"], "none");
 }
 
+TEST_F(Inspecting, ASuspectOfARunHasItsHolder) {
+  StartService(
+      {kSeep, "run", "--references", "-o", recording(), "--", Program("grown"), "filling"});
+  AwaitRecordedSeconds(3);
+  EXPECT_THAT(Execute({kSeep, "snapshot", Pid(), "--references"}).out,
+              HasSubstr("the global depot::shelf > depot::Shelf\n"));
+  ExpectUnharmed();
+  EXPECT_EQ(Report()["suspects"].at(0)["held_by"], Json({"depot::shelf", "depot::Shelf"}));
+}
+
 TEST_F(Inspecting, WhatIsNoProcessOrCoreFileIsRefusedWithTheReason) {
   WriteFile(scratch_ / "core.zst", "\x28\xb5\x2f\xfd and so on");
   for (const auto& [source, reason] : {std::pair("core.zst", "unpack it"),

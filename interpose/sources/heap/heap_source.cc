@@ -147,27 +147,6 @@ void HeapSource::BeforeTick(Gauges& gauges) {
        "their errors are wider. --max-memory gives it more room."});
 }
 
-// The tool that attached inspects the process next, and finds these samples among its blocks. The
-// table is in the order of a hash, so its first entries are as good as any.
-void HeapSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
-  constexpr size_t kMostSamples = 4096;
-  constexpr size_t kSlotsAtOnce = 1024;
-  if (occasion.kind != Occasion::kEnd || collector_.output.destination != Destination::kMemory)
-    return;
-  records.Nested(format::Record::kLiveSamples, [&] {
-    size_t count = 0;
-    const auto add = [&](uintptr_t address, const Block& block) {
-      for (const uint64_t value : {address, uint64_t{block.size}, uint64_t{block.series}})
-        records.Varint(value);
-      ++count;
-    };
-    for (size_t slot = 0; count < kMostSamples; slot += kSlotsAtOnce) {
-      const auto tables = collector_.tables.LockToRead();
-      if (!tables || !tables->blocks.VisitSlots(slot, kSlotsAtOnce, add)) break;
-    }
-  });
-}
-
 // Without a new seed, all children of one parent would sample the same allocations.
 void HeapSource::ChildAfterFork(bool) {
   next_seed_ = Mix(Mix(next_seed_, thread_sampler.random_state), clock::Now());

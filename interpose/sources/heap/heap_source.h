@@ -50,7 +50,6 @@ class HeapSource final : public Source {
   void SetLoad(double cpus, bool is_busy) { controller_.SetLoad(cpus, is_busy); }
 
   void BeforeTick(Gauges& gauges) override;
-  void Measure(const Occasion& occasion, ChunkBuffer& records) override;
   void ChildAfterFork(bool records) override;
 
  private:

@@ -9,6 +9,31 @@
 #include "interpose/sources/references/scan_encoder.h"
 
 namespace seep {
+namespace {
+
+// An inspection finds these samples among the blocks. A few tell what holds a suspect, but the
+// lines of older blocks take more.
+constexpr size_t kSamplesForHolders = 1024;
+constexpr size_t kSamplesForLines = 4096;
+
+// The table is in the order of a hash, so its first entries are as good as any.
+void EncodeLiveSamples(SharedTables& shared, size_t wanted, ChunkBuffer& records) {
+  constexpr size_t kSlotsAtOnce = 1024;
+  records.Nested(format::Record::kLiveSamples, [&] {
+    size_t count = 0;
+    const auto add = [&](uintptr_t address, const Block& block) {
+      for (const uint64_t value : {address, uint64_t{block.size}, uint64_t{block.series}})
+        records.Varint(value);
+      ++count;
+    };
+    for (size_t slot = 0; count < wanted; slot += kSlotsAtOnce) {
+      const auto tables = shared.LockToRead();
+      if (!tables || !tables->blocks.VisitSlots(slot, kSlotsAtOnce, add)) break;
+    }
+  });
+}
+
+}  // namespace
 
 ScanSchedule::Reading ReferenceSource::Read(const Occasion& occasion) {
   ScanSchedule::Reading now{.nanos = collector_.process.Age(),
@@ -34,6 +59,8 @@ void ReferenceSource::RunScan(const Occasion& occasion, ChunkBuffer& records) {
     if (result == Scan::Result::kDone) {
       EncodeScan(*scan, start / kMicrosecond, (collector_.process.Age() - start) / kMicrosecond,
                  is_automatic, records);
+      if (occasion.kind != Occasion::kEnd)
+        EncodeLiveSamples(collector_.tables, kSamplesForHolders, records);
     }
     std::destroy_at(scan);
     arena::Unmap(memory, sizeof(Scan));
@@ -47,6 +74,8 @@ void ReferenceSource::RunScan(const Occasion& occasion, ChunkBuffer& records) {
 }
 
 void ReferenceSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
+  if (occasion.kind == Occasion::kEnd && collector_.output.destination == Destination::kMemory)
+    EncodeLiveSamples(collector_.tables, kSamplesForLines, records);
   if (!occasion.has_file || census_.census() == nullptr) return;
   if (occasion.wants_scan) return RunScan(occasion, records);
 

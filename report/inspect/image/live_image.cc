@@ -46,17 +46,23 @@ Region ParseRegion(const std::string& line) {
 
 }  // namespace
 
-LiveImage::LiveImage(const Target& target) : target_(target) {
+Descriptor LiveImage::OpenMemory(const Target& target) {
   target.CheckAccess();
-  memory_ = Descriptor(open(target.Path("mem").c_str(), O_RDONLY | O_CLOEXEC));
-  if (memory_) page_map_ = Descriptor(open(target.Path("pagemap").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!page_map_) {
-    const bool is_refused = errno == EACCES || errno == EPERM;
-    throw Error("cannot read the memory of {}: {}{}", target.Describe(), std::strerror(errno),
-                is_refused ? ". That needs the right to ptrace it: run seep as root, with "
-                             "CAP_SYS_PTRACE, or set kernel.yama.ptrace_scope to 0"
-                           : "");
-  }
+  Descriptor memory(open(target.Path("mem").c_str(), O_RDONLY | O_CLOEXEC));
+  if (memory) return memory;
+  const bool is_refused = errno == EACCES || errno == EPERM;
+  throw Error("cannot read the memory of {}: {}{}", target.Describe(), std::strerror(errno),
+              is_refused ? ". That needs the right to ptrace it: run seep as root, with "
+                           "CAP_SYS_PTRACE, or set kernel.yama.ptrace_scope to 0"
+                         : "");
+}
+
+LiveImage::LiveImage(const Target& target, Descriptor memory)
+    : target_(target),
+      memory_(std::move(memory)),
+      page_map_(open(target.Path("pagemap").c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (!page_map_)
+    throw Error("cannot read the page map of {}: {}", target.Describe(), std::strerror(errno));
   LiveImage::Refresh();
 }
 

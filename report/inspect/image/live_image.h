@@ -9,7 +9,9 @@ namespace seep {
 class LiveImage final : public MemoryImage {
  public:
   // Throws Error if this user may not read the process.
-  explicit LiveImage(const Target& target);
+  static Descriptor OpenMemory(const Target& target);
+
+  LiveImage(const Target& target, Descriptor memory);
 
   bool IsLive() const override { return true; }
   void Refresh() override;

@@ -149,10 +149,14 @@ class Decoder {
       case Record::kName:
         return ReadName(bytes);
       case Record::kLiveSamples:
+        profile_.live_samples.clear();
         return ForEachRow<3>(bytes, [this](const auto& row) {
           profile_.live_samples.push_back({row[0], row[1], static_cast<uint32_t>(row[2])});
           kRecordLimit.Check(profile_.live_samples.size());
         });
+      case Record::kHolderInspection:
+        profile_.holder_inspection = ReadInspection(bytes);
+        return;
       case Record::kInspection:
         profile_.inspection = ReadInspection(bytes);
         return;

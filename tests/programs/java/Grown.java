@@ -16,7 +16,7 @@ import sun.misc.Unsafe;
 
 /**
  * A JVM whose objects have come to own native memory before anyone looks. It says "ready", and then
- * opens more streams each time the file "go" appears.
+ * opens more streams each time the file "go" appears. With an argument, it only opens streams.
  */
 public class Grown {
   static final class Cursor { long handle; }
@@ -68,6 +68,10 @@ public class Grown {
   }
 
   public static void main(String[] args) throws Exception {
+    if (args.length > 0) {
+      System.out.println("ready");
+      for (;; Thread.sleep(40)) export();
+    }
     ownMemory();
     System.gc();
     dropDeflaters();

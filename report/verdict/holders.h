@@ -1,0 +1,17 @@
+// Says what holds the blocks of each finding, from where an inspection found its samples.
+#pragma once
+
+#include "report/model/verdict.h"
+#include "report/timeline/attributed_profile.h"
+
+namespace seep {
+
+// For each series, the holding of each of its samples.
+using SampledHoldings = std::vector<std::vector<const Holding*>>;
+
+SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count);
+
+// A finding gets the holder that most of its samples have, if there is one.
+void FindHolders(const AttributedProfile& attributed, Verdict& verdict);
+
+}  // namespace seep
