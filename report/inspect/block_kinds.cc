@@ -49,6 +49,7 @@ BlockKinds::BlockKinds(const MemoryImage& image, LoadedModules& modules, RandomR
   if (!modules.all().empty())
     module_bounds_ = {modules.all().front().start, modules.all().back().end};
   for (const char* name : kContentNames) kinds_.push_back({Form::kUntyped, name});
+  kinds_[kText].has_stale_words = true;
   for (const KnownStructure& structure : KnownStructures()) {
     for (const bool is_counted : {true, false})
       kinds_.push_back({Form::kStructure, std::string(structure.name), {}, is_counted});

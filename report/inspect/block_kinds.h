@@ -19,6 +19,8 @@ struct BlockKind {
   std::string name;
   HolderTree::Name step = HolderTree::kNoName;  // what a path through such a block says
   bool is_counted = true;  // false for the lesser blocks of a structure, whose kind follows its own
+  // Whether words in it that look like pointers are more likely left from an earlier block.
+  bool has_stale_words = false;
 };
 
 class BlockKinds {

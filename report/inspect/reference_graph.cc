@@ -98,11 +98,12 @@ std::optional<BlockId> ReferenceGraph::AddRoot(uint64_t word, HolderTree::Id hol
 void ReferenceGraph::FollowStarts() {
   for (; !queue_.empty(); queue_.pop_front()) {
     const BlockId block = queue_.front();
+    const BlockKind& kind = kinds_[kinds_.Of(block)];
     HolderTree::Id below = HolderTree::kNone;
     ForEachEdge(block, [&](Edge edge) {
       if (holder_of_[edge.block] != HolderTree::kNone) return;
-      if (below == HolderTree::kNone)
-        below = holders_.Step(holder_of_[block], kinds_[kinds_.Of(block)].step);
+      if (below == HolderTree::kNone) below = holders_.Step(holder_of_[block], kind.step);
+      if (kind.has_stale_words) edge.is_inner = 1;
       Follow(edge, below);
     });
   }

@@ -2,7 +2,7 @@
 //
 // Any aligned word that points into a block counts as a pointer, so a block may seem held when it
 // is not, but never lost when it is not. A pointer to the start of a block is less often chance
-// than one into its middle, so all of those are followed first.
+// than one into its middle, or one in a buffer of text, so all of those are followed first.
 #pragma once
 
 #include <deque>

@@ -109,11 +109,13 @@ void Depot(char** arguments) {
   }
 }
 
-void Filling(char**) {
+// Takes the number of parcels for each pause. The vector never moves.
+void Filling(char** arguments) {
   shelf = std::make_shared<Shelf>();
+  shelf->parcels.reserve(1 << 24);
   SayReady();
-  for (fflush(stdout);; usleep(20000)) {
-    for (int i = 0; i < 400; ++i) StoreParcel();
+  for (fflush(stdout);; usleep(1000)) {
+    for (int i = atoi(arguments[0]); i > 0 && shelf->parcels.size() < 1'000'000; --i) StoreParcel();
   }
 }
 

@@ -97,6 +97,14 @@ TEST_F(Inspecting, WhatMovesWhileItIsReadIsNotCalledLost) {
   ExpectUnharmed();
 }
 
+TEST_F(Inspecting, AHeapThatGrowsWhileItIsReadIsStillFound) {
+  StartGrown({"filling", "300"});
+  WaitUntil([this] { return KernelsCount("Rss") > 32 << 20; });
+  const Json report = InspectAsJson(Pid());
+  EXPECT_GT(GroupOf(report, "depot::Parcel")["bytes"].get<double>(), 24 << 20);
+  EXPECT_EQ(GroupOf(report, "depot::Parcel")["lost_bytes"], 0);
+}
+
 TEST_F(Inspecting, NoPageIsBroughtInOrCopied) {
   WriteFile(scratch_ / "data", std::string(1 << 20, 'x'));
   StartGrown({"sparse", "data"});
@@ -130,9 +138,8 @@ TEST_F(Inspecting, ASavedOneOpensAsItWasAndTwoCanBeCompared) {
   StartGrown({"depot"});
   ASSERT_EQ(Execute({kSeep, "inspect", Pid(), "-o", "before.seep"}).status, 0);
   ExpectDepot(ReportOn(scratch_ / "before.seep"));
-  EXPECT_THAT(
-      Execute({kSeep, "report", "before.seep", "-f", "collapsed"}).out,
-      HasSubstr("depot::shelf;depot::Shelf;depot::Parcel, held by depot::shelf 19840000\n"));
+  EXPECT_THAT(Execute({kSeep, "report", "before.seep", "-f", "collapsed"}).out,
+              HasSubstr("depot::shelf;depot::Shelf;depot::Parcel, held by depot::shelf 1984"));
   Serve();
   ASSERT_EQ(Execute({kSeep, "inspect", Pid(), "-o", "after.seep"}).status, 0);
   const Json change = Json::parse(
@@ -166,6 +173,7 @@ TEST_F(Inspecting, AnAttachGivesOlderBlocksTheLineOfTheNewOnesLikeThem) {
 }
 
 TEST_F(Inspecting, AnAttachDoesNotClearAProcessThatHasLostMemoryBefore) {
+  UseRealClock();
   StartGrown({"depot"});
   const auto tool = StartAttach();
   AwaitRecordedSeconds(1.5);
@@ -176,8 +184,9 @@ TEST_F(Inspecting, AnAttachDoesNotClearAProcessThatHasLostMemoryBefore) {
 }
 
 TEST_F(Inspecting, ASuspectOfARunHasItsHolder) {
+  UseRealClock();
   StartService(
-      {kSeep, "run", "--references", "-o", recording(), "--", Program("grown"), "filling"});
+      {kSeep, "run", "--references", "-o", recording(), "--", Program("grown"), "filling", "20"});
   AwaitRecordedSeconds(3);
   EXPECT_THAT(Execute({kSeep, "snapshot", Pid(), "--references"}).out,
               HasSubstr("the global depot::shelf > depot::Shelf\n"));

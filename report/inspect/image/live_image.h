@@ -19,6 +19,10 @@ class LiveImage final : public MemoryImage {
 
  private:
   bool ReadRegion(const Region& region, uint64_t address, std::span<std::byte> into) const override;
+  // The page map shows no page of a device as present, so none is read.
+  void ReadNewer(uint64_t address, std::span<std::byte> into) const override {
+    ReadRegion({}, address, into);
+  }
   Descriptor OpenFile(const Region& region) const override;
 
   void ReadRegions();

@@ -46,15 +46,21 @@ bool MemoryImage::Read(uint64_t address, std::span<std::byte> into) const {
   std::ranges::fill(into, std::byte{});
   if (address >= kAddressLimit) return false;
   const AddressRange wanted{address, address + into.size()};
+  const auto bytes_of = [&](const AddressRange& part) {
+    return into.subspan(part.start - address, part.size());
+  };
   uint64_t found = 0;
+  uint64_t at = address;
   for (auto region = std::ranges::upper_bound(regions_, address, {}, &Region::end);
        region != regions_.end() && region->start < wanted.end; ++region) {
+    if (!region->is_readable && region->path.empty()) continue;
     const AddressRange part = region->Within(wanted);
-    if (region->is_readable &&
-        ReadRegion(*region, part.start, into.subspan(part.start - address, part.size()))) {
+    if (at < part.start) ReadNewer(at, bytes_of({at, part.start}));
+    if (region->is_readable && ReadRegion(*region, part.start, bytes_of(part)))
       found += part.size();
-    }
+    at = part.end;
   }
+  if (at < wanted.end) ReadNewer(at, bytes_of({at, wanted.end}));
   return found == into.size();
 }
 

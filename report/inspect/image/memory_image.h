@@ -64,6 +64,8 @@ class MemoryImage {
   // The range lies within the region, and `into` is zeroed.
   virtual bool ReadRegion(const Region& region, uint64_t address,
                           std::span<std::byte> into) const = 0;
+  // Reads memory that has been mapped, or made accessible, since the regions were listed.
+  virtual void ReadNewer(uint64_t, std::span<std::byte>) const {}
   virtual Descriptor OpenFile(const Region& region) const = 0;
 
   // Reads what a module's file has at the address, for a page that the image lacks.

@@ -55,6 +55,8 @@ class Tracer {
   JavaTrace Run() {
     ReachClassesOfBuiltInLoaders();
     Drain();
+    // From here on it tells nothing, since a stale word of a stack may lead to a dead object.
+    trace_.has_broken_references = has_met_no_object_;
     ReachFromStacks();
     ReachAll(context_.handles.jni, "a JNI global reference");
     ReachAll(context_.handles.own, "the JVM");
@@ -109,7 +111,7 @@ class Tracer {
     trace_.is_cut_short = ++trace_.references > context_.most_references;
     if (layout_.heap().Contains(object) && marks_.Has(object)) return;
     const std::optional<uint32_t> type = TypeOf(object);
-    trace_.has_broken_references |= !type;
+    has_met_no_object_ |= !type;
     if (!type) return;
     // The JDK keeps all cleaners on lists, which would be the shortest way to what they free.
     if (classes_[*type].role == kCleanUp &&
@@ -322,6 +324,7 @@ class Tracer {
   std::deque<Pending> clean_ups_;
   std::vector<Pending> soft_;
   std::vector<uint64_t> weak_;
+  bool has_met_no_object_ = false;
   JavaTrace trace_;
 };
 

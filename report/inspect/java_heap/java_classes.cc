@@ -55,11 +55,13 @@ bool JavaClass::IsBuiltInLoader() const {
          name.starts_with("sun/misc/Launcher$");
 }
 
-// Every class is in the tree of subclasses below Object.
+// Every class is in the tree of subclasses below Object, or is an array of one that is.
 JavaClasses::JavaClasses(const VmTables& tables, const ObjectLayout& layout, RandomReader& memory)
     : fields_(tables, memory) {
   const uint64_t subclass = tables.Field("Klass::_subklass");
   const uint64_t sibling = tables.Field("Klass::_next_sibling");
+  const uint64_t array = tables.Field("InstanceKlass::_array_klasses");
+  const uint64_t higher_dimension = tables.Field("ArrayKlass::_higher_dimension");
   const uint64_t name = tables.Field("Klass::_name");
   const uint64_t helper = tables.Field("Klass::_layout_helper");
   const uint64_t mirror = tables.Field("Klass::_java_mirror");
@@ -77,7 +79,9 @@ JavaClasses::JavaClasses(const VmTables& tables, const ObjectLayout& layout, Ran
     JavaClass& type = classes_.emplace_back(
         JavaClass{address, super, fields_.SymbolText(memory.Word(address + name))});
     DecodeShape(memory.Get<uint32_t>(address + helper), type);
-    if (type.shape == JavaClass::Shape::kInstance) {
+    const bool is_instance = type.shape == JavaClass::Shape::kInstance;
+    pending.emplace_back(memory.Word(address + (is_instance ? array : higher_dimension)), nullptr);
+    if (is_instance) {
       type.mirror = layout.HandleAt(address + mirror);
       type.loader_data = memory.Word(address + loader_data);
       type.fields = fields_.FieldsOf(address);

@@ -6,6 +6,21 @@
 #include "report/model/units.h"
 
 namespace seep {
+namespace {
+
+// After a trace that missed some references, what seemed to be garbage may be in use.
+void DoubtGarbage(HolderTree::Id unknown, HolderTree& holders, JavaTrace& trace) {
+  const auto doubt = [&](HolderTree::Id& holder) {
+    if (holders.RootOf(holder) == Holder::Root::kGarbage)
+      holder = holders.Step(unknown, holders.JavaOwner(holder), true);
+  };
+  for (JavaTrace::Owned& owned : trace.native) doubt(owned.holder);
+  for (JavaTrace::MappedBuffer& buffer : trace.mapped_buffers) doubt(buffer.holder);
+  for (auto loader = trace.loaders.begin(); loader != trace.loaders.end(); ++loader)
+    doubt(loader.value());
+}
+
+}  // namespace
 
 std::unique_ptr<JavaVm> JavaVm::Find(const MemoryImage& image, LoadedModules& modules) {
   const LoadedModule* library = modules.Named("libjvm.so");
@@ -96,6 +111,7 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
   const HolderTree::Id unreached = owners.shortfall
                                        ? holders.Root(Holder::Root::kUnknown, "the Java heap")
                                        : holders.Root(Holder::Root::kGarbage, kGarbageRoot);
+  if (owners.shortfall) DoubtGarbage(unreached, holders, owners.trace);
   for (const auto& [loader, size] : sizes) {
     const auto type =
         layout_.heap().Contains(loader) ? classes->Find(layout_.ClassOf(loader)) : std::nullopt;

@@ -55,9 +55,7 @@ std::optional<Extent> DecodeExtent(std::span<const uint64_t> words, const Record
   if (start == 0 || bytes == 0 || (start | bytes) >= kAddressLimit) return std::nullopt;
   Extent extent{{start, start + bytes}, words[1], 0, field(12, 1) != 0};
   if (state != Extent::kActive) {
-    return state <= Extent::kRetained && words[1] == start && !extent.is_slab
-               ? std::optional(extent)
-               : std::nullopt;
+    return state <= Extent::kRetained && words[1] == start ? std::optional(extent) : std::nullopt;
   }
   if (size_class >= sizes.size()) return std::nullopt;
   extent.block_size = sizes[size_class];

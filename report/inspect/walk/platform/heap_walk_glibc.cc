@@ -72,6 +72,13 @@ class GlibcWalk {
         return;
       }
     }
+    // The top chunk of a heap that grows fast never holds still. Such a heap begins at the break.
+    const auto& regions = context_.image.regions();
+    const auto first = std::ranges::find(regions, "[heap]", &Region::path);
+    if (first == regions.end() || !arena.is_contiguous) return;
+    const AddressRange heap{first->start, first->start + memory.Word(arena.end - 2 * kWordBytes)};
+    if (heap.Contains(memory.Word(arena.top_field)) && Add(heap, heap.start, &arena))
+      main_start_ = heap.start;
   }
 
   void FindHeaps(const Arena& arena) {
