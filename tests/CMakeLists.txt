@@ -28,8 +28,7 @@ add_library(test_support STATIC
   jvm/jdks.cc support/process.cc support/profiling.cc support/synthetic_profile.cc)
 target_include_directories(test_support PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(test_support PUBLIC seep_recording GTest::gmock nlohmann_json::nlohmann_json)
-# The tests spend their time in the product, so optimising them would only slow the build.
-target_compile_options(test_support PUBLIC -O0)
+target_compile_options(test_support PRIVATE -O1)
 set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 
 # The label is what tests/run and .ci/run select by.
@@ -37,6 +36,8 @@ function(seep_tests label)
   cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "SOURCES;LIBRARIES")
   add_executable(${label}_tests ${suite_SOURCES})
   target_link_libraries(${label}_tests test_support GTest::gmock_main ${suite_LIBRARIES})
+  # Most suites spend their time in other processes, so optimising them would only slow the build.
+  target_compile_options(${label}_tests PRIVATE $<IF:$<STREQUAL:${label},unit>,-O1,-O0>)
   # Compiling and linting a test file is mostly reading the libraries' headers, so files share that.
   set_target_properties(${label}_tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,4 +1,8 @@
+
 #include "report/inspect/block_index.h"
+
+#include <array>
+#include <utility>
 
 namespace seep {
 
@@ -19,6 +23,27 @@ BlockIndex::BlockIndex(std::span<const AddressRange> blocks) : blocks_(blocks) {
       firsts_.push_back(static_cast<BlockId>(block));
     }
   }
+}
+
+void BlockIndex::Prefetch(std::span<const uint64_t> words) const {
+  std::array<const BlockId*, 64> entries;
+  size_t count = 0;
+  const auto flush = [&] {
+    for (const BlockId* entry : std::span(entries).first(std::exchange(count, 0))) {
+      for (const BlockId block : {entry[0], (entry[0] + entry[1]) / 2, entry[1]})
+        __builtin_prefetch(blocks_.data() + block);
+    }
+  };
+  for (const uint64_t word : words) {
+    if (!MayHold(word)) continue;
+    const auto table = tables_.find(word / kPageBytes / kTablePages);
+    if (table == tables_.end()) continue;
+    entries[count] = &firsts_[table->second + word / kPageBytes % kTablePages];
+    __builtin_prefetch(entries[count]);
+    if (++count == entries.size()) flush();
+  }
+  flush();
+  asm volatile("");  // GCC would take a function that only prefetches for one that does nothing
 }
 
 std::optional<BlockId> BlockIndex::Search(uint64_t address) const {

@@ -20,14 +20,21 @@ class BlockIndex {
   size_t size() const { return blocks_.size(); }
   const AddressRange& operator[](BlockId block) const { return blocks_[block]; }
 
+  // Most words fail this test, which is quick enough to make on every word of the heap.
+  bool MayHold(uint64_t address) const {
+    return address - bounds_.start < bounds_.end - bounds_.start;
+  }
   std::optional<BlockId> Find(uint64_t address) const {
-    return bounds_.Contains(address) ? Search(address) : std::nullopt;
+    return MayHold(address) ? Search(address) : std::nullopt;
   }
   // The same, but only for the first byte of a block.
   std::optional<BlockId> FindStart(uint64_t address) const {
     const std::optional<BlockId> block = Find(address);
     return block && blocks_[*block].start == address ? block : std::nullopt;
   }
+  // Loads into the cache what finding these addresses will need. In a large heap each search is a
+  // miss, and so they overlap.
+  void Prefetch(std::span<const uint64_t> words) const;
 
  private:
   static constexpr uint64_t kTablePages = 1024;

@@ -58,7 +58,7 @@ BlockKinds::BlockKinds(const MemoryImage& image, LoadedModules& modules, RandomR
 }
 
 std::optional<KindId> BlockKinds::TypeAt(uint64_t word) {
-  if (!module_bounds_.Contains(word) || modules_.At(word) == nullptr) return std::nullopt;
+  if (modules_.At(word) == nullptr) return std::nullopt;
   if (const auto known = by_vtable_.find(word); known != by_vtable_.end()) return known->second;
   const std::string name = TypeOfVtable(word, modules_, image_, memory_);
   if (name.empty()) return by_vtable_[word];
@@ -97,8 +97,8 @@ KindId BlockKinds::Content(BlockId block, std::span<const uint64_t> words) const
   if (is_alike(0)) return is_alike(1) ? kListNode : kChainNode;
   if (IsText(words)) return kText;
   if (std::ranges::all_of(words, [](uint64_t word) { return word == 0; })) return kZeroes;
-  const auto pointers =
-      std::ranges::count_if(words, [&](uint64_t word) { return blocks_.Find(word).has_value(); });
+  const auto pointers = std::ranges::count_if(
+      words, [&](uint64_t word) { return blocks_.MayHold(word) && blocks_.Find(word); });
   return pointers > 0 && 2 * pointers >= std::ssize(words) - std::ranges::count(words, 0U)
              ? kPointers
              : kData;
@@ -106,8 +106,9 @@ KindId BlockKinds::Content(BlockId block, std::span<const uint64_t> words) const
 
 void BlockKinds::Recognise(BlockId block, std::span<const uint64_t> words) {
   std::optional<KindId> kind;
-  for (size_t at = 0; !kind && at <= kWordsBeforeObject && at < words.size(); ++at)
-    kind = TypeAt(words[at]);
+  for (size_t at = 0; !kind && at <= kWordsBeforeObject && at < words.size(); ++at) {
+    if (module_bounds_.Contains(words[at])) kind = TypeAt(words[at]);
+  }
   if (!kind) kind = Structure(block, words);
   of_block_.push_back(kind ? *kind
                            : Content(block, words.first(std::min(words.size(), kContentWords))));

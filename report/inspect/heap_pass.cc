@@ -21,8 +21,8 @@ bool IsSeepsOwn(const LoadedModule& module) { return module.name.starts_with("li
 }  // namespace
 
 HeapPass::HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
-                   const InspectionRequest& request, std::string round)
-    : image_(image), modules_(modules), vm_(vm), request_(request), round_(std::move(round)) {
+                   const InspectionRequest& request, std::span<const UnreachedBlock> doubted)
+    : image_(image), modules_(modules), vm_(vm), request_(request), is_second_(!doubted.empty()) {
   ClaimKnownAreas();
   // A global may move on to a block that is newer than the walk, as the head of a list does.
   const std::vector<RootWord> globals = image.IsLive() ? ReadGlobals() : std::vector<RootWord>();
@@ -32,6 +32,7 @@ HeapPass::HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
   if (heaps_.blocks.size() >= kMostBlocks)
     throw Error("the heap has more than {} blocks", FormatCount(kMostBlocks));
   stacks_ = ClaimStacks(image, areas_);
+  if (is_second_) NarrowTo(doubted);
 
   Show("reading " + FormatCount(static_cast<double>(heaps_.blocks.size()), "block"));
   blocks_.emplace(heaps_.blocks);
@@ -46,10 +47,11 @@ HeapPass::HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
   }
   Show("finding what holds the blocks");
   FindHolders(globals);
+  memory_ = areas_.Measure();
 }
 
 void HeapPass::Show(const std::string& step) const {
-  if (request_.show_progress) request_.show_progress(step + round_);
+  if (request_.show_progress) request_.show_progress(is_second_ ? step + ", a second time" : step);
 }
 
 void HeapPass::ClaimKnownAreas() {
@@ -69,6 +71,21 @@ void HeapPass::ClaimKnownAreas() {
       if (start != 0) areas_.Claim({start, start + bytes}, Breakdown::kSeep);
     }
   }
+}
+
+void HeapPass::NarrowTo(std::span<const UnreachedBlock> doubted) {
+  std::vector<AddressRange> kept;
+  for (const AddressRange& block : heaps_.blocks) {
+    while (!doubted.empty() && doubted[0].start < block.start) doubted = doubted.subspan(1);
+    if (!doubted.empty() && doubted[0].start == block.start) {
+      kept.push_back(block);
+    } else if (!undoubted_.empty() && block.start - undoubted_.back().end <= kWordBytes) {
+      undoubted_.back().end = block.end;
+    } else {
+      undoubted_.push_back(block);
+    }
+  }
+  heaps_.blocks = std::move(kept);
 }
 
 std::vector<HeapPass::RootWord> HeapPass::ReadGlobals() {
@@ -99,9 +116,24 @@ void HeapPass::AddGlobals(std::span<const RootWord> words) {
   }
 }
 
-void HeapPass::AddRoots(const AddressRange& range, Holder::Root root, const std::string& name) {
+void HeapPass::AddRoots(std::span<const AddressRange> ranges, Holder::Root root,
+                        const std::string& name) {
+  constexpr size_t kWordsPerPrefetch = 64;
   const HolderTree::Id holder = holders_.Root(root, name);
-  in_order_.ForEachWord(range, [&](uint64_t, uint64_t word) { graph_->AddRoot(word, holder); });
+  std::vector<uint64_t> words;
+  const auto flush = [&] {
+    blocks_->Prefetch(words);
+    for (const uint64_t word : words) graph_->AddRoot(word, holder);
+    words.clear();
+  };
+  for (const AddressRange& range : ranges) {
+    in_order_.ForEachWord(range, [&](uint64_t, uint64_t word) {
+      if (!blocks_->MayHold(word)) return;
+      words.push_back(word);
+      if (words.size() == kWordsPerPrefetch) flush();
+    });
+  }
+  flush();
 }
 
 // Each kind of root takes all that it leads to before the next, so the most telling comes first.
@@ -123,7 +155,7 @@ void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
   graph_->FollowStarts();
 
   for (const auto& [live, thread] : stacks_)
-    AddRoots(live, kThread, ThreadRootName(thread != nullptr ? thread->name : ""));
+    AddRoots({&live, 1}, kThread, ThreadRootName(thread != nullptr ? thread->name : ""));
   for (const ThreadState& thread : image_.threads()) {
     for (const uint64_t word : thread.registers)
       graph_->AddRoot(word, holders_.Root(kThread, ThreadRootName(thread.name)));
@@ -132,21 +164,18 @@ void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
 
   for (const auto& [part, name] : {std::pair(Breakdown::kMetaspace, "the JVM's classes"),
                                    std::pair(Breakdown::kCodeCache, "the JVM's compiled code")}) {
-    for (const AddressRange& range : areas_.ClaimedAs(part)) AddRoots(range, kMapping, name);
+    AddRoots(areas_.ClaimedAs(part), kMapping, name);
   }
   for (const Region& region : image_.regions()) {
     if (!region.is_writable) continue;
-    for (const AddressRange& range : areas_.Unclaimed(region))
-      AddRoots(range, kMapping, region.is_shared ? "shared memory" : "mapped memory");
+    AddRoots(areas_.Unclaimed(region), kMapping,
+             region.is_shared ? "shared memory" : "mapped memory");
   }
   graph_->FollowAll();
 
-  for (const AddressRange& range : heaps_.unread)
-    AddRoots(range, kUnknown, "a part of the heap that could not be read");
-  for (const AddressRange& range :
-       java_.shortfall ? areas_.ClaimedAs(Breakdown::kJavaHeap) : std::vector<AddressRange>()) {
-    AddRoots(range, kUnknown, "the Java heap");
-  }
+  AddRoots(undoubted_, kUnknown, "");
+  AddRoots(heaps_.unread, kUnknown, "a part of the heap that could not be read");
+  if (java_.shortfall) AddRoots(areas_.ClaimedAs(Breakdown::kJavaHeap), kUnknown, "the Java heap");
   graph_->FollowAll();
 }
 
@@ -163,13 +192,13 @@ std::vector<UnreachedBlock> HeapPass::Unreached() const {
   return unreached;
 }
 
-void HeapPass::KeepOnlyUnreachedOf(std::span<const UnreachedBlock> earlier) {
+void HeapPass::KeepOnlyUnreachedOf(std::span<const UnreachedBlock> later) {
   const HolderTree::Id moving = holders_.Root(kUnknown, "memory that changed while it was read");
   for (BlockId block = 0; block < blocks_->size(); ++block) {
     if (graph_->HolderOf(block) != HolderTree::kNone) continue;
     const UnreachedBlock now = Identify(block);
-    while (!earlier.empty() && earlier[0].start < now.start) earlier = earlier.subspan(1);
-    if (earlier.empty() || earlier[0] != now) graph_->AddRoot(now.start, moving);
+    while (!later.empty() && later[0].start < now.start) later = later.subspan(1);
+    if (later.empty() || later[0] != now) graph_->AddRoot(now.start, moving);
   }
   graph_->FollowAll();
 }
@@ -180,7 +209,7 @@ Inspection HeapPass::Finish() {
   graph_->HoldTheRest(is_whole ? holders_.Root(kLost, "")
                                : holders_.Root(kUnknown, "nothing that could be read"));
 
-  Inspection inspection{.memory = areas_.Measure(), .allocators = heaps_.allocators};
+  Inspection inspection{.memory = memory_, .allocators = heaps_.allocators};
   inspection.groups = GroupBlocks({image_, *blocks_, *kinds_, *graph_, holders_, is_owned_by_java_,
                                    java_, request_.samples, request_.wants_examples});
   double resident = 0;

@@ -18,15 +18,16 @@ struct UnreachedBlock {
 
 class HeapPass {
  public:
-  // `vm` may be null.
+  // `vm` may be null. With `doubted`, the pass only looks for pointers to those blocks, which is
+  // quicker, and takes all other blocks for roots.
   HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
-           const InspectionRequest& request, std::string round);
+           const InspectionRequest& request, std::span<const UnreachedBlock> doubted = {});
 
   // Returns them in order.
   std::vector<UnreachedBlock> Unreached() const;
-  // Takes for roots the unreached blocks that are not among those of an earlier pass. They are new,
-  // or the pointer to them was on the move.
-  void KeepOnlyUnreachedOf(std::span<const UnreachedBlock> earlier);
+  // Takes for roots the unreached blocks that are not among those of a later pass. They have
+  // changed, or the pointer to them was on the move.
+  void KeepOnlyUnreachedOf(std::span<const UnreachedBlock> later);
 
   // Calls the blocks that are still unreached lost, and adds everything up. Call it once.
   Inspection Finish();
@@ -40,21 +41,24 @@ class HeapPass {
   void Show(const std::string& step) const;
   UnreachedBlock Identify(BlockId block) const;
   void ClaimKnownAreas();
+  void NarrowTo(std::span<const UnreachedBlock> doubted);
   std::vector<RootWord> ReadGlobals();
   void AddGlobals(std::span<const RootWord> words);
-  void AddRoots(const AddressRange& range, Holder::Root root, const std::string& name);
+  void AddRoots(std::span<const AddressRange> ranges, Holder::Root root, const std::string& name);
   void FindHolders(std::span<const RootWord> earlier_globals);
 
   const MemoryImage& image_;
   LoadedModules& modules_;
   JavaVm* vm_;
   const InspectionRequest& request_;
-  std::string round_;
+  bool is_second_;
   SequentialReader in_order_{image_};
   RandomReader at_random_{image_};
   AreaMap areas_{image_};
   HolderTree holders_;
   Heaps heaps_;
+  std::vector<AddressRange> undoubted_;
+  Breakdown memory_;
   std::optional<BlockIndex> blocks_;
   std::optional<BlockKinds> kinds_;
   std::optional<ReferenceGraph> graph_;

@@ -61,20 +61,17 @@ Inspection Inspect(MemoryImage& image, const InspectionRequest& request) {
   LoadedModules modules(image, request.paths);
   const std::unique_ptr<JavaVm> vm = JavaVm::Find(image, modules);
 
-  std::optional<HeapPass> pass;
-  pass.emplace(image, modules, vm.get(), request, "");
+  HeapPass pass(image, modules, vm.get(), request);
   // In a running process a pointer may move past the reader. So a block is lost only if a second
   // pass finds it unchanged, and finds no pointer to it from any block that is not lost.
-  if (const std::vector<UnreachedBlock> unreached =
-          image.IsLive() && request.finds_lost ? pass->Unreached() : std::vector<UnreachedBlock>();
-      !unreached.empty()) {
-    pass.reset();
+  const std::vector<UnreachedBlock> unreached =
+      image.IsLive() && request.finds_lost ? pass.Unreached() : std::vector<UnreachedBlock>();
+  if (!unreached.empty()) {
     image.Refresh();
-    pass.emplace(image, modules, vm.get(), request, ", a second time");
-    pass->KeepOnlyUnreachedOf(unreached);
+    pass.KeepOnlyUnreachedOf(HeapPass(image, modules, vm.get(), request, unreached).Unreached());
   }
 
-  Inspection inspection = pass->Finish();
+  Inspection inspection = pass.Finish();
   inspection.is_of_core = !image.IsLive();
   inspection.swapped = image.IsLive() ? static_cast<double>(image.missing_bytes()) : 0;
   inspection.unix_seconds = Seconds(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -11,6 +11,7 @@ constexpr size_t kMostStoredEdges = 48 << 20;
 // start.
 constexpr uint64_t kLongestBlockHeader = 32;
 constexpr size_t kFingerprintWords = 8;
+constexpr size_t kBlocksPerPrefetch = 32;
 
 }  // namespace
 
@@ -26,6 +27,11 @@ ReferenceGraph::ReferenceGraph(const MemoryImage& image, const BlockIndex& block
   edge_ends_.reserve(blocks.size());
   fingerprints_.reserve(blocks.size());
   for (BlockId block = 0; block < blocks.size(); ++block) {
+    if (block % kBlocksPerPrefetch == 0 && block + kBlocksPerPrefetch <= blocks.size()) {
+      const AddressRange run{blocks[block].start, blocks[block + kBlocksPerPrefetch - 1].end};
+      if (run.size() <= kBlocksPerPrefetch * kPageBytes / 4)
+        blocks.Prefetch(reader_.Words(run.start, run.size() / kWordBytes));
+    }
     const uint64_t size = blocks[block].size();
     const bool is_small = size <= kLargestStored;
     const std::span words =
@@ -37,7 +43,7 @@ ReferenceGraph::ReferenceGraph(const MemoryImage& image, const BlockIndex& block
     if (is_small && edges_.size() < kMostStoredEdges) {
       is_stored_[block] = true;
       for (const uint64_t word : words) {
-        if (blocks[block].Contains(word)) continue;
+        if (!blocks.MayHold(word) || blocks[block].Contains(word)) continue;
         if (const std::optional<Edge> edge = EdgeFor(word)) edges_.push_back(*edge);
       }
     }
@@ -65,6 +71,7 @@ void ReferenceGraph::ForEachEdge(BlockId block, Visit visit) {
     return;
   }
   reader_.ForEachWord(blocks_[block], [&](uint64_t, uint64_t word) {
+    if (!blocks_.MayHold(word)) return;
     const std::optional<Edge> edge = EdgeFor(word);
     if (edge && edge->block != block) visit(*edge);
   });

@@ -7,6 +7,7 @@
 #include "report/model/units.h"
 #include "report/sites/sites.h"
 #include "report/verdict/holders.h"
+#include "report/verdict/parameters.h"
 
 namespace seep {
 namespace {
@@ -38,6 +39,18 @@ void ExplainOlderParts(const Breakdown& inspected, Ledger& ledger) {
       breakdown.parts[kBeforeAttach] -= bytes;
     }
   }
+}
+
+// A table whose pointer was dropped at start-up is lost, but it is no reason for a process to grow.
+double RepeatedlyLostBytes(const Inspection& inspection) {
+  double bytes = 0;
+  for (const BlockGroup& group : inspection.groups) {
+    for (const Holding& holding : group.holdings) {
+      if (holding.holder.root == Holder::Root::kLost && holding.blocks >= kFewestLostSamples)
+        bytes += holding.bytes;
+    }
+  }
+  return bytes;
 }
 
 class SampleJoin {
@@ -129,16 +142,14 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
   constexpr double kNotableBytes = 16 << 20;
   constexpr double kNotableLostShare = 0.02;
   const Profile& profile = attributed.profile;
-  const Breakdown last = verdict.memory.last();
-  const auto resident = static_cast<double>(last.resident);
-  const auto older = static_cast<double>(last.parts[Breakdown::kBeforeAttach]);
-  verdict.older_bytes = older;
-  if (profile.inspection) {
-    const double lost = profile.inspection->BytesFrom(Holder::Root::kLost);
-    if (lost < std::max(verdict.smallest_leak, kNotableLostShare * resident) ||
-        !verdict.suspects.empty()) {
-      return;
-    }
+  Ledger ledger = verdict.memory;
+  const auto resident = static_cast<double>(ledger.last().resident);
+  verdict.older_bytes = static_cast<double>(ledger.last().parts[Breakdown::kBeforeAttach]);
+  if (profile.inspection) ExplainOlderParts(profile.inspection->memory, ledger);
+  const auto older = static_cast<double>(ledger.last().parts[Breakdown::kBeforeAttach]);
+  const double lost = profile.inspection ? RepeatedlyLostBytes(*profile.inspection) : 0;
+  if (lost > 0 && lost >= std::max(verdict.smallest_leak, kNotableLostShare * resident) &&
+      verdict.suspects.empty()) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
         {"lost_before",
@@ -149,8 +160,9 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
         {"began_late", fmt::format("{} of resident memory is from before the recording, which says "
-                                   "nothing of it. seep inspect shows what it is.",
-                                   FormatShare(older / resident))});
+                                   "nothing of it.{}",
+                                   FormatShare(older / resident),
+                                   profile.inspection ? "" : " seep inspect shows what it is.")});
   }
 }
 

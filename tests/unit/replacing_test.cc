@@ -146,6 +146,9 @@ TEST_P(ReplacingVerdict, TurnoverAfterAnAttachIsJudgedByWhatTheAllocatorReallySa
   }
   profile.censuses.back().heap_counted = 210 * kMiB;
   profile.censuses.back().count_is_carried = true;
+  // Nothing accounts for the memory from before until the process has been inspected.
+  EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
+  profile.inspection.emplace().memory.parts[Breakdown::kMallocLive] = 200 << 20;
   EXPECT_EQ(Decide().conclusion, Conclusion::kNoLeak);
   profile.censuses.back().count_is_carried = false;
   EXPECT_NE(Decide().conclusion, Conclusion::kNoLeak);
