@@ -131,7 +131,9 @@ class Grouper {
     for (Cell& cell : CountCells(input_)) {
       const BlockKind& kind = input_.kinds[cell.key.kind];
       const HolderTree::Name owner = input_.holders.JavaOwner(cell.key.holder);
-      if (kind.form != Form::kUntyped) {
+      if (kind.form != Form::kStructure && input_.holders.RootName(cell.key.holder) == kJvmRoot) {
+        Add({Form::kStructure, "block of the JVM itself"}, cell, cell.blocks);
+      } else if (kind.form != Form::kUntyped) {
         Add({kind.form, kind.name}, cell, kind.is_counted ? cell.blocks : 0);
       } else if (owner != HolderTree::kNoName) {
         Add({Form::kStructure, OwnedName(input_.holders.TextOf(owner))}, cell, cell.owned_by_java);

@@ -51,7 +51,7 @@ HeapPass::HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
 }
 
 void HeapPass::Show(const std::string& step) const {
-  if (request_.show_progress) request_.show_progress(is_second_ ? step + ", a second time" : step);
+  if (request_.show_progress) request_.show_progress(is_second_ ? step + ", again" : step);
 }
 
 void HeapPass::ClaimKnownAreas() {
@@ -104,22 +104,26 @@ std::vector<HeapPass::RootWord> HeapPass::ReadGlobals() {
   return words;
 }
 
+HolderTree::Id HeapPass::JvmPart(const std::string& name) {
+  return holders_.Step(holders_.Root(kGlobal, std::string(kJvmRoot)), holders_.Intern(name));
+}
+
 void HeapPass::AddGlobals(std::span<const RootWord> words) {
   for (const RootWord& each : words) {
     const auto has_it = [&](const AddressRange& range) { return range.Contains(each.address); };
     if (!graph_->LeadsToNew(each.word) || std::ranges::any_of(heaps_.bookkeeping, has_it)) continue;
-    const std::string name = modules_.VariableAt(each.address);
-    graph_->AddRoot(each.word,
-                    holders_.Root(kGlobal, name.empty() ? "an unnamed global of " +
-                                                              modules_.At(each.address)->name
-                                                        : ShortName(name)));
+    const std::string name = ShortName(modules_.VariableAt(each.address));
+    const std::string& module = modules_.At(each.address)->name;
+    graph_->AddRoot(
+        each.word,
+        module == "libjvm.so"
+            ? JvmPart(name)
+            : holders_.Root(kGlobal, name.empty() ? "an unnamed global of " + module : name));
   }
 }
 
-void HeapPass::AddRoots(std::span<const AddressRange> ranges, Holder::Root root,
-                        const std::string& name) {
+void HeapPass::AddRoots(std::span<const AddressRange> ranges, HolderTree::Id holder) {
   constexpr size_t kWordsPerPrefetch = 64;
-  const HolderTree::Id holder = holders_.Root(root, name);
   std::vector<uint64_t> words;
   const auto flush = [&] {
     blocks_->Prefetch(words);
@@ -155,33 +159,42 @@ void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
   graph_->FollowStarts();
 
   for (const auto& [live, thread] : stacks_)
-    AddRoots({&live, 1}, kThread, ThreadRootName(thread != nullptr ? thread->name : ""));
+    AddRoots({&live, 1},
+             holders_.Root(kThread, ThreadRootName(thread != nullptr ? thread->name : "")));
   for (const ThreadState& thread : image_.threads()) {
     for (const uint64_t word : thread.registers)
       graph_->AddRoot(word, holders_.Root(kThread, ThreadRootName(thread.name)));
   }
   graph_->FollowStarts();
 
-  for (const auto& [part, name] : {std::pair(Breakdown::kMetaspace, "the JVM's classes"),
-                                   std::pair(Breakdown::kCodeCache, "the JVM's compiled code")}) {
-    AddRoots(areas_.ClaimedAs(part), kMapping, name);
+  for (const auto& [part, name] : {std::pair(Breakdown::kMetaspace, "classes"),
+                                   std::pair(Breakdown::kCodeCache, "compiled code")}) {
+    AddRoots(areas_.ClaimedAs(part), JvmPart(name));
   }
   for (const Region& region : image_.regions()) {
     if (!region.is_writable) continue;
-    AddRoots(areas_.Unclaimed(region), kMapping,
-             region.is_shared ? "shared memory" : "mapped memory");
+    AddRoots(areas_.Unclaimed(region),
+             holders_.Root(kMapping, region.is_shared ? "shared memory" : "mapped memory"));
   }
   graph_->FollowAll();
 
-  AddRoots(undoubted_, kUnknown, "");
-  AddRoots(heaps_.unread, kUnknown, "a part of the heap that could not be read");
-  if (java_.shortfall) AddRoots(areas_.ClaimedAs(Breakdown::kJavaHeap), kUnknown, "the Java heap");
+  AddRoots(undoubted_, holders_.Root(kUnknown, ""));
+  AddRoots(heaps_.unread, holders_.Root(kUnknown, "a part of the heap that could not be read"));
+  if (java_.shortfall)
+    AddRoots(areas_.ClaimedAs(Breakdown::kJavaHeap), holders_.Root(kUnknown, "the Java heap"));
   graph_->FollowAll();
 }
 
 UnreachedBlock HeapPass::Identify(BlockId block) const {
   const AddressRange& range = (*blocks_)[block];
-  return {range.start, graph_->FingerprintOf(block) ^ static_cast<uint32_t>(range.size())};
+  return {range.start, static_cast<uint32_t>(std::min<uint64_t>(range.size(), UINT32_MAX)),
+          graph_->FingerprintOf(block)};
+}
+
+double HeapPass::bytes() const {
+  uint64_t sum = 0;
+  for (const AddressRange& block : heaps_.blocks) sum += block.size();
+  return static_cast<double>(sum);
 }
 
 std::vector<UnreachedBlock> HeapPass::Unreached() const {

@@ -11,7 +11,8 @@ namespace seep {
 // A block that no root led to.
 struct UnreachedBlock {
   uint64_t start = 0;
-  uint32_t fingerprint = 0;  // of its size and its first bytes
+  uint32_t size = 0;         // up to the most that it can hold
+  uint32_t fingerprint = 0;  // of its first bytes
 
   bool operator==(const UnreachedBlock&) const = default;
 };
@@ -23,6 +24,7 @@ class HeapPass {
   HeapPass(const MemoryImage& image, LoadedModules& modules, JavaVm* vm,
            const InspectionRequest& request, std::span<const UnreachedBlock> doubted = {});
 
+  double bytes() const;
   // Returns them in order.
   std::vector<UnreachedBlock> Unreached() const;
   // Takes for roots the unreached blocks that are not among those of a later pass. They have
@@ -44,7 +46,8 @@ class HeapPass {
   void NarrowTo(std::span<const UnreachedBlock> doubted);
   std::vector<RootWord> ReadGlobals();
   void AddGlobals(std::span<const RootWord> words);
-  void AddRoots(std::span<const AddressRange> ranges, Holder::Root root, const std::string& name);
+  HolderTree::Id JvmPart(const std::string& name);
+  void AddRoots(std::span<const AddressRange> ranges, HolderTree::Id holder);
   void FindHolders(std::span<const RootWord> earlier_globals);
 
   const MemoryImage& image_;

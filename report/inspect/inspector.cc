@@ -10,6 +10,33 @@
 namespace seep {
 namespace {
 
+double BytesOf(const std::vector<UnreachedBlock>& blocks) {
+  double bytes = 0;
+  for (const UnreachedBlock& block : blocks) bytes += block.size;
+  return bytes;
+}
+
+// In a running process a pointer may move past the reader. So a block is lost only if later passes
+// find it unchanged, and find no pointer to it from any block that is not lost. They go on until
+// one clears next to nothing; if none does, nothing is lost. Returns the bytes that were cleared.
+double ConfirmUnreached(MemoryImage& image, LoadedModules& modules, JavaVm* vm,
+                        const InspectionRequest& request, HeapPass& first) {
+  constexpr int kMostPasses = 5;
+  constexpr double kAgreeingShare = 0.98;
+  std::vector<UnreachedBlock> doubted = first.Unreached();
+  const double at_first = BytesOf(doubted);
+  for (int count = 0; !doubted.empty(); ++count) {
+    const double before = BytesOf(doubted);
+    image.Refresh();
+    first.KeepOnlyUnreachedOf(count < kMostPasses
+                                  ? HeapPass(image, modules, vm, request, doubted).Unreached()
+                                  : std::vector<UnreachedBlock>());
+    doubted = first.Unreached();
+    if (BytesOf(doubted) >= kAgreeingShare * before) break;
+  }
+  return at_first - BytesOf(doubted);
+}
+
 void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspection& inspection) {
   std::vector<Warning>& warnings = inspection.warnings;
   if (const auto missing = static_cast<double>(image.missing_bytes()); missing > 0) {
@@ -61,17 +88,18 @@ Inspection Inspect(MemoryImage& image, const InspectionRequest& request) {
   LoadedModules modules(image, request.paths);
   const std::unique_ptr<JavaVm> vm = JavaVm::Find(image, modules);
 
-  HeapPass pass(image, modules, vm.get(), request);
-  // In a running process a pointer may move past the reader. So a block is lost only if a second
-  // pass finds it unchanged, and finds no pointer to it from any block that is not lost.
-  const std::vector<UnreachedBlock> unreached =
-      image.IsLive() && request.finds_lost ? pass.Unreached() : std::vector<UnreachedBlock>();
-  if (!unreached.empty()) {
+  std::optional<HeapPass> pass(std::in_place, image, modules, vm.get(), request);
+  // Much has no holder if a large table was replaced just then, so it gets one more try.
+  constexpr double kMostChangedShare = 0.25;
+  for (bool may_retry = true; image.IsLive() && request.finds_lost; may_retry = false) {
+    const double changed = ConfirmUnreached(image, modules, vm.get(), request, *pass);
+    if (!may_retry || changed <= kMostChangedShare * pass->bytes()) break;
+    pass.reset();
     image.Refresh();
-    pass.KeepOnlyUnreachedOf(HeapPass(image, modules, vm.get(), request, unreached).Unreached());
+    pass.emplace(image, modules, vm.get(), request);
   }
 
-  Inspection inspection = pass.Finish();
+  Inspection inspection = pass->Finish();
   inspection.is_of_core = !image.IsLive();
   inspection.swapped = image.IsLive() ? static_cast<double>(image.missing_bytes()) : 0;
   inspection.unix_seconds = Seconds(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -15,7 +15,7 @@ struct InspectionRequest {
   // The live samples of a recording that has just ended, to be found among the groups.
   std::span<const LiveSample> samples;
   bool wants_examples = false;
-  bool finds_lost = true;               // which takes a second pass in a running process
+  bool finds_lost = true;               // which takes more passes in a running process
   bool follows_all_references = false;  // in the Java heap, however long that takes
   std::function<void(const std::string& step)> show_progress;
 };

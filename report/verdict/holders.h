@@ -11,6 +11,10 @@ using SampledHoldings = std::vector<std::vector<const Holding*>>;
 
 SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count);
 
+// Returns whether most samples of the series were owned by objects that no collection would free.
+bool IsHeldByJava(const std::optional<Inspection>& inspection, const AttributedProfile& attributed,
+                  const SeriesIds& members);
+
 // A finding gets the holder that most of its samples have, if there is one.
 void FindHolders(const AttributedProfile& attributed, Verdict& verdict);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "report/model/units.h"
@@ -29,12 +30,15 @@ void ExplainOlderParts(const Breakdown& inspected, Ledger& ledger) {
     older[part] =
         static_cast<double>(std::max<int64_t>(0, inspected.parts[part] - recorded.parts[part]));
   }
-  const double explained = std::accumulate(older.begin(), older.end(), 1.0);
+  const double explained = std::accumulate(older.begin(), older.end(), 0.0);
+  if (explained == 0) return;
   for (Breakdown& breakdown : ledger.history) {
-    const double scale =
-        std::min(1.0, static_cast<double>(breakdown.parts[kBeforeAttach]) / explained);
+    // The shares are rounded as a running sum, so that they leave no crumbs.
+    const double moved = std::min(explained, static_cast<double>(breakdown.parts[kBeforeAttach]));
+    double sum = 0;
     for (size_t part = 0; part < older.size(); ++part) {
-      const auto bytes = static_cast<int64_t>(older[part] * scale);
+      const int64_t below = std::llround(moved * (sum / explained));
+      const int64_t bytes = std::llround(moved * ((sum += older[part]) / explained)) - below;
       breakdown.parts[part] += bytes;
       breakdown.parts[kBeforeAttach] -= bytes;
     }
@@ -152,10 +156,10 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
       verdict.suspects.empty()) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
-        {"lost_before",
-         fmt::format("{} is lost, which is a leak, but no line was seen to lose more. Attach for "
-                     "longer, under the load that makes the process grow.",
-                     FormatBytes(lost))});
+        {"lost_before", fmt::format("{} is lost, which is a leak, but too little of it while seep "
+                                    "watched to convict a line. Attach for "
+                                    "longer, under the load that makes the process grow.",
+                                    FormatBytes(lost))});
   } else if (!profile.time_range && older > std::max(kNotableBytes, resident / 2)) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(

@@ -10,6 +10,7 @@
 #include "report/sites/references.h"
 #include "report/verdict/assessment.h"
 #include "report/verdict/findings.h"
+#include "report/verdict/holders.h"
 #include "report/verdict/jvm_causes.h"
 #include "report/verdict/loss.h"
 #include "report/verdict/mapping_findings.h"
@@ -173,9 +174,11 @@ class SiteEvaluator {
     if (finding_.site.kind == Kind::kPool)
       evidence.abandoned_bytes = AbandonedBytes(attributed_, group_.members, finding_.last_tick);
     const bool are_abandoned = evidence.abandoned_bytes > kLostShare * growth_.bytes;
+    const bool survives =
+        must_be_closed && (survived.all > 0 || IsHeldByJava(attributed_.profile.inspection,
+                                                            attributed_, group_.members));
     evidence.is_unclosed =
-        evidence.has_growth &&
-        (are_unjoined || are_abandoned || (must_be_closed && survived.all > 0 && AreLeftBehind()));
+        evidence.has_growth && (are_unjoined || are_abandoned || (survives && AreLeftBehind()));
   }
 
   // Returns the first harmless cause that fits.
@@ -265,7 +268,9 @@ class SiteEvaluator {
     // Most arenas, and the classes of a loader that is in use, await no collection.
     if (remedy_ != nullptr && remedy_->IsCollected() &&
         remedy_->release != Release::kCloseUnlessAutomatic && purpose_.empty() &&
-        !finding_.evidence.ShowsLeak() && finding_.evidence.collections->all == 0)
+        !finding_.evidence.ShowsLeak() && finding_.evidence.collections->all == 0 &&
+        !IsHeldByJava(attributed_.profile.inspection, attributed_, group_.members) &&
+        !IsHeldByJava(attributed_.profile.holder_inspection, attributed_, group_.members))
       finding_.notes.emplace_back(kMayAwaitCollection);
     if (!finding_.evidence.ShowsLeak() &&
         !StackTellsKind(attributed_.attributions[group_.members[0]]))

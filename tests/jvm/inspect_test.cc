@@ -30,6 +30,9 @@ class JavaOwners : public WithService<OnJdk> {
     ExpectHolder(buffers, {"Grown.frames", "ArrayList", "DirectByteBuffer"}, 100);
     EXPECT_EQ(buffers["holders"].at(1)["path"],
               Json({"the thread \"main\"", "ThreadLocal", "DirectByteBuffer"}));
+    EXPECT_EQ(buffers["holders"].at(2)["path"],
+              Json({"Grown.hook", "Grown$1", "DirectByteBuffer"}));
+    EXPECT_EQ(GroupOf(report, "mapped buffers")["count"], 10);
     ExpectHolder(GroupOf(report, "mapped buffers"),
                  {"Grown.segments", "ArrayList", "DirectByteBuffer"}, 10);
     ExpectHolder(GroupOf(report, "native handles of Grown$Cursor"),
@@ -84,6 +87,7 @@ TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   Interrupt(*tool);
   const Json report = Report();
   const Json& suspect = report["suspects"].at(0);
+  EXPECT_EQ(report["verdict"], "leak");
   EXPECT_EQ(suspect["held_by"],
             Json({"Grown.open", "ConcurrentHashMap", "GZIPOutputStream", "Deflater"}));
   EXPECT_THAT(suspect["notes"].dump(), HasSubstr("About 200 more like them"));

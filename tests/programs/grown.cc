@@ -14,6 +14,7 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "tests/programs/service.h"
@@ -151,6 +152,15 @@ void Scattered(char**) {
   Rest();
 }
 
+// A heap of the program's own has a page that begins as a block with a mapping of its own does.
+void Lookalike(char**) {
+  rates = static_cast<char*>(memset(malloc(8 << 20), 1, 8 << 20));
+  auto* own = static_cast<size_t*>(
+      mmap(nullptr, 4 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  own[(1 << 20) / sizeof *own + 1] = 2 << 20 | 2;
+  Rest();
+}
+
 // Loses nothing, and never holds still: a list grows at its head, and others turn over.
 void Restless(char**) {
   for (const unsigned seed : {1, 2}) {
@@ -167,6 +177,27 @@ void Restless(char**) {
     }).detach();
   }
   while (*const_cast<Link* volatile*>(&chain) == nullptr) usleep(1000);
+  Rest();
+}
+
+// Moves the only pointers to its parcels from table to table for ever, as a rehash does. The pages
+// of each new table are untouched at first.
+void Rehashing(char**) {
+  constexpr size_t kSlots = 200000;
+  static auto** from = static_cast<Parcel**>(calloc(kSlots, sizeof(void*)));
+  static Parcel** to;
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
+  for (size_t slot = 0; slot < kSlots; ++slot) from[slot] = new Parcel;
+  std::thread([] {
+    for (;; free(std::exchange(from, to))) {
+      to = static_cast<Parcel**>(calloc(kSlots, sizeof(void*)));
+      for (size_t slot = 0; slot < kSlots; ++slot) {
+        to[slot] = from[slot];
+        from[slot] = nullptr;
+        if (slot % 1000 == 0) usleep(2000);
+      }
+    }
+  }).detach();
   Rest();
 }
 
@@ -204,7 +235,9 @@ int main(int, char** argv) {
                         {"filling", Filling},
                         {"threads", Threads},
                         {"scattered", Scattered},
+                        {"lookalike", Lookalike},
                         {"restless", Restless},
+                        {"rehashing", Rehashing},
                         {"sparse", Sparse},
                         {"many", Many}});
 }

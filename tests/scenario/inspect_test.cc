@@ -65,6 +65,11 @@ TEST_F(Inspecting, AMainArenaInPiecesIsFound) {
   EXPECT_EQ(GroupOf(report, "depot::Parcel")["count"], 80000);
 }
 
+TEST_F(Inspecting, WhatOnlyLooksLikeABlockIsNone) {
+  StartGrown({"lookalike"});
+  ExpectGlibcsOwnCount(InspectAsJson(Pid()));
+}
+
 TEST_F(Inspecting, EachOtherAllocatorHasItsSizeClassesAndTypes) {
   for (const auto& [name, library] :
        {std::pair("jemalloc", kJemalloc), {"tcmalloc", kTcmalloc}, {"mimalloc", kMimalloc}}) {
@@ -95,6 +100,11 @@ TEST_F(Inspecting, WhatMovesWhileItIsReadIsNotCalledLost) {
               0.01 * inspection["in_use_bytes"].get<double>());
   }
   ExpectUnharmed();
+}
+
+TEST_F(Inspecting, PointersThatMoveToFreshPagesAreFound) {
+  StartGrown({"rehashing"});
+  EXPECT_LT(GroupOf(InspectAsJson(Pid()), "depot::Parcel")["lost_bytes"].get<double>(), 1 << 19);
 }
 
 TEST_F(Inspecting, AHeapThatGrowsWhileItIsReadIsStillFound) {

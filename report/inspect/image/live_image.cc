@@ -103,18 +103,34 @@ void LiveImage::ReadRegions() {
   }
 }
 
-void LiveImage::FindResident(const Region& region) {
+std::vector<AddressRange> LiveImage::PresentRuns(const AddressRange& range) const {
   constexpr uint64_t kStep = 8192 * kPageBytes;
+  std::vector<AddressRange> runs;
+  for (uint64_t start = AlignDown(range.start, kPageBytes); start < range.end; start += kStep) {
+    uint64_t page = start;
+    for (const uint64_t entry : PageEntries({start, std::min(start + kStep, range.end)})) {
+      const AddressRange part = range.Within({page, page + kPageBytes});
+      page += kPageBytes;
+      if ((entry & kPresent) == 0) continue;
+      if (runs.empty() || runs.back().end != part.start) runs.push_back(part);
+      runs.back().end = part.end;
+    }
+  }
+  return runs;
+}
+
+void LiveImage::FindResident(const Region& region) {
   // A sanitizer reserves terabytes, of which a few pages are resident.
   constexpr uint64_t kLargestSparse = uint64_t{1} << 40;
   if (region.resident == 0 || region.size() > kLargestSparse + 64 * region.resident) return;
-  for (uint64_t start = region.start; start < region.end; start += kStep) {
-    uint64_t page = start;
-    for (const uint64_t entry : PageEntries({start, std::min(start + kStep, region.end)})) {
-      if ((entry & kPresent) != 0) AddResident({page, page + kPageBytes});
-      page += kPageBytes;
-    }
-  }
+  for (const AddressRange& run : PresentRuns(region)) AddResident(run);
+}
+
+std::vector<AddressRange> LiveImage::CurrentRuns(const AddressRange& range) const {
+  constexpr uint64_t kLargestToAskAgain = uint64_t{16} << 30;
+  return ResidentBytes(range) == range.size() || range.size() > kLargestToAskAgain
+             ? ResidentRuns(range)
+             : PresentRuns(range);
 }
 
 // For a thread that waits, the file has the number of the call and its arguments, if it is in one,

@@ -16,6 +16,7 @@ class LiveImage final : public MemoryImage {
   bool IsLive() const override { return true; }
   void Refresh() override;
   void CheckStillThere() const override;
+  std::vector<AddressRange> CurrentRuns(const AddressRange& range) const override;
 
  private:
   bool ReadRegion(const Region& region, uint64_t address, std::span<std::byte> into) const override;
@@ -28,6 +29,7 @@ class LiveImage final : public MemoryImage {
   void ReadRegions();
   void ReadThreads();
   void FindResident(const Region& region);
+  std::vector<AddressRange> PresentRuns(const AddressRange& range) const;
   // Returns the kernel's entry for each page of the range, or none if the process has gone.
   std::vector<uint64_t> PageEntries(const AddressRange& range) const;
   bool Copy(uint64_t address, std::span<std::byte> into, bool is_exclusive) const;

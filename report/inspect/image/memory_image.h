@@ -52,6 +52,10 @@ class MemoryImage {
   uint64_t missing_bytes() const { return missing_bytes_; }
   const Region* RegionAt(uint64_t address) const;
   std::vector<AddressRange> ResidentRuns(const AddressRange& range) const;
+  // The same, with the pages that have become resident since the regions were listed.
+  virtual std::vector<AddressRange> CurrentRuns(const AddressRange& range) const {
+    return ResidentRuns(range);
+  }
   uint64_t ResidentBytes(const AddressRange& range) const;
 
   // Fills `into`, with zeroes where there is nothing to read. Returns whether all was there.

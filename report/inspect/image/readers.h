@@ -30,7 +30,7 @@ class SequentialReader {
   // Calls visit(address, word) for each word of the range that is resident.
   template <typename Visit>
   void ForEachWord(const AddressRange& range, Visit visit) {
-    for (const AddressRange& run : image_.ResidentRuns(range)) {
+    for (const AddressRange& run : image_.CurrentRuns(range)) {
       for (uint64_t at = AlignUp(run.start, kWordBytes); at + kWordBytes <= run.end;) {
         for (const uint64_t word : Words(at, (run.end - at) / kWordBytes)) {
           visit(at, word);

@@ -37,6 +37,11 @@ std::string StepName(const JavaClass& type) {
   return is_detail && type.IsOfJdk() && type.role != kLoader ? "" : type.SimpleName();
 }
 
+// Every JVM maps its classes and its counters through buffers.
+bool IsJdksOwnFile(const std::string& path) {
+  return path.ends_with("/lib/modules") || path.find("/hsperfdata_") != std::string::npos;
+}
+
 class Tracer {
  public:
   explicit Tracer(const TraceContext& context)
@@ -97,6 +102,12 @@ class Tracer {
     std::optional<uint32_t>& offset = states_[type].special_field;
     if (!offset) offset = context_.classes.OffsetOf(classes_[type], name);
     return *offset;
+  }
+
+  // Returns the offset of the address of the JVM's record of a thread.
+  uint32_t AliveField(const JavaClass& thread) {
+    if (!alive_field_) alive_field_ = context_.classes.OffsetOf(thread, "eetop");
+    return *alive_field_;
   }
 
   // Statics and threads are roots by their own right, unless they are garbage.
@@ -220,7 +231,7 @@ class Tracer {
     for (const uint32_t offset : type.longs) {
       const uint64_t address = memory_.Word(buffer.object + offset);
       const Region* region = context_.image.RegionAt(address);
-      if (region != nullptr && region->HasFile())
+      if (region != nullptr && region->HasFile() && !IsJdksOwnFile(region->path))
         trace_.mapped_buffers.push_back({{address, address + capacity}, path});
     }
   }
@@ -244,7 +255,7 @@ class Tracer {
     const uint64_t first = array.object + type.header_bytes;
     const AddressRange slots{first, first + layout_.LengthOf(array.object) * step};
     if (!layout_.heap().Contains(slots)) return;
-    for (const AddressRange& run : context_.image.ResidentRuns(slots)) {
+    for (const AddressRange& run : context_.image.CurrentRuns(slots)) {
       for (uint64_t slot = run.start; slot < run.end && !trace_.is_cut_short; slot += step)
         has_longs ? Own(slot, array.path) : Reach(layout_.ReferenceAt(slot), array.path);
     }
@@ -255,7 +266,8 @@ class Tracer {
     const JavaClass& type = classes_[instance.type];
     Id path = holders_.Step(instance.path, states_[instance.type].step, true);
     ReachClass(instance.type, path);
-    if (type.role == kThread) {
+    // A thread that has not started, or has ended, is an object like any other.
+    if (type.role == kThread && memory_.Word(object + AliveField(type)) != 0) {
       const uint64_t name = layout_.ReferenceAt(object + SpecialField(instance.type, "name"));
       path = Restart(path, ThreadRootName(TextOf(name)));
     }
@@ -318,6 +330,7 @@ class Tracer {
   const uint32_t class_of_mirror_;
   const Id garbage_;
   std::vector<ClassState> states_;
+  std::optional<uint32_t> alive_field_;
   Marks marks_;
   Marks is_garbage_;
   std::deque<Pending> queue_;

@@ -53,6 +53,11 @@ HolderTree::Id HolderTree::Step(Id path, Name name, bool is_java) {
   return Child(nodes_[path].depth + 2 >= kDeepest ? Child(path, kGap, false) : path, name, is_java);
 }
 
+const std::string& HolderTree::RootName(Id path) const {
+  while (nodes_[path].parent != kNone) path = nodes_[path].parent;
+  return names_[nodes_[path].name];
+}
+
 Holder HolderTree::Describe(Id path) const {
   Holder holder{nodes_[path].root};
   for (; path != kNone; path = nodes_[path].parent) {

@@ -10,6 +10,9 @@
 
 namespace seep {
 
+// The root above the globals of libjvm.so, and above its classes and compiled code.
+inline constexpr std::string_view kJvmRoot = "the JVM's own data";
+
 class HolderTree {
  public:
   using Id = uint32_t;
@@ -26,6 +29,7 @@ class HolderTree {
   Id Step(Id path, Name name, bool is_java = false);
 
   Holder::Root RootOf(Id path) const { return nodes_[path].root; }
+  const std::string& RootName(Id path) const;
   // Returns the Java class or field at which the path ends, or kNoName.
   Name JavaOwner(Id path) const { return nodes_[path].is_java ? nodes_[path].name : kNoName; }
   const std::string& TextOf(Name name) const { return names_[name]; }

@@ -30,6 +30,7 @@ public class Grown {
   static final List<Object> plugins = new ArrayList<>();
   static final ThreadLocal<ByteBuffer> scratch = new ThreadLocal<>();
   static Object arena;
+  static Thread hook;
 
   static void export() throws Exception {
     open.put(open.size(), new GZIPOutputStream(new ByteArrayOutputStream()));
@@ -56,6 +57,10 @@ public class Grown {
       plugins.add(
           new URLClassLoader(path, null).loadClass("Grown$Plugin").getConstructor().newInstance());
     }
+    ByteBuffer last = ByteBuffer.allocateDirect(1_000_000);
+    hook = new Thread() {
+      public void run() { last.clear(); }
+    };
     if (Double.parseDouble(System.getProperty("java.specification.version")) >= 22) {
       Class<?> type = Class.forName("java.lang.foreign.Arena");
       arena = type.getMethod("ofShared").invoke(null);

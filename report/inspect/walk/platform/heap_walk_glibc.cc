@@ -19,7 +19,9 @@ class GlibcWalk {
       heaps_.bookkeeping.push_back(arena);
       arena.is_main ? FindMainHeap(arena) : FindHeaps(arena);
     }
-    FindMappings(arenas[0]);
+    const std::optional<uint64_t> mapped_count = CountMappedBytes(context_, arenas[0], main_start_);
+    for (const AddressRange& block : WithoutLookalikes(FindMappings(arenas[0]), mapped_count))
+      Add(block, block.start, nullptr);
 
     // The blocks then come out in order.
     std::ranges::sort(found_, {}, &Heap::start);
@@ -35,7 +37,7 @@ class GlibcWalk {
     heaps_.header_bytes += heaps_.blocks.size() * kWordBytes;
     heaps_.blocks.insert(heaps_.blocks.end(), others.begin(), others.end());
 
-    uint64_t counted = CountMappedBytes(context_, arenas[0], main_start_).value_or(mapped_bytes_);
+    uint64_t counted = mapped_count.value_or(mapped_bytes_);
     for (const Arena& arena : arenas) counted += arena.system_bytes;
     heaps_.unfound_bytes += counted - std::min(counted, heap_bytes_ + mapped_bytes_);
   }
@@ -94,9 +96,14 @@ class GlibcWalk {
     }
   }
 
+  struct Candidate : AddressRange {
+    int anchors = 0;  // how many of its ends are known to be those of a mapping
+  };
+
   // Both a block with a mapping of its own and a piece of the main arena that brk could not give
-  // begin a page, with no chunk before them.
-  void FindMappings(const Arena& main) {
+  // begin a page, with no chunk before them. It adds the pieces, and returns the blocks in order.
+  std::vector<Candidate> FindMappings(const Arena& main) {
+    std::vector<Candidate> blocks;
     const bool has_pieces = main_start_ == 0;
     ChunkWalker walker(context_, main, heaps_);
     for (const AddressRange& piece : context_.areas.UnclaimedAnonymous()) {
@@ -109,11 +116,38 @@ class GlibcWalk {
           uint64_t end = is_block ? at + header[1] - flags : 0;
           if (has_pieces && header[0] == 0 && flags % kHeaderBytes == kPreviousInUse)
             end = walker.FindEnd({at, piece.end});
-          const bool is_found = end <= piece.end && Add({at, end}, at, is_block ? nullptr : &main);
+          const bool is_found =
+              end > at && end <= piece.end && (is_block || Add({at, end}, at, &main));
+          if (is_found && is_block)
+            blocks.push_back({{at, end}, (at == piece.start ? 1 : 0) + (end == piece.end ? 1 : 0)});
           at = is_found ? end : at + kPageBytes;
         }
       }
     }
+    return blocks;
+  }
+
+  // A page of another runtime's heap may begin like a block by chance. The kernel joins
+  // neighbouring mappings, so real blocks may lack anchors too. They give way only to glibc's own
+  // count.
+  static std::vector<Candidate> WithoutLookalikes(std::vector<Candidate> blocks,
+                                                  std::optional<uint64_t> count) {
+    uint64_t sum = 0;
+    for (size_t index = 0; index < blocks.size(); ++index) {
+      sum += blocks[index].size();
+      if (index == 0 || blocks[index - 1].end != blocks[index].start) continue;
+      ++blocks[index - 1].anchors;
+      ++blocks[index].anchors;
+    }
+    uint64_t excess = sum - std::min(sum, count.value_or(0));
+    for (int anchors = 0; anchors <= (count ? 1 : 0); ++anchors) {
+      std::erase_if(blocks, [&](const Candidate& block) {
+        const bool is_excess = block.anchors == anchors && block.size() <= excess;
+        if (is_excess) excess -= block.size();
+        return is_excess;
+      });
+    }
+    return blocks;
   }
 
   const WalkContext& context_;
