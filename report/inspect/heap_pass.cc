@@ -150,7 +150,10 @@ void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
   for (const LoadedModule& module : modules_.all()) {
     for (const AddressRange& data :
          IsSeepsOwn(module) ? std::vector<AddressRange>() : module.data) {
-      in_order_.ForEachWord(data, [this](uint64_t address, uint64_t word) {
+      std::array<uint64_t, 2> last{};
+      in_order_.ForEachWord(data, [&](uint64_t address, uint64_t word) {
+        graph_->NoteVector(last[0], last[1], word);
+        last = {last[1], word};
         AddGlobals(std::array{RootWord{address, word}});
       });
     }
@@ -197,12 +200,13 @@ double HeapPass::bytes() const {
   return static_cast<double>(sum);
 }
 
-std::vector<UnreachedBlock> HeapPass::Unreached() const {
-  std::vector<UnreachedBlock> unreached;
+std::vector<UnreachedBlock> HeapPass::Select(bool is_reached) const {
+  std::vector<UnreachedBlock> selected;
   for (BlockId block = 0; block < blocks_->size(); ++block) {
-    if (graph_->HolderOf(block) == HolderTree::kNone) unreached.push_back(Identify(block));
+    if ((graph_->HolderOf(block) != HolderTree::kNone) == is_reached)
+      selected.push_back(Identify(block));
   }
-  return unreached;
+  return selected;
 }
 
 void HeapPass::KeepOnlyUnreachedOf(std::span<const UnreachedBlock> later) {

@@ -14,7 +14,7 @@ struct UnreachedBlock {
   uint32_t size = 0;         // up to the most that it can hold
   uint32_t fingerprint = 0;  // of its first bytes
 
-  bool operator==(const UnreachedBlock&) const = default;
+  auto operator<=>(const UnreachedBlock&) const = default;
 };
 
 class HeapPass {
@@ -25,8 +25,9 @@ class HeapPass {
            const InspectionRequest& request, std::span<const UnreachedBlock> doubted = {});
 
   double bytes() const;
-  // Returns them in order.
-  std::vector<UnreachedBlock> Unreached() const;
+  // These return the blocks in order.
+  std::vector<UnreachedBlock> Unreached() const { return Select(false); }
+  std::vector<UnreachedBlock> Reached() const { return Select(true); }
   // Takes for roots the unreached blocks that are not among those of a later pass. They have
   // changed, or the pointer to them was on the move.
   void KeepOnlyUnreachedOf(std::span<const UnreachedBlock> later);
@@ -42,6 +43,7 @@ class HeapPass {
 
   void Show(const std::string& step) const;
   UnreachedBlock Identify(BlockId block) const;
+  std::vector<UnreachedBlock> Select(bool is_reached) const;
   void ClaimKnownAreas();
   void NarrowTo(std::span<const UnreachedBlock> doubted);
   std::vector<RootWord> ReadGlobals();

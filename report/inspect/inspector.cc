@@ -5,37 +5,11 @@
 #include <chrono>
 
 #include "report/inspect/heap_pass.h"
+#include "report/inspect/lost_blocks.h"
 #include "report/model/units.h"
 
 namespace seep {
 namespace {
-
-double BytesOf(const std::vector<UnreachedBlock>& blocks) {
-  double bytes = 0;
-  for (const UnreachedBlock& block : blocks) bytes += block.size;
-  return bytes;
-}
-
-// In a running process a pointer may move past the reader. So a block is lost only if later passes
-// find it unchanged, and find no pointer to it from any block that is not lost. They go on until
-// one clears next to nothing; if none does, nothing is lost. Returns the bytes that were cleared.
-double ConfirmUnreached(MemoryImage& image, LoadedModules& modules, JavaVm* vm,
-                        const InspectionRequest& request, HeapPass& first) {
-  constexpr int kMostPasses = 5;
-  constexpr double kAgreeingShare = 0.98;
-  std::vector<UnreachedBlock> doubted = first.Unreached();
-  const double at_first = BytesOf(doubted);
-  for (int count = 0; !doubted.empty(); ++count) {
-    const double before = BytesOf(doubted);
-    image.Refresh();
-    first.KeepOnlyUnreachedOf(count < kMostPasses
-                                  ? HeapPass(image, modules, vm, request, doubted).Unreached()
-                                  : std::vector<UnreachedBlock>());
-    doubted = first.Unreached();
-    if (BytesOf(doubted) >= kAgreeingShare * before) break;
-  }
-  return at_first - BytesOf(doubted);
-}
 
 void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspection& inspection) {
   std::vector<Warning>& warnings = inspection.warnings;

@@ -11,6 +11,7 @@ constexpr size_t kMostStoredEdges = 48 << 20;
 // start.
 constexpr uint64_t kLongestBlockHeader = 32;
 constexpr size_t kFingerprintWords = 8;
+constexpr size_t kWordsWithVectors = 32;
 constexpr size_t kBlocksPerPrefetch = 32;
 
 }  // namespace
@@ -37,6 +38,8 @@ ReferenceGraph::ReferenceGraph(const MemoryImage& image, const BlockIndex& block
     const std::span words =
         reader_.Words(blocks[block].start, (is_small ? size : kPageBytes / 4) / kWordBytes);
     kinds.Recognise(block, words);
+    for (size_t at = 2; at < std::min(words.size(), kWordsWithVectors); ++at)
+      NoteVector(words[at - 2], words[at - 1], words[at]);
     fingerprints_.push_back(static_cast<uint32_t>(
         std::hash<std::string_view>()({reinterpret_cast<const char*>(words.data()),
                                        std::min(words.size(), kFingerprintWords) * kWordBytes})));
@@ -52,6 +55,13 @@ ReferenceGraph::ReferenceGraph(const MemoryImage& image, const BlockIndex& block
   kinds.Finish();
 }
 
+void ReferenceGraph::AddSpare(uint64_t begin, uint64_t end, uint64_t capacity_end) {
+  const std::optional<BlockId> block = blocks_.FindStart(begin);
+  if (!block || capacity_end > blocks_[*block].end) return;
+  uint64_t& start = spare_starts_[*block];
+  start = std::max(start, end);
+}
+
 std::optional<ReferenceGraph::Edge> ReferenceGraph::EdgeFor(uint64_t word) const {
   const std::optional<BlockId> block = blocks_.Find(word);
   if (!block) return std::nullopt;
@@ -65,15 +75,19 @@ std::optional<ReferenceGraph::Edge> ReferenceGraph::EdgeFor(uint64_t word) const
 
 template <typename Visit>
 void ReferenceGraph::ForEachEdge(BlockId block, Visit visit) {
-  if (is_stored_[block]) {
+  const auto spare = spare_starts_.find(block);
+  const uint64_t spare_start = spare == spare_starts_.end() ? kAddressLimit : spare->second;
+  if (is_stored_[block] && spare_start == kAddressLimit) {
     std::for_each(edges_.begin() + (block == 0 ? 0 : edge_ends_[block - 1]),
                   edges_.begin() + edge_ends_[block], visit);
     return;
   }
-  reader_.ForEachWord(blocks_[block], [&](uint64_t, uint64_t word) {
+  reader_.ForEachWord(blocks_[block], [&](uint64_t address, uint64_t word) {
     if (!blocks_.MayHold(word)) return;
-    const std::optional<Edge> edge = EdgeFor(word);
-    if (edge && edge->block != block) visit(*edge);
+    std::optional<Edge> edge = EdgeFor(word);
+    if (!edge || edge->block == block) return;
+    if (address >= spare_start) edge->is_inner = 1;
+    visit(*edge);
   });
 }
 

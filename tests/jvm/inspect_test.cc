@@ -95,10 +95,17 @@ TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   EXPECT_GT(report["memory"]["parts"]["metaspace"].get<double>(), 400 << 10);
 }
 
+TEST_P(JavaOwners, WhatABusyQueueHoldsIsNoGarbage) {
+  StartService(Java({"-Xmx32m", "-XX:TieredStopAtLevel=1"}, {"Grown", "rotate"}));
+  const Json buffers = GroupOf(InspectAsJson(Pid()), "direct buffers");
+  EXPECT_EQ(buffers["held_by"], Json({"Grown.pool", "LinkedBlockingQueue", "DirectByteBuffer"}));
+  EXPECT_LT(buffers["garbage_bytes"].get<double>(), 0.05 * buffers["bytes"].get<double>());
+}
+
 // The tool's helper leaves its result in a file in memory, and the tool takes it once it has ended.
 TEST_P(JavaOwners, ARunNamesTheHolderOfALeakUnasked) {
   StartService(Words{kSeep, "run", "-o", recording(), "--"} +
-               Java({"-Xmx32m", "-XX:TieredStopAtLevel=1"}, {"Grown", "for ever"}));
+               Java({"-Xmx32m", "-XX:TieredStopAtLevel=1"}, {"Grown", "stream"}));
   WaitUntil([this] {
     std::error_code gone;
     for (const auto& file : std::filesystem::directory_iterator("/proc/" + Pid() + "/fd", gone)) {

@@ -32,6 +32,11 @@ struct Ticket {
   std::array<long, 13> stamps{1};
 };
 
+struct Crate {
+  virtual ~Crate() = default;
+  std::array<long, 63> weights{1};
+};
+
 struct Shelf {
   virtual ~Shelf() = default;
   std::vector<std::unique_ptr<Parcel>> parcels;
@@ -46,6 +51,8 @@ std::shared_ptr<Shelf> shelf;
 std::map<long, std::array<long, 10>> routes;
 char* rates;
 Link* chain;
+std::array<Crate*, 2000> crates;
+std::vector<Parcel*> arrivals;
 
 }  // namespace depot
 
@@ -95,6 +102,7 @@ void Depot(char** arguments) {
   rates = static_cast<char*>(memset(malloc((8 << 20) / divisor), 1, (8 << 20) / divisor));
   for (int i = 0; i < 80000 / divisor; ++i) StoreParcel();
   for (int i = 0; i < 30000 / divisor; ++i) routes[i].fill(i);
+  for (int i = 0; i < 2000 / divisor; ++i) crates[i] = new Crate;
   for (int i = 0; i < 4000 / divisor; ++i) DropTicket();
   std::vector<void*> holes;
   for (int i = 0; i < 6000 / divisor; ++i) {
@@ -149,6 +157,15 @@ void Scattered(char**) {
   Keep(mmap(reinterpret_cast<void*>((end + 4095) / 4096 * 4096), 4096, PROT_READ,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
   for (int i = 0; i < 80000; ++i) StoreParcel();
+  Rest();
+}
+
+// A vector that has been cleared still has the shorter way to the parcels.
+void Handover(char**) {
+  shelf = std::make_shared<Shelf>();
+  for (int i = 0; i < 1000; ++i) arrivals.push_back(new Parcel);
+  for (Parcel* parcel : arrivals) shelf->parcels.emplace_back(parcel);
+  arrivals.clear();
   Rest();
 }
 
@@ -235,6 +252,7 @@ int main(int, char** argv) {
                         {"filling", Filling},
                         {"threads", Threads},
                         {"scattered", Scattered},
+                        {"handover", Handover},
                         {"lookalike", Lookalike},
                         {"restless", Restless},
                         {"rehashing", Rehashing},

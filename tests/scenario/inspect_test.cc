@@ -38,7 +38,7 @@ TEST_F(Inspecting, BlocksAreGroupedByWhatTheyAreAndByWhatHoldsThem) {
   const std::string text = Execute({kSeep, "inspect", Pid()}).out;
   EXPECT_THAT(text, HasSubstr("80,000 depot::Parcel of 248 B\n    held by   the global "
                               "depot::shelf > depot::Shelf\n"));
-  EXPECT_THAT(text, HasSubstr("    lost      with the lost depot::Ticket\n"));
+  EXPECT_THAT(text, HasSubstr("    lost      only a lost depot::Ticket leads there\n"));
   ExpectUnharmed();
 }
 
@@ -70,6 +70,12 @@ TEST_F(Inspecting, WhatOnlyLooksLikeABlockIsNone) {
   ExpectGlibcsOwnCount(InspectAsJson(Pid()));
 }
 
+TEST_F(Inspecting, TheSpareRoomOfAVectorHoldsNothing) {
+  StartGrown({"handover"});
+  EXPECT_EQ(GroupOf(InspectAsJson(Pid()), "depot::Parcel")["held_by"],
+            Json({"depot::shelf", "depot::Shelf"}));
+}
+
 TEST_F(Inspecting, EachOtherAllocatorHasItsSizeClassesAndTypes) {
   for (const auto& [name, library] :
        {std::pair("jemalloc", kJemalloc), {"tcmalloc", kTcmalloc}, {"mimalloc", kMimalloc}}) {
@@ -83,6 +89,7 @@ TEST_F(Inspecting, EachOtherAllocatorHasItsSizeClassesAndTypes) {
     EXPECT_EQ(GroupOf(report, "depot::Parcel")["count"], 80000);
     EXPECT_EQ(GroupOf(report, "depot::Parcel")["lost_bytes"], 0);
     EXPECT_NEAR(GroupOf(report, "text")["lost_bytes"].get<double>(), 6000 * 2048, 300 * 2048);
+    EXPECT_EQ(GroupOf(report, "depot::Crate")["count"], 2000);
     const Json& classes = report["inspection"]["size_classes"];
     const auto parcels =
         std::ranges::find(classes, 256, [](const Json& each) { return each["size"].get<int>(); });

@@ -2,12 +2,15 @@
 
 #include <bitset>
 #include <memory>
+#include <unordered_set>
 
 namespace seep {
 namespace {
 
 using Id = HolderTree::Id;
 using enum JavaClass::Role;
+
+constexpr size_t kMostContainers = 1 << 20;
 
 // One bit for each word of the heap, in pieces that are made as they are needed.
 class Marks {
@@ -62,6 +65,7 @@ class Tracer {
     Drain();
     // From here on it tells nothing, since a stale word of a stack may lead to a dead object.
     trace_.has_broken_references = has_met_no_object_;
+    RevisitContainers();
     ReachFromStacks();
     ReachAll(context_.handles.jni, "a JNI global reference");
     ReachAll(context_.handles.own, "the JVM");
@@ -74,9 +78,6 @@ class Tracer {
         for (const uint64_t referent : std::exchange(weak_, {})) Reach(referent, garbage_);
       }
     }
-    std::ranges::stable_partition(trace_.native, [this](const JavaTrace::Owned& owned) {
-      return holders_.RootOf(owned.holder) != Holder::Root::kGarbage;
-    });
     return std::move(trace_);
   }
 
@@ -116,12 +117,46 @@ class Tracer {
     return is_garbage ? path : holders_.Root(Holder::Root::kJava, root);
   }
 
+  // Returns whether it is one of the JDK's inner classes, which are mostly the links of a
+  // container.
+  bool IsNode(uint32_t type) const {
+    return states_[type].step == HolderTree::kNoName && classes_[type].role == kPlain &&
+           classes_[type].shape == JavaClass::Shape::kInstance;
+  }
+
+  // The head of a busy queue has been dropped by the time that a trace gets to it, and leads
+  // nowhere. So a container whose links have changed is followed again, at once and from fresh
+  // memory.
+  void RevisitContainers() {
+    constexpr int kVisits = 3;
+    if (!context_.image.IsLive()) return;
+    memory_.Forget();
+    std::vector<Pending> changed = std::exchange(containers_, {});
+    std::erase_if(changed, [this](const Pending& container) {
+      return std::ranges::none_of(classes_[container.type].references, [&](uint32_t offset) {
+        const uint64_t link = layout_.ReferenceAt(container.object + offset);
+        return TypeOf(link) && !marks_.Has(link);
+      });
+    });
+    for (const Pending& container : changed) {
+      for (int visit = 0; visit < kVisits; ++visit) {
+        revisited_.emplace();
+        memory_.Forget();
+        queue_.push_back(container);
+        Drain();
+      }
+    }
+    revisited_.reset();
+  }
+
   // `from` is the object that refers to it, if any.
   void Reach(uint64_t object, Id path, uint64_t from = 0) {
     if (object == 0 || trace_.is_cut_short) return;
     trace_.is_cut_short = ++trace_.references > context_.most_references;
-    if (layout_.heap().Contains(object) && marks_.Has(object)) return;
+    const bool is_marked = layout_.heap().Contains(object) && marks_.Has(object);
+    if (is_marked && !revisited_) return;
     const std::optional<uint32_t> type = TypeOf(object);
+    if (is_marked && !(type && IsNode(*type) && revisited_->insert(object).second)) return;
     has_met_no_object_ |= !type;
     if (!type) return;
     // The JDK keeps all cleaners on lists, which would be the shortest way to what they free.
@@ -131,6 +166,11 @@ class Tracer {
       return;
     }
     marks_.Set(object);
+    if (from != 0 && from == expanding_.object && IsNode(*type) && !IsNode(expanding_.type) &&
+        containers_.size() < kMostContainers &&
+        (containers_.empty() || containers_.back().object != from)) {
+      containers_.push_back(expanding_);
+    }
     if (holders_.RootOf(path) == Holder::Root::kGarbage) is_garbage_.Set(object);
     queue_.push_back({object, path, *type});
   }
@@ -291,7 +331,7 @@ class Tracer {
 
   void Drain() {
     for (; !queue_.empty(); queue_.pop_front()) {
-      const Pending next = queue_.front();
+      const Pending next = expanding_ = queue_.front();
       const JavaClass::Shape shape = classes_[next.type].shape;
       if (shape == JavaClass::Shape::kInstance) {
         ExpandInstance(next);
@@ -338,6 +378,9 @@ class Tracer {
   std::vector<Pending> soft_;
   std::vector<uint64_t> weak_;
   bool has_met_no_object_ = false;
+  Pending expanding_{};
+  std::vector<Pending> containers_;
+  std::optional<std::unordered_set<uint64_t>> revisited_;  // the nodes, during a second visit
   JavaTrace trace_;
 };
 

@@ -22,7 +22,7 @@ struct JavaTrace {
     HolderTree::Id holder = HolderTree::kNone;
   };
 
-  std::vector<Owned> native;  // those that live objects own come first
+  std::vector<Owned> native;
   std::vector<MappedBuffer> mapped_buffers;
   FlatMap<uint64_t, HolderTree::Id> loaders;  // by object
   uint64_t references = 0;

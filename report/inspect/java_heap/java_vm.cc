@@ -20,6 +20,22 @@ void DoubtGarbage(HolderTree::Id unknown, HolderTree& holders, JavaTrace& trace)
     doubt(loader.value());
 }
 
+bool IsGarbage(const HolderTree& holders, HolderTree::Id holder) {
+  return holders.RootOf(holder) == Holder::Root::kGarbage;
+}
+
+// A reference may move past a trace, so a second one has to miss an owner too before it is garbage.
+// The first entry for an address is the one that counts.
+void AddLiveOwners(const HolderTree& holders, const JavaTrace& second, JavaTrace& trace) {
+  const auto is_live = [&](const auto& owner) { return !IsGarbage(holders, owner.holder); };
+  std::ranges::copy_if(second.native, std::back_inserter(trace.native), is_live);
+  std::ranges::copy_if(second.mapped_buffers, std::back_inserter(trace.mapped_buffers), is_live);
+  for (const auto& [loader, holder] : second.loaders) {
+    const auto [known, added] = trace.loaders.try_emplace(loader, holder);
+    if (IsGarbage(holders, known->second)) known.value() = holder;
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<JavaVm> JavaVm::Find(const MemoryImage& image, LoadedModules& modules) {
@@ -69,6 +85,7 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
   constexpr int kMostAttempts = 4;
   JavaOwners owners;
   std::optional<JavaClasses> classes;
+  const auto is_live = [&](const auto& owner) { return !IsGarbage(holders, owner.holder); };
   // A collection moves objects, so a trace that one has crossed is made again while that is cheap.
   for (uint64_t attempt = 1, spent = 0;; ++attempt) {
     const uint32_t collections = CountCollections();
@@ -76,12 +93,14 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
     if (tables_.IsOn("UseZGC")) {
       owners.shortfall = {"java_heap_unread",
                           "seep cannot follow ZGC's references from outside, so it does not name "
-                          "the Java objects that own native memory."};
+                          "the Java objects that own native memory. Unless ZGC is generational, "
+                          "the kernel counts each page of its heap up to three times."};
       break;
     }
     const VmHandles handles = FindVmHandles(tables_, library_, image_, memory_);
-    owners.trace = TraceJavaHeap({image_, memory_, tables_, layout_, *classes, handles, holders,
-                                  is_in_block, most_references});
+    const TraceContext context{image_,  memory_, tables_,     layout_,        *classes,
+                               handles, holders, is_in_block, most_references};
+    owners.trace = TraceJavaHeap(context);
     const bool has_moved = owners.trace.has_broken_references || CountCollections() != collections;
     spent += owners.trace.references;
     if (owners.trace.is_cut_short) {
@@ -96,9 +115,14 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
       owners.shortfall = {"java_heap_unread",
                           "The Java heap was being collected, or is not all there to read, so some "
                           "owners may not be named."};
+    } else if (image_.IsLive() && !std::ranges::all_of(owners.trace.native, is_live)) {
+      memory_.Forget();
+      AddLiveOwners(holders, TraceJavaHeap(context), owners.trace);
     }
     break;
   }
+  std::ranges::stable_partition(owners.trace.native, is_live);
+  std::ranges::stable_partition(owners.trace.mapped_buffers, is_live);
 
   // A loader has one ClassLoaderData for its classes, and one more for each hidden class.
   std::map<uint64_t, LoaderSize> sizes;

@@ -22,6 +22,7 @@ struct SlicePage {
   uint64_t block_size = 0;  // 0 if the page is not in use
   uint64_t start = 0;       // 0 before 2.1.4
   std::array<uint64_t, 3> free_lists{};
+  AddressRange memory;
 };
 
 // What comes first differs by release. Five fields precede the records in all of them: the number
@@ -56,60 +57,71 @@ SlicePage ReadPage(RandomReader& memory, uint64_t record, bool is_newer) {
 
 // Older releases do not record how far into its slices a page begins, and have two rules for it.
 // The right one leaves room for just the blocks that are reserved, and has the free ones on its
-// grid.
-uint64_t InferStart(const SlicePage& page, const AddressRange& slices, bool prefers_later_rule) {
+// grid. Returns 0 for a rule that does not.
+uint64_t StartByRule(const SlicePage& page, bool is_later_rule) {
   const uint64_t size = page.block_size;
-  std::array<uint64_t, 2> offsets = {size <= 1024 ? 384U : 0U, size <= 64    ? 3 * size
-                                                               : size <= 512 ? size
-                                                                             : 0};
-  if (prefers_later_rule) std::swap(offsets[0], offsets[1]);
-  for (const uint64_t offset : offsets) {
-    const uint64_t start = slices.start + offset;
-    if ((slices.end - start) / size == page.reserved &&
-        std::ranges::all_of(page.free_lists,
-                            [&](uint64_t head) { return head == 0 || (head - start) % size == 0; }))
-      return start;
-  }
-  return 0;
+  const uint64_t earlier = size <= 1024 ? 384 : 0;
+  const uint64_t later = size <= 64 ? 3 * size : size <= 512 ? size : 0;
+  const uint64_t start = page.memory.start + (is_later_rule ? later : earlier);
+  const bool fits = (page.memory.end - start) / size == page.reserved &&
+                    std::ranges::all_of(page.free_lists, [&](uint64_t head) {
+                      return head == 0 || (head - start) % size == 0;
+                    });
+  return fits ? start : 0;
 }
 
-void WalkSegment(const WalkContext& context, const Segment& segment, Heaps& heaps) {
+void AddPages(const WalkContext& context, const Segment& segment, std::vector<SlicePage>& pages,
+              Heaps& heaps) {
   RandomReader& memory = context.at_random;
   // The first record stands for the header, and counts as in use.
   const bool is_newer = ReadPage(memory, segment.records, false).block_size == 0;
-  // 2.1 has the segment's size among its first fields.
-  const auto header = memory.Get<std::array<uint64_t, 6>>(segment.start);
-  const bool has_later_rule = std::ranges::count(header, segment.size()) > 0;
   for (uint64_t slice = 0; slice < segment.record_count;) {
     SlicePage page = ReadPage(memory, segment.records + slice * (is_newer ? 96 : 80), is_newer);
-    const AddressRange slices{segment.start + slice * kSliceBytes,
-                              segment.start + (slice + page.slices) * kSliceBytes};
-    if (page.slices == 0 || !segment.Contains(slices)) {
-      heaps.unread.push_back({slices.start, segment.end});
+    page.memory = {segment.start + slice * kSliceBytes,
+                   segment.start + (slice + page.slices) * kSliceBytes};
+    if (page.slices == 0 || !segment.Contains(page.memory)) {
+      heaps.unread.push_back({page.memory.start, segment.end});
       return;
     }
     slice += page.slices;
-    if (slices.start == segment.start || page.block_size < kWordBytes) continue;
+    if (page.memory.start == segment.start || page.block_size < kWordBytes) continue;
     // An older record has no room for the size of a block of gibibytes.
     if (!is_newer && page.reserved == 1 && page.block_size >= 1U << 31)
-      page.block_size = slices.size();
-    if (!is_newer) page.start = InferStart(page, slices, has_later_rule);
-    if (page.block_size > slices.size() || page.capacity > page.reserved ||
-        !slices.Contains({page.start, page.start + page.capacity * page.block_size})) {
-      heaps.unread.push_back(slices);
-      continue;
-    }
-    std::vector<bool> is_free(page.capacity);
-    for (const uint64_t head : page.free_lists)
-      MarkFreeList(memory, head, page.start, page.block_size, is_free);
-    heaps.AddSlab(page.start, page.block_size, page.capacity, is_free);
+      page.block_size = page.memory.size();
+    pages.push_back(page);
   }
+}
+
+// Both rules fit many a full page, so the other pages tell which one this release has.
+void InferStarts(std::vector<SlicePage>& pages) {
+  const auto count_fitting = [&](bool is_later_rule) {
+    return std::ranges::count_if(pages, [&](const SlicePage& page) {
+      return page.start == 0 && StartByRule(page, is_later_rule) != 0;
+    });
+  };
+  const bool is_later_rule = count_fitting(true) > count_fitting(false);
+  for (SlicePage& page : pages) {
+    if (page.start == 0) page.start = StartByRule(page, is_later_rule);
+  }
+}
+
+void WalkPage(const WalkContext& context, const SlicePage& page, Heaps& heaps) {
+  if (page.block_size > page.memory.size() || page.capacity > page.reserved ||
+      !page.memory.Contains({page.start, page.start + page.capacity * page.block_size})) {
+    heaps.unread.push_back(page.memory);
+    return;
+  }
+  std::vector<bool> is_free(page.capacity);
+  for (const uint64_t head : page.free_lists)
+    MarkFreeList(context.at_random, head, page.start, page.block_size, is_free);
+  heaps.AddSlab(page.start, page.block_size, page.capacity, is_free);
 }
 
 }  // namespace
 
 void WalkMimalloc(const WalkContext& context, Heaps& heaps) {
   uint64_t reach = 0;
+  std::vector<SlicePage> pages;
   for (const uint64_t start : AlignedResident(context, kSegmentAlignment)) {
     const std::optional<Segment> segment =
         start < reach ? std::nullopt : ReadSegment(context, start);
@@ -117,8 +129,10 @@ void WalkMimalloc(const WalkContext& context, Heaps& heaps) {
     if (reach == 0) heaps.allocators.emplace_back("mimalloc");
     reach = segment->end;
     context.areas.Claim(*segment, kAllocatorsPart);
-    WalkSegment(context, *segment, heaps);
+    AddPages(context, *segment, pages, heaps);
   }
+  InferStarts(pages);
+  for (const SlicePage& page : pages) WalkPage(context, page, heaps);
 }
 
 }  // namespace seep

@@ -46,10 +46,15 @@ std::string TitleOf(const BlockGroup& group) {
 
 void AddHolders(const BlockGroup& group, std::vector<Detail>& details) {
   const double bytes = group.bytes();
-  size_t shown = 0;
-  for (const Holding& holding : group.holdings) {
+  double rest = bytes;
+  double garbage = group.BytesFrom(Holder::Root::kGarbage);
+  double lost = group.BytesFrom(Holder::Root::kLost);
+  for (size_t shown = 0; const Holding& holding : group.holdings) {
     if (shown++ == kMostHolderRows || (shown > 1 && holding.bytes < kLeastShownShare * bytes))
       break;
+    rest -= holding.bytes;
+    if (holding.holder.root == Holder::Root::kGarbage) garbage -= holding.bytes;
+    if (holding.holder.root == Holder::Root::kLost) lost -= holding.bytes;
     const Holder& holder = holding.holder;
     const std::string share =
         holding.bytes >= (1 - kLeastShownShare) * bytes ? "" : FormatBytes(holding.bytes) + ": ";
@@ -59,9 +64,16 @@ void AddHolders(const BlockGroup& group, std::vector<Detail>& details) {
       details.push_back({"lost", share + (holding.blocks == 1 ? "nothing in use points to it"
                                                               : "nothing in use points to them")});
     } else {
-      details.push_back({"lost", share + "with the lost " + PathText(holder)});
+      details.push_back({"lost", share + "only a lost " + PathText(holder) + " leads there"});
     }
   }
+  const auto add_rest = [&](const char* label, double part, const char* text) {
+    if (part >= kLeastShownShare * bytes && part > 0)
+      details.push_back({label, FormatBytes(part) + text});
+  };
+  add_rest("held by", rest - garbage - lost, ": other holders");
+  add_rest("held by", garbage, ": other garbage that awaits a collection");
+  add_rest("lost", lost, " more");
 }
 
 // Bytes that are not plain text become escapes, so that what is shown is unambiguous.

@@ -9,14 +9,16 @@ import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.zip.Deflater;
 import java.util.zip.GZIPOutputStream;
 import sun.misc.Unsafe;
 
 /**
  * A JVM whose objects have come to own native memory before anyone looks. It says "ready", and then
- * opens more streams each time the file "go" appears. With an argument, it only opens streams.
+ * opens more streams each time the file "go" appears. With "stream" it only opens streams, and with "rotate" it keeps a queue of buffers turning.
  */
 public class Grown {
   static final class Cursor { long handle; }
@@ -30,6 +32,7 @@ public class Grown {
   static final List<Object> plugins = new ArrayList<>();
   static final ThreadLocal<ByteBuffer> scratch = new ThreadLocal<>();
   static Object arena;
+  static final Queue<ByteBuffer> pool = new LinkedBlockingQueue<>();
   static Thread hook;
 
   static void export() throws Exception {
@@ -73,6 +76,11 @@ public class Grown {
   }
 
   public static void main(String[] args) throws Exception {
+    if (args.length > 0 && args[0].equals("rotate")) {
+      for (int i = 0; i < 200; i++) pool.add(ByteBuffer.allocateDirect(10_000));
+      System.out.println("ready");
+      for (;; Thread.sleep(1)) pool.add(pool.poll());
+    }
     if (args.length > 0) {
       System.out.println("ready");
       for (;; Thread.sleep(40)) export();
