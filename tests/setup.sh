@@ -3,6 +3,9 @@
 
 readonly build=build
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/seep
+# These repeat one hazard many times, or for a long time. A plain tests/run leaves them to .ci/run.
+# shellcheck disable=SC2034
+readonly stress_tests='FourWeeks|KilledAtAnyMoment|NeitherCrashesNorHangs|NoFilterThat|ThreeThreadsBusy|ManyTimesWhile'
 
 # Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
 # nothing, and CMake says what it lacks.

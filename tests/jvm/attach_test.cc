@@ -17,7 +17,7 @@ class JvmAttach : public WithService<OnJdk> {
         << report.dump(1);
     EXPECT_GE(report["stacks"]["complete_java_share"], 0.99);
     EXPECT_GT(report["memory"]["parts"]["java_heap"], 0);
-    EXPECT_GT(report["memory"]["history"]["malloc_live"][0], 1 << 20);
+    EXPECT_GT(report["memory"]["history"]["parts"]["malloc_live"][0], 1 << 20);
     ExpectExplained(report);
   }
   // It would print a thread dump on a signal that it did not expect.

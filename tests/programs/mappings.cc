@@ -1,6 +1,7 @@
 // Services that each hold 40,000 KiB in their own way, other than in blocks that the hooks see.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -321,6 +322,12 @@ void Fragment() {
 void TinyBlocks(char**) {
   std::thread([] {
     for (size_t i = 0; i < kMiB; ++i) Use(malloc(8), 8);
+    // The kernel joins this page, which no hook sees, to the front of the arena's heap.
+    const uintptr_t heap =
+        reinterpret_cast<uintptr_t>(Use(malloc(8), 8)) / (64 * kMiB) * (64 * kMiB);
+    Touch(reinterpret_cast<void*>(seep::Syscall(SYS_mmap, heap - 4 * kKiB, 4 * kKiB, kReadWrite,
+                                                kAnonymous | MAP_NORESERVE, -1, 0)),
+          4 * kKiB);
   }).join();
   Idle();
 }
@@ -347,6 +354,28 @@ OWN_FRAME void* FillStack(void*) {
   for (;;) pause();
 }
 
+// How many pages a fault brings in depends on the page cache, so two runs agree only on all of
+// them.
+void TouchModules() {
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t, void*) {
+        for (int index = 0; index < module->dlpi_phnum; ++index) {
+          const ElfW(Phdr)& segment = module->dlpi_phdr[index];
+          if (segment.p_type != PT_LOAD) continue;
+          const auto* start =
+              reinterpret_cast<const volatile char*>(module->dlpi_addr + segment.p_vaddr);
+          for (size_t at = 0; at < segment.p_filesz; at += 4 * kKiB) static_cast<void>(start[at]);
+        }
+        return 0;
+      },
+      nullptr);
+}
+
+void NoPart(char**) {
+  TouchModules();
+  Idle();
+}
+
 // Holds a known amount in each part of the ledger, and prints what the kernel says it holds.
 void EveryPart(char**) {
   Touch(malloc(20 * kMiB), 20 * kMiB);
@@ -371,7 +400,7 @@ void EveryPart(char**) {
   LetSeepStartItsThread();
   RunAndAwaitThreads(
       [&] { REQUIRE(pthread_create(&thread, &attributes, FillStack, nullptr) == 0); });
-  Idle();
+  NoPart(nullptr);
   REQUIRE(system("grep ^Rss: /proc/$PPID/smaps_rollup") == 0);
 }
 
@@ -447,6 +476,7 @@ int main(int, char** argv) {
                    Fragment();
                    Idle();
                  }},
+                {"no_part", NoPart},
                 {"idle", [](char**) { Idle(); }},
                 {"every_part", EveryPart},
                 {"tiny_blocks", TinyBlocks},

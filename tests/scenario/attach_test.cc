@@ -42,7 +42,8 @@ TEST_F(Attaching, NamesTheLeakAndLeavesTheProcessAsItWas) {
   ExpectLeakSinceAttach(report, LeakSite());
   ExpectExplained(report);
   ExpectCensusAddsUp(recording());
-  EXPECT_NEAR(report["memory"]["history"]["malloc_live"][0].get<double>(), 48 << 20, 1 << 20);
+  EXPECT_NEAR(report["memory"]["history"]["parts"]["malloc_live"][0].get<double>(), 48 << 20,
+              1 << 20);
   EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "leak"));
   EXPECT_FALSE(IsSeepAtWork());
   EXPECT_EQ(descriptors(), descriptors_before);

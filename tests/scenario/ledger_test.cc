@@ -26,7 +26,7 @@ class Ledgers : public Profiling {
 };
 
 TEST_F(Ledgers, EachPartHoldsWhatTheProgramPutThere) {
-  RecordExactly({Program("mappings"), "idle"});
+  RecordExactly({Program("mappings"), "no_part"});
   const Json idle = Report()["memory"]["parts"];
   output_ = RecordExactly({Program("mappings"), "every_part"});
   report_ = Report();

@@ -146,6 +146,7 @@ void Census::AskAllocator(const Options& options) {
 Census::Result Census::Take(ProcFiles& files, const Options& options) {
   const uint64_t before = files.ReadResident().bytes;
   pages_.Begin(files.Descriptor(ProcFiles::kPagemap), options.has_relatives);
+  pages_.SetHasSwap(files.HasPagesInSwap());
   if (before == 0 || pages_.failed() || files.Descriptor(ProcFiles::kMem) < 0) {
     return Result::kUnreadable;
   }

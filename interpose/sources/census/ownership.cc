@@ -158,6 +158,12 @@ Owner Ownership::Anonymous(uintptr_t start, uintptr_t limit) {
   }
 
   limit = std::min(limit, next_block);
+  for (uintptr_t heap = Signatures::NextHeapPlace(page); heap < limit;
+       heap = Signatures::NextHeapPlace(heap)) {
+    if (pages_.Count(heap, heap + kPageBytes).resident != 0 &&
+        signatures_.EndOfMallocMapping(heap) != 0)
+      limit = heap;
+  }
   const uintptr_t top = limit - kPageBytes;
   const bool is_stack =
       pages_.Count(top, limit).resident != 0 && signatures_.IsTopOfThreadStack(top);

@@ -129,7 +129,8 @@ PageCounts PageMap::Count(uintptr_t start, uintptr_t end) {
       const uint64_t bytes = std::min(run.end, end) - std::max(run.start, start);
       if (IsResident(run.categories)) counts.resident += bytes;
       if (IsResident(run.categories) && (run.categories & kHuge) != 0) counts.huge += bytes;
-      if ((run.categories & (kSwapped | kGuard)) == kSwapped) counts.swapped += bytes;
+      if ((run.categories & (kSwapped | kGuard)) == kSwapped)
+        (has_swap_ ? counts.swapped : counts.resident) += bytes;
     }
   }
   return counts;

@@ -23,6 +23,10 @@ class PageMap {
   // count only if the process `has_relatives`.
   void Begin(int pagemap, bool has_relatives, Method method = Method::kBest);
 
+  // A page that the kernel is moving looks swapped. So such pages count as resident unless the
+  // process has some in swap.
+  void SetHasSwap(bool has_swap) { has_swap_ = has_swap; }
+
   PageCounts Count(uintptr_t start, uintptr_t end);
   // Returns the resident bytes that are a file's or shared. It costs more, since the kernel looks
   // at each page.
@@ -54,6 +58,7 @@ class PageMap {
   bool can_scan_ = false;
   bool counts_shared_ = false;
   bool failed_ = false;
+  bool has_swap_ = true;
   bool tells_files_ = false;
   bool tells_guards_ = false;
   uintptr_t known_start_ = 0;

@@ -43,6 +43,11 @@ ProcFiles::Resident ProcFiles::ReadResident() {
   return {resident * kPageBytes, TakeNumber(pages) * kPageBytes};
 }
 
+bool ProcFiles::HasPagesInSwap() {
+  std::array<char, 4096> buffer{};
+  return NumberAfter(ReadStart(Descriptor(kStatus), buffer), "VmSwap:") != 0;
+}
+
 uint64_t NumberAfter(std::string_view text, std::string_view label) {
   while (!text.empty()) {
     const std::string_view line = TakeUntil(text, '\n');

@@ -32,6 +32,7 @@ class ProcFiles {
 
   // Returns zeroes if the file cannot be read.
   Resident ReadResident();
+  bool HasPagesInSwap();
 
  private:
   std::array<HeldFile, kCount> files_{};

@@ -90,6 +90,7 @@ bool Scan::SearchStretch(uintptr_t start, const Owner& owner, Referrer referrer)
 bool Scan::Pass(ProcFiles& files, Census& census) {
   scanned_bytes_ = swapped_bytes_ = metadata_end_ = 0;
   pages_.Begin(files.Descriptor(ProcFiles::kPagemap), true);
+  pages_.SetHasSwap(files.HasPagesInSwap());
   areas_.Begin(files.Descriptor(ProcFiles::kMaps));
   Ownership ownership = census.Owners(pages_, memory_);
   uintptr_t at = 0;

@@ -15,6 +15,9 @@ class Signatures {
   // page; 0 if none does.
   uintptr_t EndOfMallocMapping(uintptr_t page) const;
 
+  // The first address after this one at which an arena's heap can start.
+  static uintptr_t NextHeapPlace(uintptr_t address);
+
   bool IsTopOfThreadStack(uintptr_t page) const;
 
   // The end of the zero-filled data of the module whose ELF header is on this page; 0 if none is.

@@ -39,6 +39,10 @@ bool Signatures::Read(uintptr_t address, T& value) const {
   return Syscall(SYS_pread64, memory_, &value, sizeof value, address) == sizeof value;
 }
 
+uintptr_t Signatures::NextHeapPlace(uintptr_t address) {
+  return (address / kHeapBytes + 1) * kHeapBytes;
+}
+
 uintptr_t Signatures::EndOfMallocMapping(uintptr_t page) const {
   std::array<uintptr_t, 4> words{};
   if (!Read(page, words)) return 0;

@@ -1,4 +1,6 @@
 // Finds the heaps of glibc's arenas, and the blocks that have a mapping of their own.
+#include <set>
+
 #include "report/inspect/walk/platform/caches_glibc.h"
 #include "report/inspect/walk/platform/chunks_glibc.h"
 
@@ -19,7 +21,8 @@ class GlibcWalk {
       heaps_.bookkeeping.push_back(arena);
       arena.is_main ? FindMainHeap(arena) : FindHeaps(arena);
     }
-    const std::optional<uint64_t> mapped_count = CountMappedBytes(context_, arenas[0], main_start_);
+    const std::optional<uint64_t> mapped_count =
+        main_start_ != 0 ? CountMappedBytes(context_, arenas[0], main_start_) : std::nullopt;
     for (const AddressRange& block : WithoutLookalikes(FindMappings(arenas[0]), mapped_count))
       Add(block, block.start, nullptr);
 
@@ -118,8 +121,7 @@ class GlibcWalk {
             end = walker.FindEnd({at, piece.end});
           const bool is_found =
               end > at && end <= piece.end && (is_block || Add({at, end}, at, &main));
-          if (is_found && is_block)
-            blocks.push_back({{at, end}, (at == piece.start ? 1 : 0) + (end == piece.end ? 1 : 0)});
+          if (is_found && is_block) blocks.push_back({{at, end}});
           at = is_found ? end : at + kPageBytes;
         }
       }
@@ -130,11 +132,16 @@ class GlibcWalk {
   // A page of another runtime's heap may begin like a block by chance. The kernel joins
   // neighbouring mappings, so real blocks may lack anchors too. They give way only to glibc's own
   // count.
-  static std::vector<Candidate> WithoutLookalikes(std::vector<Candidate> blocks,
-                                                  std::optional<uint64_t> count) {
+  std::vector<Candidate> WithoutLookalikes(std::vector<Candidate> blocks,
+                                           std::optional<uint64_t> count) const {
+    std::set<uint64_t> bounds;
+    for (const AddressRange& piece : context_.areas.UnclaimedAnonymous())
+      bounds.insert({piece.start, piece.end});
     uint64_t sum = 0;
     for (size_t index = 0; index < blocks.size(); ++index) {
       sum += blocks[index].size();
+      for (const uint64_t end : {blocks[index].start, blocks[index].end})
+        blocks[index].anchors += bounds.contains(end) ? 1 : 0;
       if (index == 0 || blocks[index - 1].end != blocks[index].start) continue;
       ++blocks[index - 1].anchors;
       ++blocks[index].anchors;
