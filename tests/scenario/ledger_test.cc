@@ -68,6 +68,7 @@ TEST_F(Ledgers, FragmentationIsTheAllocatorsAndNoLeak) {
 TEST_F(Ledgers, TheHeadersOfTinyBlocksAreInUse) {
   Run({Program("mappings"), "tiny_blocks"}, {"--interval", "4k"});
   EXPECT_NEAR(Part("malloc_live"), 32 * kMiB, 4 * kMiB);
+  EXPECT_LT(Part("unexplained"), kMiB / 8);
   EXPECT_THAT(output_.err, Not(HasSubstr("Not a leak")));
 }
 

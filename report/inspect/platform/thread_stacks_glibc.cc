@@ -16,7 +16,8 @@ uint64_t FindDescriptor(const MemoryImage& image, SequentialReader& reader,
     for (uint64_t at = AlignUp(run.start, kAlignment); at < run.end; at += kAlignment) {
       const std::span words = reader.Words(at, 3);
       if (words[0] == at && words[2] == at) return at;
-      if ((searched += kAlignment) > kDeepestStack) return 0;
+      searched += kAlignment;
+      if (searched > kDeepestStack) return 0;
     }
   }
   return 0;

@@ -23,8 +23,7 @@ std::string SizesText(const BlockGroup& group) {
 std::string TitleOf(const BlockGroup& group) {
   const double count = group.Sum(&Holding::count);
   const double blocks = group.Sum(&Holding::blocks);
-  const std::string things =
-      FormatCount(count) + " " + (count == 1 ? group.name : GroupName(group));
+  std::string things = FormatCount(count) + " " + (count == 1 ? group.name : GroupName(group));
   switch (group.form) {
     case GroupForm::kUntyped:
       return fmt::format("{} of {}, {}", FormatCount(blocks, "block"), SizesText(group),
@@ -50,8 +49,8 @@ void AddHolders(const BlockGroup& group, std::vector<Detail>& details) {
   double garbage = group.BytesFrom(Holder::Root::kGarbage);
   double lost = group.BytesFrom(Holder::Root::kLost);
   for (size_t shown = 0; const Holding& holding : group.holdings) {
-    if (shown++ == kMostHolderRows || (shown > 1 && holding.bytes < kLeastShownShare * bytes))
-      break;
+    if (shown == kMostHolderRows || (shown > 0 && holding.bytes < kLeastShownShare * bytes)) break;
+    ++shown;
     rest -= holding.bytes;
     if (holding.holder.root == Holder::Root::kGarbage) garbage -= holding.bytes;
     if (holding.holder.root == Holder::Root::kLost) lost -= holding.bytes;

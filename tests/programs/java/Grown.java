@@ -18,7 +18,8 @@ import sun.misc.Unsafe;
 
 /**
  * A JVM whose objects have come to own native memory before anyone looks. It says "ready", and then
- * opens more streams each time the file "go" appears. With "stream" it only opens streams, and with "rotate" it keeps a queue of buffers turning.
+ * opens more streams each time the file "go" appears. With "stream" it only opens streams, and with
+ * "rotate" it keeps a queue of buffers turning.
  */
 public class Grown {
   static final class Cursor { long handle; }
@@ -62,7 +63,9 @@ public class Grown {
     }
     ByteBuffer last = ByteBuffer.allocateDirect(1_000_000);
     hook = new Thread() {
-      public void run() { last.clear(); }
+      public void run() {
+        last.clear();
+      }
     };
     if (Double.parseDouble(System.getProperty("java.specification.version")) >= 22) {
       Class<?> type = Class.forName("java.lang.foreign.Arena");
