@@ -52,7 +52,8 @@ BlockKinds::BlockKinds(const MemoryImage& image, LoadedModules& modules, RandomR
   kinds_[kText].has_stale_words = true;
   for (const KnownStructure& structure : KnownStructures()) {
     for (const bool is_counted : {true, false})
-      kinds_.push_back({Form::kStructure, std::string(structure.name), {}, is_counted});
+      kinds_.push_back(
+          {Form::kStructure, std::string(structure.name), {}, is_counted, !is_counted});
   }
   of_block_.reserve(blocks.size());
 }

@@ -18,6 +18,32 @@ const Holder* MajorityHolder(const SeriesIds& members, const SampledHoldings& ho
   return nullptr;
 }
 
+// Classes and mapped buffers have no samples among malloc's blocks. Their holder is the only one of
+// their kind that has enough to account for the suspect.
+const Holder* OnlyLargeHolder(const Finding& finding, const Inspection& inspection,
+                              BlockGroup::Form form) {
+  std::vector<const Holder*> large;
+  for (const BlockGroup& group : inspection.groups) {
+    for (const Holding& holding : group.holdings) {
+      if (group.form == form && holding.count > 1 && holding.bytes >= finding.site.amount.value / 2)
+        large.push_back(&holding.holder);
+    }
+  }
+  return large.size() == 1 ? large[0] : nullptr;
+}
+
+const Holder* HolderOf(const Finding& finding, const AttributedProfile& attributed,
+                       const Inspection& inspection, const SampledHoldings& holdings_of) {
+  using enum BlockGroup::Form;
+  if (IsSuspect(finding.decision) && finding.site.kind == Kind::kMetaspace)
+    return OnlyLargeHolder(finding, inspection, kClassLoaders);
+  if (IsSuspect(finding.decision) && !finding.series.empty() &&
+      attributed.series[finding.series[0]]->resource == Resource::kFile) {
+    return OnlyLargeHolder(finding, inspection, kMappedFiles);
+  }
+  return MajorityHolder(finding.series, holdings_of);
+}
+
 }  // namespace
 
 SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count) {
@@ -49,7 +75,7 @@ void FindHolders(const AttributedProfile& attributed, Verdict& verdict) {
   const SampledHoldings holdings_of = HoldingsBySeries(*inspection, attributed.series.size());
   for (auto* findings : verdict.Shown()) {
     for (Finding& finding : *findings) {
-      const Holder* holder = MajorityHolder(finding.series, holdings_of);
+      const Holder* holder = HolderOf(finding, attributed, *inspection, holdings_of);
       if (holder == nullptr || holder->root == kUnknown) continue;
       // The rest of the recording knows better what was lost, and what a collection freed.
       if (profile.inspection || (holder->root != kLost && holder->root != kGarbage))

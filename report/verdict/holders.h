@@ -15,7 +15,7 @@ SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_cou
 bool IsHeldByJava(const std::optional<Inspection>& inspection, const AttributedProfile& attributed,
                   const SeriesIds& members);
 
-// A finding gets the holder that most of its samples have, if there is one.
+// A finding gets the holder that most of its memory has, if there is one.
 void FindHolders(const AttributedProfile& attributed, Verdict& verdict);
 
 }  // namespace seep

@@ -13,6 +13,14 @@ class JavaOwners : public WithService<OnJdk> {
         Java(Words{"-Xms256m", "-Xmn128m", "-XX:TieredStopAtLevel=1"} + options, {"Grown"}));
   }
 
+  Json AttachWhileItGrows() {
+    const auto tool = StartAttach({"--interval", "0"});
+    WriteFile(scratch_ / "go", "");
+    WaitUntil([this] { return service_->OutputSoFar().find("done\n") != std::string::npos; });
+    Interrupt(*tool);
+    return Report();
+  }
+
   static void ExpectHolder(const Json& group, const Json& path, int count) {
     EXPECT_EQ(group["held_by"], path);
     EXPECT_EQ(group["holders"][0]["count"], count) << group.dump(1);
@@ -81,11 +89,7 @@ TEST_P(JavaOwners, TheLedgerAndTheTrackedMemoryAgreeWithTheJvm) {
 
 TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   StartGrown({});
-  const auto tool = StartAttach({"--interval", "0"});
-  WriteFile(scratch_ / "go", "");
-  WaitUntil([this] { return service_->OutputSoFar().find("done\n") != std::string::npos; });
-  Interrupt(*tool);
-  const Json report = Report();
+  const Json report = AttachWhileItGrows();
   const Json& suspect = report["suspects"].at(0);
   EXPECT_EQ(report["verdict"], "leak");
   EXPECT_EQ(suspect["held_by"],
@@ -93,6 +97,16 @@ TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   EXPECT_THAT(suspect["notes"].dump(), HasSubstr("About 200 more like them"));
   EXPECT_EQ(GroupOf(report, "zlib deflate streams")["site"], suspect["site"]);
   EXPECT_GT(report["memory"]["parts"]["metaspace"].get<double>(), 400 << 10);
+}
+
+TEST_P(JavaOwners, GrowingClassesAndMappingsHaveTheirPins) {
+  StartGrown({"-Dpins=true"});
+  const Json report = AttachWhileItGrows();
+  std::map<std::string, Json> holders;
+  for (const Json& suspect : report["suspects"]) holders[suspect["kind"]] = suspect["held_by"];
+  EXPECT_EQ(holders["metaspace"],
+            Json({"Grown.plugins", "ArrayList", "Grown$Plugin", "URLClassLoader"}));
+  EXPECT_EQ(holders["mapping"], Json({"Grown.segments", "ArrayList", "DirectByteBuffer"}));
 }
 
 TEST_P(JavaOwners, WhatABusyQueueHoldsIsNoGarbage) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { columnAt, coveredShare, folder, frameAt, isBlue, isRed, mallocLeak, mappingLeak, pageTest, placeOf, root, seep } from "./browser.js";
@@ -179,4 +180,17 @@ pageTest("shows replicas, and a file with one moment and no counts", async (page
   assert.equal(await frameAt(page, 0.9, 2), "b1.0 KiB, 25.0% of the bytes");
   assert.ok(await page.locator("#timeline").isHidden());
   assert.ok(await page.getByRole("button", { name: "blocks" }).isHidden());
+});
+
+pageTest("an inspection lists its groups, and draws them by holder", async (page, open) => {
+  const service = spawn(join(root, "build/programs/grown"), ["depot"], { cwd: folder });
+  try {
+    await once(service.stdout, "data");
+    await open(["inspect", String(service.pid)]);
+  } finally {
+    service.kill();
+  }
+  assert.match(await page.textContent("#groups"), /80,000 depot::Parcel of 248 B.*the global depot::shelf > depot::Shelf/s);
+  const columns = [await columnAt(page, 0.1), await columnAt(page, 0.8)];
+  assert.match(columns.flat().join("\n"), /depot::shelf.*\ndepot::Shelf.*\ndepot::Parcel/);
 });

@@ -81,12 +81,8 @@ OWN_FRAME void DropTicket() {
 
 // Says what glibc itself counts as in use. That has the blocks in the threads' caches too.
 void SayReady() {
-#if __GLIBC_PREREQ(2, 33)
-  const struct mallinfo2 info = mallinfo2();
-#else
-  const struct mallinfo info = mallinfo();
-#endif
-  printf("%zu\nready\n", static_cast<size_t>(info.uordblks) + static_cast<size_t>(info.hblkhd));
+  malloc_stats();
+  puts("ready");
 }
 
 [[noreturn]] void Rest() {

@@ -18,8 +18,8 @@ import sun.misc.Unsafe;
 
 /**
  * A JVM whose objects have come to own native memory before anyone looks. It says "ready", and then
- * opens more streams each time the file "go" appears. With "stream" it only opens streams, and with
- * "rotate" it keeps a queue of buffers turning.
+ * opens more streams each time the file "go" appears, and loaders and mappings too if "pins" is
+ * set. With "stream" it only opens streams, and with "rotate" it keeps a queue of buffers turning.
  */
 public class Grown {
   static final class Cursor { long handle; }
@@ -40,6 +40,19 @@ public class Grown {
     open.put(open.size(), new GZIPOutputStream(new ByteArrayOutputStream()));
   }
 
+  static void pin() throws Exception {
+    URL[] path = {Grown.class.getProtectionDomain().getCodeSource().getLocation()};
+    plugins.add(
+        new URLClassLoader(path, null).loadClass("Grown$Plugin").getConstructor().newInstance());
+  }
+
+  static void pinAndMap() throws Exception {
+    for (int i = 0; i < 20; i++) pin();
+    try (RandomAccessFile file = new RandomAccessFile("mapped", "rw")) {
+      segments.add(file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 1 << 18).load());
+    }
+  }
+
   static void ownMemory() throws Exception {
     for (int i = 0; i < 200; i++) export();
     for (int i = 0; i < 100; i++) frames.add(ByteBuffer.allocateDirect(100_000));
@@ -56,11 +69,7 @@ public class Grown {
       cursors.add(new Cursor());
       cursors.get(i).handle = ((Unsafe) field.get(null)).allocateMemory(20_000);
     }
-    URL[] path = {Grown.class.getProtectionDomain().getCodeSource().getLocation()};
-    for (int i = 0; i < 150; i++) {
-      plugins.add(
-          new URLClassLoader(path, null).loadClass("Grown$Plugin").getConstructor().newInstance());
-    }
+    for (int i = 0; i < 150; i++) pin();
     ByteBuffer last = ByteBuffer.allocateDirect(1_000_000);
     hook = new Thread() {
       public void run() {
@@ -95,7 +104,11 @@ public class Grown {
     for (;; Thread.sleep(20)) {
       if (!new File("go").delete())
         continue;
-      for (int i = 0; i < 100; i++, Thread.sleep(20)) export();
+      for (int i = 0; i < 100; i++, Thread.sleep(20)) {
+        export();
+        if (Boolean.getBoolean("pins"))
+          pinAndMap();
+      }
       System.out.println("done");
     }
   }

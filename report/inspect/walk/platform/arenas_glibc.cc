@@ -61,7 +61,7 @@ std::vector<Arena> ReadRing(RandomReader& memory, uint64_t top_field, uint64_t t
   for (uint64_t at = main; seen.insert(at).second && seen.size() < kMostArenas;
        at = memory.Word(at + top_offset + kNextArena)) {
     const std::optional<Arena> arena = ReadArena(memory, at, top_offset);
-    if (!arena && memory.Word(at + top_offset + kNextArena) == 0 && !ring.empty()) break;
+    if (!arena && memory.Word(at + top_offset + kLastBin) == 0 && !ring.empty()) break;
     if (!arena) return {};
     ring.push_back(*arena);
   }
