@@ -106,7 +106,7 @@ TEST_P(JavaOwners, GrowingClassesAndMappingsHaveTheirPins) {
   for (const Json& suspect : report["suspects"]) holders[suspect["kind"]] = suspect["held_by"];
   EXPECT_EQ(holders["metaspace"],
             Json({"Grown.plugins", "ArrayList", "Grown$Plugin", "URLClassLoader"}));
-  EXPECT_EQ(holders["mapping"], Json({"Grown.segments", "ArrayList", "DirectByteBuffer"}));
+  EXPECT_EQ(holders["file"], Json({"Grown.segments", "ArrayList", "DirectByteBuffer"}));
 }
 
 TEST_P(JavaOwners, WhatABusyQueueHoldsIsNoGarbage) {

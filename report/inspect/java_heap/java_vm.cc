@@ -121,8 +121,9 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
     }
     break;
   }
-  std::ranges::stable_partition(owners.trace.native, is_live);
-  std::ranges::stable_partition(owners.trace.mapped_buffers, is_live);
+  std::stable_partition(owners.trace.native.begin(), owners.trace.native.end(), is_live);
+  std::stable_partition(owners.trace.mapped_buffers.begin(), owners.trace.mapped_buffers.end(),
+                        is_live);
 
   // A loader has one ClassLoaderData for its classes, and one more for each hidden class.
   std::map<uint64_t, LoaderSize> sizes;

@@ -66,9 +66,10 @@ std::string CollectionsSentence(const Finding& finding) {
   if (full > 0)
     return fmt::format("It kept growing through {}.", FormatCount(full, "full garbage collection"));
 
+  const bool is_held = finding.site.holder && finding.site.holder->root == Holder::Root::kJava;
   return fmt::format("It kept growing through {}, though none was a full one{}",
                      FormatCount(all, "garbage collection"),
-                     finding.evidence.is_unclosed
+                     finding.evidence.is_unclosed || is_held
                          ? "."
                          : ", so it may be garbage in the old generation. To tell, run jcmd PID "
                            "GC.run while recording.");
