@@ -34,6 +34,10 @@ class BlockKinds {
   void Finish();
 
   KindId Of(BlockId block) const { return of_block_[block]; }
+  // Returns whether the first is a lesser block of a structure of the second one's kind.
+  bool IsPartOf(BlockId part, BlockId main) const {
+    return !kinds_[Of(part)].is_counted && Of(part) == Of(main) + 1;
+  }
   const BlockKind& operator[](KindId kind) const { return kinds_[kind]; }
 
  private:

@@ -124,7 +124,8 @@ void ReferenceGraph::FollowStarts() {
     ForEachEdge(block, [&](Edge edge) {
       if (holder_of_[edge.block] != HolderTree::kNone) return;
       if (below == HolderTree::kNone) below = holders_.Step(holder_of_[block], kind.step);
-      if (kind.has_stale_words) edge.is_inner = 1;
+      // A structure's owner may have the address of a lesser block, which leads to the main one.
+      if (kind.has_stale_words && !kinds_.IsPartOf(block, edge.block)) edge.is_inner = 1;
       Follow(edge, below);
     });
   }

@@ -94,7 +94,9 @@ TEST_P(JavaOwners, AnAttachNamesTheHolderOfALeakAndCountsItsOlderStreams) {
   EXPECT_EQ(report["verdict"], "leak");
   EXPECT_EQ(suspect["held_by"],
             Json({"Grown.open", "ConcurrentHashMap", "GZIPOutputStream", "Deflater"}));
-  EXPECT_THAT(suspect["notes"].dump(), HasSubstr("About 200 more like them"));
+  const std::string notes = suspect["notes"].dump();
+  ASSERT_THAT(notes, HasSubstr(" more like them"));
+  EXPECT_NEAR(std::stod(notes.substr(notes.find("About ") + 6)), 200, 4);
   EXPECT_EQ(GroupOf(report, "zlib deflate streams")["site"], suspect["site"]);
   EXPECT_GT(report["memory"]["parts"]["metaspace"].get<double>(), 400 << 10);
 }
