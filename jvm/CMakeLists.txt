@@ -54,4 +54,6 @@ set_source_files_properties(java_pools/java_code.S PROPERTIES
 add_library(seep_jvm SHARED)
 target_link_libraries(seep_jvm PRIVATE seep_agent seep_java_pools seep_stacks seep_vm)
 seep_guest_library(seep_jvm)
+# What the shared code exports is about the state of libseep.so.
+target_link_options(seep_jvm PRIVATE LINKER:--exclude-libs,libseep_base.a)
 install(TARGETS seep_jvm LIBRARY DESTINATION lib)
