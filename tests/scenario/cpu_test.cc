@@ -62,10 +62,12 @@ TEST_F(CpuTime, ReadingTheClockIsOneFunction) {
   EXPECT_THAT(Seep({"report", recording()}), Not(HasSubstr("linux-vdso.so.1+")));
 }
 
+// The kernel checks timers only at its ticks, which a thread on a busy machine may miss for some
+// slices before it ends. So each runs for much longer than that.
 TEST_F(CpuTime, IsChosenByTheEnvironmentToo) {
   Output({"env", "LD_PRELOAD=" + kLibrary, "SEEP_EVENT=CPU", "SEEP_FREQUENCY=1000",
-          "SEEP_OUTPUT=" + recording(), Program("busy"), "thirds", "0.1"});
-  EXPECT_NEAR(Report()["cpu"]["samples"].get<double>(), 300, 45);
+          "SEEP_OUTPUT=" + recording(), Program("busy"), "thirds", "0.5"});
+  EXPECT_NEAR(Report()["cpu"]["samples"].get<double>(), 1500, 225);
 }
 
 TEST_F(CpuTimeAndMemory, CombinesWithMemory) {
