@@ -108,18 +108,16 @@ HolderTree::Id HeapPass::JvmPart(const std::string& name) {
   return holders_.Step(holders_.Root(kGlobal, std::string(kJvmRoot)), holders_.Intern(name));
 }
 
-void HeapPass::AddGlobals(std::span<const RootWord> words) {
-  for (const RootWord& each : words) {
-    const auto has_it = [&](const AddressRange& range) { return range.Contains(each.address); };
-    if (!graph_->LeadsToNew(each.word) || std::ranges::any_of(heaps_.bookkeeping, has_it)) continue;
-    const std::string name = ShortName(modules_.VariableAt(each.address));
-    const std::string& module = modules_.At(each.address)->name;
-    graph_->AddRoot(
-        each.word,
-        module == "libjvm.so"
-            ? JvmPart(name)
-            : holders_.Root(kGlobal, name.empty() ? "an unnamed global of " + module : name));
-  }
+void HeapPass::AddGlobal(const RootWord& global) {
+  const auto has_it = [&](const AddressRange& range) { return range.Contains(global.address); };
+  if (!graph_->LeadsToNew(global.word) || std::ranges::any_of(heaps_.bookkeeping, has_it)) return;
+  const std::string name = ShortName(modules_.VariableAt(global.address));
+  const std::string& module = modules_.At(global.address)->name;
+  graph_->AddRoot(
+      global.word,
+      module == "libjvm.so"
+          ? JvmPart(name)
+          : holders_.Root(kGlobal, name.empty() ? "an unnamed global of " + module : name));
 }
 
 void HeapPass::AddRoots(std::span<const AddressRange> ranges, HolderTree::Id holder) {
@@ -154,11 +152,11 @@ void HeapPass::FindHolders(std::span<const RootWord> earlier_globals) {
       in_order_.ForEachWord(data, [&](uint64_t address, uint64_t word) {
         graph_->NoteVector(last[0], last[1], word);
         last = {last[1], word};
-        AddGlobals(std::array{RootWord{address, word}});
+        AddGlobal({address, word});
       });
     }
   }
-  AddGlobals(earlier_globals);
+  for (const RootWord& global : earlier_globals) AddGlobal(global);
   graph_->FollowStarts();
 
   for (const auto& [live, thread] : stacks_)

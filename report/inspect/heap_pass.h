@@ -47,7 +47,7 @@ class HeapPass {
   void ClaimKnownAreas();
   void NarrowTo(std::span<const UnreachedBlock> doubted);
   std::vector<RootWord> ReadGlobals();
-  void AddGlobals(std::span<const RootWord> words);
+  void AddGlobal(const RootWord& global);
   HolderTree::Id JvmPart(const std::string& name);
   void AddRoots(std::span<const AddressRange> ranges, HolderTree::Id holder);
   void FindHolders(std::span<const RootWord> earlier_globals);

@@ -62,6 +62,7 @@ struct Report {
   bool ShowsInspection() const {
     return profile.inspection && shows_memory && replicas.empty() && verdict.filter.empty();
   }
+  bool ShowsOnlyInspection() const { return profile.IsInspection() && ShowsInspection(); }
 
   // Returns whether the profile describes only one time, and so has no verdict.
   bool IsSnapshot() const { return profile.snapshot_reason.has_value(); }

@@ -113,8 +113,7 @@ class Tracer {
 
   // Statics and threads are roots by their own right, unless they are garbage.
   Id Restart(Id path, const std::string& root) {
-    const bool is_garbage = holders_.RootOf(path) == Holder::Root::kGarbage;
-    return is_garbage ? path : holders_.Root(Holder::Root::kJava, root);
+    return holders_.IsGarbage(path) ? path : holders_.Root(Holder::Root::kJava, root);
   }
 
   // Returns whether it is one of the JDK's inner classes, which are mostly the links of a
@@ -171,7 +170,7 @@ class Tracer {
         (containers_.empty() || containers_.back().object != from)) {
       containers_.push_back(expanding_);
     }
-    if (holders_.RootOf(path) == Holder::Root::kGarbage) is_garbage_.Set(object);
+    if (holders_.IsGarbage(path)) is_garbage_.Set(object);
     queue_.push_back({object, path, *type});
   }
 

@@ -11,8 +11,7 @@ namespace {
 // After a trace that missed some references, what seemed to be garbage may be in use.
 void DoubtGarbage(HolderTree::Id unknown, HolderTree& holders, JavaTrace& trace) {
   const auto doubt = [&](HolderTree::Id& holder) {
-    if (holders.RootOf(holder) == Holder::Root::kGarbage)
-      holder = holders.Step(unknown, holders.JavaOwner(holder), true);
+    if (holders.IsGarbage(holder)) holder = holders.Step(unknown, holders.JavaOwner(holder), true);
   };
   for (JavaTrace::Owned& owned : trace.native) doubt(owned.holder);
   for (JavaTrace::MappedBuffer& buffer : trace.mapped_buffers) doubt(buffer.holder);
@@ -20,19 +19,15 @@ void DoubtGarbage(HolderTree::Id unknown, HolderTree& holders, JavaTrace& trace)
     doubt(loader.value());
 }
 
-bool IsGarbage(const HolderTree& holders, HolderTree::Id holder) {
-  return holders.RootOf(holder) == Holder::Root::kGarbage;
-}
-
 // A reference may move past a trace, so a second one has to miss an owner too before it is garbage.
 // The first entry for an address is the one that counts.
 void AddLiveOwners(const HolderTree& holders, const JavaTrace& second, JavaTrace& trace) {
-  const auto is_live = [&](const auto& owner) { return !IsGarbage(holders, owner.holder); };
+  const auto is_live = [&](const auto& owner) { return !holders.IsGarbage(owner.holder); };
   std::ranges::copy_if(second.native, std::back_inserter(trace.native), is_live);
   std::ranges::copy_if(second.mapped_buffers, std::back_inserter(trace.mapped_buffers), is_live);
   for (const auto& [loader, holder] : second.loaders) {
     const auto [known, added] = trace.loaders.try_emplace(loader, holder);
-    if (IsGarbage(holders, known->second)) known.value() = holder;
+    if (holders.IsGarbage(known->second)) known.value() = holder;
   }
 }
 
@@ -85,7 +80,7 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
   constexpr int kMostAttempts = 4;
   JavaOwners owners;
   std::optional<JavaClasses> classes;
-  const auto is_live = [&](const auto& owner) { return !IsGarbage(holders, owner.holder); };
+  const auto is_live = [&](const auto& owner) { return !holders.IsGarbage(owner.holder); };
   // A collection moves objects, so a trace that one has crossed is made again while that is cheap.
   for (uint64_t attempt = 1, spent = 0;; ++attempt) {
     const uint32_t collections = CountCollections();

@@ -29,6 +29,7 @@ class HolderTree {
   Id Step(Id path, Name name, bool is_java = false);
 
   Holder::Root RootOf(Id path) const { return nodes_[path].root; }
+  bool IsGarbage(Id path) const { return RootOf(path) == Holder::Root::kGarbage; }
   const std::string& RootName(Id path) const;
   // Returns the Java class or field at which the path ends, or kNoName.
   Name JavaOwner(Id path) const { return nodes_[path].is_java ? nodes_[path].name : kNoName; }

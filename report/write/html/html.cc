@@ -91,8 +91,7 @@ Json GroupsJson(const Report& report) {
 }
 
 std::string PageTitle(const Report& report) {
-  if (report.profile.IsInspection() && report.ShowsInspection())
-    return HeapText(*report.profile.inspection);
+  if (report.ShowsOnlyInspection()) return HeapText(*report.profile.inspection);
   return report.IsSnapshot() || !report.shows_memory ? ViewTitle(report.view())
                                                      : ConclusionText(report);
 }

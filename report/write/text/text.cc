@@ -33,7 +33,7 @@ class TextWriter {
   void Write() {
     Line("seep: {}", Headline(report_));
     const bool is_blind = verdict_.conclusion == Verdict::Conclusion::kBlind;
-    if (report_.profile.IsInspection() && report_.ShowsInspection()) {
+    if (report_.ShowsOnlyInspection()) {
       WriteGroups("");
       WriteMemory();
       for (const std::string& line : AllocatorLines(*report_.profile.inspection)) Line("{}", line);

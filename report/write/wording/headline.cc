@@ -186,8 +186,7 @@ std::string ProcessName(const Process& process) {
 }
 
 std::string Headline(const Report& report) {
-  if (report.profile.IsInspection() && report.ShowsInspection())
-    return InspectionHeadline(report.profile);
+  if (report.ShowsOnlyInspection()) return InspectionHeadline(report.profile);
   std::string text =
       report.replicas.empty() ? RunText(report.profile, report.verdict) : ReplicasText(report);
   if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;
