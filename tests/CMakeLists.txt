@@ -64,12 +64,14 @@ seep_tests(scenario
           scenario/pools_test.cc scenario/traffic_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
-          scenario/imports_test.cc scenario/services_test.cc scenario/terminal_test.cc
-  LIBRARIES seep_http util)
+          scenario/imports_test.cc scenario/secrets_test.cc scenario/services_test.cc
+          scenario/terminal_test.cc scenario/tree_test.cc
+  LIBRARIES seep_http seep_load util)
 seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc
           hazard/evidence_test.cc hazard/life_cycle_test.cc hazard/names_test.cc
-          hazard/odd_places_test.cc hazard/out_of_sight_test.cc hazard/unnoticed_test.cc
+          hazard/odd_places_test.cc hazard/out_of_sight_test.cc hazard/retention_test.cc
+          hazard/unnoticed_test.cc
   LIBRARIES seep_recording seep_target)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
@@ -78,7 +80,7 @@ seep_tests(jvm
   LIBRARIES seep_hotspot seep_recording)
 seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/netty_test.cc
-          interop/core_files_test.cc interop/profilers_test.cc
+          interop/core_files_test.cc interop/deploying_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
   LIBRARIES seep_http ${CMAKE_DL_LIBS})
 

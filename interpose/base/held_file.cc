@@ -61,6 +61,12 @@ bool HeldFile::IsSameFile(int descriptor) const {
          file.st_ino == inode_;
 }
 
+bool HeldFile::WasAt(const char* path) const {
+  struct stat file {};
+  return Syscall(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && file.st_dev == device_ &&
+         file.st_ino == inode_;
+}
+
 void HeldFile::Adopt(int descriptor, bool in_host_table) {
   struct stat file {};
   open_ = Syscall(SYS_fstat, descriptor, &file) == 0;

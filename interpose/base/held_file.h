@@ -15,6 +15,9 @@ class HeldFile {
   // Takes over a descriptor only if it is the same file as was held before, and else closes it.
   void Readopt(int descriptor, bool in_host_table);
 
+  // Returns whether the path leads to the file that was held last.
+  bool WasAt(const char* path) const;
+
   // Returns a negative number if no file is held, or if the host has reused its descriptor.
   int Descriptor();
 

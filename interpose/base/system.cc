@@ -15,6 +15,7 @@
 #include "interpose/base/signal_block.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/newer_linux.h"
+#include "interpose/platform/proc_stat.h"
 
 namespace seep {
 namespace {
@@ -41,6 +42,15 @@ long WriteSome(int descriptor, std::string_view bytes, uint64_t offset) {
     Syscall(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, sizeof signals);
   }
   return written;
+}
+
+// Takes the number that proc(5) gives the field. The second, the name, may hold anything.
+uint64_t ReadStatField(int number) {
+  std::array<char, 512> buffer{};
+  std::string_view fields = ReadStart("/proc/self/stat", buffer);
+  fields = From(fields, fields.rfind(')') + 2);
+  for (int field = 3; field < number; ++field) TakeUntil(fields, ' ');
+  return TakeNumber(fields);
 }
 
 }  // namespace
@@ -71,16 +81,13 @@ int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
 int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }
 
 uint64_t ProcessAgeNanos() {
-  constexpr int kFieldsAfterName = 19;  // and before the start time, which is in 1/100 s
   constexpr clockid_t kBootClock = 7;
-  std::array<char, 512> buffer{};
-  std::string_view fields = ReadStart("/proc/self/stat", buffer);
-  fields = From(fields, fields.rfind(')') + 2);
-  for (int field = 0; field < kFieldsAfterName; ++field) TakeUntil(fields, ' ');
-  const uint64_t start = TakeNumber(fields) * 10 * kMillisecond;
+  const uint64_t start = ReadStatField(kStatStartTime) * 10 * kMillisecond;
   const uint64_t now = ReadClock(kBootClock);
   return start == 0 || start > now ? 0 : now - start;
 }
+
+bool IsForkWithoutExec() { return (ReadStatField(kStatFlags) & kForkWithoutExecFlag) != 0; }
 
 uint64_t CountThreads() {
   constexpr nlink_t kLinksOfAnyFolder = 2;

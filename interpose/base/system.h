@@ -32,6 +32,7 @@ struct ContextSwitches {
 ContextSwitches CountContextSwitches(int whose);
 
 uint64_t ProcessAgeNanos();  // 0 without /proc
+bool IsForkWithoutExec();
 int ProcessId();
 int ThreadId();
 uint64_t CountThreads();  // 0 without /proc

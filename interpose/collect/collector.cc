@@ -39,6 +39,7 @@ bool Collector::AddMark(std::string_view name) {
 
 bool Collector::RestartAfterFork() {
   process.RestartAfterFork();
+  process.inherited_series = tables.unlocked().stacks.series().size();
   texts.ResetAfterFork();
   thread_names.ResetAfterFork();
   frame_buffers.ResetAfterFork();

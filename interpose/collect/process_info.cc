@@ -2,6 +2,7 @@
 
 #include "interpose/base/environment.h"
 #include "interpose/base/hash.h"
+#include "interpose/format/command_line.h"
 #include "interpose/format/environment.h"
 
 namespace seep {
@@ -15,16 +16,24 @@ void StartClock(ProcessInfo& process) {
 }
 
 void ReadArguments(std::span<char*> arguments, ProcessInfo& process) {
+  // An attached host, which has no arguments here, may be changing its environment.
+  const bool keeps_all = !arguments.empty() && GetVariable(format::kCommandLineVariable) == "1";
+  format::ArgumentFilter filter;
   for (const char* argument : arguments) {
-    if (argument != nullptr) process.command_line.Append(argument).Append('\0');
+    if (argument == nullptr) continue;
+    const auto [kept, has_hidden_rest] =
+        keeps_all ? format::ArgumentFilter::Word{argument} : filter.Next(argument);
+    process.command_line.Append(kept).Append(has_hidden_rest ? format::kHidden : "").Append('\0');
   }
-  std::string_view program = BaseName(process.command_line.c_str());
+  const bool has_name = !arguments.empty() && arguments[0] != nullptr;
+  std::string_view program = has_name ? format::SafeTitle(BaseName(arguments[0])) : "";
   if (program.starts_with('-')) program.remove_prefix(1);  // a login shell
   process.program.Append(program.empty() ? "program" : program);
 }
 
 void JoinRun(std::string_view run, ProcessInfo& process) {
   process.run_id = TakeNumber(run);
+  process.tool_pid = static_cast<int>(TakeNumber(run));
   if (TakeNumber(run) != static_cast<uint64_t>(process.pid)) {
     process.origin = format::Origin::kExecuted;
   }
@@ -40,7 +49,8 @@ void BeginRun(ProcessInfo& process) {
 
 void TellDescendants(const ProcessInfo& process) {
   FixedString<4352> run;
-  run.AppendNumber(process.run_id).Append(':').AppendNumber(process.pid).Append(':');
+  run.AppendNumber(process.run_id).Append(':').AppendNumber(process.tool_pid).Append(':');
+  run.AppendNumber(process.pid).Append(':');
   run.Append(process.program.view()).Append(process.folder.view());
   PutVariable(format::kRunVariable, run.view());
 }
@@ -63,11 +73,17 @@ void ProcessInfo::LearnLate(std::span<char*> arguments) {
   StartClock(*this);
   ReadArguments(arguments, *this);
   began_late = true;
+  is_fork = IsForkWithoutExec();
   BeginRun(*this);
 }
 
 void ProcessInfo::RestartAfterFork() {
+  parent_age_at_fork = Age();
+  is_fork = true;
+  // The processes of a run keep one time line, even if the wall clock has been set since.
+  const uint64_t unix_nanos = start_unix_nanos + parent_age_at_fork;
   StartClock(*this);
+  start_unix_nanos = unix_nanos;
   origin = format::Origin::kForked;
   forks = 0;
 }

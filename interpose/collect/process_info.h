@@ -41,9 +41,13 @@ struct ProcessInfo {
   uint64_t run_id = 0;
   int pid = 0;  // 0 until the rest is known
   int parent_pid = 0;
+  int tool_pid = 0;  // of `seep run`, if that has started the run
   format::Origin origin = format::Origin::kFirst;
   bool began_late = false;
   bool had_threads_at_fork = false;  // in this process's parent, or an earlier ancestor
+  bool is_fork = false;              // also if the recording began after the fork
+  uint64_t parent_age_at_fork = 0;
+  uint32_t inherited_series = 0;
   uint64_t start_nanos = 0;
   uint64_t start_unix_nanos = 0;
   std::atomic<uint64_t> forks{0};
@@ -54,8 +58,8 @@ struct ProcessInfo {
   // These are copies, since a server may overwrite its arguments and environment to set its title.
   FixedString<128> program;
   FixedString<128> previous_program;  // what the first process was before it called exec
-  FixedString<4096> command_line;
-  Path folder;  // where the run began
+  FixedString<4096> command_line;     // without what may be secret
+  Path folder;                        // where the run began
 };
 
 }  // namespace seep

@@ -67,6 +67,9 @@ void OutputSettings::Read(Destination new_destination, std::string_view new_outp
   if (IsAttached()) return;
 
   max_file_bytes = ReadSetting(kMaxFileSizeVariable, ParseMaxFileSize, kExpectedMaxFileSize);
+  max_folder_bytes =
+      ReadSetting(kMaxFolderSizeVariable, ParseMaxFolderSize, kExpectedMaxFolderSize);
+  keeps_short = ReadSetting(kKeepShortVariable, ParseSwitch, kExpectedSwitch) != 0;
   scans_at_end = ReadSetting(kReferencesVariable, ParseSwitch, kExpectedSwitch) != 0;
   forbids_automatic_scans = GetVariable(kReferencesVariable) == "0";
   forces_collections = ReadSetting(kCollectVariable, ParseSwitch, kExpectedSwitch) != 0;

@@ -66,7 +66,9 @@ struct OutputSettings {
   bool scans_at_end = false;
   bool forbids_automatic_scans = false;
   bool forces_collections = false;
+  bool keeps_short = false;
   uint64_t max_file_bytes = 0;
+  uint64_t max_folder_bytes = 0;
   Snapshots snapshots;
   FixedString<512> cgroup_root;
   FixedString<format::PoolFunctions::kLongestText + 1> pool;  // as ParsePool() takes it

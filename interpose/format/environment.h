@@ -17,6 +17,9 @@ inline constexpr const char* kReferencesVariable = "SEEP_REFERENCES";
 inline constexpr const char* kCollectVariable = "SEEP_COLLECT";
 inline constexpr const char* kMaxMemoryVariable = "SEEP_MAX_MEMORY";
 inline constexpr const char* kMaxFileSizeVariable = "SEEP_MAX_FILE_SIZE";
+inline constexpr const char* kMaxFolderSizeVariable = "SEEP_MAX_FOLDER_SIZE";
+inline constexpr const char* kKeepShortVariable = "SEEP_KEEP_SHORT";
+inline constexpr const char* kCommandLineVariable = "SEEP_COMMAND_LINE";
 inline constexpr const char* kCgroupRootVariable = "SEEP_CGROUP_ROOT";
 inline constexpr const char* kSnapshotEveryVariable = "SEEP_SNAPSHOT_EVERY";
 inline constexpr const char* kSnapshotGrowthVariable = "SEEP_SNAPSHOT_GROWTH";
@@ -44,21 +47,26 @@ constexpr std::optional<uint64_t> ParseMaxFileSize(std::string_view text) {
                                                                      : std::nullopt;
 }
 
+inline constexpr uint64_t kDefaultFolderCap = 1 << 30;
+inline constexpr const char* kExpectedMaxFolderSize = "a size from 64k on, such as 10G";
+constexpr std::optional<uint64_t> ParseMaxFolderSize(std::string_view text) {
+  return ParseSize(text) >= 64U << 10 ? ParseSize(text) : std::nullopt;
+}
+
 inline constexpr const char* kExpectedSwitch = "0 or 1";
 
 constexpr std::optional<uint64_t> ParseSwitch(std::string_view text) {
   return text == "0" || text == "1" ? std::optional<uint64_t>(text == "1") : std::nullopt;
 }
 
-// Internal, and inherited by every process of a run: "RUN_ID:PID:PROGRAM/FOLDER". PID is the first
-// process, PROGRAM what it last executed (empty at first), and /FOLDER where it started.
+// Internal, and inherited by every process of a run: "RUN_ID:TOOL:PID:PROGRAM/FOLDER". TOOL is the
+// pid of `seep run` or else 0, PID is the first process, PROGRAM what it last executed (empty at
+// first), and /FOLDER where it started.
 inline constexpr const char* kRunVariable = "SEEP_RUN";
 // Internal too: the process that writes to CPUPROFILE and HEAPPROFILE without adding its pid.
 inline constexpr const char* kProfileOwnerVariable = "SEEP_PROFILE_OWNER";
 
 inline constexpr std::string_view kExtension = ".seep";
-// A recording that is in the way of a new one is renamed to end in this.
-inline constexpr std::string_view kPreviousExtension = ".previous.seep";
 inline constexpr std::string_view kDefaultOutput = "%n.%p.seep";
 
 // Passes the pieces of a recording's name to `append`. %p is the pid, %n the program, %% a percent

@@ -12,9 +12,18 @@ namespace seep::format {
 inline constexpr uint32_t kVersion = 4;
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'E', 'E', 'P', '\r', '\n', '\x1a'};
 
-// The bits of a header's state.
+// The bits of a header's state. retention.h says what follows from them.
 inline constexpr uint32_t kEstablished = 1;  // it has run long enough to be kept after an exec
 inline constexpr uint32_t kBehind = 2;       // the latest chunks could not be written
+inline constexpr uint32_t kMayExpire = 4;    // the cap on its folder may delete it
+inline constexpr uint32_t kMayPass = 8;      // it need not be kept if it is short and level
+inline constexpr uint32_t kOfFork = 16;
+inline constexpr uint32_t kHasGrown = 32;  // after the first quarter of its time
+inline constexpr uint32_t kHasEnded = 64;  // not by a signal or an exec
+// The tool sets one of these two once it has a verdict.
+inline constexpr uint32_t kHasSuspect = 128;
+inline constexpr uint32_t kHasNoSuspect = 256;
+inline constexpr uint32_t kLengthShift = 16;  // the 8 bits from here on are a LengthClass()
 
 struct FileHeader {
   std::array<char, 8> magic = kMagic;
@@ -55,6 +64,8 @@ enum class Record : uint32_t {
   kLiveSamples = 17,       // packed: (address, size, series) for some of the live samples
   kInspection = 18,        // added by the tool
   kHolderInspection = 19,  // added by the tool; the same fields
+  kSharing = 20,
+  kChildren = 21,  // added by the tool
 };
 
 enum class ProcessField : uint32_t {
@@ -65,11 +76,29 @@ enum class ProcessField : uint32_t {
   kOrigin = 5,
   kAllocator = 6,  // path of the module that malloc is forwarded to
   kEntryPoint = 7,
-  kBeganLate = 8,       // 1 if the process had run for a while
-  kCopyPath = 9,        // where the tool copies the recording of an attached process
-  kEvents = 10,         // the EventSet that was asked for; memory if absent
-  kEarlierMicros = 11,  // how long the process had run when a late recording began
+  kBeganLate = 8,         // 1 if the process had run for a while
+  kCopyPath = 9,          // where the tool copies the recording of an attached process
+  kEvents = 10,           // the EventSet that was asked for; memory if absent
+  kEarlierMicros = 11,    // how long the process had run when a late recording began
+  kTitle = 12,            // added by the tool; the guest has it in each census
+  kInheritedSeries = 13,  // how many series there were at the fork
+  kLeadsRun = 14,         // added by the tool: 1 if the file stands for its whole run
 };
+
+// Which of a process's resident pages other processes may have too. Only the last record counts.
+enum class SharingField : uint32_t {
+  kInherited = 1,  // packed: (Part, bytes of private memory that it still shares since the fork)
+  // These two are packed: the resident bytes, a level, and the marks of the pages in the sample.
+  kFilePages = 2,
+  kSharedMemoryPages = 3,
+};
+// A page's mark is a hash of its file and place, and below it in this many bits its level. A sample
+// has the pages of at least its own level, and each level has half of those below.
+inline constexpr uint32_t kLevelBits = 5;
+
+// The descendants that the tool has watched from outside, since they had no recording.
+enum class ChildrenField : uint32_t { kCount = 1, kGrown = 2 };
+enum class ChildField : uint32_t { kPid = 1, kName = 2, kFirst = 3, kLast = 4, kMicros = 5 };
 
 // The lists of parts and of size classes are packed: (part, bytes), and (size, in use, free).
 enum class InspectionField : uint32_t {
@@ -87,7 +116,10 @@ enum class InspectionField : uint32_t {
   kTrackedBytes = 12,  // of the category before it
   kWarning = 13,       // key, colon, sentence
   kRuntime = 14,
+  kProcess = 15,  // one of several that were inspected together
 };
+
+enum class InspectedField : uint32_t { kPid = 1, kName = 2, kResident = 3, kOwn = 4, kInUse = 5 };
 
 enum class GroupField : uint32_t {
   kForm = 1,
@@ -97,6 +129,7 @@ enum class GroupField : uint32_t {
   kResident = 5,
   kHolding = 6,
   kExample = 7,
+  kProcesses = 8,  // packed: (index, bytes)
 };
 
 enum class HoldingField : uint32_t {
@@ -206,6 +239,7 @@ enum class CensusField : uint32_t {
   kChargedAnonymous = 24,
   kChargedShared = 25,  // tmpfs and shared memory
   kChargedSockets = 26,
+  kTitle = 27,  // what the process calls itself, if not by its program
 };
 
 enum class Part : uint32_t {

@@ -270,6 +270,7 @@ void Scheduler::End(format::EndReason reason) {
                     .wants_scan = wants_scan,
                     .is_host_still = is_host_still,
                     .exit_stack = requests_.exit_stack});
+  session_.writer.TidyFolder();
 }
 
 Requests::Bit Scheduler::Run() {

@@ -76,7 +76,7 @@ bool Session::Measure(Occasion occasion) {
 void Session::MaintainFile(KeepGoing keep_going) {
   if (writer.file().WasTruncated()) Tick();
   if (writer.RestoreIfDeleted()) Tick();
-  writer.EnforceCap(keep_going);
+  writer.EnforceCaps(keep_going);
 }
 
 int Session::WriteSnapshot(std::string_view path, std::string_view reason, KeepGoing keep_going) {

@@ -120,16 +120,20 @@ class Compactor {
   bool CopyDefinitions() {
     Place place = RecordScanner::kFirstPlace;
     Span last_scan;
+    Span last_sharing;
     while (const std::optional<Field> field = scanner_.NextRecord(place)) {
       const auto record = static_cast<Record>(field->tag);
       if (record == Record::kScan) last_scan = field->whole;
+      if (record == Record::kSharing) last_sharing = field->whole;
       if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer ||
-          record == Record::kScan || record == Record::kAges || record == Record::kLiveSamples)
+          record == Record::kScan || record == Record::kAges || record == Record::kLiveSamples ||
+          record == Record::kSharing)
         continue;
       Copy(field->whole);
       if (!job_.keep_going() || !Write(kChunkBytes)) return false;
     }
     Copy(last_scan);
+    Copy(last_sharing);
     return may_give_up_ = Write(0);
   }
 

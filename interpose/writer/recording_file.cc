@@ -7,10 +7,13 @@
 #include <cerrno>
 #include <utility>
 
+#include "interpose/base/folder.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
+#include "interpose/format/retention.h"
 #include "interpose/writer/chunk_buffer.h"
+#include "interpose/writer/earlier_recordings.h"
 
 namespace seep {
 namespace {
@@ -66,22 +69,17 @@ void RecordingFile::MakePath(std::string_view program, bool make_unique, Path& p
 // overwritten: it may be the evidence from before the restart.
 void RecordingFile::ClearAwayEarlier(std::string_view program) {
   MakePath(program, !process_.IsFirst(), path_);
-  const int earlier = OpenFile(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  format::FileHeader header{.magic = {}};
-  ReadStart(earlier, {reinterpret_cast<char*>(&header), sizeof header});
-  const bool is_finished_recording = header.magic == format::kMagic && !InUse(earlier);
-  CloseFile(earlier);
-  if (!is_finished_recording) return;
+  const std::optional<format::FileHeader> header = FinishedHeader(path_.c_str());
+  if (!header) return;
 
   MakePath(process_.program.view(), !process_.IsFirst(), other_path_);
   const bool in_the_way = other_path_.view() == path_.view();
-  if ((header.state & format::kEstablished) != 0 && in_the_way) {
-    std::string_view stem = path_.view();
-    if (stem.ends_with(format::kExtension)) stem.remove_suffix(format::kExtension.size());
-    other_path_.Clear().Append(stem).Append(format::kPreviousExtension);
-    Rename(path_.c_str(), other_path_.c_str());
-  } else if ((header.state & format::kEstablished) == 0 && !in_the_way &&
-             header.run_id == process_.run_id) {
+  const bool is_of_run = header->run_id == process_.run_id;
+  const bool is_worth_having = (header->state & format::kEstablished) != 0 ||
+                               (!is_of_run && format::IsEvidence(header->state));
+  if (is_worth_having && in_the_way) {
+    KeepAsPrevious(path_, header->state);
+  } else if (!is_worth_having && !in_the_way && is_of_run) {
     Unlink(path_.c_str());
   }
 }
@@ -145,11 +143,24 @@ void RecordingFile::Reopen() {
 
   // A deleted file cannot be opened, so an equally deleted copy stands in for it.
   const int copy = other_path_.view().empty() ? -1 : CreatePrivateFile(PartPath());
-  if (copy < 0) return;
+  if (copy < 0) return ReopenThroughTool();
   Unlink(PartPath());
   anchor_.MoveContent(size_, copy);
   InUse(copy);
   file_.Adopt(copy, in_host_table_);
+}
+
+// `seep run` keeps the recordings of its run open, and saves them if their folder has been deleted.
+void RecordingFile::ReopenThroughTool() {
+  if (process_.tool_pid == 0) return;
+  FixedString<32> folder("/proc/");
+  folder.AppendNumber(process_.tool_pid).Append("/fd/");
+  ForEachEntry(folder.c_str(), [&](std::string_view name) {
+    const char* link = other_path_.Clear().Append(folder.view()).Append(name).c_str();
+    if (file_.WasAt(link)) file_.Readopt(OpenFile(link, O_RDWR | O_NONBLOCK), in_host_table_);
+    has_no_path_ = file_.Descriptor() >= 0;
+    return !has_no_path_;
+  });
 }
 
 int RecordingFile::Descriptor() {
@@ -160,7 +171,8 @@ int RecordingFile::Descriptor() {
 }
 
 void RecordingFile::Close() {
-  if (!in_host_table_ || (anchor_.is_held() && !settings_.IsAttached())) file_.Close();
+  if (!in_host_table_ || (anchor_.is_held() && !settings_.IsAttached() && !has_no_path_))
+    file_.Close();
 }
 
 FileAnchor RecordingFile::End() {
@@ -170,21 +182,15 @@ FileAnchor RecordingFile::End() {
 
 bool RecordingFile::WriteHeader(int descriptor) const {
   format::FileHeader header{
-      .pid = static_cast<uint32_t>(process_.pid),
-      .run_id = process_.run_id,
-      .state = (established_ ? format::kEstablished : 0) | (is_behind_ ? format::kBehind : 0)};
+      .pid = static_cast<uint32_t>(process_.pid), .run_id = process_.run_id, .state = state_};
   header.crc = Crc32(BytesOf(header, offsetof(format::FileHeader, crc)));
   return WriteAt(descriptor, BytesOf(header), 0);
 }
 
-void RecordingFile::MarkEstablished() {
-  if (established_) return;
-  established_ = true;
-  established_ = WriteHeader(Descriptor());
-}
-
-void RecordingFile::MarkBehind(bool is_behind) {
-  if (std::exchange(is_behind_, is_behind) != is_behind) WriteHeader(Descriptor());
+void RecordingFile::SetState(uint32_t state) {
+  const uint32_t before = std::exchange(state_, state);
+  if (before != state && created() && !WasTruncated() && !WriteHeader(Descriptor()))
+    state_ = before;
 }
 
 bool RecordingFile::WasDeleted() {
@@ -244,6 +250,7 @@ bool RecordingFile::EndReplacement(uint64_t size, uint64_t rest) {
     std::swap(file_, replacement_);
     anchor_.Hold(Descriptor());
     size_ = size;
+    has_no_path_ = false;
     ++replacements_;
   } else if (!settings_.IsAttached()) {
     Unlink(PartPath());
@@ -263,7 +270,6 @@ void RecordingFile::DropAfterFork() {
   replacement_.DropAfterFork();
   anchor_.DropAfterFork();
   size_ = 0;
-  established_ = false;
 }
 
 }  // namespace seep

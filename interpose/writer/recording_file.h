@@ -26,12 +26,14 @@ class RecordingFile {
   // On failure the next call writes at the same place, so a disk that was full leaves no gap.
   [[nodiscard]] bool Append(std::string_view chunks);
 
-  // Says in the header, which needs no new space, whether chunks are waiting to be written.
-  void MarkBehind(bool is_behind);
+  // Sets the state in the header, which needs no new space. It also holds for a file yet to come.
+  void SetState(uint32_t state);
+  uint32_t state() const { return state_; }
 
   // These tell whether someone else has deleted or truncated the file.
   bool WasDeleted();
   bool WasTruncated();
+  bool IsAtOwnPath() const { return file_.WasAt(path_.c_str()); }
   // Empties it. Returns whether it has a header again.
   bool StartOver();
 
@@ -42,9 +44,6 @@ class RecordingFile {
   // The replacement has `size` bytes, or 0 if it is given up. It gets all from `rest` on and the
   // header, and takes the file's place in one step. Returns whether it did.
   bool EndReplacement(uint64_t size, uint64_t rest);
-
-  // From now on the file is kept if this process executes another program.
-  void MarkEstablished();
 
   // Opens the file again if it is closed. Returns a negative number if that fails.
   int Descriptor();
@@ -63,6 +62,7 @@ class RecordingFile {
   int Open();
   int Claim(bool shared);
   void Reopen();
+  void ReopenThroughTool();
   void ClearAwayEarlier(std::string_view program);
   bool WriteHeader(int descriptor) const;
   bool IsAtItsPath();
@@ -76,9 +76,9 @@ class RecordingFile {
   FileAnchor anchor_;
   HeldFile replacement_;
   uint32_t replacements_ = 0;
-  bool is_behind_ = false;
+  uint32_t state_ = 0;
+  bool has_no_path_ = false;  // so its descriptor must stay open
   uint64_t size_ = 0;
-  bool established_ = false;
   Path path_;
   Path other_path_;  // scratch space
 };

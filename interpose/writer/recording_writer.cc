@@ -4,6 +4,7 @@
 
 #include "interpose/base/clock.h"
 #include "interpose/base/system.h"
+#include "interpose/format/retention.h"
 
 namespace seep {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 constexpr uint64_t kEstablishedAge = kSecond;
 constexpr uint64_t kEstablishedAllocation = 64 << 10;
 constexpr uint64_t kEstablishedGrowth = uint64_t{256} << 20;
+
+// These rises are half of the smallest that a verdict counts, with and without a stack.
+constexpr uint64_t kLeastRecordedRise = 128 << 10;
+constexpr uint64_t kLeastPrivateRise = 1 << 20;
+// A process that is not established yet has only started up, unless it has come to this size.
+constexpr uint64_t kLeastEarlyBytes = 16 << 20;
 
 constexpr size_t kMaxBytesWithoutFile = 16 << 20;
 constexpr size_t kMaxUnwrittenBytes = 1 << 20;
@@ -49,6 +56,44 @@ void RecordingWriter::CheckEstablished(const SeriesTotals& totals) {
                      totals.live_bytes() >= *first_live_bytes_ + kEstablishedGrowth;
 }
 
+void RecordingWriter::FollowFloors(const SeriesTotals& totals, const Gauges& gauges) {
+  const uint64_t age = collector_.process.Age();
+  private_bytes_ =
+      gauges.resident_bytes - std::min(gauges.resident_bytes, gauges.resident_file_bytes);
+  recorded_floors_.Add(age, totals.live_bytes() + totals.mapped_bytes());
+  private_floors_.Add(age, private_bytes_);
+}
+
+// A recording that the user has asked for by `seep run`, or for more than growth, never passes.
+uint32_t RecordingWriter::State() const {
+  const ProcessInfo& process = collector_.process;
+  const OutputSettings& output = collector_.output;
+  const bool may_expire = !process.began_late;
+  const bool may_pass = may_expire && (process.tool_pid == 0 || process.is_fork) &&
+                        !output.keeps_short && !output.scans_at_end &&
+                        collector_.events.wanted() == format::kDefaultEvents;
+  const bool has_grown = is_established_ ? recorded_floors_.Rise() >= kLeastRecordedRise ||
+                                               private_floors_.Rise() >= kLeastPrivateRise
+                                         : private_bytes_ >= kLeastEarlyBytes;
+  uint32_t state = format::LengthClass(process.Age() / kMillisecond) << format::kLengthShift;
+  for (const auto& [is_set, bit] : {std::pair(is_established_, format::kEstablished),
+                                    {is_behind_, format::kBehind},
+                                    {may_expire, format::kMayExpire},
+                                    {may_pass, format::kMayPass},
+                                    {process.is_fork, format::kOfFork},
+                                    {has_grown, format::kHasGrown},
+                                    {has_ended_, format::kHasEnded}}) {
+    state |= is_set ? bit : 0;
+  }
+  return state;
+}
+
+int RecordingWriter::CreateFile() {
+  if (file_.created()) return 0;
+  file_.SetState(State());
+  return file_.Create();
+}
+
 bool RecordingWriter::HasAnythingToEnd() const {
   return collector_.output.HasFile() &&
          (file_.created() || collector_.process.Age() >= kEstablishedAge);
@@ -59,10 +104,9 @@ bool RecordingWriter::Flush() {
   if (is_established_) CreateFile();
   if (!file_.created()) return unwritten_.bytes().size() <= kMaxBytesWithoutFile;
 
-  const bool is_written = file_.Append(unwritten_.bytes());
-  if (is_written) unwritten_.Clear();
-  if (is_written && is_established_) file_.MarkEstablished();
-  if (!file_.WasTruncated()) file_.MarkBehind(!is_written);
+  is_behind_ = !file_.Append(unwritten_.bytes());
+  if (!is_behind_) unwritten_.Clear();
+  file_.SetState(State());
   return true;
 }
 
@@ -108,6 +152,7 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
     encoder_.EncodeTick(last_tick_nanos_, *tables, gauges, unwritten_);
     if (collector_.events.wanted().AnyStaysLive()) encoder_.EncodeAges(tables->ages, unwritten_);
     CheckEstablished(tables->totals);
+    FollowFloors(tables->totals, gauges);
     heap_.Recorded(tables->totals.live_bytes());
     mapped_.Recorded(tables->totals.mapped_bytes());
     ArmGrowthAlarm(*tables);
@@ -118,6 +163,7 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
   // Once a lock is stuck, frees are missed, and their blocks would pass for leaks.
   const bool gives_up = has_given_up_ || Lock::AnyStuck();
   if (end || gives_up) {
+    has_ended_ = true;
     const auto reason = gives_up ? format::EndReason::kGaveUp : *end;
     unwritten_.Nested(format::Record::kEnd, [&] {
       unwritten_.Number(format::EndField::kReason, static_cast<uint64_t>(reason));
@@ -200,8 +246,9 @@ bool RecordingWriter::RestoreIfDeleted() {
   return true;
 }
 
-void RecordingWriter::EnforceCap(KeepGoing keep_going) {
+void RecordingWriter::EnforceCaps(KeepGoing keep_going) {
   if (cap_.IsDue(file_)) cap_.Merge(file_, keep_going);
+  sweep_.Poll(keep_going);
 }
 
 }  // namespace seep

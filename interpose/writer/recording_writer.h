@@ -3,8 +3,7 @@
 // The first process of a run has a file from the start. Its descendants keep their ticks in memory
 // until they are established, which means that they have proved to be more than a passing helper.
 //
-// Only the worker uses it. The
-// functions that write return false if recording cannot go on.
+// Only the worker uses it. The functions that write return false if recording cannot go on.
 #pragma once
 
 #include <atomic>
@@ -14,6 +13,8 @@
 
 #include "interpose/base/keep_going.h"
 #include "interpose/collect/collector.h"
+#include "interpose/writer/floor_history.h"
+#include "interpose/writer/folder_sweep.h"
 #include "interpose/writer/growth_watch.h"
 #include "interpose/writer/recording_file.h"
 #include "interpose/writer/size_cap.h"
@@ -27,7 +28,8 @@ class RecordingWriter {
       : collector_(collector),
         encoder_(collector, symbols),
         cap_(collector),
-        file_(collector.process, collector.output) {}
+        file_(collector.process, collector.output),
+        sweep_(collector, file_) {}
 
   // The calling thread takes over the writing. `in_host_table` says that it shares the host's
   // descriptors. `on_growth` is called, inside malloc, if memory grows suddenly between two ticks.
@@ -35,7 +37,7 @@ class RecordingWriter {
   void Close() { file_.Close(); }
 
   // Creates the file unless there is one. Returns 0 or an errno.
-  int CreateFile() { return file_.created() ? 0 : file_.Create(); }
+  int CreateFile();
   RecordingFile& file() { return file_; }
 
   // With `end`, the tick is the last one.
@@ -63,7 +65,10 @@ class RecordingWriter {
 
   // Writes the file again if it was deleted. Returns whether a tick must follow.
   bool RestoreIfDeleted();
-  void EnforceCap(KeepGoing keep_going);
+  // Keeps the file and its folder within their caps.
+  void EnforceCaps(KeepGoing keep_going);
+  // Call it after the last tick of a process that exits.
+  void TidyFolder() { sweep_.Finish(); }
   // Returns whether the file has lost its content since the last call.
   bool TakeRestart() { return std::exchange(has_restarted_, false); }
 
@@ -73,6 +78,8 @@ class RecordingWriter {
  private:
   void ArmGrowthAlarm(Tables& tables);
   void CheckEstablished(const SeriesTotals& totals);
+  void FollowFloors(const SeriesTotals& totals, const Gauges& gauges);
+  uint32_t State() const;
   bool Flush();
   bool Restart(std::string_view warning);
 
@@ -83,17 +90,23 @@ class RecordingWriter {
   void (*on_growth_)() = nullptr;
 
   bool is_established_ = false;
+  bool has_ended_ = false;
+  bool is_behind_ = false;
   bool has_restarted_ = false;
   std::atomic<bool> has_given_up_{false};
   std::optional<uint64_t> first_live_bytes_;
   GrowthWatch heap_;
   GrowthWatch mapped_;
   GrowthWatch resident_;
+  FloorHistory recorded_floors_;
+  FloorHistory private_floors_;
+  uint64_t private_bytes_ = 0;
   std::optional<Gauges> last_gauges_;
   uint64_t last_tick_nanos_ = 0;
   size_t last_tick_bytes_ = 0;
   uint64_t next_restore_ = 0;
   RecordingFile file_;
+  FolderSweep sweep_;
 };
 
 }  // namespace seep

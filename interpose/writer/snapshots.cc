@@ -1,6 +1,5 @@
 #include "interpose/writer/snapshots.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "interpose/base/folder.h"
 #include "interpose/base/system.h"
 #include "interpose/format/environment.h"
 #include "interpose/writer/chunk_buffer.h"
@@ -41,20 +41,12 @@ const char* Snapshots::NumberedPath(std::string_view recording, uint64_t number)
 uint64_t Snapshots::HighestNumber(std::string_view recording) {
   const std::string_view stem = BaseName(NumberedStem(recording).view());
   temporary_.Clear().Append(First(target_.view(), target_.view().size() - stem.size()));
-  const int folder = OpenFile(temporary_.c_str(), O_RDONLY | O_DIRECTORY);
   uint64_t highest = 0;
-  alignas(dirent64) std::array<char, 4096> entries{};
-  for (long size = 0;
-       (size = Syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
-    for (long at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
-      const std::string_view name = entry->d_name;
-      std::string_view rest = From(name, stem.size());
-      if (name.starts_with(stem)) highest = std::max(highest, TakeNumber(rest));
-      at += entry->d_reclen;
-    }
-  }
-  CloseFile(folder);
+  ForEachEntry(temporary_.c_str(), [&](std::string_view name) {
+    std::string_view rest = From(name, stem.size());
+    if (name.starts_with(stem)) highest = std::max(highest, TakeNumber(rest));
+    return true;
+  });
   return highest;
 }
 

@@ -48,6 +48,7 @@ void EncodeProcess(const Collector& collector, ChunkBuffer& out) {
   }
   out.Number(kOrigin, static_cast<uint64_t>(process.origin));
   out.Bytes(kAllocator, process.allocator.path);
+  out.Number(kInheritedSeries, process.inherited_series);
   out.Number(kBeganLate, process.began_late ? 1 : 0);
   if (process.began_late) out.Number(kEarlierMicros, EarlierNanos(process) / kMicrosecond);
   out.Number(kEvents, collector.events.wanted().bits);

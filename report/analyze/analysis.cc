@@ -9,13 +9,22 @@
 
 namespace seep {
 
-Analysis::Analysis(Profile profile, const Criteria& criteria)
+Analysis::Analysis(Profile profile, const Criteria& criteria, Inherited inherited)
     : profile_(std::move(profile)),
       attributed_(profile_, criteria.own_prefixes),
       verdict_(BuildVerdict(attributed_)) {
   std::ranges::move(FilterStacks(criteria.filters, attributed_),
                     std::back_inserter(verdict_.warnings));
   FilterFindings(attributed_, criteria.filters, criteria.suppressions, verdict_);
+  if (inherited == Inherited::kShown) return;
+  // A mapping that the parent has made can still fill up in the child.
+  for (size_t index = 0; index < profile_.series.size(); ++index) {
+    if (profile_.series[index].is_inherited && !attributed_.IsMeasuredByPages(index))
+      attributed_.is_filtered_out[index] = true;
+  }
+  const size_t hidden_by_user = verdict_.filtered_leaks;
+  FilterFindings(attributed_, criteria.filters, {}, verdict_);
+  verdict_.filtered_leaks = hidden_by_user;
 }
 
 bool Analysis::HidesAll() const {

@@ -22,8 +22,11 @@ struct Criteria {
 // The reports of an analysis point into it.
 class Analysis {
  public:
+  // Whether what a forked process has inherited is shown, or left to its parent.
+  enum class Inherited { kShown, kLeftOut };
+
   // Makes the verdict. The profile must have been symbolized.
-  Analysis(Profile profile, const Criteria& criteria);
+  Analysis(Profile profile, const Criteria& criteria, Inherited inherited = Inherited::kShown);
 
   const Profile& profile() const { return profile_; }
   const Verdict& verdict() const { return verdict_; }

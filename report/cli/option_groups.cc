@@ -227,6 +227,9 @@ void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& var
   add("--max-file-size", format::kMaxFileSizeVariable, "SIZE",
       "Old ticks are merged to keep the recording within this [64M]",
       Expect(format::kExpectedMaxFileSize, format::ParseMaxFileSize));
+  add("--max-folder-size", format::kMaxFolderSizeVariable, "SIZE",
+      "The least useful of seep's finished recordings are deleted to keep within this [1G]",
+      Expect(format::kExpectedMaxFolderSize, format::ParseMaxFolderSize));
   add("--snapshot-every", format::kSnapshotEveryVariable, "DURATION",
       "Save a snapshot beside the recording this often", ExpectDuration());
   add("--snapshot-growth", format::kSnapshotGrowthVariable, "SIZE",

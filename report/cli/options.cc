@@ -31,6 +31,10 @@ CLI::Option* AddReferences(CLI::App& command, bool& scans, const std::string& wh
       when + ", scan memory to tell lost blocks from those that are still referenced");
 }
 
+void AddTree(CLI::App& command, bool& is_of_tree, const std::string& which) {
+  command.add_flag("--tree", is_of_tree, "With " + which + ", as one service");
+}
+
 // Refuses options that need an event that is not recorded. A variable may have been set for other
 // commands, so only the options themselves count.
 void RefuseOptionsOfAbsentEvents(CLI::App& command, const std::string& events) {
@@ -107,6 +111,7 @@ CLI::App* AddCommand(CLI::App& app, InspectOptions& options) {
       ->add_option("source", options.source, "A pid, a name, jps for the only JVM, or a core file")
       ->type_name("PID|NAME|FILE")
       ->required();
+  AddTree(*inspect, options.is_of_tree, "all its descendants");
   inspect->add_flag("--examples", options.shows_examples,
                     "Show the first bytes of a few blocks of each group, which may be secrets");
   inspect->add_flag("--references", options.follows_all_references,
@@ -134,6 +139,7 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
           "How long to record [until Ctrl-C]")
       ->type_name("DURATION")
       ->check(ExpectDuration());
+  AddTree(*attach, options.is_of_tree, "all its descendants, also those that start later");
   attach->add_flag("-b,--background", options.in_background,
                    "Return at once, and record until seep detach");
   AddReferences(*attach, options.scans, "At the end")->excludes("--background");
@@ -144,7 +150,8 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(
-      "Examples:\n  seep attach jps -d 10m\n  seep attach redis-server --background -o redis.seep");
+      "Examples:\n  seep attach jps -d 10m\n  seep attach redis-server --background -o "
+      "redis.seep\n  seep attach postgres --tree -d 10m");
   return attach;
 }
 
@@ -207,6 +214,8 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
                    "collapsed stacks")
       ->type_name("FILE")
       ->required();
+  report->add_flag("--no-tree", options.is_alone,
+                   "Only these files, without the recordings of their processes' descendants");
   std::map<std::string, ViewKind> views;
   for (const ViewKind kind : kViewKinds) views.emplace(ViewKey(kind), kind);
   AddChoice(*report, "--view", options.view, views,
@@ -234,6 +243,7 @@ CLI::App* AddCommand(CLI::App& app, TopOptions& options) {
   CLI::App* top =
       app.add_subcommand("top", "Watch the growing sites and the ledger of a running recording");
   AddSource(*top, options.source);
+  AddTree(*top, options.is_of_tree, "those of its descendants that are being recorded");
   top->add_option_function<std::string>(
          "-d,--delay",
          [&options](const std::string& text) {

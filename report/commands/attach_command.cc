@@ -8,19 +8,21 @@
 
 #include "interpose/format/control.h"
 #include "interpose/format/environment.h"
+#include "report/commands/attached_tree.h"
 #include "report/commands/commands.h"
 #include "report/commands/process_inspection.h"
+#include "report/commands/run_verdict.h"
 #include "report/console/messages.h"
 #include "report/console/status_line.h"
+#include "report/load/profile_loader.h"
 #include "report/model/error.h"
 #include "report/model/escaping.h"
 #include "report/model/units.h"
 #include "report/os/wait.h"
-#include "report/process/attach/attach.h"
 #include "report/process/attach/available_events.h"
-#include "report/process/attach/idle_watch.h"
-#include "report/process/attach/recording_copier.h"
 #include "report/process/attach/reference_scan.h"
+#include "report/read/recording/chunk_file.h"
+#include "report/read/recording/recording_reader.h"
 #include "report/save/recording_file.h"
 #include "report/write/text/text.h"
 
@@ -30,6 +32,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kCopyPeriod = 20ms;
+constexpr auto kTreeCopyPeriod = 50ms;
 
 volatile std::sig_atomic_t is_interrupted = 0;
 
@@ -87,32 +90,16 @@ void GoIntoBackground() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), stream);
 }
 
-void KeepEarlier(const std::filesystem::path& path) {
-  if (!std::filesystem::exists(path)) return;
-  const auto kept = std::filesystem::path(path).replace_extension(format::kPreviousExtension);
-  std::filesystem::rename(path, kept);
-  PrintMessage(fmt::format("the earlier recording is now {}.", kept.string()));
-}
-
-void Follow(const Target& target, LiveRecording& recording, RecordingCopier& copier,
+void Follow(AttachedProcess& root, Descendants& descendants, AttachedTree* tree,
             std::optional<double> duration) {
   const auto start = std::chrono::steady_clock::now();
-  IdleWatch watch(target);
-  for (Progress progress(target, duration); is_interrupted == 0 && recording.IsBeingWritten();
-       copier.CatchUp()) {
+  for (Progress progress(root.target(), duration); root.Poll() && is_interrupted == 0;) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (duration && elapsed.count() >= *duration) return;
     progress.Show(elapsed.count());
-    watch.Poll();
-    std::this_thread::sleep_for(kCopyPeriod);
-  }
-}
-
-void Detach(const Target& target, LiveRecording& recording) {
-  if (!recording.Detach()) {
-    PrintMessage(
-        fmt::format("warning: {} does not respond. seep will leave it as soon as it runs again.",
-                    target.Describe()));
+    descendants.Poll(tree != nullptr ? 500ms : 5s);
+    if (tree != nullptr) tree->Poll();
+    std::this_thread::sleep_for(tree != nullptr ? kTreeCopyPeriod : kCopyPeriod);
   }
 }
 
@@ -121,8 +108,10 @@ void Detach(const Target& target, LiveRecording& recording) {
 void InspectAfterwards(const Target& target, const LiveProcess& process,
                        const AnalysisOptions& options, bool follows_all_references,
                        Profile& profile) {
-  if (!profile.events.Has(Event::kMemory) || !target.HasLibrary(format::kLibraryName)) return;
-  is_interrupted = 0;
+  if (!profile.events.Has(Event::kMemory) || !target.HasLibrary(format::kLibraryName) ||
+      is_interrupted != 0) {
+    return;
+  }
   try {
     StatusLine status;
     profile.inspection =
@@ -142,48 +131,96 @@ void InspectAfterwards(const Target& target, const LiveProcess& process,
   }
 }
 
+// Completes the file of a recording that has ended.
+Profile FinishAttached(AttachedProcess& attached, const AttachOptions& options,
+                       Symbolizer& symbolizer, const UnrecordedChildren& children = {}) {
+  Profile profile = attached.End(symbolizer, options.analysis.debug_folders);
+  profile.children = children;
+  attached.copier().AddTrailer(profile);
+  InspectAfterwards(attached.target(), attached.process(), options.analysis, options.scans,
+                    profile);
+  if (profile.inspection) attached.copier().Add(*profile.inspection);
+  if (options.scans && !profile.HasRequestedScan())
+    profile.warnings.push_back(
+        {"scan_failed", "The process did not scan its memory for references."});
+  return profile;
+}
+
+// The recordings of the descendants have their names already.
+void PrintAttachedVerdict(Profile root, const Criteria& criteria) {
+  LeakGate no_gate(std::nullopt);
+  PrintRunVerdict(std::move(root), criteria, FillOutline, no_gate, std::cout);
+}
+
+// The tool that attached has seen the children, and has inspected the process. The path is the
+// process's word, so the file counts only if it is of this very recording.
+std::optional<Profile> ReadCompletedCopy(const Profile& recorded) {
+  if (!PeekHeader(recorded.path)) return std::nullopt;
+  try {
+    Profile copy = ReadRecording(recorded.path).profile;
+    if (IsSameRun(copy, recorded) && copy.process.ending == recorded.process.ending &&
+        (copy.inspection || !copy.events.Has(Event::kMemory)))
+      return copy;
+  } catch (const Error&) {
+    return std::nullopt;  // the process has all of it too
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 int AttachCommand(const AttachOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis);
-  const Target target = FindTarget(options.process);
+  const Target target = FindTarget(options.process, options.is_of_tree);
   CheckAttachable(target);
   const EventSet events = format::ParseEvents(options.events).value_or(format::kDefaultEvents);
   RequireEvents(target, events);
-  const LiveProcess process(target);
+  LiveProcess process(target);
   const std::filesystem::path path =
       ExpandName(options.output.empty() ? std::string(format::kDefaultOutput) : options.output,
                  process.process().program, target.pid());
   CheckRecordingPath(path, path);
   CatchInterrupts();
 
-  auto [recording, method] =
-      Attach(target, {options.interval, options.events, options.frequency, options.pool,
-                      std::filesystem::absolute(path).native()});
-  if (options.output.empty()) KeepEarlier(path);
-  RecordingCopier copier(recording, process, path);
-  PrintMessage(fmt::format("attached to {} {}.", target.Describe(), method));
+  AttachedProcess root(
+      target, std::move(process),
+      {.settings = {options.interval, options.events, options.frequency, options.pool},
+       .path = path,
+       .replaces_earlier = !options.output.empty()});
+  if (!root.earlier().empty())
+    PrintMessage(fmt::format("the earlier recording is now {}.", root.earlier().string()));
+  PrintMessage(fmt::format("attached to {} {}.", target.Describe(), root.method()));
+  Descendants descendants(target);
+  Symbolizer symbolizer({});
+  std::optional<AttachedTree> tree;
+  if (options.is_of_tree) {
+    tree.emplace(
+        options, descendants, PeekHeader(path).value().run_id,
+        [&](AttachedProcess& child) { return FinishAttached(child, options, symbolizer); });
+    const size_t count = tree->AttachAll();
+    PrintMessage(fmt::format("attached to {} of its {} descendants. Later ones will follow.", count,
+                             descendants.members().size()));
+  }
   PrintMessage(fmt::format(
       "recording into {}{}. {} {}.", path.string(),
       options.duration ? " for " + FormatDuration(*options.duration) : "",
       options.duration ? "To end it sooner," : "For the verdict,",
       options.in_background ? fmt::format("run: seep detach {}", target.pid()) : "press Ctrl-C"));
   if (options.in_background) GoIntoBackground();
-  if (events != format::kDefaultEvents || process.Read(recording).blind_spots.empty())
-    Follow(target, recording, copier, options.duration);
-  if (options.scans && recording.IsBeingWritten()) CollectAndScan(target, recording);
-  Detach(target, recording);
-  Profile profile = copier.Complete(options.analysis.debug_folders);
-  InspectAfterwards(target, process, options.analysis, options.scans, profile);
-  if (profile.inspection) copier.Add(*profile.inspection);
-  if (options.scans && !profile.HasRequestedScan())
-    profile.warnings.push_back(
-        {"scan_failed", "The process did not scan its memory for references."});
-  if (!target.MappedFiles().empty() && !target.HasLibrary(format::kLibraryName)) {
-    profile.warnings.push_back(
-        {"detached", "The recording ended because the process executed another program."});
-  }
-  WriteText(Analysis(std::move(profile), criteria).MakeReport(), std::cout);
+  if (tree || events != format::kDefaultEvents ||
+      root.process().Read(root.recording()).blind_spots.empty())
+    Follow(root, descendants, tree ? &*tree : nullptr, options.duration);
+
+  descendants.Update();
+  if (options.scans && root.recording().IsBeingWritten()) CollectAndScan(target, root.recording());
+  if (tree) tree->AskToDetach();
+  Detach(target, root.recording());
+  is_interrupted = 0;
+  if (tree) tree->FinishAll();
+  Profile profile = FinishAttached(root, options, symbolizer, descendants.Unrecorded());
+  if (const auto refusals = tree ? tree->Refusals() : std::nullopt)
+    profile.warnings.push_back(*refusals);
+  PrintAttachedVerdict(std::move(profile), criteria);
   return 0;
 }
 
@@ -200,9 +237,16 @@ int DetachCommand(const DetachOptions& options) {
   const LiveProcess process(target);
   Detach(target, *recording);
   Profile profile = process.Read(*recording);
-  process.MakeSymbolizer(options.analysis.debug_folders).Symbolize(profile);
-  // The tool that attached completes the file meanwhile.
-  WaitFor(30s, [&] { return !recording->IsKeptAlive(); });
+  // The tool that attached completes the files meanwhile.
+  const size_t children = Descendants(target).members().size();
+  WaitFor(30s + 2s * children, [&] { return !recording->IsKeptAlive(); });
+  std::optional<Profile> copy = ReadCompletedCopy(profile);
+  process.MakeSymbolizer(options.analysis.debug_folders).Symbolize(copy ? *copy : profile);
+  if (copy) {
+    PrintAttachedVerdict(std::move(*copy), criteria);
+    return 0;
+  }
+  profile.children = {.count = children, .were_watched = false};
   InspectAfterwards(target, process, options.analysis, false, profile);
   WriteText(Analysis(std::move(profile), criteria).MakeReport(), std::cout);
   return 0;

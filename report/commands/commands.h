@@ -35,6 +35,7 @@ struct ReportOptions {
   std::vector<std::string> files;
   std::optional<ViewKind> view;
   std::optional<EventSet> events;
+  bool is_alone = false;
   std::optional<double> failing_bytes;
   SelectionOptions selection;
   OutputOptions output;
@@ -45,6 +46,7 @@ struct AttachOptions {
   std::string process;
   std::optional<double> duration;
   bool in_background = false;
+  bool is_of_tree = false;
   bool scans = false;
   std::string output;
   std::string interval;
@@ -57,6 +59,7 @@ struct AttachOptions {
 struct InspectOptions {
   std::string source;
   bool shows_examples = false;
+  bool is_of_tree = false;
   bool follows_all_references = false;
   OutputOptions output;
   AnalysisOptions analysis;
@@ -90,6 +93,7 @@ struct DiffOptions {
 struct TopOptions {
   std::string source;
   double delay = 1;
+  bool is_of_tree = false;
   size_t frames = 0;  // 0 for no limit
   AnalysisOptions analysis;
 };

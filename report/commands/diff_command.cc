@@ -14,7 +14,7 @@ int DiffCommand(const DiffOptions& options) {
   StatusLine status;
   ProfileLoader inputs(options.analysis, selection.perf_map, status);
   const auto load = [&](const std::string& path, const std::string& moment) {
-    Profile profile = std::move(inputs.Load({path})[0]);
+    Profile profile = inputs.Load(path);
     RequireMemory(profile);
     if (!HasView(profile, ViewKind::kLive))
       throw Error("{} says only what was allocated, not what is live", path);

@@ -34,18 +34,23 @@ Profile TakeInspection(const InspectOptions& options, StatusLine& status) {
                             .show_progress = [&](const std::string& step) { status.Show(step); }};
   Profile profile{.path = options.source, .snapshot_reason = "seep inspect", .ticks = {{}}};
   if (!IsFileToInspect(options.source)) {
-    const Target target = FindTarget(options.source);
+    const Target target = FindTarget(options.source, options.is_of_tree);
     target.CheckAccess();
     const LiveProcess process(target);
     request.paths = process.PathsFor(options.analysis.debug_folders);
     profile.process = process.process();
     profile.process.pid = target.pid();
-    profile.inspection = InspectProcess(target, request);
+    profile.inspection =
+        options.is_of_tree ? InspectTree(target, request) : InspectProcess(target, request);
+    if (!options.is_of_tree) WarnOfDescendants(target, *profile.inspection);
+  } else if (options.is_of_tree) {
+    throw Error("--tree needs a running process, and {} is a file", options.source);
   } else if (PeekHeader(options.source)) {
     Profile saved = ReadRecording(options.source).profile;
     if (!saved.inspection) throw Error("{} holds no inspection: use seep report", options.source);
     profile.process = {.pid = saved.process.pid,
                        .program = saved.process.program,
+                       .title = saved.process.title,
                        .command_line = saved.process.command_line};
     profile.inspection = std::move(saved.inspection);
   } else {

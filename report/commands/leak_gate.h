@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "report/analyze/analysis.h"
+#include "report/analyze/combined_report.h"
 
 namespace seep {
 
@@ -12,7 +12,7 @@ class LeakGate {
   // Without a size, the gate passes every verdict and prints nothing.
   explicit LeakGate(std::optional<double> failing_bytes) : failing_bytes_(failing_bytes) {}
 
-  void Check(const Analysis& analysis);
+  void Check(const CombinedReport& report);
   void NoteNoVerdict() { is_blind_ = true; }
 
   // Returns the exit status. It prints the reason, unless all the processes are cleared.

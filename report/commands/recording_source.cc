@@ -2,7 +2,7 @@
 
 #include "report/commands/process_inspection.h"
 #include "report/console/status_line.h"
-#include "report/load/related_recordings.h"
+#include "report/load/profile_loader.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/read/recording/recording_reader.h"
 
@@ -17,8 +17,8 @@ bool NamesFile(const std::string& name) {
 
 // Finds the process, or its child if it is `seep run`, whose pid is the only one that a shell
 // knows.
-Target FindRecorded(const std::string& name) {
-  Target target = FindTarget(name);
+Target FindRecorded(const std::string& name, bool takes_root) {
+  Target target = FindTarget(name, takes_root);
   const std::string children = target.Read(fmt::format("task/{}/children", target.pid()));
   if (target.Name() == "seep" && !children.empty())
     return FindTarget(children.substr(0, children.find(' ')));
@@ -27,10 +27,11 @@ Target FindRecorded(const std::string& name) {
 
 }  // namespace
 
-RecordingSource::RecordingSource(const std::string& name, const AnalysisOptions& options)
+RecordingSource::RecordingSource(const std::string& name, const AnalysisOptions& options,
+                                 bool takes_root)
     : name_(name), symbolizer_(SearchPathsOf(options)) {
   if (NamesFile(name)) return;
-  const Target& target = target_.emplace(FindRecorded(name));
+  const Target& target = target_.emplace(FindRecorded(name, takes_root));
   target.CheckAccess();
   recording_ = LiveRecording::Find(target);
   if (!recording_) {
@@ -67,8 +68,13 @@ void RecordingSource::InspectHolders(Profile& profile, const AnalysisOptions& op
 
 Profile RecordingSource::Read() {
   if (recording_) recording_->IsBeingWritten();
-  return process_ ? process_->Read(recording_.value())
-                  : ResolveLauncher(ReadRecording(name_).profile);
+  if (process_) return process_->Read(recording_.value());
+  std::vector<Profile> profiles;
+  profiles.push_back(ReadRecording(name_).profile);
+  GatherRuns(profiles, Scope::kProcess);
+  std::optional<Profile> whole = FillOutline(std::move(profiles[0]));
+  if (!whole) throw Error("{} was deleted or replaced while it was being read: try again", name_);
+  return std::move(*whole);
 }
 
 }  // namespace seep

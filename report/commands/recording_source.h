@@ -14,9 +14,11 @@ namespace seep {
 // All its functions throw Error.
 class RecordingSource {
  public:
-  RecordingSource(const std::string& name, const AnalysisOptions& options);
+  // `takes_root` is as for FindTarget().
+  RecordingSource(const std::string& name, const AnalysisOptions& options, bool takes_root = false);
 
   bool is_process() const { return process_.has_value(); }
+  const Target& target() const { return target_.value(); }
   // These two return whether the process did so in time.
   bool BringUpToDate() { return recording_.value().BringUpToDate(); }
   bool ScanReferences() { return CollectAndScan(target_.value(), recording_.value()); }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <bit>
-#include <deque>
+#include <set>
 #include <span>
 
-#include "report/analyze/merge.h"
+#include "report/analyze/combined_report.h"
 #include "report/commands/commands.h"
 #include "report/commands/leak_gate.h"
 #include "report/console/messages.h"
@@ -31,13 +31,17 @@ void RequireView(const Profile& profile, ViewKind view) {
                                              "compare two files with seep diff");
 }
 
-// Drops the profiles that end before the time, unless all do. A replica that has just restarted
-// must not stand in the way of a report on the others.
+// Drops the replicas that end before the time, unless all do. One that has just restarted must not
+// stand in the way of a report on the others. The processes of a run go by the time of that.
 void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& profiles) {
-  const std::span brief(
-      std::stable_partition(profiles.begin(), profiles.end(),
-                            [&](const Profile& profile) { return !EndsBefore(profile, time); }),
-      profiles.end());
+  std::multiset<uint64_t> runs;
+  for (const Profile& profile : profiles) runs.insert(profile.process.run_id);
+  const auto stays = [&](const Profile& profile) {
+    const uint64_t run = profile.process.run_id;
+    return !EndsBefore(profile, time) || (run != 0 && runs.count(run) > 1);
+  };
+  const std::span brief(std::stable_partition(profiles.begin(), profiles.end(), stays),
+                        profiles.end());
   if (brief.size() == profiles.size()) return;
   for (const Profile& profile : brief) {
     profiles[0].warnings.push_back(
@@ -46,29 +50,27 @@ void LeaveOutThoseEndingBefore(const std::string& time, std::vector<Profile>& pr
   profiles.resize(profiles.size() - brief.size());
 }
 
-// Returns the view to show if the user chose none. Other tools expect the live heap, and an empty
-// picture helps nobody.
-ViewKind DefaultView(const std::deque<Analysis>& analyses, Format format) {
-  const Profile& profile = analyses[0].profile();
+// Returns the view to show if the user chose none. Other tools expect the live heap.
+ViewKind DefaultView(const Profile& profile, Format format) {
   if (!HasView(profile, ViewKind::kLive)) return ViewKind::kAllocated;
   if (!HasView(profile, ViewKind::kLeaks) || format == Format::kPprof || format == Format::kTable)
     return ViewKind::kLive;
-  if (ShowsWarnings(format) || format == Format::kCollapsed) return ViewKind::kLeaks;
-  const bool has_leaking_stacks = std::ranges::any_of(analyses, [](const Analysis& analysis) {
-    return std::ranges::any_of(analysis.verdict().suspects,
-                               [](const Finding& leak) { return !leak.series.empty(); });
-  });
-  return has_leaking_stacks ? ViewKind::kLeaks : ViewKind::kLive;
+  return ViewKind::kLeaks;
+}
+
+// An empty picture helps nobody, so it shows the live heap if no stack leaks.
+bool MayShowLiveInstead(const ReportOptions& options, Format format) {
+  return !options.view && !ShowsWarnings(format) && format != Format::kCollapsed;
 }
 
 // Returns the event that takes the place of memory, if any.
-std::optional<Event> ChooseEvent(const std::deque<Analysis>& analyses, const ReportOptions& options,
+std::optional<Event> ChooseEvent(const std::vector<Profile>& profiles, const ReportOptions& options,
                                  Format format) {
   EventSet recorded;
-  for (const Analysis& analysis : analyses) recorded = recorded | analysis.profile().events;
+  for (const Profile& profile : profiles) recorded = recorded | profile.events;
   const EventSet events = options.events.value_or(recorded);
   if (const EventSet missing = events - recorded; missing != EventSet{}) {
-    throw Error("{} holds {}, but not {}", analyses[0].profile().path, EventsText(recorded),
+    throw Error("{} holds {}, but not {}", profiles[0].path, EventsText(recorded),
                 EventsText(missing));
   }
   const bool has_memory = events.AnyStaysLive();
@@ -86,26 +88,23 @@ std::optional<Event> ChooseEvent(const std::deque<Analysis>& analyses, const Rep
   return cumulative[0];
 }
 
-Report MakeReport(const std::deque<Analysis>& analyses, const ReportOptions& options,
-                  Format format) {
-  const ViewKind chosen = options.view.value_or(DefaultView(analyses, format));
-  ReportContents contents = ContentsFor(format, chosen, analyses[0].profile());
+ReportContents ChooseContents(const std::vector<Profile>& profiles, const ReportOptions& options,
+                              Format format) {
+  const ViewKind chosen = options.view.value_or(DefaultView(profiles[0], format));
+  ReportContents contents = ContentsFor(format, chosen, profiles[0]);
+  if (chosen == ViewKind::kLeaks && MayShowLiveInstead(options, format))
+    contents.views.insert(ViewKind::kLive);
   contents.kinds = options.selection.kinds;
-  contents.history_points /= analyses.size();
   contents.events = options.events;
-  contents.event = ChooseEvent(analyses, options, format);
+  contents.event = ChooseEvent(profiles, options, format);
   if (contents.kinds.empty() && options.events == EventSet::Of(Event::kAlloc))
     contents.kinds = {Kind::kJavaObject};
-  for (const Analysis& analysis : analyses) {
-    if (!analysis.profile().HasMemory()) continue;
-    RequireView(analysis.profile(), chosen);
-    std::erase_if(contents.views,
-                  [&](ViewKind view) { return !HasView(analysis.profile(), view); });
+  for (const Profile& profile : profiles) {
+    if (!profile.HasMemory()) continue;
+    RequireView(profile, chosen);
+    std::erase_if(contents.views, [&](ViewKind view) { return !HasView(profile, view); });
   }
-  std::vector<Report> reports;
-  reports.reserve(analyses.size());
-  for (const Analysis& analysis : analyses) reports.push_back(analysis.MakeReport(contents));
-  return MergeReports(std::move(reports));
+  return contents;
 }
 
 }  // namespace
@@ -116,21 +115,27 @@ int ReportCommand(const ReportOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis, selection.filters);
   StatusLine status;
   LeakGate gate(options.failing_bytes);
-  std::deque<Analysis> analyses;
+  ProfileLoader loader(options.analysis, selection.perf_map, status);
   std::vector<Profile> profiles =
-      ProfileLoader(options.analysis, selection.perf_map, status).Load(options.files);
+      loader.Open(options.files, options.is_alone ? Scope::kProcess : Scope::kTree);
   LeaveOutThoseEndingBefore(selection.from, profiles);
-  for (Profile& profile : profiles) {
-    status.Show("judging " + profile.path);
-    const std::string to = EndsBefore(profile, selection.to) ? "" : selection.to;
-    gate.Check(analyses.emplace_back(CutToRange(std::move(profile), selection.from, to), criteria));
-  }
+  const CombinedReport::Request request{ChooseContents(profiles, options, output.format()),
+                                        selection.from, selection.to,
+                                        std::bind_front(&ProfileLoader::Complete, &loader)};
+  CombinedReport combined(std::move(profiles), criteria, request);
+  gate.Check(combined);
   status.Show("writing the report");
-  Report report = MakeReport(analyses, options, output.format());
+  Report& report = combined.report();
+  if (report.chosen == ViewKind::kLeaks && MayShowLiveInstead(options, output.format()) &&
+      std::ranges::all_of(report.verdict.suspects,
+                          [](const Finding& leak) { return leak.series.empty(); })) {
+    report.chosen = ViewKind::kLive;
+  }
   const AnalysisOptions& naming = options.analysis;
-  report.depends_on_options = report.profile.time_range || !report.verdict.filter.empty() ||
-                              !criteria.suppressions.empty() || !naming.sysroot.empty() ||
-                              !naming.debug_folders.empty() || !naming.own_prefixes.empty();
+  report.depends_on_options = options.is_alone || report.profile.time_range ||
+                              !report.verdict.filter.empty() || !criteria.suppressions.empty() ||
+                              !naming.sysroot.empty() || !naming.debug_folders.empty() ||
+                              !naming.own_prefixes.empty();
   output.Write(report, status);
   if (!ShowsWarnings(output.format())) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)

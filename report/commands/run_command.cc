@@ -7,10 +7,13 @@
 
 #include "report/commands/commands.h"
 #include "report/commands/exit_status.h"
+#include "report/commands/held_recordings.h"
 #include "report/commands/holder_watch.h"
 #include "report/commands/leak_gate.h"
+#include "report/commands/run_verdict.h"
 #include "report/console/messages.h"
 #include "report/load/related_recordings.h"
+#include "report/model/command_line.h"
 #include "report/model/error.h"
 #include "report/os/child_process.h"
 #include "report/os/executable.h"
@@ -18,9 +21,9 @@
 #include "report/process/attach/live_recording.h"
 #include "report/process/launch/launch.h"
 #include "report/process/launch/preload_check.h"
+#include "report/process/target/descendants.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/save/tool_chunks.h"
-#include "report/write/text/text.h"
 
 namespace seep {
 namespace {
@@ -40,7 +43,7 @@ std::optional<fs::path> FindOwnRecording(const Launch& launch, const fs::path& e
   std::vector<fs::path> candidates{expected};
   if (!launch.NamesOneFile()) {
     const std::vector<fs::path> others =
-        FindRelatedRecordings(expected.parent_path() / "", launch.run_id());
+        RecordingIndex().RelatedTo(expected.parent_path() / "", launch.run_id());
     candidates.insert(candidates.end(), others.begin(), others.end());
   }
   std::erase_if(candidates, [&](const fs::path& path) {
@@ -63,16 +66,47 @@ void WritePlaceholder(const fs::path& path, const RunOptions& options, const Lau
                                    .run_id = launch.run_id(),
                                    .start_unix_seconds = now.count(),
                                    .program = FileName(options.command[0]),
-                                   .command_line = options.command},
+                                   .command_line = SafeCommandLine(options.command)},
                        .blind_spots = {reason}});
 }
 
-// Reads and symbolizes the recording, and saves the names in it if the process has gone.
-Profile Complete(const fs::path& path, const std::optional<Termination>& termination,
-                 HolderWatch* holders, Symbolizer& symbolizer) {
-  Recording recording = ReadRecording(path);
-  if (holders != nullptr) holders->AddTo(recording.profile);
-  recording.profile.process.termination = termination;
+// What `seep run` does beside the command.
+class Watch {
+ public:
+  Watch(int pid, const Launch& launch, const RunOptions& options, const Criteria& criteria)
+      : idle(Target(pid)),
+        holders(Target(pid), options.analysis, criteria),
+        recordings(launch.RecordingOf(FileName(options.command[0]), pid), launch.run_id()),
+        descendants(Target(pid), true) {}
+
+  void Poll() {
+    recordings.Poll();
+    NoteRecorded();
+    descendants.Poll(std::chrono::seconds(5));
+    idle.Poll();
+    holders.Poll();
+  }
+
+  UnrecordedChildren FinalChildren() {
+    NoteRecorded();
+    descendants.Update();
+    return descendants.Unrecorded();
+  }
+
+  IdleWatch idle;
+  HolderWatch holders;
+  HeldRecordings recordings;
+  Descendants descendants;
+
+ private:
+  void NoteRecorded() {
+    for (auto& [pid, member] : descendants.members())
+      member.is_recorded |= recordings.HasRecording(member.inner_pid);
+  }
+};
+
+// Symbolizes the recording, and saves the names in it if the process has gone.
+Profile Complete(Recording recording, Symbolizer& symbolizer) {
   symbolizer.Symbolize(recording.profile);
   try {
     if (recording.profile.process.ending != Process::Ending::kStillRunning)
@@ -88,7 +122,7 @@ Profile Complete(const fs::path& path, const std::optional<Termination>& termina
 // user asked about that program.
 void PreferLaunched(const Launch& launch, fs::path& recording) {
   if (!IsLauncher(ReadRecording(recording).profile.process)) return;
-  const auto launched = FindLaunched(FindRelatedRecordings(recording, launch.run_id()));
+  const auto launched = FindLaunched(RecordingIndex().RelatedTo(recording, launch.run_id()));
   if (!launched) return;
   if (launch.NamesOneFile()) {
     fs::rename(*launched, recording);
@@ -108,26 +142,22 @@ void ScanBeforeSignal(int pid) {
   }
 }
 
-void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path recording,
-                   const ChildResult& child, HolderWatch* holders, const Criteria& criteria,
-                   LeakGate& gate) {
-  const auto own_pid = PeekHeader(recording).value().pid;
-  RemoveShortLived(FindRelatedRecordings(recording, launch.run_id()));
-  PreferLaunched(launch, recording);
-  const bool is_own = PeekHeader(recording).value().pid == own_pid;
-  const std::vector<fs::path> related = FindRelatedRecordings(recording, launch.run_id());
-  const auto print = [&](Profile profile, bool only_if_leaking) {
-    const Analysis analysis(std::move(profile), criteria);
-    if (only_if_leaking && analysis.verdict().suspects.empty()) return;
-    if (only_if_leaking) std::cerr << '\n';
-    gate.Check(analysis);
-    WriteText(analysis.MakeReport(), std::cerr);
-  };
-
+void PrintVerdict(const RunOptions& options, const Launch& launch, fs::path path,
+                  const ChildResult& child, Watch* watch, const Criteria& criteria,
+                  LeakGate& gate) {
+  const auto own_pid = PeekHeader(path).value().pid;
+  RemoveShortLived(RecordingIndex().RelatedTo(path, launch.run_id()));
+  PreferLaunched(launch, path);
+  const bool is_own = PeekHeader(path).value().pid == own_pid;
+  Recording recording = ReadRecording(path);
+  recording.profile.process.leads_run = !is_own;
+  if (is_own) recording.profile.process.termination = child.termination;
+  if (watch != nullptr) {
+    if (is_own) watch->holders.AddTo(recording.profile);
+    recording.profile.children = watch->FinalChildren();
+  }
   Symbolizer symbolizer(SearchPathsOf(options.analysis));
-  Profile profile = Complete(recording, is_own ? std::optional(child.termination) : std::nullopt,
-                             is_own ? holders : nullptr, symbolizer);
-  WarnOfRelatedRecordings(profile, related);
+  Profile profile = Complete(std::move(recording), symbolizer);
   if (options.scans && !profile.HasRequestedScan() &&
       profile.process.ending == Process::Ending::kUnknown) {
     profile.warnings.push_back(
@@ -135,9 +165,11 @@ void PrintVerdicts(const RunOptions& options, const Launch& launch, fs::path rec
          "The process was killed before its memory could be scanned for references. While it "
          "runs, use seep snapshot --references."});
   }
-  print(std::move(profile), false);
-  for (const fs::path& relative : related)
-    print(Complete(relative, std::nullopt, nullptr, symbolizer), true);
+  const auto complete = [&](const Profile& outline) -> std::optional<Profile> {
+    if (!fs::exists(outline.path)) return std::nullopt;
+    return Complete(ReadRecording(outline.path), symbolizer);
+  };
+  PrintRunVerdict(std::move(profile), criteria, complete, gate, std::cerr);
 }
 
 }  // namespace
@@ -155,20 +187,18 @@ int RunCommand(const RunOptions& options) {
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
   if (obstacle) PrintMessage("warning: " + *obstacle);
 
-  std::optional<IdleWatch> watch;
-  std::optional<HolderWatch> holders;
+  if (!launch.earlier().empty())
+    PrintMessage(fmt::format("the earlier recording is now {}.", launch.earlier().string()));
+
+  std::optional<Watch> watch;
   const auto poll = [&](int pid) {
-    if (!watch) {
-      watch.emplace(Target(pid));
-      holders.emplace(Target(pid), options.analysis, criteria);
-    }
+    if (!watch) watch.emplace(pid, launch, options, criteria);
     watch->Poll();
-    holders->Poll();
   };
   const auto before_ending = [&](int pid) {
     if (!options.scans) return;
     ScanBeforeSignal(pid);
-    if (holders) holders->LookNow();
+    if (watch) watch->holders.LookNow();
   };
   const ChildResult child = RunChild(
       executable.path, options.command, [&] { launch.Prepare(!obstacle); }, before_ending, poll);
@@ -179,6 +209,9 @@ int RunCommand(const RunOptions& options) {
   LeakGate gate(options.failing_bytes);
   try {
     const fs::path expected = launch.RecordingOf(FileName(options.command[0]), child.pid);
+    if (watch && watch->recordings.Restore())
+      PrintMessage("the recording was deleted during the run, and has been written again.");
+    if (expected.has_parent_path()) fs::create_directories(expected.parent_path());
     const std::optional<fs::path> found = FindOwnRecording(launch, expected, child.pid);
     if (!found) {
       WritePlaceholder(
@@ -187,8 +220,8 @@ int RunCommand(const RunOptions& options) {
               "The command left no recording. It ended before libseep.so started, or that was "
               "not loaded into it, or the file was deleted."));
     }
-    PrintVerdicts(options, launch, found.value_or(expected), child, holders ? &*holders : nullptr,
-                  criteria, gate);
+    PrintVerdict(options, launch, found.value_or(expected), child, watch ? &*watch : nullptr,
+                 criteria, gate);
   } catch (const std::exception& error) {
     PrintMessage(error.what());
     gate.NoteNoVerdict();

@@ -13,6 +13,7 @@
 #include "report/model/error.h"
 #include "report/model/escaping.h"
 #include "report/model/units.h"
+#include "report/process/target/descendants.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/save/recording_file.h"
 #include "report/save/snapshot_encoder.h"
@@ -97,6 +98,8 @@ int SnapshotCommand(const SnapshotOptions& options) {
     } catch (const Error& error) {
       PrintMessage(fmt::format("the holders are those that the scan found: {}", error.what()));
     }
+    scanned->children = {.count = Descendants(source.target()).members().size(),
+                         .were_watched = false};
     std::cout << '\n';
     WriteText(Analysis(std::move(*scanned), ReadCriteria(options.analysis)).MakeReport(),
               std::cout);

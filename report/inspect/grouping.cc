@@ -54,6 +54,7 @@ std::vector<Cell> CountCells(const GroupingInput& input) {
     return cells[place->second];
   };
   for (BlockId block = 0; block < input.blocks.size(); ++block) {
+    if (IsInherited(input.blocks[block], input.inherited)) continue;
     Cell& cell = cell_of(block);
     ++cell.blocks;
     cell.owned_by_java += input.is_owned_by_java[block] ? 1 : 0;
@@ -272,6 +273,12 @@ class Grouper {
 };
 
 }  // namespace
+
+bool IsInherited(const AddressRange& block, std::span<const AddressRange> inherited) {
+  const uint64_t middle = block.start + block.size() / 2;
+  const auto range = std::ranges::upper_bound(inherited, middle, {}, &AddressRange::end);
+  return range != inherited.end() && range->Contains(middle);
+}
 
 std::vector<BlockGroup> GroupBlocks(const GroupingInput& input) { return Grouper(input).Run(); }
 

@@ -17,7 +17,11 @@ struct GroupingInput {
   const JavaOwners& java;
   std::span<const LiveSample> samples;
   bool wants_examples = false;
+  std::span<const AddressRange> inherited;
 };
+
+// Returns whether the middle of the block lies in one of the ranges, which are in order.
+bool IsInherited(const AddressRange& block, std::span<const AddressRange> inherited);
 
 // Returns the groups, largest first. The smallest groups and holdings are joined, so that their
 // number is bounded and their sum is still the whole.

@@ -225,15 +225,24 @@ Inspection HeapPass::Finish() {
                                : holders_.Root(kUnknown, "nothing that could be read"));
 
   Inspection inspection{.memory = memory_, .allocators = heaps_.allocators};
-  inspection.groups = GroupBlocks({image_, *blocks_, *kinds_, *graph_, holders_, is_owned_by_java_,
-                                   java_, request_.samples, request_.wants_examples});
+  inspection.groups =
+      GroupBlocks({image_, *blocks_, *kinds_, *graph_, holders_, is_owned_by_java_, java_,
+                   request_.samples, request_.wants_examples, request_.inherited});
   double resident = 0;
   for (const BlockGroup& group : inspection.groups) {
     if (!group.IsInMalloc()) continue;
     inspection.in_use += group.bytes();
     resident += group.resident;
   }
-  inspection.in_use += static_cast<double>(heaps_.header_bytes);
+  double own_blocks = static_cast<double>(blocks_->size());
+  for (BlockId block = 0; block < blocks_->size() && !request_.inherited.empty(); ++block) {
+    if (!IsInherited((*blocks_)[block], request_.inherited)) continue;
+    resident += static_cast<double>(image_.ResidentBytes((*blocks_)[block]));
+    --own_blocks;
+  }
+  inspection.in_use +=
+      static_cast<double>(heaps_.header_bytes) *
+      (request_.inherited.empty() ? 1 : own_blocks / std::max<double>(blocks_->size(), 1));
   inspection.unread = static_cast<double>(heaps_.unfound_bytes);
   int64_t unread_resident = 0;
   for (const AddressRange& range : heaps_.unread) {

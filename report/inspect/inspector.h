@@ -14,6 +14,8 @@ struct InspectionRequest {
   SearchPaths paths;
   // The live samples of a recording that has just ended, to be found among the groups.
   std::span<const LiveSample> samples;
+  // Blocks that lie in these, which are in order, are in no group, since a parent has them too.
+  std::vector<AddressRange> inherited;
   bool wants_examples = false;
   bool finds_lost = true;               // which takes more passes in a running process
   bool follows_all_references = false;  // in the Java heap, however long that takes

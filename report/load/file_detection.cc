@@ -69,7 +69,11 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
       } else if (LooksLikeCpuProfile(start)) {
         profiles.push_back(ReadCpuProfile(file));
       } else if (LooksLikeRecording(start)) {
-        profiles.push_back(ReadRecording(file).profile);
+        Profile profile = ReadRecording(file).profile;
+        std::error_code absent;
+        const bool is_read_again = paths.size() > 1 && !profile.snapshot_reason &&
+                                   std::filesystem::is_regular_file(path, absent);
+        profiles.push_back(is_read_again ? OutlineOf(profile) : std::move(profile));
       } else {
         profiles.push_back(HasControlBytes(start) ? ReadPprof(file) : ReadCollapsed(file));
       }

@@ -6,8 +6,8 @@
 
 #include "report/attribute/imported_stacks.h"
 #include "report/load/file_detection.h"
-#include "report/load/related_recordings.h"
 #include "report/model/error.h"
+#include "report/read/recording/recording_reader.h"
 
 namespace seep {
 namespace {
@@ -18,7 +18,8 @@ std::pair<bool, double> Coverage(const Profile& profile) {
 
 bool AreOneProcess(const Profile& a, const Profile& b) {
   std::error_code absent;
-  return IsSameRun(a, b) || std::filesystem::equivalent(a.path, b.path, absent);
+  return a.import && b.import ? std::filesystem::equivalent(a.path, b.path, absent)
+                              : IsSameRun(a, b);
 }
 
 // Keeps the most complete file of each process. A pattern such as *.seep also takes in snapshots
@@ -35,6 +36,7 @@ std::vector<Profile> KeepOnePerProcess(std::vector<Profile> profiles) {
       continue;
     }
     if (Coverage(profile) > Coverage(*duplicate)) std::swap(profile, *duplicate);
+    duplicate->process.leads_run |= profile.process.leads_run;
     left_out.emplace_back(profile.path, duplicate - kept.begin());
   }
   for (const auto& [path, duplicate] : left_out) {
@@ -91,23 +93,46 @@ ProfileLoader::ProfileLoader(const AnalysisOptions& options, const std::string& 
   if (!perf_map.empty()) perf_map_.emplace(perf_map);
 }
 
-std::vector<Profile> ProfileLoader::Load(const std::vector<std::string>& paths) {
+std::vector<Profile> ProfileLoader::Open(const std::vector<std::string>& paths, Scope scope) {
   size_t begun = 0;
-  std::vector<Profile> profiles = ReadFiles(paths, [&](const std::string& path) {
+  const auto show = [&](const std::string& path) {
     status_.Show(paths.size() == 1
                      ? "reading " + path
                      : fmt::format("reading {} of {}: {}", ++begun, paths.size(), path));
-  });
-  for (Profile& profile : profiles) profile = ResolveLauncher(std::move(profile), paths);
+  };
+  std::vector<Profile> profiles = ReadFiles(paths, show);
+  GatherRuns(profiles, scope);
   profiles = KeepOnePerProcess(std::move(profiles));
   KeepComparable(profiles);
-  for (Profile& profile : profiles) {
-    status_.Show("naming the frames of " + profile.path);
-    symbolizer_.Symbolize(profile);
-    if (perf_map_) perf_map_->Symbolize(profile);
-    if (profile.import) NormalizeImportedStacks(profile);
-  }
   return profiles;
+}
+
+std::optional<Profile> FillOutline(Profile profile) {
+  if (!profile.is_outline) return profile;
+  if (std::error_code absent; !std::filesystem::exists(profile.path, absent)) return std::nullopt;
+  Profile whole = ReadRecording(profile.path).profile;
+  if (!IsSameRun(whole, profile)) return std::nullopt;
+  whole.warnings = std::move(profile.warnings);
+  whole.blind_spots = std::move(profile.blind_spots);
+  whole.children = std::move(profile.children);
+  whole.process.leads_run = profile.process.leads_run;
+  return whole;
+}
+
+std::optional<Profile> ProfileLoader::Complete(Profile profile) {
+  status_.Show("judging " + profile.path);
+  std::optional<Profile> whole = FillOutline(std::move(profile));
+  if (!whole) return std::nullopt;
+  symbolizer_.Symbolize(*whole);
+  if (perf_map_) perf_map_->Symbolize(*whole);
+  if (whole->import) NormalizeImportedStacks(*whole);
+  return whole;
+}
+
+Profile ProfileLoader::Load(const std::string& path) {
+  std::optional<Profile> whole = Complete(std::move(Open({path}, Scope::kProcess)[0]));
+  if (!whole) throw Error("{} was deleted or replaced while it was being read: try again", path);
+  return std::move(*whole);
 }
 
 }  // namespace seep

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "interpose/format/retention.h"
 #include "report/model/error.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/read/recording/recording_reader.h"
@@ -30,27 +31,54 @@ double PeakBound(const Profile& profile) {
 
 }  // namespace
 
-std::vector<fs::path> FindRelatedRecordings(const fs::path& recording, uint64_t run_id) {
-  std::vector<fs::path> related;
+const std::vector<RecordingIndex::Entry>& RecordingIndex::Beside(const fs::path& recording) {
   const fs::path folder = recording.parent_path();
-  const std::string own_start = FirstChunkHeader(recording);
+  const auto [known, added] = folders_.try_emplace(folder);
+  if (!added) return known->second;
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
-    if (entry.path().extension() != ".seep" || entry.path().filename() == recording.filename()) {
+    const auto header =
+        entry.path().extension() == format::kExtension ? PeekHeader(entry.path()) : std::nullopt;
+    if (header) known->second.push_back({folder / entry.path().filename(), *header});
+  }
+  std::ranges::sort(known->second, {}, &Entry::path);
+  return known->second;
+}
+
+std::vector<fs::path> RecordingIndex::RelatedTo(const fs::path& recording, uint64_t run_id) {
+  std::vector<fs::path> related;
+  const std::string own_start = FirstChunkHeader(recording);
+  for (const auto& [path, header] : Beside(recording)) {
+    if (header.run_id == run_id && path.filename() != recording.filename() &&
+        FirstChunkHeader(path) != own_start) {
+      related.push_back(path);
+    }
+  }
+  return related;
+}
+
+std::optional<fs::path> RecordingIndex::EarlierEvidence(const fs::path& recording,
+                                                        uint64_t run_id) {
+  const std::string name = recording.filename();
+  std::optional<std::tuple<uint32_t, fs::file_time_type, fs::path>> best;
+  for (const auto& [path, header] : Beside(recording)) {
+    const std::string other = path.filename();
+    // Earlier formats do not say whether they ended in a kill.
+    if (other == name || format::FirstStem(other) != format::WithoutExtension(name) ||
+        header.run_id == run_id || header.version < 4 || !format::IsEvidence(header.state)) {
       continue;
     }
-    const auto header = PeekHeader(entry.path());
-    const bool is_related =
-        header && header->run_id == run_id && FirstChunkHeader(entry.path()) != own_start;
-    if (is_related) related.push_back(folder / entry.path().filename());
+    std::error_code gone;
+    best =
+        std::max(best, {{format::Usefulness(header.state), fs::last_write_time(path, gone), path}});
   }
-  std::ranges::sort(related);
-  return related;
+  return best ? std::optional(std::get<fs::path>(*best)) : std::nullopt;
 }
 
 void RemoveShortLived(const std::vector<fs::path>& related) {
   for (const fs::path& path : related) {
-    if (PeekHeader(path).value().state != 0) continue;
+    const auto header = PeekHeader(path);
+    if (!header || (header->state & format::kEstablished) != 0) continue;
     const Profile profile = ReadRecording(path).profile;
     const bool is_short = profile.ticks.empty() || profile.ticks.back().seconds < 1;
     std::error_code kept;
@@ -83,21 +111,22 @@ std::optional<fs::path> FindLaunched(const std::vector<fs::path>& related) {
   return launched;
 }
 
-void WarnOfRelatedRecordings(Profile& profile, const std::vector<fs::path>& related) {
-  if (!related.empty()) {
-    std::vector<std::string> names;
-    for (const fs::path& path : related) {
-      if (names.size() < kMostNamed) names.push_back(path.string());
-    }
-    profile.warnings.push_back(
-        {"other_processes",
-         fmt::format(
-             "This covers one program in one process. The same run has other recordings: {}{}",
-             fmt::join(names, ", "),
-             related.size() > kMostNamed ? fmt::format(" and {} more", related.size() - kMostNamed)
-                                         : "")});
-    return;
+void WarnOfOtherRecordings(Profile& profile, const std::vector<fs::path>& others) {
+  if (others.empty()) return;
+  std::vector<std::string> names;
+  for (const fs::path& path : others) {
+    if (names.size() < kMostNamed) names.push_back(path.string());
   }
+  profile.warnings.push_back(
+      {"other_processes",
+       fmt::format("This covers only a part of its run, which has other recordings: {}{}",
+                   fmt::join(names, ", "),
+                   others.size() > kMostNamed
+                       ? fmt::format(" and {} more", others.size() - kMostNamed)
+                       : "")});
+}
+
+void ExplainLackOfRelatives(Profile& profile) {
   if (profile.ticks.empty() || !profile.blind_spots.empty() || profile.process.began_late) return;
   const Tick& last = profile.ticks.back();
   // Shells use vfork too, which is not counted.
@@ -114,32 +143,6 @@ void WarnOfRelatedRecordings(Profile& profile, const std::vector<fs::path>& rela
          "It started other processes. One that keeps running, such as a daemon, gets a recording "
          "of its own beside this one after a second."});
   }
-}
-
-Profile ResolveLauncher(Profile profile, const std::vector<std::string>& others) {
-  const std::string path = profile.path;
-  if (profile.snapshot_reason || profile.process.run_id == 0 || !PeekHeader(path)) return profile;
-  std::vector<fs::path> related = FindRelatedRecordings(path, profile.process.run_id);
-  const bool is_first_launcher =
-      IsLauncher(profile.process) && profile.process.origin == Process::Origin::kFirst;
-  if (const auto launched = is_first_launcher ? FindLaunched(related) : std::nullopt) {
-    const std::string launcher = profile.process.program;
-    profile = ReadRecording(*launched).profile;
-    profile.warnings.push_back(
-        {"launcher",
-         fmt::format(
-             "{} is the recording of {}, which only started this program. This report is on {}.",
-             path, launcher, launched->string())});
-    std::erase(related, *launched);
-  }
-  const size_t covered = std::erase_if(related, [&](const fs::path& relative) {
-    return std::ranges::any_of(others, [&](const std::string& other) {
-      std::error_code absent;
-      return fs::equivalent(relative, other, absent);
-    });
-  });
-  if (covered == 0 || !related.empty()) WarnOfRelatedRecordings(profile, related);
-  return profile;
 }
 
 }  // namespace seep

@@ -87,4 +87,18 @@ struct Census {
   double machine_memory = 0;     // 0 before format 4
 };
 
+// Which of a process's resident pages other processes of its run may have too.
+struct Sharing {
+  // A sample of the pages, with the marks that format::SharingField describes.
+  struct Pages {
+    double bytes = 0;
+    uint32_t level = 0;
+    std::vector<uint32_t> marks;
+  };
+
+  std::array<double, Census::kHolderCount> inherited{};  // private, and not written since the fork
+  Pages files;
+  Pages shared_memory;
+};
+
 }  // namespace seep

@@ -71,6 +71,7 @@ struct BlockGroup {
   double resident = 0;
   std::vector<Holding> holdings;      // largest first, and at least one
   std::vector<std::string> examples;  // the first bytes of a few blocks, if the user asked
+  std::vector<std::pair<size_t, double>> processes;  // bytes, by index in the inspection's list
 
   double Sum(double Holding::*field) const;
   double bytes() const { return Sum(&Holding::bytes); }
@@ -95,6 +96,15 @@ struct Inspection {
     double bytes = 0;
   };
 
+  // One of several processes that were inspected together.
+  struct Member {
+    int pid = 0;
+    std::string name;
+    double resident = 0;
+    double own = 0;  // with each shared page divided among those that have it
+    double in_use = 0;
+  };
+
   bool is_of_core = false;
   double unix_seconds = 0;
   double duration = 0;
@@ -108,6 +118,7 @@ struct Inspection {
   std::vector<Tracked> tracked;
   std::string runtime;
   std::vector<Warning> warnings;
+  std::vector<Member> processes;  // empty for one process
 
   double BytesFrom(Holder::Root root) const;
 };

@@ -47,6 +47,32 @@ std::vector<Warning> Profile::AllWarnings() const {
   return all;
 }
 
+Profile OutlineOf(const Profile& profile) {
+  Profile outline{.path = profile.path,
+                  .import = profile.import,
+                  .time_range = profile.time_range,
+                  .process = profile.process,
+                  .snapshot_reason = profile.snapshot_reason,
+                  .marks = profile.marks,
+                  .events = profile.events,
+                  .modules = profile.modules,
+                  .warnings = profile.warnings,
+                  .blind_spots = profile.blind_spots,
+                  .sharing = profile.sharing,
+                  .children = profile.children,
+                  .is_outline = true};
+  std::erase_if(outline.modules, [](const ModuleFile& module) { return !module.is_program; });
+  if (!profile.ticks.empty()) outline.ticks = {profile.ticks.front(), profile.ticks.back()};
+  if (!profile.censuses.empty()) outline.censuses = {profile.censuses.back()};
+  return outline;
+}
+
+double LengthOf(const Profile& profile) {
+  const auto& termination = profile.process.termination;
+  return std::max(profile.ticks.empty() ? 0 : profile.ticks.back().seconds,
+                  termination ? termination->seconds : 0);
+}
+
 bool IsSameRun(const Profile& a, const Profile& b) {
   return !a.import && !b.import && a.process.pid == b.process.pid &&
          a.process.start_unix_seconds == b.process.start_unix_seconds;

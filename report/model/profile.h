@@ -152,6 +152,7 @@ struct Series {
   std::vector<Backing> backings;
   std::vector<AgeChange> ages;
   bool holds_pooled_blocks = false;  // a census found sampled blocks of a pool in its memory
+  bool is_inherited = false;         // all of it was allocated by the parent, before the fork
 
   Point At(size_t tick) const;
   double PeakValue() const;
@@ -197,7 +198,8 @@ struct Process {
   uint64_t run_id = 0;
   double start_unix_seconds = 0;
   std::string program;
-  std::vector<std::string> command_line;
+  std::string title;                      // what it calls itself, if not by its program
+  std::vector<std::string> command_line;  // as SafeCommandLine() leaves it
   std::string allocator;
   std::string runtime;
   // Whether the recording began after the process, by attaching or by a call of seep's API.
@@ -207,8 +209,28 @@ struct Process {
   std::string out_of_memory;  // the message of an OutOfMemoryError that its JVM threw
   std::string copy_path;      // where the tool that attached writes the recording
   Origin origin = Origin::kFirst;
+  bool leads_run = false;  // it stands for its run, in place of the script that started it
   Ending ending = Ending::kUnknown;
   std::optional<Termination> termination;
+};
+
+// The descendants of a process that have no recording, as the tool has seen them from outside.
+struct UnrecordedChildren {
+  // Sizes are of the private resident memory.
+  struct Grown {
+    int pid = 0;
+    std::string name;
+    double first_bytes = 0;
+    double last_bytes = 0;
+    double seconds = 0;
+  };
+
+  // Resident memory moves by less than this for many harmless reasons.
+  static constexpr double kLeastGrowth = 2 << 20;
+
+  size_t count = 0;
+  bool were_watched = true;
+  std::vector<Grown> grown;  // most first
 };
 
 // A time that the program has named through seep's API.
@@ -281,6 +303,9 @@ struct Profile {
   std::optional<Inspection> inspection;
   // It is from while the recording ran, and tells only what held the samples.
   std::optional<Inspection> holder_inspection;
+  std::optional<Sharing> sharing;
+  UnrecordedChildren children;
+  bool is_outline = false;  // see OutlineOf()
 
   std::vector<Warning> AllWarnings() const;  // with the blind spots first
   // Returns whether the profile is of seep inspect. Its stacks are then paths from roots to groups.
@@ -293,6 +318,14 @@ struct Profile {
   bool OmitsStart() const { return time_range && time_range->from > 0; }
   Clock clock() const { return {time_range ? time_range->from : 0, import && !import->has_times}; }
 };
+
+// Returns a copy with the first and the last moment, and no stacks. A report on many processes has
+// room for only one whole profile at a time.
+Profile OutlineOf(const Profile& profile);
+
+// Returns the seconds from the start of the recording to the end of the process, or to the last
+// tick.
+double LengthOf(const Profile& profile);
 
 // Returns whether both are recordings or snapshots of one run of one process.
 bool IsSameRun(const Profile& a, const Profile& b);

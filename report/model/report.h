@@ -38,10 +38,19 @@ struct View {
   double process_nanos = 0;      // the CPU time that the samples should add up to; 0 if unknown
 };
 
-// One of several processes that a report adds up.
+// One of the processes of a run, or one of several runs, that a report adds up.
 struct Replica {
-  const Profile* profile = nullptr;
-  Verdict verdict;
+  const Profile* profile = nullptr;  // of a run, that of its leading process
+  Verdict verdict;      // the ledger of a run's process lacks the pages that are counted for others
+  double resident = 0;  // with those pages
+  double start_seconds = 0;  // in the report's time
+  bool lasts = true;         // whether it is still there at the report's end
+
+  double LeakedBytes() const {
+    double bytes = 0;
+    for (const Finding& suspect : verdict.suspects) bytes += suspect.site.amount.value;
+    return bytes;
+  }
 };
 
 struct Report {
@@ -56,6 +65,7 @@ struct Report {
   bool depends_on_options = false;
   std::vector<View> event_views;  // one for each event other than memory
   bool shows_memory = true;
+  bool is_of_tree = false;  // whether the replicas are the processes of one run
 
   const View& view() const { return views.at(chosen); }
   // An inspection is of one process, and has no stacks to filter by.

@@ -228,8 +228,10 @@ struct Finding {
   size_t file_count = 0;
   std::vector<Census::Range> ranges;  // of memory that has no stack
 
-  // In a report on several processes, these are the files of those that have the finding.
+  // In a report on several processes, these are the files of those that have the finding. If they
+  // are of one run, their titles and pids are there too.
   std::vector<Share> replicas;
+  std::vector<Share> processes;
   std::string suppression;  // the pattern that silences it
 };
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -22,10 +23,12 @@ constexpr std::array kPassedOn = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
 
 int AwaitChild(pid_t child, const sigset_t& signals, std::function<void(int pid)> before_ending,
                const std::function<void(int pid)>& meanwhile, rusage& usage) {
-  constexpr timespec kPeriod{0, 250'000'000};
-  for (;;) {
+  // The first calls come sooner, since a command may delete its recording as it starts.
+  constexpr long kLongestPeriod = 250'000'000;
+  for (timespec period{0, kLongestPeriod / 8};;
+       period.tv_nsec = std::min(2 * period.tv_nsec, kLongestPeriod)) {
     siginfo_t info{};
-    const int signal = sigtimedwait(&signals, &info, meanwhile ? &kPeriod : nullptr);
+    const int signal = sigtimedwait(&signals, &info, meanwhile ? &period : nullptr);
     int status = 0;
     if (wait4(child, &status, WNOHANG, &usage) == child) return status;
     if (signal < 0 && meanwhile) meanwhile(child);

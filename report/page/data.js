@@ -27,7 +27,7 @@
 /** @typedef {{size: string, title: string, details: [label: string, text: string][]}} GroupRow */
 /**
  * @typedef {{headline: string, notices: string[], verdict: string, event: string, conclusion: string,
- *            findings: Finding[], replicas: [file: string, ...figures: string[]][], ledger: LedgerRow[],
+ *            findings: Finding[], replicas: [name: string, ...figures: string[]][], ledger: LedgerRow[],
  *            ledgerNotes: string[], warnings: string[], chosen: string, titles: Record<string, string>,
  *            groups: GroupRow[], timeline: TimelineData, tables: Tables}} Report
  */

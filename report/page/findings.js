@@ -93,8 +93,9 @@ export function showFindings(onSelect) {
   fillSection("groups", report.groups.map(groupRow));
   fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
   fillSection("ledger", [...report.ledger.map(ledgerRow), ...report.ledgerNotes.map((note) => element("p", "muted", note))]);
-  const replicas = report.replicas.map(([file, ...figures]) => {
-    return [element("div", "site", file), ...figures.map((figure) => element("div", "number", figure))];
+  const replicas = report.replicas.map(([name, ...figures], rank) => {
+    const cells = [element("div", "site", name), ...figures.map((figure) => element("div", "number", figure))];
+    return element("div", rank === 0 ? "row replica muted" : "row replica", ...cells);
   });
-  fillSection("replicas", replicas.map((cells) => element("div", "row replica", ...cells)));
+  fillSection("replicas", replicas);
 }

@@ -35,6 +35,20 @@ void AddGroup(const BlockGroup& source, pbf_builder<format::InspectionField>& in
   group.add_uint64(kResident, Rounded(source.resident));
   for (const Holding& holding : source.holdings) AddHolding(holding, group);
   for (const std::string& example : source.examples) group.add_bytes(kExample, example);
+  std::vector<uint64_t> rows;
+  for (const auto& [index, bytes] : source.processes)
+    rows.insert(rows.end(), {index, Rounded(bytes)});
+  group.add_packed_uint64(kProcesses, rows.begin(), rows.end());
+}
+
+void AddMember(const Inspection::Member& source, pbf_builder<format::InspectionField>& inspection) {
+  using enum format::InspectedField;
+  pbf_builder<format::InspectedField> member(inspection, format::InspectionField::kProcess);
+  member.add_uint64(kPid, source.pid);
+  member.add_string(kName, source.name);
+  member.add_uint64(kResident, Rounded(source.resident));
+  member.add_uint64(kOwn, Rounded(source.own));
+  member.add_uint64(kInUse, Rounded(source.in_use));
 }
 
 }  // namespace
@@ -65,6 +79,7 @@ std::string EncodeInspectionFields(const Inspection& source) {
   }
   for (const Warning& warning : source.warnings)
     inspection.add_string(kWarning, warning.key + ":" + warning.text);
+  for (const Inspection::Member& member : source.processes) AddMember(member, inspection);
   for (const BlockGroup& group : source.groups) AddGroup(group, inspection);
   return fields;
 }

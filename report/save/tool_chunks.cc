@@ -30,6 +30,27 @@ void AddTermination(const Process& process, pbf_builder<Record>& chunk) {
                          process.termination->peak_resident_bytes);
 }
 
+void AddChildren(const UnrecordedChildren& source, pbf_builder<Record>& chunk) {
+  using enum format::ChildField;
+  if (source.count == 0) return;
+  pbf_builder<format::ChildrenField> children(chunk, Record::kChildren);
+  children.add_uint64(format::ChildrenField::kCount, source.count);
+  for (const UnrecordedChildren::Grown& grown : source.grown) {
+    pbf_builder<format::ChildField> child(children, format::ChildrenField::kGrown);
+    child.add_uint64(kPid, grown.pid);
+    child.add_string(kName, grown.name);
+    child.add_uint64(kFirst, std::llround(grown.first_bytes));
+    child.add_uint64(kLast, std::llround(grown.last_bytes));
+    child.add_uint64(kMicros, Micros(grown.seconds));
+  }
+}
+
+void AddStanding(const Process& source, pbf_builder<Record>& chunk) {
+  pbf_builder<format::ProcessField> process(chunk, Record::kProcess);
+  if (!source.title.empty()) process.add_string(format::ProcessField::kTitle, source.title);
+  if (source.leads_run) process.add_uint64(format::ProcessField::kLeadsRun, 1);
+}
+
 void AddName(const Location& location, pbf_builder<Record>& chunk) {
   const format::Frame frame(format::Frame::Kind::kNative, location.module + 1, location.address);
   pbf_builder<format::NameField> name(chunk, Record::kName);
@@ -60,6 +81,8 @@ std::string EncodeTrailer(const Profile& profile) {
   std::string payload;
   pbf_builder<Record> chunk(payload);
   AddTermination(profile.process, chunk);
+  AddStanding(profile.process, chunk);
+  AddChildren(profile.children, chunk);
   if (profile.holder_inspection)
     chunk.add_message(Record::kHolderInspection,
                       EncodeInspectionFields(*profile.holder_inspection));
@@ -79,6 +102,7 @@ void DescribeProgram(const Process& source, pbf_builder<format::ProcessField>& p
   std::string command_line;
   for (const std::string& argument : source.command_line) command_line += argument + '\0';
   process.add_string(format::ProcessField::kProgram, source.program);
+  process.add_string(format::ProcessField::kTitle, source.title);
   process.add_bytes(format::ProcessField::kCommandLine, command_line);
   process.add_uint64(format::ProcessField::kStartUnixMicros, Micros(source.start_unix_seconds));
 }
@@ -89,6 +113,11 @@ std::string EncodeProgram(const Process& source) {
     pbf_builder<Record> chunk(payload);
     pbf_builder<format::ProcessField> process(chunk, Record::kProcess);
     DescribeProgram(source, process);
+    const format::Origin origin =
+        source.origin == Process::Origin::kForked     ? format::Origin::kForked
+        : source.origin == Process::Origin::kExecuted ? format::Origin::kExecuted
+                                                      : format::Origin::kFirst;
+    process.add_uint64(format::ProcessField::kOrigin, static_cast<uint64_t>(origin));
   }
   return EncodeChunk(payload);
 }

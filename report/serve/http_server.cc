@@ -3,7 +3,6 @@
 #include <httplib.h>
 
 #include <cstring>
-#include <mutex>
 #include <regex>
 
 #include "report/console/messages.h"
@@ -19,7 +18,7 @@ constexpr const char* kIndex = "seep " SEEP_VERSION
                                "\n\n"
                                "/metrics                               for Prometheus\n"
                                "/debug/pprof/heap                      as pprof, the running "
-                               "recordings' heap; if none runs, all\n"
+                               "recordings' heap; if none runs, the others'\n"
                                "/debug/pprof/heap?recording=NAME.seep  that of one recording\n";
 
 // Returns whether the host, with or without a port, is this machine's loopback.
@@ -46,8 +45,6 @@ void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_pri
           !IsLoopback(request.get_header_value("Host"))) {
         return Refuse(response, 403, "This server answers only to localhost. See --listen.");
       }
-      static std::mutex turn;
-      const std::lock_guard lock(turn);
       try {
         answer(request, response);
       } catch (const std::exception& error) {
@@ -59,10 +56,11 @@ void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_pri
   route("/metrics", [&recordings](const auto&, auto& response) {
     response.set_content(recordings.MetricsText(), "text/plain; version=0.0.4; charset=utf-8");
   });
-  // Go has the same profile under both names, and scrapers ask for either.
+  // Go has the same profile under both names. Scrapers subtract one of allocs from the next, and
+  // would count all that a stack has ever allocated again when its label changes.
   route("/debug/pprof/(heap|allocs)", [&recordings](const auto& request, auto& response) {
     const std::optional<std::string> profile =
-        recordings.Pprof(request.get_param_value("recording"));
+        recordings.Pprof(request.get_param_value("recording"), request.path.ends_with("heap"));
     if (!profile) return Refuse(response, 404, "No recording that can be read is there.");
     response.set_content(*profile, "application/octet-stream");
   });

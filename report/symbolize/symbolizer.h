@@ -44,6 +44,9 @@ class Symbolizer {
   // build.
   void Symbolize(Profile& profile);
 
+  // Goes on with another process, which most likely has the same modules.
+  void SetPaths(SearchPaths paths) { paths_ = std::move(paths); }
+
  private:
   std::shared_ptr<ModuleSymbols> Open(const ModuleFile& module,
                                       const std::vector<Location*>& locations);

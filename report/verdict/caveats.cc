@@ -8,6 +8,7 @@
 #include <span>
 
 #include "report/model/units.h"
+#include "report/verdict/children.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {
@@ -164,7 +165,8 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
   const Profile& profile = attributed.profile;
   verdict.is_in_doubt |= StopsEarly(profile) || profile.ticks.back().lost_samples > 0;
   verdict.is_in_doubt |= !profile.process.out_of_memory.empty() || GrewUnrecorded(profile);
-  for (const char* key : {"linked_allocator", "unseen_pool"})
+  verdict.is_in_doubt |= MayChildrenLeak(profile);
+  for (const char* key : {"linked_allocator", "unseen_pool", "unread_process"})
     verdict.is_in_doubt |= std::ranges::count(profile.warnings, key, &Warning::key) > 0;
   for (const auto* findings : verdict.Shown()) {
     for (const Finding& finding : *findings) {
@@ -187,6 +189,7 @@ void AddCaveats(const AttributedProfile& attributed, Verdict& verdict) {
   verdict.knows_frees = !profile.import;
   const std::vector<Warning> recorded = profile.AllWarnings();
   warnings.insert(warnings.begin(), recorded.begin(), recorded.end());
+  WarnOfChildren(profile, verdict);
   if (const std::string& message = profile.process.out_of_memory; !message.empty()) {
     warnings.push_back(
         {"out_of_memory", fmt::format("The JVM threw OutOfMemoryError: {}.", message)});

@@ -37,13 +37,15 @@ TEST_F(LifeCycle, AForkedWorkerGetsItsOwnRecording) {
   EXPECT_THAT(Record(Mode({"worker"})).err, HasSubstr("LeakInWorker"));
   EXPECT_THAT(scratch_.Files(), ElementsAre(MatchesRegex("run\\.[0-9]+\\.seep"), "run.seep"));
   ExpectLeak(ReportOn(ChildRecording()), "LeakInWorker");
-  EXPECT_EQ(Report()["verdict"], "too_short") << "the parent's own clock has not moved";
-  EXPECT_THAT(Report()["warnings"].dump(), HasSubstr(ChildRecording()));
+  ExpectLeak(Report(), "LeakInWorker");
+  const Json parent = Report({"--no-tree"});
+  EXPECT_EQ(parent["verdict"], "too_short") << "the parent's own clock has not moved";
+  EXPECT_THAT(parent["warnings"].dump(), HasSubstr(ChildRecording()));
 }
 
 TEST_F(LifeCycle, AChildIsNotChargedForItsParentsThreads) {
   Record(Mode({"fork_amid_threads"}));
-  const Words threads = {"--view", "live", "--kind", "thread"};
+  const Words threads = {"--view", "live", "--kind", "thread", "--no-tree"};
   EXPECT_EQ(Report(threads)["view"]["blocks"], 3);
   EXPECT_EQ(ReportOn(ChildRecording(), threads)["view"]["blocks"], 0);
   ExpectExplained(ReportOn(ChildRecording()));
@@ -88,7 +90,7 @@ TEST_F(LifeCycle, UnderPreloadTheReportFollowsTheScriptToItsProgram) {
 TEST_F(LifeCycle, ADaemonRecordsWhereItWasStarted) {
   Preload();
   ASSERT_EQ(Execute(Mode({"daemon", scratch_ / "canary"})).status, 0);
-  EXPECT_THAT(Report()["warnings"].dump(),
+  EXPECT_THAT(Report({"--no-tree"})["warnings"].dump(),
               testing::AnyOf(HasSubstr("daemon"), HasSubstr("other recordings")));
   WaitUntil([&] {
     return !ReadFile(ChildRecording()).empty() &&
@@ -207,9 +209,9 @@ TEST_F(LifeCycle, TwoProcessesNeverShareAFile) {
   Preload();
   Process first({Program("leaks"), "for_ever"}, {scratch_.path(), environment_});
   WaitForRecording();
-  Execute({Program("leaks"), "spike"});
+  Execute({Program("leaks"), "spike", "--second"});
   EXPECT_EQ(Report()["process"]["pid"], first.pid());
-  EXPECT_EQ(ReportOn(ChildRecording())["process"]["command_line"][1], "spike");
+  EXPECT_EQ(ReportOn(ChildRecording())["process"]["command_line"][2], "--second");
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "tests/support/loopback.h"
 #include "tests/support/serving.h"
 
@@ -35,6 +37,16 @@ TEST_F(Monitoring, PrometheusScrapesTheMetrics) {
   EXPECT_EQ(leaks[0]["metric"]["recording"], "a \"b\" \\ é.seep");
   EXPECT_EQ(leaks[0]["metric"]["site"], JsonOf({kMappingLeak})["suspects"][0]["site"]);
   EXPECT_EQ(leaks[0]["value"][1], "40960000");
+}
+
+TEST_F(Monitoring, TheAlertRulesPassTheirTestsAndUseRealMetrics) {
+  SKIP_UNLESS(IsInstalled("promtool"), "promtool");
+  Output({"promtool", "test", "rules", kSource + "/tests/interop/alerts_test.yml"});
+  const std::string rules = ReadFile(kSource + "/docs/alerts.yml");
+  const std::string gauges = ReadFile(kSource + "/report/write/monitoring/metrics.cc");
+  const std::regex name("seep_[a-z_]+");
+  for (std::sregex_iterator used(rules.begin(), rules.end(), name), end; used != end; ++used)
+    EXPECT_THAT(gauges, HasSubstr('"' + used->str() + '"'));
 }
 
 TEST_F(Monitoring, DebuginfodIsAskedOnlyWhenItsVariableIsSet) {

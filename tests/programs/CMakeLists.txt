@@ -33,6 +33,8 @@ target_compile_options(entry_points_code PRIVATE -fsized-deallocation -fno-built
 add_executable(entry_points $<TARGET_OBJECTS:entry_points_code>)
 add_executable(entry_points_replaced_new $<TARGET_OBJECTS:entry_points_code> replaced_new.cc)
 
+add_executable(workers workers.cc)
+
 add_library(running_code OBJECT running.cc)
 add_executable(running $<TARGET_OBJECTS:running_code>)
 add_executable(running_own_allocator $<TARGET_OBJECTS:running_code> own_allocator.c)

@@ -44,7 +44,7 @@ TEST_F(Attaching, NamesTheLeakAndLeavesTheProcessAsItWas) {
   ExpectCensusAddsUp(recording());
   EXPECT_NEAR(report["memory"]["history"]["parts"]["malloc_live"][0].get<double>(), 48 << 20,
               1 << 20);
-  EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "leak"));
+  EXPECT_THAT(report["process"]["command_line"], ElementsAre(Program("running"), "***"));
   EXPECT_FALSE(IsSeepAtWork());
   EXPECT_EQ(descriptors(), descriptors_before);
   ExpectUnharmed();

@@ -1,9 +1,13 @@
 // Several processes: one report on all, and `seep serve`.
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <protozero/pbf_reader.hpp>
 
+#include "report/load/file_detection.h"
 #include "tests/support/serving.h"
 
 namespace seep::test {
@@ -84,11 +88,12 @@ TEST_F(Fleet, TheNumberOfTimeSeriesIsBounded) {
   RecordExactly({Program("entry_points")});
   const Json view = Report({"--view", "live"})["view"];
   ASSERT_GT(view["sites"].size(), 11);
-  for (int copy = 0; copy < 103; ++copy) AddToFolder(recording(), fmt::format("{}.seep", copy));
+  for (int copy = 0; copy < 1003; ++copy) AddToFolder(recording(), fmt::format("{}.seep", copy));
   StartServer();
+  WaitUntil([this] { return Sum(Scrape("seep_recordings_skipped{reason=\"pending\"")) == 0; });
   const std::vector<double> sites = Scrape("seep_site_bytes");
-  EXPECT_EQ(sites.size(), 100 * 11);
-  EXPECT_EQ(Sum(sites), 100 * view["bytes"].get<double>());
+  EXPECT_EQ(sites.size(), 1000 * 11);
+  EXPECT_EQ(Sum(sites), 1000 * view["bytes"].get<double>());
   EXPECT_THAT(Scrape("seep_recordings_skipped{reason=\"too_many\""), ElementsAre(3));
 }
 
@@ -105,7 +110,64 @@ TEST_F(Fleet, ARunningRecordingIsFollowedUntilItIsKilled) {
             JsonOf({kMappingLeak, "--view", "live"})["view"]["bytes"]);
   kill(service.pid(), SIGKILL);
   service.Wait();
-  EXPECT_EQ(Sum(Scrape("seep_recording_running")), 0);
+  WaitUntil([this] { return Scrape("seep_recording_running") == std::vector<double>{0, 0}; });
+}
+
+TEST_F(Fleet, OnlyWhatWasAppendedIsRead) {
+  const std::string whole = ReadFile(kMappingLeak);
+  const std::string path = folder_ / "growing.seep";
+  const size_t part = whole.size() * 9 / 10;
+  WriteFile(path, whole.substr(0, part));
+  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  flock(file, LOCK_EX);
+  StartServer();
+  const std::vector<double> before = Scrape("seep_recording_seconds");
+  // A reader that came back to these bytes would find the file damaged.
+  ASSERT_EQ(pwrite(file, "spoilt", 6, static_cast<off_t>(part / 2)), 6);
+  ASSERT_GT(pwrite(file, &whole[part], whole.size() - part, static_cast<off_t>(part)), 0);
+  WaitUntil([&] { return Scrape("seep_recording_seconds") != before; });
+  EXPECT_THAT(Scrape("seep_growing_bytes{"), ElementsAre(kLeakBytes));
+  close(file);
+}
+
+// Grafana Alloy joins the samples that have the same addresses and labels.
+TEST_F(Fleet, EachFrameHasAnAddressOfItsOwnThatStays) {
+  const auto frames_by_address = [this](const std::string& recording) {
+    Seep({"report", recording, "-o", "heap.pb.gz"});
+    const Profile profile = ReadFiles({scratch_ / "heap.pb.gz"}).at(0);
+    std::map<uint64_t, std::string> frames;
+    for (const Location& location : profile.locations) {
+      const SourcePosition& position = location.positions.at(0);
+      const std::string name = fmt::format("{}:{}", position.function, position.line);
+      EXPECT_EQ(frames.try_emplace(location.address, name).first->second, name);
+    }
+    return frames;
+  };
+  RecordExactly({Program("leaks"), "inlined"});
+  const auto first = frames_by_address(recording());
+  EXPECT_GT(first.size(), 5);
+  RecordExactly({Program("leaks"), "inlined"});
+  EXPECT_EQ(frames_by_address(recording()), first);
+}
+
+TEST_F(Fleet, AProfileIsNeverDatedInTheFuture) {
+  // Its clock is manual, so its last moment is still to come.
+  Record({Program("workers"), "level", "1000"});
+  Seep({"report", recording(), kMallocLeak, "-o", "heap.pb.gz"});
+  const std::string message = Output({"gzip", "-dc", "heap.pb.gz"});
+  protozero::pbf_reader reader(message);
+  ASSERT_TRUE(reader.next(9));
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  EXPECT_LE(std::chrono::nanoseconds(reader.get_int64()), now);
+}
+
+TEST_F(Fleet, TheServerEndsOnSigtermAsAContainersFirstProcess) {
+  SKIP_UNLESS(Execute({"unshare", "--pid", "--fork", "true"}).status == 0, "a pid namespace");
+  Process container(
+      {"unshare", "--pid", "--fork", "--kill-child", kSeep, "serve", folder_, "--listen", "0"});
+  WaitUntil([&] { return container.ErrorsSoFar().ends_with("/\n"); });
+  kill(std::stoi(ReadFile(fmt::format("/proc/{0}/task/{0}/children", container.pid()))), SIGTERM);
+  EXPECT_EQ(container.Wait().status, 0);
 }
 
 TEST_F(Fleet, NothingOutsideTheFolderIsServed) {

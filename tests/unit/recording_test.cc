@@ -39,7 +39,10 @@ TEST_F(Recordings, VersionOneOpensWhole) {
   EXPECT_EQ(report["suspects"][0]["bytes"], kLeakBytes);
   EXPECT_EQ(report["suspects"][0]["blocks"], 40000);
   EXPECT_EQ(report["process"]["exit_status"], 0);
-  EXPECT_THAT(report["process"]["command_line"].back(), "malloc");
+  EXPECT_THAT(report["process"]["command_line"].back(), "***");
+  environment_["SEEP_COMMAND_LINE"] = "1";
+  const Json whole = Json::parse(Execute({kSeep, "report", kFixture, "-f", "json"}).out);
+  EXPECT_THAT(whole["process"]["command_line"].back(), "malloc");
   EXPECT_EQ(report["steady"].size(), 2);
   EXPECT_GT(report["memory"]["parts"]["malloc_live"], 2 * kLeakBytes);
   EXPECT_THAT(report["memory"]["unmeasured"].dump(), HasSubstr("allocator_retained"));

@@ -55,7 +55,8 @@ std::span<const Region> Census::FindRegions() {
   return regions;
 }
 
-void Census::Count(const Area& area, uintptr_t start, const Owner& owner, std::string_view name) {
+void Census::Count(const Area& area, uintptr_t start, const Owner& owner, std::string_view name,
+                   SharingSurvey* sharing) {
   using enum format::UsageValue;
   const auto is = [&](Range::State state) { return owner.range && owner.range->state == state; };
   const bool may_be_resident =
@@ -63,6 +64,8 @@ void Census::Count(const Area& area, uintptr_t start, const Owner& owner, std::s
   const PageCounts pages = may_be_resident ? pages_.Count(start, owner.end) : PageCounts{};
   if (!IsHugetlb(area)) {
     totals_.parts[Index(owner.part)] += pages.resident;
+    if (sharing != nullptr && pages.resident != 0)
+      sharing->Add(pages_, area, start, owner.end, owner.part, pages.resident);
     if (totals_.transparent_huge) *totals_.transparent_huge += pages.huge;
     if (owner.is_unhooked && pages.resident != 0) {
       totals_.unhooked[Index(owner.part)].Add(start, owner.end, pages.resident, name);
@@ -99,7 +102,7 @@ bool Census::Sweep(ProcFiles& files, const Options& options) {
       const uintptr_t limit = area.is_accessible ? std::min(area.end, at + kLongestStep) : area.end;
       const Owner owner = ownership.At(area, at, limit);
       const bool is_static_data = owner.part == Part::kFiles && area.IsAnonymous();
-      Count(area, at, owner, is_static_data ? ownership.module_name() : area.name);
+      Count(area, at, owner, is_static_data ? ownership.module_name() : area.name, options.sharing);
       steps += 1 + std::min(owner.end - at, kLongestStep) / (kLongestStep / kStepsBetweenPauses);
       at = owner.end;
       if (steps < kStepsBetweenPauses) continue;

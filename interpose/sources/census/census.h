@@ -17,6 +17,7 @@
 #include "interpose/sources/census/page_map.h"
 #include "interpose/sources/census/pool_survey.h"
 #include "interpose/sources/census/proc_files.h"
+#include "interpose/sources/census/sharing_survey.h"
 #include "interpose/sources/census/unhooked_ranges.h"
 #include "interpose/sources/census/usage_table.h"
 
@@ -52,6 +53,8 @@ class Census {
     bool began_late;
     // A thread that is ending the process may hold the allocator's locks.
     bool may_ask_allocator;
+    // If set, it is filled in as well.
+    SharingSurvey* sharing;
     KeepGoing keep_going;
   };
 
@@ -76,7 +79,8 @@ class Census {
  private:
   std::span<const Region> FindRegions();
   bool Sweep(ProcFiles& files, const Options& options);
-  void Count(const Area& area, uintptr_t start, const Owner& owner, std::string_view name);
+  void Count(const Area& area, uintptr_t start, const Owner& owner, std::string_view name,
+             SharingSurvey* sharing);
   void ReadStatus(ProcFiles& files);
   void AskAllocator(const Options& options);
 

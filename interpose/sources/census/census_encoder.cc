@@ -23,7 +23,7 @@ void EncodeRanges(size_t part, const UnhookedRanges& ranges, ChunkBuffer& out) {
 }  // namespace
 
 void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool may_miss_blocks,
-                  bool stands_alone, ChunkBuffer& out) {
+                  std::string_view title, bool stands_alone, ChunkBuffer& out) {
   using enum format::CensusField;
   const Census::Totals& totals = census.totals();
   out.Nested(format::Record::kCensus, [&] {
@@ -70,6 +70,7 @@ void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool ma
     out.Number(kFirstPool, census.first().pool);
     out.Number(kFirstCounted, census.first().counted);
     out.Number(kMayMissBlocks, may_miss_blocks ? 1 : 0);
+    if (!title.empty()) out.Bytes(kTitle, title);
   });
 }
 

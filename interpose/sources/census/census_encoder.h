@@ -17,6 +17,6 @@ struct Limits {
 
 // A record that `stands_alone` has all rows of usage, and not only those that changed.
 void EncodeCensus(Census& census, const Limits& limits, uint64_t micros, bool may_miss_blocks,
-                  bool stands_alone, ChunkBuffer& out);
+                  std::string_view title, bool stands_alone, ChunkBuffer& out);
 
 }  // namespace seep

@@ -8,6 +8,7 @@
 #include "interpose/base/arena.h"
 #include "interpose/base/clock.h"
 #include "interpose/base/fork_gate.h"
+#include "interpose/format/command_line.h"
 
 namespace seep {
 namespace {
@@ -89,7 +90,26 @@ void CensusSource::WarnOfNoLedger() {
                             : "/proc could not be read. Mount it for the process."});
 }
 
-Census::Result CensusSource::Take(const Occasion& occasion) {
+// The survey adds a kilobyte or two to the file, so only some censuses have it.
+bool CensusSource::WantsSharing(const Occasion& occasion) const {
+  const ProcessInfo& process = collector_.process;
+  return (process.forks != 0 || !process.IsFirst() || process.began_late) &&
+         (occasion.kind == Occasion::kEnd || process.Age() >= progress_.sharing_age / 4 * 5);
+}
+
+// The tool gives an attached process its title.
+void CensusSource::ReadTitle() {
+  if (collector_.output.IsAttached()) return;
+  std::array<char, 512> words{};
+  std::array<char, 32> name{};
+  std::string_view first_word = ReadStart("/proc/self/cmdline", words);
+  std::string_view line = ReadStart("/proc/self/comm", name);
+  if (first_word.empty() || line.empty()) return;
+  progress_.title.Clear().Append(format::TitleOf(TakeUntil(first_word, '\0'), TakeUntil(line, '\n'),
+                                                 collector_.process.program.view()));
+}
+
+Census::Result CensusSource::Take(const Occasion& occasion, SharingSurvey* sharing) {
   const ProcessInfo& process = collector_.process;
   const bool is_last = occasion.kind == Occasion::kEnd;
   const auto is_in_time = [deadline = clock::Now() + kLongestLastCensus] {
@@ -102,6 +122,7 @@ Census::Result CensusSource::Take(const Occasion& occasion) {
        .began_late = process.began_late,
        .may_ask_allocator = !is_last && (occasion.kind != Occasion::kStart || process.began_late) &&
                             (allocator_.survives_fork() || !process.had_threads_at_fork),
+       .sharing = sharing,
        .keep_going = is_last ? KeepGoing(is_in_time) : occasion.keep_going});
 }
 
@@ -121,10 +142,17 @@ void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
   }
 
   const clock::CostMeter cost;
-  const Census::Result result = Take(occasion);
+  SharingSurvey sharing(collector_.process.is_fork);
+  const bool wants_sharing = WantsSharing(occasion);
+  const Census::Result result = Take(occasion, wants_sharing ? &sharing : nullptr);
   progress_.is_whole = result == Census::Result::kTaken;
   if (progress_.is_whole) {
     progress_.census_age = collector_.process.Age();
+    if (wants_sharing) {
+      progress_.sharing_age = progress_.census_age;
+      sharing.Encode(records);
+    }
+    if (!is_short) ReadTitle();
     if (!is_short && (progress_.limit_age == 0 || now.nanos > progress_.limit_age + kLimitPeriod)) {
       ReadLimits(now.nanos);
     }
@@ -137,7 +165,8 @@ void CensusSource::Measure(const Occasion& occasion, ChunkBuffer& records) {
 void CensusSource::Encode(bool stands_alone, ChunkBuffer& records) {
   if (!progress_.is_whole) return;
   EncodeCensus(*progress_.census, progress_.limits, progress_.census_age / kMicrosecond,
-               collector_.process.allocator.may_miss_blocks, stands_alone, records);
+               collector_.process.allocator.may_miss_blocks, progress_.title.view(), stands_alone,
+               records);
 }
 
 void CensusSource::ForgetWritten() {

@@ -47,10 +47,14 @@ class CensusSource final : public Source {
     bool is_limit_open = false;
     uint64_t limit_age = 0;
     Limits limits;
+    uint64_t sharing_age = 0;
+    FixedString<128> title;
   };
 
   CensusSchedule::Reading Read(const Occasion& occasion);
-  Census::Result Take(const Occasion& occasion);
+  bool WantsSharing(const Occasion& occasion) const;
+  Census::Result Take(const Occasion& occasion, SharingSurvey* sharing);
+  void ReadTitle();
   void ReadLimits(uint64_t age);
   void WarnOfNoLedger();
   void Encode(bool stands_alone, ChunkBuffer& records);

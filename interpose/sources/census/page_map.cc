@@ -56,6 +56,7 @@ void PageMap::Begin(int pagemap, bool has_relatives, Method method) {
     can_scan_ = Scan(own_page, own_page + kPageBytes);
   }
   failed_ = !can_scan_ && !ReadEntries(own_page, own_page + kPageBytes);
+  tells_exclusive_ = can_scan_ || (entries_[0] & kEntryExclusive) != 0;
   counts_shared_ = has_relatives || (entries_[0] & kEntryExclusive) == 0;
 }
 
@@ -148,6 +149,23 @@ uint64_t PageMap::CountFilePages(uintptr_t start, uintptr_t end) {
     }
   }
   tells_files_ = false;
+  return bytes;
+}
+
+// A scan cannot tell this. Each read covers the next entries whether resident or not, so that a
+// patchy heap takes no more calls than a dense one.
+uint64_t PageMap::CountShared(uintptr_t start, uintptr_t end) {
+  constexpr long kEntryBytes = sizeof(uint64_t);
+  uint64_t bytes = 0;
+  while (tells_exclusive_ && (start = FirstResident(start, end)) < end) {
+    const size_t count = std::min<size_t>((end - start + kPageBytes - 1) / kPageBytes, kCapacity);
+    if (!ReadAt(pagemap_, entries_.data(), count * kEntryBytes, start / kPageBytes * kEntryBytes))
+      break;
+    for (const uint64_t entry : std::span(entries_).first(count)) {
+      if ((entry & (kEntryPresent | kEntryExclusive)) == kEntryPresent) bytes += kPageBytes;
+    }
+    start += count * kPageBytes;
+  }
   return bytes;
 }
 

@@ -31,6 +31,17 @@ class PageMap {
   // Returns the resident bytes that are a file's or shared. It costs more, since the kernel looks
   // at each page.
   uint64_t CountFilePages(uintptr_t start, uintptr_t end);
+  // Returns the resident bytes that another process has too. It costs as much more.
+  uint64_t CountShared(uintptr_t start, uintptr_t end);
+  // Calls visit(start, end) for each stretch of resident pages.
+  template <typename Visit>
+  void ForEachResident(uintptr_t start, uintptr_t end, Visit visit) {
+    while ((start = FirstResident(start, end)) < end) {
+      const uintptr_t stop = EndOfResident(start, end);
+      visit(start, stop);
+      start = stop;
+    }
+  }
   // Returns the first resident address, or `end` if there is none.
   uintptr_t FirstResident(uintptr_t start, uintptr_t end);
 
@@ -57,6 +68,7 @@ class PageMap {
   int pagemap_ = 0;
   bool can_scan_ = false;
   bool counts_shared_ = false;
+  bool tells_exclusive_ = false;
   bool failed_ = false;
   bool has_swap_ = true;
   bool tells_files_ = false;

@@ -103,7 +103,8 @@ void LiveImage::ReadRegions() {
   }
 }
 
-std::vector<AddressRange> LiveImage::PresentRuns(const AddressRange& range) const {
+std::vector<AddressRange> LiveImage::PresentRuns(const AddressRange& range,
+                                                 uint64_t without) const {
   constexpr uint64_t kStep = 8192 * kPageBytes;
   std::vector<AddressRange> runs;
   for (uint64_t start = AlignDown(range.start, kPageBytes); start < range.end; start += kStep) {
@@ -111,12 +112,22 @@ std::vector<AddressRange> LiveImage::PresentRuns(const AddressRange& range) cons
     for (const uint64_t entry : PageEntries({start, std::min(start + kStep, range.end)})) {
       const AddressRange part = range.Within({page, page + kPageBytes});
       page += kPageBytes;
-      if ((entry & kPresent) == 0) continue;
+      if ((entry & (kPresent | without)) != kPresent) continue;
       if (runs.empty() || runs.back().end != part.start) runs.push_back(part);
       runs.back().end = part.end;
     }
   }
   return runs;
+}
+
+std::vector<AddressRange> LiveImage::SharedRuns() const {
+  std::vector<AddressRange> shared;
+  for (const Region& region : regions_) {
+    if (!region.IsAnonymous()) continue;
+    for (const AddressRange& run : ResidentRuns(region))
+      std::ranges::copy(PresentRuns(run, kExclusive), std::back_inserter(shared));
+  }
+  return shared;
 }
 
 void LiveImage::FindResident(const Region& region) {

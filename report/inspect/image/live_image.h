@@ -18,6 +18,9 @@ class LiveImage final : public MemoryImage {
   void CheckStillThere() const override;
   std::vector<AddressRange> CurrentRuns(const AddressRange& range) const override;
 
+  // Returns the anonymous pages that another process has too, which is so only since a fork.
+  std::vector<AddressRange> SharedRuns() const;
+
  private:
   bool ReadRegion(const Region& region, uint64_t address, std::span<std::byte> into) const override;
   // The page map shows no page of a device as present, so none is read.
@@ -29,7 +32,8 @@ class LiveImage final : public MemoryImage {
   void ReadRegions();
   void ReadThreads();
   void FindResident(const Region& region);
-  std::vector<AddressRange> PresentRuns(const AddressRange& range) const;
+  // Pages that have any of the bits `without` in their entry are left out.
+  std::vector<AddressRange> PresentRuns(const AddressRange& range, uint64_t without = 0) const;
   // Returns the kernel's entry for each page of the range, or none if the process has gone.
   std::vector<uint64_t> PageEntries(const AddressRange& range) const;
   bool Copy(uint64_t address, std::span<std::byte> into, bool is_exclusive) const;

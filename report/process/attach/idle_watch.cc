@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <sstream>
 #include <utility>
 
 namespace seep {
@@ -30,13 +29,8 @@ bool IdleWatch::HasWritten() {
          std::exchange(size_, file.st_size) != file.st_size;
 }
 
-// The fields of stat are counted from the end of the name, which may hold anything.
 bool IdleWatch::HasRunInKernel() {
-  constexpr int kFieldsBeforeSystemTime = 12;
-  const std::string line = target_.Read("stat");
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  std::string ticks;
-  for (int field = 0; field <= kFieldsBeforeSystemTime; ++field) fields >> ticks;
+  const uint64_t ticks = target_.ReadStat().system_ticks;
   return std::exchange(system_ticks_, ticks) != ticks;
 }
 

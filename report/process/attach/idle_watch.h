@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <optional>
-#include <string>
 
 #include "report/process/attach/live_recording.h"
 
@@ -31,7 +30,7 @@ class IdleWatch {
   Clock::time_point next_poll_;
   Clock::time_point written_ = Clock::now();
   off_t size_ = 0;
-  std::string system_ticks_;
+  std::optional<uint64_t> system_ticks_;
   uint64_t highest_kib_ = 0;
 };
 

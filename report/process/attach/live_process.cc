@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "interpose/platform/newer_linux.h"
+#include "report/model/command_line.h"
 #include "report/model/frames.h"
 #include "report/process/target/target_files.h"
 #include "report/read/recording/recording_reader.h"
@@ -38,7 +39,8 @@ class FilesOfTarget final : public ProcessFiles {
 
 LiveProcess::LiveProcess(const Target& target) : files_(std::make_shared<FilesOfTarget>(target)) {
   constexpr size_t kMostKeptOpen = 256;
-  process_.command_line = target.CommandLine();
+  process_.command_line = SafeCommandLine(target.CommandLine());
+  process_.title = target.Title();
   // A title, such as "nginx: worker process", may have taken the place of the arguments.
   std::error_code unknown;
   const std::string executable = std::filesystem::read_symlink(target.Path("exe"), unknown);
@@ -71,6 +73,7 @@ Profile LiveProcess::Read(const LiveRecording& recording) const {
   if (recording.is_attached()) {
     profile.process.program = process_.program;
     profile.process.command_line = process_.command_line;
+    profile.process.title = process_.title;
   }
   return profile;
 }

@@ -162,11 +162,15 @@ bool LiveRecording::IsBeingWritten() {
   return true;
 }
 
+void LiveRecording::AskToDetach() {
+  ControlByte(file_, kSetFileLock, F_RDLCK, format::kDetachByte);
+}
+
 bool LiveRecording::Detach() {
   return Await(8s, [this] {
     if (!IsBeingWritten())
       return access(thread_folder_.c_str(), F_OK) != 0;  // a thread is the last thing to go
-    ControlByte(file_, kSetFileLock, F_RDLCK, format::kDetachByte);
+    AskToDetach();
     return false;
   });
 }

@@ -33,6 +33,9 @@ class LiveRecording {
   bool is_self_paced() const { return thread_folder_.empty(); }
   static void Nudge(const Target& target, Injection::Kind kind);
 
+  // Asks the process to detach, and does not wait.
+  void AskToDetach();
+
   // Each of these returns whether the process did so in time. A stopped process cannot.
   bool Detach();
   bool BringUpToDate();

@@ -2,6 +2,8 @@
 
 #include <sys/file.h>
 
+#include <cstring>
+
 #include "report/model/error.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/save/inspection_encoder.h"
@@ -18,17 +20,28 @@ constexpr off_t kMostBytes = off_t{2} << 30;
 }  // namespace
 
 RecordingCopier::RecordingCopier(const LiveRecording& source, const LiveProcess& process,
-                                 std::filesystem::path path)
-    : source_(source), process_(process), path_(std::move(path)), file_(CreateRecording(path_)) {
+                                 std::filesystem::path path, std::optional<Membership> membership)
+    : source_(source),
+      process_(process),
+      path_(std::move(path)),
+      membership_(membership),
+      file_(CreateRecording(path_)) {
   Begin();
+}
+
+std::string RecordingCopier::Header() const {
+  std::optional<format::FileHeader> header = PeekHeader(source_.file().path());
+  if (!header) throw Error("the process's recording has no header");
+  if (membership_) header->run_id = membership_->run_id;
+  return EncodeHeader(*header);
 }
 
 void RecordingCopier::Begin() {
   flock(file_.get(), LOCK_EX | LOCK_NB);
-  const std::optional<format::FileHeader> header = PeekHeader(source_.file().path());
-  if (!header) throw Error("the process's recording has no header");
-  WriteFully(file_, path_, EncodeHeader(*header) + EncodeProgram(process_.process()));
-  copied_ = sizeof *header;
+  Process process = process_.process();
+  if (membership_) process.origin = membership_->origin;
+  WriteFully(file_, path_, Header() + EncodeProgram(process));
+  copied_ = sizeof(format::FileHeader);
   replacements_ = source_.replacements();
   CatchUp();
 }
@@ -49,18 +62,22 @@ void RecordingCopier::CatchUp() {
   }
 }
 
-Profile RecordingCopier::Complete(const std::vector<std::string>& debug_folders) {
+Profile RecordingCopier::End() {
   CatchUp();
+  lseek(file_.get(), 0, SEEK_SET);
+  WriteFully(file_, path_, Header());  // with the last state
   flock(file_.get(), LOCK_UN);
   Recording recording = ReadRecording(file_.path());
   recording.profile.path = path_;
-  process_.MakeSymbolizer(debug_folders).Symbolize(recording.profile);
   // A kill may have left half a chunk.
   const auto end = static_cast<off_t>(recording.whole_bytes);
-  if (ftruncate(file_.get(), end) == 0 && lseek(file_.get(), end, SEEK_SET) == end) {
-    WriteFully(file_, path_, EncodeTrailer(recording.profile));
-  }
+  if (ftruncate(file_.get(), end) != 0 || lseek(file_.get(), end, SEEK_SET) != end)
+    throw Error("cannot write to {}: {}", path_.string(), std::strerror(errno));
   return std::move(recording.profile);
+}
+
+void RecordingCopier::AddTrailer(const Profile& profile) {
+  WriteFully(file_, path_, EncodeTrailer(profile));
 }
 
 void RecordingCopier::Add(const Inspection& inspection) {

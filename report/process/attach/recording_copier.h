@@ -11,23 +11,33 @@ namespace seep {
 // All its functions throw Error.
 class RecordingCopier {
  public:
+  // Makes the copy part of the run of another process that is attached to.
+  struct Membership {
+    uint64_t run_id = 0;
+    Process::Origin origin = Process::Origin::kFirst;
+  };
+
   RecordingCopier(const LiveRecording& source, const LiveProcess& process,
-                  std::filesystem::path path);
+                  std::filesystem::path path, std::optional<Membership> membership);
 
   void CatchUp();
 
-  // Adds the trailer with the names, and returns the whole profile. The source must have ended.
-  Profile Complete(const std::vector<std::string>& debug_folders);
+  // Returns the whole profile, without names. The source must have ended.
+  Profile End();
+  // Adds the trailer, with the names that the profile has been given.
+  void AddTrailer(const Profile& profile);
 
   // Adds an inspection to the completed file.
   void Add(const Inspection& inspection);
 
  private:
+  std::string Header() const;
   void Begin();
 
   const LiveRecording& source_;
   const LiveProcess& process_;
   std::filesystem::path path_;
+  std::optional<Membership> membership_;
   Descriptor file_;
   off_t copied_ = 0;
   int replacements_ = 0;

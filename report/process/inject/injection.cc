@@ -180,10 +180,14 @@ class Injector {
     };
     if (filters.empty() && is_shared) TryCalls(needed);
     if (filters.empty() ? is_shared : std::ranges::all_of(filters, is_harmless)) return;
-    throw Error("{} is in a seccomp sandbox that {} kill it for seep's system calls: {}",
-                target_.Describe(), filters.empty() ? "may" : "would",
-                filters.empty() ? "run seep as root on the host, which can read the filter"
-                                : "lift the filter, or make it return an error instead");
+    throw Error(
+        "{} is in a seccomp sandbox that {} kill it for seep's system calls: {}",
+        target_.Describe(), filters.empty() ? "may" : "would",
+        filters.empty()
+            ? "seep must read the filter, which needs CAP_SYS_ADMIN and no filter of "
+              "its own. Run it as root on the host, or with kubectl debug --profile=sysadmin; or "
+              "run it inside the process's own container"
+            : "lift the filter, or make it return an error instead");
   }
 
   // The kernel aborts a restartable sequence only if it finds the thread there as it resumes.

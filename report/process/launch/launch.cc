@@ -11,6 +11,7 @@
 #include "report/os/installation.h"
 #include "report/process/launch/allocator.h"
 #include "report/save/recording_file.h"
+#include "report/save/retention.h"
 
 namespace seep {
 namespace {
@@ -56,6 +57,7 @@ Launch::Launch(const LaunchOptions& options)
   run_id_ = std::uniform_int_distribution<uint64_t>()(random);
   const fs::path path = RecordingOf(options.program, getpid());
   CheckRecordingPath(path, NamesOneFile() ? path.string() : output_);
+  if (NamesOneFile() && MayBeEvidence(path)) earlier_ = KeepAsPrevious(path);
 }
 
 fs::path Launch::RecordingOf(const std::string& program, int pid) const {
@@ -63,15 +65,15 @@ fs::path Launch::RecordingOf(const std::string& program, int pid) const {
 }
 
 void Launch::Prepare(bool preload) const {
-  // The user has asked for this name, so the guest need not keep what is there.
+  // What is still there is no evidence, and the user has asked for this name.
   if (NamesOneFile() && truncate(RecordingOf("", 0).c_str(), 0) != 0) errno = 0;
   if (!preload) return;
   setenv(format::kOutputVariable, output_.c_str(), 1);
   for (const auto& [name, value] : variables_) {
     if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
   }
-  setenv(format::kRunVariable, fmt::format("{}:{}:{}", run_id_, getpid(), folder_.string()).c_str(),
-         1);
+  setenv(format::kRunVariable,
+         fmt::format("{}:{}:{}:{}", run_id_, getppid(), getpid(), folder_.string()).c_str(), 1);
   if (!allocator_.empty()) PreloadFirst(allocator_);
   PreloadFirst(library_);
 }

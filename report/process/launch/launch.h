@@ -27,6 +27,8 @@ class Launch {
   void Prepare(bool preload) const;
 
   uint64_t run_id() const { return run_id_; }
+  // Returns where an earlier recording of the same name has been kept, if anywhere.
+  const std::filesystem::path& earlier() const { return earlier_; }
   std::filesystem::path RecordingOf(const std::string& program, int pid) const;
   bool NamesOneFile() const { return RecordingOf("a", 1) == RecordingOf("b", 2); }
 
@@ -36,6 +38,7 @@ class Launch {
   std::filesystem::path library_;
   std::filesystem::path allocator_;
   std::filesystem::path folder_;
+  std::filesystem::path earlier_;
   uint64_t run_id_;
 };
 

@@ -12,7 +12,10 @@
 #include <set>
 #include <sstream>
 
+#include "interpose/format/command_line.h"
 #include "interpose/platform/newer_linux.h"
+#include "interpose/platform/proc_stat.h"
+#include "report/model/command_line.h"
 #include "report/model/error.h"
 #include "report/model/frames.h"
 #include "report/model/verdict.h"
@@ -48,9 +51,17 @@ bool IsCalled(const Target& target, const std::string& name) {
   const std::vector<std::string> words = target.CommandLine();
   if (words.empty()) return false;  // a kernel thread, or dead
   if (target.Name() == name || words[0] == name || FileName(words[0]) == name) return true;
+  if (name.find(' ') != std::string::npos && words[0].starts_with(name)) return true;
   return FileName(words[0]) == "java" && std::ranges::any_of(words, [&](const std::string& word) {
            return !word.starts_with('-') && (FileName(word) == name || word.ends_with("." + name));
          });
+}
+
+bool HasAncestorAmong(const Target& target, const std::set<int>& pids) {
+  for (int pid = target.ReadStat().parent; pid != 0; pid = Target(pid).ReadStat().parent) {
+    if (pids.contains(pid)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -70,8 +81,22 @@ std::string Target::Name() const {
   return line.substr(0, line.find('\n'));
 }
 
+std::string Target::Title() const {
+  const std::vector<std::string> words = CommandLine();
+  if (words.empty()) return "";
+  std::error_code unknown;
+  const std::string program = FileName(fs::read_symlink(Path("exe"), unknown));
+  const std::string file = FileName(words[0]);
+  const bool is_program =
+      file == program ||
+      (file.find(' ') == std::string::npos &&
+       (file != words[0] || file.starts_with(Name()) || program.starts_with(file)));
+  return is_program ? "" : std::string(format::TitleOf(words[0], "", ""));
+}
+
 std::string Target::Describe() const {
-  const std::string name = Name();
+  const std::string title = Title();
+  const std::string name = title.empty() ? Name() : title;
   return name.empty() ? fmt::format("process {}", pid_) : fmt::format("{} (pid {})", name, pid_);
 }
 
@@ -97,6 +122,8 @@ Target::Status Target::ReadStatus() const {
     if (label == "Uid:") fields >> status.user >> status.user;
     if (label == "Gid:") fields >> status.group >> status.group;
     if (label == "VmRSS:") fields >> status.resident_kib;
+    if (uint64_t kib = 0; (label == "RssAnon:" || label == "VmSwap:") && fields >> kib)
+      status.private_kib += kib;
     if (label == "Threads:") fields >> status.threads;
     if (label == "Seccomp:") fields >> status.seccomp_mode;
     if (label == "Seccomp_filters:") fields >> status.seccomp_filters;
@@ -104,6 +131,21 @@ Target::Status Target::ReadStatus() const {
     for (int pid = 0; label == "NStgid:" && fields >> pid;) status.inner_pid = pid;
   }
   return status;
+}
+
+// The fields are counted from the end of the name, which may hold anything.
+Target::Stat Target::ReadStat() const {
+  const std::string line = Read("stat");
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  Stat stat;
+  std::string field;
+  for (int number = 3; number <= kStatStartTime && fields >> field; ++number) {
+    if (number == kStatParent) stat.parent = std::stoi(field);
+    if (number == kStatFlags) stat.is_fork = (std::stoull(field) & kForkWithoutExecFlag) != 0;
+    if (number == kStatSystemTime) stat.system_ticks = std::stoull(field);
+    if (number == kStatStartTime) stat.start_ticks = std::stoull(field);
+  }
+  return stat;
 }
 
 bool Target::IsAlive() const {
@@ -166,18 +208,25 @@ void Target::CheckAccess() const {
           : "it has changed its credentials, or is not dumpable. Run seep as root");
 }
 
-Target FindTarget(const std::string& name) {
+std::vector<int> AllPids() { return NumberedEntries("/proc"); }
+
+Target FindTarget(const std::string& name, bool takes_root) {
   constexpr size_t kLongestLine = 100;
   if (const auto pid = AsPid(name)) {
     const int process = Target(*pid).ReadStatus().process;  // top -H shows threads' ids
     return Target(process != 0 ? process : *pid);
   }
   std::vector<Target> found;
-  for (const int pid : NumberedEntries("/proc")) {
+  std::set<int> pids;
+  for (const int pid : AllPids()) {
     const Target target(pid);
     const bool matches = name == "jps" ? IsJvm(target) : IsCalled(target, name);
-    if (matches && pid != getpid() && target.IsAlive()) found.push_back(target);
+    if (!matches || pid == getpid() || !target.IsAlive()) continue;
+    found.push_back(target);
+    pids.insert(pid);
   }
+  std::erase_if(found,
+                [&](const Target& target) { return takes_root && HasAncestorAmong(target, pids); });
   if (found.size() == 1) return found[0];
   if (found.empty()) {
     throw Error(
@@ -186,9 +235,10 @@ Target FindTarget(const std::string& name) {
   }
   Error several("{} processes match {}: give one of their pids", found.size(), name);
   for (const Target& target : found) {
-    several.AddLine(fmt::format(
-        "{:>8}  {}", target.pid(),
-        fmt::format("{}", fmt::join(target.CommandLine(), " ")).substr(0, kLongestLine)));
+    several.AddLine(
+        fmt::format("{:>8}  {}", target.pid(),
+                    fmt::format("{}", fmt::join(SafeCommandLine(target.CommandLine()), " "))
+                        .substr(0, kLongestLine)));
   }
   throw Error(several);
 }

@@ -26,6 +26,14 @@ class Target {
     int seccomp_filters = 0;
     uint64_t caught_signals = 0;
     uint64_t resident_kib = 0;
+    uint64_t private_kib = 0;  // anonymous, resident or swapped out
+  };
+
+  struct Stat {
+    int parent = 0;        // 0 also if the process has gone
+    bool is_fork = false;  // it has not called exec since
+    uint64_t system_ticks = 0;
+    uint64_t start_ticks = 0;
   };
 
   struct MappedFile {
@@ -44,10 +52,14 @@ class Target {
 
   // Returns the kernel's name for it, which has at most 15 bytes.
   std::string Name() const;
+  // Returns what it has written over its command line, such as "nginx: worker process", if
+  // anything.
+  std::string Title() const;
   // Returns a text such as "nginx (pid 4121)".
   std::string Describe() const;
   std::vector<std::string> CommandLine() const;
   Status ReadStatus() const;
+  Stat ReadStat() const;
   bool IsAlive() const;
   std::vector<int> Threads() const;
 
@@ -63,8 +75,11 @@ class Target {
   int pid_;
 };
 
-// Finds a process by its pid, its name, or a JVM's main class or jar. "jps" finds the only JVM.
-// Throws Error unless exactly one process matches.
-Target FindTarget(const std::string& name);
+std::vector<int> AllPids();
+
+// Finds a process by its pid, its name, the start of its title, or a JVM's main class or jar. "jps"
+// finds the only JVM. With `takes_root`, the ancestor of all that match will do. Throws Error
+// unless that leaves exactly one.
+Target FindTarget(const std::string& name, bool takes_root = false);
 
 }  // namespace seep

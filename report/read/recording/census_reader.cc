@@ -36,6 +36,19 @@ Census::Range ReadRange(data_view bytes) {
   return range;
 }
 
+Sharing::Pages ReadPages(data_view packed) {
+  constexpr size_t kMostMarks = 4096;
+  Sharing::Pages pages;
+  size_t count = 0;
+  ForEachRow<1>(packed, [&](const auto& row) {
+    if (++count > kMostMarks) throw Malformed{"sample of pages"};
+    if (count == 1) pages.bytes = Size(row[0]);
+    if (count == 2) pages.level = static_cast<uint32_t>(row[0]);
+    if (count > 2) pages.marks.push_back(static_cast<uint32_t>(row[0]));
+  });
+  return pages;
+}
+
 }  // namespace
 
 void CensusReader::ReadUsage(data_view packed) {
@@ -60,6 +73,18 @@ void CensusReader::ReadUsage(data_view packed) {
         Usage{Size(row[kUsageAccessible]), Size(row[kUsageReserved]), Size(row[kUsageResident]),
               Size(row[kUsageDroppable]), Size(row[kUsageSwapped]), Size(row[kUsageAreas]),
               Size(row[kUsageUnjoined])});
+  });
+}
+
+void CensusReader::ReadSharing(data_view bytes) {
+  using enum format::SharingField;
+  Sharing& sharing = profile_.sharing.emplace();
+  ForEachField<format::SharingField>(bytes, [&](auto tag, const Field& field) {
+    if (tag == kFilePages) sharing.files = ReadPages(field.bytes);
+    if (tag == kSharedMemoryPages) sharing.shared_memory = ReadPages(field.bytes);
+    if (tag != kInherited) return;
+    ForEachRow<2>(field.bytes,
+                  [&](const auto& row) { sharing.inherited[HolderOf(row[0])] = Size(row[1]); });
   });
 }
 
@@ -98,6 +123,7 @@ void CensusReader::Read(data_view bytes) {
     if (tag == kFirstPool) census.first_pool = size;
     if (tag == kFirstCounted) census.first_counted = size;
     if (tag == kMayMissBlocks) census.may_miss_blocks = size != 0;
+    if (tag == kTitle) profile_.process.title = field.text();
     if (tag != kParts) return;
     ForEachRow<3>(field.bytes, [&](const auto& row) {
       census.held[HolderOf(row[0])] = Size(row[1]);

@@ -18,6 +18,7 @@ class CensusReader {
 
   // Adds one census to the profile. Throws Malformed or Limit.
   void Read(protozero::data_view bytes);
+  void ReadSharing(protozero::data_view bytes);
 
  private:
   void ReadUsage(protozero::data_view packed);

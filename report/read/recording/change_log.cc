@@ -25,13 +25,13 @@ void ChangeLog::Add(uint32_t tick, protozero::data_view packed, size_t series_co
   ticks_.emplace_back(tick, packed.to_string());
 }
 
-void ChangeLog::MoveInto(std::vector<Series>& series) {
+void ChangeLog::CopyInto(std::vector<Series>& series) const {
   std::vector<Series::Point*> next(counts_.size());
   for (size_t index = 0; index < counts_.size(); ++index) {
     series[index].points.resize(counts_[index]);
     next[index] = series[index].points.data();
   }
-  for (const auto& entry : std::exchange(ticks_, {})) {
+  for (const auto& entry : ticks_) {
     ForEachRow<kWidth>(entry.second, [&](const auto& row) {
       *next[row[0]]++ = {entry.first, AmountAt(row, format::kLiveAmount),
                          AmountAt(row, format::kTotalAmount)};

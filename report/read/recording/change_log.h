@@ -16,7 +16,7 @@ class ChangeLog {
  public:
   // Adds the changes of one tick. Throws Malformed or Limit.
   void Add(uint32_t tick, protozero::data_view packed, size_t series_count);
-  void MoveInto(std::vector<Series>& series);
+  void CopyInto(std::vector<Series>& series) const;
 
  private:
   std::vector<std::pair<uint32_t, std::string>> ticks_;

@@ -29,34 +29,35 @@ std::string Sealed(Header header) {
   return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
-format::FileHeader ReadHeader(InputFile& file) {
-  const bool starts_well = LooksLikeRecording(file.Start());
+format::FileHeader ReadHeader(const std::string& name, const ReadBytes& read) {
   format::FileHeader header;
-  const size_t count = file.Read(&header, sizeof header);
-  if (count == 0) throw Error("{} is empty, so it is not a seep recording", file.name());
+  const size_t count = read(&header, sizeof header);
+  const bool starts_well =
+      LooksLikeRecording({header.magic.data(), std::min(count, header.magic.size())});
+  if (count == 0) throw Error("{} is empty, so it is not a seep recording", name);
   if (header.magic != format::kMagic) {
-    throw Error("{} is {}", file.name(),
+    throw Error("{} is {}", name,
                 starts_well ? "a damaged seep recording: it was probably copied as text"
                             : "not a seep recording");
   }
-  if (count < sizeof header) throw Error("{} is cut off within its header", file.name());
+  if (count < sizeof header) throw Error("{} is cut off within its header", name);
   if (header.version > format::kVersion) {
     throw Error("{} has format version {}, and this seep reads up to version {}: use a newer seep",
-                file.name(), header.version, format::kVersion);
+                name, header.version, format::kVersion);
   }
   if (header.crc != HeaderChecksum(header)) {
-    throw Error("{} is damaged: its header fails its checksum", file.name());
+    throw Error("{} is damaged: its header fails its checksum", name);
   }
   return header;
 }
 
 // Returns whether this chunk's header and the rest of the file are all zeroes. After a power cut, a
 // file may have its new length but not the data.
-bool OnlyZeroesFrom(const format::ChunkHeader& chunk, InputFile& file) {
+bool OnlyZeroesFrom(const format::ChunkHeader& chunk, const ReadBytes& read) {
   std::string bytes(reinterpret_cast<const char*>(&chunk), sizeof chunk);
   while (!bytes.empty() && bytes.find_first_not_of('\0') == std::string::npos) {
     bytes.resize(1 << 16);
-    bytes.resize(file.Read(bytes.data(), bytes.size()));
+    bytes.resize(read(bytes.data(), bytes.size()));
   }
   return bytes.empty();
 }
@@ -68,31 +69,40 @@ bool LooksLikeRecording(std::string_view start) {
 }
 
 ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view payload)>& take) {
-  ChunkFile result{ReadHeader(file), sizeof(format::FileHeader)};
-  result.is_being_written = file.was_locked();
+  ChunkFile result{.is_being_written = file.was_locked()};
+  ReadFurtherChunks(file.name(), std::bind_front(&InputFile::Read, &file), take, result);
+  return result;
+}
+
+void ReadFurtherChunks(const std::string& name, const ReadBytes& read,
+                       const std::function<void(std::string_view payload)>& take,
+                       ChunkFile& result) {
+  if (result.whole_bytes == 0) {
+    result.header = ReadHeader(name, read);
+    result.whole_bytes = sizeof result.header;
+  }
 
   const auto damaged = [&] {
     return Error(
         "{0} is damaged: the chunk at byte {1} fails its checksum. What comes before it can be "
         "read from a copy made with: head -c {1}",
-        file.name(), result.whole_bytes);
+        name, result.whole_bytes);
   };
   std::string payload;
   for (;;) {
     format::ChunkHeader chunk;
-    const size_t count = file.Read(&chunk, sizeof chunk);
+    const size_t count = read(&chunk, sizeof chunk);
     result.is_cut_off = count != 0;
-    if (count < sizeof chunk) return result;
+    if (count < sizeof chunk) return;
     if (chunk.crc != HeaderChecksum(chunk) || chunk.length > kMaxChunkBytes) {
-      if (OnlyZeroesFrom(chunk, file)) return result;
+      if (OnlyZeroesFrom(chunk, read)) return;
       throw damaged();
     }
     // The buffer grows only as data arrives, so a false length cannot take much memory.
     for (payload.clear(); payload.size() < chunk.length;) {
       const size_t start = payload.size();
       payload.resize(std::min<size_t>(chunk.length, start + kReadingStep));
-      if (file.Read(&payload[start], payload.size() - start) < payload.size() - start)
-        return result;
+      if (read(&payload[start], payload.size() - start) < payload.size() - start) return;
     }
     if (chunk.payload_crc != Checksum(payload.data(), payload.size())) throw damaged();
     take(payload);

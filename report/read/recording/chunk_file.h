@@ -23,6 +23,12 @@ struct ChunkFile {
 // Passes each whole chunk to `take`. Throws Error if the file is foreign or damaged.
 ChunkFile ReadChunks(InputFile& file, const std::function<void(std::string_view payload)>& take);
 
+// The same for the bytes from `result.whole_bytes` on, which `read` returns.
+using ReadBytes = std::function<size_t(void* into, size_t size)>;
+void ReadFurtherChunks(const std::string& name, const ReadBytes& read,
+                       const std::function<void(std::string_view payload)>& take,
+                       ChunkFile& result);
+
 // Returns whether these are the first bytes of a recording, even of one that was damaged by being
 // copied as text.
 bool LooksLikeRecording(std::string_view start);

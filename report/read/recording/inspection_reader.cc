@@ -23,7 +23,8 @@ class InspectionDecoder {
       if (tag == kAllocator) inspection.allocators.push_back(field.text());
       if (tag == kInUse) inspection.in_use = Size(field.number);
       if (tag == kUnread) inspection.unread = Size(field.number);
-      if (tag == kGroup) inspection.groups.push_back(ReadGroup(field.bytes));
+      if (tag == kProcess) inspection.processes.push_back(ReadMember(field.bytes));
+      if (tag == kGroup) inspection.groups.push_back(ReadGroup(field.bytes, inspection));
       if (tag == kRuntime) inspection.runtime = field.text();
       if (tag == kTrackedCategory) inspection.tracked.push_back({field.text()});
       if (tag == kTrackedBytes && !inspection.tracked.empty())
@@ -87,7 +88,20 @@ class InspectionDecoder {
     return holding;
   }
 
-  BlockGroup ReadGroup(protozero::data_view bytes) {
+  static Inspection::Member ReadMember(protozero::data_view bytes) {
+    using enum format::InspectedField;
+    Inspection::Member member;
+    ForEachField<format::InspectedField>(bytes, [&](auto tag, const Field& field) {
+      if (tag == kPid) member.pid = static_cast<int>(field.number);
+      if (tag == kName) member.name = field.text();
+      if (tag == kResident) member.resident = Size(field.number);
+      if (tag == kOwn) member.own = Size(field.number);
+      if (tag == kInUse) member.in_use = Size(field.number);
+    });
+    return member;
+  }
+
+  BlockGroup ReadGroup(protozero::data_view bytes, Inspection& inspection) {
     using enum format::GroupField;
     constexpr size_t kLongestName = 4096;
     BlockGroup group;
@@ -102,6 +116,12 @@ class InspectionDecoder {
       if (tag == kResident) group.resident = Size(field.number);
       if (tag == kHolding) group.holdings.push_back(ReadHolding(field.bytes));
       if (tag == kExample) group.examples.push_back(field.text());
+      if (tag != kProcesses) return;
+      ForEachRow<2>(field.bytes, [&](const auto& row) {
+        kInspectionLimit.Check(++entries_);
+        Element(inspection.processes, row[0], "process");
+        group.processes.emplace_back(row[0], Size(row[1]));
+      });
     });
     if (group.holdings.empty() || group.name.size() > kLongestName) throw Malformed{"group"};
     return group;

@@ -1,453 +1,18 @@
 #include "report/read/recording/recording_reader.h"
 
-#include <algorithm>
-#include <map>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "interpose/format/frame.h"
-#include "interpose/format/records.h"
-#include "report/model/demangle.h"
+#include <cstring>
+
 #include "report/model/error.h"
-#include "report/model/flat_map.h"
-#include "report/model/holder_stacks.h"
-#include "report/read/limits.h"
-#include "report/read/protobuf_fields.h"
-#include "report/read/recording/ages_reader.h"
-#include "report/read/recording/census_reader.h"
-#include "report/read/recording/change_log.h"
 #include "report/read/recording/chunk_file.h"
-#include "report/read/recording/inspection_reader.h"
 
 namespace seep {
 namespace {
 
-using format::Record;
-using protozero::data_view;
-
-std::vector<std::string> SplitAtNul(std::string_view text) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    kNameLimit.Check(parts.size());
-    text.remove_prefix(parts.emplace_back(text.substr(0, text.find('\0'))).size());
-    if (!text.empty()) text.remove_prefix(1);
-  }
-  return parts;
-}
-
-const char* GapName(format::Marker marker) {
-  switch (marker) {
-    case format::Marker::kTooDeep:
-      return kTooDeepName;
-    case format::Marker::kGeneratedCode:
-      return kGeneratedCodeName;
-    case format::Marker::kTableFull:
-      return kTableFullName;
-    case format::Marker::kVirtualThread:
-      return "[older frames of a virtual thread]";
-    case format::Marker::kJavaNotWalked:
-      return kJavaNotWalkedName;
-    case format::Marker::kOwnTime:
-      return kOwnTimeName;
-    case format::Marker::kMissed:
-      return "[stack not taken]";
-    default:
-      return "[cut short]";
-  }
-}
-
-// Turns a JVM's signature such as "[Ljava/lang/String;" into "java.lang.String[]".
-std::string ClassName(std::string_view signature) {
-  static const std::map<std::string_view, const char*> kPrimitives = {
-      {"B", "byte"}, {"C", "char"}, {"D", "double"}, {"F", "float"},
-      {"I", "int"},  {"J", "long"}, {"S", "short"},  {"Z", "boolean"}};
-  const size_t dimensions = std::min(signature.find_first_not_of('['), signature.size());
-  signature.remove_prefix(dimensions);
-  std::string name(signature);
-  if (kPrimitives.contains(signature)) name = kPrimitives.at(signature);
-  if (signature.starts_with('L') && signature.ends_with(';'))
-    name = name.substr(1, name.size() - 2);
-  std::ranges::replace(name, '/', '.');
-  for (size_t at = 0; at < dimensions; ++at) name += "[]";
-  return name;
-}
-
-class Decoder {
- public:
-  explicit Decoder(Profile& profile) : profile_(profile) {}
-
-  // Reads the definitions first, since the chunk's ticks and censuses may refer to any of them.
-  void ReadChunk(data_view payload) {
-    ForEachField<Record>(
-        payload, [this](Record record, const Field& field) { Define(record, field.bytes); });
-    ForEachField<Record>(payload, [this](Record record, const Field& field) {
-      if (record == Record::kTick) ReadTick(field.bytes);
-      if (record == Record::kCensus) censuses_.Read(field.bytes);
-      if (record == Record::kScan) ReadScan(field.bytes);
-      if (record == Record::kAges) ReadAges(field.bytes, profile_, age_rows_);
-    });
-  }
-
-  void Finish() {
-    changes_.MoveInto(profile_.series);
-    if (profile_.IsInspection() && !profile_.ticks.empty()) AddHolderStacks(profile_);
-    // A call of ProfilerStart adds CPU time to any recording.
-    profile_.events = (wanted_ | EventSet::Of(Event::kCpu)) & seen_;
-    if (!profile_.ticks.empty()) WarnOfMissingEvents();
-  }
-
- private:
-  std::string Copied(const std::string& text) {
-    kNameBytesLimit.Check(copied_bytes_ += text.size());
-    return text;
-  }
-
-  // Warns of events that were asked for and never recorded. If the guest knew the reason, it has
-  // added a warning of its own.
-  void WarnOfMissingEvents() {
-    const EventSet missing = wanted_ - seen_;
-    if (missing == EventSet{}) return;
-    const EventSet of_jvm = EventsWhere(&EventInfo::needs_jvm);
-    const bool has_jvm = !profile_.process.runtime.empty();
-    const bool lacks_java = (missing & of_jvm) != EventSet{};
-    // If an event is missing that every JDK can record, the JVM has no agent.
-    const bool lacks_agent = std::ranges::any_of(ListOf(missing & of_jvm), [](Event event) {
-      return InfoOf(event).why_not_on_jdk8.empty();
-    });
-    const EventSet available =
-        AllEvents() - missing - (has_jvm && !lacks_agent ? EventSet{} : of_jvm);
-    profile_.warnings.push_back(
-        {"event_missing",
-         fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
-                     lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(available))});
-  }
-
-  void Define(Record record, data_view bytes) {
-    switch (record) {
-      case Record::kProcess:
-        return ReadProcess(bytes);
-      case Record::kModule:
-        return ReadModule(bytes);
-      case Record::kText:
-        return ReadText(bytes.to_string());
-      case Record::kNodes:
-        return ForEachRow<2>(bytes, [this](const auto& row) { ReadNode(row[0], row[1]); });
-      case Record::kSeries:
-        return ForEachRow<3>(bytes,
-                             [this](const auto& row) { ReadSeries(row[0], row[1], row[2]); });
-      case Record::kMarks:
-        return ForEachRow<2>(bytes, [this](const auto& row) {
-          profile_.marks.push_back(
-              {Field{row[0]}.seconds(), Copied(Element(texts_, row[1] - 1, "mark"))});
-          kRecordLimit.Check(profile_.marks.size());
-        });
-      case Record::kSnapshot:
-        profile_.snapshot_reason = bytes.to_string();
-        return;
-      case Record::kEnd:
-        return ReadEnd(bytes);
-      case Record::kOutcome:
-        return ReadTermination(bytes);
-      case Record::kName:
-        return ReadName(bytes);
-      case Record::kLiveSamples:
-        profile_.live_samples.clear();
-        return ForEachRow<3>(bytes, [this](const auto& row) {
-          profile_.live_samples.push_back({row[0], row[1], static_cast<uint32_t>(row[2])});
-          kRecordLimit.Check(profile_.live_samples.size());
-        });
-      case Record::kHolderInspection:
-        profile_.holder_inspection = ReadInspection(bytes);
-        return;
-      case Record::kInspection:
-        profile_.inspection = ReadInspection(bytes);
-        return;
-      case Record::kSymbol:
-        return ReadSymbol(bytes);
-      default:
-        return;
-    }
-  }
-
-  void ReadProcess(data_view bytes) {
-    using enum format::ProcessField;
-    Process& process = profile_.process;
-    ForEachField<format::ProcessField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kParentPid) process.parent_pid = static_cast<int>(field.number);
-      if (tag == kStartUnixMicros) process.start_unix_seconds = field.seconds();
-      if (tag == kProgram) process.program = field.text();
-      if (tag == kCommandLine) process.command_line = SplitAtNul(field.text());
-      if (tag == kAllocator) process.allocator = field.text();
-      if (tag == kBeganLate) process.began_late = field.number != 0;
-      if (tag == kEarlierMicros) process.earlier_seconds = field.seconds();
-      if (tag == kCopyPath) process.copy_path = field.text();
-      if (tag == kEvents) wanted_ = {static_cast<uint32_t>(field.number)};
-      if (tag == kEntryPoint) entry_points_.push_back(field.text());
-      kNameLimit.Check(entry_points_.size());
-      if (tag != kOrigin) return;
-      const auto origin = static_cast<format::Origin>(field.number);
-      if (origin == format::Origin::kForked) process.origin = Process::Origin::kForked;
-      if (origin == format::Origin::kExecuted) process.origin = Process::Origin::kExecuted;
-    });
-  }
-
-  void ReadModule(data_view bytes) {
-    using enum format::ModuleField;
-    ModuleFile& module = profile_.modules.emplace_back();
-    kModuleLimit.Check(profile_.modules.size());
-    ForEachField<format::ModuleField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kPath) module.path = std::filesystem::path(field.text()).lexically_normal();
-      if (tag == kBuildId) module.build_id = field.text();
-      if (tag == kFileSize) module.size = field.number;
-      if (tag == kFileModifiedSeconds) module.modified_seconds = field.number;
-      if (tag == kIsProgram) module.is_program = field.number != 0;
-    });
-  }
-
-  void ReadText(const std::string& text) {
-    if (text.empty()) throw Malformed{"text"};
-    const std::string& content = texts_.emplace_back(text.substr(1));
-    kNameLimit.Check(texts_.size());
-    const auto kind = static_cast<format::TextKind>(text[0]);
-    if (kind == format::TextKind::kUnkeyedWarning)
-      profile_.warnings.push_back({"recorder", content});
-    if (kind == format::TextKind::kWarning) {
-      const size_t colon = content.find(':');
-      if (colon == std::string::npos) throw Malformed{"warning"};
-      profile_.warnings.push_back({content.substr(0, colon), content.substr(colon + 1)});
-    }
-    if (kind == format::TextKind::kOutOfMemory) profile_.process.out_of_memory = content;
-    if (kind == format::TextKind::kBlindSpot) profile_.blind_spots.push_back(content);
-    if (kind == format::TextKind::kRuntime) profile_.process.runtime = content;
-    if (kind == format::TextKind::kEntryPoint) profile_.pool_entries.push_back(content);
-  }
-
-  Location MakeLocation(format::Frame frame) {
-    if (frame.is_class()) {
-      const std::string name =
-          frame.position() == 0 ? "[unknown class]"
-                                : ClassName(Copied(Element(texts_, frame.position() - 1, "class")));
-      return {FrameKind::kClass, 0, 0, {{name}}, true};
-    }
-    if (frame.is_named()) {
-      return {
-          FrameKind::kEntryPoint,
-          0,
-          0,
-          {{frame.position() == 0 ? kTableFullName
-                                  : Copied(Element(texts_, frame.position() - 1, "entry point"))}}};
-    }
-    switch (frame.kind()) {
-      case format::Frame::Kind::kEntryPoint:
-        return {FrameKind::kEntryPoint,
-                0,
-                0,
-                {{Copied(Element(entry_points_, frame.id(), "entry point"))}}};
-      case format::Frame::Kind::kNative:
-        Element(profile_.modules, frame.id() - 1, "module");
-        return {FrameKind::kNative, frame.id() - 1, frame.position()};
-      case format::Frame::Kind::kJava: {
-        std::vector<std::string> parts =
-            SplitAtNul(Copied(Element(texts_, frame.id() - 1, "method")));
-        parts.resize(3);
-        std::ranges::replace(parts[0], '/', '.');
-        const auto line = static_cast<int>(frame.position());
-        return {FrameKind::kJava, 0, 0, {{parts[0] + "." + parts[1], parts[2], line}}};
-      }
-      default:
-        return {
-            FrameKind::kGap, 0, frame.id(), {{GapName(static_cast<format::Marker>(frame.id()))}}};
-    }
-  }
-
-  uint32_t LocationOf(uint64_t word) {
-    const auto [entry, added] = locations_.try_emplace(word, profile_.locations.size());
-    kNameLimit.Check(locations_.size());
-    if (added) profile_.locations.push_back(MakeLocation(format::Frame(word)));
-    return entry->second;
-  }
-
-  void ReadNode(uint64_t distance_to_parent, uint64_t frame) {
-    const size_t index = profile_.nodes.size();
-    const bool is_root = distance_to_parent == index + 1;
-    const uint64_t parent = index - distance_to_parent;
-    const uint32_t depth = is_root ? 1 : Element(depths_, parent, "stack") + 1;
-    if (depth > kMaxStackDepth) throw Malformed{"stack depth"};
-    depths_.push_back(depth);
-    kNodeLimit.Check(depths_.size());
-    profile_.nodes.push_back(
-        {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
-  }
-
-  void ReadSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {
-    Element(profile_.nodes, leaf - 1, "stack");
-    if (resource >= format::kResourceCount) throw Malformed{"resource"};
-    kStackLimit.Check(profile_.series.size() + 1);
-    profile_.series.push_back(
-        {static_cast<uint32_t>(leaf - 1),
-         thread == 0 ? "" : Copied(Element(texts_, thread - 1, "thread name")),
-         static_cast<Resource>(resource)});
-  }
-
-  void ReadTick(data_view bytes) {
-    using enum format::TickField;
-    Tick tick;
-    ForEachField<format::TickField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kMicros) tick.seconds = field.seconds();
-      if (tag == kIsPeak) tick.is_peak = field.number != 0;
-      if (tag == kResidentBytes) tick.resident_bytes = field.number;
-      if (tag == kResidentFileBytes) tick.resident_file_bytes = field.number;
-      if (tag == kOwnBytes) tick.own_bytes = field.number;
-      if (tag == kInterval) tick.interval = field.number;
-      if (tag == kLostSamples) tick.lost_samples = field.number;
-      if (tag == kForks) tick.forks = field.number;
-      if (tag == kCollections) tick.collections = field.number;
-      if (tag == kFullCollections) tick.full_collections = field.number;
-      if (tag == kProcessCpuNanos) tick.cpu_nanos = field.number;
-      if (tag == kEventsSeen) seen_.bits |= static_cast<uint32_t>(field.number);
-      if (tag == kChanges) changes_.Add(profile_.ticks.size(), field.bytes, profile_.series.size());
-    });
-    if (!profile_.ticks.empty() && tick.seconds < profile_.ticks.back().seconds) {
-      throw Malformed{"time"};
-    }
-    profile_.ticks.push_back(tick);
-    kRecordLimit.Check(profile_.ticks.size());
-  }
-
-  Scan::Holding MakeHolding(uint64_t series, uint64_t referrer, format::Frame global,
-                            uint64_t bytes) {
-    Element(profile_.series, series, "series");
-    Scan::Holding holding{static_cast<uint32_t>(series), static_cast<Referrer>(referrer), 0,
-                          static_cast<double>(bytes)};
-    const bool is_global = holding.referrer == Referrer::kGlobal;
-    if (referrer > static_cast<uint64_t>(Referrer::kLostBlock) ||
-        is_global != (global.kind() == format::Frame::Kind::kNative)) {
-      throw Malformed{"reference"};
-    }
-    if (is_global) {
-      holding.location = LocationOf(global.word());
-      profile_.locations[holding.location].is_variable = true;
-    }
-    kNodeLimit.Check(++holdings_);
-    return holding;
-  }
-
-  void ReadScan(data_view bytes) {
-    using enum format::ScanField;
-    Scan scan;
-    ForEachField<format::ScanField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kMicros) scan.seconds = field.seconds();
-      if (tag == kDurationMicros) scan.duration = field.seconds();
-      if (tag == kScanned) scan.bytes = static_cast<double>(field.number);
-      if (tag == kSwapped) scan.swapped_bytes = static_cast<double>(field.number);
-      if (tag == kIsAutomatic) scan.is_automatic = field.number != 0;
-      if (tag != kHoldings) return;
-      ForEachRow<4>(field.bytes, [&](const auto& row) {
-        scan.holdings.push_back(MakeHolding(row[0], row[1], format::Frame(row[2]), row[3]));
-      });
-    });
-    std::ranges::stable_sort(scan.holdings, {}, &Scan::Holding::series);
-    profile_.scans.push_back(std::move(scan));
-    kRecordLimit.Check(profile_.scans.size());
-  }
-
-  void ReadEnd(data_view bytes) {
-    profile_.process.ending = Process::Ending::kExited;
-    ForEachField<format::EndField>(bytes, [this](auto tag, const Field& field) {
-      if (tag == format::EndField::kReason && field.number != 0) {
-        const bool is_stopped = field.number == static_cast<uint64_t>(format::EndReason::kStopped);
-        profile_.process.ending =
-            is_stopped ? Process::Ending::kStopped : Process::Ending::kRecorderGaveUp;
-      }
-    });
-  }
-
-  void ReadTermination(data_view bytes) {
-    using enum format::OutcomeField;
-    Termination& termination = profile_.process.termination.emplace();
-    ForEachField<format::OutcomeField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == kExitStatus) termination.exit_status = static_cast<int>(field.number);
-      if (tag == kSignal) termination.signal = static_cast<int>(field.number);
-      if (tag == kMicros) termination.seconds = field.seconds();
-      if (tag == kPeakResident) termination.peak_resident_bytes = field.number;
-    });
-  }
-
-  void Name(uint64_t frame, std::vector<SourcePosition> positions) {
-    const uint32_t index = LocationOf(frame);
-    Location& location = profile_.locations[index];
-    if (location.kind == FrameKind::kNative) location.positions = std::move(positions);
-  }
-
-  void ReadName(data_view bytes) {
-    uint64_t frame = 0;
-    std::vector<SourcePosition> positions;
-    ForEachField<format::NameField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == format::NameField::kFrame) frame = field.number;
-      if (tag != format::NameField::kPosition) return;
-      if (positions.size() == kMaxStackDepth) throw Malformed{"number of inlined frames"};
-      kNameLimit.Check(++positions_);
-      SourcePosition& position = positions.emplace_back();
-      ForEachField<format::PositionField>(field.bytes, [&](auto part, const Field& value) {
-        if (part == format::PositionField::kFunction) position.function = value.text();
-        if (part == format::PositionField::kFile) position.file = value.text();
-        if (part == format::PositionField::kLine) position.line = static_cast<int>(value.number);
-      });
-    });
-    Name(frame, std::move(positions));
-  }
-
-  void ReadSymbol(data_view bytes) {
-    uint64_t frame = 0;
-    std::string name;
-    ForEachField<format::SymbolField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == format::SymbolField::kFrame) frame = field.number;
-      if (tag == format::SymbolField::kLinkerName) name = Demangle(field.text());
-    });
-    Name(frame, {{name}});
-  }
-
-  Profile& profile_;
-  std::vector<std::string> entry_points_;
-  std::vector<std::string> texts_;
-  CensusReader censuses_{profile_, texts_};
-  ChangeLog changes_;
-  EventSet wanted_ = format::kDefaultEvents;
-  EventSet seen_ = format::kDefaultEvents;
-  size_t copied_bytes_ = 0;
-  size_t positions_ = 0;
-  size_t holdings_ = 0;
-  size_t age_rows_ = 0;
-  std::vector<uint32_t> depths_;
-  FlatMap<uint64_t, uint32_t> locations_;
-};
-
-}  // namespace
-
-Recording ReadRecording(const std::filesystem::path& path) {
-  InputFile input(path);
-  return ReadRecording(input);
-}
-
-Recording ReadRecording(InputFile& input) {
-  Recording recording;
-  Profile& profile = recording.profile;
-  profile.path = input.name();
-  Decoder decoder(profile);
-  const ChunkFile file = ReadChunks(input, [&](std::string_view payload) {
-    try {
-      decoder.ReadChunk({payload.data(), payload.size()});
-      if (!profile.ticks.empty() && profile.ticks.back().is_peak) throw Malformed{"tick"};
-    } catch (const Limit& limit) {
-      limit.Refuse(input.name());
-    } catch (const Malformed& malformed) {
-      throw Error("{} is damaged: it has an invalid {}", input.name(), malformed.what);
-    } catch (const protozero::exception& error) {
-      throw Error("{} is damaged: {}", input.name(), error.what());
-    }
-  });
-
-  CheckExpandedSize(profile);
-  decoder.Finish();
-  recording.whole_bytes = file.whole_bytes;
+// Adds what the container says, as opposed to its chunks.
+void Describe(const ChunkFile& file, Profile& profile) {
   profile.process.pid = static_cast<int>(file.header.pid);
   profile.process.run_id = file.header.run_id;
   if ((file.header.state & format::kBehind) != 0) {
@@ -465,7 +30,71 @@ Recording ReadRecording(InputFile& input) {
              "The file is truncated. This report covers its first {} bytes, which are whole.",
              file.whole_bytes)});
   }
+}
+
+// A new file may get the inode of one that was deleted.
+bool IsSameRecording(int descriptor, const format::FileHeader& known) {
+  format::FileHeader header;
+  return pread(descriptor, &header, sizeof header, 0) == sizeof header &&
+         header.run_id == known.run_id && header.pid == known.pid;
+}
+
+}  // namespace
+
+Recording ReadRecording(const std::filesystem::path& path) {
+  InputFile input(path);
+  return ReadRecording(input);
+}
+
+Recording ReadRecording(InputFile& input) {
+  RecordingDecoder decoder(input.name());
+  const ChunkFile file =
+      ReadChunks(input, [&](std::string_view payload) { decoder.Read(payload); });
+  Recording recording{std::move(decoder.definitions()), file.whole_bytes};
+  decoder.Finish(recording.profile);
+  Describe(file, recording.profile);
   return recording;
+}
+
+void RecordingTail::ReadOn(int descriptor) {
+  auto offset = static_cast<off_t>(file_.whole_bytes);
+  const auto read = [&](void* into, size_t size) -> size_t {
+    const ssize_t count = pread(descriptor, into, size, offset);
+    if (count < 0) throw Error("cannot read {}: {}", name_, std::strerror(errno));
+    offset += count;
+    return count;
+  };
+  ReadFurtherChunks(
+      name_, read, [this](std::string_view payload) { decoder_->Read(payload); }, file_);
+}
+
+// The process replaces its file when it merges old ticks, and starts over if that is truncated.
+bool RecordingTail::CatchUp(const std::string& name, int descriptor) {
+  name_ = name;
+  struct stat status {};
+  fstat(descriptor, &status);
+  if (decoder_ && status.st_ino == inode_ && IsSameRecording(descriptor, file_.header) &&
+      std::cmp_greater_equal(status.st_size, file_.whole_bytes)) {
+    try {
+      ReadOn(descriptor);
+      return true;
+    } catch (const Error&) {
+      decoder_.reset();  // it may have grown again since it started over
+    }
+  }
+  decoder_.emplace(name_);
+  file_ = {};
+  inode_ = status.st_ino;
+  ReadOn(descriptor);
+  return false;
+}
+
+Profile RecordingTail::Whole(bool is_being_written) {
+  Profile profile = definitions();
+  decoder_.value().Finish(profile);
+  file_.is_being_written = is_being_written;
+  Describe(file_, profile);
+  return profile;
 }
 
 }  // namespace seep

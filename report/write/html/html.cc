@@ -16,6 +16,7 @@
 #include "report/write/wording/finding_wording.h"
 #include "report/write/wording/headline.h"
 #include "report/write/wording/inspection_wording.h"
+#include "report/write/wording/replica_wording.h"
 #include "report/write/wording/wording.h"
 
 namespace seep {
@@ -143,7 +144,8 @@ Json TimelineJson(const Report& report) {
     json["moments"].push_back({seconds, std::llround(resident), std::llround(collections),
                                std::llround(full_collections)});
   }
-  for (const Mark& mark : report.replicas.empty() ? report.profile.marks : std::vector<Mark>()) {
+  for (const Mark& mark :
+       report.replicas.empty() || report.is_of_tree ? report.profile.marks : std::vector<Mark>()) {
     json["marks"].push_back({{"seconds", mark.seconds}, {"name", Printable(mark.name)}});
   }
   return json;
@@ -208,12 +210,10 @@ void WriteHtml(const Report& report, std::ostream& out) {
   }
   for (const auto& [kind, view] : report.views)
     page["titles"][std::string(ViewKey(kind))] = view.title;
-  for (const Replica& replica :
-       report.shows_memory ? std::span(report.replicas) : std::span<const Replica>()) {
-    const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
-    page["replicas"].push_back({Printable(replica.profile->path), ReplicaText(replica),
-                                replica.verdict.clock.FormatSpan(replica.verdict.seconds),
-                                resident > 0 ? FormatBytes(resident) : ""});
+  for (const auto& [name, cells] :
+       report.shows_memory ? ReplicaRows(report, SIZE_MAX) : std::vector<ReplicaRow>()) {
+    Json& row = page["replicas"].emplace_back(cells);
+    row.insert(row.begin(), Printable(name));
   }
   WritePage(page, out);
 }

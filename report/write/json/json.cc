@@ -150,6 +150,7 @@ OrderedJson FindingsJson(const std::vector<Finding>& findings, const Verdict& ve
     if (clock.counts_dumps) details["bytes_per_dump"] = rate;
     if (!finding.suppression.empty()) details["suppression"] = finding.suppression;
     if (!finding.replicas.empty()) details["replicas"] = SharesJson(finding.replicas);
+    if (!finding.processes.empty()) details["processes"] = SharesJson(finding.processes);
     details.update(RangesJson(finding));
     OrderedJson& stack = list.emplace_back(SiteJson(finding.site, details))["stack"] =
         OrderedJson::array();
@@ -162,6 +163,8 @@ OrderedJson ProcessJson(const Profile& profile, double seconds) {
   const Process& process = profile.process;
   OrderedJson json = {{"pid", process.pid},
                       {"program", process.program},
+                      {"title", process.title},
+                      {"parent_pid", process.parent_pid},
                       {"command_line", process.command_line},
                       {"start_unix_seconds", process.start_unix_seconds},
                       {"recorded_seconds", profile.clock().counts_dumps ? 0 : seconds},
@@ -217,7 +220,8 @@ OrderedJson MemoryJson(const Ledger& ledger, const Clock& clock) {
   return json;
 }
 
-OrderedJson GroupJson(const BlockGroup& group, const LikelySite* likely) {
+OrderedJson GroupJson(const Inspection& inspection, const BlockGroup& group,
+                      const LikelySite* likely) {
   const Holding* held = group.LargestHeld();
   OrderedJson json = {
       {"what", WhatText(group)},
@@ -238,6 +242,9 @@ OrderedJson GroupJson(const BlockGroup& group, const LikelySite* likely) {
                                {"bytes", std::llround(holding.bytes)},
                                {"count", std::llround(holding.count)}});
   }
+  for (const auto& [index, bytes] : group.processes)
+    json["processes"].push_back(
+        {{"pid", inspection.processes[index].pid}, {"bytes", std::llround(bytes)}});
   if (!group.examples.empty()) json["examples"] = ExampleTexts(group);
   return json;
 }
@@ -254,6 +261,13 @@ OrderedJson InspectionJson(const Inspection& inspection) {
     json["size_classes"].push_back({{"size", std::llround(size)},
                                     {"in_use_bytes", std::llround(in_use)},
                                     {"free_bytes", std::llround(free)}});
+  }
+  for (const auto& [pid, name, resident, own, in_use] : inspection.processes) {
+    json["processes"].push_back({{"pid", pid},
+                                 {"name", name},
+                                 {"rss", std::llround(resident)},
+                                 {"own_rss", std::llround(own)},
+                                 {"in_use_bytes", std::llround(in_use)}});
   }
   for (const auto& [category, bytes] : inspection.tracked)
     json["native_memory_tracking"][category] = std::llround(bytes);
@@ -311,7 +325,9 @@ OrderedJson ReplicaJson(const Replica& replica) {
   return {{"file", replica.profile->path},
           {"verdict", ConclusionKey(replica.verdict.conclusion)},
           {"process", ProcessJson(*replica.profile, replica.verdict.seconds)},
-          {"rss", replica.verdict.memory.last().resident}};
+          {"rss", std::llround(replica.resident)},
+          {"own_rss", replica.lasts ? replica.verdict.memory.last().resident : 0},
+          {"suspect_bytes", std::llround(replica.LeakedBytes())}};
 }
 
 OrderedJson ChangeJson(const Change& change) {
@@ -393,7 +409,8 @@ void WriteJson(const Report& report, std::ostream& out) {
     json["inspection"] = InspectionJson(*profile.inspection);
     json["groups"] = OrderedJson::array();
     for (size_t index = 0; const BlockGroup& group : profile.inspection->groups)
-      json["groups"].push_back(GroupJson(group, LikelySiteOf(verdict, index++)));
+      json["groups"].push_back(
+          GroupJson(*profile.inspection, group, LikelySiteOf(verdict, index++)));
   }
   if (profile.snapshot_reason) json["snapshot"] = *profile.snapshot_reason;
   if (profile.import)
@@ -401,6 +418,13 @@ void WriteJson(const Report& report, std::ostream& out) {
   if (profile.time_range)
     json["range"] = {{"from", profile.time_range->from}, {"to", profile.time_range->to}};
   for (const Replica& replica : report.replicas) json["replicas"].push_back(ReplicaJson(replica));
+  for (const auto& [pid, name, first, last, seconds] : profile.children.grown) {
+    json["grown_children"].push_back({{"pid", pid},
+                                      {"name", name},
+                                      {"bytes", std::llround(last - first)},
+                                      {"private_bytes", std::llround(last)},
+                                      {"seconds", seconds}});
+  }
   json["events"] = OrderedJson::array();
   for (const Event event : ListOf(verdict.events)) json["events"].push_back(format::NameOf(event));
   for (const View& view : report.event_views) {

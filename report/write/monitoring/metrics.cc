@@ -23,9 +23,13 @@ struct Gauge {
 
 constexpr Gauge kRunning{"seep_recording_running", "1 while the process is writing the recording."};
 constexpr Gauge kSeconds{"seep_recording_seconds", "The time that the recording covers."};
+constexpr Gauge kEnd{"seep_recording_end_time_seconds",
+                     "The Unix time of the recording's last moment."};
 constexpr Gauge kResident{"seep_resident_bytes", "Resident memory."};
 constexpr Gauge kPart{"seep_ledger_bytes", "The parts of resident memory, which add up to it."};
 constexpr Gauge kLimit{"seep_memory_limit_bytes", "The cgroup's memory limit."};
+constexpr Gauge kTimeLeft{"seep_memory_limit_seconds_left",
+                          "How long until growth reaches that limit."};
 constexpr Gauge kSite{"seep_site_bytes",
                       "Live memory of the largest sites, and of all others as one."};
 constexpr Gauge kLeaks{"seep_leaks", "The number of leaks in the verdict."};
@@ -37,9 +41,9 @@ constexpr Gauge kGrownBytes{"seep_growing_bytes", "What the worst of those sites
 constexpr Gauge kGrowthRate{"seep_growing_bytes_per_second",
                             "How fast the worst of those sites grow."};
 constexpr Gauge kSkipped{"seep_recordings_skipped", "Recordings in the folder that are left out."};
-constexpr std::array kGauges = {kRunning,    kSeconds,    kResident, kPart, kLimit,
-                                kSite,       kLeaks,      kLeaked,   kRate, kGrowing,
-                                kGrownBytes, kGrowthRate, kSkipped};
+constexpr std::array kGauges = {kRunning, kSeconds, kEnd,        kResident,   kTimeLeft,
+                                kPart,    kLimit,   kSite,       kLeaks,      kLeaked,
+                                kRate,    kGrowing, kGrownBytes, kGrowthRate, kSkipped};
 
 std::string Label(std::string_view name, std::string_view value) {
   std::string label = fmt::format("{}=\"", name);
@@ -65,6 +69,7 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
 
   set(kRunning, report.profile.process.ending == Process::Ending::kStillRunning ? 1 : 0);
   set(kSeconds, verdict.seconds);
+  set(kEnd, std::round(report.profile.process.start_unix_seconds + verdict.seconds));
   if (verdict.conclusion == Verdict::Conclusion::kBlind) return;
   if (!verdict.memory.history.empty())
     set(kResident, static_cast<double>(verdict.memory.last().resident));
@@ -72,7 +77,10 @@ Metrics::Metrics(const std::string& recording, const Report& report) {
     set(kPart, static_cast<double>(verdict.memory.last().parts[part]),
         Label("part", PartKey(static_cast<Breakdown::Part>(part))));
   }
-  if (verdict.memory.memory_limit) set(kLimit, verdict.memory.memory_limit->limit);
+  if (const std::optional<Headroom>& headroom = verdict.memory.memory_limit) {
+    set(kLimit, headroom->limit);
+    if (headroom->seconds_left) set(kTimeLeft, std::round(*headroom->seconds_left));
+  }
   for (size_t rank = 0; const Site& site : report.view().sites) {
     set(kSite, std::round(site.amount.value),
         rank++ < kMostSitesInMetrics ? labels_of(site)
@@ -94,9 +102,10 @@ void Metrics::Add(const Metrics& other) {
   }
 }
 
-void Metrics::CountSkipped(size_t unreadable, size_t too_many) {
+void Metrics::CountSkipped(size_t unreadable, size_t too_many, size_t pending) {
   values_[kSkipped.name] = {{Label("reason", "unreadable"), static_cast<double>(unreadable)},
-                            {Label("reason", "too_many"), static_cast<double>(too_many)}};
+                            {Label("reason", "too_many"), static_cast<double>(too_many)},
+                            {Label("reason", "pending"), static_cast<double>(pending)}};
 }
 
 void Metrics::Write(std::ostream& out) const {

@@ -17,7 +17,7 @@ class Metrics {
   Metrics() = default;
 
   void Add(const Metrics& other);
-  void CountSkipped(size_t unreadable, size_t too_many);
+  void CountSkipped(size_t unreadable, size_t too_many, size_t pending);
   void Write(std::ostream& out) const;
 
  private:

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <map>
 #include <protozero/pbf_builder.hpp>
@@ -35,14 +36,31 @@ std::vector<SampleType> SampleTypesOf(Event event) {
           {"inuse_space", "bytes"}};
 }
 
-struct Sample {
-  const Stack* stack = nullptr;
-  std::string_view thread;
-  Kind kind = Kind::kMalloc;
-  bool is_leak = false;
-  Amount allocated;
-  Amount live;
-};
+// Grafana Alloy knows a sample only by the addresses of its frames and by its labels, from one
+// scrape to the next. Real addresses would not do: Java frames have none, inlined frames share one,
+// and they differ between processes. So a frame's address is a hash of what it shows.
+constexpr uint64_t kAddressLimit = uint64_t{1} << 62;
+
+uint64_t AddressOf(const Frame& frame) {
+  const std::string text =
+      fmt::format("{}\n{}\n{}\n{}", frame.function, frame.file, frame.line, frame.module);
+  return 1 + std::hash<std::string>()(text) % (kAddressLimit - 1);
+}
+
+// Returns when the last of the processes showed what the report shows.
+double UnixTimeOf(const Report& report) {
+  const bool is_moment = StaysLive(report.view().event);
+  const double start = report.profile.process.start_unix_seconds;
+  if (start <= 0) return 0;
+  if (report.replicas.empty())
+    return start + report.verdict.clock.origin + (is_moment ? report.view().seconds : 0);
+  double time = is_moment ? 0 : start;
+  for (const Replica& replica : report.replicas) {
+    const double own = replica.profile->process.start_unix_seconds + replica.verdict.clock.origin;
+    time = is_moment ? std::max(time, own + replica.verdict.seconds) : std::min(time, own);
+  }
+  return time;
+}
 
 std::string Gzipped(std::string& bytes) {
   constexpr int kWithGzipHeader = MAX_WBITS + 16;
@@ -86,15 +104,17 @@ class Encoder {
     profile_.add_int64(pprof::Profile::kComment, String(text));
   }
 
+  // Pyroscope rejects a time in the future, and the recording may be from a clock that is ahead.
   void SetTime(double unix_seconds) {
-    profile_.add_int64(pprof::Profile::kTimeNanos, std::llround(unix_seconds * 1e9));
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    if (unix_seconds > 0)
+      profile_.add_int64(pprof::Profile::kTimeNanos,
+                         std::llround(std::min(unix_seconds, now.count()) * 1e9));
   }
 
-  void Add(const Sample& sample) {
-    const std::array<int64_t, 4> values = {
-        std::llround(sample.allocated.count), std::llround(sample.allocated.value),
-        std::llround(sample.live.count), std::llround(sample.live.value)};
-    if (values == decltype(values){}) return;
+  void Add(const PprofSample& sample) {
+    const std::array<int64_t, 4>& values = sample.values;
+    if (values == std::array<int64_t, 4>{}) return;
     std::vector<uint64_t> locations;
     for (const Frame* frame : *sample.stack) {
       // As in other heap profiles, the leaf is the allocator's caller.
@@ -142,6 +162,7 @@ class Encoder {
     const std::vector<uint8_t> build_id(module.build_id.begin(), module.build_id.end());
     Builder<pprof::Mapping> message(profile_, pprof::Profile::kMapping);
     message.add_uint64(pprof::Mapping::kId, entry->second);
+    message.add_uint64(pprof::Mapping::kLimit, kAddressLimit);
     message.add_int64(pprof::Mapping::kFileName, String(module.path));
     message.add_int64(pprof::Mapping::kBuildId,
                       String(fmt::format("{:02x}", fmt::join(build_id, ""))));
@@ -175,6 +196,7 @@ class Encoder {
     Builder<pprof::Location> message(profile_, pprof::Profile::kLocation);
     message.add_uint64(pprof::Location::kId, entry->second);
     message.add_uint64(pprof::Location::kMappingId, mapping);
+    message.add_uint64(pprof::Location::kAddress, AddressOf(frame));
     Builder<pprof::Line> line(message, pprof::Location::kLine);
     line.add_uint64(pprof::Line::kFunctionId, function);
     line.add_int64(pprof::Line::kLine, frame.line);
@@ -193,30 +215,52 @@ class Encoder {
 
 }  // namespace
 
-void WritePprof(const Report& report, std::ostream& out) {
-  const bool shows_allocated = report.chosen == ViewKind::kAllocated;
-  std::vector<Sample> samples;
-  FlatMap<const Stack*, size_t> places;
-  const auto gather = [&](ViewKind kind, Amount Sample::*amount) {
+void PprofSum::Add(const PprofSample& sample) {
+  std::vector<size_t>& places = places_[sample.stack];
+  for (const size_t place : places) {
+    PprofSample& known = samples_[place];
+    if (known.thread != sample.thread || known.kind != sample.kind ||
+        known.is_leak != sample.is_leak)
+      continue;
+    std::ranges::transform(known.values, sample.values, known.values.begin(), std::plus{});
+    return;
+  }
+  places.push_back(samples_.size());
+  samples_.push_back(sample);
+}
+
+std::vector<PprofSample> SamplesOf(const Report& report) {
+  PprofSum sum;
+  const auto gather = [&](ViewKind kind, size_t first_value) {
     if (!report.views.contains(kind)) return;
     for (const View::Entry& entry : report.views.at(kind).stacks) {
-      const auto [place, added] = places.try_emplace(entry.stack, samples.size());
-      if (added) samples.push_back({entry.stack, entry.thread, entry.kind, entry.is_leak});
-      samples[place->second].*amount = entry.amount;
+      PprofSample sample{entry.stack, entry.thread, entry.kind, entry.is_leak};
+      sample.values[first_value] = std::llround(entry.amount.count);
+      sample.values[first_value + 1] = std::llround(entry.amount.value);
+      sum.Add(sample);
     }
   };
-  gather(shows_allocated ? ViewKind::kLive : report.chosen, &Sample::live);
-  gather(ViewKind::kAllocated, &Sample::allocated);
+  gather(report.chosen == ViewKind::kAllocated ? ViewKind::kLive : report.chosen, 2);
+  gather(ViewKind::kAllocated, 0);
+  return std::move(sum.samples());
+}
 
+void WriteHeapProfile(std::span<const PprofSample> samples, const Profile& source,
+                      double unix_seconds, std::ostream& out) {
+  Encoder encoder(source);
+  encoder.SetTime(unix_seconds);
+  for (const PprofSample& sample : samples) encoder.Add(sample);
+  encoder.Write("inuse_space", out);
+}
+
+void WritePprof(const Report& report, std::ostream& out) {
+  const bool shows_allocated = report.chosen == ViewKind::kAllocated;
   const View& view = report.view();
   Encoder encoder(report.profile, view);
   encoder.AddComment(Headline(report));
   encoder.AddComment(ViewTitle(report.view()));
-  const Clock& clock = report.verdict.clock;
-  if (const double start = report.profile.process.start_unix_seconds; start > 0) {
-    encoder.SetTime(start + clock.origin + (StaysLive(view.event) ? view.seconds : 0));
-  }
-  for (const Sample& sample : samples) encoder.Add(sample);
+  encoder.SetTime(UnixTimeOf(report));
+  for (const PprofSample& sample : SamplesOf(report)) encoder.Add(sample);
   encoder.Write(shows_allocated ? "alloc_space" : SampleTypesOf(view.event).back().first, out);
 }
 
@@ -224,8 +268,9 @@ void WritePprof(const Difference& difference, std::ostream& out) {
   Encoder encoder(difference.after.profile);
   encoder.AddComment(Headline(difference));
   for (const Change& change : difference.stacks) {
-    encoder.Add(
-        {.stack = change.stack, .kind = change.kind, .live = {change.bytes(), change.blocks()}});
+    encoder.Add({.stack = change.stack,
+                 .kind = change.kind,
+                 .values = {0, 0, std::llround(change.blocks()), std::llround(change.bytes())}});
   }
   encoder.Write("inuse_space", out);
 }

@@ -17,6 +17,24 @@ std::vector<std::string> GroupLines(const Report& report) {
   return lines;
 }
 
+std::vector<std::string> MemberLines(const Inspection& inspection) {
+  constexpr size_t kMostRows = 20;
+  std::vector<Inspection::Member> members = inspection.processes;
+  if (members.empty()) return {};
+  std::ranges::stable_sort(members, std::greater{}, &Inspection::Member::own);
+  constexpr const char* kRow = "  {:>9}  {:>9}  {:>9}  {}";
+  std::vector<std::string> lines{"", "Processes",
+                                 fmt::format(kRow, "PSS", "RSS", "malloc", "process")};
+  members.resize(std::min(members.size(), kMostRows));
+  for (const auto& [pid, name, resident, own, in_use] : members) {
+    lines.push_back(fmt::format(kRow, FormatBytes(own), FormatBytes(resident), FormatBytes(in_use),
+                                fmt::format("{} (pid {})", name, pid)));
+  }
+  if (const size_t rest = inspection.processes.size() - members.size(); rest > 0)
+    lines.push_back(fmt::format("  and {} smaller ones", rest));
+  return lines;
+}
+
 std::vector<std::string> AllocatorLines(const Inspection& inspection) {
   constexpr size_t kMostRows = 8;
   std::vector<std::string> lines;

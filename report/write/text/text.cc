@@ -17,6 +17,7 @@
 #include "report/write/wording/headline.h"
 #include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/reference_wording.h"
+#include "report/write/wording/replica_wording.h"
 #include "report/write/wording/wording.h"
 
 namespace seep {
@@ -35,6 +36,7 @@ class TextWriter {
     const bool is_blind = verdict_.conclusion == Verdict::Conclusion::kBlind;
     if (report_.ShowsOnlyInspection()) {
       WriteGroups("");
+      for (const std::string& line : MemberLines(*report_.profile.inspection)) Line("{}", line);
       WriteMemory();
       for (const std::string& line : AllocatorLines(*report_.profile.inspection)) Line("{}", line);
     } else if (report_.shows_memory && (report_.chosen == ViewKind::kLeaks || is_blind)) {
@@ -69,8 +71,8 @@ class TextWriter {
 
   void HintAtPage(std::string_view options) {
     const Profile& profile = report_.profile;
-    const bool is_whole_file =
-        report_.replicas.empty() && !profile.import && !report_.depends_on_options;
+    const bool is_whole_file = (report_.replicas.empty() || report_.is_of_tree) &&
+                               !profile.import && !report_.depends_on_options;
     Heading(fmt::format("Flame graph: {} {}",
                         is_whole_file ? "seep report " + ShellQuoted(profile.path) : "add",
                         options));
@@ -104,7 +106,7 @@ class TextWriter {
     if (!verdict_.memory.history.empty() && verdict_.conclusion != Verdict::Conclusion::kBlind) {
       WriteMemory();
     }
-    if (report_.replicas.empty()) WriteMarks();
+    if (report_.replicas.empty() || report_.is_of_tree) WriteMarks();
     WriteReplicas();
     if (verdict_.complete_java_share) {
       Heading(
@@ -139,12 +141,10 @@ class TextWriter {
   }
 
   void WriteReplicas() {
-    if (!report_.replicas.empty()) Heading("Replicas");
-    for (const Replica& replica : report_.replicas) {
-      const auto resident = static_cast<double>(replica.verdict.memory.last().resident);
-      Line("  {:<10}  {:>9}  {:>8}  {}", ReplicaText(replica),
-           replica.verdict.clock.FormatSpan(replica.verdict.seconds),
-           resident > 0 ? FormatBytes(resident) : "", replica.profile->path);
+    if (!report_.replicas.empty()) Heading(report_.is_of_tree ? "Processes" : "Replicas");
+    for (const auto& [name, cells] : ReplicaRows(report_, kMostSites)) {
+      Line("  {:<10}  {:>8}  {:>14}  {:>8}  {:>9}  {}", cells[0], cells[1], cells[2], cells[3],
+           cells[4], name);
     }
   }
 

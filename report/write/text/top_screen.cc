@@ -7,6 +7,7 @@
 #include "report/model/escaping.h"
 #include "report/write/wording/headline.h"
 #include "report/write/wording/ledger_wording.h"
+#include "report/write/wording/replica_wording.h"
 #include "report/write/wording/wording.h"
 
 namespace seep {
@@ -66,6 +67,8 @@ class ScreenRenderer {
               verdict.warnings[0].text));
     }
 
+    DrawProcesses();
+
     // The sites and the ledger each have a blank line and a heading, and the footer has a line.
     const size_t room = screen_.rows - std::min(screen_.rows, lines_.size() + 5);
     const std::vector<LedgerRow> parts = ChooseParts(room - std::min(room, kFewestSites));
@@ -100,6 +103,17 @@ class ScreenRenderer {
     Add(style,
         fmt::format("{:>9} {:>10} {} {}", size, change,
                     curve.empty() ? std::string(width, ' ') : Sparkline(curve, width), name));
+  }
+
+  void DrawProcesses() {
+    std::vector<ReplicaRow> rows = ReplicaRows(report_, std::max<size_t>(screen_.rows / 5, 1));
+    if (rows.empty()) return;
+    rows[0] = {"PROCESS", {"VERDICT", "GAINED", "", "RESIDENT"}};
+    Add(kPlain, "");
+    for (std::string_view style = kBold; const auto& [name, cells] : rows) {
+      Add(std::exchange(style, kPlain),
+          fmt::format("{:>9} {:>10} {:<10} {}", cells[3], cells[1], cells[0], name));
+    }
   }
 
   // Returns at most that many rows of the ledger. The smallest parts are dropped first.

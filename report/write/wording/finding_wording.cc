@@ -154,7 +154,8 @@ std::string RemedyText(const Finding& finding) {
 
 std::string SpreadText(const Finding& finding, const Report& report) {
   if (report.replicas.empty()) return "";
-  return fmt::format("in {} of {} replicas", finding.replicas.size(), report.replicas.size());
+  return fmt::format("in {} of {} {}", finding.replicas.size(), report.replicas.size(),
+                     report.is_of_tree ? "processes" : "replicas");
 }
 
 std::vector<Detail> FindingDetails(const Finding& finding) {
@@ -181,7 +182,9 @@ std::vector<Detail> FindingDetails(const Finding& finding) {
                        SharesText(site.threads, site.amount.value)});
   }
   std::ranges::move(RangeDetails(finding), std::back_inserter(details));
-  AddShares("replicas", finding.replicas, kMostReplicas, details);
+  const bool is_of_tree = !finding.processes.empty();
+  AddShares(is_of_tree ? "processes" : "replicas",
+            is_of_tree ? finding.processes : finding.replicas, kMostReplicas, details);
   if (finding.replicas.size() > kMostReplicas) {
     details.push_back({"", fmt::format("and {} more", finding.replicas.size() - kMostReplicas)});
   }

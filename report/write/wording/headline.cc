@@ -90,6 +90,29 @@ std::string RunText(const Profile& profile, const Verdict& verdict) {
   return text;
 }
 
+std::string TreeText(const Report& report) {
+  const Process& leader = report.profile.process;
+  const Verdict& verdict = report.verdict;
+  const size_t others = report.replicas.size() - 1;
+  const bool is_running = std::ranges::any_of(report.replicas, [](const Replica& replica) {
+    return replica.profile->process.ending == Process::Ending::kStillRunning;
+  });
+  std::string text = fmt::format("{} and {} more {}", ProcessName(leader), others,
+                                 others == 1 ? "process" : "processes");
+  if (report.profile.time_range) {
+    return fmt::format("{}, from {} to {} of their run.", text, verdict.clock.FormatTime(0),
+                       verdict.clock.FormatTime(verdict.seconds));
+  }
+  text += fmt::format(" {} recorded for {}{}.", is_running ? "have been" : "were",
+                      FormatDuration(verdict.seconds), is_running ? " so far" : "");
+  const bool has_failed =
+      leader.termination ? leader.termination->signal != 0 || leader.termination->exit_status != 0
+                         : leader.ending == Process::Ending::kUnknown;
+  if (!has_failed) return text;
+  return fmt::format("{} The first {}.", text,
+                     EndingText(leader, report.replicas[0].verdict.seconds));
+}
+
 std::string ReplicasText(const Report& report) {
   const std::string program = ProgramName(report.profile.process);
   const bool are_alike = std::ranges::all_of(report.replicas, [&](const Replica& replica) {
@@ -138,6 +161,9 @@ std::string SuspectsText(const Verdict& verdict) {
 
 std::string UndecidedText(const Verdict& verdict) {
   if (!verdict.suspects.empty()) return SuspectsText(verdict);
+  if (verdict.undecided.empty() &&
+      std::ranges::count(verdict.warnings, "children_grow", &Warning::key) > 0)
+    return "No recorded site keeps growing, but a child process has grown: see the warnings.";
   if (verdict.undecided.empty()) {
     return "No site keeps growing, but that does not clear the process: see the warnings.";
   }
@@ -161,42 +187,25 @@ std::string UndecidedText(const Verdict& verdict) {
 
 }  // namespace
 
-std::string ProgramName(const Process& process) {
-  const auto& arguments = process.command_line;
-  if (process.program != "java") return process.program.empty() ? "the process" : process.program;
-  for (size_t at = 1; at < arguments.size(); ++at) {
-    const std::string& argument = arguments[at];
-    const bool takes_value =
-        argument == "-cp" || argument == "-classpath" || argument == "-p" ||
-        (argument.starts_with("--") && argument.find('=') == std::string::npos &&
-         (argument.ends_with("-path") || argument.starts_with("--add-") || argument == "--source" ||
-          argument == "--enable-native-access" || argument == "--patch-module"));
-    if (takes_value) {
-      ++at;
-    } else if (!argument.starts_with('-') && !argument.starts_with('@')) {
-      return FileName(argument);
-    }
-  }
-  return process.program;
-}
-
-std::string ProcessName(const Process& process) {
-  return process.pid == 0 ? ProgramName(process)
-                          : fmt::format("{} (pid {})", ProgramName(process), process.pid);
-}
-
 std::string Headline(const Report& report) {
   if (report.ShowsOnlyInspection()) return InspectionHeadline(report.profile);
-  std::string text =
-      report.replicas.empty() ? RunText(report.profile, report.verdict) : ReplicasText(report);
+  std::string text = report.replicas.empty() ? RunText(report.profile, report.verdict)
+                     : report.is_of_tree     ? TreeText(report)
+                                             : ReplicasText(report);
   if (!report.verdict.filter.empty()) text += " " + report.verdict.filter;
   const auto first = static_cast<double>(report.verdict.memory.first().resident);
   const auto last = static_cast<double>(report.verdict.memory.last().resident);
   if (last == 0 || report.IsSnapshot()) return text;
-  if (std::abs(last - first) < first / 20) {
-    return fmt::format("{} Resident memory was {}.", text, FormatBytes(last));
-  }
-  return fmt::format("{} Resident memory {} from {} to {}.", text, last > first ? "grew" : "fell",
+  const bool knows_sharing = std::ranges::all_of(report.replicas, [](const Replica& replica) {
+    return replica.profile->sharing || replica.profile->process.origin != Process::Origin::kForked;
+  });
+  const char* resident = !report.is_of_tree ? "Resident memory"
+                         : knows_sharing
+                             ? "Resident memory, with shared pages counted once,"
+                             : "Resident memory, with inherited pages counted in each process,";
+  if (std::abs(last - first) < first / 20)
+    return fmt::format("{} {} was {}.", text, resident, FormatBytes(last));
+  return fmt::format("{} {} {} from {} to {}.", text, resident, last > first ? "grew" : "fell",
                      FormatBytes(first), FormatBytes(last));
 }
 
@@ -246,23 +255,6 @@ std::string FilteredText(const Verdict& verdict) {
   if (verdict.filtered_leaks == 0) return "";
   return fmt::format("--focus or --ignore hides {}.",
                      FormatCount(static_cast<double>(verdict.filtered_leaks), "suspect"));
-}
-
-std::string ReplicaText(const Replica& replica) {
-  const Verdict& verdict = replica.verdict;
-  switch (verdict.conclusion) {
-    case Verdict::Conclusion::kLeak:
-      return FormatCount(static_cast<double>(verdict.Count(Decision::kLeak)), "leak");
-    case Verdict::Conclusion::kNoLeak:
-      return "no leak";
-    case Verdict::Conclusion::kUndecided:
-      return verdict.suspects.empty() ? "undecided" : "growing";
-    case Verdict::Conclusion::kTooShort:
-      return replica.profile->snapshot_reason ? "one moment" : "too short";
-    case Verdict::Conclusion::kBlind:
-      return "no verdict";
-  }
-  return {};
 }
 
 }  // namespace seep

@@ -3,13 +3,10 @@
 
 #include <string>
 
+#include "report/model/process_name.h"
 #include "report/model/report.h"
 
 namespace seep {
-
-// Returns the program's name. A JVM is named by its main class or jar.
-std::string ProgramName(const Process& process);
-std::string ProcessName(const Process& process);  // "orders.jar (pid 4121)"
 
 // Returns sentences such as "orders.jar (pid 4121) ran 42 min and was killed (SIGKILL). Resident
 // memory grew from ...".
@@ -24,8 +21,5 @@ std::string ClearedText(const Verdict& verdict);
 
 // Returns how many suspects the filters hide, or an empty string if they hide none.
 std::string FilteredText(const Verdict& verdict);
-
-// Returns the replica's verdict in a word or two.
-std::string ReplicaText(const Replica& replica);
 
 }  // namespace seep

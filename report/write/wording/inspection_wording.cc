@@ -86,9 +86,24 @@ std::string Quoted(std::string_view bytes) {
   return text + '"';
 }
 
-GroupRow RowOf(const BlockGroup& group, const LikelySite* likely) {
+void AddProcesses(const Inspection& inspection, const BlockGroup& group,
+                  std::vector<Detail>& details) {
+  for (size_t at = 0; at < std::min(group.processes.size(), kMostHolderRows); ++at) {
+    const auto& [index, bytes] = group.processes[at];
+    const Inspection::Member& member = inspection.processes[index];
+    details.push_back(
+        {at == 0 ? "in" : "",
+         fmt::format("{}{} (pid {})", group.processes.size() > 1 ? FormatBytes(bytes) + ": " : "",
+                     member.name, member.pid)});
+  }
+  if (group.processes.size() > kMostHolderRows)
+    details.push_back({"", fmt::format("and {} more", group.processes.size() - kMostHolderRows)});
+}
+
+GroupRow RowOf(const Inspection& inspection, const BlockGroup& group, const LikelySite* likely) {
   GroupRow row{FormatBytes(group.bytes()), TitleOf(group)};
   AddHolders(group, row.details);
+  AddProcesses(inspection, group, row.details);
   if (likely != nullptr) {
     row.details.push_back({"from", fmt::format("likely {}, which added about {} while seep watched",
                                                likely->site, FormatBytes(likely->newer_bytes))});
@@ -110,6 +125,12 @@ std::vector<std::string> ExampleTexts(const BlockGroup& group) {
 
 std::string InspectionHeadline(const Profile& profile) {
   const Inspection& inspection = *profile.inspection;
+  if (const size_t count = inspection.processes.size(); count > 1) {
+    return fmt::format("{} and {} more {} have {} resident, with shared pages counted once.",
+                       ProcessName(profile.process), count - 1,
+                       count == 2 ? "process" : "processes",
+                       FormatBytes(static_cast<double>(inspection.memory.resident)));
+  }
   return fmt::format(
       fmt::runtime(inspection.is_of_core
                        ? "The core file of {} holds {}, without pages of zeroes and of files."
@@ -159,7 +180,7 @@ std::vector<GroupRow> GroupRows(const Report& report) {
   for (size_t index = 0; index < inspection.groups.size(); ++index) {
     const BlockGroup& group = inspection.groups[index];
     if (rows.size() < kMostGroupRows && group.bytes() >= kLeastShownShare * inspection.in_use) {
-      rows.push_back(RowOf(group, LikelySiteOf(report.verdict, index)));
+      rows.push_back(RowOf(inspection, group, LikelySiteOf(report.verdict, index)));
     } else {
       rest += group.bytes();
     }

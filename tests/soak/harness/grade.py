@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.alerts import stays_quiet
+from harness.tools import call_setup
 from harness.truth import Leak, Truth
 
 MIB = 1 << 20
@@ -98,17 +100,22 @@ def _judge(seep: str, recording: Path, truth: Truth) -> Row:
     minutes = int(truth.seconds // 60)
     if minutes == 0:
         return Row(faults=row.faults or ["shorter than a minute"])
+    reports = []
     try:
         for minute in range(1, minutes + 1):
-            last = _report(seep, recording, minute)
+            reports.append(last := _report(seep, recording, minute))
             row.marks += _mark(last)
     except (RuntimeError, json.JSONDecodeError) as error:
         row.faults.append(str(error))
         return row
     if (recorded := last["process"]["recorded_seconds"]) < 60 * minutes - 10:
         row.faults.append(f"the recording ends after {recorded:.0f} s")
+    is_quiet = stays_quiet(reports)
+    row.notes.append("no alert" if is_quiet else "alerts")
     if truth.healthy:
         row.forbid("L", 1, "called a leak")
+        if not is_quiet:
+            row.faults.append("an alert rule fires")
     if truth.blind:
         _judge_blind(row, last)
     elif truth.leak:
@@ -121,6 +128,7 @@ def _judge(seep: str, recording: Path, truth: Truth) -> Row:
 def grade(names: Sequence[str], seep: str, output: Path, jobs: int) -> bool:
     truths = {name: Truth.load(path) for name in names
               if (path := output / f"{name}.json").exists()}
+    call_setup("install_packages", "prometheus")
     right = 0
     pool = ThreadPoolExecutor(jobs)
     try:
