@@ -17,7 +17,6 @@ void MergeFinding(Finding& to, const Finding& from) {
   AddSite(to.site, from.site);
   AddShares(to.replicas, from.replicas);
   AddShares(to.processes, from.processes);
-  if (to.notes.empty()) to.notes = from.notes;
   to.bytes_per_second += from.bytes_per_second;
   to.areas_per_second += from.areas_per_second;
   to.calls += from.calls;
@@ -107,7 +106,6 @@ class VerdictSum {
         // A worker that starts with the service has not begun to leak late.
         if (finding.since_seconds > 0 || member.start_seconds > sum_.seconds / 10)
           finding.since_seconds += member.start_seconds;
-        for (std::string& note : finding.notes) note = fmt::format("{}: {}", NameOf(member), note);
         // Files and addresses are those of one process.
         finding.files.clear();
         finding.file_count = 0;
@@ -119,6 +117,9 @@ class VerdictSum {
     std::vector<Finding> merged = MergeByKey(std::move(all), &Finding::site, MergeFinding);
     for (Finding& finding : merged) {
       if (is_tree_) finding.bytes_per_second = HighestJointRate(rates[finding.site.Key()]);
+      if (finding.replicas.size() == 1) continue;
+      const std::string heaviest = (is_tree_ ? finding.processes : finding.replicas)[0].name;
+      for (std::string& note : finding.notes) note = fmt::format("{}: {}", heaviest, note);
     }
     return merged;
   }
@@ -220,8 +221,14 @@ class VerdictSum {
     for (const Replica& member : members_) {
       for (const Warning& warning : member.verdict.warnings) ++counts[warning.text];
     }
+    std::set<std::pair<std::string, std::string>> modules;
     for (const Replica& member : members_) {
       for (const Warning& warning : member.verdict.warnings) {
+        // The processes of a run have the same files.
+        if (is_tree_ && !warning.module.empty()) {
+          if (modules.emplace(warning.key, warning.module).second) sum_.warnings.push_back(warning);
+          continue;
+        }
         const size_t count = std::exchange(counts[warning.text], 0);
         // What grows beside one process is the suspect in another.
         const bool is_explained =

@@ -197,8 +197,10 @@ int AttachCommand(const AttachOptions& options) {
     tree.emplace(
         options, descendants, PeekHeader(path).value().run_id,
         [&](AttachedProcess& child) { return FinishAttached(child, options, symbolizer); });
-    const size_t count = tree->AttachAll();
-    PrintMessage(fmt::format("attached to {} of its {} descendants. Later ones will follow.", count,
+    // One that cannot be stopped takes seconds. Those that are left are tried during the recording.
+    const size_t count =
+        tree->AttachAll([&] { return is_interrupted == 0 && descendants.seconds() < 3; });
+    PrintMessage(fmt::format("attached to {} of its {} descendants. Any others will follow.", count,
                              descendants.members().size()));
   }
   PrintMessage(fmt::format(

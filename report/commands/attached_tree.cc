@@ -64,9 +64,9 @@ void AttachedTree::Attach(Descendants::Member& member) {
   }
 }
 
-size_t AttachedTree::AttachAll() {
+size_t AttachedTree::AttachAll(const std::function<bool()>& goes_on) {
   for (auto& [pid, member] : descendants_.members()) {
-    if (IsDue(member, 0)) Attach(member);
+    if (IsDue(member, 0) && goes_on()) Attach(member);
   }
   return attached_.size();
 }

@@ -21,8 +21,8 @@ class AttachedTree {
   AttachedTree(const AttachOptions& options, Descendants& descendants, uint64_t run_id,
                Finish finish);
 
-  // Attaches to those that are there now. Returns their number.
-  size_t AttachAll();
+  // Attaches to those that are there now, as long as `goes_on` says so. Returns their number.
+  size_t AttachAll(const std::function<bool()>& goes_on);
   // Copies what is new, attaches to a process that has lived long enough, and finishes those that
   // have ended.
   void Poll();

@@ -26,7 +26,7 @@ void WarnOfChildren(const Profile& profile, Verdict& verdict) {
       : profile.process.ending == Process::Ending::kStillRunning
           ? "seep top --tree shows those that are being recorded."
       : profile.process.began_late
-          ? fmt::format("To record them, use seep attach --tree {}.", profile.process.pid)
+          ? fmt::format("seep attach --tree {} records all that it can.", profile.process.pid)
           : "A child has no recording if it is static or setuid, has lost LD_PRELOAD, cannot write "
             "to the folder, or never calls malloc.";
   if (!children.were_watched) {

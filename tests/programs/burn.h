@@ -1,6 +1,9 @@
 // Work for programs whose CPU time is sampled.
 #pragma once
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <ctime>
@@ -19,11 +22,27 @@ inline double ThreadSeconds() {
   }
 }
 
+// On a busy machine, a thread whose turns are shorter than the kernel's tick can fall into step
+// with it, and never run when CPU timers are checked. Linux 6.12 and later let it ask for longer
+// turns.
+inline void AskForLongTurns() {
+  [[maybe_unused]] struct {
+    uint32_t size = 48, policy = 0;
+    uint64_t flags = 0;
+    uint32_t nice = 0, priority = 0;
+    uint64_t runtime_nanos = 20'000'000, deadline = 0, period = 0;
+  } attributes;
+#ifdef SYS_sched_setattr
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+#endif
+}
+
 // Spins for this long by the thread's own clock, so that a busy machine changes nothing.
 //
 // It reads that clock only a few times. Each reading lets the kernel switch threads between two of
 // its ticks, and CPU timers fire only at a tick, so frequent readings would delay the samples.
 [[gnu::always_inline]] inline void Burn(double seconds) {
+  AskForLongTurns();
   const double start = ThreadSeconds();
   for (int64_t done = 0, next = 1; next > 0;) {
     for (done += next; next > 0; --next) Spin();

@@ -119,8 +119,12 @@ void Filling(char** arguments) {
   shelf = std::make_shared<Shelf>();
   shelf->parcels.reserve(1 << 24);
   SayReady();
+  // It makes up for lost time, so that its rate is the same on a busy machine.
+  const auto start = std::chrono::steady_clock::now();
   for (fflush(stdout);; usleep(1000)) {
-    for (int i = atoi(arguments[0]); i > 0 && shelf->parcels.size() < 1'000'000; --i) StoreParcel();
+    const size_t due = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1) *
+                       atoi(arguments[0]);
+    while (shelf->parcels.size() < std::min<size_t>(due, 1'000'000)) StoreParcel();
   }
 }
 

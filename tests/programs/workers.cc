@@ -107,10 +107,19 @@ void Level(char** arguments) {
 // Has an idle worker. Each time that the test says so, it starts one that grows for ever.
 void Server(char**) {
   LoadCatalog();
-  StartWorker(0, [] {
-    TouchShared(0);
-    for (;;) PauseInRealTime(20ms);
+  // It is forked in a signal handler, as PostgreSQL does it, and never returns from that.
+  signal(SIGUSR1, [](int) {
+    StartWorker(0, [] {
+      TouchShared(0);
+      for (;;) PauseInRealTime(20ms);
+    });
   });
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  raise(SIGUSR1);
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   puts("ready");
   for (int number = 1; AwaitTest(); ++number) {
     StartWorker(number, [number] {

@@ -116,7 +116,7 @@ TEST_F(Fleet, ARunningRecordingIsFollowedUntilItIsKilled) {
 TEST_F(Fleet, OnlyWhatWasAppendedIsRead) {
   const std::string whole = ReadFile(kMappingLeak);
   const std::string path = folder_ / "growing.seep";
-  const size_t part = whole.size() * 9 / 10;
+  const size_t part = whole.size() / 2;
   WriteFile(path, whole.substr(0, part));
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   flock(file, LOCK_EX);

@@ -191,7 +191,8 @@ std::vector<RemoteModules::Frame> RemoteModules::Unwind(const Registers& registe
         if (!is_exact) --pc;
         Dwfl_Module* module = dwfl_addrmodule(modules.session_.get(), pc);
         const auto known = modules.roles_.find(module);
-        frames.push_back({pc, known == modules.roles_.end() ? Role::kOther : known->second});
+        frames.push_back(
+            {pc, known == modules.roles_.end() ? Role::kOther : known->second, is_exact});
         if (module == modules.program_ && modules.linked_.MayHold(pc))
           frames.back().role = Role::kPerhapsAllocator;
         return frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;

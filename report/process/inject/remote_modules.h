@@ -26,6 +26,7 @@ class RemoteModules {
   struct Frame {
     uint64_t pc;
     Role role;
+    bool was_interrupted = false;  // by a signal or by the stop, and not at a call
   };
 
   // The constructor does all the slow work, so that no thread has to stand still for it.

@@ -60,6 +60,16 @@ bool IsLookingForFile(FrameRun& frames, const Registers& registers, RemoteModule
          IsFunction(modules.LibcFunctionAt(outermost_libc.back().pc), {"dlopen"});
 }
 
+// Returns whether these frames lead to a signal handler from a call in which libc holds no lock. A
+// child that is forked in such a handler, as some of PostgreSQL's are, stays in it for all its
+// life.
+bool IsHandlerOfWait(RemoteModules& modules, FrameRun run) {
+  return run.size() >= 2 && run[1].was_interrupted &&
+         IsFunction(modules.LibcFunctionAt(run.back().pc),
+                    {"select", "pselect", "poll", "ppoll", "epoll_", "pause", "sigsuspend",
+                     "sigprocmask", "pthread_sigmask"});
+}
+
 }  // namespace
 
 Safety SafetyAt(RemoteModules& modules, const Registers& registers) {
@@ -101,8 +111,10 @@ Safety SafetyAt(RemoteModules& modules, const Registers& registers) {
                              ? run.size() <= 2
                              : frames.empty() && run.size() <= 2;
     if (is_root) return safety;
-    // Anything else may be a signal handler, or a handler for fork or exit.
-    if (!IsFunction(callee, {"qsort", "pthread_once"})) return Safety::kUnsafe;
+    // Anything else may be another signal handler, or a handler for fork or exit.
+    if (!IsFunction(callee, {"qsort", "pthread_once"}) &&
+        !(awaits_event && IsHandlerOfWait(modules, run)))
+      return Safety::kUnsafe;
   }
   return WasBlocked(registers) ? safety : std::min(safety, Safety::kProbablySafe);
 }
