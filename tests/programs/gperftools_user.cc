@@ -145,7 +145,7 @@ void Restless(char**) {
     HeapProfilerStop();
   }
   REQUIRE(ProfilerStart("daemon.prof") != 0);
-  BurnLong(0.1);
+  BurnLong(0.3);
   if (fork() == 0) _exit(0);
   _exit(0);
 }

@@ -62,7 +62,7 @@ void StartWorker(int number, Body body) {
 }
 
 void AwaitWorkers() {
-  for (int status = 0; wait(&status) > 0;) REQUIRE(status == 0);
+  for (int status = 0; wait(&status) > 0;) REQUIRE(status == 0 || status == SIGTERM);
 }
 
 // Takes how many of the four workers leak.
@@ -77,6 +77,8 @@ void Pool(char** arguments) {
         if (number < leaking) LeakInWorker();
         Pause(kStepLength);
       }
+      // One that exits would count as short-lived if the server outlasted it by much.
+      if (number >= leaking) raise(SIGTERM);
     });
   }
   AwaitWorkers();

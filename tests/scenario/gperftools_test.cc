@@ -99,7 +99,7 @@ TEST_F(DropIn, SignalsDumpTheHeapAndToggleTheCpuProfile) {
 TEST_F(DropIn, ForksAndSignalHandlersLoseNoProfile) {
   Output({user_, "restless"});
   EXPECT_EQ(FilesEndingIn(".heap").size(), 8);
-  EXPECT_GT(Seconds("daemon.prof", "BurnLong"), 0.05);
+  EXPECT_GT(Seconds("daemon.prof", "BurnLong"), 0.15);
 }
 
 TEST_F(DropIn, AChildDoesNotWaitForTheLoadersLock) {
