@@ -17,7 +17,7 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 seep_component(interpose/format SHARED)
-seep_component(interpose/platform SHARED)
+seep_component(interpose/platform SHARED USES interpose/format)
 
 seep_component(interpose/base GUEST USES interpose/format interpose/platform)
 seep_component(unwinder GUEST USES interpose/base LIBRARIES ${CMAKE_DL_LIBS})
@@ -29,16 +29,17 @@ seep_component(interpose/collect GUEST USES interpose/agent_api)
 seep_component(interpose/writer GUEST USES interpose/collect)
 
 seep_component(interpose/sources GUEST USES interpose/writer)
-set(sources heap mappings threads java cpu census)
+set(sources heap mappings threads java census wall locks counters)
 list(TRANSFORM sources PREPEND interpose/sources/)
 foreach(source IN LISTS sources)
   seep_component(${source} GUEST USES interpose/sources)
 endforeach()
 seep_component(interpose/sources/pools GUEST USES interpose/sources/heap)
+seep_component(interpose/sources/cpu GUEST USES interpose/sources/wall)
 seep_component(interpose/sources/memory_files GUEST USES interpose/sources/census)
 seep_component(interpose/sources/references GUEST USES interpose/sources/census)
 
-seep_component(interpose/session GUEST USES ${sources} interpose/sources/pools
+seep_component(interpose/session GUEST USES ${sources} interpose/sources/cpu interpose/sources/pools
                interpose/sources/memory_files interpose/sources/references)
 
 # Nothing in the library refers to what these export, so they are linked whole.

@@ -51,6 +51,19 @@ add_custom_command(
 set_source_files_properties(java_pools/java_code.S PROPERTIES
   OBJECT_DEPENDS "${embedded}" COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
+set(release --release 8)
+if(EXISTS ${jdk}/jre)
+  set(release)
+endif()
+add_custom_command(
+  OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/seep/Helper.class
+  COMMAND ${jdk}/bin/javac ${release} -nowarn -d . ${CMAKE_CURRENT_SOURCE_DIR}/agent/java/seep/Helper.java
+  DEPENDS agent/java/seep/Helper.java
+  VERBATIM)
+set_source_files_properties(agent/helper_class.S PROPERTIES
+  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/seep/Helper.class
+  COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(seep_jvm SHARED)
 target_link_libraries(seep_jvm PRIVATE seep_agent seep_java_pools seep_stacks seep_vm)
 seep_guest_library(seep_jvm)

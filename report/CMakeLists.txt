@@ -35,6 +35,7 @@ seep_component(report/console TOOL USES report/os LIBRARIES Threads::Threads)
 seep_component(report/read TOOL USES report/model LIBRARIES seep_protozero ZLIB::ZLIB)
 seep_component(report/read/recording TOOL USES report/read)
 seep_component(report/read/import TOOL USES report/read)
+seep_component(report/read/jfr TOOL USES report/read/import)
 seep_component(report/save TOOL USES report/os report/read/recording)
 seep_component(report/symbolize TOOL USES report/model report/os LIBRARIES PkgConfig::libdw ZLIB::ZLIB)
 
@@ -69,7 +70,8 @@ seep_component(report/write/html TOOL USES report/page report/write/wording
 seep_component(report/write/chart TOOL USES report/os report/read report/write/wording)
 seep_component(report/write/monitoring TOOL USES report/write/wording
                LIBRARIES seep_protozero ZLIB::ZLIB)
-seep_component(report/write TOOL USES report/write/chart report/write/html report/write/json
+seep_component(report/write/jfr_file TOOL USES report/model)
+seep_component(report/write TOOL USES report/write/jfr_file report/write/chart report/write/html report/write/json
                                       report/write/monitoring report/write/text)
 
 # Other processes.
@@ -79,6 +81,8 @@ seep_component(report/process/hotspot TOOL USES report/process/target)
 seep_component(report/process/attach TOOL
                USES report/console report/process/hotspot report/process/inject report/save
                     report/symbolize)
+seep_component(report/process/outside TOOL USES report/process/target report/read/import
+               LIBRARIES PkgConfig::libdw Threads::Threads)
 seep_component(report/process/launch TOOL USES report/save
                LIBRARIES PkgConfig::libdw ${CMAKE_DL_LIBS})
 
@@ -90,16 +94,16 @@ seep_component(report/inspect/java_heap TOOL USES report/inspect/image report/in
 seep_component(report/inspect TOOL USES report/inspect/java_heap report/inspect/walk)
 
 # The program.
-seep_component(report/load TOOL USES report/analyze report/console report/read/import
+seep_component(report/load TOOL USES report/analyze report/console report/read/jfr
                                      report/read/recording report/symbolize)
 seep_component(report/serve TOOL USES interpose/platform report/load report/write
                LIBRARIES seep_http)
 seep_component(report/commands TOOL USES report/compare report/inspect report/process/attach
-                                         report/process/launch report/serve)
+                                         report/process/launch report/process/outside report/serve)
 seep_component(report/cli TOOL OBJECT USES report/commands LIBRARIES CLI11::CLI11)
 
 # A report spends next to no time in these, so full optimisation would only slow the build.
-foreach(name IN ITEMS attach cli commands console hotspot launch load os serve target text wording)
+foreach(name IN ITEMS attach cli commands console hotspot launch load os outside serve target text wording)
   target_compile_options(seep_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -61,7 +61,7 @@ seep_tests(scenario
           scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
           scenario/inspect_test.cc scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/memory_files_test.cc
-          scenario/pools_test.cc scenario/traffic_test.cc)
+          scenario/pools_test.cc scenario/traffic_test.cc scenario/waits_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/secrets_test.cc scenario/services_test.cc
@@ -75,7 +75,7 @@ seep_tests(hazard
   LIBRARIES seep_recording seep_target)
 seep_tests(jvm
   SOURCES jvm/attach_test.cc jvm/events_test.cc jvm/leaks_test.cc jvm/regions_test.cc
-          jvm/inspect_test.cc jvm/references_test.cc
+          jvm/inspect_test.cc jvm/references_test.cc jvm/jfr_test.cc jvm/waits_test.cc
           jvm/stacks_test.cc hazard/jvm_stress_test.cc hazard/jvm_test.cc jvm/collections_test.cc
   LIBRARIES seep_hotspot seep_recording)
 seep_tests(interop

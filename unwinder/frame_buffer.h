@@ -23,6 +23,14 @@ class FrameBuffer {
   void End(format::Marker marker) {
     if (size_ <= kMaxDepth) frames_[size_++] = format::Frame(marker);
   }
+  // If the buffer is full, the outermost frame gives way.
+  void Prepend(format::Frame frame) {
+    const bool is_full = size_ == frames_.size();
+    if (!is_full) ++size_;
+    std::copy_backward(frames_.data(), &frames_[size_ - 1], frames_.data() + size_);
+    frames_[0] = frame;
+    if (is_full) frames_.back() = format::Frame(format::Marker::kTooDeep);
+  }
   void Truncate(uint32_t size) { size_ = size; }
   void Erase(uint32_t first, uint32_t end) {
     size_ = std::copy(&frames_[end], frames_.data() + size_, &frames_[first]) - frames_.data();

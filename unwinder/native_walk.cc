@@ -7,6 +7,7 @@
 #include "interpose/base/arena.h"
 #include "unwinder/complete_walk.h"
 #include "unwinder/frame_rule.h"
+#include "unwinder/platform/frame_pointer.h"
 
 namespace seep {
 namespace {
@@ -106,6 +107,10 @@ WalkEnd WalkNative(Registers& registers, StackMemory& memory, FrameBuffer& stack
       // From the start again, since such a frame may need any of the saved registers.
       stack.Truncate(size_before);
       return WalkCompletely(registers, memory, stack);
+    }
+    if (at.fp == kUnknownFramePointer && rule.cfa == FrameRule::Cfa::kFromFp &&
+        memory.copy() != nullptr) {
+      at.fp = FindFramePointer(module, call, at.sp, *memory.copy());
     }
     if (rule.cfa == FrameRule::Cfa::kNoInformation || !StepToCaller(rule, memory, at)) {
       return WalkEnd::kCutShort;

@@ -50,9 +50,11 @@ StackMemory::StackMemory(uintptr_t sp) {
   high_ = known.high;
 }
 
-bool StackMemory::CheckPage(uintptr_t address) {
+bool StackMemory::ReadUnknown(uintptr_t address, uintptr_t& word) {
+  if (copy_ != nullptr) return copy_->ReadStack(address, word);
   if (PageOf(address) != checked_page_ && !IsReadable(address)) return false;
   checked_page_ = PageOf(address);
+  word = Load<uintptr_t>(address);
   return true;
 }
 

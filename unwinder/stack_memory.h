@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "interpose/base/system.h"
+#include "unwinder/thread_copy.h"
 
 namespace seep {
 
@@ -18,17 +19,22 @@ class StackMemory {
  public:
   // `sp` is the stack pointer of a function that is still running on this thread.
   explicit StackMemory(uintptr_t sp);
+  // Reads the stack of another thread.
+  explicit StackMemory(ThreadCopy& copy) : copy_(&copy) {}
 
   bool Read(uintptr_t address, uintptr_t& word) {
-    const bool known = address >= low_ && address < high_;
-    if (address % sizeof word != 0 || (!known && !CheckPage(address))) return false;
+    if (address % sizeof word != 0) return false;
+    if (address < low_ || address >= high_) return ReadUnknown(address, word);
     word = Load<uintptr_t>(address);
     return true;
   }
 
- private:
-  bool CheckPage(uintptr_t address);
+  ThreadCopy* copy() const { return copy_; }
 
+ private:
+  bool ReadUnknown(uintptr_t address, uintptr_t& word);
+
+  ThreadCopy* copy_ = nullptr;
   uintptr_t low_ = 0;
   uintptr_t high_ = 0;
   uintptr_t checked_page_ = 1;  // no page starts there

@@ -24,6 +24,18 @@ using ManagedWalker = bool (*)(WalkEnd end, Registers& registers, StackMemory& m
 using InterruptedWalker = bool (*)(const mcontext_t& context, WalkEnd end, Registers& registers,
                                    StackMemory& memory, FrameBuffer& stack);
 
+// The same for another thread, whose frames are read from `memory.copy()`. The native walk has come
+// to generated code. `is_in_call` says whether that had called out, or was running itself.
+using CopyWalker = bool (*)(const Registers& registers, bool is_in_call, StackMemory& memory,
+                            FrameBuffer& stack);
+
+// A thread that has long been waiting, with no timeout, for a lock that another one holds.
+struct LockWait {
+  int thread = 0;
+  int owner = 0;
+  uint32_t lock = 0;  // the text of its class
+};
+
 // Addresses that belong to one part of the ledger, whoever maps them.
 struct Region {
   uintptr_t start = 0;
@@ -60,10 +72,11 @@ struct PoolSample {
 
 // The functions of libseep.so that an agent may call.
 struct AgentApi {
-  static constexpr uint32_t kVersion = 7;
+  static constexpr uint32_t kVersion = 8;
   uint32_t version;
 
-  // These three may be called inside a stack walk.
+  // These four may be called inside a stack walk.
+  size_t (*copy_readable)(uintptr_t address, std::span<char> into);
   WalkEnd (*walk_native)(Registers& registers, StackMemory& memory, FrameBuffer& stack);
   bool (*read_stack)(StackMemory& memory, uintptr_t address, uintptr_t& word);
   uint32_t (*intern)(format::TextKind kind, std::initializer_list<std::string_view> parts);
@@ -71,6 +84,9 @@ struct AgentApi {
   // These register the agent's callbacks, for the rest of the process's life.
   void (*set_walker)(ManagedWalker walker);
   void (*set_interrupted_walker)(InterruptedWalker walker);
+  void (*set_copy_walker)(CopyWalker walker);
+  // It is called, also inside malloc, when a thread's name may have been cut short.
+  void (*set_name_listener)(void (*listener)());
   void (*set_regions)(ListRegions list);
   // The reader runs on the worker, and takes the place of count_collection.
   void (*set_collection_reader)(Collections (*read)());
@@ -80,6 +96,7 @@ struct AgentApi {
   uint32_t (*module_at)(const void* address);  // 0 if there is none
   void (*hide_module_at)(const void* address);
   void (*name_current_thread)(std::string_view name);
+  void (*name_thread)(int thread, std::string_view name);
   void (*count_collection)(bool is_full);
   void (*wipe)(void* static_data, size_t bytes);
 
@@ -95,6 +112,8 @@ struct AgentApi {
   uint32_t (*birth_time)();
   void (*count_object)(uint32_t generation, const SampledObject& object, bool is_new);
   void (*count_event)(uint32_t generation, uint32_t series, uint64_t amount);
+  // Replaces the waits that the agent has reported before.
+  void (*set_lock_waits)(uint32_t generation, std::span<const LockWait> waits);
   bool (*may_force_collections)();
   bool (*is_collection_due)();
 
@@ -110,8 +129,9 @@ struct AgentApi {
   // the host may call it, since the new one shares its descriptors.
   bool (*start_thread)(void* (*routine)(void*));
 
-  // These begin a recording, unless there is one. The second returns 0 or an errno.
-  void (*begin_at_launch)();
+  // These begin a recording, unless there is one. Both take options as control.h has them. The
+  // first returns false if there is one, and the second returns 0 or an errno.
+  bool (*begin_at_launch)(const char* options);
   int (*attach)(const char* options);
 };
 

@@ -14,6 +14,7 @@ namespace seep::sandbox {
 namespace {
 
 constinit std::atomic<bool> has_examined_inherited{false};
+constinit std::atomic<bool> has_inherited_filter{false};
 
 bool IsReadableRange(const void* start, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(start);
@@ -51,7 +52,7 @@ bool AwaitsFirstOfNamespace() {
 constexpr int kNotBegun = -1;
 constexpr int kAllTried = -2;
 
-[[noreturn]] void TryCalls(std::atomic<int>& current) {
+[[noreturn]] void TryCalls(std::atomic<int>& current, bool of_counters) {
   // The kernel dumps no core at a limit of one byte, not even into a pipe.
   const rlimit no_core{1, 1};
   current = kPrlimit;
@@ -59,7 +60,9 @@ constexpr int kAllTried = -2;
   current = SYS_prctl;
   Syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
   for (const UsedCall& call : kUsedCalls) {
-    if (!call.can_be_tried || forbidden_calls[call.number]) continue;
+    if (!call.can_be_tried || forbidden_calls[call.number] ||
+        (call.purpose == Purpose::kCounters) != of_counters)
+      continue;
     current = call.number;
     EnterKernel(call.number, call.arguments);
   }
@@ -69,17 +72,27 @@ constexpr int kAllTried = -2;
 
 // Returns whether all calls were tried. A child dies at its first forbidden call, and the next one
 // passes over that.
-bool RunTrials(std::atomic<int>& current) {
+bool RunTrials(std::atomic<int>& current, bool of_counters) {
   do {
     current = kNotBegun;
     // The host gets no signal from such a child, and its wait() does not see it.
     const long child = Syscall(SYS_clone, CLONE_VFORK);
-    if (child == 0) TryCalls(current);
+    if (child == 0) TryCalls(current, of_counters);
     if (child < 0 || current == kNotBegun) return false;
     if (current != kAllTried) forbidden_calls[current] = true;
     Syscall(SYS_wait4, child, nullptr, __WALL, nullptr);
   } while (current != kAllTried);
   return true;
+}
+
+// Returns whether the calls are known now.
+bool TryInChild(bool of_counters) {
+  const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  const bool is_known = page > 0 && !AwaitsFirstOfNamespace() &&
+                        RunTrials(*reinterpret_cast<std::atomic<int>*>(page), of_counters);
+  if (page > 0) Syscall(SYS_munmap, page, kPageBytes);
+  return is_known;
 }
 
 }  // namespace
@@ -101,13 +114,14 @@ void Forbid(const CallSet& calls) {
 
 void ExamineInherited() {
   if (has_examined_inherited.exchange(true) || !MayHaveFilter()) return;
-  const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_READ | PROT_WRITE,
-                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  const bool is_known = page > 0 && !AwaitsFirstOfNamespace() &&
-                        RunTrials(*reinterpret_cast<std::atomic<int>*>(page));
-  if (page > 0) Syscall(SYS_munmap, page, kPageBytes);
+  has_inherited_filter = true;
   // Without a trial, seep keeps to the calls that it cannot record without.
-  if (!is_known) Forbid(~CallsFor(Purpose::kRecording));
+  if (!TryInChild(false)) Forbid(~CallsFor(Purpose::kRecording));
+}
+
+void ExamineInheritedForCounters() {
+  if (has_inherited_filter && Allows(Purpose::kCounters) && !TryInChild(true))
+    forbidden_calls[SYS_perf_event_open] = true;
 }
 
 bool Allows(Purpose purpose) {

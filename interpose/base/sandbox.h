@@ -18,6 +18,9 @@ void Forbid(const CallSet& calls);
 // Does both for the filters that the process has inherited, once. Those cannot be read, so a child
 // process tries each call. Call it early, while the process is small.
 void ExamineInherited();
+// Most filters forbid perf_event_open, and the kernel logs each child that dies. So that call is
+// tried only here, once it is wanted.
+void ExamineInheritedForCounters();
 
 bool Allows(Purpose purpose);
 

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -118,6 +119,13 @@ bool IsReadable(uintptr_t address) {
   const uintptr_t page = PageOf(address);
   return page != 0 &&
          Syscall(SYS_rt_sigprocmask, kInvalidOperation, page, nullptr, sizeof(uint64_t)) == -EINVAL;
+}
+
+size_t CopyReadable(uintptr_t address, std::span<char> into) {
+  const iovec local{into.data(), into.size()};
+  const iovec remote{reinterpret_cast<void*>(address), into.size()};
+  // The process's own id would fail once its main thread has ended.
+  return std::max(Syscall(kProcessVmReadv, ThreadId(), &local, 1, &remote, 1, 0), 0L);
 }
 
 int OpenFile(const char* path, int flags, int mode) {

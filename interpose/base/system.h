@@ -45,6 +45,9 @@ void FutexWake(std::atomic<uint32_t>& word, int waiters);
 
 // Returns whether the page that holds `address` can be read right now. It never faults.
 bool IsReadable(uintptr_t address);
+// Copies what can be read from `address` on, and returns how much that was. It never faults, even
+// if the memory is being unmapped. It returns 0 if a sandbox forbids it.
+size_t CopyReadable(uintptr_t address, std::span<char> into);
 
 // Returns a descriptor that closes on exec, or -errno.
 int OpenFile(const char* path, int flags, int mode = 0);

@@ -11,6 +11,8 @@ namespace seep {
 struct RuntimeAgent {
   std::atomic<ManagedWalker> walker{nullptr};
   std::atomic<InterruptedWalker> interrupted_walker{nullptr};
+  std::atomic<CopyWalker> copy_walker{nullptr};
+  std::atomic<void (*)()> on_short_name{nullptr};
   std::atomic<ListRegions> list_regions{nullptr};
   std::atomic<Collections (*)()> read_collections{nullptr};
   std::atomic<void (*)(bool begins)> on_recording{nullptr};

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "interpose/base/dynamic_section.h"
+#include "interpose/base/fork_gate.h"
 #include "interpose/collect/runtime_agent.h"
 #include "interpose/collect/spare_stacks.h"
 #include "unwinder/native_walk.h"
@@ -40,6 +42,20 @@ bool MayHaveManagedCaller(WalkEnd end) {
   MarkEnd(end, stack);
 }
 
+void WalkCopy(ThreadCopy& thread, const Registers& next_instruction, FrameBuffer& stack) {
+  // The walk takes its first address for one that a call returns to, and steps back from it.
+  Registers registers = next_instruction;
+  ++registers.pc;
+  StackMemory memory(thread);
+  const WalkEnd end = WalkNative(registers, memory, stack);
+  const bool is_in_call = registers.sp != next_instruction.sp;
+  const CopyWalker walker = runtime_agent.copy_walker.load(std::memory_order_acquire);
+  if (end == WalkEnd::kGeneratedCode && walker != nullptr &&
+      walker(is_in_call ? registers : next_instruction, is_in_call, memory, stack))
+    return;
+  MarkEnd(end, stack);
+}
+
 }  // namespace
 
 SampleStack::SampleStack(FrameBufferPool& buffers, format::Frame leaf, bool may_be_in_handler)
@@ -71,6 +87,31 @@ SampleStack::SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted
     return;
   }
   MarkEnd(end, stack);
+}
+
+SampleStack::SampleStack(FrameBufferPool& buffers, std::span<const format::Frame> inner,
+                         ThreadCopy& thread, Registers next_instruction)
+    : buffer_(buffers) {
+  if (buffer_.get() == nullptr) return;
+  FrameBuffer& stack = *buffer_.get();
+  stack.Truncate(0);
+  for (const format::Frame frame : inner) {
+    if (!stack.Push(frame)) return;
+  }
+  const fork_gate::Guard no_fork;
+  if (!no_fork || next_instruction.pc == 0) {
+    stack.End(format::Marker::kMissed);
+    return;
+  }
+  // No module can be unloaded during a visit, so its unwind tables stay.
+  ForEachModule([&](const dl_phdr_info&) {
+    WalkCopy(thread, next_instruction, stack);
+    return true;
+  });
+}
+
+void SampleStack::Prepend(format::Frame leaf) {
+  if (buffer_.get() != nullptr) buffer_.get()->Prepend(leaf);
 }
 
 void SampleStack::SkipToJava(size_t java_frames) {

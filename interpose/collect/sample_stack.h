@@ -19,6 +19,13 @@ class SampleStack {
   SampleStack(FrameBufferPool& buffers, format::Frame leaf, bool may_be_in_handler);
   // Takes the stack of the code that the running signal handler interrupted.
   SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted);
+  // Takes the stack of another thread, below the frames `inner`. It has none of its own if the
+  // loader is in the way. Only the worker's thread may call it, since it takes the loader's lock.
+  SampleStack(FrameBufferPool& buffers, std::span<const format::Frame> inner, ThreadCopy& thread,
+              Registers next_instruction);
+
+  // Adds an innermost frame.
+  void Prepend(format::Frame leaf);
 
   // Leaves out the native frames between the leaf and the first Java frame, if there is one,
   // and then this many Java frames.

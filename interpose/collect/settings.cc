@@ -54,7 +54,7 @@ std::optional<SamplingSettings> SamplingSettings::Parse(const Typed& typed) {
       ParseOrRefuse(typed.seed, ParseCount, settings.seed, kSeedVariable,
                     "a number from 1 to 4294967296");
   settings.events = events.value_or(kDefaultEvents);
-  settings.cpu_period_nanos = kSecond / frequency.value_or(kDefaultFrequency);
+  settings.period_nanos = kSecond / frequency.value_or(kDefaultFrequency);
   return is_valid ? std::optional(settings) : std::nullopt;
 }
 
@@ -62,6 +62,11 @@ void OutputSettings::Read(Destination new_destination, std::string_view new_outp
   new (this) OutputSettings;
   destination = new_destination;
   output.Append(new_output.empty() ? kDefaultOutput : new_output);
+  if (destination == Destination::kFile && new_output.ends_with(kJfrExtension)) {
+    output.Truncate(new_output.size() - kJfrExtension.size()).Append(kExtension);
+    PrintError({"recording into ", output.view(), ", from which seep report -o ", new_output,
+                " makes the JFR file"});
+  }
   const std::string_view root = IsAttached() ? "" : GetVariable(kCgroupRootVariable);
   cgroup_root.Append(root.empty() ? "/sys/fs/cgroup" : root);
   if (IsAttached()) return;

@@ -38,7 +38,7 @@ struct SamplingSettings {
   std::optional<uint64_t> max_memory;
   std::optional<uint64_t> seed;
   format::EventSet events;
-  uint64_t cpu_period_nanos = 0;
+  uint64_t period_nanos = 0;
 };
 
 enum class Destination : uint8_t {

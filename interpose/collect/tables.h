@@ -12,6 +12,7 @@
 #include "interpose/collect/pool_blocks.h"
 #include "interpose/collect/series_totals.h"
 #include "interpose/collect/stack_table.h"
+#include "interpose/collect/unmap_log.h"
 
 namespace seep {
 
@@ -41,6 +42,7 @@ struct Tables {
   SeriesTotals totals;
   AgeTable ages;
   MappedRanges ranges{totals, ages};
+  UnmapLog unmaps;
 };
 
 class SharedTables {

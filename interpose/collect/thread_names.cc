@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include "interpose/base/arena.h"
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
+#include "interpose/collect/runtime_agent.h"
 
 namespace seep {
 namespace {
@@ -13,10 +15,8 @@ namespace {
 constexpr uint64_t kNamedPerPool = 4;
 constexpr uint32_t kMaxNames = 1024;
 
-using KernelName = std::array<char, 16>;
-
 struct Cached {
-  KernelName kernel_name;
+  KernelThreadName kernel_name;
   uint32_t text;
   uint32_t generation;
   uint32_t long_name_start;  // a hash, if the runtime gave a name that the kernel cannot hold
@@ -30,15 +30,15 @@ constexpr uint32_t kCallsInBurst = 16;
 constinit thread_local uint64_t asked_nanos = 0;
 constinit thread_local uint32_t calls_since_pause = 0;
 
-KernelName ReadKernelName() {
-  KernelName name{};
+KernelThreadName ReadKernelName() {
+  KernelThreadName name{};
   Syscall(SYS_prctl, PR_GET_NAME, name.data());
   return name;
 }
 
 // Runtimes shorten a long name by cutting off its end or its middle.
 uint32_t StartIfLong(std::string_view name) {
-  return name.size() < sizeof(KernelName) - 1 ? 0 : MixBytes(0, First(name, 7)) | 1;
+  return name.size() < sizeof(KernelThreadName) - 1 ? 0 : MixBytes(0, First(name, 7)) | 1;
 }
 
 }  // namespace
@@ -75,13 +75,47 @@ uint32_t ThreadNames::TextFor(std::string_view name) {
   return text;
 }
 
+void ThreadNames::KeepLongName(int thread, std::string_view name, uint32_t text) {
+  if (StartIfLong(name) == 0) return;
+  if (const LockGuard guard(lock_); guard && long_names_ == nullptr)
+    long_names_ = static_cast<LongNames*>(arena::Map(sizeof(LongNames), arena::Priority::kNames));
+  if (LongNames* names = long_names_)
+    (*names)[thread % names->size()] = Mix(StartIfLong(name), thread) << 32 | text;
+}
+
+std::optional<uint32_t> ThreadNames::FindLongName(int thread, std::string_view kernel_name) const {
+  const LongNames* names = long_names_;
+  const uint64_t entry = names != nullptr ? (*names)[thread % names->size()].load() : 0;
+  const bool is_known = entry >> 32 == (Mix(StartIfLong(kernel_name), thread) & UINT32_MAX);
+  return is_known ? std::optional<uint32_t>(entry & UINT32_MAX) : std::nullopt;
+}
+
+uint32_t ThreadNames::Of(int thread, const KernelThreadName& kernel_name) {
+  if (StartIfLong(kernel_name.data()) == 0) return TextFor(kernel_name.data());
+  const std::optional<uint32_t> text = FindLongName(thread, kernel_name.data());
+  if (text && *text != 0) return *text;
+  // The agent is asked once for each thread, since it does not know all of them.
+  if (const auto ask = runtime_agent.on_short_name.load(); ask != nullptr && !text) {
+    KeepLongName(thread, kernel_name.data(), 0);
+    ask();
+  }
+  return TextFor(kernel_name.data());
+}
+
 uint32_t ThreadNames::Current() {
-  const KernelName name = ReadKernelName();
+  const KernelThreadName name = ReadKernelName();
   if (cached.generation != generation_) cached = {};
+  const uint32_t start = StartIfLong(name.data());
+  if (start != 0 && cached.long_name_start == 0 && long_names_ != nullptr) {
+    if (const uint32_t text = FindLongName(ThreadId(), name.data()).value_or(0))
+      cached = {name, text, generation_, start};
+  }
   if (name == cached.kernel_name) return cached.text;
-  const bool is_shortened =
-      cached.long_name_start != 0 && cached.long_name_start == StartIfLong(name.data());
-  cached = {name, is_shortened ? cached.text : TextFor(name.data()), generation_, 0};
+  if (start != 0 && cached.long_name_start == start) {
+    cached.kernel_name = name;
+  } else {
+    cached = {name, Of(ThreadId(), name), generation_, 0};
+  }
   if (NonBlockingScope::HasFailed()) cached = {};
   return cached.text;
 }
@@ -97,6 +131,11 @@ uint32_t ThreadNames::Recent() {
 
 void ThreadNames::SetCurrent(std::string_view name) {
   cached = {ReadKernelName(), TextFor(name), generation_, StartIfLong(name)};
+  KeepLongName(ThreadId(), name, cached.text);
+}
+
+void ThreadNames::Set(int thread, std::string_view name) {
+  if (StartIfLong(name) != 0) KeepLongName(thread, name, TextFor(name));
 }
 
 }  // namespace seep

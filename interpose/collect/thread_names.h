@@ -1,16 +1,20 @@
-// The name under which the calling thread's samples are filed.
+// The name under which a thread's samples are filed.
 //
 // Stacks are counted per thread name, so a pool of 200 numbered workers would multiply the table.
 // Only the first few threads of such a pool keep their own name; the rest share "worker-*".
 // Any thread may call these. They may take the lock of the texts, and one of their own.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/hash_index.h"
 #include "interpose/base/lock.h"
+#include "interpose/base/threads.h"
 #include "interpose/collect/text_table.h"
 
 namespace seep {
@@ -28,10 +32,21 @@ class ThreadNames {
   // Gives the thread a name that may be longer than the kernel's 15 bytes. It holds until the
   // thread is renamed.
   void SetCurrent(std::string_view name);
+  // The same for another thread.
+  void Set(int thread, std::string_view name);
+
+  // Returns the name of another thread, whose name in the kernel is given.
+  uint32_t Of(int thread, const KernelThreadName& kernel_name);
 
   void ResetAfterFork() { lock_.ResetAfterFork(); }
 
  private:
+  // The long names by their threads' ids. Each has a check in its upper half, and a text, or 0 if
+  // the agent has been asked.
+  using LongNames = std::array<std::atomic<uint64_t>, 1 << 15>;
+
+  void KeepLongName(int thread, std::string_view name, uint32_t text);
+  std::optional<uint32_t> FindLongName(int thread, std::string_view kernel_name) const;
   bool TakePlaceInPool();
   uint32_t TextFor(std::string_view name);
 
@@ -39,6 +54,7 @@ class ThreadNames {
   uint32_t generation_;
   Lock lock_;
   HashIndex texts_by_name_;  // also holds a mark for each place that is taken in a pool
+  std::atomic<LongNames*> long_names_{nullptr};
   uint32_t names_ = 0;
   FixedString<256> pool_;  // the name with a star for each number
 };

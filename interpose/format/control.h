@@ -11,6 +11,7 @@
 namespace seep::format {
 
 inline constexpr const char* kThreadName = "seep";
+inline constexpr const char* kJavaThreadName = "seep-java";
 
 // An attached process records into memory, and the tool copies that to the file. So the process
 // needs no folder to write to, and root writes to no path that the process has chosen.
@@ -33,7 +34,7 @@ struct AttachOptions {
   std::string_view events;
   std::string_view frequency;
   std::string_view pool;
-  std::string_view copy_path;  // only ever shown
+  std::string_view copy_path;  // for an attach, it is only ever shown
 };
 
 inline AttachOptions ParseAttachOptions(std::string_view text) {

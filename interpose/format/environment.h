@@ -67,6 +67,7 @@ inline constexpr const char* kRunVariable = "SEEP_RUN";
 inline constexpr const char* kProfileOwnerVariable = "SEEP_PROFILE_OWNER";
 
 inline constexpr std::string_view kExtension = ".seep";
+inline constexpr std::string_view kJfrExtension = ".jfr";
 inline constexpr std::string_view kDefaultOutput = "%n.%p.seep";
 
 // Passes the pieces of a recording's name to `append`. %p is the pid, %n the program, %% a percent

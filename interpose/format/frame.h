@@ -41,13 +41,18 @@ class Frame {
       : word_(static_cast<uint64_t>(kind) << (kIdBits + kPositionBits) |
               uint64_t{id} << kPositionBits | (position & kMaxPosition)) {}
 
-  // The class of a Java object, as the innermost frame.
+  // The class of a Java object, the type of a lock or the state of a thread, as the innermost
+  // frame. Only the address of a lock that is a global variable may lie further in.
   static constexpr Frame Class(uint32_t text) { return {Kind::kEntryPoint, kMaxId, text}; }
   constexpr bool is_class() const { return kind() == Kind::kEntryPoint && id() == kMaxId; }
 
   // An entry point whose name is a text.
   static constexpr Frame Named(uint32_t text) { return {Kind::kEntryPoint, kMaxId - 1, text}; }
   constexpr bool is_named() const { return kind() == Kind::kEntryPoint && id() == kMaxId - 1; }
+
+  // A function of the kernel. Its address is a secret, so it is known only by its name.
+  static constexpr Frame Kernel(uint32_t text) { return {Kind::kEntryPoint, kMaxId - 2, text}; }
+  constexpr bool is_kernel() const { return kind() == Kind::kEntryPoint && id() == kMaxId - 2; }
 
   constexpr uint64_t word() const { return word_; }
   constexpr Kind kind() const { return static_cast<Kind>(word_ >> (kIdBits + kPositionBits)); }

@@ -15,13 +15,13 @@ class TypedText {
   constexpr explicit TypedText(std::string_view text) : text_(text) {}
 
   // Takes the word off the front, in either case.
-  constexpr bool Take(std::string_view lower_case) {
-    if (text_.size() < lower_case.size()) return false;
-    for (size_t at = 0; at < lower_case.size(); ++at) {
-      const char c = text_[at];
-      if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != lower_case[at]) return false;
+  constexpr bool Take(std::string_view word) {
+    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+    if (text_.size() < word.size()) return false;
+    for (size_t at = 0; at < word.size(); ++at) {
+      if (lower(text_[at]) != lower(word[at])) return false;
     }
-    text_.remove_prefix(lower_case.size());
+    text_.remove_prefix(word.size());
     return true;
   }
 

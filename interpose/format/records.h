@@ -66,6 +66,9 @@ enum class Record : uint32_t {
   kHolderInspection = 19,  // added by the tool; the same fields
   kSharing = 20,
   kChildren = 21,  // added by the tool
+  // Only the last record of each of these two counts.
+  kFaults = 22,     // packed: (address, series) for a sample of the page faults
+  kDeadlocks = 23,  // packed: (number of the cycle, series) for each thread, in the cycle's order
 };
 
 enum class ProcessField : uint32_t {
@@ -160,10 +163,11 @@ enum class TextKind : uint8_t {
   kRuntime = 5,         // name and version of the language runtime
   kFileName = 6,        // as /proc/PID/maps has it
   kMark = 7,
-  kJavaClass = 8,     // as JNI writes a type: Ljava/lang/String; or [B
+  kClass = 8,         // a type as JNI writes it, such as [B; or plain words for a lock or a state
   kWarning = 9,       // a key, a colon, and a sentence for the user
   kOutOfMemory = 10,  // the message of an OutOfMemoryError that the JVM threw
   kEntryPoint = 11,  // the name of one that is not in the process's list, such as a pool's function
+  kFunction = 12,    // of the kernel, or one of pthread's that takes a lock
 };
 
 // What a series counts.
@@ -178,9 +182,13 @@ enum class Resource : uint32_t {
   kLock = 6,        // a block is one wait
   kPool = 7,        // blocks that a pool has cut from its chunks, which are counted above
   kMemoryFile = 8,  // what memfds and their kin hold beyond their mappings; a block is a file
+  kWall = 9,        // nanoseconds; a block is one look at a thread
+  // From here on, each event has the resource that CounterResource() gives it. Its number counts
+  // as allocated bytes, and a block is a sample.
+  kFirstCounter = 10,
 };
 
-inline constexpr uint32_t kResourceCount = 9;
+inline constexpr uint32_t kResourceCount = 24;
 
 enum class TickField : uint32_t {
   kMicros = 1,  // since the recording began

@@ -111,7 +111,7 @@ void StopSampling() {
 
 bool StartSampling(Session& session, const Request& request) {
   if (session.collector.events.Wants(format::Event::kCpu)) {
-    profile.period_nanos = session.collector.sampling.cpu_period_nanos;
+    profile.period_nanos = session.collector.sampling.period_nanos;
     if (request.filter.accepts == nullptr) return true;
     Print({"a filter for CPU samples cannot be used together with seep's own event cpu"});
     return false;

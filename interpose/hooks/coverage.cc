@@ -15,6 +15,7 @@
 #include "interpose/hooks/function_hooks.h"
 #include "interpose/hooks/import_patching.h"
 #include "interpose/hooks/loader_hooks.h"
+#include "interpose/hooks/lock_hooks.h"
 #include "interpose/hooks/process_hooks.h"
 #include "interpose/hooks/system_hooks.h"
 #include "interpose/session/current_session.h"
@@ -34,18 +35,24 @@ constinit FunctionHooks functions;
 class Coverage final : public Listener {
  public:
   void Began(Session& session) override;
-  void Poll(Caller caller) override { patcher.PatchNewModules(caller == Caller::kWorker); }
+  void Poll(Caller caller) override {
+    for (ImportPatcher* each : {&patcher, &lock_patcher})
+      each->PatchNewModules(caller == Caller::kWorker);
+  }
   void Stopped() override {
     functions.UnhookAll();
     patcher.Restore();
+    lock_patcher.Restore();
   }
   void ChildAfterFork(bool) override {
     patcher.ResetAfterFork();
+    lock_patcher.ResetAfterFork();
     functions.ResetAfterFork();
     ResetThreadHooksAfterFork();
   }
 
   ImportPatcher patcher;
+  ImportPatcher lock_patcher;
   std::atomic<bool> has_deep_binding{false};
   bool hooks_functions_only = false;  // no call of the allocator goes through the exports
   bool has_withdrawn_exports = false;
@@ -271,6 +278,7 @@ void Coverage::Began(Session& session) {
   hooks_functions_only = false;
   RouteCallsToHooks(foreign, session.collector);
   bindings.early_allocator = {};
+  if (session.collector.events.Wants(format::Event::kLock)) lock_patcher.Begin(BindLockHooks());
 
   process.entry_points = kEntryPointNames;
   if (info.path[0] == '\0') info.path = bindings.allocator;

@@ -26,4 +26,10 @@ inline uint32_t ExchangeFloatingPoint(uint32_t state) {
 // Tells the CPU that the caller is spinning on a lock.
 inline void PauseCpu() { __builtin_ia32_pause(); }
 
+// The frame pointer, the stack pointer and the instruction pointer, as bits for perf_event_open.
+// A sample has them in that order.
+inline constexpr uint64_t kPerfRegisters = 0x1c0;
+// DWARF's number of the frame pointer. That of the stack pointer is the next.
+inline constexpr int kDwarfFramePointer = 6;
+
 }  // namespace seep

@@ -12,6 +12,7 @@ inline constexpr uint32_t kAuditArchitecture = 0xc000003e;
 // The headers of Linux 2.6.32 lack these numbers.
 inline constexpr int kPrlimit = 302;
 inline constexpr int kSetns = 308;
+inline constexpr int kProcessVmReadv = 310;
 inline constexpr int kSeccomp = 317;
 inline constexpr int kGetrandom = 318;
 inline constexpr int kMemfdCreate = 319;

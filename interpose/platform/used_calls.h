@@ -24,6 +24,7 @@ enum class Purpose {
   kNothingVital,
   kThread,
   kCpuSampling,
+  kCounters,
   kAttaching,
   kPatching,
   kTrial
@@ -93,6 +94,7 @@ inline constexpr auto kUsedCalls = [] {
       {kNothingVital, SYS_prctl, {PR_GET_NAME}},
       {kNothingVital, SYS_prctl, {PR_SET_NAME}},
       {kNothingVital, kPrlimit, {0, RLIMIT_NOFILE, kBadAddress}},
+      {kNothingVital, kProcessVmReadv},
       {kNothingVital, SYS_readlinkat, {AT_FDCWD}},
       {kNothingVital, SYS_renameat, {AT_FDCWD, 0, AT_FDCWD}},
       {kNothingVital, SYS_sched_yield},
@@ -120,6 +122,9 @@ inline constexpr auto kUsedCalls = [] {
       {kCpuSampling, SYS_timer_delete},
       {kCpuSampling, SYS_timer_gettime},
       {kCpuSampling, SYS_timer_settime},
+
+      {kCounters, SYS_perf_event_open},
+      {kCounters, SYS_read, {kNoFile}},
 
       {kAttaching, kMemfdCreate},
       {kAttaching, SYS_mprotect},

@@ -50,6 +50,7 @@ bool StartThread(void* (*routine)(void*)) {
 
 constexpr AgentApi kApi = {
     .version = AgentApi::kVersion,
+    .copy_readable = CopyReadable,
     .walk_native = WalkNative,
     .read_stack = [](StackMemory& memory, uintptr_t address,
                      uintptr_t& word) { return memory.Read(address, word); },
@@ -62,6 +63,9 @@ constexpr AgentApi kApi = {
     .set_walker = [](ManagedWalker walker) { runtime_agent.walker = walker; },
     .set_interrupted_walker =
         [](InterruptedWalker walker) { runtime_agent.interrupted_walker = walker; },
+    .set_copy_walker = [](CopyWalker walker) { runtime_agent.copy_walker = walker; },
+    .set_name_listener =
+        [](void (*on_short_name)()) { runtime_agent.on_short_name = on_short_name; },
     .set_regions = [](ListRegions list) { runtime_agent.list_regions = list; },
     .set_collection_reader = [](Collections (*read)()) { runtime_agent.read_collections = read; },
     .set_listener =
@@ -84,6 +88,10 @@ constexpr AgentApi kApi = {
     .name_current_thread =
         [](std::string_view name) {
           WithSession([&](Session& session) { session.collector.thread_names.SetCurrent(name); });
+        },
+    .name_thread =
+        [](int thread, std::string_view name) {
+          WithSession([&](Session& session) { session.collector.thread_names.Set(thread, name); });
         },
     .count_collection =
         [](bool is_full) {
@@ -120,6 +128,12 @@ constexpr AgentApi kApi = {
         [](uint32_t generation, uint32_t series, uint64_t amount) {
           WithJava(generation, [&](JavaSource& java) { java.CountEvent(series, amount); });
         },
+    .set_lock_waits =
+        [](uint32_t generation, std::span<const LockWait> waits) {
+          WithSession([&](Session& session) {
+            if (session.collector.generation == generation) session.locks.SetManagedWaits(waits);
+          });
+        },
     .may_force_collections =
         [] {
           return WithSession(
@@ -139,7 +153,7 @@ constexpr AgentApi kApi = {
         },
     .start_thread = StartThread,
 
-    .begin_at_launch = lifecycle::BeginAtLaunch,
+    .begin_at_launch = [](const char* options) { return lifecycle::BeginAtLaunch(options); },
     .attach = [](const char* options) { return lifecycle::Attach(options); },
 };
 

@@ -149,17 +149,21 @@ bool IsOutputRemote() {
   return state.output.destination == Destination::kFile && IsRemoteFolder(folder.c_str());
 }
 
+format::EventSet WantedEvents() {
+  const SessionRef session(SessionRef::kAny);
+  return state.late_sampling ? state.late_sampling->events
+         : session           ? session->collector.events.wanted()
+                             : format::EventSet{};
+}
+
 // What goes by a clock or by signals cannot wait until the host next calls a hook. Nor may the host
 // wait for a file server that is down.
 bool NeedsThread() {
   const OutputSettings::Snapshots& snapshots = state.output.snapshots;
-  const SessionRef session(SessionRef::kAny);
-  const format::EventSet events = state.late_sampling ? state.late_sampling->events
-                                  : session           ? session->collector.events.wanted()
-                                                      : format::EventSet{};
-  return events.Has(format::Event::kCpu) || CpuSource::IsSampling() || !state.output.HasFile() ||
-         state.samples_through_exit || snapshots.signal != 0 || snapshots.period_nanos != 0 ||
-         state.is_output_remote;
+  const format::EventSet events = WantedEvents();
+  return events.Any(&format::EventInfo::has_frequency) || events.Has(format::Event::kLock) ||
+         CpuSource::IsSampling() || !state.output.HasFile() || state.samples_through_exit ||
+         snapshots.signal != 0 || snapshots.period_nanos != 0 || state.is_output_remote;
 }
 
 int LaunchWorker() {
@@ -171,6 +175,8 @@ int LaunchWorker() {
   worker.requests.pending = kBegin;
   worker.requests.ticked_marks = 0;
   worker.requests.idle_until = 0;
+  if (!state.output.IsAttached() && WantedEvents().Any(&format::EventInfo::counter))
+    sandbox::ExamineInheritedForCounters();
   state.is_output_remote = IsOutputRemote();
   const bool has_thread = NeedsThread() || CountThreads() > 1;
   if (const int error = worker.Launch(RunWorker, signal, has_thread ? kThread : kSlices)) {
@@ -203,21 +209,36 @@ int BeginLate(Destination destination, std::string_view output,
 
 // A preloaded library's first session may be there already, with what earlier constructors
 // allocated.
-bool CreateSessionAtLaunch() {
+bool CreateSessionAtLaunch(const format::AttachOptions& options) {
   const ReentryGuard guard;
   if (!state.is_preloaded) {
-    const auto settings = SamplingSettings::Parse(SamplingSettings::Typed::FromEnvironment());
+    SamplingSettings::Typed typed = SamplingSettings::Typed::FromEnvironment();
+    if (!options.interval.empty()) typed.interval = options.interval;
+    if (!options.events.empty()) typed.events = options.events;
+    if (!options.frequency.empty()) typed.frequency = options.frequency;
+    const auto settings = SamplingSettings::Parse(typed);
     if (!ReleaseSession() || !settings || !current_session::Create(*settings)) return false;
   }
   const SessionRef session;
   if (!session) return false;
   state.late_sampling.reset();
-  state.output.Read(Destination::kFile, GetVariable(format::kOutputVariable));
+  state.output.Read(Destination::kFile, options.copy_path.empty()
+                                            ? GetVariable(format::kOutputVariable)
+                                            : options.copy_path);
   session->collector.output = state.output;
   session->collector.process.LearnAtLaunch(state.arguments, state.is_preloaded);
   Announce(*session);
   Listener::NotifyAll(&Listener::Poll, Listener::Caller::kHost);
   return true;
+}
+
+void ExplainFailedLaunch(int error) {
+  current_session::Stop();
+  const SessionRef session(SessionRef::kAny);
+  if (!session || !session->collector.process.IsFirst()) return;
+  const std::string_view path = session->writer.file().path().view();
+  PrintError({"not recording: cannot ", path.empty() ? "map memory" : "write ", path, ": ",
+              std::strerror(error)});
 }
 
 void BeforeFork() {
@@ -285,19 +306,15 @@ bool IsActive() { return state.active_pid != 0; }
 
 bool HasFile() { return state.output.HasFile(); }
 
-void BeginAtLaunch() {
-  if (!current_session::CanRecord())
-    return PrintError({"not recording: a seccomp filter forbids system calls that seep needs"});
-  if (IsActive() || !worker.AwaitExit() || !CreateSessionAtLaunch()) return;
-  const int error = LaunchWorker();
-  if (error == 0) return HandleForks();
-
-  current_session::Stop();
-  const SessionRef session(SessionRef::kAny);
-  if (!session || !session->collector.process.IsFirst()) return;
-  const std::string_view path = session->writer.file().path().view();
-  PrintError({"not recording: cannot ", path.empty() ? "map memory" : "write ", path, ": ",
-              std::strerror(error)});
+bool BeginAtLaunch(std::string_view options) {
+  if (IsActive()) return false;
+  if (!current_session::CanRecord()) {
+    PrintError({"not recording: a seccomp filter forbids system calls that seep needs"});
+  } else if (worker.AwaitExit() && CreateSessionAtLaunch(format::ParseAttachOptions(options))) {
+    const int error = LaunchWorker();
+    error == 0 ? HandleForks() : ExplainFailedLaunch(error);
+  }
+  return true;
 }
 
 int BeginByCall(std::string_view output) {

@@ -16,7 +16,9 @@ bool IsPreloaded();
 // The four that begin a recording call the loader, so no hook may call them.
 
 // Begins before the host's own code runs, or at least before its JVM does.
-void BeginAtLaunch();
+// The options are as in control.h, and override the variables. It returns false if a recording is
+// on.
+bool BeginAtLaunch(std::string_view options = "");
 // These begin in the middle of the process's life. Attach() leaves the work to the worker's thread,
 // if it gets one.
 int BeginByCall(std::string_view output);

@@ -113,6 +113,7 @@ bool Scheduler::Tick() {
 // A census of a large process outlasts many ticks, and so does merging a large file.
 bool Scheduler::TickMeanwhile() {
   if (worker_.Pause() && session_.census.files().WasAnyTaken()) return false;
+  SampleThreads();
   const uint32_t pending = requests_.pending;
   if ((pending & (kSuspend | kFinish | kStop | kKeepFiles)) != 0) return false;
   if ((pending & kCreateFile) != 0) {
@@ -177,6 +178,7 @@ bool Scheduler::Poll() {
   next_poll_ = clock::Now() + PollPeriod();
   session_.MaintainFile(meanwhile_);
   session_.ForEachSource(&Source::Poll);
+  if (session_.locks.HasNews()) requests_.Post(kTick);
   if (const std::optional<bool> goes_on = ServeTool()) return *goes_on;
 
   const uint64_t resident = session_.census.ReadResident().bytes;
@@ -191,10 +193,22 @@ bool Scheduler::Poll() {
   return true;
 }
 
+// A slice would look at the very thread that it runs on.
+uint64_t Scheduler::SampleThreads() {
+  if (!worker_.TakesSlices()) return session_.Sample();
+  const format::EventSet wanted = session_.collector.events.wanted();
+  if (wanted.Has(format::Event::kWall) || wanted.Any(&format::EventInfo::counter)) {
+    session_.collector.Warn(
+        {"no_thread:Wall-clock time and perf events are missing, since seep cannot have a thread "
+         "of its own in this process."});
+  }
+  return UINT64_MAX;
+}
+
 // The host must not find descriptors that it has not opened.
 bool Scheduler::Idle(uint32_t pending, uint64_t nanos) {
   if (worker_.TakesSlices() && !session_.keeps_files) session_.CloseFiles();
-  return worker_.Idle(pending, nanos);
+  return worker_.Idle(pending, std::min(nanos, SampleThreads()));
 }
 
 // Waits until something falls due, or until the requests are no longer `pending`.

@@ -42,6 +42,7 @@ class Scheduler {
 
   void MeasureLoad();
   void AddMissedTicks();
+  uint64_t SampleThreads();
   bool Idle(uint32_t pending, uint64_t nanos);
   void StepWithoutFile(uint32_t pending);
   bool TickMeanwhile();

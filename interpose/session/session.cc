@@ -1,5 +1,6 @@
 #include "interpose/session/session.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <new>
@@ -43,6 +44,12 @@ void Session::HoldFiles() {
 void Session::CloseFiles() {
   writer.Close();
   ForEachSource(&Source::CloseFiles);
+}
+
+uint64_t Session::Sample() {
+  uint64_t due = UINT64_MAX;
+  for (Source* source : sources_) due = std::min(due, source->Sample());
+  return due == UINT64_MAX ? due : due - std::min(due, MonotonicNanos());
 }
 
 Gauges Session::ReadGauges() {

@@ -11,14 +11,17 @@
 
 #include "interpose/collect/collector.h"
 #include "interpose/sources/census/census_source.h"
+#include "interpose/sources/counters/counter_source.h"
 #include "interpose/sources/cpu/cpu_source.h"
 #include "interpose/sources/heap/heap_source.h"
 #include "interpose/sources/java/java_source.h"
+#include "interpose/sources/locks/lock_source.h"
 #include "interpose/sources/mappings/mapping_source.h"
 #include "interpose/sources/memory_files/memory_file_source.h"
 #include "interpose/sources/pools/pool_source.h"
 #include "interpose/sources/references/reference_source.h"
 #include "interpose/sources/threads/thread_source.h"
+#include "interpose/sources/wall/wall_source.h"
 #include "interpose/writer/recording_writer.h"
 #include "interpose/writer/saved_symbols.h"
 #include "interpose/writer/snapshots.h"
@@ -50,6 +53,9 @@ class Session {
   // Files are opened again as they are needed.
   void CloseFiles();
 
+  // Lets the sources look at the threads. Returns the nanoseconds until that is due again.
+  uint64_t Sample();
+
   Gauges ReadGauges();
   bool Tick(std::optional<format::EndReason> end = std::nullopt);
   bool Measure(Occasion occasion);
@@ -76,7 +82,11 @@ class Session {
   CensusSource census{collector};
   ReferenceSource references{collector, census};
   MemoryFileSource memory_files{collector, census.files()};
-  CpuSource cpu{collector};
+  OtherThreads other_threads{collector};
+  WallSource wall{collector, other_threads};
+  CpuSource cpu{collector, wall};
+  LockSource locks{collector, other_threads};
+  CounterSource counters{collector, other_threads};
 
   SavedSymbols saved_symbols{collector.process};
   RecordingWriter writer{collector, saved_symbols};
@@ -84,8 +94,9 @@ class Session {
 
  private:
   // A source comes after those that it builds on.
-  const std::array<Source*, 9> sources_ = {&heap,   &pools,        &mappings,   &threads, &java,
-                                           &census, &memory_files, &references, &cpu};
+  const std::array<Source*, 12> sources_ = {&heap, &pools,  &mappings,     &threads,
+                                            &java, &census, &memory_files, &references,
+                                            &wall, &cpu,    &locks,        &counters};
 
   // A source encodes its records here, since ticks are written while it works.
   ChunkBuffer records_;

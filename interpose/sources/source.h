@@ -51,6 +51,9 @@ class Source {
   virtual void Start() {}
   // Called about ten times a second.
   virtual void Poll() {}
+  // For a source that looks at the threads by itself. It is called whenever the worker wakes, and
+  // returns the real time by which it wants to be called again.
+  virtual uint64_t Sample() { return UINT64_MAX; }
   // Called before the last tick, and before one that the tool has asked for. It may be slow.
   virtual void Refresh([[maybe_unused]] KeepGoing keep_going) {}
   // Brings the tables up to date, and fills in the source's gauges.

@@ -1,6 +1,7 @@
 #include "interpose/writer/compaction.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -119,21 +120,21 @@ class Compactor {
 
   bool CopyDefinitions() {
     Place place = RecordScanner::kFirstPlace;
-    Span last_scan;
-    Span last_sharing;
+    // Of these, only the last record counts.
+    constexpr std::array kReplaced = {Record::kScan, Record::kSharing, Record::kFaults,
+                                      Record::kDeadlocks};
+    std::array<Span, kReplaced.size()> last{};
     while (const std::optional<Field> field = scanner_.NextRecord(place)) {
       const auto record = static_cast<Record>(field->tag);
-      if (record == Record::kScan) last_scan = field->whole;
-      if (record == Record::kSharing) last_sharing = field->whole;
+      const size_t replaced = std::ranges::find(kReplaced, record) - kReplaced.begin();
+      if (replaced < last.size()) last[replaced] = field->whole;
       if (record == Record::kTick || record == Record::kCensus || record == Record::kAnswer ||
-          record == Record::kScan || record == Record::kAges || record == Record::kLiveSamples ||
-          record == Record::kSharing)
+          record == Record::kAges || record == Record::kLiveSamples || replaced < last.size())
         continue;
       Copy(field->whole);
       if (!job_.keep_going() || !Write(kChunkBytes)) return false;
     }
-    Copy(last_scan);
-    Copy(last_sharing);
+    for (const Span span : last) Copy(span);
     return may_give_up_ = Write(0);
   }
 

@@ -10,14 +10,19 @@
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
+#include "jvm/agent/agent_options.h"
+#include "jvm/agent/helper.h"
 #include "jvm/agent/java_events.h"
+#include "jvm/agent/park_hook.h"
+#include "jvm/agent/self_check.h"
+#include "jvm/agent/service_thread.h"
 #include "jvm/agent/vm_events.h"
-#include "jvm/java_pools/pool_thread.h"
 #include "jvm/stacks/fallback_walker.h"
 #include "jvm/stacks/frame_walker.h"
 #include "jvm/stacks/method_names.h"
 #include "jvm/vm/collection_counts.h"
 #include "jvm/vm/recorder.h"
+#include "jvm/vm/stack_chunks.h"
 #include "jvm/vm/virtual_threads.h"
 #include "jvm/vm/vm_flags.h"
 #include "jvm/vm/vm_regions.h"
@@ -38,16 +43,63 @@ constinit uintptr_t release_address = 0;
 constinit bool has_walker = false;
 constinit bool has_counts = false;
 constinit bool is_hotspot = false;
+constinit bool takes_no_agent = false;
+constinit void* jvm_library = nullptr;
+// The layout of a JVM that is newer than those that are known, until it has had its self-check.
+constinit std::optional<VmLayout> unchecked_layout;
+
+// Wall-clock time and the counters are sampled at any instruction too.
+bool SamplesAnywhere(format::EventSet events) {
+  return events.Any(&format::EventInfo::has_frequency);
+}
+
+void WarnOfNoFrames() {
+  recorder->intern(
+      format::TextKind::kWarning,
+      {"java_frames:This JVM's layout is not known, so stacks have no Java frames. Under seep "
+       "run they come from a fallback."});
+}
+
+// Returns false if there was a layout to check, and it has failed.
+bool CheckLayout(JNIEnv* jni) {
+  const std::optional<VmLayout> layout = std::exchange(unchecked_layout, std::nullopt);
+  if (!layout) return true;
+  has_walker = PassesSelfCheck(JavaCalls(jni), *layout);
+  if (has_walker) StartFrameWalker(*layout);
+  return has_walker;
+}
+
+void StartFallback(JavaVM* vm, std::string_view reason) {
+  has_walker = jvm_library != nullptr && StartFallbackWalker(vm, jvm_library);
+  recorder->intern(
+      format::TextKind::kWarning,
+      {"java_frames:", reason,
+       has_walker ? ", so Java frames come from the fallback, AsyncGetCallTrace. Some stacks "
+                    "lack them, and the line of the innermost compiled frame may be off."
+                  : ", and it offers no fallback, so stacks have no Java frames."});
+}
+
+void CheckLayoutAtLaunch(JNIEnv* jni) {
+  JavaVM* vm = nullptr;
+  if (!CheckLayout(jni) && jni->GetJavaVM(&vm) == JNI_OK)
+    StartFallback(vm, "This JVM is newer than seep, and its layout has failed the self-check");
+}
+
+void PrepareAttachedJvm(JNIEnv* jni) {
+  if (!CheckLayout(jni)) WarnOfNoFrames();
+  LearnStackChunks(JavaCalls(jni));
+}
 
 void OnRecording(bool begins) {
-  pool_thread::OnRecording(begins);
+  service_thread::OnRecording(begins);
   if (!begins) {
     EndJavaEvents();
     RestoreFlags();
     return method_names.Clear();
   }
   ExplainJavaEvents();
-  if (recorder->wanted_events().Has(format::Event::kCpu) && !RecordAllPositions()) {
+  if (SamplesAnywhere(recorder->wanted_events()) && !RecordAllPositions() &&
+      recorder->wanted_events().Any(&format::EventInfo::is_periodic)) {
     recorder->intern(
         format::TextKind::kWarning,
         {"java_lines:In Java code that was compiled before the recording began, CPU time goes to "
@@ -56,11 +108,11 @@ void OnRecording(bool begins) {
   }
   const char* release = release_address == 0 ? nullptr : Load<const char*>(release_address);
   recorder->intern(format::TextKind::kRuntime, {"HotSpot ", release != nullptr ? release : ""});
-  if (!has_walker) {
-    recorder->intern(
-        format::TextKind::kWarning,
-        {"java_frames:This JVM's layout is not known, so stacks have no Java frames. Under seep "
-         "run they come from a fallback."});
+  if (!has_walker && !unchecked_layout) WarnOfNoFrames();
+  if (takes_no_agent && recorder->wanted_events().Has(format::Event::kLock)) {
+    recorder->intern(format::TextKind::kWarning,
+                     {"java_locks:Only pthread's locks are recorded, and not Java's, since the JVM "
+                      "took no agent."});
   }
 }
 
@@ -77,35 +129,35 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
   FindVirtualThreadSwitch(structs);
   StartRegions(structs);
   FindFlags(structs);
+  FindStackChunks(structs);
+  FindThreadIds(structs);
+  FindNativeMethods(structs);
   has_counts = WatchCollections(structs);
   const auto layout = wants_walker ? ReadVmLayout(structs) : std::nullopt;
-  if (layout) StartFrameWalker(*layout);
-  return has_walker = layout.has_value();
+  has_walker = layout && !layout->is_newer;
+  if (!layout) return false;
+  layout->is_newer ? static_cast<void>(unchecked_layout = layout) : StartFrameWalker(*layout);
+  return true;
 }
 
 // `create_vm` returns null if that fails. The frame walker goes first, so that the Java code of the
 // JVM's start-up has its frames too.
 template <typename CreateVm>
 void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_vm) {
-  void* libjvm = dlopen(PathOfModuleAt(address_in_libjvm), RTLD_LAZY | RTLD_NOLOAD);
+  jvm_library = dlopen(PathOfModuleAt(address_in_libjvm), RTLD_LAZY | RTLD_NOLOAD);
   const bool fallback_forced = GetVariable(kFallbackVariable) == "1";
-  const bool has_layout = ReadJvm(api, libjvm, !fallback_forced);
+  const bool has_layout = ReadJvm(api, jvm_library, !fallback_forced);
 
-  if (api.wanted_events().Has(format::Event::kCpu)) RecordAllPositions();
+  if (SamplesAnywhere(api.wanted_events())) RecordAllPositions();
   JavaVM* vm = create_vm();
   if (vm == nullptr) return;
-  if (is_hotspot) pool_thread::StartAtLaunch(vm);
-  StartVmEvents(vm, !has_counts);
+  if (is_hotspot) service_thread::StartAtLaunch(vm);
+  StartVmEvents(vm, !has_counts, CheckLayoutAtLaunch);
   StartJavaEvents(vm, api.wanted_events());
-  if (has_layout) return;
-  has_walker = libjvm != nullptr && StartFallbackWalker(vm, libjvm);
-  api.intern(
-      format::TextKind::kWarning,
-      {"java_frames:",
-       fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known",
-       has_walker ? ", so Java frames come from the fallback, AsyncGetCallTrace. Some stacks "
-                    "lack them, and the line of the innermost compiled frame may be off."
-                  : ", and it offers no fallback, so stacks have no Java frames."});
+  RunIfLive(vm);
+  if (!has_layout)
+    StartFallback(vm,
+                  fallback_forced ? "SEEP_JVM_FALLBACK is set" : "This JVM's layout is not known");
 }
 
 const AgentApi* FindOrLoadRecorder() {
@@ -154,39 +206,43 @@ extern "C" [[gnu::visibility("default")]] int seep_create_profiled_java_vm(const
   return result;
 }
 
-extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* options) {
+// `agent_vm` is null unless the JVM has loaded the agent by its attach protocol.
+int AttachToJvm(const char* options, JavaVM* agent_vm) {
   const AgentApi* api = FindOrLoadRecorder();
   if (api == nullptr) return ELIBACC;
   if (api->version != AgentApi::kVersion) return ELIBBAD;
   if (!started.exchange(true)) ReadJvm(*api, dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD), true);
-  const int error = api->attach(options);
-  JavaVM* vm = error == 0 && is_hotspot ? FindJavaVm() : nullptr;
-  if (vm != nullptr) pool_thread::StartForAttach(vm);
-  return error;
+  takes_no_agent = agent_vm == nullptr;
+  if (const int error = api->attach(options)) return error;
+  const auto events = format::ParseEvents(format::ParseAttachOptions(options).events);
+  if (agent_vm != nullptr) StartJavaEvents(agent_vm, events.value_or(format::kDefaultEvents));
+  if (JavaVM* vm = is_hotspot ? FindJavaVm() : nullptr)
+    service_thread::StartForAttach(vm, PrepareAttachedJvm);
+  return 0;
+}
+
+extern "C" [[gnu::visibility("default")]] int seep_attach_java(const char* options) {
+  return AttachToJvm(options, nullptr);
 }
 
 }  // namespace seep::jvm
 
 extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void*) {
-  using namespace seep;
-  if (options == nullptr) return jvm::seep_attach_java("");
-  const int error = jvm::seep_attach_java(options);
-  const auto events = format::ParseEvents(format::ParseAttachOptions(options).events);
-  if (error == 0) jvm::StartJavaEvents(vm, events.value_or(format::kDefaultEvents));
-  return error;
+  return seep::jvm::AttachToJvm(options == nullptr ? "" : options, vm);
 }
 
 // Always succeeds, since a failure would stop the JVM.
 extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void*) {
   using namespace seep;
-  if (options != nullptr && options[0] != '\0') {
-    PrintError({"ignoring \"", options, "\": the agent takes its settings from SEEP_* variables"});
-  }
+  const std::string_view typed = options == nullptr ? "" : options;
+  const std::optional<Path> settings = jvm::TranslateAgentOptions(typed);
+  if (!settings) return JNI_OK;
   const AgentApi* api = jvm::FindOrLoadRecorder();
   if (api == nullptr) PrintError({"not recording: ", dlerror()});
-  if (api != nullptr && jvm::ShouldStart(*api)) {
-    api->begin_at_launch();
-    jvm::Start(*api, vm->functions, [vm] { return vm; });
-  }
+  if (api == nullptr) return JNI_OK;
+  const bool starts = jvm::ShouldStart(*api);
+  if ((!starts || !api->begin_at_launch(settings->c_str())) && !typed.empty())
+    PrintError({"ignoring \"", typed, "\": libseep.so is preloaded, and goes by SEEP_* variables"});
+  if (starts) jvm::Start(*api, vm->functions, [vm] { return vm; });
   return JNI_OK;
 }

@@ -52,6 +52,8 @@ constinit std::atomic<bool> is_tagging_harmful{false};
 constinit std::atomic<uint32_t> shift{kFinestShift};
 constinit std::atomic<uint64_t> samples{0};
 constinit std::atomic<uint64_t> last_review{0};
+constinit std::atomic<bool> has_locks{false};
+constinit std::atomic<int64_t> open_waits{0};
 
 void SetMode(jvmtiEnv* jvmti, jvmtiEventMode mode, std::initializer_list<int> events) {
   for (const int event : events) {
@@ -66,13 +68,6 @@ void SwitchOff(jvmtiEnv* jvmti) {
            JVMTI_EVENT_MONITOR_CONTENDED_ENTERED});
   const jvmtiCapabilities sampling = allocation_sampling::Capability();
   jvmti->RelinquishCapabilities(&sampling);
-}
-
-// Returns the generation of the environment's recording, or nothing if that is over. The generation
-// is read first, since an environment is withdrawn before the next recording begins.
-std::optional<uint32_t> GenerationOf(jvmtiEnv* jvmti) {
-  const uint32_t generation = recorder->generation();
-  return jvmti == current ? std::optional(generation) : std::nullopt;
 }
 
 uint32_t SeriesFor(jvmtiEnv* jvmti, uint32_t generation, Resource resource, jclass type) {
@@ -127,7 +122,7 @@ void JNICALL Blocked(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jobject monitor) {
   if (!generation) return SwitchOff(jvmti);
   const uint64_t micros = MonotonicNanos() / kMicrosecond;
   jclass type = jni->GetObjectClass(monitor);
-  const Wait wait{SeriesFor(jvmti, *generation, Resource::kLock, type), micros};
+  const Wait wait{BeginLockWait(jvmti, *generation, type), micros};
   jni->DeleteLocalRef(type);
   jvmti->SetThreadLocalStorage(nullptr, std::bit_cast<void*>(wait));
 }
@@ -140,7 +135,7 @@ void JNICALL Entered(jvmtiEnv* jvmti, JNIEnv*, jthread, jobject) {
   if (wait.series == 0) return;
   jvmti->SetThreadLocalStorage(nullptr, nullptr);
   const Wait elapsed{0, MonotonicNanos() / kMicrosecond - uint64_t{wait.start_micros}};
-  recorder->count_event(*generation, wait.series, uint64_t{elapsed.start_micros} * kMicrosecond);
+  EndLockWait(*generation, wait.series, uint64_t{elapsed.start_micros} * kMicrosecond);
 }
 
 bool StartLock(jvmtiEnv* jvmti) {
@@ -177,6 +172,27 @@ bool StartAlloc(jvmtiEnv* jvmti) {
 
 }  // namespace
 
+// The generation is read first, since an environment is withdrawn before the next recording begins.
+std::optional<uint32_t> GenerationOf(jvmtiEnv* jvmti) {
+  const uint32_t generation = recorder->generation();
+  return jvmti == current ? std::optional(generation) : std::nullopt;
+}
+
+jvmtiEnv* LockEnvironment() { return has_locks ? current.load() : nullptr; }
+
+uint32_t BeginLockWait(jvmtiEnv* jvmti, uint32_t generation, jclass type) {
+  const uint32_t series = SeriesFor(jvmti, generation, Resource::kLock, type);
+  if (series != 0) ++open_waits;
+  return series;
+}
+
+void EndLockWait(uint32_t generation, uint32_t series, uint64_t nanos) {
+  if (generation == recorder->generation()) --open_waits;
+  recorder->count_event(generation, series, nanos);
+}
+
+bool HasLockWaits() { return open_waits != 0; }
+
 void StartJavaEvents(JavaVM* vm, format::EventSet events) {
   if (latest != nullptr) SwitchOff(std::exchange(latest, nullptr));
   if (!events.Has(Event::kAlloc) && !events.Has(Event::kLock)) return;
@@ -188,7 +204,8 @@ void StartJavaEvents(JavaVM* vm, format::EventSet events) {
   callbacks.MonitorContendedEnter = Blocked;
   callbacks.MonitorContendedEntered = Entered;
   allocation_sampling::SetCallbacks(jvmti, callbacks, Allocated);
-  recorder->set_provided(Event::kLock, events.Has(Event::kLock) && StartLock(jvmti));
+  open_waits = 0;
+  has_locks = events.Has(Event::kLock) && StartLock(jvmti);
   recorder->set_provided(Event::kAlloc, events.Has(Event::kAlloc) && StartAlloc(jvmti));
   ExplainJavaEvents();
 }
@@ -213,7 +230,6 @@ void EndJavaEvents() {
   is_tagging_harmful = false;
   obstacle = nullptr;
   if (current.exchange(nullptr) == nullptr) return;
-  recorder->set_provided(Event::kLock, false);
   recorder->set_provided(Event::kAlloc, false);
 }
 

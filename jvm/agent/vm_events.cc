@@ -1,7 +1,7 @@
 #include "jvm/agent/vm_events.h"
 
 #include "jvm/agent/collecting_thread.h"
-#include "jvm/java_pools/pool_thread.h"
+#include "jvm/agent/service_thread.h"
 #include "jvm/vm/collection_counts.h"
 #include "jvm/vm/jvmti_calls.h"
 #include "jvm/vm/virtual_threads.h"
@@ -27,9 +27,14 @@ void JNICALL NoteOutOfMemory(jvmtiEnv*, JNIEnv*, jint flags, const void*, const 
   }
 }
 
+constinit jvmtiEnv* vm_environment = nullptr;
+using Preparation = void (*)(JNIEnv*);
+constinit Preparation prepare_live_jvm = nullptr;
+
 void JNICALL OnLive(jvmtiEnv* jvmti, JNIEnv* jni, jthread) {
+  prepare_live_jvm(jni);
   StartCollectingThread(jvmti, jni);
-  pool_thread::OnLive(jni);
+  service_thread::OnLive(jni);
 }
 
 void JNICALL OnDeath(jvmtiEnv*, JNIEnv*) { DistrustLaterCycles(); }
@@ -45,8 +50,9 @@ void NoteVersion(jvmtiEnv* jvmti) {
 
 }  // namespace
 
-void StartVmEvents(JavaVM* vm, bool counts_collections) {
-  jvmtiEnv* jvmti = NewJvmtiForVmEvents(vm);
+void StartVmEvents(JavaVM* vm, bool counts_collections, void (*prepare)(JNIEnv*)) {
+  prepare_live_jvm = prepare;
+  jvmtiEnv* jvmti = vm_environment = NewJvmtiForVmEvents(vm);
   if (jvmti == nullptr) return;
   NoteVersion(jvmti);
 
@@ -63,9 +69,12 @@ void StartVmEvents(JavaVM* vm, bool counts_collections) {
   Listen(jvmti, capabilities, callbacks,
          {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
           JVMTI_EVENT_RESOURCE_EXHAUSTED, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH});
-  if (JNIEnv* jni = JniIfLive(vm, jvmti)) {
-    NameThread(jvmti, jni, nullptr);
-    OnLive(jvmti, jni, nullptr);
+}
+
+void RunIfLive(JavaVM* vm) {
+  if (JNIEnv* jni = vm_environment != nullptr ? JniIfLive(vm, vm_environment) : nullptr) {
+    NameThread(vm_environment, jni, nullptr);
+    OnLive(vm_environment, jni, nullptr);
   }
 }
 

@@ -1,7 +1,7 @@
 // Tells without JVMTI whether a library has been loaded, on JDK 21 and later.
 #pragma once
 
-#include "jvm/java_pools/java_calls.h"
+#include "jvm/vm/java_calls.h"
 
 namespace seep::jvm {
 

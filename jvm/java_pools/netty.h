@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "jvm/java_pools/java_calls.h"
+#include "jvm/vm/java_calls.h"
 
 namespace seep::jvm::netty {
 

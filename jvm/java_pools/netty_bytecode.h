@@ -2,7 +2,7 @@
 // internal ones, with slashes. These need a thread that is attached to the JVM, and a local frame.
 #pragma once
 
-#include "jvm/java_pools/java_calls.h"
+#include "jvm/vm/java_calls.h"
 
 namespace seep::jvm::netty_bytecode {
 

@@ -35,10 +35,27 @@ bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, Fram
 
 }  // namespace
 
+TrialWalk TryFrameWalker(const VmLayout& vm_layout, FrameBuffer& stack) {
+  layout = vm_layout;
+  const auto low = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  StackMemory memory(low);
+  const uintptr_t thread = java_threads.Current(layout, memory, low, true);
+  if (thread == 0) return TrialWalk::kFailed;
+  CheckedReads checked_reads;
+  Walk trial(thread, low, memory, stack);
+  trial.MakeTrial(INT_MAX);
+  trial.FromAnchor(thread + layout.thread.anchor);
+  if (trial.has_failed() || checked_reads.TakeRefusal()) return TrialWalk::kFailed;
+  stack.Truncate(0);
+  Walk(thread, low, memory, stack).FromAnchor(thread + layout.thread.anchor);
+  return trial.has_compiled_frame() ? TrialWalk::kCompiled : TrialWalk::kInterpreted;
+}
+
 void StartFrameWalker(const VmLayout& vm_layout) {
   layout = vm_layout;
   recorder->set_walker(WalkJavaFrames);
   recorder->set_interrupted_walker(WalkInterruptedFrames);
+  recorder->set_copy_walker(WalkCopiedFrames);
 }
 
 }  // namespace seep::jvm

@@ -4,8 +4,15 @@
 
 #include "jvm/vm/recorder.h"
 #include "jvm/vm/vm_layout.h"
+#include "unwinder/frame_buffer.h"
 
 namespace seep::jvm {
+
+enum class TrialWalk { kFailed, kInterpreted, kCompiled };
+
+// Walks the calling thread's frames by a layout that may be wrong, without ever faulting. Call it
+// in a native method, while no walker is on.
+TrialWalk TryFrameWalker(const VmLayout& layout, FrameBuffer& stack);
 
 void StartFrameWalker(const VmLayout& layout);
 

@@ -22,10 +22,7 @@ class MethodNames {
   // Returns the method's text, kHidden, or 0 if there is no room for it.
   uint32_t Intern(std::string_view class_name, std::string_view method,
                   std::string_view source_file) {
-    // The file's address is enough to tell two classes of one name apart, and cheaper than its
-    // text.
-    const auto file = reinterpret_cast<uintptr_t>(source_file.data());
-    const uint64_t hash = MixBytes(file, class_name) + MixBytes(1, method);
+    const uint64_t hash = MixBytes(MixBytes(2, source_file), class_name) + MixBytes(1, method);
     std::atomic<uint64_t>& slot = cache_[hash % cache_.size()];
     const uint64_t entry = slot.load(std::memory_order_relaxed);
     if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;

@@ -1,6 +1,8 @@
-// Steps through a Java thread's frames, on that thread. Safe inside malloc and in a signal handler,
-// given a frame to start from that is whole.
+// Steps through a Java thread's frames, on that thread or in a copy of it. Safe inside malloc and
+// in a signal handler, given a frame to start from that is whole.
 #pragma once
+
+#include <climits>
 
 #include "interpose/platform/cpu.h"
 #include "jvm/stacks/java_thread.h"
@@ -9,6 +11,7 @@
 #include "jvm/vm/code_cache.h"
 #include "jvm/vm/method_metadata.h"
 #include "jvm/vm/recorder.h"
+#include "jvm/vm/stack_chunks.h"
 
 namespace seep::jvm {
 
@@ -23,13 +26,15 @@ class Walk {
  public:
   using Marker = format::Marker;
 
-  // Reads nothing of the stack below `low`.
+  // Reads nothing of the stack below `low`. `thread` is 0 if `memory` is a copy.
   Walk(uintptr_t thread, uintptr_t low, StackMemory& memory, FrameBuffer& stack)
       : memory_(memory),
         stack_(stack),
+        thread_(thread),
         low_(low),
-        high_(Peek<uintptr_t>(thread + layout.thread.stack_base)),
-        may_be_unpacking_(Peek<uintptr_t>(thread + layout.thread.deoptimized_frames) != 0) {}
+        high_(thread == 0 ? UINTPTR_MAX : Peek<uintptr_t>(thread + layout.thread.stack_base)),
+        may_be_unpacking_(thread != 0 &&
+                          Peek<uintptr_t>(thread + layout.thread.deoptimized_frames) != 0) {}
 
   // Reads all that a walk of so many frames would, but names no method.
   void MakeTrial(int frames) {
@@ -37,6 +42,7 @@ class Walk {
     frames_left_ = frames;
   }
   bool has_failed() const { return has_failed_; }
+  bool has_compiled_frame() const { return has_compiled_frame_; }
 
   // The first frame may have called a stub or a leaf function, for which the JVM records nothing.
   void AllowLeafCall() { allows_leaf_call_ = true; }
@@ -63,11 +69,16 @@ class Walk {
  private:
   static constexpr intptr_t kNoBytecode = -2;
 
+  // A copy that ends after this many frames is of a deep stack, and not of a wrong guess.
+  static constexpr int kStepsBeforeEndOfCopy = 8;
+
   void Run() {
+    first_pc_ = pc_;
     // The walk must move up the stack, even over frames that add nothing to it.
     for (uintptr_t previous_sp = sp_; Step(); previous_sp = sp_) {
       if (sp_ <= previous_sp) return static_cast<void>(Stop(Marker::kJavaNotWalked));
       if (is_trial_ && --frames_left_ == 0) return;
+      if (++steps_ == 1) second_pc_ = pc_;
       allows_leaf_call_ = false;
     }
   }
@@ -82,9 +93,17 @@ class Walk {
     return address >= low_ && address < high_ && address % kWord == 0;
   }
   bool Read(uintptr_t base, intptr_t slot, uintptr_t& word) {
-    if (!OnStack(base + slot * kWord)) return Stop(Marker::kJavaNotWalked);
-    word = Peek<uintptr_t>(base + slot * kWord);
-    return true;
+    const uintptr_t address = base + slot * kWord;
+    if (chunks_ != nullptr) return chunks_->Read(address, word) || Stop(Marker::kJavaNotWalked);
+    if (!OnStack(address)) return Stop(Marker::kJavaNotWalked);
+    if (thread_ != 0) {
+      word = Peek<uintptr_t>(address);
+      return true;
+    }
+    return recorder->read_stack(memory_, address, word) ||
+           Stop(steps_ >= kStepsBeforeEndOfCopy && memory_.copy()->IsBeyond(address)
+                    ? Marker::kTooDeep
+                    : Marker::kJavaNotWalked);
   }
 
   // An anchor is where the JVM notes the last Java frame when a thread leaves Java code.
@@ -108,19 +127,16 @@ class Walk {
     if (!blob) return Stop(Marker::kJavaNotWalked);
     if (blob->IsCompiledMethod()) {
       may_be_unpacking_ = false;
+      has_compiled_frame_ = true;
       if (!PushScopes(*blob)) return false;
     } else if (blob->IsNativeMethod()) {
       // A virtual thread begins here. What follows belongs to its carrier.
-      const MethodMetadata method(layout, blob->method());
-      if (method.name() == "enterSpecial" &&
-          method.class_name() == "jdk/internal/vm/Continuation") {
-        return false;
-      }
+      if (IsOfContinuation(blob->method(), "enterSpecial")) return false;
       if (!Push(blob->method(), 0)) return false;
     } else if (blob->NameStarts("upcall_stub")) {
       return StepThroughNative(sp_ + blob->upcall_frame_data());
     } else if (blob->NameStarts("StubRoutines (continuation")) {
-      return Stop(Marker::kVirtualThread);
+      return !is_trial_ && PushChunks() ? false : Stop(Marker::kVirtualThread);
     }
     if (blob->frame_words() <= 0) return Stop(Marker::kJavaNotWalked);
     sp_ += blob->frame_words() * kWord;
@@ -128,7 +144,77 @@ class Walk {
     return Read(frame, slots::kReturnAddress, pc_) && Read(frame, slots::kCallerFp, fp_);
   }
 
+  // In a chunk, the links of interpreted frames count in words from where they are.
+  bool StepInChunk(uintptr_t& caller_sp) {
+    uintptr_t link = 0;
+    if (!Read(caller_sp, -1, pc_) || !Read(caller_sp, -2, link)) return false;
+    if (InInterpreter(layout, pc_)) {
+      uintptr_t distance = 0;
+      fp_ = caller_sp + (link - 2) * kWord;
+      if (!PushInterpreted() || !Read(fp_, slots::kInterpreterCallerSp, distance)) return false;
+      uintptr_t locals = 0;
+      if (!Read(fp_, slots::kInterpreterLocals, locals)) return false;
+      const bool is_last = fp_ + (locals + 1) * kWord >= chunks_->end();
+      sp_ = is_last ? chunks_->end() : fp_ + distance * kWord;
+      caller_sp = is_last ? sp_ : fp_ + slots::kCallerSp * kWord;
+      return true;
+    }
+    const auto blob = CodeBlob::Find(layout, pc_);
+    if (!blob || blob->frame_words() <= 0) return Stop(Marker::kJavaNotWalked);
+    if (blob->IsCompiledMethod() && !PushScopes(*blob)) return false;
+    if (blob->IsNativeMethod() && !Push(blob->method(), 0)) return false;
+    caller_sp = sp_ += blob->frame_words() * kWord;
+    return true;
+  }
+
+  bool RunThroughChunks() {
+    StackChunks chunks(thread_);
+    chunks_ = &chunks;
+    bool goes_on = true;
+    for (bool is_youngest = true; goes_on && chunks.Next(); is_youngest = false) {
+      uintptr_t caller_sp = sp_ = chunks.sp();
+      // During a yield, the same frames are both on the stack and in the chunk.
+      if (is_youngest && (!Read(sp_, -1, pc_) || pc_ == first_pc_ || pc_ == second_pc_)) break;
+      while (goes_on && caller_sp + slots::kCallerSp * kWord < chunks.end()) {
+        const uintptr_t previous_sp = caller_sp;
+        goes_on = StepInChunk(caller_sp) && caller_sp > previous_sp &&
+                  ++steps_ < 2 * static_cast<int>(FrameBuffer::kMaxDepth);
+      }
+    }
+    chunks_ = nullptr;
+    return goes_on;
+  }
+
+  // Appends the older frames of a virtual thread, if a trial leads to its first method.
+  [[gnu::noinline]] bool PushChunks() {
+    if (thread_ == 0) return false;
+    const uint32_t size = stack_.size();
+    CheckedReads checked_reads;
+    Walk trial = *this;
+    trial.MakeTrial(INT_MAX);
+    trial.last_method_ = 0;
+    const bool holds = trial.RunThroughChunks() && trial.last_method_ != 0 &&
+                       IsOfContinuation(trial.last_method_, "enter") &&
+                       !checked_reads.TakeRefusal();
+    stack_.Truncate(size);
+    if (!holds) return false;
+    if (RunThroughChunks() && last_method_ == trial.last_method_) return true;
+    if (stack_.frames().back() == format::Frame(Marker::kTooDeep)) return true;
+    stack_.Truncate(size);
+    return false;
+  }
+
+  static bool IsOfContinuation(uintptr_t method, std::string_view name) {
+    const MethodMetadata metadata(layout, method);
+    return metadata.name() == name && metadata.class_name() == "jdk/internal/vm/Continuation";
+  }
+
   bool StepInterpreted() {
+    return PushInterpreted() && Read(fp_, slots::kInterpreterCallerSp, sp_) &&
+           Read(fp_, slots::kReturnAddress, pc_) && Read(fp_, slots::kCallerFp, fp_);
+  }
+
+  bool PushInterpreted() {
     uintptr_t method = 0;
     uintptr_t bytecode = 0;
     const int bytecode_slot =
@@ -141,9 +227,7 @@ class Walk {
     const uintptr_t start = MethodMetadata(layout, method).bytecodes();
     // During a collection, JDK 8 keeps the index there in place of the pointer.
     const bool is_index = layout.is_jdk8 && bytecode != 0 && bytecode <= UINT16_MAX;
-    return Push(method, static_cast<intptr_t>(is_index ? bytecode : bytecode - start)) &&
-           Read(fp_, slots::kInterpreterCallerSp, sp_) && Read(fp_, slots::kReturnAddress, pc_) &&
-           Read(fp_, slots::kCallerFp, fp_);
+    return Push(method, static_cast<intptr_t>(is_index ? bytecode : bytecode - start));
   }
 
   // Java was called from native code, which may itself have been called from Java.
@@ -154,7 +238,12 @@ class Walk {
       return false;
     }
     const WalkEnd end = recorder->walk_native(caller, memory_, stack_);
-    const bool has_older = Peek<uintptr_t>(older_anchor + layout.anchor.sp) != 0;
+    // A copy may end before the anchor.
+    uintptr_t older_sp = 0;
+    const bool has_older =
+        thread_ != 0 ? Peek<uintptr_t>(older_anchor + layout.anchor.sp) != 0
+                     : recorder->read_stack(memory_, older_anchor + layout.anchor.sp, older_sp) &&
+                           older_sp != 0;
     if (!has_older || end != WalkEnd::kGeneratedCode) MarkEnd(end, stack_);
     return has_older && end != WalkEnd::kTooDeep && MoveToAnchor(older_anchor);
   }
@@ -183,6 +272,7 @@ class Walk {
   bool Push(uintptr_t method, intptr_t bytecode_index) {
     const MethodMetadata metadata(layout, method);
     if (is_trial_) {
+      last_method_ = method;
       // A trial makes these reads too, so that they are checked.
       static_cast<void>(metadata.source_file());
       static_cast<void>(metadata.LineAt(bytecode_index));
@@ -200,6 +290,8 @@ class Walk {
 
   StackMemory& memory_;
   FrameBuffer& stack_;
+  uintptr_t thread_;
+  StackChunks* chunks_ = nullptr;  // while the frames come from those
   uintptr_t low_;
   uintptr_t high_;
   // Deoptimisation replaces a compiled frame by interpreted ones, which are filled in last. The
@@ -208,7 +300,11 @@ class Walk {
   bool allows_leaf_call_ = false;
   bool is_trial_ = false;
   bool has_failed_ = false;
+  bool has_compiled_frame_ = false;
   int frames_left_ = 0;
+  int steps_ = 0;
+  uintptr_t first_pc_ = 0;
+  uintptr_t second_pc_ = 0;
   uintptr_t running_bytecode_ = 0;
   uintptr_t pc_ = 0;
   uintptr_t sp_ = 0;

@@ -51,8 +51,8 @@ std::optional<CodeBlob> CodeBlob::Find(const VmLayout& layout, uintptr_t pc) {
 
 bool CodeBlob::NameStarts(std::string_view prefix) const {
   const auto name = Peek<uintptr_t>(address_ + layout_.blob.name);
-  return name != 0 && CheckedReads::MayRead(name, prefix.size()) &&
-         std::strncmp(reinterpret_cast<const char*>(name), prefix.data(), prefix.size()) == 0;
+  const std::string_view start = name == 0 ? "" : CheckedReads::ReadText(name, prefix.size());
+  return !start.empty() && std::strncmp(start.data(), prefix.data(), prefix.size()) == 0;
 }
 
 bool CodeBlob::IsCompiledMethod() const {

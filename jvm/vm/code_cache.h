@@ -55,7 +55,8 @@ class CodeBlob {
 
   uintptr_t Locate(const BlobPlace& place) const {
     return (place.pointer ? Peek<uintptr_t>(address_ + *place.pointer) : address_) +
-           (place.offset ? Peek<int>(address_ + *place.offset) : 0);
+           (place.offset ? Peek<int>(address_ + *place.offset) : 0) +
+           (place.short_offset ? Peek<uint16_t>(address_ + *place.short_offset) : 0);
   }
 
   const VmLayout& layout_;

@@ -35,8 +35,7 @@ class MethodMetadata {
   std::string_view Text(uintptr_t symbol) const {
     if (symbol == 0) return {};
     const auto length = Peek<uint16_t>(symbol + layout_.symbol.length);
-    if (length == 0 || !CheckedReads::MayRead(symbol + layout_.symbol.body, length)) return {};
-    return {reinterpret_cast<const char*>(symbol + layout_.symbol.body), length};
+    return length == 0 ? "" : CheckedReads::ReadText(symbol + layout_.symbol.body, length);
   }
   std::string_view Constant(uintptr_t pool, uint16_t index) const {
     if (index == 0) return {};

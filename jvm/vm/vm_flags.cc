@@ -15,6 +15,8 @@ constinit const bool* use_g1 = nullptr;
 constinit const bool* use_shenandoah = nullptr;
 constinit const bool* use_cms = nullptr;
 constinit const bool* check_jni_calls = nullptr;
+constinit const bool* use_compiler = nullptr;
+constinit const bool* use_compressed_oops = nullptr;
 constinit const char* const* shenandoah_mode = nullptr;
 
 bool IsSet(const bool* flag) { return flag != nullptr && *flag; }
@@ -36,6 +38,8 @@ void FindFlags(const VmStructs& structs) {
     bool* value = Load<bool*>(flag + *address);
     if (flag_name == "DebugNonSafepoints") debug_non_safepoints = value;
     if (flag_name == "CheckJNICalls") check_jni_calls = value;
+    if (flag_name == "UseCompiler") use_compiler = value;
+    if (flag_name == "UseCompressedOops") use_compressed_oops = value;
     if (flag_name == "UseZGC") use_zgc = value;
     if (flag_name == "ZGenerational") z_generational = value;
     if (flag_name == "UseG1GC") use_g1 = value;
@@ -53,6 +57,10 @@ bool RecordAllPositions() {
 }
 
 bool ChecksJniCalls() { return IsSet(check_jni_calls); }
+
+bool OnlyInterprets() { return use_compiler != nullptr && !*use_compiler; }
+
+bool UsesCompressedOops() { return IsSet(use_compressed_oops); }
 
 bool UsesGenerationalZgc(int release) {
   constexpr int kFirstWithNoOtherZgc = 24;

@@ -13,6 +13,8 @@ bool RecordAllPositions();
 void RestoreFlags();
 
 bool ChecksJniCalls();  // as under -Xcheck:jni
+bool OnlyInterprets();  // as under -Xint
+bool UsesCompressedOops();
 
 // The others collect only in pauses. The JVM has chosen by the time that it has a heap.
 enum class Collector { kG1, kZ, kShenandoah, kCms, kOther };

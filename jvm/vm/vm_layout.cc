@@ -15,13 +15,14 @@ class LayoutReader {
     layout_.is_jdk8 = Has("CodeCache", "_heap");
     // JDK 8 counts HotSpot's own releases here, and the next few set it only during start-up.
     const uintptr_t version = Field("Abstract_VM_Version", "_vm_major_version");
-    const int jdk = layout_.is_jdk8 || version == 0 ? 8 : Load<int>(version);
-    layout_.varint_bias = jdk >= 20 ? 1 : 0;
+    jdk_ = layout_.is_jdk8 || version == 0 ? 8 : Load<int>(version);
+    layout_.varint_bias = jdk_ >= 20 ? 1 : 0;
     ReadFrames();
     ReadCodeCache();
     ReadCompiledMethods();
     ReadMetadata();
-    if (!complete_ || jdk > kNewestKnownJdk) return std::nullopt;
+    layout_.is_newer = jdk_ > kNewestKnownJdk;
+    if (!complete_) return std::nullopt;
     return layout_;
   }
 
@@ -66,8 +67,9 @@ class LayoutReader {
         .high = Field("VirtualSpace", "_high"),
         .block_header_size = SizeOf("HeapBlock"),
     };
-    // JDK 21 has the field but does not list it: it follows two pointers.
-    const uintptr_t unlisted = structs_.SizeOf("RuntimeBlob").value_or(0) + 2 * sizeof(void*);
+    // JDK 21 to 23 have the field but do not list it. It follows two pointers in 21, and later one.
+    const uintptr_t unlisted =
+        structs_.SizeOf("RuntimeBlob").value_or(0) + (jdk_ <= 21 ? 2 : 1) * sizeof(void*);
     layout_.blob = {Field("CodeBlob", "_name"), Field("CodeBlob", "_frame_size"),
                     structs_.Field("UpcallStub", "_frame_data_offset").value_or(unlisted)};
   }
@@ -90,10 +92,17 @@ class LayoutReader {
       nmethod.pcs.pointer = Field("nmethod", "_immutable_data");
       nmethod.scopes = {nmethod.pcs.pointer, Field("nmethod", "_scopes_data_offset")};
       nmethod.pcs_end = nmethod.scopes;
-      nmethod.metadata = {Field("CodeBlob", "_mutable_data"),
-                          Field("CodeBlob", "_relocation_size")};
-      nmethod.deopt_handler = offset("_deopt_handler_offset");
-      nmethod.deopt_mh_handler = offset("_deopt_mh_handler_offset");
+      nmethod.metadata =
+          Has("CodeBlob", "_mutable_data")
+              ? BlobPlace{Field("CodeBlob", "_mutable_data"), Field("CodeBlob", "_relocation_size")}
+              : BlobPlace{
+                    {}, Field("CodeBlob", "_data_offset"), Field("nmethod", "_metadata_offset")};
+      nmethod.deopt_handler =
+          offset(Has("nmethod", "_deopt_handler_offset") ? "_deopt_handler_offset"
+                                                         : "_deopt_handler_entry_offset");
+      nmethod.deopt_mh_handler = Has("nmethod", "_deopt_mh_handler_offset")
+                                     ? offset("_deopt_mh_handler_offset")
+                                     : nmethod.deopt_handler;
     } else {
       const bool old = layout_.is_jdk8;
       nmethod.pcs_end = offset("_dependencies_offset");
@@ -130,6 +139,7 @@ class LayoutReader {
 
   const VmStructs& structs_;
   VmLayout layout_{};
+  int jdk_ = 0;
   bool complete_ = true;
 };
 

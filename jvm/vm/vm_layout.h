@@ -12,8 +12,9 @@ namespace seep::jvm {
 // A place within a code blob. Releases differ in whether they store it as a pointer, as an offset
 // from the blob, or as an offset from another pointer.
 struct BlobPlace {
-  std::optional<uintptr_t> pointer;  // without it, the blob itself
-  std::optional<uintptr_t> offset;   // of an int to add
+  std::optional<uintptr_t> pointer;       // without it, the blob itself
+  std::optional<uintptr_t> offset;        // of an int to add
+  std::optional<uintptr_t> short_offset;  // of 16 bits to add as well
 };
 
 struct VmLayout {
@@ -53,10 +54,12 @@ struct VmLayout {
   } symbol;
 
   bool is_jdk8;
+  // Whether the JVM is newer than those whose frames are known. It then has to pass a self-check.
+  bool is_newer;
   uint8_t varint_bias;  // from JDK 20 on, compressed streams avoid the zero byte
 };
 
-// Fails if a field is missing, or the JVM is newer than those whose frames are known.
+// Fails if a field is missing.
 std::optional<VmLayout> ReadVmLayout(const VmStructs& structs);
 
 }  // namespace seep::jvm

@@ -55,6 +55,10 @@ Report Analysis::MakeReport(const ReportContents& contents) const {
   }
   const EventSet events = profile_.events & contents.events.value_or(profile_.events);
   report.shows_memory = events.AnyStaysLive() || events == EventSet{};
+  // Objects that were only counted have no verdict, and are shown as the other events are.
+  if (profile_.import && !profile_.import->has_live && events.Has(Event::kAlloc) &&
+      !events.Has(Event::kMemory) && contents.has_event_views)
+    report.shows_memory = false;
   const bool is_overview = contents.chosen == ViewKind::kLeaks && !profile_.snapshot_reason;
   if (contents.has_event_views && (is_overview || !report.shows_memory)) {
     // Those that stay live come first, next to the verdict that they are part of.

@@ -24,6 +24,10 @@ void ViewSum::Add(View view, const Replica& source, StackPool::Copier& copier) {
       sum.stacks[place->second].amount += entry.amount;
     }
   }
+  for (std::vector<View::Entry>& cycle : view.deadlocks) {
+    for (View::Entry& entry : sum.deadlocks.emplace_back(std::move(cycle)))
+      entry = {copier.Copy(entry.stack), copier.Copy(entry.thread)};
+  }
   for (Site& site : view.sites) copier.Repoint(sum.sites.emplace_back(std::move(site)));
   sum.sites = MergeByKey(std::move(sum.sites), std::identity{}, AddSite);
 }

@@ -146,6 +146,13 @@ View BuildEventView(const AttributedProfile& attributed, const Verdict& verdict,
   view.event = event;
   view.title = InfoOf(event).title;
   const Profile& profile = attributed.profile;
+  if (event == Event::kLock && !profile.time_range && !profile.snapshot_reason) {
+    for (const std::vector<uint32_t>& cycle : profile.deadlocks) {
+      std::vector<View::Entry>& threads = view.deadlocks.emplace_back();
+      for (const uint32_t index : cycle)
+        threads.push_back({&attributed.attributions[index].stack, profile.series[index].thread});
+    }
+  }
   if (event == Event::kCpu && !profile.ticks.empty() && verdict.filter.empty()) {
     view.process_nanos =
         static_cast<double>(profile.ticks.back().cpu_nanos) -

@@ -70,7 +70,9 @@ Role NativeRole(const Frame& frame, const std::string& jdk_home) {
   const bool is_library = IsSystemLibraryFolder(folder) ||
                           frame.file.starts_with("/usr/include/") ||
                           StartsWithAny(frame.function, known::kLibraryNamespaces);
-  return is_library ? Role::kLibrary : Role::kApplication;
+  // In a static program, only its reserved name tells a function of the C library.
+  const bool is_reserved = frame.file.empty() && frame.function.starts_with("__");
+  return is_library ? Role::kLibrary : is_reserved ? Role::kPlatform : Role::kApplication;
 }
 
 Role JavaRole(const Frame& frame) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "interpose/format/quantity.h"
+#include "report/cli/asprof_habits.h"
 #include "report/cli/generators.h"
 #include "report/cli/option_groups.h"
 #include "report/cli/options.h"
@@ -48,6 +49,13 @@ void Describe(CLI::App& app) {
 
 std::string Explain(const CLI::App& app, const CLI::ParseError& error) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
+  std::vector<std::string> words = command.remaining();
+  if (command.get_name() == "attach")
+    std::ranges::copy(command.get_option("process")->results(), std::back_inserter(words));
+  for (const std::string& word :
+       command.get_name() == "attach" || &command == &app ? words : std::vector<std::string>()) {
+    if (const auto spelling = SpellingOfAsprof(word)) return *spelling;
+  }
   // An unknown word is often the reason for another complaint.
   if (const std::vector<std::string> unknown = app.remaining(); !unknown.empty()) {
     return unknown[0].starts_with('-') ? ExplainUnknownOption(app, unknown[0])

@@ -64,7 +64,7 @@ std::vector<std::string> ChoicesOf(const CLI::Option& option) {
     for (const Kind kind : kKindsWithSites) words.emplace_back(KindKey(kind));
     words.emplace_back("all");
   } else if (option.check_lname("event")) {
-    for (const Event event : format::kEvents) words.emplace_back(format::NameOf(event));
+    for (const Event event : ListOf(AllEvents())) words.emplace_back(format::NameOf(event));
   } else if (option.check_lname("allocator")) {
     words = {"jemalloc", "tcmalloc", "mimalloc"};
   } else if (option.get_type_name() == "TIME") {
@@ -162,7 +162,8 @@ Check ExpectCount() { return Expect("a number from 1 on", format::ParseCount); }
 void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval) {
   command
       .add_option("-o,--output", output,
-                  "The recording; %p is the pid, %n the program [%n.%p.seep]")
+                  "The recording; %p is the pid, %n the program. For NAME.jfr, it is NAME.seep, "
+                  "and is converted at the end [%n.%p.seep]")
       ->type_name("FILE")
       ->envname(format::kOutputVariable);
   command
@@ -170,7 +171,11 @@ void AddRecordingOptions(CLI::App& command, std::string& output, std::string& in
                   "Mean bytes between samples; 0 records everything [adapts to the load]")
       ->type_name("SIZE")
       ->envname(format::kIntervalVariable)
-      ->check(Expect(format::kExpectedInterval, format::ParseInterval));
+      ->check([](const std::string& text) {
+        const bool is_time = !format::ParseInterval(text) && format::ParsePeriodAsFrequency(text);
+        return is_time ? "it counts bytes. For the time between samples, use -i " + text
+                       : Expect(format::kExpectedInterval, format::ParseInterval)(text);
+      });
 }
 
 void AddPoolOption(CLI::App& command, std::string& pool) {
@@ -199,18 +204,29 @@ CLI::Option* AddEventOption(CLI::App& command, const std::string& description,
 }
 
 void AddEventOptions(CLI::App& command, std::string& events, std::string& frequency) {
-  const EventSet of_jvm = EventsWhere(&EventInfo::needs_jvm);
   AddEventOption(command,
-                 "What to record: " + EventsText(AllEvents() - of_jvm, ", ") + ", and on a JVM " +
-                     EventsText(of_jvm) + " [memory]",
+                 "What to record: memory, cpu, wall, lock, alloc, page-faults, or another event "
+                 "of seep list [memory]",
                  [&events](const std::string& text) { events = text; })
       ->envname(format::kEventVariable);
   command
-      .add_option("--frequency", frequency,
-                  "Samples for each second of CPU time, with -e cpu [100]")
+      .add_option(
+          "--frequency", frequency,
+          "Samples for each second, with cpu or wall; perf events follow it in proportion [100]")
       ->type_name("HZ")
       ->envname(format::kFrequencyVariable)
       ->check(Expect(format::kExpectedFrequency, format::ParseFrequency));
+  command
+      .add_option_function<std::string>(
+          "-i",
+          [&frequency](const std::string& text) {
+            frequency = std::to_string(format::ParsePeriodAsFrequency(text).value());
+          },
+          "The same as the time between two samples [10ms]")
+      ->type_name("PERIOD")
+      ->check(Expect(
+          std::string(format::kExpectedPeriod) + ". For the bytes between samples, use --interval",
+          format::ParsePeriodAsFrequency));
 }
 
 void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& variables) {
@@ -244,9 +260,10 @@ void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& var
 }
 
 void AddOutputOptions(CLI::App& command, OutputOptions& options) {
-  AddChoice(command, "-f,--format", options.format, FormatsByName(),
-            "text, json, html, collapsed, pprof, table (flat and cumulative), svg (flame graph), "
-            "or the call graph as dot, callgraph (SVG) or pdf [by the extension of -o, else text]")
+  AddChoice(
+      command, "-f,--format", options.format, FormatsByName(),
+      "text, json, html, collapsed, pprof, jfr, table (flat and cumulative), svg (flame graph), "
+      "or the call graph as dot, callgraph (SVG) or pdf [by the extension of -o, else text]")
       ->type_name("FORMAT");
   command.add_option("-o,--output", options.path, "Where to write [standard output]")
       ->type_name("FILE");

@@ -7,6 +7,7 @@
 
 #include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
+#include "report/cli/asprof_habits.h"
 #include "report/cli/option_groups.h"
 #include "report/write/wording/wording.h"
 
@@ -37,19 +38,23 @@ void AddTree(CLI::App& command, bool& is_of_tree, const std::string& which) {
 
 // Refuses options that need an event that is not recorded. A variable may have been set for other
 // commands, so only the options themselves count.
-void RefuseOptionsOfAbsentEvents(CLI::App& command, const std::string& events) {
-  command.final_callback([&command, &events] {
-    for (const auto& [name, event] :
-         {std::pair("--frequency", Event::kCpu), {"--references", Event::kMemory}}) {
-      const CLI::Option* option = command.get_option(name);
-      if (option->empty() || std::getenv(option->get_envname().c_str()) != nullptr ||
-          format::ParseEvents(events).value_or(format::kDefaultEvents).Has(event)) {
-        continue;
-      }
-      throw CLI::ValidationError(
-          name, fmt::format("it needs the event {0}: add {0} to -e", format::NameOf(event)));
-    }
-  });
+void RefuseOptionsOfAbsentEvents(const CLI::App& command, const std::string& typed) {
+  const EventSet events = format::ParseEvents(typed).value_or(format::kDefaultEvents);
+  const auto refuse = [&](const char* name, const char* cure) {
+    const CLI::Option* option = command.get_option(name);
+    if (!option->empty() && std::getenv(option->get_envname().c_str()) == nullptr)
+      throw CLI::ValidationError(name, cure);
+  };
+  if (!events.Has(Event::kMemory))
+    refuse("--references", "it needs the event memory: add memory to -e");
+  if (!events.Any(&EventInfo::has_frequency)) {
+    refuse("--frequency", "it needs the event cpu, wall or a perf event: add one to -e");
+    refuse("-i",
+           "it needs the event cpu, wall or a perf event: add one to -e. For the bytes between "
+           "samples of memory, use --interval");
+  }
+  if (events.Any(&EventInfo::counter) && !events.Has(Event::kCpu) && !events.Has(Event::kWall))
+    refuse("-i", "seep chooses the period of a perf event: for more samples, raise --frequency");
 }
 
 // Parses "9737", "host", "host:9737", "[::1]:9737", or ":9737" for every interface.
@@ -89,7 +94,10 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
   AddReferences(*run, options.scans, "At the end")->envname(format::kReferencesVariable);
-  RefuseOptionsOfAbsentEvents(*run, options.variables[format::kEventVariable]);
+  run->final_callback([run, &options] {
+    RefuseOptionsOfAbsentEvents(*run, options.variables[format::kEventVariable]);
+    ResolveOutput(options);
+  });
   AddPoolOption(*run, options.variables[format::kPoolVariable]);
   AddGuestSettings(*run, options.variables);
   AddLeakGate(*run, options.failing_bytes);
@@ -145,13 +153,18 @@ CLI::App* AddCommand(CLI::App& app, AttachOptions& options) {
   AddReferences(*attach, options.scans, "At the end")->excludes("--background");
   AddRecordingOptions(*attach, options.output, options.interval);
   AddEventOptions(*attach, options.events, options.frequency);
-  RefuseOptionsOfAbsentEvents(*attach, options.events);
+  AddAsprofOptions(*attach, options);
+  attach->final_callback([attach, &options] {
+    RefuseOptionsOfAbsentEvents(*attach, options.events);
+    ResolveOutput(options);
+  });
   AddPoolOption(*attach, options.pool);
   AddSuppressions(*attach, options.analysis);
   AddAnalysisOptions(*attach, options.analysis);
   attach->footer(
       "Examples:\n  seep attach jps -d 10m\n  seep attach redis-server --background -o "
-      "redis.seep\n  seep attach postgres --tree -d 10m");
+      "redis.seep\n  seep attach postgres --tree -d 10m\n  seep attach -d 30 -e cpu -f cpu.html "
+      "4121");
   return attach;
 }
 
@@ -188,6 +201,9 @@ CLI::App* AddCommand(CLI::App& app, DiffOptions& options) {
   diff->add_option("before", options.before, "The earlier one")->type_name("FILE")->required();
   diff->add_option("after", options.after, "The later one [the same, with --from]")
       ->type_name("FILE");
+  AddEventOption(
+      *diff, "The event to compare [memory, or the first that both have]",
+      [&options](const std::string& text) { options.events = format::ParseEvents(text); });
   AddSelectionOptions(*diff, options.selection,
                       "The moment of the earlier one: a time, peak or a mark [its end]",
                       "The moment of the later one [its end]");
@@ -209,9 +225,10 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
   CLI::App* report =
       app.add_subcommand("report", "Show a recording as a verdict, a table or a flame graph");
   report
-      ->add_option("recording", options.files,
-                   "Recordings, finished or not; jemalloc or gperftools heap dumps; pprof files; "
-                   "collapsed stacks")
+      ->add_option(
+          "recording", options.files,
+          "Recordings, finished or not; jemalloc or gperftools heap dumps; pprof or JFR files; "
+          "collapsed stacks")
       ->type_name("FILE")
       ->required();
   report->add_flag("--no-tree", options.is_alone,
@@ -222,9 +239,10 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
             "leaks, live, peak or allocated [leaks; live for one moment, pprof and table]")
       ->type_name("VIEW");
   AddEventOption(
-      *report,
-      EventsText(AllEvents(), " or ") + " [text and json: all that were recorded; else the first]",
+      *report, "The events to show [text, json and jfr: all that were recorded; else the first]",
       [&options](const std::string& text) { options.events = format::ParseEvents(text); });
+  report->add_flag("-t,--threads", options.is_by_thread,
+                   "Begin the stacks of a picture, a page or collapsed stacks with their thread");
   AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
                       "End there");
   AddOutputOptions(*report, options.output);

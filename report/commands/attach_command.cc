@@ -10,10 +10,12 @@
 #include "interpose/format/environment.h"
 #include "report/commands/attached_tree.h"
 #include "report/commands/commands.h"
+#include "report/commands/outside_recording.h"
 #include "report/commands/process_inspection.h"
 #include "report/commands/run_verdict.h"
 #include "report/console/messages.h"
 #include "report/console/status_line.h"
+#include "report/load/analysis_options.h"
 #include "report/load/profile_loader.h"
 #include "report/model/error.h"
 #include "report/model/escaping.h"
@@ -24,6 +26,8 @@
 #include "report/read/recording/chunk_file.h"
 #include "report/read/recording/recording_reader.h"
 #include "report/save/recording_file.h"
+#include "report/save/retention.h"
+#include "report/save/tool_chunks.h"
 #include "report/write/text/text.h"
 
 namespace seep {
@@ -147,9 +151,54 @@ Profile FinishAttached(AttachedProcess& attached, const AttachOptions& options,
 }
 
 // The recordings of the descendants have their names already.
-void PrintAttachedVerdict(Profile root, const Criteria& criteria) {
+void PrintAttachedVerdict(Profile root, const Criteria& criteria, std::ostream& out = std::cout) {
   LeakGate no_gate(std::nullopt);
-  PrintRunVerdict(std::move(root), criteria, FillOutline, no_gate, std::cout);
+  PrintRunVerdict(std::move(root), criteria, FillOutline, no_gate, out);
+}
+
+// The verdict gives way to a report that goes to standard output.
+void ConcludeAttach(Profile root, const std::string& path, const AttachOptions& options,
+                    const Criteria& criteria) {
+  const bool is_output_taken = options.report && options.report->path.empty();
+  PrintAttachedVerdict(std::move(root), criteria, is_output_taken ? std::cerr : std::cout);
+  if (options.report)
+    ReportOnRecording(path, *options.report, options.analysis, options.is_by_thread);
+}
+
+std::filesystem::path ChooseRecordingPath(const AttachOptions& options, const std::string& program,
+                                          int pid) {
+  std::filesystem::path path = ExpandName(
+      options.output.empty() ? std::string(format::kDefaultOutput) : options.output, program, pid);
+  CheckRecordingPath(path, path);
+  return path;
+}
+
+int SampleFromOutside(const Target& target, const AttachOptions& options,
+                      const Criteria& criteria) {
+  if (options.in_background || options.is_of_tree)
+    throw Error("{} cannot load seep, so --background and --tree do not work on it",
+                target.Describe());
+  RequireEvents(std::nullopt, OutsideEvents(options.events));
+  const std::filesystem::path path = ChooseRecordingPath(options, target.Name(), target.pid());
+  if (MayBeEvidence(path))
+    PrintMessage(fmt::format("the earlier recording is now {}.", KeepAsPrevious(path).string()));
+  CatchInterrupts();
+  OutsideRecording outside(target, options.events, options.frequency);
+  PrintMessage(fmt::format("sampling {} from outside, into {}.", target.Describe(), path.string()));
+  const auto start = std::chrono::steady_clock::now();
+  for (Progress progress(target, options.duration); target.IsAlive() && is_interrupted == 0;
+       std::this_thread::sleep_for(kCopyPeriod)) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (options.duration && elapsed.count() >= *options.duration) break;
+    progress.Show(elapsed.count());
+  }
+  outside.Save(path, 0, target.IsAlive() ? Process::Ending::kStopped : Process::Ending::kExited,
+               "The program is statically linked, or does not use glibc.");
+  Recording recording = ReadRecording(path);
+  Symbolizer(SearchPathsOf(options.analysis)).Symbolize(recording.profile);
+  AppendTrailer(recording);
+  ConcludeAttach(std::move(recording.profile), path, options, criteria);
+  return 0;
 }
 
 // The tool that attached has seen the children, and has inspected the process. The path is the
@@ -172,14 +221,15 @@ std::optional<Profile> ReadCompletedCopy(const Profile& recorded) {
 int AttachCommand(const AttachOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis);
   const Target target = FindTarget(options.process, options.is_of_tree);
+  if (options.report) CheckOutput(*options.report);
+  if (OutsideEvents(options.events) != EventSet{} && !CanLoadLibraries(target))
+    return SampleFromOutside(target, options, criteria);
   CheckAttachable(target);
   const EventSet events = format::ParseEvents(options.events).value_or(format::kDefaultEvents);
   RequireEvents(target, events);
   LiveProcess process(target);
   const std::filesystem::path path =
-      ExpandName(options.output.empty() ? std::string(format::kDefaultOutput) : options.output,
-                 process.process().program, target.pid());
-  CheckRecordingPath(path, path);
+      ChooseRecordingPath(options, process.process().program, target.pid());
   CatchInterrupts();
 
   AttachedProcess root(
@@ -222,7 +272,7 @@ int AttachCommand(const AttachOptions& options) {
   Profile profile = FinishAttached(root, options, symbolizer, descendants.Unrecorded());
   if (const auto refusals = tree ? tree->Refusals() : std::nullopt)
     profile.warnings.push_back(*refusals);
-  PrintAttachedVerdict(std::move(profile), criteria);
+  ConcludeAttach(std::move(profile), path, options, criteria);
   return 0;
 }
 

@@ -26,6 +26,7 @@ struct RunOptions {
   std::string output;
   std::map<std::string, std::string> variables;  // for the guest; an empty one is not set
   std::string allocator;
+  std::optional<OutputOptions> report;  // what to write at the end, besides the verdict
   bool scans = false;
   std::optional<double> failing_bytes;
   AnalysisOptions analysis;
@@ -36,6 +37,7 @@ struct ReportOptions {
   std::optional<ViewKind> view;
   std::optional<EventSet> events;
   bool is_alone = false;
+  bool is_by_thread = false;
   std::optional<double> failing_bytes;
   SelectionOptions selection;
   OutputOptions output;
@@ -53,6 +55,8 @@ struct AttachOptions {
   std::string events;
   std::string frequency;
   std::string pool;
+  std::optional<OutputOptions> report;  // what to write at the end, besides the verdict
+  bool is_by_thread = false;
   AnalysisOptions analysis;
 };
 
@@ -85,6 +89,7 @@ struct ListOptions {
 struct DiffOptions {
   std::string before;
   std::string after;
+  std::optional<EventSet> events;
   SelectionOptions selection;
   OutputOptions output;
   AnalysisOptions analysis;
@@ -112,6 +117,9 @@ int DetachCommand(const DetachOptions& options);
 int SnapshotCommand(const SnapshotOptions& options);
 int DiffCommand(const DiffOptions& options);
 int ReportCommand(const ReportOptions& options);
+// Writes the report that `run` or `attach` was asked for, and says where it is.
+void ReportOnRecording(const std::string& recording, const OutputOptions& output,
+                       const AnalysisOptions& analysis, bool is_by_thread = false);
 int TopCommand(const TopOptions& options);
 int ServeCommand(const ServeOptions& options);
 int ListCommand(const ListOptions& options);

@@ -7,21 +7,41 @@
 
 namespace seep {
 
+namespace {
+
+// Both events that stay live are compared together, unless -e chooses the one of Java's objects.
+Event ChooseComparedEvent(const Profile& before, const Profile& after, const DiffOptions& options) {
+  const EventSet common = before.events & after.events;
+  const bool has_memory = before.HasMemory() && after.HasMemory();
+  std::vector<Event> events = ListOf(options.events.value_or(common));
+  if (common == EventSet::Of(Event::kSamples)) return Event::kSamples;
+  if (!options.events && has_memory) events = {Event::kMemory};
+  if (options.events && events.size() > 1) throw Error("seep diff compares one event at a time");
+  if (events.empty() || (options.events && !common.Has(events[0]))) {
+    throw Error("{} holds {}, and {} holds {}: there is nothing to compare{}", before.path,
+                EventsText(before.events), after.path, EventsText(after.events),
+                options.events ? " for " + EventsText(*options.events) : "");
+  }
+  if (events[0] != Event::kMemory && !options.selection.kinds.empty())
+    throw Error("--kind chooses among memory, and this diff is of {}", format::NameOf(events[0]));
+  for (const Profile* profile : {&before, &after}) {
+    if (StaysLive(events[0]) && !HasView(*profile, ViewKind::kLive))
+      throw Error("{} says only what was allocated, not what is live", profile->path);
+  }
+  return events[0];
+}
+
+}  // namespace
+
 int DiffCommand(const DiffOptions& options) {
   const SelectionOptions& selection = options.selection;
   const std::string& later_path = options.after.empty() ? options.before : options.after;
   ReportOutput output(options.output, {options.before, later_path});
   StatusLine status;
-  ProfileLoader inputs(options.analysis, selection.perf_map, status);
-  const auto load = [&](const std::string& path, const std::string& moment) {
-    Profile profile = inputs.Load(path);
-    RequireMemory(profile);
-    if (!HasView(profile, ViewKind::kLive))
-      throw Error("{} says only what was allocated, not what is live", path);
-    return CutToRange(std::move(profile), "", moment);
-  };
-  const Profile before = load(options.before, selection.from);
-  const Profile after = load(later_path, selection.to);
+  ProfileLoader inputs(options.analysis, selection.perf_map, status, options.events);
+  const Profile before = CutToRange(inputs.Load(options.before), "", selection.from);
+  const Profile after = CutToRange(inputs.Load(later_path), "", selection.to);
+  const Event event = ChooseComparedEvent(before, after, options);
   if (before.IsInspection() != after.IsInspection()) {
     throw Error(
         "only {} is of seep inspect, which has holders in place of stacks: compare two of a kind",
@@ -33,7 +53,7 @@ int DiffCommand(const DiffOptions& options) {
   AttributedProfile second(after, options.analysis.own_prefixes);
   const std::vector<Warning> first_unmatched = FilterStacks(selection.filters, first);
   const std::vector<Warning> second_unmatched = FilterStacks(selection.filters, second);
-  Difference difference = Compare(first, second, selection.kinds);
+  Difference difference = Compare(first, second, selection.kinds, event);
   std::ranges::copy_if(
       first_unmatched, std::back_inserter(difference.warnings),
       [&](const Warning& warning) { return std::ranges::count(second_unmatched, warning) > 0; });

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <map>
 #include <optional>
 
 #include "report/commands/commands.h"
@@ -16,15 +17,16 @@ int ListCommand(const ListOptions& options) {
     target->CheckAccess();
     std::cout << Printable(target->Describe()) << " offers:\n";
   }
-  std::string absent;
-  for (const Event event : format::kEvents) {
-    if (const std::string why = target ? WhyUnavailable(*target, event) : ""; why.empty()) {
-      std::cout << fmt::format("  {:<8}{}\n", format::NameOf(event), InfoOf(event).description);
+  std::map<std::string, EventSet> absent;
+  for (const Event event : ListOf(AllEvents())) {
+    if (const std::string why = WhyUnavailable(target, event); why.empty()) {
+      std::cout << fmt::format("  {:<23}{}\n", format::NameOf(event), InfoOf(event).description);
     } else {
-      absent += fmt::format("Not {}: {}.\n", format::NameOf(event), why);
+      absent[why].Add(event);
     }
   }
-  std::cout << absent;
+  for (const auto& [why, events] : absent)
+    std::cout << fmt::format("Not {}: {}.\n", EventsText(events, " or "), why);
   return 0;
 }
 

@@ -4,11 +4,14 @@
 #include <span>
 
 #include "report/analyze/combined_report.h"
+#include "report/analyze/views.h"
 #include "report/commands/commands.h"
 #include "report/commands/leak_gate.h"
 #include "report/console/messages.h"
 #include "report/load/profile_loader.h"
 #include "report/model/error.h"
+#include "report/read/recording/recording_reader.h"
+#include "report/save/recording_file.h"
 #include "report/timeline/time_range.h"
 #include "report/write/wording/headline.h"
 #include "report/write/wording/wording.h"
@@ -63,12 +66,31 @@ bool MayShowLiveInstead(const ReportOptions& options, Format format) {
   return !options.view && !ShowsWarnings(format) && format != Format::kCollapsed;
 }
 
+// For collapsed stacks, -e has only said that they are no bytes.
+std::optional<EventSet> EventsToShow(const std::vector<Profile>& profiles,
+                                     const ReportOptions& options) {
+  return profiles[0].events.Has(Event::kSamples) ? std::nullopt : options.events;
+}
+
+// A JFR file has the history of every event.
+std::vector<Kind> KindsForJfr(const std::vector<Profile>& profiles,
+                              const ReportContents& contents) {
+  EventSet events;
+  for (const Profile& profile : profiles) events = events | profile.events;
+  events = contents.events.value_or(events);
+  std::vector<Kind> kinds = contents.kinds;
+  if (kinds.empty() && events.Has(Event::kMemory))
+    kinds = KindsToShow({.events = format::kDefaultEvents}, {});
+  for (const Event event : ListOf(events - format::kDefaultEvents)) kinds.push_back(KindOf(event));
+  return kinds;
+}
+
 // Returns the event that takes the place of memory, if any.
 std::optional<Event> ChooseEvent(const std::vector<Profile>& profiles, const ReportOptions& options,
                                  Format format) {
   EventSet recorded;
   for (const Profile& profile : profiles) recorded = recorded | profile.events;
-  const EventSet events = options.events.value_or(recorded);
+  const EventSet events = EventsToShow(profiles, options).value_or(recorded);
   if (const EventSet missing = events - recorded; missing != EventSet{}) {
     throw Error("{} holds {}, but not {}", profiles[0].path, EventsText(recorded),
                 EventsText(missing));
@@ -95,10 +117,11 @@ ReportContents ChooseContents(const std::vector<Profile>& profiles, const Report
   if (chosen == ViewKind::kLeaks && MayShowLiveInstead(options, format))
     contents.views.insert(ViewKind::kLive);
   contents.kinds = options.selection.kinds;
-  contents.events = options.events;
+  contents.events = EventsToShow(profiles, options);
   contents.event = ChooseEvent(profiles, options, format);
   if (contents.kinds.empty() && options.events == EventSet::Of(Event::kAlloc))
     contents.kinds = {Kind::kJavaObject};
+  if (format == Format::kJfr) contents.kinds = KindsForJfr(profiles, contents);
   for (const Profile& profile : profiles) {
     if (!profile.HasMemory()) continue;
     RequireView(profile, chosen);
@@ -115,7 +138,7 @@ int ReportCommand(const ReportOptions& options) {
   const Criteria criteria = ReadCriteria(options.analysis, selection.filters);
   StatusLine status;
   LeakGate gate(options.failing_bytes);
-  ProfileLoader loader(options.analysis, selection.perf_map, status);
+  ProfileLoader loader(options.analysis, selection.perf_map, status, options.events);
   std::vector<Profile> profiles =
       loader.Open(options.files, options.is_alone ? Scope::kProcess : Scope::kTree);
   LeaveOutThoseEndingBefore(selection.from, profiles);
@@ -131,6 +154,7 @@ int ReportCommand(const ReportOptions& options) {
                           [](const Finding& leak) { return leak.series.empty(); })) {
     report.chosen = ViewKind::kLive;
   }
+  report.is_by_thread = options.is_by_thread;
   const AnalysisOptions& naming = options.analysis;
   report.depends_on_options = options.is_alone || report.profile.time_range ||
                               !report.verdict.filter.empty() || !criteria.suppressions.empty() ||
@@ -143,6 +167,17 @@ int ReportCommand(const ReportOptions& options) {
     for (const Warning& warning : report.verdict.warnings) PrintMessage("warning: " + warning.text);
   }
   return gate.Conclude();
+}
+
+void ReportOnRecording(const std::string& recording, const OutputOptions& output,
+                       const AnalysisOptions& analysis, bool is_by_thread) {
+  const Process process = ReadRecording(recording).profile.process;
+  const std::string path = ExpandName(output.path, process.program, process.pid);
+  ReportCommand({.files = {recording},
+                 .is_by_thread = is_by_thread,
+                 .output = {output.format, path},
+                 .analysis = analysis});
+  if (!path.empty()) PrintMessage(fmt::format("wrote {}.", path));
 }
 
 }  // namespace seep

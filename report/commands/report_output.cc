@@ -22,7 +22,7 @@ Format ChooseFormat(const OutputOptions& options) {
   if (by_name) return *by_name;
   throw Error(
       "cannot tell the format from the name {}: use .txt, .json, .collapsed, .html, .svg, .pb.gz, "
-      ".dot or .pdf, or give -f",
+      ".jfr, .dot or .pdf, or give -f",
       options.path);
 }
 
@@ -40,6 +40,14 @@ ReportOutput::ReportOutput(const OutputOptions& options, const std::vector<std::
   if (IsBinary(format_) && path_.empty() && isatty(STDOUT_FILENO) != 0) {
     throw Error("this format is not text, and would garble the terminal: give a file with -o");
   }
+}
+
+void CheckOutput(const OutputOptions& options) {
+  const ReportOutput checked(options, {});
+  const std::filesystem::path folder = std::filesystem::absolute(options.path + "x").parent_path();
+  if (!options.path.empty() && access(folder.c_str(), W_OK) != 0 &&
+      access(options.path.c_str(), W_OK) != 0)
+    throw Error("cannot write {}: {}", options.path, std::strerror(errno));
 }
 
 std::ostream& ReportOutput::Open() {

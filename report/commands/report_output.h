@@ -40,4 +40,7 @@ class ReportOutput {
   std::ofstream file_;
 };
 
+// Throws Error if a report could not be written there, as far as that is known beforehand.
+void CheckOutput(const OutputOptions& options);
+
 }  // namespace seep

@@ -10,6 +10,7 @@
 #include "report/commands/held_recordings.h"
 #include "report/commands/holder_watch.h"
 #include "report/commands/leak_gate.h"
+#include "report/commands/outside_recording.h"
 #include "report/commands/run_verdict.h"
 #include "report/console/messages.h"
 #include "report/load/related_recordings.h"
@@ -17,6 +18,7 @@
 #include "report/model/error.h"
 #include "report/os/child_process.h"
 #include "report/os/executable.h"
+#include "report/process/attach/available_events.h"
 #include "report/process/attach/idle_watch.h"
 #include "report/process/attach/live_recording.h"
 #include "report/process/launch/launch.h"
@@ -170,6 +172,7 @@ void PrintVerdict(const RunOptions& options, const Launch& launch, fs::path path
     return Complete(ReadRecording(outline.path), symbolizer);
   };
   PrintRunVerdict(std::move(profile), criteria, complete, gate, std::cerr);
+  if (options.report) ReportOnRecording(path, *options.report, options.analysis);
 }
 
 }  // namespace
@@ -178,6 +181,9 @@ int RunCommand(const RunOptions& options) {
   const Executable executable = FindExecutable(options.command[0]);
   if (executable.error != 0) return CannotRun(options.command[0], executable.error);
   const Criteria criteria = ReadCriteria(options.analysis);
+  const std::string& events = options.variables.at(format::kEventVariable);
+  RequireEvents(std::nullopt, OutsideEvents(events));
+  if (options.report) CheckOutput(*options.report);
   const Launch launch({.program = FileName(options.command[0]),
                        .output = options.output,
                        .variables = options.variables,
@@ -185,13 +191,22 @@ int RunCommand(const RunOptions& options) {
                        .scans = options.scans,
                        .collects = options.scans || options.failing_bytes});
   const std::optional<std::string> obstacle = WhyNotPreloadable(executable.path);
-  if (obstacle) PrintMessage("warning: " + *obstacle);
+  const bool samples_outside = obstacle && OutsideEvents(events) != EventSet{};
+  if (obstacle && !samples_outside) PrintMessage("warning: " + *obstacle);
 
   if (!launch.earlier().empty())
     PrintMessage(fmt::format("the earlier recording is now {}.", launch.earlier().string()));
 
   std::optional<Watch> watch;
+  std::optional<OutsideRecording> outside;
   const auto poll = [&](int pid) {
+    if (!watch && samples_outside) {
+      try {
+        outside.emplace(Target(pid), events, options.variables.at(format::kFrequencyVariable));
+      } catch (const Error& error) {
+        PrintMessage(error.what());
+      }
+    }
     if (!watch) watch.emplace(pid, launch, options, criteria);
     watch->Poll();
   };
@@ -212,6 +227,8 @@ int RunCommand(const RunOptions& options) {
     if (watch && watch->recordings.Restore())
       PrintMessage("the recording was deleted during the run, and has been written again.");
     if (expected.has_parent_path()) fs::create_directories(expected.parent_path());
+    if (outside && obstacle)
+      outside->Save(expected, launch.run_id(), Process::Ending::kExited, *obstacle);
     const std::optional<fs::path> found = FindOwnRecording(launch, expected, child.pid);
     if (!found) {
       WritePlaceholder(

@@ -49,15 +49,21 @@ bool CountsBlocks(const Profile& profile) {
 
 class Comparison {
  public:
-  Comparison(const AttributedProfile& before, const AttributedProfile& after)
-      : sides_{&before, &after},
+  Comparison(const AttributedProfile& before, const AttributedProfile& after, Event event)
+      : event_(event),
+        sides_{&before, &after},
         rebuilt_(RebuiltModules(before.profile, after.profile)),
         is_same_run_(IsSameRun(before.profile, after.profile)),
-        counts_blocks_(CountsBlocks(before.profile) && CountsBlocks(after.profile)) {}
+        counts_blocks_(!StaysLive(event) ||
+                       (CountsBlocks(before.profile) && CountsBlocks(after.profile))) {}
 
   Difference Run(const std::vector<Kind>& kinds) {
     Difference difference{Gather(0, kinds), Gather(1, kinds)};
-    for (const size_t side : {0, 1}) NoteWrappers(side);
+    difference.event = event_;
+    difference.total.kind = KindOf(event_);
+    for (const size_t side : {0, 1}) {
+      if (StaysLive(event_)) NoteWrappers(side);
+    }
     std::map<std::string, ChangeParts> by_site;
     for (const Pair& pair : stacks_) {
       const Change change = ChangeOf(pair);
@@ -92,7 +98,8 @@ class Comparison {
   Difference::Side Gather(size_t side, const std::vector<Kind>& kinds) {
     const AttributedProfile& attributed = *sides_[side];
     RequireTicks(attributed.profile);
-    const size_t tick = attributed.curves.timeline().ticks[EndOfRun(attributed)];
+    const size_t tick = StaysLive(event_) ? attributed.curves.timeline().ticks[EndOfRun(attributed)]
+                                          : attributed.profile.ticks.size() - 1;
     const std::optional<size_t> census = attributed.CensusAt(tick);
     std::u32string names;
     for (const Frame& frame : attributed.frames.all()) {
@@ -105,7 +112,8 @@ class Comparison {
       for (const Frame* frame : attribution.stack) key += names[attributed.frames.IdOf(*frame)];
       const auto [place, added] = places_.try_emplace(std::move(key), stacks_.size());
       if (added) stacks_.emplace_back();
-      const Series& series = attributed.profile.series[index];
+      const Series& series =
+          StaysLive(event_) ? attributed.profile.series[index] : *attributed.series[index];
       StackTotals& totals = stacks_[place->second][side];
       if (totals.attribution == nullptr || series.At(tick).live.value > totals.live.value)
         totals.attribution = &attribution;
@@ -116,7 +124,8 @@ class Comparison {
         totals.held = totals.held.value_or(0) + backing.At(*census).held();
       }
     }
-    return {attributed.profile, attributed.profile.ticks[tick].seconds, BuildLedger(attributed)};
+    return {attributed.profile, attributed.profile.ticks[tick].seconds,
+            StaysLive(event_) ? BuildLedger(attributed) : Ledger{}};
   }
 
   // Returns whether a file or a thread is left out by default. Files and stacks are mostly not
@@ -140,6 +149,14 @@ class Comparison {
     if (is_same_run_ && before.live.count > 0 && after.live.count > 0) {
       const Series::Point later{0, after.live, after.allocated};
       change.variance = later.GrowthSince({0, before.live, before.allocated}).variance;
+    }
+    // The number of a stack's samples has a Poisson distribution. Waits are all counted.
+    if (InfoOf(event_).has_frequency || InfoOf(event_).is_periodic) {
+      const auto variance = [](const Amount& sum) {
+        return sum.count > 0 ? sum.value * sum.value / sum.count : 0;
+      };
+      change.variance = is_same_run_ ? variance(after.live - before.live)
+                                     : variance(before.live) + variance(after.live);
     }
     if (!counts_blocks_) change.before.count = change.after.count = 0;
     // A mapping may fill up with no further call.
@@ -212,7 +229,16 @@ class Comparison {
       warnings.push_back(
           {"reversed", "The first file is the later one, so growth shows as shrinking."});
     }
-    if (!is_same_run_ && (before.began_late || after.began_late)) {
+    const auto [shorter, longer] = std::minmax(difference.before.seconds, difference.after.seconds);
+    if (!StaysLive(event_) && !is_same_run_ && longer > 1.25 * shorter) {
+      warnings.push_back(
+          {"other_length",
+           fmt::format("These are totals over {} and over {}. For equal lengths, cut "
+                       "the first with --from and the second with --to.",
+                       FormatDuration(difference.before.seconds),
+                       FormatDuration(difference.after.seconds))});
+    }
+    if (StaysLive(event_) && !is_same_run_ && (before.began_late || after.began_late)) {
       warnings.push_back(
           {"began_late",
            "These are two recordings, and one that began late has only what was allocated since."});
@@ -241,6 +267,7 @@ class Comparison {
     }
   }
 
+  Event event_;
   std::array<const AttributedProfile*, 2> sides_;
   std::set<std::string> rebuilt_;
   std::set<std::string> wrappers_;
@@ -255,8 +282,9 @@ class Comparison {
 }  // namespace
 
 Difference Compare(const AttributedProfile& before, const AttributedProfile& after,
-                   const std::vector<Kind>& kinds) {
-  return Comparison(before, after).Run(kinds);
+                   const std::vector<Kind>& kinds, Event event) {
+  return Comparison(before, after, event)
+      .Run(event == Event::kMemory ? kinds : std::vector{KindOf(event)});
 }
 
 }  // namespace seep

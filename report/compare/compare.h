@@ -10,6 +10,6 @@ namespace seep {
 // The result points into both profiles. Without `kinds` it covers all kinds, but files and threads
 // only where they changed.
 Difference Compare(const AttributedProfile& before, const AttributedProfile& after,
-                   const std::vector<Kind>& kinds);
+                   const std::vector<Kind>& kinds, Event event = Event::kMemory);
 
 }  // namespace seep

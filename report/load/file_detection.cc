@@ -7,15 +7,16 @@
 #include "report/read/import/cpu_profile_reader.h"
 #include "report/read/import/dump_series.h"
 #include "report/read/import/heap_dump.h"
+#include "report/read/import/java_heap_profile.h"
 #include "report/read/import/pprof_reader.h"
+#include "report/read/jfr/jfr_reader.h"
 #include "report/read/limits.h"
 #include "report/read/recording/chunk_file.h"
 #include "report/read/recording/recording_reader.h"
+#include "report/read/text_cursor.h"
 
 namespace seep {
 namespace {
-
-using namespace std::string_view_literals;
 
 struct UnsupportedFormat {
   std::string_view start;
@@ -29,14 +30,26 @@ constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
     {"\177ELF",
      "is a program or a core file, not a seep recording or a dump. A dump names its program: leave "
      "it out. For a core file, use seep inspect"},
-    {"FLR\0"sv, "is a JFR file: convert it with jfrconv --nativemem --total -o collapsed"},
+    {"\x28\xB5\x2F\xFD",
+     "is compressed with zstd. If it is heaptrack's, convert it with heaptrack_print "
+     "--flamegraph-cost-type leaked -F stacks.txt; otherwise unpack it"},
+    {"PERFILE2",
+     "is perf's data: turn it into collapsed stacks with perf script report stackcollapse"},
+    {"--- contention", "is a contention profile as text: convert it with pprof -proto"},
     {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
-    {"--- symbol", "is the output of jeprof --raw: give the dump that it was made from"},
 });
 
 std::string_view FromFirstWord(std::string_view start) {
   if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
   return start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+}
+
+// heaptrack begins with "v", its own version and that of its format.
+bool IsOfHeaptrack(std::string_view start) {
+  TextCursor line(start.substr(0, start.find('\n')));
+  uint64_t number = 0;
+  return start.starts_with("v ") && line.Skip("v") && line.Hexadecimal(number) &&
+         line.Hexadecimal(number) && line.rest().empty();
 }
 
 // Returns whether the file starts with control bytes, as the tags and lengths of a pprof file are.
@@ -47,7 +60,8 @@ bool HasControlBytes(std::string_view start) {
 }  // namespace
 
 std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
-                               const std::function<void(const std::string& path)>& on_next) {
+                               const std::function<void(const std::string& path)>& on_next,
+                               std::optional<EventSet> events) {
   std::vector<Profile> profiles;
   DumpSeries dumps;
   for (const std::string& path : paths) {
@@ -60,12 +74,22 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     for (const UnsupportedFormat& unsupported : kUnsupportedFormats) {
       if (start.starts_with(unsupported.start)) throw Error("{} {}", path, unsupported.explanation);
     }
+    if (IsOfHeaptrack(start)) {
+      throw Error(
+          "{} is heaptrack's: convert it with heaptrack_print --flamegraph-cost-type leaked "
+          "-F stacks.txt",
+          path);
+    }
     if (start.empty())
       throw Error("{} is empty, so it is not a seep recording or a dump{}", path,
                   paths.size() > 1 ? ": leave it out" : "");
     try {
       if (LooksLikeHeapDump(FromFirstWord(start))) {
         dumps.Add(file);
+      } else if (LooksLikeJavaHeapProfile(FromFirstWord(start))) {
+        profiles.push_back(ReadJavaHeapProfile(file));
+      } else if (LooksLikeJfr(start)) {
+        profiles.push_back(ReadJfr(file));
       } else if (LooksLikeCpuProfile(start)) {
         profiles.push_back(ReadCpuProfile(file));
       } else if (LooksLikeRecording(start)) {
@@ -75,7 +99,7 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
                                    std::filesystem::is_regular_file(path, absent);
         profiles.push_back(is_read_again ? OutlineOf(profile) : std::move(profile));
       } else {
-        profiles.push_back(HasControlBytes(start) ? ReadPprof(file) : ReadCollapsed(file));
+        profiles.push_back(HasControlBytes(start) ? ReadPprof(file) : ReadCollapsed(file, events));
       }
     } catch (const Limit& limit) {
       limit.Refuse(path);

@@ -10,8 +10,10 @@
 namespace seep {
 
 // Returns one profile for each file, except that the heap dumps of one process become one profile.
-// `on_next` is called before each file is read. Throws Error.
+// `on_next` is called before each file is read. `events` says what collapsed stacks count. Throws
+// Error.
 std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
-                               const std::function<void(const std::string& path)>& on_next = {});
+                               const std::function<void(const std::string& path)>& on_next = {},
+                               std::optional<EventSet> events = {});
 
 }  // namespace seep

@@ -88,8 +88,8 @@ void KeepComparable(std::vector<Profile>& profiles) {
 }  // namespace
 
 ProfileLoader::ProfileLoader(const AnalysisOptions& options, const std::string& perf_map,
-                             StatusLine& status)
-    : symbolizer_(SearchPathsOf(options)), status_(status) {
+                             StatusLine& status, std::optional<EventSet> events)
+    : symbolizer_(SearchPathsOf(options)), status_(status), events_(events) {
   if (!perf_map.empty()) perf_map_.emplace(perf_map);
 }
 
@@ -100,7 +100,7 @@ std::vector<Profile> ProfileLoader::Open(const std::vector<std::string>& paths, 
                      ? "reading " + path
                      : fmt::format("reading {} of {}: {}", ++begun, paths.size(), path));
   };
-  std::vector<Profile> profiles = ReadFiles(paths, show);
+  std::vector<Profile> profiles = ReadFiles(paths, show, events_);
   GatherRuns(profiles, scope);
   profiles = KeepOnePerProcess(std::move(profiles));
   KeepComparable(profiles);

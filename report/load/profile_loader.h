@@ -15,7 +15,8 @@ namespace seep {
 
 class ProfileLoader {
  public:
-  ProfileLoader(const AnalysisOptions& options, const std::string& perf_map, StatusLine& status);
+  ProfileLoader(const AnalysisOptions& options, const std::string& perf_map, StatusLine& status,
+                std::optional<EventSet> events = {});
 
   // Returns one profile for each process, and at least one. They can be added up. They have no
   // names yet, and may be outlines. Throws Error, as do the others.
@@ -31,6 +32,7 @@ class ProfileLoader {
   Symbolizer symbolizer_;
   std::optional<PerfMap> perf_map_;
   StatusLine& status_;
+  std::optional<EventSet> events_;  // that the user has asked for
 };
 
 // Reads the rest of an outline, without names. It returns nothing as Complete() does.

@@ -25,6 +25,10 @@ struct Change {
     variance += part.variance;
   }
 
+  Unit unit() const {
+    return EventOfKind(kind) != nullptr ? EventOfKind(kind)->unit : Unit::kBytes;
+  }
+  // For another event than memory, these two are in its unit, and count its samples.
   double bytes() const { return after.value - before.value; }
   double blocks() const { return after.count - before.count; }
   // Returns half the width of the 95% confidence interval.
@@ -46,6 +50,7 @@ struct Difference {
   std::vector<Change> stacks;  // all of them, changed or not
   std::vector<Warning> warnings;
   std::string filter;  // a sentence on --focus and --ignore
+  Event event = Event::kMemory;
 };
 
 }  // namespace seep

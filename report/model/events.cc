@@ -1,6 +1,7 @@
 #include "report/model/events.h"
 
 #include <bit>
+#include <cmath>
 
 #include "report/model/units.h"
 
@@ -37,6 +38,11 @@ std::string FormatValue(double value, Unit unit) {
       return FormatCount(value);
   }
   return {};
+}
+
+std::string FormatChange(double value, Unit unit) {
+  if (unit == Unit::kBytes) return FormatChange(value);
+  return (value < 0 ? "-" : value > 0 ? "+" : "") + FormatValue(std::abs(value), unit);
 }
 
 }  // namespace seep

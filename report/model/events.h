@@ -39,8 +39,9 @@ EventSet EventsWhere(Predicate predicate) {
   return events;
 }
 
+// Returns those that seep can record.
 inline EventSet AllEvents() {
-  return EventsWhere([](const EventInfo&) { return true; });
+  return EventsWhere([](const EventInfo& info) { return !info.is_imported; });
 }
 
 constexpr EventSet operator|(EventSet a, EventSet b) { return {a.bits | b.bits}; }
@@ -58,5 +59,7 @@ std::string_view UnitName(Unit unit);
 
 // Returns a text such as "812 MiB", "1.25 s" or "3,180".
 std::string FormatValue(double value, Unit unit);
+// The same with a sign.
+std::string FormatChange(double value, Unit unit);
 
 }  // namespace seep

@@ -26,6 +26,7 @@ Frame MakeFrame(const Profile& profile, const Location& location, const SourcePo
   } else if (!location.is_verbatim) {
     frame.function = ShortName(position.function);
   }
+  if (location.is_lock) return {FrameKind::kClass, frame.function};
   return frame;
 }
 
@@ -47,6 +48,7 @@ std::string FileName(const std::string& path) { return path.substr(path.rfind('/
 
 std::string Frame::Describe() const {
   if (file.empty()) {
+    if (kind == FrameKind::kJava && line > 0) return fmt::format("{} (line {})", function, line);
     return module.empty() || !is_named ? function : fmt::format("{} ({})", function, module_name);
   }
   if (line == 0) return fmt::format("{} ({})", function, FileName(file));
@@ -90,6 +92,8 @@ Stack Frames::StackOf(const Series& series) const {
   Stack stack;
   for (uint32_t node = series.leaf; node != StackNode::kNone; node = profile_.nodes[node].parent) {
     const uint32_t location = profile_.nodes[node].location;
+    // A lock that has a name needs no type.
+    if (!stack.empty() && profile_.locations[location].kind == FrameKind::kClass) continue;
     if (is_periodic && function_of_location_.contains(location)) {
       stack.push_back(&frames_[function_of_location_.at(location)]);
       continue;

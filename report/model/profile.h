@@ -46,7 +46,8 @@ enum class FrameKind {
   kNative,
   kJava,
   kGap,    // stands for frames that are missing
-  kClass,  // of the Java object that was allocated or waited for
+  kClass,  // of the Java object that was allocated, or a lock, or a thread's state
+  kKernel,
 };
 
 // These are the names of the gaps that code outside the readers tests for.
@@ -55,6 +56,9 @@ inline constexpr const char* kGeneratedCodeName = "[generated code]";
 inline constexpr const char* kTooDeepName = "[too deep]";
 inline constexpr const char* kTableFullName = "[table full]";
 inline constexpr const char* kJavaNotWalkedName = "[Java frames not walked]";
+
+// perf and async-profiler mark the kernel's functions like this.
+inline constexpr std::string_view kKernelSuffix = "_[k]";
 
 // One physical frame, which stands for several functions if some are inlined.
 struct Location {
@@ -65,6 +69,7 @@ struct Location {
   bool is_verbatim = false;               // its names need not be C++, and are not shortened
   // Whether it is a global variable that points to blocks, and not a frame.
   bool is_variable = false;
+  bool is_lock = false;  // such a variable, as the innermost frame of a wait
   // Whether the address is an interrupted instruction and not a call. Only other profilers' files
   // set it.
   bool is_no_call = false;
@@ -239,6 +244,12 @@ struct Mark {
   std::string name;
 };
 
+// One of the sampled page faults.
+struct Fault {
+  uint64_t address = 0;
+  uint32_t series = 0;
+};
+
 // A search of the process's memory for pointers to the sampled blocks.
 struct Scan {
   // The bytes of one series that one kind of referrer pointed to.
@@ -270,6 +281,7 @@ struct Import {
   bool has_allocated = false;
   // Whether the dumps' times are known. If not, a tick's seconds are the number of dumps before it.
   bool has_times = false;
+  bool is_one_file = false;  // with all the moments in it, as a JFR file has
 };
 
 // The part of a run that --from and --to have chosen. The profile's times count from its start.
@@ -299,6 +311,10 @@ struct Profile {
   std::vector<std::string> blind_spots;   // why allocations could not be seen at all
   std::vector<std::string> pool_entries;  // the entry points of the pools that seep could see into
   std::vector<LiveSample> live_samples;   // the last that were written
+  std::vector<Fault> faults;
+  // The deadlocks at the end. Each has a series for each of its threads, and each thread waits for
+  // the next.
+  std::vector<std::vector<uint32_t>> deadlocks;
   // It follows the end of an attached recording, or is all that a snapshot holds.
   std::optional<Inspection> inspection;
   // It is from while the recording ran, and tells only what held the samples.

@@ -36,6 +36,8 @@ struct View {
   std::vector<Site> sites;       // heaviest first
   Event event = Event::kMemory;  // gives the amounts their unit
   double process_nanos = 0;      // the CPU time that the samples should add up to; 0 if unknown
+  // The threads of each deadlock. Each waits for its stack's lock, which the next one holds.
+  std::vector<std::vector<Entry>> deadlocks;
 };
 
 // One of the processes of a run, or one of several runs, that a report adds up.
@@ -65,7 +67,8 @@ struct Report {
   bool depends_on_options = false;
   std::vector<View> event_views;  // one for each event other than memory
   bool shows_memory = true;
-  bool is_of_tree = false;  // whether the replicas are the processes of one run
+  bool is_of_tree = false;    // whether the replicas are the processes of one run
+  bool is_by_thread = false;  // whether pictures and collapsed stacks begin with the thread
 
   const View& view() const { return views.at(chosen); }
   // An inspection is of one process, and has no stacks to filter by.

@@ -18,8 +18,8 @@ const TIME_VIEWS = { growth: "in a range", live: "since the start" };
 function speakOfTime() {
   const labels = {
     "#time h2": `${report.titles.live}, added up`,
-    "#time .grow": "Drag across a range to see where the time went in it.",
-    "[value=bytes]": "time",
+    "#time .grow": "Drag across a range to see only that.",
+    "[value=bytes]": report.event.unit === "count" ? "events" : "time",
     "[value=blocks]": `${NOUN}s`,
     "#count-key": `${NOUN}s`,
   };

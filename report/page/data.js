@@ -26,7 +26,8 @@
 
 /** @typedef {{size: string, title: string, details: [label: string, text: string][]}} GroupRow */
 /**
- * @typedef {{headline: string, notices: string[], verdict: string, event: string, conclusion: string,
+ * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string,
+ *            event: {unit: string, noun: string}, byThread: boolean,
  *            findings: Finding[], replicas: [name: string, ...figures: string[]][], ledger: LedgerRow[],
  *            ledgerNotes: string[], warnings: string[], chosen: string, titles: Record<string, string>,
  *            groups: GroupRow[], timeline: TimelineData, tables: Tables}} Report
@@ -38,7 +39,7 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 /** Its two moments are before and after. */
 export const isDiff = report.verdict === "diff";
 
-/** Its "bytes" are nanoseconds of CPU time or of waiting, and what is "live" is all that has been spent. */
+/** Its "bytes" are in the unit of another event, such as nanoseconds, and what is "live" is all that has been spent. */
 export const isTimed = report.verdict === "time";
 
 export const times = report.timeline.moments.map(([seconds]) => seconds);

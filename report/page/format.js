@@ -1,9 +1,9 @@
 // Numbers as report/model/units.cc puts them.
-import { isTimed, report } from "./data.js";
+import { report } from "./data.js";
 
 const KIND_NOUN = report.tables.sites.some(([, kind, level]) => level && kind !== "malloc") ? "allocation" : "block";
 const HAS_ONLY_OBJECTS = report.tables.sites.length > 0 && report.tables.sites.every(([, kind]) => kind === "java_object");
-export const NOUN = { cpu: "sample", lock: "wait" }[report.event] ?? (HAS_ONLY_OBJECTS ? "object" : KIND_NOUN);
+export const NOUN = report.event.noun || (HAS_ONLY_OBJECTS ? "object" : KIND_NOUN);
 const COUNTS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** @param {number} nanos */
@@ -16,7 +16,8 @@ function formatNanos(nanos) {
 
 /** @param {number} bytes */
 export function formatBytes(bytes) {
-  if (isTimed) return formatNanos(bytes);
+  if (report.event.unit === "nanoseconds") return (bytes < 0 ? "-" : "") + formatNanos(Math.abs(bytes));
+  if (report.event.unit === "count") return formatCount(bytes);
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let unit = 0;
   for (; Math.abs(bytes) >= 999.5 && unit + 1 < units.length; unit++) bytes /= 1024;

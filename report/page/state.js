@@ -35,7 +35,7 @@ const defaults = {
   theme: choices.theme[0],
   reversed: false,
   inverted: false,
-  threads: false,
+  threads: report.byThread,
   own: false,
   search: "",
   // Boxes go by the numbers of the functions that lead to them: "0.4.2".

@@ -1,5 +1,5 @@
 // The sites of the chosen view, sorted by any column.
-import { hasTimeline, isDiff, isTimed, times } from "./data.js";
+import { hasTimeline, isDiff, isTimed, report, times } from "./data.js";
 import { button, byId, curveChart, element } from "./dom.js";
 import { formatBytes, formatChange, formatCount, NOUN } from "./format.js";
 import { sites, tracks } from "./tracks.js";
@@ -20,7 +20,7 @@ const FIGURES = {
     before: { title: "Before", value: ({ before }) => before, format: formatBytes },
     after: { title: "After", value: ({ after }) => after, format: formatBytes },
   }),
-  ...(!isDiff && { bytes: { title: isTimed ? "Time" : "Size", value: ({ bytes }) => bytes, format: formatBytes } }),
+  ...(!isDiff && { bytes: { title: { nanoseconds: "Time", count: "Events" }[report.event.unit] ?? "Size", value: ({ bytes }) => bytes, format: formatBytes } }),
   ...(!isDiff && tracks.hasBlocks && { blocks: { title: isTimed ? NOUN[0].toUpperCase() + NOUN.slice(1) + "s" : "Blocks", value: ({ blocks }) => blocks, format: formatCount } }),
   ...((isDiff || hasTimeline) && !isTimed && { change: { title: "Change", value: ({ before, after }) => after - before, format: formatChange } }),
 };

@@ -30,7 +30,7 @@ class Encoder {
   explicit Encoder(const Profile& snapshot) : snapshot_(snapshot) {}
 
   std::string Run() {
-    chunk_.add_string(Record::kSnapshot, *snapshot_.snapshot_reason);
+    if (snapshot_.snapshot_reason) chunk_.add_string(Record::kSnapshot, *snapshot_.snapshot_reason);
     AddProcess();
     for (const ModuleFile& module : snapshot_.modules) AddModule(module);
     for (const Warning& warning : snapshot_.warnings)
@@ -42,8 +42,16 @@ class Encoder {
     for (size_t tick = 0; tick < snapshot_.ticks.size(); ++tick) AddTick(tick);
     for (size_t census = 0; census < snapshot_.censuses.size(); ++census) AddCensus(census);
     for (const Scan& scan : snapshot_.scans) AddScan(scan);
+    if (!snapshot_.snapshot_reason) {
+      const bool is_stopped = snapshot_.process.ending == Process::Ending::kStopped;
+      pbf_builder<format::EndField>(chunk_, Record::kEnd)
+          .add_uint64(format::EndField::kReason,
+                      static_cast<uint64_t>(is_stopped ? format::EndReason::kStopped
+                                                       : format::EndReason::kExit));
+    }
     // A snapshot has no run id, so that no report takes it for another process's recording.
     return EncodeHeader({.pid = static_cast<uint32_t>(snapshot_.process.pid),
+                         .run_id = snapshot_.snapshot_reason ? 0 : snapshot_.process.run_id,
                          .state = format::kEstablished}) +
            EncodeChunk(payload_) + EncodeTrailer(snapshot_);
   }
@@ -90,7 +98,12 @@ class Encoder {
       return {kNative, static_cast<uint32_t>(location.module + 1), location.address};
     if (location.kind == FrameKind::kClass) {
       return format::Frame::Class(
-          Text(TextKind::kJavaClass, "L" + location.positions[0].function + ";"));
+          Text(TextKind::kClass, "L" + location.positions[0].function + ";"));
+    }
+    if (location.kind == FrameKind::kKernel) {
+      const std::string& name = location.positions[0].function;
+      return format::Frame::Kernel(
+          Text(TextKind::kFunction, name.substr(0, name.rfind(kKernelSuffix))));
     }
     const SourcePosition& position = location.positions[0];
     std::string method = position.function + '\0' + position.file;

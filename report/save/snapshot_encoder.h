@@ -1,4 +1,5 @@
-// Encodes a snapshot as a file in the format of a recording.
+// Encodes a snapshot as a file in the format of a recording. It also takes the samples that the
+// tool has taken from outside, which have several ticks.
 #pragma once
 
 #include <string>

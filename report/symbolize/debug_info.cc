@@ -87,6 +87,7 @@ DebugInfo::DebugInfo(Dwarf* dwarf) {
   uint8_t type = 0;
   for (Dwarf_CU* at = nullptr;
        dwarf != nullptr && dwarf_get_units(dwarf, at, &at, nullptr, &type, &unit, &split) == 0;) {
+    lacks_split_units_ |= type == DW_UT_skeleton && split.addr == nullptr;
     AddRanges(unit, type == DW_UT_skeleton && split.addr != nullptr ? split : unit, units_);
   }
   units_.Sort();

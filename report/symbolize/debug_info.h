@@ -24,11 +24,14 @@ class DebugInfo {
   // nothing covers it. Code that was written in assembly has a line but no function.
   std::vector<SourcePosition> Resolve(uint64_t address);
 
+  bool lacks_split_units() const { return lacks_split_units_; }
+
  private:
   const RangeIndex<Dwarf_Die>& FunctionsOf(Dwarf_Die unit);
   void IndexChildren(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions);
   std::string NameOf(Dwarf_Die entry, int depth = 0);
 
+  bool lacks_split_units_ = false;
   RangeIndex<Dwarf_Die> units_;
   // Both maps are keyed by Dwarf_Die::addr.
   std::unordered_map<void*, RangeIndex<Dwarf_Die>> functions_by_unit_;

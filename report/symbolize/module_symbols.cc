@@ -89,7 +89,29 @@ ModuleSymbols::ModuleSymbols(ModuleFile module, std::span<const uint64_t> addres
   // HotSpot's DWARF takes seconds to unpack, for lines that only its own developers can act on.
   const bool wants_lines = lines == Lines::kWith && !expected_.path.ends_with("/libjvm.so");
   Dwarf* dwarf = wants_lines ? dwfl_module_getdwarf(module_, &debug_bias_) : nullptr;
+  if (wants_lines && dwarf == nullptr && HasZstdDebugInfo(module_)) {
+    unread_ =
+        "its debug information is compressed with zstd, which this libdw cannot read: unpack "
+        "it with objcopy --decompress-debug-sections";
+  }
+  if (dwarf != nullptr) {
+    const auto open = [&](const std::string& path) {
+      return process_ ? process_->Open(path) : Descriptor();
+    };
+    if (const std::string missing = shared_debug_file_.Link(dwarf, paths.root, folders, open);
+        !missing.empty()) {
+      unread_ = fmt::format(
+          "its debug information is partly in {}, which was not found: put that "
+          "under --debug-dir or --sysroot",
+          missing);
+    }
+  }
   Reading([&] { debug_info_.emplace(dwarf); });
+  if (debug_info_ && debug_info_->lacks_split_units()) {
+    unread_ =
+        "its debug information is partly in .dwo files that were not found, or in a .dwp file, "
+        "which libdw reads only from release 0.191 on";
+  }
 }
 
 void ModuleSymbols::Reading(const std::function<void()>& work) const {

@@ -11,6 +11,7 @@
 
 #include "report/model/profile.h"
 #include "report/model/range_index.h"
+#include "report/symbolize/debug_files.h"
 #include "report/symbolize/debug_info.h"
 #include "report/symbolize/function_starts.h"
 #include "report/symbolize/symbolizer.h"
@@ -34,6 +35,9 @@ class ModuleSymbols {
   // to prove the match.
   bool is_newer() const { return is_newer_ && status_ == Status::kFound; }
   Status status() const { return status_; }
+
+  // Returns why some of its debug information cannot be read, or an empty string.
+  const std::string& unread() const { return unread_; }
 
   // Runs work that calls Resolve(), with the rights of the process that the module is from.
   void Reading(const std::function<void()>& work) const;
@@ -69,6 +73,8 @@ class ModuleSymbols {
   std::string search_path_;
   char* search_path_pointer_ = nullptr;
   Dwfl_Callbacks callbacks_{};
+  std::string unread_;
+  SharedDebugFile shared_debug_file_;  // it outlasts the session
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
   Dwfl_Module* module_ = nullptr;
   Status status_ = Status::kMissing;

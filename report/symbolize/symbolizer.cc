@@ -64,6 +64,13 @@ void Symbolizer::Symbolize(Profile& profile) {
         }
       }
     });
+    if (!symbols->unread().empty()) {
+      profile.warnings.push_back(
+          {"unread_debug_info",
+           fmt::format("Frames in {} lack lines or inlined functions, since {}.", module.path,
+                       symbols->unread()),
+           module.path});
+    }
     if (symbols->is_newer()) {
       profile.warnings.push_back(
           {"other_build",

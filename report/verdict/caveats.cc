@@ -56,7 +56,8 @@ void AddBusyModulesWithoutNames(const AttributedProfile& attributed, Event event
   std::map<std::string, double> nameless;
   double all = 0;
   for (const uint32_t index : attributed.Of({KindOf(event)})) {
-    const Frame& leaf = *attributed.attributions[index].stack[0];
+    const Stack& stack = attributed.attributions[index].stack;
+    const Frame& leaf = *stack[stack.size() > 1 && stack[0]->kind == FrameKind::kClass ? 1 : 0];
     const double value = attributed.series[index]->At(SIZE_MAX).allocated.value;
     all += value;
     if (!leaf.is_named) nameless[leaf.module] += value;

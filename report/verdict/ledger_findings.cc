@@ -11,6 +11,7 @@
 #include "report/verdict/java_heap.h"
 #include "report/verdict/jvm_causes.h"
 #include "report/verdict/mapping_findings.h"
+#include "report/verdict/page_faults.h"
 #include "report/verdict/parameters.h"
 #include "report/verdict/remedies.h"
 
@@ -30,7 +31,7 @@ struct Unhooked {
 constexpr auto kUnhooked = std::to_array<Unhooked>({
     {Census::kUnknown, Kind::kMapping, "memory that no hook saw being mapped",
      "Some code makes its own system calls, as Go's runtime and static libraries may. "
-     "strace -f -k -e trace=mmap shows which."},
+     "A recording with -e memory,page-faults shows which."},
     {Census::kSharedMemory, Kind::kMapping, "shared memory that no hook saw being mapped",
      "A segment from shmat stays until shmdt is called."},
     {Census::kStacks, Kind::kThread, "stacks of threads that no hook saw being started",
@@ -278,7 +279,8 @@ class LedgerEvaluator {
     if (touched > (1 - kReplacingSlack) * growth.recent_bytes)
       finding.explanation = ExplainByCeiling(censuses_.back(), used, size);
     if (!finding.explanation.is_certain) {
-      finding.remedy = unhooked.remedy;
+      finding.remedy =
+          WhoTouched(attributed_, finding.ranges).value_or(std::string(unhooked.remedy));
       if (growth.bytes < kNearlyAll * finding.held.value) finding.site.amount.value = growth.bytes;
     }
     AddFinding(std::move(finding), verdict_);

@@ -3,10 +3,12 @@
 #include <cctype>
 #include <sstream>
 
+#include "report/model/error.h"
 #include "report/write/chart/chart.h"
 #include "report/write/chart/chart_writers.h"
 #include "report/write/chart/graphviz.h"
 #include "report/write/html/html.h"
+#include "report/write/jfr_file/jfr_writer.h"
 #include "report/write/json/json.h"
 #include "report/write/monitoring/pprof.h"
 #include "report/write/text/text.h"
@@ -49,6 +51,10 @@ void DrawCallGraph(const Chart& chart, const std::string& type, std::ostream& ou
 void WriteGraphSvg(const Chart& chart, std::ostream& out) { DrawCallGraph(chart, "svg", out); }
 void WriteGraphPdf(const Chart& chart, std::ostream& out) { DrawCallGraph(chart, "pdf", out); }
 
+void RefuseJfr(const Difference&, std::ostream&) {
+  throw Error("a JFR file cannot hold a difference: use html, svg or pprof");
+}
+
 struct FormatInfo {
   Format format;
   std::string_view name;
@@ -67,6 +73,7 @@ constexpr auto kFormatTable = std::to_array<FormatInfo>({
      {".pprof", ".pb", ".pb.gz", ".pprof.gz"},
      {WritePprof, WritePprof},
      kHeapViews | kBinary},
+    {kJfr, "jfr", {".jfr"}, {WriteJfr, RefuseJfr}, kAllEvents | kHistory | kBinary},
     {kTable, "table", {}, kChartWriter<WriteTable>},
     {kFlameGraph, "svg", {".svg"}, kChartWriter<WriteFlameGraph>},
     {kDot, "dot", {".dot", ".gv"}, kChartWriter<WriteCallGraph>},

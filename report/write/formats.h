@@ -17,6 +17,7 @@ enum class Format {
   kCollapsed,
   kHtml,
   kPprof,
+  kJfr,
   kTable,
   kFlameGraph,
   kDot,

@@ -108,10 +108,12 @@ void MeasureHeaptrack() {
 void MeasureCpuEvent() {
   const std::vector<Profiler> profilers = {
       {"-e cpu", kPlain, With(kLibrary, {"SEEP_EVENT=cpu"})},
+      {"-e wall", kPlain, With(kLibrary, {"SEEP_EVENT=wall"})},
       {"idle thread", kPlain, With(Program("libforwarding.so"), {"FORWARDING_THREAD=1"})},
       {"gperftools", kPlain, With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"})}};
   std::vector<Workload> workloads = Workloads();
   workloads.back() = {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" "$0" "$0" >/dev/null)", kSeep}};
+  workloads.push_back({"2,000 idle threads", {Program("waits"), "idle", "2000", "4000"}});
   for (const auto& [name, command, unused] : workloads) {
     fmt::print("{:22}", name);
     for (const Profiler& profiler : profilers) {

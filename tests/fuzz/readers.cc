@@ -20,6 +20,7 @@
 #include "report/write/chart/chart.h"
 #include "report/write/chart/chart_writers.h"
 #include "report/write/html/html.h"
+#include "report/write/jfr_file/jfr_writer.h"
 #include "report/write/json/json.h"
 #include "report/write/monitoring/metrics.h"
 #include "report/write/monitoring/pprof.h"
@@ -67,6 +68,8 @@ void Examine(const std::vector<std::string>& paths) {
     const Report report = analysis.MakeReport(
         {ViewKind::kLive, {kViewKinds.begin(), kViewKinds.end()}, Sites::kWith, {}, 10000});
     WriteAll(report);
+    std::ostringstream jfr;
+    WriteJfr(report, jfr);
     DrawScreen(report, {80, 24});
     const Metrics metrics("name", report);
     const Profile earlier = CutToRange(profile, "", "peak");

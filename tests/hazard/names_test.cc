@@ -87,6 +87,34 @@ TEST_F(Names, ComeFromASysroot) {
               HasSubstr("+0x"));
 }
 
+TEST_F(Names, ComeFromTheFileThatDwzShares) {
+  SKIP_UNLESS(IsInstalled("dwz"), "dwz");
+  fs::copy_file(Program("libplugin_b.so"), scratch_ / "other.so");
+  Do({"dwz", "-m", "common.debug", "-M", "/usr/lib/debug/.dwz/shop/common.debug", library_,
+      "other.so"});
+  environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "0"}};
+  Do({Program("leaks"), "plugins_in_turn", library_});
+  environment_.clear();
+  EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("common.debug, which was not found"));
+  const std::string folder = scratch_ / "root/usr/lib/debug";
+  fs::create_directories(folder + "/.dwz/shop");
+  fs::rename(scratch_ / "common.debug", folder + "/.dwz/shop/common.debug");
+  for (const Words& options :
+       {Words{"--debug-dir", folder}, Words{"--sysroot", scratch_ / "root"}}) {
+    EXPECT_THAT(Report(options)["warnings"].dump(), Not(HasSubstr("common.debug")));
+    EXPECT_GT(Leaker(options)["line"], 0);
+  }
+}
+
+// Whether libdw reads zstd depends on its release.
+TEST_F(Names, AreNeverLostInSilence) {
+  SKIP_UNLESS(Execute({"objcopy", "--compress-debug-sections=zstd", library_}).status == 0,
+              "binutils 2.40");
+  RecordPlugin();
+  EXPECT_NE(Leaker().value("line", 0) > 0,
+            Report()["warnings"].dump().find("zstd") != std::string::npos);
+}
+
 TEST_F(Names, AreSavedInTheRecording) {
   RecordPlugin();
   fs::remove(library_);

@@ -184,7 +184,8 @@ TEST_P(JavaStacks, TheAgentLoadsByAgentpathWithOrWithoutPreload) {
   EXPECT_EQ(preloaded.size(), 1);
 
   fs::remove(recording());
-  environment_ = {{"SEEP_OUTPUT", recording()}};
+  // The adaptive interval would go by how busy the machine is.
+  environment_ = {{"SEEP_OUTPUT", recording()}, {"SEEP_INTERVAL", "64k"}};
   const Result result = Execute(Java({"-agentpath:" + kAgent}, {"Leaks", "jni", Natives()}));
   EXPECT_THAT(result.out + result.err, IsEmpty());
   ExpectLeak(Report(), "Leaks.leakRecord");
@@ -222,8 +223,7 @@ TEST_P(ModernJava, ForeignCallsAndVirtualThreadsHaveTheirFrames) {
   EXPECT_EQ(
       blocks("^java.lang.VirtualThread.run;.*;Modern.keepBeforeYield;Modern.allocate;malloc$"),
       kEach);
-  EXPECT_EQ(blocks("^(java.lang.VirtualThread.run|.older frames of a virtual "
-                   "thread.);.*Modern.keepAfterYield;Modern.allocate;malloc$"),
+  EXPECT_EQ(blocks("^java.lang.VirtualThread.run;.*Modern.keepAfterYield;Modern.allocate;malloc$"),
             kEach);
 }
 

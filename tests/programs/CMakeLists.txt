@@ -11,6 +11,11 @@ link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 # These come before any C++ library is linked in.
 add_executable(c_host c_host.c)
 add_executable(processes ../bench/workloads/processes.c)
+add_executable(waits waits.cc)
+add_executable(waits_with_frame_pointers waits.cc)
+target_compile_options(waits_with_frame_pointers PRIVATE -fno-omit-frame-pointer)
+add_executable(waits_static waits.cc)
+target_link_options(waits_static PRIVATE -static)
 
 # A program that calls RunMode() or Serve() drives the clock of its own recording.
 add_library(manual_clock_code STATIC manual_clock.cc)
@@ -153,6 +158,8 @@ endif()
 
 add_library(manual_clock MODULE manual_clock.cc)
 set_target_properties(manual_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/classes)
+add_library(newer_jvm MODULE java/newer_jvm.cc)
+target_link_libraries(newer_jvm seep_jni_headers)
 add_library(natives MODULE java/natives.cc)
 target_link_libraries(natives seep_jni_headers)
 add_library(jni_references MODULE java/jni_references.cc)
@@ -168,7 +175,7 @@ set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)
 # For Java 8, so that one build runs on every JDK. "--release 8" would hide sun.misc.Unsafe.
 set(java_sources java/Classes.java java/Clock.java java/Events.java java/Garbage.java java/Grown.java java/Hazards.java java/Leaks.java
     java/Natives.java java/Oracle.java java/Redefine.java java/References.java java/Regions.java java/Running.java
-    java/Service.java java/Stress.java java/Switches.java ../bench/workloads/OffHeapChurn.java
+    java/Service.java java/Stress.java java/Switches.java java/Waits.java ../bench/workloads/OffHeapChurn.java
     ../bench/workloads/DeepStacks.java)
 add_custom_command(
   OUTPUT ${folder}/classes/Leaks.class

@@ -77,6 +77,51 @@ TEST_F(Imports, CollapsedStacksAddUpAndKeepThreadsAndJavaFrames) {
   EXPECT_THAT(Seep({"report", "java"}), Not(HasSubstr("block")));
 }
 
+TEST_F(Imports, CollapsedSamplesAreNotTakenForBytes) {
+  Save("cpu", "main;parse 201\nmain;render 83\nmain;log 1\n");
+  EXPECT_THAT(Seep({"report", "cpu"}),
+              testing::AllOf(HasSubstr("Samples: 285"), HasSubstr("-e memory")));
+  EXPECT_THAT(Seep({"report", "cpu", "-e", "memory"}), HasSubstr("Live: 285 B"));
+  EXPECT_EQ(Folded({Save("long", "main;parse 80000\n"), "-e", "cpu"}), "main;parse 80000\n");
+  EXPECT_THAT(Seep({"diff", "cpu", "long", "-e", "cpu"}), HasSubstr("+79,799"));
+}
+
+TEST_F(Imports, AGrowthProfileWithABriefMapHasWhatWasAllocated) {
+  Save("growth",
+       "heap profile: 2: 3000 [2: 3000] @ growthz\n2: 3000 [2: 3000] @ 0x400011\n"
+       "--- Memory map: ---\n\tsource=/home\n  00400000-00500000: $source/server\n");
+  EXPECT_EQ(Folded({"growth"}), "server+0x10 3000\n");
+  EXPECT_THAT(Seep({"report", "growth"}), HasSubstr("/home/server is missing"));
+  EXPECT_THAT(Refusal({"report", "growth", "--view", "live"}),
+              HasSubstr("only what was allocated"));
+}
+
+TEST_F(Imports, AJavaHeapProfileIsScaledAndNamed) {
+  Save("heapz",
+       "--- heapz 1 ---\nformat = java\nresolution = bytes\n 2048 2 @ 0x3 0x4\n\n"
+       " 0x3 shop.Cart.add (Cart.java:12)\n 0x4 shop.Main.main (Main.java:3)\n");
+  const Json site = JsonOf({"heapz"})["view"]["sites"].at(0);
+  EXPECT_EQ(site["site"], "shop.Cart.add (Cart.java:12)");
+  EXPECT_NEAR(site["bytes"].get<double>(), 2048 / -std::expm1(-1024.0 / (512 << 10)), 1);
+}
+
+TEST_F(Imports, JeprofsRawOutputBringsItsOwnNames) {
+  const std::string symbols =
+      "--- symbol\nbinary=server\n0x0000000000400011 Parse--Append\n"
+      "0x0000000000400020 main\n---\n--- heap\n";
+  EXPECT_THAT(Folded({Save("raw", symbols + kJemallocDump)}), HasSubstr("main;Parse;Append "));
+}
+
+TEST_F(Imports, PprofFilesOfTimeKeepTheirTotals) {
+  UseRealClock();
+  Record({Program("waits"), "contend"}, {"-e", "wall,lock"});
+  for (const char* event : {"wall", "lock"}) {
+    Seep({"report", recording(), "-e", event, "-o", "time.pb.gz"});
+    EXPECT_NEAR(JsonOf({"time.pb.gz"}).at(event)["nanoseconds"].get<double>(),
+                Report()[event]["nanoseconds"].get<double>(), 100);
+  }
+}
+
 TEST_F(Imports, LineEndsMarksBlankLinesAndGzipMakeNoDifference) {
   for (const std::string& clean : {kJemallocDump, kGperftoolsDump, kCollapsed}) {
     const std::string expected = Folded({Save("clean", clean)});
@@ -101,7 +146,10 @@ TEST_F(Imports, DamageIsNamedByFileLineAndCause) {
       {"heap_v2/4096\r\n\r\n@ 0x40\r\n t*: 1: many [0: 0]\r\n", "bad:4: expected counts"},
       {kJemallocDump.substr(0, kJemallocDump.find("\nMAPPED")), "bad:9: the dump is cut off"},
       {kGperftoolsDump + kGperftoolsDump, "bad:7: a second dump begins here"},
-      {"heap profile: 1: 1 [1: 1] @ growth\n", "bad:1: this profile is of the kind \"growth\""},
+      {"heap profile: 1: 1 [1: 1] @ fragmentation\n", "bad:1: this profile is of the kind \"fragm"},
+      {"v 10400 3\nx 4 leak\n", "bad is heaptrack's"},
+      {"\x28\xB5\x2F\xFD\x04", "compressed with zstd"},
+      {std::string("FLR\0\0\2\0\0", 8), "JFR file that is cut off"},
       {"main;f 10\nmain;g\n", "bad:2: expected \"root;caller;leaf BYTES\""},
       {"main;f 10\nmain;g -5\n", "bad:2: expected"},
       {"main;f 10 20\nmain;g 5 6\n", "each line ends in two numbers"},

@@ -24,28 +24,42 @@ void CpuRecorder::StacklessTime::Flush(Tables& tables, format::Marker marker) {
   Count(tables, {stack, 0, periods.exchange(0), nanos.exchange(0)});
 }
 
+void CpuRecorder::CountRunningTime(Tables& tables, SampleStack& stack, uint32_t thread) {
+  const WallSource::Time time = wall_.TakeRunningTime();
+  if (time.nanos == 0) return;
+  stack.Prepend(wall_.RunningFrame());
+  const uint32_t series = tables.SeriesFor(stack.frames(), StackTable::Hash(stack.frames()), thread,
+                                           format::Resource::kWall);
+  tables.totals.AddEvents(series, time.nanos, time.samples);
+}
+
 void CpuRecorder::WalkAndCount(const Interrupt& interrupt) {
   const NonBlockingScope non_blocking;
   PlacedModule module;
   if (modules::Find(InterruptedRegisters(interrupt.context).pc, module) && IsHidden(module)) {
     return own_time_.Add(interrupt);
   }
-  const SampleStack stack(collector_.frame_buffers, interrupt.context);
+  SampleStack stack(collector_.frame_buffers, interrupt.context);
   const CpuSample sample{stack.frames(), collector_.thread_names.Current(), interrupt.periods,
                          interrupt.nanos};
   if (NonBlockingScope::HasFailed()) return missed_time_.Add(interrupt);
 
+  const bool has_cpu_time = interrupt.periods != 0;
   if (const auto tables = collector_.tables.LockToRead()) {
-    Count(*tables, sample);
+    if (has_cpu_time) Count(*tables, sample);
     pending_.TakeAll([&](const CpuSample& pending) { Count(*tables, pending); });
-  } else if (!pending_.Add(sample)) {
+    CountRunningTime(*tables, stack, sample.thread);
+  } else if (has_cpu_time && !pending_.Add(sample)) {
     missed_time_.Add(interrupt);
   }
 }
 
-void CpuRecorder::Record(const Interrupt& interrupt) {
+void CpuRecorder::Record(Interrupt interrupt) {
+  if (!collector_.events.Wants(format::Event::kCpu)) {
+    if (!wall_.HasRunningTime()) return;
+    interrupt.periods = interrupt.nanos = 0;
+  }
   if (interrupt.is_inside_seep) return own_time_.Add(interrupt);
-  if (!collector_.events.Wants(format::Event::kCpu)) return;
   if (!collector_.spare_stacks.Run([&] { WalkAndCount(interrupt); })) missed_time_.Add(interrupt);
 }
 

@@ -8,6 +8,7 @@
 
 #include "interpose/collect/collector.h"
 #include "interpose/sources/cpu/pending_samples.h"
+#include "interpose/sources/wall/wall_source.h"
 
 namespace seep {
 
@@ -20,10 +21,10 @@ class CpuRecorder {
     bool is_inside_seep;
   };
 
-  explicit CpuRecorder(Collector& collector) : collector_(collector) {}
+  CpuRecorder(Collector& collector, WallSource& wall) : collector_(collector), wall_(wall) {}
 
   // Never waits, and uses next to nothing of the thread's stack.
-  void Record(const Interrupt& interrupt);
+  void Record(Interrupt interrupt);
 
   // Counts the samples that could not be counted when they were taken.
   void Flush(Tables& tables);
@@ -41,8 +42,10 @@ class CpuRecorder {
   };
 
   void WalkAndCount(const Interrupt& interrupt);
+  void CountRunningTime(Tables& tables, SampleStack& stack, uint32_t thread);
 
   Collector& collector_;
+  WallSource& wall_;
   StacklessTime own_time_;
   StacklessTime missed_time_;
 

@@ -84,8 +84,8 @@ bool CpuSource::StartSampling(uint64_t period_nanos) {
 }
 
 void CpuSource::Start() {
-  if (collector_.events.Wants(format::Event::kCpu))
-    StartSampling(collector_.sampling.cpu_period_nanos);
+  if (collector_.events.Wants(format::Event::kCpu) || collector_.events.Wants(format::Event::kWall))
+    StartSampling(collector_.sampling.period_nanos);
 }
 
 void CpuSource::Poll() {

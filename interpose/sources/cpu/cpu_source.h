@@ -21,7 +21,9 @@ struct CpuFilter {
 
 class CpuSource final : public Source {
  public:
-  explicit CpuSource(Collector& collector) : Source(collector), recorder_(collector) {}
+  // The timers also give `wall` the stacks of running threads.
+  CpuSource(Collector& collector, WallSource& wall)
+      : Source(collector), recorder_(collector, wall) {}
 
   // Returns whether a source is sampling. It needs no session and no ReentryGuard.
   static bool IsSampling();

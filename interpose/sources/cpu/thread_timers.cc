@@ -1,7 +1,5 @@
 #include "interpose/sources/cpu/thread_timers.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -9,17 +7,13 @@
 #include <cstring>
 #include <ctime>
 
-#include "interpose/base/fixed_string.h"
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
-#include "interpose/format/quantity.h"
+#include "interpose/base/threads.h"
 #include "interpose/sources/cpu/platform/timer_signal.h"
 
 namespace seep {
 namespace {
-
-// The kernel's MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED).
-int ClockOf(int thread) { return static_cast<int>(~static_cast<unsigned>(thread) << 3 | 6); }
 
 timespec TimeOf(uint64_t nanos) {
   return {static_cast<time_t>(nanos / kSecond), static_cast<long>(nanos % kSecond)};
@@ -61,7 +55,7 @@ void ThreadTimers::Add(int thread) {
   event._sigev_un._tid = thread;
   int timer = 0;
   const long result =
-      count_ < capacity_ ? Syscall(SYS_timer_create, ClockOf(thread), &event, &timer) : -EAGAIN;
+      count_ < capacity_ ? Syscall(SYS_timer_create, CpuClockOf(thread), &event, &timer) : -EAGAIN;
   has_left_out_threads_ |= result != 0 && result != -EINVAL;
   if (result != 0) return;
   // A random first period gives a thread that runs for less than one its fair chance.
@@ -89,18 +83,8 @@ void ThreadTimers::NoteSeen(int thread) {
 }
 
 void ThreadTimers::Sweep() {
-  const int tasks = OpenFile("/proc/self/task", O_RDONLY | O_DIRECTORY);
-  if (tasks < 0) return;
   for (Entry& entry : entries()) entry.is_seen = false;
-  alignas(dirent64) std::array<char, 4096> buffer;
-  for (long size = 0; (size = Syscall(SYS_getdents64, tasks, buffer.data(), buffer.size())) > 0;) {
-    for (long at = 0; at < size;) {
-      const auto* task = reinterpret_cast<const dirent64*>(&buffer[at]);
-      if (const auto thread = format::ParseCount(task->d_name)) NoteSeen(static_cast<int>(*thread));
-      at += task->d_reclen;
-    }
-  }
-  CloseFile(tasks);
+  if (!ForEachThread([this](int thread) { NoteSeen(thread); })) return;
   // The list can skip a thread when others end meanwhile.
   for (size_t index = count_; index-- > 0;) {
     const Entry entry = entries_[index];

@@ -6,7 +6,7 @@
 namespace seep {
 
 uint32_t JavaSource::SeriesFor(format::Resource resource, std::string_view type) {
-  const uint32_t name = collector_.texts.Intern(format::TextKind::kJavaClass, {type});
+  const uint32_t name = collector_.texts.Intern(format::TextKind::kClass, {type});
   SampleStack stack(collector_.frame_buffers, format::Frame::Class(name), false);
   stack.SkipToJava();
   const uint64_t hash = StackTable::Hash(stack.frames());

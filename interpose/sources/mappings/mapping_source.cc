@@ -54,8 +54,10 @@ std::optional<Range> MappingSource::BeginUnmap(uintptr_t start, uintptr_t end) {
 }
 
 void MappingSource::FinishUnmap(uintptr_t start, uintptr_t end, bool is_unmapped) {
-  if (const auto tables = collector_.tables.Lock())
-    tables->ranges.FinishUnmap(start, end, is_unmapped);
+  const auto tables = collector_.tables.Lock();
+  if (!tables) return;
+  tables->ranges.FinishUnmap(start, end, is_unmapped);
+  if (is_unmapped) tables->unmaps.Add(start, end);
 }
 
 void MappingSource::Remapped(EntryPoint entry_point, uintptr_t old_start, uintptr_t old_end,

@@ -10,6 +10,7 @@ inline constexpr int kCallerSp = 2;  // not stored there: it is that slot's addr
 
 inline constexpr int kInterpreterCallerSp = -1;
 inline constexpr int kInterpreterMethod = -3;
+inline constexpr int kInterpreterLocals = -7;  // from JDK 9 on
 inline constexpr int kInterpreterBytecode = -8;
 inline constexpr int kInterpreterBytecodeInJdk8 = -7;
 

@@ -11,4 +11,8 @@ namespace seep::jvm {
 bool WalkInterruptedFrames(const mcontext_t& context, WalkEnd end, Registers& registers,
                            StackMemory& memory, FrameBuffer& stack);
 
+// The same for a copy of another thread, as a CopyWalker.
+bool WalkCopiedFrames(const Registers& registers, bool is_in_call, StackMemory& memory,
+                      FrameBuffer& stack);
+
 }  // namespace seep::jvm

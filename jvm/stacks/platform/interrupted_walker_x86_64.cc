@@ -35,6 +35,9 @@ class Attempt {
            Try({.is_likely = true, .anchor = anchor});
   }
 
+  // Without its anchor, a frame that has called out is read as the anchor would have it.
+  bool FromCall() { return Try({.frame = top_}); }
+
   bool FromInterpreter() {
     const bool has_frame = top_.fp - top_.sp < kLargestInterpreterFrame;
     if (top_.interrupted == nullptr) return has_frame && Try({.frame = top_, .is_likely = true});
@@ -91,6 +94,8 @@ class Attempt {
  private:
   // Returns 0 for an address outside the stack.
   uintptr_t Word(uintptr_t address) const {
+    uintptr_t word = 0;
+    if (thread_ == 0) return recorder->read_stack(memory_, address, word) ? word : 0;
     const bool is_on_stack = address >= low_ && address % kWord == 0 &&
                              address < Load<uintptr_t>(thread_ + layout.thread.stack_base);
     return is_on_stack ? Load<uintptr_t>(address) : 0;
@@ -153,8 +158,8 @@ class Attempt {
     return true;
   }
 
-  uintptr_t thread_;
-  Registers top_;  // the innermost frame of generated code
+  uintptr_t thread_;  // 0 for a copy
+  Registers top_;     // the innermost frame of generated code
   uintptr_t low_;
   StackMemory& memory_;
   FrameBuffer& stack_;
@@ -192,6 +197,28 @@ bool WalkInterruptedFrames(const mcontext_t& context, WalkEnd end, Registers& re
                          ((is_in_call && attempt.FromAnchor()) || (blob && from_top()) ||
                           (!is_in_call && attempt.FromAnchor()));
   if (!is_walked) stack.End(Marker::kJavaNotWalked);
+  return true;
+}
+
+bool WalkCopiedFrames(const Registers& registers, bool is_in_call, StackMemory& memory,
+                      FrameBuffer& stack) {
+  const CheckedReads checked_reads(memory.copy());
+  const auto blob = CodeBlob::Find(layout, registers.pc);
+  if (!blob) return false;
+  // The kernel has given no other registers.
+  const mcontext_t unknown{};
+  Registers top{registers.pc, registers.sp, registers.fp};
+  if (!is_in_call) top.interrupted = &unknown;
+  Attempt attempt(0, top, registers.sp, memory, stack);
+  const auto from_top = [&] {
+    if (blob->NameStarts("DeoptimizationBlob") || blob->NameStarts("UncommonTrapBlob"))
+      return false;
+    if (InInterpreter(layout, top.pc)) return attempt.FromInterpreter();
+    if (is_in_call && blob->frame_words() > 0 && attempt.FromCall()) return true;
+    const bool is_method = blob->IsCompiledMethod() || blob->IsNativeMethod();
+    return is_method ? attempt.FromMethod(*blob) : attempt.FromStub(*blob);
+  };
+  if (!from_top()) stack.End(Marker::kJavaNotWalked);
   return true;
 }
 

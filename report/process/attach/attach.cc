@@ -86,6 +86,12 @@ Loaded IntoJvm(const Target& target, const std::string& agent, const std::string
 
 }  // namespace
 
+// A process that has only just started is still loading its libraries, so this waits for libc.
+bool CanLoadLibraries(const Target& target) {
+  target.CheckAccess();
+  return HasSupportedLoader(target) && WaitFor(1s, [&] { return HasSupportedLibc(target); });
+}
+
 void CheckAttachable(const Target& target) {
   if (target.pid() == getpid()) throw Error("process {} is seep itself", target.pid());
   CheckKernel();
@@ -99,11 +105,10 @@ void CheckAttachable(const Target& target) {
   }
   if (target.MappedFiles().empty())
     throw Error("{} is a kernel thread, and has no heap", target.Describe());
-  // A process that has only just started is still loading its libraries, so this waits for libc.
-  if (!HasSupportedLoader(target) || !WaitFor(1s, [&] { return HasSupportedLibc(target); })) {
+  if (!CanLoadLibraries(target)) {
     throw Error(
         "{} is statically linked, or does not use glibc, so it cannot load seep: link it "
-        "dynamically with glibc",
+        "dynamically with glibc. With -e page-faults, seep samples it from outside",
         target.Describe());
   }
   // The limit on file size holds for the recording in memory too.

@@ -17,6 +17,9 @@ struct Attachment {
 
 // Throws Error if seep cannot attach to the process. It changes nothing.
 void CheckAttachable(const Target& target);
+
+// Returns false for a static program, or one without glibc. Throws Error.
+bool CanLoadLibraries(const Target& target);
 // Throws Error if it fails, and leaves the process as it was.
 Attachment Attach(const Target& target, const format::AttachOptions& settings);
 

@@ -1,6 +1,7 @@
 // Tells which events a running process can record.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "report/model/events.h"
@@ -8,10 +9,11 @@
 
 namespace seep {
 
-// Returns why the process cannot record the event, or an empty string if it can.
-std::string WhyUnavailable(const Target& target, Event event);
+// Returns why the process, or without one this machine, cannot record the event, or an empty string
+// if it can. The counters are tried with the tool's own rights.
+std::string WhyUnavailable(const std::optional<Target>& target, Event event);
 
-// Throws Error unless the process can record all the events. The message names those that it can.
-void RequireEvents(const Target& target, EventSet events);
+// Throws Error unless all the events can be recorded.
+void RequireEvents(const std::optional<Target>& target, EventSet events);
 
 }  // namespace seep

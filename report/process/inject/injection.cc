@@ -165,16 +165,17 @@ class Injector {
     const Target::Status own = Target(getpid()).ReadStatus();
     const bool is_shared =
         own.seccomp_mode == status.seccomp_mode && own.seccomp_filters == status.seccomp_filters;
-    const bool samples_cpu =
+    const format::EventSet events =
         format::ParseEvents(format::ParseAttachOptions(page_.options.data()).events)
-            .value_or(format::kDefaultEvents)
-            .Has(format::Event::kCpu);
+            .value_or(format::kDefaultEvents);
     CallSet needed = CallsFor(Purpose::kRecording) | CallsFor(Purpose::kAttaching);
     // An attached guest does not know the filter, and so may make any of its other calls.
     if (IsLoad())
       needed |= CallsFor(Purpose::kNothingVital) | CallsFor(Purpose::kThread) |
                 CallsFor(Purpose::kPatching);
-    if (samples_cpu) needed |= CallsFor(Purpose::kCpuSampling);
+    if (events.Has(format::Event::kCpu) || events.Has(format::Event::kWall))
+      needed |= CallsFor(Purpose::kCpuSampling);
+    if (events.Any(&format::EventInfo::counter)) needed |= CallsFor(Purpose::kCounters);
     const auto is_harmless = [&](const auto& filter) {
       return (FatalCalls(filter) & needed).none();
     };

@@ -8,21 +8,42 @@
 
 namespace seep {
 
-void ReadMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code) {
+std::string MapReader::Expand(std::string_view path) const {
+  constexpr size_t kLongestPath = 4096;
+  const std::string first(path.substr(0, path.find('/')));
+  const auto variable = variables_.find(first);
+  if (variable == variables_.end()) return std::string(path);
+  return variable->second.substr(0, kLongestPath) + std::string(path.substr(first.size()));
+}
+
+void MapReader::Read(std::string_view text, std::vector<MappedCode>& code) {
   TextCursor line(text);
   MappedCode mapping;
   uint64_t inode = 0;
   const bool has_range =
       line.Hexadecimal(mapping.start) && line.Skip("-") && line.Hexadecimal(mapping.end);
+  if (const size_t equals = text.find('='); !has_range && equals != std::string_view::npos) {
+    variables_["$" + std::string(Trimmed(text.substr(0, equals)))] =
+        Trimmed(text.substr(equals + 1));
+    kModuleLimit.Check(variables_.size());
+    return;
+  }
+  // The brief form is "START-END: PATH", perhaps with "(@OFFSET)" and a build id, and is all code.
+  if (has_range && line.Skip(":")) {
+    mapping.path = Expand(line.Word());
+    if (line.Skip("(@")) line.Hexadecimal(mapping.offset);
+    if (!mapping.path.empty()) code.push_back(mapping);
+    return kModuleLimit.Check(code.size());
+  }
   const std::string_view permissions = line.Word();
   if (!has_range || !line.Hexadecimal(mapping.offset) || line.Word().empty() ||
       !line.Decimal(inode)) {
-    throw file.ErrorAtLine("expected a line as in /proc/PID/maps, and found {}", Quoted(text));
+    throw file_.ErrorAtLine("expected a line as in /proc/PID/maps, and found {}", Quoted(text));
   }
 
   std::string_view path = line.rest();
   if (path.ends_with(kDeletedSuffix)) path.remove_suffix(kDeletedSuffix.size());
-  mapping.path = path;
+  mapping.path = Expand(path);
   const bool is_file = !path.empty() && !path.starts_with("[anon") && !path.starts_with("/memfd:");
   if (permissions.find('x') != std::string_view::npos && is_file) code.push_back(mapping);
   kModuleLimit.Check(code.size());

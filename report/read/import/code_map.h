@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,20 @@ struct MappedCode {
   std::string path;
 };
 
-// Adds the line that was just read from `file`, if it maps code. Throws Error.
-void ReadMapping(const InputFile& file, std::string_view text, std::vector<MappedCode>& code);
+// Reads the lines of a map. One such as "source=/home" gives a value to "$source" in later paths.
+class MapReader {
+ public:
+  explicit MapReader(const InputFile& file) : file_(file) {}
+
+  // Adds the line that was just read from the file, if it maps code. Throws Error.
+  void Read(std::string_view text, std::vector<MappedCode>& code);
+
+ private:
+  std::string Expand(std::string_view path) const;
+
+  const InputFile& file_;
+  std::map<std::string, std::string> variables_;
+};
 
 // Turns a process's addresses into locations of a profile.
 class CodeMap {

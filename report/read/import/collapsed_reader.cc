@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <deque>
 
 #include "report/model/demangle.h"
@@ -53,7 +54,7 @@ class CollapsedReader {
  public:
   explicit CollapsedReader(InputFile& file) : file_(file) {}
 
-  Profile Run() {
+  Profile Run(std::optional<EventSet> events) {
     ImportBuilder::Snapshot snapshot{file_.name()};
     size_t with_two_values = 0;
     while (const auto line = file_.NextLine()) {
@@ -79,10 +80,42 @@ class CollapsedReader {
           "each line ends in two numbers, as in a diff, or with a space within its number. Give "
           "stacks with one number each; seep diff compares two such files");
     }
+    if (events ? !events->AnyStaysLive() : LooksLikeSamples(snapshot))
+      TakeAsSamples(snapshot, events);
     return builder_.Finish({std::move(snapshot)});
   }
 
  private:
+  // The format has no unit. Sizes are large, or multiples of a word, and often end in malloc.
+  bool LooksLikeSamples(const ImportBuilder::Snapshot& snapshot) {
+    constexpr double kFewBytes = 512;
+    const Profile& profile = builder_.profile();
+    const auto is_count = [&](const ImportBuilder::SeriesAmounts& each) {
+      const Location& leaf =
+          profile.locations[profile.nodes[profile.series[each.series].leaf].location];
+      const std::string name = leaf.positions.empty() ? "" : leaf.positions[0].function;
+      const bool allocates = name.find("alloc") != std::string::npos ||
+                             name.starts_with("operator new") || name.ends_with("[]");
+      return each.live.value < kFewBytes && std::fmod(each.live.value, 8) != 0 && !allocates;
+    };
+    return 2 * std::ranges::count_if(snapshot.amounts, is_count) >= std::ssize(snapshot.amounts);
+  }
+
+  void TakeAsSamples(ImportBuilder::Snapshot& snapshot, std::optional<EventSet> events) {
+    builder_.CountOnly(Event::kSamples);
+    Profile& profile = builder_.profile();
+    for (Series& series : profile.series) series.resource = InfoOf(Event::kSamples).resource;
+    for (auto& [series, live, allocated] : snapshot.amounts) {
+      allocated = {live.value, live.value};
+      live = {};
+    }
+    if (events) return;
+    profile.warnings.push_back(
+        {"unit_guessed",
+         "Collapsed stacks do not say what they count. These numbers are small, so "
+         "they are taken for samples. If they are bytes, add -e memory."});
+  }
+
   uint32_t SeriesOf(std::string_view text) {
     stack_.clear();
     std::optional<std::string_view> thread;
@@ -138,6 +171,8 @@ class CollapsedReader {
 
 }  // namespace
 
-Profile ReadCollapsed(InputFile& file) { return CollapsedReader(file).Run(); }
+Profile ReadCollapsed(InputFile& file, std::optional<EventSet> events) {
+  return CollapsedReader(file).Run(events);
+}
 
 }  // namespace seep

@@ -8,6 +8,6 @@
 namespace seep {
 
 // Throws Error, which names the line.
-Profile ReadCollapsed(InputFile& file);
+Profile ReadCollapsed(InputFile& file, std::optional<EventSet> events = {});
 
 }  // namespace seep

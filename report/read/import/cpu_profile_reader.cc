@@ -52,16 +52,12 @@ class CpuProfileReader {
     }
     const bool is_finished = ReadRecords();
     std::vector<MappedCode> code;
-    while (const auto line = file_.NextLine()) {
-      if (!line->starts_with("build=")) ReadMapping(file_, *line, code);
-    }
+    for (MapReader map(file_); const auto line = file_.NextLine();) map.Read(*line, code);
     std::ranges::sort(code, {}, &MappedCode::start);
 
     ImportBuilder builder("gperftools CPU profile");
     Profile& profile = builder.profile();
-    profile.events = EventSet::Of(Event::kCpu);
-    profile.import->has_live = false;
-    profile.import->has_allocated = true;
+    builder.CountOnly(Event::kCpu);
     if (code.empty()) {
       profile.warnings.push_back(
           {"no_names",

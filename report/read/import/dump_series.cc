@@ -59,6 +59,22 @@ std::string Fingerprint(const HeapDump& dump) {
   return text;
 }
 
+// jeprof names a stack's first address as it is, and the others by the byte before.
+void NameBySymbols(const HeapDump& dump, uint64_t address, Location& location) {
+  constexpr std::string_view kSeparator = "--";
+  constexpr size_t kMostInlined = 64;
+  auto symbol = dump.symbols.find(address - 1);
+  if (symbol == dump.symbols.end()) symbol = dump.symbols.find(address);
+  if (symbol == dump.symbols.end() || !location.positions.empty()) return;
+  for (std::string_view rest = symbol->second;
+       !rest.empty() && location.positions.size() < kMostInlined;) {
+    const std::string_view name = rest.substr(0, rest.find(kSeparator));
+    rest.remove_prefix(std::min(rest.size(), name.size() + kSeparator.size()));
+    if (!name.starts_with("0x") && name != "??")
+      location.positions.insert(location.positions.begin(), SourcePosition{std::string(name)});
+  }
+}
+
 std::vector<ImportBuilder::SeriesAmounts> Resolve(const HeapDump& dump, const InputFile& file,
                                                   ImportBuilder& builder) {
   CodeMap map(dump.code, file, builder);
@@ -67,7 +83,9 @@ std::vector<ImportBuilder::SeriesAmounts> Resolve(const HeapDump& dump, const In
   for (const HeapDump::Sample& sample : dump.samples) {
     stack.clear();
     for (const uint64_t address : std::span(dump.addresses).subspan(sample.first, sample.depth)) {
-      if (address != 0) stack.push_back(map.LocateCall(address));
+      if (address == 0) continue;
+      stack.push_back(map.LocateCall(address));
+      NameBySymbols(dump, address, builder.profile().locations[stack.back()]);
     }
     amounts.push_back({builder.SeriesOf(stack, sample.thread), sample.live, sample.allocated});
   }
@@ -88,11 +106,16 @@ bool AreApart(double first, double last, size_t count) {
 void DumpSeries::Add(InputFile& file) {
   const HeapDump dump = ReadHeapDump(file);
   const DumpName name = ParseName(file.name(), dump.allocator == "jemalloc");
-  const auto [entry, added] = index_.try_emplace(Fingerprint(dump) + name.series, all_.size());
-  if (added) all_.push_back({ImportBuilder(dump.allocator + " dump")});
+  // Profiles of growth make no series, since they have no verdict.
+  const std::string key = dump.is_of_growth ? file.name() : Fingerprint(dump) + name.series;
+  const auto [entry, added] = index_.try_emplace(key, all_.size());
+  if (added)
+    all_.push_back(
+        {ImportBuilder(dump.allocator + (dump.is_of_growth ? " growth profile" : " dump"))});
   Series& series = all_[entry->second];
   Profile& profile = series.builder.profile();
   profile.import->has_allocated |= dump.has_allocated;
+  profile.import->has_live = !dump.is_of_growth;
   profile.process.pid = name.pid;
   profile.process.allocator = dump.allocator == "jemalloc" ? "jemalloc" : "tcmalloc";
   if (dump.code.empty() && !dump.samples.empty()) {

@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kLongestThreadName = 256;
 constexpr std::string_view kJemalloc = "heap_v2/";
 constexpr std::string_view kGperftools = "heap profile:";
+constexpr std::string_view kSymbols = "--- symbol";
 
 // The counts on a line, "<objects>: <bytes> [<objects>: <bytes>]". The first pair is live, and the
 // second was ever allocated.
@@ -28,7 +29,9 @@ class Parser {
   explicit Parser(InputFile& file) : file_(file) {}
 
   HeapDump Run() {
-    TextCursor header(file_.NextLine().value());
+    std::string_view first_line = file_.NextLine().value();
+    if (first_line.starts_with(kSymbols)) first_line = ReadSymbols();
+    TextCursor header(first_line);
     const bool is_jemalloc = header.Skip(kJemalloc);
     is_jemalloc ? ReadJemallocHeader(header) : ReadGperftoolsHeader(header);
     bool has_map = false;
@@ -46,7 +49,7 @@ class Parser {
         EndBlock();
         has_map = true;
       } else if (has_map) {
-        ReadMapping(file_, *line, dump_.code);
+        map_.Read(*line, dump_.code);
       } else {
         is_jemalloc ? ReadJemallocLine(*line) : ReadGperftoolsLine(*line);
       }
@@ -61,6 +64,24 @@ class Parser {
   }
 
  private:
+  // Reads what jeprof --raw puts before a dump, and returns the dump's first line.
+  std::string_view ReadSymbols() {
+    while (const auto text = file_.NextLine()) {
+      if (text->starts_with(kJemalloc) || text->starts_with(kGperftools)) return *text;
+      if (text->starts_with("--- profile") || text->starts_with("--- contention")) {
+        throw file_.ErrorAtLine(
+            "this output of --raw is not of a heap profile: give the profile "
+            "that it was made from");
+      }
+      TextCursor line(*text);
+      if (uint64_t address = 0; text->starts_with("0x") && line.Hexadecimal(address)) {
+        dump_.symbols[address] = line.rest();
+        kNameLimit.Check(dump_.symbols.size());
+      }
+    }
+    throw file_.ErrorAtLine("the file is cut off: it has symbols, but no dump");
+  }
+
   Counts ReadCounts(TextCursor& line) const {
     const std::string_view text = line.rest();
     Counts counts;
@@ -117,6 +138,8 @@ class Parser {
       dump_.has_allocated = total.allocated_bytes > total.bytes;
     } else if (line.rest() == "heapprofile") {
       dump_.has_allocated = true;
+    } else if (line.rest() == "growth" || line.rest() == "growthz") {
+      dump_.is_of_growth = dump_.has_allocated = true;
     } else {
       throw file_.ErrorAtLine("this profile is of the kind {}, which does not list the live heap",
                               Quoted(line.rest()));
@@ -131,7 +154,8 @@ class Parser {
       throw file_.ErrorAtLine("there are bytes, but no blocks");
     ReadStack(line);
     bytes_seen_ += counts.bytes;
-    dump_.samples.push_back(Scale(counts));
+    HeapDump::Sample& sample = dump_.samples.emplace_back(Scale(counts));
+    if (dump_.is_of_growth) sample.allocated = std::exchange(sample.live, {});
   }
 
   void ReadJemallocHeader(TextCursor& line) {
@@ -193,6 +217,7 @@ class Parser {
   }
 
   InputFile& file_;
+  MapReader map_{file_};
   HeapDump dump_;
   uint64_t interval_ = 0;
   uint64_t bytes_promised_ = 0;
@@ -207,7 +232,8 @@ class Parser {
 }  // namespace
 
 bool LooksLikeHeapDump(std::string_view first_line) {
-  return first_line.starts_with(kJemalloc) || first_line.starts_with(kGperftools);
+  return first_line.starts_with(kJemalloc) || first_line.starts_with(kGperftools) ||
+         first_line.starts_with(kSymbols);
 }
 
 HeapDump ReadHeapDump(InputFile& file) { return Parser(file).Run(); }

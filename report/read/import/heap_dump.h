@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct HeapDump {
   };
   std::string allocator;  // "jemalloc" or "gperftools"
   bool has_allocated = false;
+  // Whether it lists the calls for which the heap had to grow, and so nothing that is live.
+  bool is_of_growth = false;
+  // The names that jeprof --raw has added. Inlined functions follow their callers, after "--".
+  std::map<uint64_t, std::string> symbols;
   std::vector<uint64_t> addresses;  // return addresses, leaf first
   std::vector<Sample> samples;
   std::vector<MappedCode> code;  // by address

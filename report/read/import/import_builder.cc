@@ -37,6 +37,12 @@ Amount ScaleSamples(double blocks, double bytes, double interval) {
 
 ImportBuilder::ImportBuilder(std::string noun) { profile_.import = Import{std::move(noun)}; }
 
+void ImportBuilder::CountOnly(Event event) {
+  profile_.events = EventSet::Of(event);
+  profile_.import->has_live = false;
+  profile_.import->has_allocated = true;
+}
+
 size_t ImportBuilder::ModuleAt(const std::string& path, const std::string& build_id) {
   const auto [entry, added] = modules_.try_emplace({path, build_id}, profile_.modules.size());
   if (added) {
@@ -122,7 +128,7 @@ Profile ImportBuilder::Finish(std::vector<Snapshot> snapshots) {
   profile_.path = snapshots.back().file;
   CheckExpandedSize(profile_);
   for (Snapshot& snapshot : snapshots) {
-    import.files.push_back(snapshot.file);
+    if (import.files.empty() || !import.is_one_file) import.files.push_back(snapshot.file);
     Append(profile_.ticks.size(), std::move(snapshot.amounts));
     profile_.ticks.push_back({snapshot.seconds});
   }

@@ -29,6 +29,9 @@ class ImportBuilder {
 
   Profile& profile() { return profile_; }
 
+  // Says that the file has only this event, and nothing that is live.
+  void CountOnly(Event event);
+
   // Returns the index of the module, which it adds if it is new. An empty path stands for code that
   // is in no file.
   size_t ModuleAt(const std::string& path, const std::string& build_id = "");

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/model/demangle.h"
 #include "report/model/flat_map.h"
@@ -89,7 +90,8 @@ class PprofReader {
     if (strings_.empty() || !strings_[0].empty()) throw Malformed{"table of strings"};
     Each(kSampleType, [this](const Field& field) { types_.push_back(TypeOf(field)); });
     Each(kPeriodType, [this](const Field& field) {
-      if (TypeOf(field).ends_with("/bytes")) {
+      period_type_ = TypeOf(field);
+      if (period_type_.ends_with("/bytes")) {
         Each(kPeriod, [this](const Field& period) { interval_ = period.number; });
       }
     });
@@ -140,12 +142,54 @@ class PprofReader {
       if (type.ends_with("/bytes") && (is_standard || !columns.bytes)) columns.bytes = at;
       if (type.ends_with("objects/count") && (is_standard || !columns.blocks)) columns.blocks = at;
     }
-    if (!live_.bytes && !allocated_.bytes) {
-      throw Error("{} is a pprof file, but not one about memory. Its values are: {}", name_,
-                  fmt::join(types_, ", "));
-    }
+    if (!live_.bytes && !allocated_.bytes) return ChooseOtherColumns();
     builder_.profile().import->has_live = live_.bytes.has_value();
     builder_.profile().import->has_allocated = allocated_.bytes.has_value();
+  }
+
+  // Returns the event of a column such as "cpu/nanoseconds". fgprof names only its period.
+  std::optional<Event> EventOfType(std::string_view type) const {
+    const std::string_view name = type.substr(0, type.rfind('/'));
+    if (name == "time" && period_type_.starts_with("wall")) return Event::kWall;
+    if (name == "wall-time" || name == "wallclock") return Event::kWall;
+    for (const EventInfo& info : format::kEventTable) {
+      if (!info.stays_live && info.pprof_value_type == name) return info.event;
+    }
+    return std::nullopt;
+  }
+
+  // Finds the columns of a profile that is not about memory.
+  void ChooseOtherColumns() {
+    static const std::map<std::string_view, double> kScales = {{"count", 1},
+                                                               {"nanoseconds", 1},
+                                                               {"microseconds", 1e3},
+                                                               {"milliseconds", 1e6},
+                                                               {"seconds", 1e9}};
+    allocated_ = live_ = {};
+    for (size_t at = 0; at < types_.size(); ++at) {
+      const std::string_view type = types_[at];
+      const auto scale = kScales.find(type.substr(type.rfind('/') + 1));
+      const std::optional<Event> event = EventOfType(type);
+      if (event && scale != kScales.end() &&
+          (InfoOf(*event).unit == Unit::kCount) == type.ends_with("/count")) {
+        event_ = event;
+        scale_ = scale->second;
+        allocated_.bytes = at;
+      } else if (type.starts_with("sample") || type.starts_with("contentions/")) {
+        if (type.ends_with("/count")) allocated_.blocks = at;
+      }
+    }
+    if (!event_ && allocated_.blocks && types_.size() == 1) {
+      event_ = Event::kSamples;
+      allocated_.bytes = allocated_.blocks;
+    }
+    if (!event_) {
+      throw Error(
+          "{} is a pprof file, but not one of memory, CPU time, wall time or contention. Its "
+          "values are: {}",
+          name_, fmt::join(types_, ", "));
+    }
+    builder_.CountOnly(*event_);
   }
 
   void ReadFunction(data_view message) {
@@ -210,7 +254,8 @@ class PprofReader {
       }
       return static_cast<double>(number);
     };
-    Amount amount{value(columns.bytes), value(columns.blocks)};
+    Amount amount{scale_ * value(columns.bytes), value(columns.blocks)};
+    if (event_) return amount;
     const Amount scaled = ScaleSamples(amount.count, amount.value, static_cast<double>(interval_));
     if (amount.value > 0) amount.variance = scaled.variance * amount.value / scaled.value;
     return amount;
@@ -237,7 +282,8 @@ class PprofReader {
       depth += std::max<size_t>(1, builder_.profile().locations[stack_.back()].positions.size());
       if (depth > kMaxStackDepth) throw Malformed{"stack depth"};
     }
-    return {builder_.SeriesOf(stack_, thread, resource), AmountIn(live_), AmountIn(allocated_)};
+    return {builder_.SeriesOf(stack_, thread, event_ ? InfoOf(*event_).resource : resource),
+            AmountIn(live_), AmountIn(allocated_)};
   }
 
   std::string name_;
@@ -247,6 +293,9 @@ class PprofReader {
   std::vector<std::string> strings_;
   std::vector<std::string> types_;  // "inuse_space/bytes"
   uint64_t interval_ = 0;
+  std::string period_type_;
+  std::optional<Event> event_;  // unless it is about memory
+  double scale_ = 1;
   Columns live_;
   Columns allocated_;
   FlatMap<uint64_t, SourcePosition> functions_;

@@ -11,6 +11,7 @@
 #include "report/model/error.h"
 #include "report/model/flat_map.h"
 #include "report/model/holder_stacks.h"
+#include "report/model/java_names.h"
 #include "report/read/limits.h"
 #include "report/read/protobuf_fields.h"
 #include "report/read/recording/ages_reader.h"
@@ -55,22 +56,6 @@ const char* GapName(format::Marker marker) {
   }
 }
 
-// Turns a JVM's signature such as "[Ljava/lang/String;" into "java.lang.String[]".
-std::string ClassName(std::string_view signature) {
-  static const std::map<std::string_view, const char*> kPrimitives = {
-      {"B", "byte"}, {"C", "char"}, {"D", "double"}, {"F", "float"},
-      {"I", "int"},  {"J", "long"}, {"S", "short"},  {"Z", "boolean"}};
-  const size_t dimensions = std::min(signature.find_first_not_of('['), signature.size());
-  signature.remove_prefix(dimensions);
-  std::string name(signature);
-  if (kPrimitives.contains(signature)) name = kPrimitives.at(signature);
-  if (signature.starts_with('L') && signature.ends_with(';'))
-    name = name.substr(1, name.size() - 2);
-  std::ranges::replace(name, '/', '.');
-  for (size_t at = 0; at < dimensions; ++at) name += "[]";
-  return name;
-}
-
 }  // namespace
 
 class RecordingDecoder::State {
@@ -85,6 +70,8 @@ class RecordingDecoder::State {
       if (record == Record::kTick) ReadTick(field.bytes);
       if (record == Record::kCensus) censuses_.Read(field.bytes);
       if (record == Record::kScan) ReadScan(field.bytes);
+      if (record == Record::kFaults) ReadFaults(field.bytes);
+      if (record == Record::kDeadlocks) ReadDeadlocks(field.bytes);
       if (record == Record::kAges) ReadAges(field.bytes, profile_, age_rows_);
     });
   }
@@ -99,6 +86,12 @@ class RecordingDecoder::State {
     // A call of ProfilerStart adds CPU time to any recording.
     profile.events = (wanted_ | EventSet::Of(Event::kCpu)) & seen_;
     if (!profile.ticks.empty()) WarnOfMissingEvents(profile);
+    for (const std::vector<uint32_t>& cycle : profile.deadlocks) {
+      profile.warnings.push_back(
+          {"deadlock", fmt::format("The thread {} is in a deadlock at the end. The text report of "
+                                   "the event lock has the stacks.",
+                                   profile.series[cycle[0]].thread)});
+    }
   }
 
  private:
@@ -113,18 +106,33 @@ class RecordingDecoder::State {
     const EventSet missing = wanted_ - seen_;
     if (missing == EventSet{}) return;
     const EventSet of_jvm = EventsWhere(&EventInfo::needs_jvm);
-    const bool has_jvm = !profile.process.runtime.empty();
-    const bool lacks_java = (missing & of_jvm) != EventSet{};
-    // If an event is missing that every JDK can record, the JVM has no agent.
-    const bool lacks_agent = std::ranges::any_of(ListOf(missing & of_jvm), [](Event event) {
-      return InfoOf(event).why_not_on_jdk8.empty();
-    });
-    const EventSet available =
-        AllEvents() - missing - (has_jvm && !lacks_agent ? EventSet{} : of_jvm);
+    const bool lacks_jvm = profile.process.runtime.empty() && (missing & of_jvm) != EventSet{};
     profile.warnings.push_back(
         {"event_missing",
-         fmt::format("{} could not be recorded{}. This process offers {}.", EventsText(missing),
-                     lacks_java && !has_jvm ? ": seep found no JVM" : "", EventsText(available))});
+         fmt::format("{} could not be recorded{}. seep list shows the events, and what they need.",
+                     EventsText(missing), lacks_jvm ? ": seep found no JVM" : "")});
+  }
+
+  void ReadFaults(data_view bytes) {
+    profile_.faults.clear();
+    ForEachRow<2>(bytes, [this](const auto& row) {
+      Element(profile_.series, row[1], "series");
+      profile_.faults.push_back({row[0], static_cast<uint32_t>(row[1])});
+      kRecordLimit.Check(profile_.faults.size());
+    });
+  }
+
+  void ReadDeadlocks(data_view bytes) {
+    constexpr Limit kThreadLimit{1 << 12, "deadlocked threads"};
+    profile_.deadlocks.clear();
+    size_t count = 0;
+    std::optional<uint64_t> cycle;
+    ForEachRow<2>(bytes, [&](const auto& row) {
+      Element(profile_.series, row[1], "series");
+      if (std::exchange(cycle, row[0]) != row[0]) profile_.deadlocks.emplace_back();
+      profile_.deadlocks.back().push_back(row[1]);
+      kThreadLimit.Check(++count);
+    });
   }
 
   void Define(Record record, data_view bytes) {
@@ -259,6 +267,12 @@ class RecordingDecoder::State {
                                 : ClassName(Copied(Element(texts_, frame.position() - 1, "class")));
       return {FrameKind::kClass, 0, 0, {{name}}, true};
     }
+    if (frame.is_kernel()) {
+      const std::string name = frame.position() == 0
+                                   ? kTableFullName
+                                   : Copied(Element(texts_, frame.position() - 1, "function"));
+      return {FrameKind::kKernel, 0, 0, {{name + std::string(kKernelSuffix)}}, true};
+    }
     if (frame.is_named()) {
       return {
           FrameKind::kEntryPoint,
@@ -307,6 +321,11 @@ class RecordingDecoder::State {
     kNodeLimit.Check(depths_.size());
     profile_.nodes.push_back(
         {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
+    Location& location = profile_.locations[profile_.nodes.back().location];
+    if (!is_root && location.kind == FrameKind::kNative &&
+        profile_.locations[profile_.nodes[parent].location].kind == FrameKind::kClass) {
+      location.is_variable = location.is_lock = true;
+    }
   }
 
   void ReadSeries(uint64_t leaf, uint64_t thread, uint64_t resource) {

@@ -20,17 +20,28 @@ Chart::Chart(const Report& report)
     : event(report.view().event),
       headline(Printable(Headline(report))),
       title(Printable(ViewTitle(report.view()))) {
-  if (const View& view = report.view(); InfoOf(event).is_periodic && view.total.count > 0) {
+  if (const View& view = report.view();
+      InfoOf(event).is_periodic && InfoOf(event).unit != Unit::kCount && view.total.count > 0) {
     size_per_sample = view.total.value / view.total.count;
   }
   for (const View::Entry& entry : report.view().stacks) {
-    Add(*entry.stack, {0, entry.amount.value, entry.amount.variance});
+    Stack with_thread;
+    if (report.is_by_thread) {
+      const std::string name =
+          "[" + std::string(entry.thread.empty() ? "no thread" : entry.thread) + "]";
+      with_thread = *entry.stack;
+      with_thread.push_back(
+          &threads_.try_emplace(name, Frame{FrameKind::kGap, name}).first->second);
+    }
+    Add(report.is_by_thread ? with_thread : *entry.stack,
+        {0, entry.amount.value, entry.amount.variance});
   }
   Sort();
 }
 
 Chart::Chart(const Difference& difference)
     : is_difference(true),
+      event(difference.event),
       headline(Printable(Headline(difference))),
       title(ConclusionText(difference)) {
   for (const Change& change : difference.stacks) {
@@ -41,6 +52,9 @@ Chart::Chart(const Difference& difference)
 
 std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
   std::span callers(path.functions);
+  if (event == Event::kWall && callers.size() > 1 &&
+      functions[callers.back()].frame->kind == FrameKind::kClass)
+    return callers.first(callers.size() - 1);
   const auto only_allocates = [](const Frame& frame) {
     return frame.kind == FrameKind::kEntryPoint ||
            (frame.IsInJvm() && frame.function.starts_with("os::"));
@@ -51,8 +65,8 @@ std::span<const uint32_t> Chart::CallersIn(const Path& path) const {
 }
 
 std::string Chart::SizeText(const Size& size) const {
-  if (!StaysLive(event)) return FormatValue(size.after, InfoOf(event).unit);
-  return is_difference ? FormatChange(size.value()) : FormatBytes(size.value());
+  const Unit unit = InfoOf(event).unit;
+  return is_difference ? FormatChange(size.value(), unit) : FormatValue(size.value(), unit);
 }
 
 void Chart::Add(const Stack& stack, const Size& size) {

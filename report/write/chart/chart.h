@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,6 +60,7 @@ class Chart {
   void Add(const Stack& stack, const Size& size);
   void Sort();
 
+  std::map<std::string, Frame> threads_;
   FlatMap<const Frame*, uint32_t> by_frame_;
   FlatMap<std::string, uint32_t> by_name_;
 };

@@ -80,7 +80,8 @@ class Painter {
     const std::string name = function != nullptr ? function->name : "all";
     const std::string figures =
         chart_.is_difference
-            ? fmt::format("{} to {}", FormatBytes(size.before), FormatBytes(size.after))
+            ? fmt::format("{} to {}", FormatValue(size.before, InfoOf(chart_.event).unit),
+                          FormatValue(size.after, InfoOf(chart_.event).unit))
             : fmt::format("{}, {:.2f}%", chart_.SizeText(size), 100 * breadth / whole_);
     const std::string colour = chart_.is_difference  ? ColourOfChange(size, breadth)
                                : function != nullptr ? ColourOfKind(*function->frame)

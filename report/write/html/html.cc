@@ -168,6 +168,10 @@ History AsHistory(const Difference& difference) {
   return history;
 }
 
+Json EventJson(Event event) {
+  return {{"unit", UnitName(InfoOf(event).unit)}, {"noun", InfoOf(event).noun}};
+}
+
 void WritePage(const Json& data, std::ostream& out) {
   constexpr std::string_view kPlace = "{{data}}";
   const size_t place = kPage.find(kPlace);
@@ -192,7 +196,8 @@ void WriteHtml(const Report& report, std::ostream& out) {
       {"notices",
        {LimitText(report.profile, verdict.memory), FilteredText(verdict), ClearedText(verdict)}},
       {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
-      {"event", format::NameOf(report.view().event)},
+      {"event", EventJson(report.view().event)},
+      {"byThread", report.is_by_thread},
       {"conclusion", PageTitle(report)},
       {"groups", GroupsJson(report)},
       {"findings", Json::array()},
@@ -233,7 +238,8 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
   WritePage({{"headline", Printable(Headline(difference))},
              {"notices", Json::array()},
              {"verdict", "diff"},
-             {"event", format::NameOf(Event::kMemory)},
+             {"event", EventJson(difference.event)},
+             {"byThread", false},
              {"conclusion", ConclusionText(difference)},
              {"findings", findings},
              {"groups", Json::array()},

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "report/model/flat_map.h"
 #include "report/write/wording/difference_wording.h"
@@ -290,6 +291,22 @@ OrderedJson LiveEventJson(const View& view) {
   return json;
 }
 
+OrderedJson DeadlocksJson(const View& view) {
+  OrderedJson deadlocks = OrderedJson::array();
+  for (const std::vector<View::Entry>& cycle : view.deadlocks) {
+    OrderedJson& threads = deadlocks.emplace_back(OrderedJson::array());
+    for (const View::Entry& entry : cycle) {
+      OrderedJson stack = OrderedJson::array();
+      for (const Frame* frame : std::span(*entry.stack).subspan(1))
+        stack.push_back(FrameJson(*frame));
+      threads.push_back({{"thread", entry.thread},
+                         {"waits_for", entry.stack->at(0)->function},
+                         {"stack", stack}});
+    }
+  }
+  return deadlocks;
+}
+
 OrderedJson CumulativeEventJson(const View& view) {
   const EventInfo& event = InfoOf(view.event);
   const std::string unit(UnitName(event.unit));
@@ -306,12 +323,14 @@ OrderedJson CumulativeEventJson(const View& view) {
   if (summary.complete_java_share)
     json["stacks"]["complete_java_share"] = *summary.complete_java_share;
   if (view.process_nanos > 0) json["process_nanoseconds"] = std::llround(view.process_nanos);
-  if (event.has_classes) json["classes"] = SharesJson(summary.classes, unit);
+  const char* leaves = event.leaf_noun == "state" ? "states" : "classes";
+  if (!event.leaf_noun.empty()) json[leaves] = SharesJson(summary.classes, unit);
+  if (view.event == Event::kLock) json["deadlocks"] = DeadlocksJson(view);
   for (const Site& site : view.sites) {
     json["sites"].push_back({{"site", site.name},
                              {unit, std::llround(site.amount.value)},
                              {count, std::llround(site.amount.count)}});
-    if (event.has_classes) json["sites"].back()["classes"] = SharesJson(site.classes, unit);
+    if (!event.leaf_noun.empty()) json["sites"].back()[leaves] = SharesJson(site.classes, unit);
   }
   for (const auto& [frame, own, in_all] : summary.functions) {
     OrderedJson& function = json["functions"].emplace_back(FrameJson(*frame));
@@ -331,12 +350,15 @@ OrderedJson ReplicaJson(const Replica& replica) {
 }
 
 OrderedJson ChangeJson(const Change& change) {
-  return {{"bytes", std::llround(change.bytes())},
-          {"bytes_error", std::llround(change.Error())},
+  const std::string unit(UnitName(change.unit()));
+  const EventInfo* event = EventOfKind(change.kind);
+  return {{unit, std::llround(change.bytes())},
+          {unit + "_error", std::llround(change.Error())},
           {"within_error", change.IsWithinError()},
-          {"blocks", std::llround(change.blocks())},
-          {"bytes_before", std::llround(change.before.value)},
-          {"bytes_after", std::llround(change.after.value)}};
+          {event != nullptr ? fmt::format("{}s", event->noun) : "blocks",
+           std::llround(change.blocks())},
+          {unit + "_before", std::llround(change.before.value)},
+          {unit + "_after", std::llround(change.after.value)}};
 }
 
 OrderedJson SideJson(const Difference::Side& side) {
@@ -351,6 +373,7 @@ OrderedJson SideJson(const Difference::Side& side) {
 
 void WriteJson(const Difference& difference, std::ostream& out) {
   OrderedJson json = {{"schema", kSchema},
+                      {"event", format::NameOf(difference.event)},
                       {"before", SideJson(difference.before)},
                       {"after", SideJson(difference.after)},
                       {"total", ChangeJson(difference.total)}};

@@ -116,12 +116,16 @@ class Encoder {
     const std::array<int64_t, 4>& values = sample.values;
     if (values == std::array<int64_t, 4>{}) return;
     std::vector<uint64_t> locations;
+    std::vector<std::pair<int64_t, int64_t>> labels{{String("kind"), String(KindKey(sample.kind))}};
     for (const Frame* frame : *sample.stack) {
+      if (frame->kind == FrameKind::kClass && sample.kind == KindOf(Event::kWall)) {
+        labels.emplace_back(String("state"), String(frame->function));
+        continue;
+      }
       // As in other heap profiles, the leaf is the allocator's caller.
       if (frame->kind != FrameKind::kEntryPoint || sample.stack->size() == 1)
         locations.push_back(LocationOf(*frame));
     }
-    std::vector<std::pair<int64_t, int64_t>> labels{{String("kind"), String(KindKey(sample.kind))}};
     if (!sample.thread.empty()) labels.emplace_back(String("thread"), String(sample.thread));
     if (sample.is_leak) labels.emplace_back(String("verdict"), String("leak"));
 

@@ -29,7 +29,7 @@ void WriteSites(std::string_view heading, const std::vector<Change>& sites, size
   }
   if (sites.size() > most) {
     lines.push_back(
-        fmt::format("  {:<22}in {}", FormatChange(rest),
+        fmt::format("  {:<22}in {}", FormatChange(rest, sites[0].unit()),
                     FormatCount(static_cast<double>(sites.size() - most), "other site")));
   }
 }
@@ -61,7 +61,8 @@ void WriteText(const Difference& difference, std::ostream& out) {
   const Profile& before = difference.before.profile;
   const Profile& after = difference.after.profile;
   lines.insert(lines.end(),
-               {"", before.time_range || after.time_range || !difference.filter.empty()
+               {"", before.time_range || after.time_range || !difference.filter.empty() ||
+                            difference.event != Event::kMemory
                         ? "Flame graph: add -o diff.html"
                         : fmt::format("Flame graph: seep diff {} {} -o diff.html",
                                       ShellQuoted(before.path), ShellQuoted(after.path))});

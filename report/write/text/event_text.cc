@@ -33,13 +33,15 @@ class EventWriter {
     const EventSummary summary = SummarizeEvent(view_);
     if (!view_.stacks.empty()) {
       lines_.emplace_back();
-      event_.is_periodic ? AddFunctions(summary) : AddSites();
+      // Blocked threads all end in the same few functions of the C library.
+      event_.is_periodic&& event_.leaf_noun.empty() ? AddFunctions(summary) : AddSites();
       lines_.emplace_back();
-      AddShares("by class", summary.classes);
+      AddShares(fmt::format("by {}", event_.leaf_noun), summary.classes);
       AddShares("by thread", summary.threads);
       if (!event_.stays_live) AddCompleteness(summary);
     }
     AddCoverage();
+    for (const auto& cycle : view_.deadlocks) AddDeadlock(cycle);
     return std::move(lines_);
   }
 
@@ -68,7 +70,7 @@ class EventWriter {
       rest -= amount;
       lines_.push_back(fmt::format(
           "  {:>8}  {:>5.1f}%  {:>20}  {}{}", ValueText(amount), Percent(amount), CountText(site),
-          site.name, event_.has_classes ? ": " + SharesText(site.classes, amount, 2) : ""));
+          site.name, !event_.leaf_noun.empty() ? ": " + SharesText(site.classes, amount, 2) : ""));
     }
     if (view_.sites.size() <= kMostEventRows) return;
     lines_.push_back(fmt::format(
@@ -95,6 +97,19 @@ class EventWriter {
                           share < 10 ? 2 : 3);
     }
     lines_.push_back(text);
+  }
+
+  void AddDeadlock(const std::vector<View::Entry>& cycle) {
+    lines_.emplace_back();
+    lines_.push_back("Deadlock of " + FormatCount(static_cast<double>(cycle.size()), "thread"));
+    for (size_t at = 0; at < cycle.size(); ++at) {
+      const Stack& stack = *cycle[at].stack;
+      lines_.push_back(
+          fmt::format("  {} waits for {}, which {} holds", cycle[at].thread, stack[0]->function,
+                      cycle.size() == 1 ? "it" : cycle[(at + 1) % cycle.size()].thread));
+      for (const Frame* frame : std::span(stack).subspan(1))
+        lines_.push_back("      " + frame->Describe());
+    }
   }
 
   void AddCoverage() {

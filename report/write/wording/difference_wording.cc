@@ -22,6 +22,8 @@ std::string Headline(const Difference& difference) {
   };
   std::string text =
       fmt::format("From {} to {}.", describe(difference.before), describe(difference.after));
+  if (!StaysLive(difference.event))
+    text = fmt::format("{}. {}", InfoOf(difference.event).title, text);
   if (!difference.filter.empty()) text += " " + difference.filter;
   const auto before = static_cast<double>(difference.before.memory.last().resident);
   const auto after = static_cast<double>(difference.after.memory.last().resident);
@@ -39,7 +41,7 @@ std::string ConclusionText(const Difference& difference) {
   if (count(1) + count(-1) == 0) {
     const Profile& after = difference.after.profile;
     if (!difference.sites.empty()) return "No site changed by more than the sampling error.";
-    return after.import || after.ticks.back().interval == 0
+    return after.import || !StaysLive(difference.event) || after.ticks.back().interval == 0
                ? "No site changed."
                : "No sample changed. Small changes show only in a recording with --interval 0.";
   }
@@ -48,8 +50,8 @@ std::string ConclusionText(const Difference& difference) {
 }
 
 std::string ChangeText(const Change& change) {
-  return FormatChange(change.bytes()) +
-         (change.Error() < 1 ? "" : " ±" + FormatBytes(change.Error()));
+  return FormatChange(change.bytes(), change.unit()) +
+         (change.Error() < 1 ? "" : " ±" + FormatValue(change.Error(), change.unit()));
 }
 
 std::string CountChangeText(const Change& change) {
@@ -68,7 +70,8 @@ std::string_view StatusKey(const Change& change) {
 std::string BeforeAfterText(const Change& change) {
   const std::string_view status = StatusKey(change);
   if (status == "new" || status == "vanished") return std::string(status);
-  return fmt::format("{} > {}", FormatBytes(change.before.value), FormatBytes(change.after.value));
+  return fmt::format("{} > {}", FormatValue(change.before.value, change.unit()),
+                     FormatValue(change.after.value, change.unit()));
 }
 
 bool HasLedgers(const Difference& difference) {

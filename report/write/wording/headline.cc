@@ -68,10 +68,14 @@ std::string RunText(const Profile& profile, const Verdict& verdict) {
                        *profile.snapshot_reason);
   }
   if (profile.time_range) {
-    return fmt::format("{}, from {} to {} of its {}.", process, clock.FormatTime(0),
-                       clock.FormatTime(profile.ticks.back().seconds),
-                       profile.import ? profile.import->noun + "s" : "recording");
+    return fmt::format(
+        "{}, from {} to {} of its {}.", process, clock.FormatTime(0),
+        clock.FormatTime(profile.ticks.back().seconds),
+        profile.import && !profile.import->is_one_file ? profile.import->noun + "s" : "recording");
   }
+  if (profile.import && profile.import->is_one_file)
+    return fmt::format("{}, over {}.", DescribeFile(profile),
+                       FormatDuration(profile.ticks.back().seconds));
   if (profile.import) {
     return fmt::format(
         "{} of {}{}.",

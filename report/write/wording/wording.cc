@@ -84,12 +84,15 @@ std::string BlocksText(const Amount& amount) {
 
 std::string ViewTitle(const View& view) {
   const Kind kind = view.stacks.empty() ? Kind::kMalloc : view.stacks[0].kind;
+  if (view.event == Event::kSamples) return "Samples: " + FormatCount(view.total.value);
   if (!StaysLive(view.event)) {
-    return fmt::format("{}: {}", view.title,
-                       view.stacks.empty()
-                           ? "none"
-                           : FormatValue(view.total.value, InfoOf(view.event).unit) + " in " +
-                                 FormatCount(view.total.count, CountedNoun(kind)));
+    return fmt::format(
+        "{}: {}", view.title,
+        view.stacks.empty()
+            ? "none"
+            : FormatValue(view.total.value, InfoOf(view.event).unit) +
+                  (view.total.count > 0 ? " in " + FormatCount(view.total.count, CountedNoun(kind))
+                                        : ""));
   }
   const bool are_alike = std::ranges::all_of(
       view.stacks, [&](const View::Entry& entry) { return entry.kind == kind; });

@@ -31,10 +31,26 @@ class JavaCalls {
 
   template <typename... Arguments>
   jobject Call(jobject target, const char* name, const char* type, Arguments... arguments) const {
-    if (target == nullptr) return nullptr;
-    jmethodID method = Checked(jni_->GetMethodID(jni_->GetObjectClass(target), name, type));
+    jmethodID method = Method(target, name, type);
     return method == nullptr ? nullptr
                              : Checked(jni_->CallObjectMethod(target, method, arguments...));
+  }
+
+  template <typename... Arguments>
+  jlong CallLong(jobject target, const char* name, const char* type, Arguments... arguments) const {
+    jmethodID method = Method(target, name, type);
+    return method == nullptr ? 0 : Checked(jni_->CallLongMethod(target, method, arguments...));
+  }
+
+  // Calls use(text), unless the string is null.
+  template <typename Use>
+  void WithText(jobject string, Use use) const {
+    auto* const typed = static_cast<jstring>(string);
+    const char* text =
+        typed == nullptr ? nullptr : Checked(jni_->GetStringUTFChars(typed, nullptr));
+    if (text == nullptr) return;
+    use(text);
+    jni_->ReleaseStringUTFChars(typed, text);
   }
 
   template <typename... Arguments>
@@ -54,6 +70,10 @@ class JavaCalls {
   }
 
  private:
+  jmethodID Method(jobject target, const char* name, const char* type) const {
+    return target == nullptr ? nullptr
+                             : Checked(jni_->GetMethodID(jni_->GetObjectClass(target), name, type));
+  }
   jmethodID StaticMethod(jclass owner, const char* name, const char* type) const {
     return owner == nullptr ? nullptr : Checked(jni_->GetStaticMethodID(owner, name, type));
   }
