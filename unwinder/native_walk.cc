@@ -110,7 +110,8 @@ WalkEnd WalkNative(Registers& registers, StackMemory& memory, FrameBuffer& stack
     }
     if (at.fp == kUnknownFramePointer && rule.cfa == FrameRule::Cfa::kFromFp &&
         memory.copy() != nullptr) {
-      at.fp = FindFramePointer(module, call, at.sp, *memory.copy());
+      // No inner frame has changed it, so it also holds if the walk has to start again.
+      registers.fp = at.fp = FindFramePointer(module, call, at.sp, *memory.copy());
     }
     if (rule.cfa == FrameRule::Cfa::kNoInformation || !StepToCaller(rule, memory, at)) {
       return WalkEnd::kCutShort;

@@ -31,10 +31,15 @@ class StackMemory {
 
   ThreadCopy* copy() const { return copy_; }
 
+  // Says that a runtime may be in the middle of changing the frames, so that they need a trial.
+  void Distrust() { is_trusted_ = false; }
+  bool is_trusted() const { return is_trusted_; }
+
  private:
   bool ReadUnknown(uintptr_t address, uintptr_t& word);
 
   ThreadCopy* copy_ = nullptr;
+  bool is_trusted_ = true;
   uintptr_t low_ = 0;
   uintptr_t high_ = 0;
   uintptr_t checked_page_ = 1;  // no page starts there

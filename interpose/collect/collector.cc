@@ -50,7 +50,7 @@ bool Collector::RestartAfterFork() {
 
 CallContext::CallContext(Collector& collector, uint32_t entry_point, Kind kind)
     : stack_(collector.frame_buffers, format::Frame(format::Frame::Kind::kEntryPoint, entry_point),
-             kind == kCommit),
+             kind == kCommit ? SampleStack::kPerhapsInHandler : SampleStack::kInCall),
       hash_(StackTable::Hash(stack_.frames())),
       thread_(kind == kSample ? collector.thread_names.Current()
                               : collector.thread_names.Recent()) {}

@@ -30,11 +30,12 @@ bool MayHaveManagedCaller(WalkEnd end) {
   return end == WalkEnd::kGeneratedCode || end == WalkEnd::kCutShort;
 }
 
-[[gnu::noinline]] void Walk(FrameBuffer& stack) {
+[[gnu::noinline]] void Walk(FrameBuffer& stack, bool is_trusted) {
   Registers registers;
   CaptureRegisters(registers);
   if (const Registers* origin = SpareStacks::Origin()) registers = *origin;
   StackMemory memory(registers.sp);
+  if (!is_trusted) memory.Distrust();
   const WalkEnd end = WalkNative(registers, memory, stack);
   const ManagedWalker walker = runtime_agent.walker.load(std::memory_order_acquire);
   if (MayHaveManagedCaller(end) && walker != nullptr && walker(end, registers, memory, stack))
@@ -58,17 +59,17 @@ void WalkCopy(ThreadCopy& thread, const Registers& next_instruction, FrameBuffer
 
 }  // namespace
 
-SampleStack::SampleStack(FrameBufferPool& buffers, format::Frame leaf, bool may_be_in_handler)
+SampleStack::SampleStack(FrameBufferPool& buffers, format::Frame leaf, Place place)
     : buffer_(buffers) {
   if (buffer_.get() == nullptr) return;
   FrameBuffer& stack = *buffer_.get();
   stack.Truncate(0);
   if (!stack.Push(leaf)) return;
 
-  if (may_be_in_handler && IsOnTightSignalStack()) {
+  if (place == kPerhapsInHandler && IsOnTightSignalStack()) {
     stack.End(format::Marker::kCutShort);
   } else {
-    Walk(stack);
+    Walk(stack, place != kAnywhere);
   }
 }
 

@@ -14,9 +14,14 @@ using FrameBufferPool = ObjectPool<FrameBuffer>;
 
 class SampleStack {
  public:
-  // Takes the calling thread's stack, with `leaf` as its innermost frame. If it
-  // `may_be_in_handler`, it first asks the kernel whether there is room for that.
-  SampleStack(FrameBufferPool& buffers, format::Frame leaf, bool may_be_in_handler);
+  enum Place {
+    kInCall,
+    kPerhapsInHandler,  // the kernel is first asked whether there is room for a walk
+    kAnywhere,          // as in a JVM's own locking, which goes on while it changes frames
+  };
+
+  // Takes the calling thread's stack, with `leaf` as its innermost frame.
+  SampleStack(FrameBufferPool& buffers, format::Frame leaf, Place place);
   // Takes the stack of the code that the running signal handler interrupted.
   SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted);
   // Takes the stack of another thread, below the frames `inner`. It has none of its own if the

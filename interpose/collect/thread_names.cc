@@ -8,6 +8,7 @@
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
 #include "interpose/collect/runtime_agent.h"
+#include "interpose/format/control.h"
 
 namespace seep {
 namespace {
@@ -118,6 +119,10 @@ uint32_t ThreadNames::Current() {
   }
   if (NonBlockingScope::HasFailed()) cached = {};
   return cached.text;
+}
+
+bool ThreadNames::IsOfAgent(uint32_t text) const {
+  return text != 0 && From(texts_.Get(text), 1) == format::kJavaThreadName;
 }
 
 uint32_t ThreadNames::Recent() {

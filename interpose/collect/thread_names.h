@@ -38,6 +38,9 @@ class ThreadNames {
   // Returns the name of another thread, whose name in the kernel is given.
   uint32_t Of(int thread, const KernelThreadName& kernel_name);
 
+  // Returns whether it is the name of the agent's own thread, whose work is not the host's.
+  bool IsOfAgent(uint32_t text) const;
+
   void ResetAfterFork() { lock_.ResetAfterFork(); }
 
  private:

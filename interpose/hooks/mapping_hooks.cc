@@ -45,7 +45,7 @@ constexpr int kRemapDontUnmap = 4;
   bool is_inside = false;
   if (linked.module == 0) return false;
   collector.spare_stacks.RunWithRoom([&] {
-    const SampleStack stack(collector.frame_buffers, {}, true);
+    const SampleStack stack(collector.frame_buffers, {}, SampleStack::kPerhapsInHandler);
     is_inside = std::ranges::any_of(stack.frames(),
                                     [&](format::Frame frame) { return linked.Owns(frame); });
   });

@@ -131,7 +131,9 @@ class ThreadWatch {
     // The first look loads classes, which says nothing of the next one's cost.
     const uint64_t cost = std::min(ThreadCpuNanos() - cpu, 2 * cost_ + kMillisecond);
     cost_ = cost;
-    next_ = now + std::clamp(cost * kWaitAfterLook, kShortestWaitAfterLook, kLongestWaitAfterLook);
+    // Until its name is known, a thread's samples go by the short one.
+    const uint64_t shortest = generation != 0 ? kShortestWaitAfterLook : 10 * kMillisecond;
+    next_ = now + std::clamp(cost * kWaitAfterLook, shortest, kLongestWaitAfterLook);
     return 0;
   }
 

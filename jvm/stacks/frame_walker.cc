@@ -8,6 +8,19 @@ namespace {
 
 using format::Marker;
 
+[[gnu::noinline]] bool HoldsInTrial(uintptr_t thread, uintptr_t low, StackMemory& memory,
+                                    FrameBuffer& stack) {
+  constexpr int kFramesToTry = 8;
+  const uint32_t size = stack.size();
+  CheckedReads checked_reads;
+  Walk trial(thread, low, memory, stack);
+  trial.MakeTrial(kFramesToTry);
+  trial.FromAnchor(thread + layout.thread.anchor);
+  stack.Truncate(size);
+  return !trial.has_failed() && !checked_reads.TakeRefusal() &&
+         Load<uintptr_t>(thread + layout.thread.deoptimized_frames) == 0;
+}
+
 bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, FrameBuffer& stack) {
   const auto low = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   const auto caller =
@@ -22,9 +35,9 @@ bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, Fram
   // Native code may have switched stacks, and then nothing bounds the reads.
   const uintptr_t used = Load<uintptr_t>(thread + layout.thread.stack_base) - low;
   const bool walkable = used < Load<uintptr_t>(thread + layout.thread.stack_size);
-  if (walkable && anchored) {
+  if (walkable && anchored && (memory.is_trusted() || HoldsInTrial(thread, low, memory, stack))) {
     Walk(thread, low, memory, stack).FromAnchor(anchor);
-  } else if (walkable && caller->NameStarts("nep_invoker")) {
+  } else if (walkable && !anchored && memory.is_trusted() && caller->NameStarts("nep_invoker")) {
     // A critical downcall sets no anchor. Other such calls leave frames that are not safe to read.
     Walk(thread, low, memory, stack).From(registers);
   } else {

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "report/commands/commands.h"
 #include "report/compare/compare.h"
 #include "report/console/messages.h"
@@ -39,8 +41,15 @@ int DiffCommand(const DiffOptions& options) {
   ReportOutput output(options.output, {options.before, later_path});
   StatusLine status;
   ProfileLoader inputs(options.analysis, selection.perf_map, status, options.events);
-  const Profile before = CutToRange(inputs.Load(options.before), "", selection.from);
-  const Profile after = CutToRange(inputs.Load(later_path), "", selection.to);
+  Profile before = CutToRange(inputs.Load(options.before), "", selection.from);
+  Profile after = CutToRange(inputs.Load(later_path), "", selection.to);
+  // Collapsed stacks that were only guessed to be samples are bytes, if the other file is.
+  for (const auto& [one, other] : {std::pair(&before, &after), {&after, &before}}) {
+    const bool is_guessed = std::ranges::count(one->warnings, "unit_guessed", &Warning::key) > 0;
+    if (is_guessed && other->HasMemory() && std::filesystem::is_regular_file(one->path))
+      *one = ProfileLoader(options.analysis, selection.perf_map, status, format::kDefaultEvents)
+                 .Load(one->path);
+  }
   const Event event = ChooseComparedEvent(before, after, options);
   if (before.IsInspection() != after.IsInspection()) {
     throw Error(

@@ -19,7 +19,7 @@ const NARROWEST = 2;
 const LABEL_PADDING = 5;
 const SHADES = 8;
 const HAS_LIBRARIES = tracks.functions.some(([, kind, isOwn]) => !isOwn && kind !== "allocator" && kind !== "class");
-const KINDS = { java: "Java", native: "native", jvm: "JVM", allocator: "allocator", class: "class", thread: "thread" };
+const KINDS = { java: "Java", native: "native", jvm: "JVM", kernel: "kernel", allocator: "allocator", class: "class or state", thread: "thread" };
 const KINDS_SHOWN = new Set(tracks.functions.map(([, kind]) => kind));
 
 /**

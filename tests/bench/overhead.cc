@@ -108,12 +108,10 @@ void MeasureHeaptrack() {
 void MeasureCpuEvent() {
   const std::vector<Profiler> profilers = {
       {"-e cpu", kPlain, With(kLibrary, {"SEEP_EVENT=cpu"})},
-      {"-e wall", kPlain, With(kLibrary, {"SEEP_EVENT=wall"})},
       {"idle thread", kPlain, With(Program("libforwarding.so"), {"FORWARDING_THREAD=1"})},
       {"gperftools", kPlain, With("libprofiler.so.0", {"CPUPROFILE=cpu.prof"})}};
   std::vector<Workload> workloads = Workloads();
   workloads.back() = {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" "$0" "$0" >/dev/null)", kSeep}};
-  workloads.push_back({"2,000 idle threads", {Program("waits"), "idle", "2000", "4000"}});
   for (const auto& [name, command, unused] : workloads) {
     fmt::print("{:22}", name);
     for (const Profiler& profiler : profilers) {
@@ -121,6 +119,23 @@ void MeasureCpuEvent() {
                  CompareCpu(profiler.without + command, profiler.with + command, kPairs).ratio);
     }
     fmt::print("\n");
+  }
+}
+
+void MeasureWallEvent() {
+  const std::vector<Workload> workloads = {
+      {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" >/dev/null)", kSeep}},
+      Workloads()[1],
+      {"2,000 idle threads", {Program("waits"), "idle", "2000", "2000"}}};
+  for (const auto& [name, command, unused] : workloads) {
+    fmt::print("{:22}", name);
+    for (const std::string event : {"cpu", "wall"}) {
+      fmt::print(
+          "  -e {} {:.3f}", event,
+          CompareCpu(kPlain + command, With(kLibrary, {"SEEP_EVENT=" + event}) + command, 5).ratio);
+    }
+    fmt::print("\n");
+    std::fflush(stdout);
   }
 }
 
@@ -244,6 +259,7 @@ int main(int argc, char** argv) {
                                       {"start", &MeasureStartUp},
                                       {"redis", &MeasureRedis},
                                       {"cpu", &MeasureCpuEvent},
+                                      {"wall", &MeasureWallEvent},
                                       {"scan", &MeasureScan}}) {
     if (wanted.empty() || std::ranges::count(wanted, name) > 0) measure();
     std::fflush(stdout);

@@ -71,10 +71,12 @@ TEST_P(JavaStress, NorDoThousandCpuSamplesASecond) {
   const int64_t seconds =
       variable != nullptr ? std::stoll(variable) / std::ssize(collectors) + 1 : 2;
   const std::string agent = RedefiningAgent();
+  const std::string counters =
+      Execute({kSeep, "list"}).out.find("  page-faults") != std::string::npos ? ",page-faults" : "";
   for (const std::string& collector : collectors) {
     SCOPED_TRACE(collector);
-    RunStress({"-e", "memory,cpu,alloc,lock", "--frequency", "1000"}, agent, collector,
-              std::to_string(seconds) + "s", seconds);
+    RunStress({"-e", "memory,cpu,alloc,lock,wall" + counters, "--frequency", "1000"}, agent,
+              collector, std::to_string(seconds) + "s", seconds);
     const Json cpu = Report()["cpu"];
     EXPECT_GT(cpu["samples"], 100 * seconds);
     std::cout << collector << ": " << cpu["samples"] << " samples, " << cpu["stacks"] << '\n';

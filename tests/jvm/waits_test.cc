@@ -21,9 +21,10 @@ class JavaWaits : public WithService<OnJdk> {
 };
 
 TEST_P(JavaWaits, BlockedThreadsHaveMixedStacksAndOnlyLocksCountAsLocks) {
-  const Result run =
-      Execute(Java({"-Xcheck:jni", Agent("start,event=wall,lock,interval=5ms,file=run.seep")},
-                   {"Waits", "waits"}));
+  // JDK 8's own launcher fails the check.
+  const char* check = GetParam().release > 8 ? "-Xcheck:jni" : "-server";
+  const Result run = Execute(
+      Java({check, Agent("start,event=wall,lock,interval=5ms,file=run.seep")}, {"Waits", "waits"}));
   EXPECT_EQ(run.err, "");
   EXPECT_EQ(std::ranges::count(run.out, '\n'), 1) << run.out;
   const Json report = Report();

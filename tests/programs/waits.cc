@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <csignal>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
@@ -46,6 +47,12 @@ OWN_FRAME void AwaitEvents() {
   REQUIRE(epoll_wait(epoll_create1(0), &event, 1, 600) == 0);
 }
 
+// A signal's frame takes the slower kind of walk.
+void AwaitEventsInHandler() {
+  signal(SIGUSR1, [](int) { AwaitEvents(); });  // NOLINT(bugprone-signal-handler)
+  raise(SIGUSR1);
+}
+
 OWN_FRAME void Compute() { Burn(0.3); }
 
 // Prints the function's name and the seconds that it took.
@@ -65,7 +72,8 @@ void States(char**) {
   REQUIRE(pipe(ends) == 0);
   std::thread reader = Timed("ReadRequest", [&] { ReadRequest(ends[0]); });
   for (std::thread& thread :
-       std::array{Timed("Nap", Nap), Timed("AwaitEvents", AwaitEvents), Timed("Compute", Compute)})
+       std::array{Timed("Nap", Nap), Timed("AwaitEvents", AwaitEventsInHandler),
+                  Timed("Compute", Compute)})
     thread.join();
   REQUIRE(write(ends[1], "x", 1) == 1);
   reader.join();

@@ -47,7 +47,9 @@ void CounterSource::Open(const EventInfo& info, size_t ring_bytes) {
   // A thread that begins meanwhile has inherited the descriptors of its creator, or is missed.
   size_t threads = CountThreads();
   ForEachThread([&](int thread) {
-    if (threads == 0 || (--threads, thread == ThreadId())) return;
+    if (threads == 0) return;
+    --threads;
+    if (thread == ThreadId()) return;
     if (descriptors_.size() + cpus + kDescriptorsToSpare > limit) {
       return WarnOf(info, " is not recorded for some threads, since ",
                     "each needs a file descriptor for each CPU: raise ulimit -n");

@@ -7,10 +7,11 @@ namespace seep {
 
 uint32_t JavaSource::SeriesFor(format::Resource resource, std::string_view type) {
   const uint32_t name = collector_.texts.Intern(format::TextKind::kClass, {type});
-  SampleStack stack(collector_.frame_buffers, format::Frame::Class(name), false);
+  SampleStack stack(collector_.frame_buffers, format::Frame::Class(name), SampleStack::kInCall);
   stack.SkipToJava();
   const uint64_t hash = StackTable::Hash(stack.frames());
   const uint32_t thread = collector_.thread_names.Current();
+  if (collector_.thread_names.IsOfAgent(thread)) return 0;
   const auto tables = collector_.tables.Lock();
   return tables ? tables->SeriesFor(stack.frames(), hash, thread, resource) : 0;
 }

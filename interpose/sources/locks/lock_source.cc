@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "interpose/base/hash.h"
-#include "interpose/format/control.h"
 
 namespace seep {
 namespace {
@@ -33,11 +32,12 @@ format::Frame LockSource::TypeFrame(std::string_view type) {
 uint32_t LockSource::SeriesOfWait(const void* lock, std::string_view type,
                                   std::string_view function) {
   const uint32_t thread = collector_.thread_names.Recent();
-  if (thread != 0 && From(collector_.texts.Get(thread), 1) == format::kJavaThreadName) return 0;
+  if (collector_.thread_names.IsOfAgent(thread)) return 0;
   uint32_t series = 0;
   collector_.spare_stacks.RunWithRoom([&] {
     const uint32_t entry = collector_.texts.Intern(format::TextKind::kFunction, {function});
-    SampleStack stack(collector_.frame_buffers, format::Frame::Named(entry), false);
+    SampleStack stack(collector_.frame_buffers, format::Frame::Named(entry),
+                      SampleStack::kAnywhere);
     stack.Prepend(TypeFrame(type));
     if (const auto variable = VariableAt(reinterpret_cast<uintptr_t>(lock)))
       stack.Prepend(*variable);

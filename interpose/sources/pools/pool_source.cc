@@ -37,7 +37,7 @@ void PoolSource::Take(const PoolSample& sample) {
   const uint64_t start = clock::Now();
   const uint32_t entry =
       collector_.texts.Intern(format::TextKind::kEntryPoint, {sample.entry, sample.entry_suffix});
-  SampleStack stack(collector_.frame_buffers, format::Frame::Named(entry), false);
+  SampleStack stack(collector_.frame_buffers, format::Frame::Named(entry), SampleStack::kInCall);
   if (sample.own_java_frames > 0) stack.SkipToJava(sample.own_java_frames);
   const uint64_t hash = StackTable::Hash(stack.frames());
   const uint32_t thread = collector_.thread_names.Current();

@@ -1,6 +1,7 @@
 #include "interpose/sources/wall/wall_source.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/base/hash.h"
 
@@ -9,14 +10,21 @@ namespace {
 
 // A round that takes more CPU time than this is followed by a longer wait, in proportion. At the
 // usual frequency that keeps the worker under 1% of a core.
-constexpr uint64_t kCostPerPeriod = 70 * kMicrosecond;
+constexpr uint64_t kCostPerPeriod = 50 * kMicrosecond;
 constexpr uint64_t kNamePeriod = kSecond / 8;
+constexpr size_t kMostThreads = 1 << 15;
 
 }  // namespace
 
 void WallSource::Start() {
   if (!collector_.events.Wants(format::Event::kWall) || !others_.Start() || !threads_.Start())
     return;
+  if (ids_.empty()) {
+    void* memory = arena::Map(kMostThreads * sizeof(int), arena::Priority::kTable);
+    if (memory == nullptr) return;
+    ids_ = {static_cast<int*>(memory), kMostThreads};
+  }
+  is_list_stale_ = true;
   for (size_t state = 0; state < states_.size(); ++state) {
     states_[state] = format::Frame::Class(
         collector_.texts.Intern(format::TextKind::kClass, {kThreadStateNames[state]}));
@@ -57,6 +65,7 @@ void WallSource::Settle(Thread& thread) {
 
 void WallSource::Look(int id, Thread& thread, uint64_t nanos) {
   const uint64_t cpu_nanos = CpuNanosOf(id);
+  is_list_stale_ |= cpu_nanos == 0;
   if (cpu_nanos == 0 || thread.is_own) return;
   if (cpu_nanos != thread.cpu_nanos || thread.series == 0) {
     if (const auto now = static_cast<uint32_t>(last_round_ / kNamePeriod); now != thread.named_at) {
@@ -67,8 +76,11 @@ void WallSource::Look(int id, Thread& thread, uint64_t nanos) {
       thread.named_at = now;
     }
     thread.series = 0;
-    thread.cpu_nanos = cpu_nanos;
-    const std::optional<ThreadActivity> activity = ActivityOf(id);
+    // One that has run nearly all the time needs no closer look.
+    const uint64_t earlier = std::exchange(thread.cpu_nanos, cpu_nanos);
+    const bool is_busy = earlier != 0 && cpu_nanos - earlier > nanos - nanos / 50;
+    const std::optional<ThreadActivity> activity =
+        is_busy ? ThreadActivity{.is_running = true} : ActivityOf(id);
     if (!activity) {
       if (CpuNanosOf(id) == 0) return;
       return collector_.Warn(
@@ -91,15 +103,24 @@ void WallSource::Look(int id, Thread& thread, uint64_t nanos) {
     tables->totals.AddEvents(thread.series, nanos, 1);
 }
 
+void WallSource::ListThreads() {
+  listed_ = 0;
+  is_list_stale_ = false;
+  const bool has_list = ForEachThread([this](int id) {
+    if (listed_ < ids_.size()) ids_[listed_++] = id;
+  });
+  if (!has_list) collector_.Warn({"wall_clock:Wall-clock time is missing, since /proc is."});
+}
+
 // Each thread that is there stands for the time since the last round.
 void WallSource::RunRound(uint64_t now) {
   const uint64_t nanos = now - std::exchange(last_round_, now);
+  if (is_list_stale_ || CountThreads() != listed_) ListThreads();
   threads_.BeginRound();
-  const bool has_list = ForEachThread([&](int id) {
+  for (const int id : ids_.first(listed_)) {
     if (Thread* thread = threads_.Visit(id, [this](Thread& gone) { Settle(gone); }))
       Look(id, *thread, nanos);
-  });
-  if (!has_list) collector_.Warn({"wall_clock:Wall-clock time is missing, since /proc is."});
+  }
 }
 
 uint64_t WallSource::Sample() {

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "interpose/sources/other_threads.h"
 #include "interpose/sources/source.h"
@@ -52,12 +53,16 @@ class WallSource final : public Source {
   void Look(int id, Thread& thread, uint64_t nanos);
   void CountWithoutStack(ThreadState state, uint32_t name, Time time);
   void Settle(Thread& thread);
+  void ListThreads();
   void RunRound(uint64_t now);
 
   OtherThreads& others_;
   std::atomic<bool> is_on_{false};
   std::array<format::Frame, kThreadStateNames.size()> states_{};
   ThreadTable<Thread> threads_;
+  std::span<int> ids_;  // the first `listed_` are in use
+  size_t listed_ = 0;
+  bool is_list_stale_ = true;
   uint64_t last_round_ = 0;
   uint64_t next_round_ = 0;
   uint64_t mean_cost_ = 0;

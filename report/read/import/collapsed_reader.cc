@@ -98,7 +98,7 @@ class CollapsedReader {
                              name.starts_with("operator new") || name.ends_with("[]");
       return each.live.value < kFewBytes && std::fmod(each.live.value, 8) != 0 && !allocates;
     };
-    return 2 * std::ranges::count_if(snapshot.amounts, is_count) >= std::ssize(snapshot.amounts);
+    return 2 * std::ranges::count_if(snapshot.amounts, is_count) > std::ssize(snapshot.amounts);
   }
 
   void TakeAsSamples(ImportBuilder::Snapshot& snapshot, std::optional<EventSet> events) {

@@ -73,7 +73,8 @@ Chunk::Chunk(std::string bytes) : bytes_(std::move(bytes)), header_(bytes_) {
 }
 
 void Chunk::Spend(size_t steps) const {
-  if ((steps_ += steps) > kStepsPerByte * bytes_.size()) throw Malformed{"nesting of types"};
+  steps_ += steps;
+  if (steps_ > kStepsPerByte * bytes_.size()) throw Malformed{"nesting of types"};
 }
 
 uint8_t Chunk::Byte(size_t& offset) const {
@@ -196,7 +197,8 @@ void Chunk::ReadMetadata() {
   for (auto& [id, type] : types_) {
     if (type.kind == Type::kString) string_type_ = &type;
     for (Type::Field& field : type.fields) {
-      if ((field.type = TypeWithId(field.type_id)) == nullptr) throw Malformed{"type id"};
+      field.type = TypeWithId(field.type_id);
+      if (field.type == nullptr) throw Malformed{"type id"};
     }
   }
 }

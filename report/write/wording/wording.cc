@@ -27,7 +27,8 @@ std::string_view ConclusionKey(Verdict::Conclusion conclusion) {
 }
 
 std::string_view FrameKindKey(FrameKind kind) {
-  constexpr std::array<std::string_view, 5> kKeys = {"allocator", "native", "java", "gap", "class"};
+  constexpr std::array<std::string_view, 6> kKeys = {"allocator", "native", "java",
+                                                     "gap",       "class",  "kernel"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
