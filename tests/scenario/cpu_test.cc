@@ -130,12 +130,13 @@ TEST_F(CpuTime, OptionsOfAnEventThatIsOffAreRefused) {
 }
 
 TEST_F(CpuTime, AnUnknownOrUnavailableEventNamesTheChoices) {
-  EXPECT_THAT(Refusal({"run", "-e", "wall", "--", "true"}, 2),
-              HasSubstr("memory, cpu, alloc or lock"));
+  EXPECT_THAT(Refusal({"run", "-e", "disk", "--", "true"}, 2),
+              HasSubstr("memory, cpu, alloc, lock, wall"));
   StartService({Program("busy"), "attachable"});
   EXPECT_THAT(Seep({"list", Pid()}),
               testing::ContainsRegex("memory .*\n *cpu .*\nNot alloc: it runs no JVM"));
-  EXPECT_THAT(Refusal({"attach", Pid(), "-e", "lock"}), HasSubstr("It offers memory and cpu"));
+  EXPECT_THAT(Refusal({"attach", Pid(), "-e", "alloc"}),
+              HasSubstr("does not offer alloc: it runs no JVM. seep list"));
   EXPECT_FALSE(IsSeepAtWork());
 }
 

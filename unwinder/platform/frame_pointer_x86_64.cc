@@ -28,6 +28,12 @@ bool FollowsCall(uintptr_t address, ThreadCopy& thread) {
          std::ranges::any_of(std::array<size_t, 5>{2, 3, 4, 6, 7}, is_indirect);
 }
 
+// A signal handler returns to code that no call precedes.
+bool IsSignalReturn(uintptr_t address, ThreadCopy& thread) {
+  constexpr std::string_view kSigreturn("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
+  return thread.ReadText(address, kSigreturn.size()) == kSigreturn;
+}
+
 // Returns the bytes between the frame pointer and the last register that the function has saved.
 uintptr_t SavedBytes(const FrameRow& row) {
   constexpr int32_t kLinkFromCfa = -16;
@@ -70,7 +76,9 @@ uintptr_t FindFramePointer(const PlacedModule& module, uintptr_t pc, uintptr_t s
   while (count-- > 0) {
     const uintptr_t fp = (sp + sizes[count] + kFrameAlignment - 1) & ~(kFrameAlignment - 1);
     uintptr_t caller = 0;
-    if (thread.ReadStack(fp + sizeof fp, caller) && FollowsCall(caller, thread)) return fp;
+    if (thread.ReadStack(fp + sizeof fp, caller) &&
+        (FollowsCall(caller, thread) || IsSignalReturn(caller, thread)))
+      return fp;
     if (count == 1) break;  // without its locals, the frame would end among them
   }
   return kUnknownFramePointer;
