@@ -24,13 +24,12 @@ class Jfr : public OnJdk {
 TEST_P(Jfr, NativeMemoryKeepsItsSizeAndItsVerdict) {
   Execute({kSeep, "run", "-o", "run.jfr", "--", Program("waits"), "idle", "1", "1"});
   EXPECT_THAT(ReadFile(scratch_ / "run.jfr"), testing::StartsWith("FLR"));
-  Record({Program("workers"), "pool", "1"});
-  EXPECT_EQ(Execute({kSeep, "report", recording(), "-o", "leak.jfr"}).status, 0);
-  const double leaked = Report()["suspects"].at(0)["bytes"];
+  const std::string source = kSource + "/tests/fixtures/v1.seep";
+  EXPECT_EQ(Execute({kSeep, "report", source, "-o", "leak.jfr"}).status, 0);
   const Json report = ReportOn(scratch_ / "leak.jfr");
   ASSERT_EQ(report["suspects"].size(), 1) << report.dump(1);
-  EXPECT_THAT(report["suspects"][0]["site"], HasSubstr("LeakInWorker"));
-  EXPECT_NEAR(TotalsOfJdk("leak.jfr", "LeakInWorker")["live"], leaked, leaked / 20);
+  EXPECT_THAT(report["suspects"][0]["site"], HasSubstr("LeakHeaders"));
+  EXPECT_NEAR(TotalsOfJdk("leak.jfr", "LeakHeaders")["live"], kLeakBytes, kLeakBytes / 100);
 }
 
 TEST_P(Jfr, TheJdkReadsEveryEventThatSeepWrites) {

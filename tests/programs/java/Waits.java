@@ -117,6 +117,7 @@ public class Waits {
         start("worker", Waits::awaitWork);
         start("napper", Waits::napLong).join();
         contend();
+        for (int round = 0; round < 30; round++) Events.makeGarbage();
         holders.countDown();
         holders.countDown();
     }
