@@ -8,6 +8,8 @@ namespace seep::fork_gate {
 namespace {
 
 constexpr uint64_t kTimeout = kSecond;
+// The timeout is spent in short waits, so that a pause of the whole process uses up only one.
+constexpr int kMostWaits = 100;
 
 struct Gate {
   std::atomic<uint32_t> forks{0};  // those that are under way
@@ -18,10 +20,9 @@ constinit Gate gate;
 constinit thread_local uint8_t own_guards = 0;
 
 void AwaitNoGuard() {
-  if (gate.guards == 0) return;
-  const uint64_t deadline = MonotonicNanos() + kTimeout;
-  for (uint32_t held = gate.guards; held != 0 && MonotonicNanos() < deadline; held = gate.guards) {
-    FutexWait(gate.guards, held, kTimeout);
+  int timeouts = 0;
+  for (uint32_t held = gate.guards; held != 0 && timeouts < kMostWaits; held = gate.guards) {
+    if (!FutexWait(gate.guards, held, kTimeout / kMostWaits)) ++timeouts;
   }
 }
 

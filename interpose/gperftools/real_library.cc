@@ -7,6 +7,7 @@
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fork_gate.h"
 #include "interpose/base/system.h"
+#include "interpose/session/lifecycle.h"
 
 namespace seep::gperftools {
 namespace {
@@ -26,6 +27,8 @@ bool ProgramContains(std::string_view message) {
 }
 
 void* Find(std::string_view function) {
+  // This may be the program's first call into seep, and the gate needs the fork handlers.
+  lifecycle::HandleForks();
   const fork_gate::Guard no_fork(kSecond / 10);
   return FindForeignDefinition(function);
 }

@@ -433,8 +433,9 @@ bool WatchThread() {
 }
 
 void HandleForks() {
-  if (!state.handles_forks.exchange(true))
-    RegisterForkHandlers(BeforeFork, AfterForkInParent, AfterForkInChild);
+  if (state.handles_forks.exchange(true)) return;
+  const ReentryGuard guard;
+  RegisterForkHandlers(BeforeFork, AfterForkInParent, AfterForkInChild);
 }
 
 }  // namespace seep::lifecycle

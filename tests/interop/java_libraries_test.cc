@@ -15,8 +15,7 @@ class JavaLibraries : public Profiling {
  protected:
   void SetUp() override { SKIP_UNLESS(!kJdk.empty(), "a JDK"); }
 
-  void ExpectLeakAt(const std::string& mode, const std::string& method,
-                    const std::string& remedy) const {
+  void ExpectLeakAt(const std::string& mode, const std::string& method, const std::string& remedy) {
     for (const char* jar : {"netty-buffer.jar", "zstd-jni.jar", "sqlite-jdbc.jar"}) {
       SKIP_UNLESS(fs::exists(fs::path("/usr/share/java") / jar), jar);
     }
@@ -25,7 +24,8 @@ class JavaLibraries : public Profiling {
     const Result compiled =
         Execute({kJdk + "/bin/javac", "-cp", class_path, "-d", ".", kSource + "/" + source});
     ASSERT_EQ(compiled.status, 0) << compiled.err;
-    Record({kJdk + "/bin/java", "-cp", class_path, "Libraries", mode});
+    environment_["LD_PRELOAD"] = kJavaClock;
+    Record({kJdk + "/bin/java", "-Xbatch", "-cp", class_path, "Libraries", mode});
     const Json report = Report();
     ASSERT_EQ(report["suspects"].size(), 1) << report.dump(1);
     EXPECT_EQ(report["suspects"][0]["site"], SiteAt("Libraries." + method, source));

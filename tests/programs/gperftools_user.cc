@@ -1,5 +1,6 @@
 // A program written against gperftools, which is linked with that or with seep.
 #include <link.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <string>
 
 #include "tests/programs/burn.h"
@@ -173,6 +175,43 @@ void ForkAmidLoader(char**) {
   _exit(0);
 }
 
+void AwaitAsleep(const std::atomic<long>& thread) {
+  for (std::string state; state != "S";) {
+    std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat") >> state >> state >> state;
+  }
+}
+
+// The fork has to wait until the first call into the profiler is done with the loader's lock. That
+// call waits for a third thread, which lets go when the forking thread falls asleep.
+void ForkAmidFirstCall(char**) {
+  static std::atomic<long> caller;
+  static std::atomic<long> forker;
+  static std::atomic<bool> is_inside;
+  std::thread([] {
+    dl_iterate_phdr(
+        [](dl_phdr_info*, size_t, void*) {
+          is_inside = true;
+          AwaitAsleep(forker);
+          return 1;
+        },
+        nullptr);
+  }).detach();
+  while (!is_inside) usleep(1000);
+  std::thread([] {
+    caller = syscall(SYS_gettid);
+    ProfilerFlush();
+  }).detach();
+  AwaitAsleep(caller);
+  forker = getpid();
+  if (fork() == 0) {
+    alarm(5);
+    _exit(dl_iterate_phdr([](dl_phdr_info*, size_t, void*) { return 0; }, nullptr));
+  }
+  int status = -1;
+  REQUIRE(wait(&status) > 0 && status == 0);
+  _exit(0);
+}
+
 void Signalled(char**) {
   const auto signal_for = [](int number, const char* file, uintmax_t least_bytes) {
     raise(number);
@@ -196,5 +235,6 @@ int main(int, char** argv) {
                         {"family", Family},
                         {"restless", Restless},
                         {"fork_amid_loader", ForkAmidLoader},
+                        {"fork_amid_first_call", ForkAmidFirstCall},
                         {"signalled", Signalled}});
 }

@@ -106,6 +106,10 @@ TEST_F(DropIn, AChildDoesNotWaitForTheLoadersLock) {
   EXPECT_EQ(Execute({user_, "fork_amid_loader"}).status, 0);
 }
 
+TEST_F(DropIn, AForkWaitsForTheFirstCallOfAnotherThread) {
+  EXPECT_EQ(Execute({user_, "fork_amid_first_call"}).status, 0);
+}
+
 TEST_F(DropIn, AProfileFollowsNoLinkAndTheProgramRunsOn) {
   Save("precious", "text");
   std::filesystem::create_symlink("precious", scratch_ / "cpu");

@@ -17,6 +17,20 @@ namespace seep::test {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// A hang that comes once in hundreds of runs has to be explained from the log of that run.
+std::string StacksOfGroup(pid_t group) {
+  constexpr const char* kScript = R"(
+    for pid in $(pgrep -g "$0"); do
+      ps -L -o pid,tid,stat,time,wchan:20,comm -p "$pid"
+      timeout 30 gdb -q -batch -p "$pid" -ex 'thread apply all bt 24' 2>&1 | grep '^#\|^Thread'
+    done)";
+  return Run({"sh", "-c", kScript, std::to_string(group)}).out;
+}
+
+}  // namespace
+
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -78,7 +92,11 @@ std::string Process::ErrorsSoFar() const { return ReadFile(streams_ / "err"); }
 Result Process::Wait(std::chrono::seconds limit) {
   int status = 0;
   rusage usage{};
-  WaitUntil([&] { return wait4(pid_, &status, WNOHANG, &usage) == pid_; }, limit);
+  try {
+    WaitUntil([&] { return wait4(pid_, &status, WNOHANG, &usage) == pid_; }, limit);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(error.what() + ("\n" + ErrorsSoFar()) + StacksOfGroup(pid_));
+  }
   reaped_ = true;
   const auto seconds = [](const timeval& time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
