@@ -3,9 +3,15 @@
 
 readonly build=build
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/seep
-# These repeat one hazard many times, or for a long time. A plain tests/run leaves them to .ci/run.
+# These repeat one case many times, or in many variants. A plain tests/run leaves them to .ci/run.
+readonly repetitive=(
+  FourWeeks AtAnyMoment WheneverTheKill JavaStress NoFilterThat 'Threads?Busy' ManyTimesWhile
+  StormOfForks EachAttach EachTime EveryCollector AnyCollector EveryFlippedBit EveryPrefix
+  NineteenTimesInTwenty HoweverTheLibraryWasBuilt BesideAGigabyte ThroughMerging
+  ModernJava 'Jfr.*TheJdk' 'Services.Redis'
+)
 # shellcheck disable=SC2034
-readonly stress_tests='FourWeeks|KilledAtAnyMoment|NeitherCrashesNorHangs|NoFilterThat|ThreeThreadsBusy|ManyTimesWhile'
+stress_tests=$(IFS='|' && echo "${repetitive[*]}")
 
 # Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
 # nothing, and CMake says what it lacks.

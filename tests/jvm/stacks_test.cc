@@ -161,7 +161,8 @@ TEST_P(JavaStacks, HaveNoFalseNamesInAStrippedJvm) {
 
 TEST_P(JavaStacks, ComeFromTheFallbackWhenItIsForced) {
   environment_["SEEP_JVM_FALLBACK"] = "1";
-  Record(Java({}, {"Leaks", "jni", Natives()}));
+  UseManualClock();
+  Record(PacedJava({}, {"Leaks", "jni", Natives()}));
   const Json report = Report();
   ExpectLeak(report, SiteAt("Leaks.leakRecord", "tests/programs/java/Leaks.java"));
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("fallback"));
