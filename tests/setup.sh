@@ -3,15 +3,17 @@
 
 readonly build=build
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/seep
-# These repeat one case many times, or in many variants. A plain tests/run leaves them to .ci/run.
-readonly repetitive=(
+# These take the longest, mostly since they repeat one case many times or in many variants. A plain
+# tests/run leaves them to .ci/run.
+readonly slow=(
   FourWeeks AtAnyMoment WheneverTheKill JavaStress NoFilterThat 'Threads?Busy' ManyTimesWhile
   StormOfForks EachAttach EachTime EveryCollector AnyCollector EveryFlippedBit EveryPrefix
   NineteenTimesInTwenty HoweverTheLibraryWasBuilt BesideAGigabyte ThroughMerging
-  ModernJava 'Jfr.*TheJdk' 'Services.Redis'
+  ModernJava 'Jfr.*TheJdk' 'Services.Redis' EveryBlockCounts OfEachKind TheirPins
+  FullOnesCount 'MatchJavasWhen(Interpreted|CompiledByC1)' NeverStopsGrowing OldGeneration
 )
 # shellcheck disable=SC2034
-stress_tests=$(IFS='|' && echo "${repetitive[*]}")
+slow_tests=$(IFS='|' && echo "${slow[*]}")
 
 # Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
 # nothing, and CMake says what it lacks.

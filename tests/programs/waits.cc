@@ -136,6 +136,10 @@ void Contend(char**) {
   }
 }
 
+OWN_FRAME void Nap(char**) {
+  for (int round = 0; round < 200; ++round) std::this_thread::sleep_for(200us);
+}
+
 std::atomic<int> holders{0};
 
 template <typename First, typename Second>
@@ -203,6 +207,7 @@ int main(int, char** arguments) {
   for (const auto& [name, run] : {std::pair<std::string_view, void (*)(char**)>("states", States),
                                   {"restless", Restless},
                                   {"contend", Contend},
+                                  {"nap", Nap},
                                   {"deadlock", Deadlock},
                                   {"touch", Touch},
                                   {"idle", Idle}}) {

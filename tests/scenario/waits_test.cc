@@ -112,8 +112,8 @@ TEST_F(Waits, AStaticProgramIsSampledFromOutside) {
 
 TEST_F(Waits, ContextSwitchesHaveKernelFramesButNoKernelAddress) {
   SKIP_UNLESS(Offers("context-switches"), "the right to see the kernel");
-  Record({Program("waits"), "contend"}, {"-e", "context-switches"});
-  EXPECT_THAT(Collapsed(), testing::ContainsRegex("Contend;[^\n]*nanosleep[^\n]*schedule_.k."));
+  Record({Program("waits"), "nap"}, {"-e", "context-switches"});
+  EXPECT_THAT(Collapsed(), testing::ContainsRegex("Nap;[^\n]*nanosleep[^\n]*schedule_.k."));
 }
 
 TEST_F(Waits, ADiffComparesAnyEvent) {
