@@ -2,7 +2,7 @@
 # a `platform` folder is, or includes, one that is named for a CPU or a C library.
 cmake_minimum_required(VERSION 3.21)
 
-set(named_for_platform "_(x86_64|glibc)\\.[a-zA-Z]+$")
+set(named_for_platform "_(x86_64|aarch64|glibc|musl)\\.[a-zA-Z]+$")
 list(JOIN VISIBLE ", " allowed)
 foreach(file IN LISTS FILES)
   file(RELATIVE_PATH name ${ROOT} ${file})

@@ -9,12 +9,29 @@
 # Guest code runs inside the profiled process, and needs nothing but libc. It is optimised in every
 # build type, because the hooks rely on jumps in place of calls, and on small frames.
 function(seep_guest_code target)
+  set(tls_model initial-exec)
+  if(SEEP_DYNAMIC_TLS)
+    set(tls_model local-dynamic)
+    target_compile_definitions(${target} PRIVATE SEEP_DYNAMIC_TLS)
+  endif()
+  # The outlined atomics of libgcc need a symbol that only glibc has.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-mno-outline-atomics>)
+  endif()
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
     -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-    -ftls-model=initial-exec -fno-plt -fno-math-errno -fno-strict-aliasing -U_FORTIFY_SOURCE
+    -ftls-model=${tls_model} -fno-plt -fno-math-errno -fno-strict-aliasing -U_FORTIFY_SOURCE
     -U_GLIBCXX_ASSERTIONS -ffunction-sections -fdata-sections>)
+endfunction()
+
+# Takes the name of a list, and removes the files that are named for another CPU.
+function(seep_files_for_this_cpu list)
+  set(others x86_64 aarch64)
+  list(REMOVE_ITEM others ${CMAKE_SYSTEM_PROCESSOR})
+  list(FILTER ${list} EXCLUDE REGEX "_${others}\\.[a-zA-Z]+$")
+  set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 
 function(seep_component folder side)
@@ -61,6 +78,7 @@ function(seep_component folder side)
     if(component_OBJECT)
       set(kind OBJECT)
     endif()
+    seep_files_for_this_cpu(files)
     add_library(${target} ${kind} ${files})
     target_link_libraries(${target} PUBLIC ${used_targets} ${component_LIBRARIES})
     if(NOT side STREQUAL TOOL)

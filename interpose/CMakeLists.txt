@@ -4,9 +4,16 @@ function(seep_guest_library target)
   set(exports ${PROJECT_SOURCE_DIR}/interpose/library/exports.map)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS ${exports})
   target_link_options(${target} PRIVATE
-    LINKER:--no-undefined,--as-needed,--gc-sections,-Bsymbolic,--build-id,-z,now,-z,nodelete
+    LINKER:--as-needed,--gc-sections,-Bsymbolic,--build-id,-z,now,-z,nodelete
     LINKER:-z,separate-code,--version-script=${exports})
-  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  if(SEEP_DYNAMIC_TLS)
+    # It would otherwise name glibc's loader as a library that it needs.
+    target_link_options(${target} PRIVATE -nodefaultlibs)
+    target_link_libraries(${target} PRIVATE gcc)
+  else()
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  endif()
 endfunction()
 
 # Keeps CMake from adding the C++ runtime to a guest library's link, where it would hide a use of it.
@@ -60,11 +67,14 @@ target_include_directories(seep_runtime INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 # Capstone is linked in, so that the library can be copied into any container. Unlike the others, it
-# is unloaded after use.
-find_library(capstone_archive libcapstone.a REQUIRED)
-find_path(capstone_headers capstone/capstone.h REQUIRED)
-seep_component(interpose/decoder GUEST OBJECT USES interpose/decoder_api LIBRARIES ${capstone_archive})
-target_include_directories(seep_decoder SYSTEM PRIVATE ${capstone_headers})
+# is unloaded after use. AArch64's instructions are simple enough to do without.
+seep_component(interpose/decoder GUEST OBJECT USES interpose/decoder_api interpose/platform)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_library(capstone_archive libcapstone.a REQUIRED)
+  find_path(capstone_headers capstone/capstone.h REQUIRED)
+  target_link_libraries(seep_decoder PUBLIC ${capstone_archive})
+  target_include_directories(seep_decoder SYSTEM PRIVATE ${capstone_headers})
+endif()
 add_library(seep_decoder_library MODULE)
 target_link_libraries(seep_decoder_library PRIVATE seep_decoder)
 set_target_properties(seep_decoder_library PROPERTIES OUTPUT_NAME seep_decoder LINKER_LANGUAGE C)

@@ -37,7 +37,8 @@ seep_component(report/read/recording TOOL USES report/read)
 seep_component(report/read/import TOOL USES report/read)
 seep_component(report/read/jfr TOOL USES report/read/import)
 seep_component(report/save TOOL USES report/os report/read/recording)
-seep_component(report/symbolize TOOL USES report/model report/os LIBRARIES PkgConfig::libdw ZLIB::ZLIB)
+seep_component(report/symbolize TOOL USES interpose/platform report/model report/os
+               LIBRARIES PkgConfig::libdw ZLIB::ZLIB)
 
 # From a profile to a report.
 seep_component(report/attribute TOOL USES report/model)
@@ -112,7 +113,20 @@ target_link_libraries(seep PRIVATE seep_cli)
 if(NOT SEEP_SANITIZE)
   add_dependencies(seep seep_runtime)
 endif()
-install(TARGETS seep RUNTIME DESTINATION bin)
+if(NOT SEEP_PORTABLE)
+  install(TARGETS seep RUNTIME DESTINATION bin)
+else()
+  add_executable(seep_static package/static_start.cc)
+  target_link_libraries(seep_static PRIVATE seep_cli)
+  # Before glibc 2.34, the C++ runtime refers to the thread functions only weakly.
+  target_link_options(seep_static PRIVATE -static -s LINKER:--whole-archive,-lpthread,--no-whole-archive
+    LINKER:--wrap=time,--wrap=gettimeofday,--wrap=__gettimeofday,--defsym=__wrap___gettimeofday=__wrap_gettimeofday)
+  install(PROGRAMS $<TARGET_FILE:seep_static> DESTINATION bin RENAME seep)
+  # AArch64's would need the glibc of the machine that built it.
+  if(NOT CMAKE_CROSSCOMPILING)
+    install(TARGETS seep RUNTIME DESTINATION libexec)
+  endif()
+endif()
 
 if(NOT SEEP_SANITIZE)
   add_subdirectory(package)

@@ -4,6 +4,7 @@ if(SEEP_PORTABLE)
   set(CMAKE_EXE_LINKER_FLAGS -L${SEEP_PORTABLE}/x86_64-conda-linux-gnu/lib)
   set(CMAKE_MODULE_LINKER_FLAGS ${CMAKE_EXE_LINKER_FLAGS})
   set(CMAKE_SKIP_BUILD_RPATH ON)
+  set(jdk_under_test ${SEEP_FOUND_JDK})
   set(CMAKE_FIND_LIBRARY_SUFFIXES .so)
   add_subdirectory(programs EXCLUDE_FROM_ALL)
   return()
@@ -20,6 +21,12 @@ foreach(allocator jemalloc tcmalloc_minimal mimalloc)
     set(${allocator} ${${allocator}_library})
   endif()
 endforeach()
+set(jdk_under_test ${SEEP_FOUND_JDK})
+if(SEEP_SYSROOT)
+  # The tests run with that folder as their root.
+  file(GLOB jdk_under_test RELATIVE ${SEEP_SYSROOT} ${SEEP_SYSROOT}/usr/lib/jvm/java-*-openjdk-*)
+  string(PREPEND jdk_under_test /)
+endif()
 configure_file(support/paths.h.in support/paths.h @ONLY)
 
 add_subdirectory(programs)
@@ -53,7 +60,7 @@ seep_tests(core
   SOURCES unit/age_table_test.cc unit/sampling_test.cc unit/tables_test.cc unit/session_test.cc
   LIBRARIES seep_session)
 seep_tests(guest
-  SOURCES unit/detour_test.cc unit/ledger_test.cc unit/unwinder_test.cc
+  SOURCES unit/detour_test.cc unit/epilogue_test.cc unit/ledger_test.cc unit/unwinder_test.cc
   LIBRARIES seep_census seep_decoder seep_detour unwind)
 seep_tests(ranges SOURCES unit/function_names_test.cc unit/ranges_test.cc LIBRARIES seep_hooks)
 seep_tests(scenario
@@ -61,7 +68,7 @@ seep_tests(scenario
           scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
           scenario/inspect_test.cc scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/memory_files_test.cc
-          scenario/pools_test.cc scenario/traffic_test.cc scenario/waits_test.cc)
+          scenario/musl_test.cc scenario/pools_test.cc scenario/traffic_test.cc scenario/waits_test.cc)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/secrets_test.cc scenario/services_test.cc
@@ -82,6 +89,7 @@ seep_tests(interop
   SOURCES interop/java_libraries_test.cc interop/monitoring_test.cc interop/netty_test.cc
           interop/core_files_test.cc interop/deploying_test.cc interop/profilers_test.cc
           interop/programs_test.cc interop/servers_test.cc hazard/real_programs_test.cc
+          platforms/emulated_test.cc
   LIBRARIES seep_http ${CMAKE_DL_LIBS})
 
 seep_tests(package SOURCES package/install_test.cc package/portable_test.cc package/shell_test.cc)

@@ -47,6 +47,51 @@ fetch() {
   CONDA_PKGS_DIRS=$cache/packages micromamba create -q -y -p "$cache/$1" -c conda-forge "${@:2}"
 }
 
+# Runs apt-get for another release or architecture of Debian, from this machine's mirror. Takes a
+# folder for its state, the release, the architecture, and apt-get's arguments.
+foreign_apt() {
+  local state=$1 release=$2 architecture=$3 mirror
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  mkdir -p "$state"/{lists,archives}/partial
+  : >"$state/status"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" >"$state/sources.list"
+  (cd "$state/archives" && apt-get -qq -y -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" \
+    -o APT::Sandbox::User="$(id -un)" -o Dir::Cache="$state" -o Dir::State::Lists="$state/lists" \
+    -o Dir::State::status="$state/status" -o Dir::Etc::SourceList="$state/sources.list" \
+    -o Dir::Etc::SourceParts=/nonexistent "${@:4}")
+}
+
+# Unpacks packages and what they depend on, and runs none of their scripts. Takes a folder in the
+# cache, the release, the architecture and the packages. It does nothing if they are there.
+unpack_debian() {
+  local root=$cache/$1 state=$cache/$1.apt package link
+  [[ -f $root/.packages && $(<"$root/.packages") == "${*:2}" ]] && return
+  rm -rf "$root"
+  mkdir -p "$root"/{dev,proc,sys,tmp,usr/{bin,sbin,lib,lib64}}
+  ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
+  foreign_apt "$state" "$2" "$3" update
+  foreign_apt "$state" "$2" "$3" install --download-only --no-install-recommends "${@:4}"
+  for package in "$state"/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
+  done
+  # The folder is also read from outside, where an absolute link would lead astray.
+  find "$root" -lname '/*' | while read -r link; do ln -sfnr "$root$(readlink "$link")" "$link"; done
+  rm -rf "$state"
+  echo "${*:2}" >"$root/.packages"
+}
+
+# Makes $cache/aarch64, which holds the libraries that a build for AArch64 needs, and a small system
+# with a JDK to run it on.
+fetch_aarch64() {
+  install_packages g++-aarch64-linux-gnu qemu-user
+  unpack_debian aarch64 bookworm arm64 libstdc++-12-dev libdw-dev libfmt-dev libiberty-dev zlib1g-dev \
+    libbz2-dev liblzma-dev libzstd-dev libcpp-httplib-dev libssl-dev libbrotli-dev libcli11-dev \
+    nlohmann-json3-dev libprotozero-dev \
+    robin-map-dev libgmock-dev libunwind-dev libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev musl-dev \
+    openjdk-17-jdk-headless bash dash coreutils util-linux mount procps grep sed gzip findutils busybox-static
+}
+
 fetch_jdk() {
   [[ -x $cache/jdk$1/bin/javac ]] || fetch "jdk$1" "openjdk=$1"
 }
@@ -60,4 +105,11 @@ fetch_spark() {
 build_project() {
   cmake -S . -B "$build" "$@"
   cmake --build "$build" --parallel "$(nproc)"
+}
+
+# Builds for AArch64 in $build/aarch64. Takes the targets, if not all are wanted.
+build_for_aarch64() {
+  fetch_aarch64
+  cmake -S . -B "$build/aarch64" --toolchain "$PWD/report/package/aarch64.cmake" -DSEEP_SYSROOT="$cache/aarch64"
+  cmake --build "$build/aarch64" --parallel "$(nproc)" --target "${@:-all}"
 }

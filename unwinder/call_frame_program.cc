@@ -10,6 +10,10 @@ namespace {
 using Kind = FrameRow::Kind;
 using Place = FrameRow::Place;
 
+// These tell whether AArch64's return address is signed. A walk strips it in any case.
+constexpr uint8_t kToggleSignatureWithPc = 0x2c;
+constexpr uint8_t kToggleSignature = 0x2d;
+
 class Interpreter {
  public:
   Interpreter(const FrameDescription& description, uintptr_t pc, FrameRow& row)
@@ -68,6 +72,8 @@ class Interpreter {
     }
     switch (opcode) {
       case DW_CFA_nop:
+      case kToggleSignature:
+      case kToggleSignatureWithPc:
         return;
       case DW_CFA_advance_loc1:
         return Advance(code.Fixed<uint8_t>());

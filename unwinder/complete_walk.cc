@@ -1,8 +1,7 @@
 #include "unwinder/complete_walk.h"
 
-#include "unwinder/call_frame_program.h"
 #include "unwinder/dwarf_expression.h"
-#include "unwinder/platform/loader.h"
+#include "unwinder/frame_layout.h"
 
 namespace seep {
 namespace {
@@ -12,7 +11,8 @@ using Value = std::optional<uintptr_t>;
 
 RegisterFile FileOf(const Registers& registers) {
   RegisterFile file;
-  file.Set(kReturnAddressRegister, registers.pc);
+  if (registers.link != 0) file.Set(kReturnAddressRegister, registers.link);
+  file.Set(kProgramCounterRegister, registers.pc);
   file.Set(kStackPointerRegister, registers.sp);
   file.Set(kFramePointerRegister, registers.fp);
   for (size_t i = 0; registers.others_known && i < registers.others.size(); ++i) {
@@ -39,13 +39,15 @@ Value FindCfa(const FrameDescription& description, const FrameRow& row, const Re
 }
 
 // It is not inlined, so that its copy of the registers and the interpreter's rows share the stack.
-[[gnu::noinline]] bool StepToCaller(const FrameDescription& description, const FrameRow& row,
+[[gnu::noinline]] bool StepToCaller(const FrameLayout& layout, bool is_signal_frame,
                                     StackMemory& memory, RegisterFile& frame) {
+  const FrameDescription& description = layout.description;
+  const FrameRow& row = layout.row;
   const RegisterFile callee = frame;
   const Value cfa = FindCfa(description, row, callee, memory);
   if (!cfa) return false;
   frame.Set(kStackPointerRegister, cfa);
-  frame.Set(kReturnAddressRegister, std::nullopt);
+  frame.Set(kProgramCounterRegister, std::nullopt);
   for (unsigned number = 0; number < kRegisterCount; ++number) {
     const FrameRow::Place place = row.registers[number];
     const auto evaluate = [&] {
@@ -58,9 +60,16 @@ Value FindCfa(const FrameDescription& description, const FrameRow& row, const Re
     if (place.kind == Kind::kExpression) frame.Set(number, evaluate());
     if (place.kind == Kind::kAtExpression) frame.Set(number, Read(memory, evaluate()));
   }
-  // Only a signal handler may run on another stack.
+  const Value pc = frame.Get(description.return_address_register);
+  if (!is_signal_frame) frame.Set(description.return_address_register, std::nullopt);
+  frame.Set(kProgramCounterRegister, pc ? Value(StripSignature(*pc)) : std::nullopt);
+
+  // Only a signal handler may run on another stack. A function that has left its return address in
+  // a register need not have a frame, and the next step cannot use that register again.
   const Value sp = frame.Get(kStackPointerRegister);
-  return sp && (description.is_signal_frame || sp > callee.Get(kStackPointerRegister));
+  const Value callee_sp = callee.Get(kStackPointerRegister);
+  const bool is_leaf = kHasLinkRegister && layout.return_address().kind == Kind::kUnchanged;
+  return sp && (is_signal_frame || sp > callee_sp || (is_leaf && sp == callee_sp));
 }
 
 }  // namespace
@@ -68,10 +77,10 @@ Value FindCfa(const FrameDescription& description, const FrameRow& row, const Re
 WalkEnd WalkCompletely(Registers& registers, StackMemory& memory, FrameBuffer& stack) {
   RegisterFile frame = FileOf(registers);
   PlacedModule module;
-  bool was_interrupted = registers.interrupted != nullptr;
-  while (const Value pc = frame.Get(kReturnAddressRegister)) {
+  bool is_exact = registers.is_exact;
+  while (const Value pc = frame.Get(kProgramCounterRegister)) {
     if (*pc == 0) return WalkEnd::kOutermost;
-    const uintptr_t instruction = was_interrupted ? *pc : *pc - 1;
+    const uintptr_t instruction = is_exact ? *pc : *pc - 1;
     if (!module.Contains(instruction) && !modules::Find(instruction, module)) {
       registers = {*pc, frame.Get(kStackPointerRegister).value_or(0),
                    frame.Get(kFramePointerRegister).value_or(0)};
@@ -79,13 +88,11 @@ WalkEnd WalkCompletely(Registers& registers, StackMemory& memory, FrameBuffer& s
     }
     if (!PushNativeFrame(module, instruction, stack)) return WalkEnd::kTooDeep;
 
-    const auto description = FindFrameDescription(module, instruction);
-    if (!description && IsInEntryPoint(instruction)) return WalkEnd::kOutermost;
-    FrameRow row;
-    if (!description || !RunCallFrameProgram(*description, instruction, row)) break;
-    if (row.registers[kReturnAddressRegister].kind == Kind::kUndefined) return WalkEnd::kOutermost;
-    if (!StepToCaller(*description, row, memory, frame)) break;
-    was_interrupted = description->is_signal_frame;
+    FrameLayout layout;
+    const LayoutKind kind = FindFrameLayout(module, instruction, is_exact, layout);
+    if (kind == LayoutKind::kOutermost) return WalkEnd::kOutermost;
+    is_exact = kind == LayoutKind::kSignal;
+    if (kind == LayoutKind::kUnknown || !StepToCaller(layout, is_exact, memory, frame)) break;
   }
   return WalkEnd::kCutShort;
 }

@@ -21,12 +21,12 @@ class RegisterFile {
   }
   void Set(unsigned number, std::optional<uintptr_t> value) {
     values_[number] = value.value_or(0);
-    known_ = (known_ & ~(1U << number)) | (value ? 1U << number : 0);
+    known_ = (known_ & ~(uint64_t{1} << number)) | (value ? uint64_t{1} << number : 0);
   }
 
  private:
   std::array<uintptr_t, kRegisterCount> values_{};
-  uint32_t known_ = 0;
+  uint64_t known_ = 0;
 };
 
 // `first` is on the stack as it starts. Gives nothing if the expression needs an unknown register

@@ -26,7 +26,7 @@ bool ReadCommonEntry(DwarfReader entry, FrameDescription& description) {
   }
   description.code_alignment = entry.Unsigned();
   description.data_alignment = entry.Signed();
-  version == 1 ? entry.Fixed<uint8_t>() : entry.Unsigned();  // the return address column
+  description.return_address_register = version == 1 ? entry.Fixed<uint8_t>() : entry.Unsigned();
 
   DwarfReader data;
   while (const char letter = augmentation.Fixed<char>()) {
@@ -41,7 +41,7 @@ bool ReadCommonEntry(DwarfReader entry, FrameDescription& description) {
       data.Fixed<uint8_t>();
     } else if (letter == 'S') {
       description.is_signal_frame = true;
-    } else {
+    } else if (letter != 'B' && letter != 'G') {  // AArch64's second key, and tagged stacks
       return false;
     }
   }

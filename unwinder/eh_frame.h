@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "interpose/base/system.h"
+#include "interpose/platform/cpu.h"
 #include "unwinder/modules.h"
 
 namespace seep {
@@ -59,6 +60,7 @@ struct FrameDescription {
   uintptr_t function_end = 0;
   uint64_t code_alignment = 0;
   int64_t data_alignment = 0;
+  uint64_t return_address_register = kReturnAddressRegister;
   uint8_t pointer_encoding = 0;
   bool has_augmentation_data = false;
   bool is_signal_frame = false;

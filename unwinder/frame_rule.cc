@@ -5,8 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "unwinder/call_frame_program.h"
-#include "unwinder/platform/loader.h"
+#include "unwinder/frame_layout.h"
 
 namespace seep {
 namespace {
@@ -21,17 +20,21 @@ std::optional<int64_t> OffsetFromFp(DwarfReader expression, bool is_dereferenced
   return expression.AtEnd() ? std::optional(offset) : std::nullopt;
 }
 
+bool SetCfaOffset(int64_t offset, FrameRule& rule) {
+  rule.cfa_words = static_cast<int16_t>(offset / int64_t{sizeof(uintptr_t)});
+  return rule.cfa_offset() == offset;
+}
+
 bool SimplifyCfa(const FrameDescription& description, const FrameRow& row, FrameRule& rule) {
   if (row.cfa.kind == Kind::kExpression) {
     const auto offset = OffsetFromFp(ExpressionOf(description, row.cfa), true);
     rule.cfa = FrameRule::Cfa::kSavedNearFp;
-    rule.cfa_offset = static_cast<int32_t>(offset.value_or(0));
-    return offset && std::in_range<int32_t>(*offset);
+    return offset && SetCfaOffset(*offset, rule);
   }
   const auto base = static_cast<unsigned>(row.cfa.operand);
   rule.cfa = base == kStackPointerRegister ? FrameRule::Cfa::kFromSp : FrameRule::Cfa::kFromFp;
-  rule.cfa_offset = row.cfa_offset;
-  return base == kStackPointerRegister || base == kFramePointerRegister;
+  return (base == kStackPointerRegister || base == kFramePointerRegister) &&
+         SetCfaOffset(row.cfa_offset, rule);
 }
 
 bool SimplifyFp(const FrameDescription& description, FrameRow::Place place, FrameRule& rule) {
@@ -48,22 +51,28 @@ bool SimplifyFp(const FrameDescription& description, FrameRow::Place place, Fram
   return offset && std::in_range<int16_t>(*offset);
 }
 
+bool SimplifyReturnAddress(const FrameLayout& layout, FrameRule& rule) {
+  const FrameRow::Place place = layout.return_address();
+  if (layout.description.return_address_register != kReturnAddressRegister) return false;
+  if (place.kind != Kind::kAtCfaPlus) return kHasLinkRegister && place.kind == Kind::kUnchanged;
+  rule.return_address_offset = static_cast<int16_t>(place.operand);
+  return place.operand < 0 && place.operand >= INT16_MIN;
+}
+
 }  // namespace
 
-FrameRule ComputeFrameRule(const PlacedModule& module, uintptr_t pc) {
-  const auto description = FindFrameDescription(module, pc);
-  if (!description && IsInEntryPoint(pc)) return {.cfa = FrameRule::Cfa::kOutermost};
-  FrameRow row;
-  if (!description || !RunCallFrameProgram(*description, pc, row)) return {};
-  const FrameRow::Place return_address = row.registers[kReturnAddressRegister];
-  if (return_address.kind == Kind::kUndefined) return {.cfa = FrameRule::Cfa::kOutermost};
+FrameRule ComputeFrameRule(const PlacedModule& module, uintptr_t pc, bool is_exact) {
+  FrameLayout layout;
+  const LayoutKind kind = FindFrameLayout(module, pc, is_exact, layout);
+  if (kind == LayoutKind::kUnknown) return {};
+  if (kind == LayoutKind::kOutermost) return {.cfa = FrameRule::Cfa::kOutermost};
 
+  const auto& [description, row] = layout;
   FrameRule rule;
-  const bool is_simple = !description->is_signal_frame && return_address.kind == Kind::kAtCfaPlus &&
-                         return_address.operand == kReturnAddressFromCfa &&
+  const bool is_simple = kind == LayoutKind::kCalled && SimplifyReturnAddress(layout, rule) &&
                          row.registers[kStackPointerRegister].kind == Kind::kUnchanged &&
-                         SimplifyCfa(*description, row, rule) &&
-                         SimplifyFp(*description, row.registers[kFramePointerRegister], rule);
+                         SimplifyCfa(description, row, rule) &&
+                         SimplifyFp(description, row.registers[kFramePointerRegister], rule);
   return is_simple ? rule : FrameRule{.cfa = FrameRule::Cfa::kComplex};
 }
 

@@ -38,7 +38,8 @@ bool Matches(const Module& module, const LoadedObject& object) {
   if (std::strcmp(module.loader_name.data(), object.name) != 0) return false;
   const uintptr_t build_id = object.bias + module.build_id_address;
   // The same name may by now be a file with another layout. Its first page is always mapped.
-  const bool surely_mapped = object.name[0] == '\0' || build_id - object.start < kPageBytes / 2;
+  const bool surely_mapped =
+      object.name[0] == '\0' || build_id - object.start < kSmallestPageBytes / 2;
   return module.build_id.empty() || ((surely_mapped || IsReadable(build_id)) &&
                                      BytesAt(build_id, module.build_id.size()) == module.build_id);
 }

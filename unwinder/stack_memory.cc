@@ -23,7 +23,7 @@ constinit thread_local KnownStack known{};
 // are tried, since the main thread of a forked child may be running on another thread's stack.
 uintptr_t TopOfStack(uintptr_t sp) {
   for (const uintptr_t top :
-       {EndOfThreadStack(pthread_self()), PageOf(AuxiliaryValue(AT_RANDOM)) + kPageBytes}) {
+       {EndOfThreadStack(), PageOf(AuxiliaryValue(AT_RANDOM)) + PageBytes()}) {
     if (top > sp && top - sp < kMaxExtension) return top;
   }
   return 0;
@@ -34,8 +34,8 @@ bool Reach(uintptr_t address) {
   if (known.high == 0) known.low = known.high = TopOfStack(address);
   if (address < known.low && known.low - address < kMaxExtension &&
       PageOf(address) > known.unreadable) {
-    while (known.low > address && IsReadable(known.low - kPageBytes)) known.low -= kPageBytes;
-    if (known.low > address) known.unreadable = known.low - kPageBytes;
+    while (known.low > address && IsReadable(known.low - PageBytes())) known.low -= PageBytes();
+    if (known.low > address) known.unreadable = known.low - PageBytes();
   }
   return address >= known.low && address < known.high;
 }

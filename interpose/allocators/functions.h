@@ -34,6 +34,14 @@ inline constexpr auto kStandardFunctions = std::to_array<AllocatorFunction>({
     {"free", "p"},
 });
 
+// musl's other functions call these.
+inline constexpr auto kMuslFunctions = std::to_array<AllocatorFunction>({
+    {"malloc", "n", Hook::kMalloc, true},
+    {"realloc", "pn", Hook::kRealloc},
+    {"aligned_alloc", ".n", Hook::kAlignedAlloc},
+    {"free", "p"},
+});
+
 // glibc has some of these too, but there they only call the ones above.
 inline constexpr auto kReplaceableFunctions = std::to_array<AllocatorFunction>({
     {"reallocarray", "pkn", Hook::kReallocarray},

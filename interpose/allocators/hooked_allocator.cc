@@ -24,16 +24,27 @@ bool MayHoldAllocator(const dl_phdr_info& program) {
          std::ranges::any_of(section.data_relocations(), is_madvise);
 }
 
+// musl has no unwind tables, but its exports have sizes.
+std::optional<CodeRange> CodeOf(const KnownAllocator::Function& function,
+                                const DynamicSection& exports) {
+  if (const std::optional<CodeRange> code = FunctionAt(function.address)) return code;
+  const char* name = static_cast<const char*>(function.description->name);
+  if (reinterpret_cast<uintptr_t>(exports.FindDefinition(name)) != function.address) return {};
+  return CodeRange{function.address, function.address + exports.FindSymbol(name)->st_size};
+}
+
 }  // namespace
 
-bool HookedAllocator::Prepare(const Decoder& decoder, const KnownAllocator& allocator) {
+bool HookedAllocator::Prepare(const Decoder& decoder, const KnownAllocator& allocator,
+                              const DynamicSection& exports) {
   for (size_t index = 0; const KnownAllocator::Function& each : allocator.functions()) {
     InterceptedFunction& function = functions_[index++];
     function = {each.address, *each.description, is_other_heap_};
-    const std::optional<CodeRange> code =
-        text_.Contains(each.address) ? FunctionAt(each.address) : std::nullopt;
+    const std::optional<CodeRange> code = CodeOf(each, exports);
     function.original =
-        code ? detours_.Add(decoder, function.Request(*code, each.is_leaf)).value_or(0) : 0;
+        code && text_.Contains(each.address)
+            ? detours_.Add(decoder, function.Request(*code, each.is_leaf)).value_or(0)
+            : 0;
     if (function.original == 0) {
       obstacle_.Append("seep cannot safely change the start of its function ")
           .Append(static_cast<const char*>(each.description->name));
@@ -75,7 +86,7 @@ bool HookedAllocator::Examine(const dl_phdr_info& module, const void* malloc) {
     obstacle_.Append("its functions have been inlined into their callers");
     if (is_other_heap_) obstacle_.Append(". Start the program under seep run");
   } else {
-    is_prepared_ = Prepare(decoder, *allocator);
+    is_prepared_ = Prepare(decoder, *allocator, symbols.exports());
   }
   return true;
 }

@@ -35,7 +35,8 @@ class HookedAllocator {
   LinkedAllocator linked() const { return linked_; }
 
  private:
-  bool Prepare(const Decoder& decoder, const KnownAllocator& allocator);
+  bool Prepare(const Decoder& decoder, const KnownAllocator& allocator,
+               const DynamicSection& exports);
 
   bool is_examined_ = false;
   bool is_prepared_ = false;

@@ -27,7 +27,11 @@ KnownAllocator::KnownAllocator(const ModuleSymbols& symbols, Family family, std:
     : symbols_(symbols), family_(family), prefix_(prefix) {
   if (family == Family::kJemalloc) Add(kJemallocFunctions, prefix, true);
   if (family == Family::kGoogleTcmalloc) Add(kGoogleTcmallocFunctions, prefix, true);
-  Add(kStandardFunctions, prefix, true);
+  if (family == Family::kLibc && IsMusl()) {
+    Add(kMuslFunctions, prefix, true);
+  } else {
+    Add(kStandardFunctions, prefix, true);
+  }
   if (family == Family::kTcmalloc) Add(kTcmallocFunctions, prefix, true);
   if (family == Family::kMimalloc) Add(kMimallocFunctions, prefix, true);
   if (family != Family::kLibc) {
@@ -57,7 +61,7 @@ void KnownAllocator::Add(std::span<const AllocatorFunction> table, std::string_v
 const char* KnownAllocator::name() const {
   switch (family_) {
     case Family::kLibc:
-      return "glibc";
+      return IsMusl() ? "musl" : "glibc";
     case Family::kJemalloc:
       return "jemalloc";
     case Family::kMimalloc:

@@ -16,7 +16,7 @@ void Choose() {
   manual = get == nullptr ? nullptr : reinterpret_cast<format::GetManualClock>(get)();
 }
 
-format::ManualClock* Manual() { return manual.load(std::memory_order_relaxed); }
+format::ManualClock* Manual() { return manual.load(std::memory_order_acquire); }
 
 uint64_t Now() { return Manual() != nullptr ? Manual()->nanos.load() : MonotonicNanos(); }
 

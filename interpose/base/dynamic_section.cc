@@ -103,7 +103,8 @@ void* DynamicSection::FindDefinition(std::string_view name) const {
   if (symbol == nullptr) return nullptr;
   const uintptr_t address = bias_ + symbol->st_value;
   if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) {
-    return reinterpret_cast<void* (*)()>(address)();
+    // On AArch64 the argument lists the features of the CPU. With none, any answer is safe.
+    return reinterpret_cast<void* (*)(uint64_t)>(address)(0);
   }
   return reinterpret_cast<void*>(address);
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace seep {
 
@@ -42,14 +43,23 @@ class DynamicSection {
 
 bool ModuleContains(const dl_phdr_info& module, const void* address);
 
-// Visits the loaded modules in load order until `visit` returns true. Holds the loader's list lock.
+// Visits the loaded modules in load order until `visit` returns true. Only the program has an empty
+// name. No module is unloaded meanwhile: glibc holds its list's lock, and musl never unloads any.
 template <typename Visit>
 void ForEachModule(Visit visit) {
+  struct Walk {
+    Visit& visit;
+    bool is_first = true;
+  } walk{visit};
   dl_iterate_phdr(
       [](dl_phdr_info* module, size_t, void* context) {
-        return static_cast<int>((*static_cast<Visit*>(context))(*module));
+        Walk& walk = *static_cast<Walk*>(context);
+        dl_phdr_info named = *module;
+        if (named.dlpi_name[0] == '\0') named.dlpi_name = "linux-vdso.so.1";
+        if (std::exchange(walk.is_first, false)) named.dlpi_name = "";
+        return static_cast<int>(walk.visit(named));
       },
-      &visit);
+      &walk);
 }
 
 // Returns the first definition in load order outside the calling module, or null.

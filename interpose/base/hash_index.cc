@@ -52,7 +52,7 @@ void HashIndex::Insert(uint64_t hash, uint32_t id) {
   ++table->size;
   Slot& slot = table->Probe(hash);
   slot.hash = hash;
-  std::atomic_signal_fence(std::memory_order_release);
+  std::atomic_thread_fence(std::memory_order_release);
   slot.id = id;
 }
 

@@ -41,7 +41,7 @@ class ReentryGuard {
 
   bool was_inside_;
   int saved_errno_;
-  uint32_t floating_point_ = 0;
+  FloatingPointState floating_point_ = 0;
 };
 
 }  // namespace seep

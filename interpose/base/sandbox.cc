@@ -18,7 +18,7 @@ constinit std::atomic<bool> has_inherited_filter{false};
 
 bool IsReadableRange(const void* start, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(start);
-  for (size_t at = 0; at < bytes; at += kPageBytes) {
+  for (size_t at = 0; at < bytes; at += PageBytes()) {
     if (!IsReadable(first + at)) return false;
   }
   return bytes > 0 && IsReadable(first + bytes - 1);
@@ -87,11 +87,11 @@ bool RunTrials(std::atomic<int>& current, bool of_counters) {
 
 // Returns whether the calls are known now.
 bool TryInChild(bool of_counters) {
-  const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_READ | PROT_WRITE,
+  const long page = Syscall(SYS_mmap, nullptr, PageBytes(), PROT_READ | PROT_WRITE,
                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   const bool is_known = page > 0 && !AwaitsFirstOfNamespace() &&
                         RunTrials(*reinterpret_cast<std::atomic<int>*>(page), of_counters);
-  if (page > 0) Syscall(SYS_munmap, page, kPageBytes);
+  if (page > 0) Syscall(SYS_munmap, page, PageBytes());
   return is_known;
 }
 

@@ -35,7 +35,7 @@ void AgeTable::AddChains() {
   const std::span old(chains_, chain_count_);
   // A child that is forked between these stores must not find a count beyond the array.
   chains_ = more;
-  std::atomic_signal_fence(std::memory_order_seq_cst);
+  std::atomic_thread_fence(std::memory_order_release);
   chain_count_ = count;
   for (uint32_t number : old) {
     while (number != 0) {

@@ -43,16 +43,14 @@ bool MayHaveManagedCaller(WalkEnd end) {
   MarkEnd(end, stack);
 }
 
-void WalkCopy(ThreadCopy& thread, const Registers& next_instruction, FrameBuffer& stack) {
-  // The walk takes its first address for one that a call returns to, and steps back from it.
-  Registers registers = next_instruction;
-  ++registers.pc;
+void WalkCopy(ThreadCopy& thread, const Registers& top, FrameBuffer& stack) {
+  Registers registers = top;
   StackMemory memory(thread);
   const WalkEnd end = WalkNative(registers, memory, stack);
-  const bool is_in_call = registers.sp != next_instruction.sp;
+  const bool is_in_call = registers.sp != top.sp || registers.pc != top.pc;
   const CopyWalker walker = runtime_agent.copy_walker.load(std::memory_order_acquire);
   if (end == WalkEnd::kGeneratedCode && walker != nullptr &&
-      walker(is_in_call ? registers : next_instruction, is_in_call, memory, stack))
+      walker(registers, is_in_call, memory, stack))
     return;
   MarkEnd(end, stack);
 }
@@ -91,7 +89,7 @@ SampleStack::SampleStack(FrameBufferPool& buffers, const mcontext_t& interrupted
 }
 
 SampleStack::SampleStack(FrameBufferPool& buffers, std::span<const format::Frame> inner,
-                         ThreadCopy& thread, Registers next_instruction)
+                         ThreadCopy& thread, Registers top)
     : buffer_(buffers) {
   if (buffer_.get() == nullptr) return;
   FrameBuffer& stack = *buffer_.get();
@@ -100,13 +98,13 @@ SampleStack::SampleStack(FrameBufferPool& buffers, std::span<const format::Frame
     if (!stack.Push(frame)) return;
   }
   const fork_gate::Guard no_fork;
-  if (!no_fork || next_instruction.pc == 0) {
+  if (!no_fork || top.pc == 0) {
     stack.End(format::Marker::kMissed);
     return;
   }
   // No module can be unloaded during a visit, so its unwind tables stay.
   ForEachModule([&](const dl_phdr_info&) {
-    WalkCopy(thread, next_instruction, stack);
+    WalkCopy(thread, top, stack);
     return true;
   });
 }

@@ -27,7 +27,7 @@ class SampleStack {
   // Takes the stack of another thread, below the frames `inner`. It has none of its own if the
   // loader is in the way. Only the worker's thread may call it, since it takes the loader's lock.
   SampleStack(FrameBufferPool& buffers, std::span<const format::Frame> inner, ThreadCopy& thread,
-              Registers next_instruction);
+              Registers top);
 
   // Adds an innermost frame.
   void Prepend(format::Frame leaf);

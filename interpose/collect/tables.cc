@@ -34,7 +34,8 @@ SharedTables::Locked::Locked(SharedTables& shared, bool changes_memory) {
   }
   shared_ = &shared;
   if (changes_memory) shared.is_changing_.store(true, std::memory_order_relaxed);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
+  // A fork on another CPU must see the flag if it sees any change.
+  std::atomic_thread_fence(std::memory_order_release);
 }
 
 SharedTables::Locked::~Locked() {

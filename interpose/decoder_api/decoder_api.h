@@ -36,7 +36,7 @@ struct Instruction {
 };
 
 // Decodes the instruction at `address`, which must end by `limit`. It calls malloc, and is for one
-// thread at a time.
+// thread at a time. A `limit` of 0 frees what it has allocated, since musl never unloads a library.
 using DecodeFunction = bool (*)(uintptr_t address, uintptr_t limit, Instruction& decoded);
 inline constexpr const char* kDecodeSymbol = "seep_decode";
 

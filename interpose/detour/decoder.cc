@@ -43,6 +43,7 @@ Decoder::Decoder() {
 }
 
 Decoder::~Decoder() {
+  if (Instruction none; decode_ != nullptr) decode_(0, 0, none);
   if (library_ != nullptr) dlclose(library_);
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "interpose/base/arena.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/detour/platform/stub.h"
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/syscall.h"
@@ -47,8 +48,9 @@ bool DetourSet::MapStubs(uintptr_t near) {
   return false;
 }
 
-std::optional<uintptr_t> DetourSet::Add(const Decoder& decoder, const DetourRequest& request) {
+std::optional<uintptr_t> DetourSet::Add(const Decoder& decoder, DetourRequest request) {
   if (count_ == kCapacity || (stubs_ == 0 && !MapStubs(request.function.start))) return {};
+  if (!kHasStaticTls && request.shortcut.kind == Shortcut::Kind::kCountdown) request.shortcut = {};
   const std::optional<Detour> detour =
       BuildDetour(decoder, request, stubs_ + count_ * kStubBytes, detours());
   if (!detour) return std::nullopt;
@@ -56,7 +58,10 @@ std::optional<uintptr_t> DetourSet::Add(const Decoder& decoder, const DetourRequ
   return detour->original;
 }
 
-bool DetourSet::Finish() const { return Protect({stubs_, stubs_ + kAllStubsBytes}, 0); }
+bool DetourSet::Finish() const {
+  PublishCode({stubs_, stubs_ + count_ * kStubBytes});
+  return Protect({stubs_, stubs_ + kAllStubsBytes}, 0);
+}
 
 bool DetourSet::Apply(CodeRange text) {
   if (is_applied_ || count_ == 0) return is_applied_;
@@ -65,19 +70,20 @@ bool DetourSet::Apply(CodeRange text) {
     return Holds(detour.site, detour.site.before) && (Holds(detour.island, detour.island.before) ||
                                                       Holds(detour.island, detour.island.after));
   });
-  if (!is_unchanged || !Protect(text, PROT_WRITE)) return false;
+  protection_ = ExtraProtectionOf(text);
+  if (!is_unchanged || !Protect(text, protection_ | PROT_WRITE)) return false;
   for (const Detour& detour : detours()) {
     StoreCode(detour.island.address, std::span(detour.island.after).first(detour.island.size));
     StoreCode(detour.site.address, std::span(detour.site.after).first(detour.site.size));
   }
-  Protect(text, 0);
+  Protect(text, protection_);
   text_ = text;
   return is_applied_ = true;
 }
 
 // If the host has meanwhile forbidden itself to write code, the detours stay and pass calls on.
 void DetourSet::Restore() {
-  if (!is_applied_ || !Protect(text_, PROT_WRITE)) return;
+  if (!is_applied_ || !Protect(text_, protection_ | PROT_WRITE)) return;
   for (size_t index = count_; index-- > 0;) {
     const Detour& detour = detours_[index];
     if (!Holds(detour.site, detour.site.after)) continue;
@@ -85,7 +91,7 @@ void DetourSet::Restore() {
     if (detour.can_restore_island)
       StoreCode(detour.island.address, std::span(detour.island.before).first(detour.island.size));
   }
-  Protect(text_, 0);
+  Protect(text_, protection_);
   is_applied_ = false;
 }
 

@@ -2,8 +2,8 @@
 //
 // Only one instruction is replaced, by a jump and with one store. No thread can be in the middle of
 // an instruction, so none has to be stopped. The instruction need not be the first: the stub that
-// it jumps to undoes what the prologue has done by then. Where no instruction is long enough, a
-// short jump leads to a long one in some padding nearby, which is called an island.
+// it jumps to undoes what the prologue has done by then. Where no instruction of x86-64 is long
+// enough, a short jump leads to a long one in some padding nearby, which is called an island.
 #pragma once
 
 #include <array>
@@ -86,7 +86,7 @@ class DetourSet {
 
   // Prepares one, and changes no code yet. Returns nothing if the prologue is not fully understood,
   // or if there is no memory within reach of the function.
-  std::optional<uintptr_t> Add(const Decoder& decoder, const DetourRequest& request);
+  std::optional<uintptr_t> Add(const Decoder& decoder, DetourRequest request);
 
   // Makes the stubs executable, if the process may. None can be added afterwards.
   [[nodiscard]] bool Finish() const;
@@ -104,6 +104,7 @@ class DetourSet {
   size_t count_ = 0;
   uintptr_t stubs_ = 0;
   CodeRange text_;
+  int protection_ = 0;
   bool is_applied_ = false;
 };
 

@@ -62,5 +62,7 @@ inline constexpr const char* kOwnMemorySymbol = "seep_own_memory";
 inline constexpr std::string_view kLibraryName = "libseep.so";
 inline constexpr std::string_view kAgentName = "libseep_jvm.so";
 inline constexpr std::string_view kDecoderName = "libseep_decoder.so";
+// Beside those, this folder has the builds that musl can load into a running process.
+inline constexpr std::string_view kMuslFolder = "musl/";
 
 }  // namespace seep::format

@@ -23,7 +23,7 @@ void Withdraw(const dl_phdr_info& self, std::span<const Redirection> exports) {
   for (const Redirection& each : exports) {
     const auto value = reinterpret_cast<uintptr_t>(&section.FindSymbol(each.symbol)->st_value);
     first = std::min(first, PageOf(value));
-    end = std::max(end, PageOf(value) + kPageBytes);
+    end = std::max(end, PageOf(value) + PageBytes());
   }
   // The library is linked with its code on pages of its own, so these hold none.
   if (exports.empty() || Syscall(SYS_mprotect, first, end - first, PROT_READ | PROT_WRITE) != 0)

@@ -8,6 +8,7 @@
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/platform/libc.h"
 #include "interpose/base/system.h"
+#include "interpose/hooks/platform/zeroed_blocks.h"
 #include "interpose/hooks/substitutes.h"
 
 namespace seep {
@@ -17,8 +18,8 @@ constinit std::atomic<bool> bound{false};
 
 void SetNext(Hook hook, void* function) {
   static_assert(sizeof next == kHookCount * sizeof function);
-  std::memcpy(reinterpret_cast<char*>(&next) + static_cast<size_t>(hook) * sizeof function,
-              &function, sizeof function);
+  __atomic_store_n(reinterpret_cast<void**>(&next) + static_cast<size_t>(hook), function,
+                   __ATOMIC_RELEASE);
 }
 
 // Binds an operator that nothing defined at the start. Its caller has brought a C++ runtime along.
@@ -68,6 +69,7 @@ void Bind(Predicate is_last_skipped, bool (*accepts)(const void* definition)) {
   Bindings found{.linked_allocator = bindings.linked_allocator};
   bool skipping = true;
   bool operators_replaced = false;
+  bool is_libc = false;
   ForEachModule([&](const dl_phdr_info& module) {
     const DynamicSection section(module);
     NoteIfAllocator(module, section, found);
@@ -82,7 +84,9 @@ void Bind(Predicate is_last_skipped, bool (*accepts)(const void* definition)) {
           found.operators_shadowed || (IsOperator(hook) && !IsCxxRuntime(module.dlpi_name));
       if (skipping || !accepts(definition)) continue;
       found.definitions[index] = definition;
-      if (hook == Hook::kMalloc) found.allocator = module.dlpi_name;
+      if (hook != Hook::kMalloc) continue;
+      found.allocator = module.dlpi_name;
+      is_libc = IsLibc(section);
     }
     skipping = skipping && !is_last_skipped(module);
     return false;
@@ -94,6 +98,8 @@ void Bind(Predicate is_last_skipped, bool (*accepts)(const void* definition)) {
     void* target = found.definitions[index];
     // The runtime's own operators only call malloc and free, through the hooks a second time.
     if (IsOperator(hook) ? !operators_replaced : target == nullptr) target = SubstituteFor(hook);
+    if (hook == Hook::kCalloc)
+      target = CheapestCalloc(target, is_libc && !found.operators_shadowed);
     if (target != nullptr) SetNext(hook, target);
   }
   bound.store(true, std::memory_order_release);

@@ -35,7 +35,7 @@ struct Bindings {
       return reinterpret_cast<uintptr_t>(code) - start < end - start;
     }
   };
-  // The libraries that define malloc, glibc aside. What they map holds blocks.
+  // The libraries that define malloc, libc aside. What they map holds blocks.
   std::array<Extent, 4> allocator_code{};
   // The program's code, if it defines malloc, until seep's constructor has run. Nothing else of
   // the program runs before that, so what it maps is the allocator's.

@@ -34,12 +34,13 @@ void Store(const dl_phdr_info& module, uintptr_t slot, void* value) {
   if (load == nullptr || (load->p_flags & PF_W) == 0) return;
   // The loader protects whole pages only, rounding the end of RELRO down.
   const uintptr_t page = PageOf(slot);
-  const bool protected_page = SegmentAround(module, PT_GNU_RELRO, page + kPageBytes - 1) != nullptr;
-  if (protected_page && Syscall(SYS_mprotect, page, kPageBytes, PROT_READ | PROT_WRITE) != 0) {
+  const bool protected_page =
+      SegmentAround(module, PT_GNU_RELRO, page + PageBytes() - 1) != nullptr;
+  if (protected_page && Syscall(SYS_mprotect, page, PageBytes(), PROT_READ | PROT_WRITE) != 0) {
     return;
   }
   __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
-  if (protected_page) Syscall(SYS_mprotect, page, kPageBytes, PROT_READ);
+  if (protected_page) Syscall(SYS_mprotect, page, PageBytes(), PROT_READ);
 }
 
 // The loader appends to its list, and counts all that it has ever added.
@@ -57,9 +58,10 @@ ModuleList ReadModuleList() {
   return list;
 }
 
-// The loader's own calls are made under its locks, and before a thread is whole.
+// The calls of glibc's loader are made under its locks, and before a thread is whole.
 bool IsPatchable(const dl_phdr_info& module) {
-  const bool is_loader = ModuleContains(module, reinterpret_cast<void*>(AuxiliaryValue(AT_BASE)));
+  const bool is_loader =
+      !IsMusl() && ModuleContains(module, reinterpret_cast<void*>(AuxiliaryValue(AT_BASE)));
   return !is_loader && !ModuleContains(module, reinterpret_cast<void*>(&IsPatchable));
 }
 

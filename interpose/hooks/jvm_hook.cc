@@ -6,6 +6,7 @@
 
 #include "interpose/base/dynamic_section.h"
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/format/control.h"
 #include "interpose/session/agent_host.h"
 #include "interpose/session/current_session.h"
@@ -18,8 +19,9 @@ constinit std::atomic<void*> looked_up_create{nullptr};
 [[gnu::noinline]] CreateProfiledJavaVm LoadAgent() {
   const SessionRef session;
   if (!session) return nullptr;
-  const Path path = modules::PathBesideOwn(format::kAgentName);
+  Path path = modules::PathBesideOwn(IsMusl() && kHasStaticTls ? format::kMuslFolder : "");
   if (path.view().empty()) return nullptr;
+  path.Append(format::kAgentName);
   void* agent = dlopen(path.c_str(), RTLD_NOW);
   void* create = agent == nullptr ? nullptr : dlsym(agent, kCreateProfiledJavaVmSymbol);
   if (create == nullptr) {

@@ -150,7 +150,7 @@ long Unmap(const Call& call) {
 
 long Remap(const Call& call) {
   // A length of 0 asks for a second view of shared memory.
-  const uintptr_t old_end = std::max(call.end(), call.start() + kPageBytes);
+  const uintptr_t old_end = std::max(call.end(), call.start() + PageBytes());
   const std::optional<Range> old = BeginUnmap(call.start(), old_end);
   const long result = call();
   const auto start = static_cast<uintptr_t>(result);

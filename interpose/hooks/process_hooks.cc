@@ -215,7 +215,7 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
   if (void* hook = RouteMappingSyscall(number)) return hook;
   switch (number) {
     case SYS_clone:
-    case SYS_fork:
+    case kFork:
     case kClone3:
       BeforeRawClone(number == SYS_clone ? first : 0);
       break;

@@ -46,6 +46,7 @@ bool AwaitsCallToStart() {
 
 void OnLoad(std::span<char*> arguments) {
   if (!HasSupportedLibc()) return;  // the hooks then only pass their calls on
+  LearnThreadLayout();
   const bool is_preloaded = coverage::IsAheadOfLibc();
   lifecycle::Load(arguments, is_preloaded);
   {

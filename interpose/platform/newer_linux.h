@@ -15,13 +15,19 @@ inline constexpr int kSetFileLock = 37;
 
 inline constexpr int kPtraceSeize = 0x4206;             // 3.4
 inline constexpr int kPtraceInterrupt = 0x4207;         // 3.4
+inline constexpr int kPtraceGetSignalMask = 0x420a;     // 3.11
 inline constexpr int kPtraceSetSignalMask = 0x420b;     // 3.11
 inline constexpr int kPtraceGetSeccompFilter = 0x420c;  // 4.4
 inline constexpr int kPtraceGetRseq = 0x420f;           // 5.13
 
 inline constexpr unsigned long kPagemapScan = 0xc0606610;  // an ioctl, 6.7
 
-inline constexpr int kLandlockRestrictSelf = 446;  // a system call, 5.13
+// These system calls have the same number on every CPU.
+inline constexpr int kIoUringEnter = 426;          // 5.1
+inline constexpr int kClone3 = 435;                // 5.3
+inline constexpr int kCloseRange = 436;            // 5.9
+inline constexpr int kEpollPwait2 = 441;           // 5.11
+inline constexpr int kLandlockRestrictSelf = 446;  // 5.13
 
 namespace seccomp {  // linux/seccomp.h, 3.5
 

@@ -82,6 +82,7 @@ bool Parse(std::span<const uint64_t> words, uint64_t period, Sample& sample) {
     sample.kernel_frames = sample.kernel_frames.subspan(1);
   if (take_one() != 0) {
     sample.fp = take_one();
+    if (kHasLinkRegister) sample.link = take_one();
     sample.sp = take_one();
     sample.pc = take_one();
   }
@@ -168,8 +169,8 @@ uint64_t ReadCount(int descriptor) {
 bool Ring::Add(const Request& request, int descriptor, size_t bytes) {
   period_ = request.Period();
   if (pages_ != nullptr) return Syscall(SYS_ioctl, descriptor, kSetOutput, owner_) == 0;
-  for (bytes_ = bytes; bytes_ > 2 * sizeof(Scratch); bytes_ /= 2) {
-    const long address = Syscall(SYS_mmap, nullptr, kPageBytes + bytes_, PROT_READ | PROT_WRITE,
+  for (bytes_ = std::max(bytes, PageBytes()); bytes_ > 2 * sizeof(Scratch); bytes_ /= 2) {
+    const long address = Syscall(SYS_mmap, nullptr, PageBytes() + bytes_, PROT_READ | PROT_WRITE,
                                  MAP_SHARED, descriptor, 0);
     if (address < 0) continue;
     pages_ = reinterpret_cast<char*>(address);
@@ -180,7 +181,7 @@ bool Ring::Add(const Request& request, int descriptor, size_t bytes) {
 }
 
 void Ring::Unmap() {
-  if (pages_ != nullptr) Syscall(SYS_munmap, pages_, kPageBytes + bytes_);
+  if (pages_ != nullptr) Syscall(SYS_munmap, pages_, PageBytes() + bytes_);
   pages_ = nullptr;
 }
 
@@ -188,7 +189,7 @@ bool Ring::Next(Scratch& scratch, Sample& sample) {
   if (pages_ == nullptr) return false;
   auto* head = reinterpret_cast<uint64_t*>(pages_ + kHeadOffset);
   auto* tail = reinterpret_cast<uint64_t*>(pages_ + kTailOffset);
-  const char* data = pages_ + kPageBytes;
+  const char* data = pages_ + PageBytes();
   while (*tail != __atomic_load_n(head, __ATOMIC_ACQUIRE)) {
     struct {
       uint32_t type;

@@ -55,6 +55,7 @@ struct Sample {
   uint64_t pc = 0;
   uint64_t sp = 0;
   uint64_t fp = 0;
+  uint64_t link = 0;       // on a CPU that has such a register
   std::string_view stack;  // from `sp` on
 };
 

@@ -9,7 +9,13 @@
 #include <cerrno>
 #include <type_traits>
 
+#include "interpose/platform/newer_linux.h"
+
+#if defined(__aarch64__)
+#include "interpose/platform/syscall_aarch64.h"
+#else
 #include "interpose/platform/syscall_x86_64.h"
+#endif
 
 namespace seep {
 

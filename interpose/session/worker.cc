@@ -19,6 +19,7 @@
 #include "interpose/base/signal_block.h"
 #include "interpose/format/control.h"
 #include "interpose/session/interrupted_host.h"
+#include "interpose/sources/cpu/platform/timer_signal.h"
 
 namespace seep {
 
@@ -74,6 +75,7 @@ void* Worker::RunThread(void*) {
   const ReentryGuard guard;
   worker.id_ = seep::ThreadId();
   Syscall(SYS_prctl, PR_SET_NAME, format::kThreadName);
+  timer_signal::PrepareOnOwnThread();
   worker.RunBody();
   return nullptr;
 }

@@ -33,9 +33,11 @@ uint32_t OtherThreads::SeriesOfBlocked(int thread, uint32_t name, const ThreadAc
   copy_->Follow(activity.sp, thread, cpu_nanos);
   if (copy_->has_run()) return 0;
   // A thread in a system call is past that instruction, which may be its function's last.
-  const uintptr_t pc = activity.pc - (activity.call == ThreadActivity::kNoCall ? 0 : 1);
   const SampleStack stack(collector_.frame_buffers, inner, *copy_,
-                          {pc, activity.sp, kUnknownFramePointer});
+                          {.pc = activity.pc,
+                           .sp = activity.sp,
+                           .fp = kUnknownFramePointer,
+                           .is_exact = activity.call == ThreadActivity::kNoCall});
   const bool is_missed = stack.frames().back() == format::Frame(format::Marker::kMissed);
   return copy_->has_run() || is_missed ? 0 : SeriesOf(stack.frames(), name, resource);
 }

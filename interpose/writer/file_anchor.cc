@@ -13,15 +13,15 @@
 namespace seep {
 
 void FileAnchor::Hold(int descriptor) {
-  const long page = Syscall(SYS_mmap, nullptr, kPageBytes, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+  const long page = Syscall(SYS_mmap, nullptr, PageBytes(), PROT_NONE, MAP_PRIVATE, descriptor, 0);
   Release();
   if (page <= 0) return;
-  is_inherited_ = Syscall(SYS_madvise, page, kPageBytes, MADV_DONTFORK) != 0;
+  is_inherited_ = Syscall(SYS_madvise, page, PageBytes(), MADV_DONTFORK) != 0;
   start_ = page;
 }
 
 void FileAnchor::Release() {
-  if (is_held()) Syscall(SYS_munmap, std::exchange(start_, 0), kPageBytes);
+  if (is_held()) Syscall(SYS_munmap, std::exchange(start_, 0), PageBytes());
 }
 
 void FileAnchor::DropAfterFork() {
@@ -31,7 +31,7 @@ void FileAnchor::DropAfterFork() {
 
 bool FileAnchor::FindName(Path& path) const {
   FixedString<64> link("/proc/self/map_files/");
-  link.AppendHex(start_).Append('-').AppendHex(start_ + kPageBytes);
+  link.AppendHex(start_).Append('-').AppendHex(start_ + PageBytes());
   std::array<char, PATH_MAX> name;
   const long length = Syscall(SYS_readlinkat, AT_FDCWD, link.c_str(), name.data(), name.size());
   path.Clear().Append({name.data(), length > 0 ? static_cast<size_t>(length) : 0});
@@ -40,7 +40,7 @@ bool FileAnchor::FindName(Path& path) const {
 
 // Only the kernel reads the pages, so a file that has shrunk gives an error and no SIGBUS.
 void FileAnchor::MoveContent(uint64_t size, int to) {
-  const long whole = Syscall(SYS_mremap, start_, kPageBytes, size, MREMAP_MAYMOVE);
+  const long whole = Syscall(SYS_mremap, start_, PageBytes(), size, MREMAP_MAYMOVE);
   if (whole <= 0) return Release();
   start_ = 0;
   Syscall(SYS_mprotect, whole, size, PROT_READ);

@@ -13,14 +13,6 @@ constinit std::atomic<jclass> helper_class{nullptr};
 constinit std::optional<uintptr_t> os_thread_offset;
 constinit std::optional<uintptr_t> thread_id_offset;
 
-template <typename T>
-T FetchField(uintptr_t object, uintptr_t offset) {
-  T value{};
-  if (object != 0)
-    recorder->copy_readable(object + offset, {reinterpret_cast<char*>(&value), sizeof value});
-  return value;
-}
-
 }  // namespace
 
 jclass HelperClass(JavaCalls java) {
@@ -53,8 +45,7 @@ int KernelIdOf(JavaCalls java, jobject thread) {
   jfieldID field = java.Checked(java->GetFieldID(java.Class("java/lang/Thread"), "eetop", "J"));
   if (field == nullptr) return 0;
   const jlong address = java->GetLongField(thread, field);
-  const int id =
-      FetchField<int>(FetchField<uintptr_t>(address, *os_thread_offset), *thread_id_offset);
+  const int id = Fetch<int>(Fetch<uintptr_t>(address + *os_thread_offset) + *thread_id_offset);
   return java->GetLongField(thread, field) == address ? id : 0;
 }
 

@@ -1,6 +1,6 @@
 #include "jvm/stacks/frame_walker.h"
 
-#include "jvm/stacks/platform/interrupted_walker.h"
+#include "jvm/stacks/interrupted_walker.h"
 #include "jvm/stacks/walk.h"
 
 namespace seep::jvm {
@@ -11,14 +11,9 @@ using format::Marker;
 [[gnu::noinline]] bool HoldsInTrial(uintptr_t thread, uintptr_t low, StackMemory& memory,
                                     FrameBuffer& stack) {
   constexpr int kFramesToTry = 8;
-  const uint32_t size = stack.size();
-  CheckedReads checked_reads;
-  Walk trial(thread, low, memory, stack);
-  trial.MakeTrial(kFramesToTry);
-  trial.FromAnchor(thread + layout.thread.anchor);
-  stack.Truncate(size);
-  return !trial.has_failed() && !checked_reads.TakeRefusal() &&
-         Load<uintptr_t>(thread + layout.thread.deoptimized_frames) == 0;
+  return Walk(thread, low, memory, stack).Try(kFramesToTry, [thread](Walk& trial) {
+    trial.FromAnchor(thread + layout.thread.anchor);
+  }) && Load<uintptr_t>(thread + layout.thread.deoptimized_frames) == 0;
 }
 
 bool WalkJavaFrames(WalkEnd end, Registers& registers, StackMemory& memory, FrameBuffer& stack) {
@@ -54,11 +49,10 @@ TrialWalk TryFrameWalker(const VmLayout& vm_layout, FrameBuffer& stack) {
   StackMemory memory(low);
   const uintptr_t thread = java_threads.Current(layout, memory, low, true);
   if (thread == 0) return TrialWalk::kFailed;
-  CheckedReads checked_reads;
+  const CheckedReads checked_reads;
+  const auto from_anchor = [thread](Walk& walk) { walk.FromAnchor(thread + layout.thread.anchor); };
   Walk trial(thread, low, memory, stack);
-  trial.MakeTrial(INT_MAX);
-  trial.FromAnchor(thread + layout.thread.anchor);
-  if (trial.has_failed() || checked_reads.TakeRefusal()) return TrialWalk::kFailed;
+  if (!trial.Try(INT_MAX, from_anchor)) return TrialWalk::kFailed;
   stack.Truncate(0);
   Walk(thread, low, memory, stack).FromAnchor(thread + layout.thread.anchor);
   return trial.has_compiled_frame() ? TrialWalk::kCompiled : TrialWalk::kInterpreted;

@@ -2,8 +2,7 @@
 
 #include <pthread.h>
 
-#include <climits>
-
+#include "interpose/base/platform/libc.h"
 #include "interpose/base/system.h"
 #include "interpose/platform/cpu.h"
 
@@ -17,7 +16,7 @@ bool OwnsThisStack(const VmLayout& layout, StackMemory& memory, uintptr_t sp, ui
   uintptr_t size = 0;
   return thread != 0 && recorder->read_stack(memory, thread + layout.thread.stack_base, base) &&
          recorder->read_stack(memory, thread + layout.thread.stack_size, size) &&
-         size < kMaxStackBytes && base % kPageBytes == 0 && base - sp < size;
+         size < kMaxStackBytes && base % PageBytes() == 0 && base - sp < size;
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ uintptr_t JavaThreads::Current(const VmLayout& layout, StackMemory& memory, uint
     const auto thread = reinterpret_cast<uintptr_t>(pthread_getspecific(key_));
     return thread != 0 && (called_from_java || Load<uintptr_t>(thread) == vtable) ? thread : 0;
   }
-  for (unsigned key = 0; called_from_java && key < PTHREAD_KEYS_MAX; ++key) {
+  for (unsigned key = 0; called_from_java && key < CountThreadKeys(); ++key) {
     const auto thread = reinterpret_cast<uintptr_t>(pthread_getspecific(key));
     if (!OwnsThisStack(layout, memory, sp, thread)) continue;
     key_ = key;

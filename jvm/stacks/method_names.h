@@ -24,10 +24,10 @@ class MethodNames {
                   std::string_view source_file) {
     const uint64_t hash = MixBytes(MixBytes(2, source_file), class_name) + MixBytes(1, method);
     std::atomic<uint64_t>& slot = cache_[hash % cache_.size()];
-    const uint64_t entry = slot.load(std::memory_order_relaxed);
+    const uint64_t entry = slot.load(std::memory_order_acquire);
     if ((entry ^ hash) >> format::Frame::kIdBits == 0) return entry & format::Frame::kMaxId;
 
-    if (const auto watcher = watcher_.load(std::memory_order_relaxed)) watcher(class_name);
+    if (const auto watcher = watcher_.load(std::memory_order_acquire)) watcher(class_name);
     constexpr std::string_view kSeparator("\0", 1);
     const uint32_t text =
         IsHidden(class_name, method)
@@ -35,7 +35,7 @@ class MethodNames {
             : recorder->intern(format::TextKind::kJavaMethod,
                                {class_name, kSeparator, method, kSeparator, source_file});
     if (text != 0)
-      slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_relaxed);
+      slot.store((hash & ~uint64_t{format::Frame::kMaxId}) | text, std::memory_order_release);
     return text;
   }
 

@@ -36,12 +36,18 @@ class Walk {
         may_be_unpacking_(thread != 0 &&
                           Peek<uintptr_t>(thread + layout.thread.deoptimized_frames) != 0) {}
 
-  // Reads all that a walk of so many frames would, but names no method.
-  void MakeTrial(int frames) {
+  // Calls start(*this), which reads all that a walk of so many frames would, but checks each read
+  // and names no method. Returns whether the real walk is safe.
+  template <typename Start>
+  bool Try(int frames, Start start) {
+    const uint32_t size = stack_.size();
+    CheckedReads checked_reads;
     is_trial_ = true;
     frames_left_ = frames;
+    start(*this);
+    stack_.Truncate(size);
+    return !has_failed_ && !checked_reads.TakeRefusal();
   }
-  bool has_failed() const { return has_failed_; }
   bool has_compiled_frame() const { return has_compiled_frame_; }
 
   // The first frame may have called a stub or a leaf function, for which the JVM records nothing.
@@ -74,9 +80,10 @@ class Walk {
 
   void Run() {
     first_pc_ = pc_;
-    // The walk must move up the stack, even over frames that add nothing to it.
-    for (uintptr_t previous_sp = sp_; Step(); previous_sp = sp_) {
-      if (sp_ <= previous_sp) return static_cast<void>(Stop(Marker::kJavaNotWalked));
+    // The walk must move up the stack, even over frames that add nothing to it. The stack pointer
+    // need not: on AArch64, a frame may lie in room that an interpreted caller has reserved.
+    for (uintptr_t previous_link = link_ = 0; Step(); previous_link = link_) {
+      if (link_ <= previous_link) return static_cast<void>(Stop(Marker::kJavaNotWalked));
       if (is_trial_ && --frames_left_ == 0) return;
       if (++steps_ == 1) second_pc_ = pc_;
       allows_leaf_call_ = false;
@@ -106,12 +113,24 @@ class Walk {
                     : Marker::kJavaNotWalked);
   }
 
+  bool ReadReturnAddress(uintptr_t base, intptr_t slot, uintptr_t& address) {
+    if (!Read(base, slot, address)) return false;
+    address = StripSignature(address);
+    return true;
+  }
+
+  // A frame's link holds its caller's frame pointer, and then the return address.
+  bool FollowLink(uintptr_t link, uintptr_t& pc, uintptr_t& fp) {
+    link_ = link;
+    return ReadReturnAddress(link, slots::kReturnAddress, pc) && Read(link, slots::kCallerFp, fp);
+  }
+
   // An anchor is where the JVM notes the last Java frame when a thread leaves Java code.
   bool MoveToAnchor(uintptr_t anchor) {
     sp_ = Peek<uintptr_t>(anchor + layout.anchor.sp);
     pc_ = Peek<uintptr_t>(anchor + layout.anchor.pc);
     fp_ = Peek<uintptr_t>(anchor + layout.anchor.fp);
-    return pc_ != 0 || Read(sp_, -1, pc_);
+    return pc_ != 0 || ReadReturnAddress(sp_, -1, pc_);
   }
 
   bool Step() {
@@ -140,14 +159,13 @@ class Walk {
     }
     if (blob->frame_words() <= 0) return Stop(Marker::kJavaNotWalked);
     sp_ += blob->frame_words() * kWord;
-    const uintptr_t frame = sp_ - slots::kCallerSp * kWord;
-    return Read(frame, slots::kReturnAddress, pc_) && Read(frame, slots::kCallerFp, fp_);
+    return FollowLink(sp_ - slots::kCallerSp * kWord, pc_, fp_);
   }
 
   // In a chunk, the links of interpreted frames count in words from where they are.
   bool StepInChunk(uintptr_t& caller_sp) {
     uintptr_t link = 0;
-    if (!Read(caller_sp, -1, pc_) || !Read(caller_sp, -2, link)) return false;
+    if (!ReadReturnAddress(caller_sp, -1, pc_) || !Read(caller_sp, -2, link)) return false;
     if (InInterpreter(layout, pc_)) {
       uintptr_t distance = 0;
       fp_ = caller_sp + (link - 2) * kWord;
@@ -174,7 +192,9 @@ class Walk {
     for (bool is_youngest = true; goes_on && chunks.Next(); is_youngest = false) {
       uintptr_t caller_sp = sp_ = chunks.sp();
       // During a yield, the same frames are both on the stack and in the chunk.
-      if (is_youngest && (!Read(sp_, -1, pc_) || pc_ == first_pc_ || pc_ == second_pc_)) break;
+      if (is_youngest &&
+          (!ReadReturnAddress(sp_, -1, pc_) || pc_ == first_pc_ || pc_ == second_pc_))
+        break;
       while (goes_on && caller_sp + slots::kCallerSp * kWord < chunks.end()) {
         const uintptr_t previous_sp = caller_sp;
         goes_on = StepInChunk(caller_sp) && caller_sp > previous_sp &&
@@ -189,15 +209,14 @@ class Walk {
   [[gnu::noinline]] bool PushChunks() {
     if (thread_ == 0) return false;
     const uint32_t size = stack_.size();
-    CheckedReads checked_reads;
+    const CheckedReads checked_reads;
     Walk trial = *this;
-    trial.MakeTrial(INT_MAX);
     trial.last_method_ = 0;
-    const bool holds = trial.RunThroughChunks() && trial.last_method_ != 0 &&
-                       IsOfContinuation(trial.last_method_, "enter") &&
-                       !checked_reads.TakeRefusal();
-    stack_.Truncate(size);
-    if (!holds) return false;
+    const auto to_first_method = [](Walk& walk) {
+      walk.has_failed_ = !walk.RunThroughChunks() || walk.last_method_ == 0 ||
+                         !IsOfContinuation(walk.last_method_, "enter");
+    };
+    if (!trial.Try(INT_MAX, to_first_method)) return false;
     if (RunThroughChunks() && last_method_ == trial.last_method_) return true;
     if (stack_.frames().back() == format::Frame(Marker::kTooDeep)) return true;
     stack_.Truncate(size);
@@ -211,7 +230,7 @@ class Walk {
 
   bool StepInterpreted() {
     return PushInterpreted() && Read(fp_, slots::kInterpreterCallerSp, sp_) &&
-           Read(fp_, slots::kReturnAddress, pc_) && Read(fp_, slots::kCallerFp, fp_);
+           FollowLink(fp_, pc_, fp_);
   }
 
   bool PushInterpreted() {
@@ -234,9 +253,7 @@ class Walk {
   bool StepThroughNative(uintptr_t older_anchor) {
     Registers caller{.sp = fp_ + slots::kCallerSp * kWord};
     if (!OnStack(older_anchor)) return Stop(Marker::kJavaNotWalked);
-    if (!Read(fp_, slots::kReturnAddress, caller.pc) || !Read(fp_, slots::kCallerFp, caller.fp)) {
-      return false;
-    }
+    if (!FollowLink(fp_, caller.pc, caller.fp)) return false;
     const WalkEnd end = recorder->walk_native(caller, memory_, stack_);
     // A copy may end before the anchor.
     uintptr_t older_sp = 0;
@@ -267,7 +284,9 @@ class Walk {
     return true;
   }
 
-  static bool IsPlausible(uintptr_t method) { return method > kPageBytes && method % kWord == 0; }
+  static bool IsPlausible(uintptr_t method) {
+    return method > kSmallestPageBytes && method % kWord == 0;
+  }
 
   bool Push(uintptr_t method, intptr_t bytecode_index) {
     const MethodMetadata metadata(layout, method);
@@ -309,6 +328,7 @@ class Walk {
   uintptr_t pc_ = 0;
   uintptr_t sp_ = 0;
   uintptr_t fp_ = 0;
+  uintptr_t link_ = 0;  // of the frame that was left last
   uintptr_t last_method_ = 0;
   uint32_t last_text_ = 0;
 };

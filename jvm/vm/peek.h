@@ -57,8 +57,8 @@ class CheckedReads {
 
   [[gnu::noinline]] bool Check(uintptr_t address, size_t bytes) {
     for (uintptr_t page = PageOf(address); page <= PageOf(address + bytes - 1);
-         page += kPageBytes) {
-      uintptr_t& known = readable_[page / kPageBytes % readable_.size()];
+         page += PageBytes()) {
+      uintptr_t& known = readable_[page / PageBytes() % readable_.size()];
       if (page == 0 || (known != page && !IsReadable(page))) break;
       known = page;
       if (page == PageOf(address + bytes - 1)) return true;

@@ -24,14 +24,6 @@ struct ChunkLayout {
 constinit ChunkLayout chunk_layout{};
 constinit std::atomic<bool> knows_chunks{false};
 
-template <typename T>
-T Fetch(uintptr_t address) {
-  T value{};
-  const size_t size =
-      recorder->copy_readable(address, {reinterpret_cast<char*>(&value), sizeof value});
-  return size == sizeof value ? value : T{};
-}
-
 uintptr_t ReferenceIn(uintptr_t object, uintptr_t offset) {
   if (object == 0) return 0;
   if (!chunk_layout.is_compressed) return Fetch<uintptr_t>(object + offset);

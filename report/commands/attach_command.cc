@@ -193,7 +193,7 @@ int SampleFromOutside(const Target& target, const AttachOptions& options,
     progress.Show(elapsed.count());
   }
   outside.Save(path, 0, target.IsAlive() ? Process::Ending::kStopped : Process::Ending::kExited,
-               "The program is statically linked, or does not use glibc.");
+               "The program is statically linked, or uses neither glibc nor musl.");
   Recording recording = ReadRecording(path);
   Symbolizer(SearchPathsOf(options.analysis)).Symbolize(recording.profile);
   AppendTrailer(recording);

@@ -8,7 +8,7 @@ namespace seep {
 
 BlockIndex::BlockIndex(std::span<const AddressRange> blocks) : blocks_(blocks) {
   constexpr size_t kFewestForTable = 64;
-  constexpr uint64_t kStretchBytes = kTablePages * kPageBytes;
+  constexpr uint64_t kStretchBytes = kTablePages * kSmallestPageBytes;
   if (blocks.empty()) return;
   bounds_ = {blocks.front().start, blocks.back().end};
   for (size_t first = 0, end = 0; first < blocks.size(); first = end) {
@@ -18,7 +18,8 @@ BlockIndex::BlockIndex(std::span<const AddressRange> blocks) : blocks_(blocks) {
     tables_[stretch] = firsts_.size();
     size_t block = first > 0 ? first - 1 : 0;
     for (uint64_t page = 0; page <= kTablePages; ++page) {
-      while (block < end && blocks[block].end <= stretch * kStretchBytes + page * kPageBytes)
+      while (block < end &&
+             blocks[block].end <= stretch * kStretchBytes + page * kSmallestPageBytes)
         ++block;
       firsts_.push_back(static_cast<BlockId>(block));
     }
@@ -36,9 +37,9 @@ void BlockIndex::Prefetch(std::span<const uint64_t> words) const {
   };
   for (const uint64_t word : words) {
     if (!MayHold(word)) continue;
-    const auto table = tables_.find(word / kPageBytes / kTablePages);
+    const auto table = tables_.find(word / kSmallestPageBytes / kTablePages);
     if (table == tables_.end()) continue;
-    entries[count] = &firsts_[table->second + word / kPageBytes % kTablePages];
+    entries[count] = &firsts_[table->second + word / kSmallestPageBytes % kTablePages];
     __builtin_prefetch(entries[count]);
     if (++count == entries.size()) flush();
   }
@@ -47,7 +48,7 @@ void BlockIndex::Prefetch(std::span<const uint64_t> words) const {
 }
 
 std::optional<BlockId> BlockIndex::Search(uint64_t address) const {
-  const uint64_t page = address / kPageBytes;
+  const uint64_t page = address / kSmallestPageBytes;
   auto first = blocks_.begin();
   auto last = blocks_.end();
   if (const auto table = tables_.find(page / kTablePages); table != tables_.end()) {

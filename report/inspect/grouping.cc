@@ -65,7 +65,8 @@ std::vector<Cell> CountCells(const GroupingInput& input) {
     const std::optional<BlockId> block = input.blocks.Find(sample.address);
     if (!block) continue;
     const uint64_t room = input.blocks[*block].end - sample.address;
-    const uint64_t slack = 64 + sample.size / 4 + (sample.size > kPageBytes ? kPageBytes : 0);
+    const uint64_t slack =
+        64 + sample.size / 4 + (sample.size > kSmallestPageBytes ? kSmallestPageBytes : 0);
     if (room >= sample.size && room - sample.size <= slack)
       cell_of(*block).sampled_series.push_back(sample.series);
   }

@@ -58,8 +58,9 @@ void HeapPass::ClaimKnownAreas() {
   if (vm_ != nullptr) vm_->ClaimKnownAreas(areas_);
   for (const LoadedModule& module : modules_.all()) {
     for (const AddressRange& data : module.data) {
-      areas_.Claim({AlignDown(data.start, kPageBytes), AlignUp(data.end, kPageBytes)},
-                   IsSeepsOwn(module) ? Breakdown::kSeep : Breakdown::kMappedFiles);
+      areas_.Claim(
+          {AlignDown(data.start, kSmallestPageBytes), AlignUp(data.end, kSmallestPageBytes)},
+          IsSeepsOwn(module) ? Breakdown::kSeep : Breakdown::kMappedFiles);
     }
     // A recording in the process has the addresses of its samples, which holds none of them.
     if (module.name != format::kLibraryName) continue;
@@ -94,7 +95,7 @@ std::vector<HeapPass::RootWord> HeapPass::ReadGlobals() {
   for (const LoadedModule& module : modules_.all()) {
     for (const AddressRange& data : module.data) {
       in_order_.ForEachWord(data, [&](uint64_t address, uint64_t word) {
-        if (word > kPageBytes && word < kAddressLimit && !module.Contains(word) &&
+        if (word > kSmallestPageBytes && word < kAddressLimit && !module.Contains(word) &&
             words.size() < kMostWords && !IsSeepsOwn(module)) {
           words.push_back({address, word});
         }

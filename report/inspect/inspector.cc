@@ -35,10 +35,11 @@ void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspecti
        parts[Breakdown::kAnonymousMappings] > inspection.memory.resident / 2)) {
     warnings.push_back(
         {"unknown_heap",
-         fmt::format("{} is in mappings that are not a heap that seep can read. They belong to a "
-                     "runtime, a pool, or an allocator other than glibc's, jemalloc 5, gperftools' "
-                     "tcmalloc and mimalloc 2. seep attach shows which line maps more.",
-                     FormatBytes(static_cast<double>(parts[Breakdown::kAnonymousMappings])))});
+         fmt::format(
+             "{} is in mappings that are not a heap that seep can read. They belong to a "
+             "runtime, a pool, or an allocator other than glibc's, musl's, jemalloc 5, gperftools' "
+             "tcmalloc and mimalloc 2. seep attach shows which line maps more.",
+             FormatBytes(static_cast<double>(parts[Breakdown::kAnonymousMappings])))});
   }
   std::vector<std::string_view> absent;
   for (const LoadedModule& module : modules.all()) {

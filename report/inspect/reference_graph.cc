@@ -30,13 +30,13 @@ ReferenceGraph::ReferenceGraph(const MemoryImage& image, const BlockIndex& block
   for (BlockId block = 0; block < blocks.size(); ++block) {
     if (block % kBlocksPerPrefetch == 0 && block + kBlocksPerPrefetch <= blocks.size()) {
       const AddressRange run{blocks[block].start, blocks[block + kBlocksPerPrefetch - 1].end};
-      if (run.size() <= kBlocksPerPrefetch * kPageBytes / 4)
+      if (run.size() <= kBlocksPerPrefetch * kSmallestPageBytes / 4)
         blocks.Prefetch(reader_.Words(run.start, run.size() / kWordBytes));
     }
     const uint64_t size = blocks[block].size();
     const bool is_small = size <= kLargestStored;
     const std::span words =
-        reader_.Words(blocks[block].start, (is_small ? size : kPageBytes / 4) / kWordBytes);
+        reader_.Words(blocks[block].start, (is_small ? size : kSmallestPageBytes / 4) / kWordBytes);
     kinds.Recognise(block, words);
     for (size_t at = 2; at < std::min(words.size(), kWordsWithVectors); ++at)
       NoteVector(words[at - 2], words[at - 1], words[at]);

@@ -176,8 +176,10 @@ std::optional<uint64_t> ModuleSymbols::AddressOf(uint64_t file_offset, bool is_c
   Elf* elf = dwfl_module_getelf(module_, &bias);
   size_t size = 0;
   const auto* bytes = reinterpret_cast<const unsigned char*>(elf_rawfile(elf, &size));
-  if (bytes == nullptr || file_offset >= size ||
-      (is_call && expected_.build_id.empty() && !EndsInCall({bytes, file_offset + 1}))) {
+  GElf_Ehdr header;
+  if (bytes == nullptr || file_offset >= size || gelf_getehdr(elf, &header) == nullptr ||
+      (is_call && expected_.build_id.empty() &&
+       !EndsInCall({bytes, file_offset + 1}, header.e_machine))) {
     return std::nullopt;
   }
   GElf_Phdr segment;

@@ -113,6 +113,7 @@ TEST_F(Symptoms, SeepDoesNotChangeThem) {
 
 // What GCC 12 makes of them, and a few more for other compilers.
 TEST_F(Entanglements, UnsampledCallsStayShortAndWriteNothingShared) {
+  SKIP_UNLESS(std::filesystem::exists(Program("hot_paths")), "x86-64");
   environment_ = {{"LD_PRELOAD", kLibrary}, {"SEEP_INTERVAL", "1G"}};
   const Result result = Execute({Program("hot_paths")});
   ASSERT_EQ(result.status, 0) << result.out;

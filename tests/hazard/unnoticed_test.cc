@@ -137,18 +137,6 @@ TEST_F(Unnoticed, AnotherInterposerMayComeBeforeOrAfter) {
   }
 }
 
-TEST_F(Unnoticed, AProgramWithAnotherLibcRunsUnrecorded) {
-  SKIP_UNLESS(IsInstalled("musl-gcc"), "musl-gcc");
-  WriteFile(scratch_ / "hello.c",
-            "#include <stdio.h>\n#include <string.h>\nint main() { return puts(strdup(\"hello\")) "
-            "< 0; }\n");
-  ASSERT_EQ(Execute({"musl-gcc", "hello.c", "-o", "hello"}).status, 0);
-  const Result direct = Record({"./hello"});
-  EXPECT_EQ(direct.out, "hello\n");
-  EXPECT_THAT(direct.err, HasSubstr("linked with musl"));
-  EXPECT_EQ(Record({"sh", "-c", "./hello && true"}).out, "hello\n");
-}
-
 class Idle : public Unnoticed {
  protected:
   Idle() { UseRealClock(); }

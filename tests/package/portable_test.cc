@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <regex>
 #include <set>
 
@@ -40,11 +41,11 @@ TEST_F(Portable, NeedsOnlyTheLibrariesAndVersionsOfGlibc212) {
                           "GLIBC_2.4",   "GLIBC_2.5",  "GLIBC_2.6",   "GLIBC_2.7",   "GLIBC_2.8",
                           "GLIBC_2.9",   "GLIBC_2.10", "GLIBC_2.11",  "GLIBC_2.12"};
   for (const std::string file :
-       {"bin/seep", "lib/libseep.so", "lib/libseep_decoder.so", "lib/libseep_jvm.so"}) {
+       {"libexec/seep", "lib/libseep.so", "lib/libseep_decoder.so", "lib/libseep_jvm.so"}) {
     SCOPED_TRACE(file);
     const std::string elf = Do({"readelf", "--dynamic", "--version-info", folder_ + "/" + file});
     Names needed = Matches(elf, R"(Shared library: \[(.*)\])");
-    if (file == "bin/seep") needed.erase("libm.so.6");
+    if (file == "libexec/seep") needed.erase("libm.so.6");
     EXPECT_THAT(needed,
                 testing::AllOf(testing::Contains("libc.so.6"), testing::IsSubsetOf(libraries)));
     EXPECT_THAT(Matches(elf, R"(Name: (\S+))"),
@@ -64,6 +65,40 @@ TEST_F(Portable, EitherBuildExportsJustWhatIsListed) {
           << library;
     }
   }
+}
+
+// As in an Alpine image, the root has nothing of glibc.
+TEST_F(Portable, FindsALeakInARootWithOnlyMusl) {
+  const fs::path root = scratch_ / "root";
+  const fs::path loader = "/lib/ld-musl-x86_64.so.1";
+  SKIP_UNLESS(fs::exists(Program("plain_c_on_musl")), "musl-dev");
+  SKIP_UNLESS(geteuid() == 0 && Execute({"unshare", "--mount", "true"}).status == 0, "root");
+  for (const char* folder : {"proc", "dev", "lib", "tmp"}) fs::create_directories(root / folder);
+  fs::copy_file(loader, root / loader.relative_path());
+  fs::copy_file(Program("plain_c_on_musl"), root / "service");
+  fs::rename(folder_, root / "seep");
+  const Words there = {
+      "unshare",
+      "--mount",
+      "sh",
+      "-c",
+      R"(mount -t proc none "$0/proc" && mount --rbind /dev "$0/dev" && exec chroot "$0" "$@")",
+      root};
+  const std::string site = SiteAt("LeakName", "tests/programs/plain_c.c");
+  EXPECT_THAT(Execute(there + Words{"/seep/bin/seep", "run", "/service", "leak"}).err,
+              HasSubstr(site));
+
+  const Process service(there + Words{"/service", "when_told"});
+  AwaitPause(service, 1);
+  Process tool(there + Words{"/seep/bin/seep", "attach", std::to_string(service.pid())});
+  WaitUntil([&] {
+    return tool.ErrorsSoFar().find("recording into") != std::string::npos || tool.HasEnded();
+  });
+  Resume(service.pid());
+  AwaitPause(service, 2);
+  kill(tool.pid(), SIGINT);
+  const Result result = tool.Wait();
+  EXPECT_THAT(result.out + result.err, HasSubstr(site));
 }
 
 // Linux 2.6.32 has the system calls up to this one.

@@ -5,6 +5,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
 add_compile_options(-O2 -g -fomit-frame-pointer)
 set_source_files_properties(replaced_new.cc PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
+# As on Fedora, Ubuntu and Debian 13, return addresses are signed and functions have landing pads.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-mbranch-protection=standard)
+endif()
 add_link_options(LINKER:--build-id)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -22,6 +26,20 @@ add_library(manual_clock_code STATIC manual_clock.cc)
 set_target_properties(manual_clock_code PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_options(manual_clock_code INTERFACE LINKER:--export-dynamic-symbol=seep_manual_clock)
 link_libraries(manual_clock_code)
+
+add_executable(plain_c plain_c.c)
+target_compile_options(plain_c PRIVATE -fno-builtin)
+find_path(musl_libraries Scrt1.o PATHS /usr/lib PATH_SUFFIXES ${CMAKE_SYSTEM_PROCESSOR}-linux-musl
+          NO_DEFAULT_PATH NO_CACHE)
+if(musl_libraries AND musl_libraries MATCHES musl)
+  string(REPLACE /usr/lib/ /usr/include/ musl_headers ${musl_libraries})
+  add_executable(plain_c_on_musl plain_c.c)
+  target_compile_options(plain_c_on_musl PRIVATE -fno-builtin -nostdinc -isystem ${musl_headers})
+  target_link_options(plain_c_on_musl PRIVATE -nostdlib LINKER:--export-dynamic-symbol=seep_manual_clock
+                      LINKER:--dynamic-linker=/lib/ld-musl-${CMAKE_SYSTEM_PROCESSOR}.so.1)
+  set_target_properties(plain_c_on_musl PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON
+    LINK_LIBRARIES "manual_clock_code;${musl_libraries}/Scrt1.o;${musl_libraries}/libc.so;gcc")
+endif()
 
 add_library(leaks_code OBJECT leaks.cc)
 add_executable(leaks $<TARGET_OBJECTS:leaks_code>)
@@ -84,9 +102,12 @@ add_executable(wary wary.cc)
 target_link_options(wary PRIVATE LINKER:-z,now)
 add_executable(bypasses bypasses.cc)
 add_executable(long_life long_life.cc)
-add_executable(hot_paths hot_paths.cc)
-target_compile_options(hot_paths PRIVATE -mno-red-zone)
-target_link_options(hot_paths PRIVATE LINKER:-z,now)
+# Only this CPU lets a program step through its own instructions.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(hot_paths hot_paths.cc)
+  target_compile_options(hot_paths PRIVATE -mno-red-zone)
+  target_link_options(hot_paths PRIVATE LINKER:-z,now)
+endif()
 
 add_library(entanglements_code OBJECT entanglements.cc)
 add_executable(entanglements $<TARGET_OBJECTS:entanglements_code>)
@@ -167,7 +188,7 @@ target_link_libraries(jni_references seep_jni_headers)
 add_executable(embedded_jvm java/embedded_jvm.cc)
 target_link_libraries(embedded_jvm seep_jni_headers)
 # Linked to this JDK's libjvm, but run with whichever LD_LIBRARY_PATH leads to.
-find_library(libjvm jvm PATHS ${SEEP_FOUND_JDK} PATH_SUFFIXES lib/server jre/lib/amd64/server
+find_library(libjvm jvm PATHS ${SEEP_SYSROOT}${jdk_under_test} PATH_SUFFIXES lib/server jre/lib/amd64/server
              NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
 target_link_libraries(embedded_jvm ${libjvm})
 set_target_properties(embedded_jvm PROPERTIES SKIP_BUILD_RPATH ON)

@@ -1,6 +1,7 @@
 // Work for programs whose CPU time is sampled.
 #pragma once
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,8 +42,7 @@ inline void AskForLongTurns() {
 //
 // It reads that clock only a few times. Each reading lets the kernel switch threads between two of
 // its ticks, and CPU timers fire only at a tick, so frequent readings would delay the samples.
-[[gnu::always_inline]] inline void Burn(double seconds) {
-  AskForLongTurns();
+[[gnu::always_inline]] inline void SpinFor(double seconds) {
   const double start = ThreadSeconds();
   for (int64_t done = 0, next = 1; next > 0;) {
     for (done += next; next > 0; --next) Spin();
@@ -50,4 +50,18 @@ inline void AskForLongTurns() {
     const double left = (seconds - spent) / spent * static_cast<double>(done);
     if (spent < seconds) next = std::clamp<int64_t>(static_cast<int64_t>(left * 0.8), 1, 16 * done);
   }
+}
+
+// A tick that comes late charges all the time since the last one to whatever runs then. So where
+// that is allowed, the end runs in real time, when no tick can miss the thread.
+[[gnu::always_inline]] inline void Burn(double seconds) {
+  constexpr double kSeveralTicks = 0.012;
+  AskForLongTurns();
+  if (seconds < 8 * kSeveralTicks) return SpinFor(seconds);
+  SpinFor(seconds - kSeveralTicks);
+  const sched_param real_time{1};
+  const sched_param usual{0};
+  sched_setscheduler(0, SCHED_FIFO, &real_time);
+  SpinFor(kSeveralTicks);
+  sched_setscheduler(0, SCHED_OTHER, &usual);
 }

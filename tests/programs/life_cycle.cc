@@ -17,6 +17,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "interpose/platform/syscall.h"
 #include "tests/programs/newer_system.h"
 #include "tests/programs/service.h"
 
@@ -101,7 +102,7 @@ void CloseAndWork(char** arguments) {
 
 void Daemon(char** arguments) {
   if (fork() != 0) {
-    asm volatile("syscall" : : "a"(SYS_exit_group), "D"(0));  // unseen, as in daemon(3)
+    seep::Syscall(SYS_exit_group, 0);  // unseen, as in daemon(3)
   }
   REQUIRE(setsid() > 0);
   if (fork() != 0) _exit(0);

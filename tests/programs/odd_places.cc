@@ -17,9 +17,40 @@
 
 extern "C" OWN_FRAME void KeepBlock() { Use(malloc(777), 777); }
 
-// Its frame can be found only through rbx, which no simple rule covers.
+// Its frame can be found only through a kept register, which no simple rule covers.
 extern "C" void CallWithOddFrame(void (*function)());
 extern "C" void CallWithoutUnwindTable(void (*function)());
+#if defined(__aarch64__)
+asm(R"(
+        .text
+        .type CallWithOddFrame, @function
+CallWithOddFrame:
+        .cfi_startproc
+        stp x19, x30, [sp, #-16]!
+        .cfi_def_cfa_offset 16
+        .cfi_offset x19, -16
+        .cfi_offset x30, -8
+        mov x19, sp
+        .cfi_def_cfa_register x19
+        and sp, x19, #-256
+        blr x0
+        mov sp, x19
+        ldp x19, x30, [sp], #16
+        .cfi_def_cfa sp, 0
+        ret
+        .cfi_endproc
+        .size CallWithOddFrame, . - CallWithOddFrame
+
+        .type CallWithoutUnwindTable, @function
+CallWithoutUnwindTable:
+        stp x29, x30, [sp, #-16]!
+        mov x29, #8
+        blr x0
+        ldp x29, x30, [sp], #16
+        ret
+        .size CallWithoutUnwindTable, . - CallWithoutUnwindTable
+)");
+#else
 asm(R"(
         .text
         .type CallWithOddFrame, @function
@@ -49,6 +80,7 @@ CallWithoutUnwindTable:
         ret
         .size CallWithoutUnwindTable, . - CallWithoutUnwindTable
 )");
+#endif
 
 namespace {
 

@@ -136,7 +136,11 @@ void CheckRegisters() {
   double sum = 0;
   for (int i = 0; i < 20000; ++i) {
     sum += 0.5;
+#if defined(__aarch64__)
+    asm volatile("" : "+w"(sum) : : "memory");
+#else
     asm volatile("" : "+x"(sum) : : "memory");
+#endif
   }
   REQUIRE(sum == 10000 && errno == EDOM);
 }

@@ -10,6 +10,7 @@
 #include <shared_mutex>
 #include <vector>
 
+#include "interpose/platform/syscall.h"
 #include "tests/programs/burn.h"
 #include "tests/programs/service.h"
 
@@ -165,15 +166,8 @@ void Deadlock(char**) {
 // The system call is made where no hook can see it.
 OWN_FRAME void GrowArena() {
   constexpr size_t kBytes = 80 * kKiB;
-  long address = SYS_mmap;
-  register long flags asm("r10") = MAP_PRIVATE | MAP_ANONYMOUS;
-  register long file asm("r8") = -1;
-  register long offset asm("r9") = 0;
-  asm volatile("syscall"
-               : "+a"(address)
-               : "D"(0), "S"(kBytes), "d"(PROT_READ | PROT_WRITE), "r"(flags), "r"(file),
-                 "r"(offset)
-               : "rcx", "r11", "memory");
+  const long address = seep::Syscall(SYS_mmap, 0, kBytes, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   auto* pages = reinterpret_cast<volatile char*>(address);
   for (size_t at = 0; at < kBytes; at += 4 * kKiB) pages[at] = 1;  // line of GrowArena
 }

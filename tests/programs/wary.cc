@@ -140,6 +140,27 @@ void SmallSignalStack(char**) {
 // up.
 OWN_FRAME bool WasResumedInSequence(rseq* area) {
   uint64_t sequence = 1;
+#if defined(__aarch64__)
+  asm volatile(
+      ".pushsection .data.rel, \"aw\"\n"
+      ".balign 32\n"
+      "9: .quad 0, 1f, 3f - 1f, 4f\n"
+      ".popsection\n"
+      "adrp x9, 9b\n"
+      "add x9, x9, :lo12:9b\n"
+      "str x9, %1\n"
+      "1: mov x9, #50000\n"
+      "2: subs x9, x9, #1\n"
+      "b.ne 2b\n"
+      "ldr %0, %1\n"
+      "3: b 5f\n"
+      ".inst 0xd428bc00\n"  // RSEQ_SIG
+      "4: mov %0, #1\n"
+      "5:"
+      : "+&r"(sequence), "+m"(area->rseq_cs)
+      :
+      : "x9", "memory", "cc");
+#else
   asm volatile(
       ".pushsection .data.rel, \"aw\"\n"
       ".balign 32\n"
@@ -157,6 +178,7 @@ OWN_FRAME bool WasResumedInSequence(rseq* area) {
       : "+&r"(sequence), "+m"(area->rseq_cs)
       : "i"(RSEQ_SIG)
       : "rcx", "memory", "cc");
+#endif
   return sequence == 0;
 }
 

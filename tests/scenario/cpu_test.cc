@@ -27,7 +27,8 @@ TEST_F(CpuTime, ThreeEqualThreadsGetAThirdEach) {
   }
   EXPECT_GE(report["cpu"]["stacks"]["complete_share"], 0.97);
   EXPECT_THAT(report["events"], ElementsAre("cpu"));
-  EXPECT_THAT(Seep({"report", recording(), "-f", "collapsed"}), HasSubstr(";BurnFirst;Burn;Spin "));
+  EXPECT_THAT(Seep({"report", recording(), "-f", "collapsed"}),
+              HasSubstr(";BurnFirst;Burn;SpinFor;Spin "));
   EXPECT_THAT(Refusal({"report", recording(), "-e", "memory"}),
               HasSubstr("holds cpu, but not memory"));
 }

@@ -2,6 +2,7 @@
 // samples.
 #include <sys/syscall.h>
 
+#include "interpose/platform/syscall.h"
 #include "tests/support/inspecting.h"
 
 namespace seep::test {
@@ -127,7 +128,10 @@ TEST_F(Inspecting, AHeapThatGrowsWhileItIsReadIsStillFound) {
 TEST_F(Inspecting, NoPageIsBroughtInOrCopied) {
   WriteFile(scratch_ / "data", std::string(1 << 20, 'x'));
   StartGrown({"sparse", "data"});
-  WaitUntil([this] { return Proc("syscall").starts_with(std::to_string(SYS_pause) + " "); });
+  WaitUntil([this] {
+    const long call = std::atol(Proc("syscall").c_str());
+    return call == kPause || call == SYS_ppoll;
+  });
   const auto counts = [this] {
     const std::string status = Proc("status");
     return std::tuple(KernelsCount("Rss"), KernelsCount("Shared_Dirty") > 32 << 20,

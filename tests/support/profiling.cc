@@ -47,8 +47,8 @@ Json Profiling::ReportOn(const std::string& path, const Words& options) {
 
 std::map<std::string, int64_t> Profiling::StacksThrough(const std::string& function,
                                                         const std::string& view) const {
-  const Result result =
-      test::Run({kSeep, "report", recording(), "--view", view, "-f", "collapsed"});
+  const Result result = test::Run(Words{kSeep, "report", recording(), "-f", "collapsed"} +
+                                  (view.empty() ? Words{} : Words{"--view", view}));
   EXPECT_EQ(result.status, 0) << result.err;
   std::map<std::string, int64_t> stacks;
   std::istringstream lines(result.out);

@@ -47,7 +47,7 @@ class Profiling : public testing::Test {
   Json Report(const Words& options = {}) const { return ReportOn(recording(), options); }
   static Json ReportOn(const std::string& path, const Words& options = {});
 
-  // Collapsed stacks that have this frame, with their bytes.
+  // Collapsed stacks that have this frame, with their bytes. Other events than memory have no view.
   std::map<std::string, int64_t> StacksThrough(const std::string& function,
                                                const std::string& view = "live") const;
   int64_t BytesThrough(const std::string& function, const std::string& view = "live") const;

@@ -1,4 +1,4 @@
-// Detours of functions whose prologues are written out here. Each returns three times its argument.
+// Detours of functions that are written in assembly. Each returns three times its argument.
 #include "interpose/detour/detour.h"
 
 #include <gtest/gtest.h>
@@ -10,145 +10,16 @@
 
 #include "unwinder/modules.h"
 
+#if defined(__aarch64__)
+#include "tests/unit/detoured_aarch64.h"
+#else
+#include "tests/unit/detoured_x86_64.h"
+#endif
+
 extern "C" bool seep_decode(uintptr_t address, uintptr_t limit, seep::Instruction& decoded);
 
-// They have a page to themselves. A gap after each leaves no room for an island unless it is
-// padding.
-asm(R"(
-  .macro function name
-    .skip 160, 0xf4
-    .p2align 4, 0xf4
-    \name: .cfi_startproc
-  .endm
-  .macro end_function
-    .cfi_endproc
-  .endm
-
-  .pushsection .rodata
-  three: .quad 3
-  .popsection
-
-  .pushsection .text
-  .p2align 12
-  detoured_start:
-  function LongFirst
-    mov three(%rip), %rax
-    imul %rdi, %rax
-    ret
-  end_function
-
-  function AfterPushes
-    push %rbp
-    mov %rsp, %rbp
-    push %rbx
-    mov %rdi, %rbx
-    push %r12
-    mov %rdi, %r12
-    sub $8, %rsp
-    cmpq $3, three(%rip)
-    jne 1f
-    lea (%rbx, %r12, 2), %rax
-  1:add $8, %rsp
-    pop %r12
-    pop %rbx
-    pop %rbp
-    ret
-  end_function
-
-  function AtBranch
-    test %rdi, %rdi
-    {disp32} jne 1f
-    xor %eax, %eax
-    ret
-  1:lea (%rdi, %rdi, 2), %rax
-    ret
-  end_function
-
-  function AtCall
-    push %rbx
-    call WithoutRoom
-    pop %rbx
-    ret
-  end_function
-
-  function BeforeIsland
-    ret
-  end_function
-  .p2align 4
-  ByIsland: .cfi_startproc
-    lea (%rdi, %rdi, 2), %rax
-    ret
-  end_function
-
-  function WithoutRoom
-    lea (%rdi, %rdi, 2), %rax
-    ret
-  end_function
-
-  function ChangesArgument
-    add %rdi, %rdi
-    mov three(%rip), %rax
-    imul %rdi, %rax
-    shr %rax
-    ret
-  end_function
-
-  function LoopsInPrologue
-    xor %eax, %eax
-  1:add three(%rip), %rax
-    dec %rdi
-    jg 1b
-    ret
-  end_function
-
-  function ChangesSecondArgument
-    add %rsi, %rsi
-    mov three(%rip), %rax
-    imul %rdi, %rax
-    ret
-  end_function
-
-  function AddsSeventh
-    mov three(%rip), %rax
-    imul %rdi, %rax
-    add 8(%rsp), %rax
-    ret
-  end_function
-
-  # Keeps a value in each register that AddsSeventh leaves alone, and adds them to its result.
-  function ReliesOnRegisters
-    .irp register, rsi, rdx, rcx, r8, r9, r10, r11
-    mov $1000, %\register
-    .endr
-    movq %rsi, %xmm0
-    movq %rsi, %xmm15
-    push $100
-    call AddsSeventh
-    add $8, %rsp
-    .irp register, rdi, rsi, rdx, rcx, r8, r9, r10, r11
-    add %\register, %rax
-    .endr
-    paddq %xmm15, %xmm0
-    movq %xmm0, %rdx
-    add %rdx, %rax
-    ret
-  end_function
-  .p2align 12, 0xf4
-  detoured_end:
-  .popsection
-)");
-
 extern "C" {
-long LongFirst(long);
-long AfterPushes(long);
-long AtBranch(long);
-long AtCall(long);
-long ByIsland(long);
-long WithoutRoom(long);
-long ChangesArgument(long);
-long LoopsInPrologue(long);
-long ChangesSecondArgument(long);
-long AddsSeventh(long);
+long AddsStackArgument(long);
 long ReliesOnRegisters(long);
 extern const char detoured_start[];  // NOLINT(modernize-avoid-c-arrays)
 extern const char detoured_end[];    // NOLINT(modernize-avoid-c-arrays)
@@ -184,7 +55,6 @@ class Detours : public testing::Test {
   static std::string Code() { return {detoured_start, detoured_end}; }
   void TearDown() override { set_.Restore(); }
 
-  static constexpr std::array kUnderstood = {LongFirst, AfterPushes, AtBranch, AtCall, ByIsland};
   const Decoder decoder_{seep_decode};
   DetourSet set_;
   std::array<Tripling, 8> originals_{};
@@ -204,9 +74,7 @@ TEST_F(Detours, ReachTheHandlerAndLeaveNoTrace) {
 }
 
 TEST_F(Detours, AreRefusedWhereTheyCouldNotBeSafe) {
-  for (const Tripling function :
-       {WithoutRoom, ChangesArgument, ChangesSecondArgument, LoopsInPrologue})
-    EXPECT_FALSE(Add(function));
+  for (const Tripling function : kRefused) EXPECT_FALSE(Add(function));
 }
 
 TEST_F(Detours, AShortcutSparesTheHandler) {
@@ -225,30 +93,24 @@ TEST_F(Detours, AShortcutSparesTheHandler) {
 TEST_F(Detours, AnObserverLeavesEveryRegisterAndTheStackArguments) {
   static std::array<uint64_t, 2> filter = {~uint64_t{0}, 0};
   static std::vector<uintptr_t> results;
-  static constexpr auto kSpoilRegisters = [] {
-    asm volatile(
-        "pcmpeqd %%xmm0, %%xmm0; pcmpeqd %%xmm15, %%xmm15; xor %%r10d, %%r10d; xor %%r11d, %%r11d"
-        :
-        :
-        : "xmm0", "xmm15", "r10", "r11");
-  };
   Observer observer{.before =
                         [](const Observer&, Observer::Call& call) {
-                          kSpoilRegisters();
+                          SpoilRegisters();
                           return call.arguments[0] % 2 == 1;
                         },
                     .after =
                         [](const Observer&, const Observer::Call& call) {
                           results.push_back(call.result);
-                          kSpoilRegisters();
+                          SpoilRegisters();
                         }};
   observer.original =
-      set_.Add(decoder_,
-               {.function =
-                    FunctionAt(reinterpret_cast<uintptr_t>(AddsSeventh)).value_or(CodeRange{}),
-                .arguments = 1,
-                .shortcut = {Shortcut::Kind::kFilter, filter.data(), 0, 128},
-                .observer = &observer})
+      set_.Add(
+              decoder_,
+              {.function =
+                   FunctionAt(reinterpret_cast<uintptr_t>(AddsStackArgument)).value_or(CodeRange{}),
+               .arguments = 1,
+               .shortcut = {Shortcut::Kind::kFilter, filter.data(), 0, 128},
+               .observer = &observer})
           .value_or(0);
   ASSERT_TRUE(observer.original != 0 && Apply());
   // The observer follows the first, only sees the second begin, and is spared the third.

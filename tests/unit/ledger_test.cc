@@ -23,18 +23,18 @@ constexpr uint64_t kMiB = 1 << 20;
 TEST(PageMaps, CountWrittenPagesAndNotThoseOnlyRead) {
   constexpr size_t kPages = 40000;
   auto* pages = static_cast<volatile char*>(mmap(
-      nullptr, kPages * kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  madvise(const_cast<char*>(pages), kPages * kPageBytes, MADV_NOHUGEPAGE);
+      nullptr, kPages * PageBytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(const_cast<char*>(pages), kPages * PageBytes(), MADV_NOHUGEPAGE);
   std::mt19937 random(1);
   std::vector<bool> written(kPages);
   for (size_t page = 0; page < kPages; page += 1 + random() % 6) {
     written[page] = random() % 2 == 0;
-    if (written[page]) pages[page * kPageBytes] = 1;
-    ASSERT_EQ(pages[page * kPageBytes + 1], 0);
+    if (written[page]) pages[page * PageBytes()] = 1;
+    ASSERT_EQ(pages[page * PageBytes() + 1], 0);
   }
   const int pagemap = OpenFile("/proc/self/pagemap", O_RDONLY);
   const auto address = [&](size_t page) {
-    return reinterpret_cast<uintptr_t>(pages) + page * kPageBytes;
+    return reinterpret_cast<uintptr_t>(pages) + page * PageBytes();
   };
   for (const auto method : {PageMap::Method::kBest, PageMap::Method::kEntryByEntry}) {
     const auto map = std::make_unique<PageMap>();
@@ -44,7 +44,7 @@ TEST(PageMaps, CountWrittenPagesAndNotThoseOnlyRead) {
       const auto last = static_cast<ptrdiff_t>(first + random() % (kPages - first));
       const auto begin = written.begin();
       EXPECT_EQ(map->Count(address(first), address(last)).resident,
-                kPageBytes * std::count(begin + first, begin + last, true));
+                PageBytes() * std::count(begin + first, begin + last, true));
       EXPECT_EQ(map->FirstResident(address(first), address(last)),
                 address(std::find(begin + first, begin + last, true) - begin));
     }

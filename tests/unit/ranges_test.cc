@@ -35,7 +35,7 @@ class Ranges : public testing::TestWithParam<unsigned> {
  protected:
   // Far from where the kernel puts mappings, so that nothing else fills the holes.
   const uintptr_t start_ = uintptr_t{0x200} << 32;
-  const uintptr_t end_ = start_ + kPages * kPageBytes;
+  const uintptr_t end_ = start_ + kPages * PageBytes();
   const int file_ = open("/proc/self/exe", O_RDONLY);
   std::mt19937 random_{GetParam()};
 
@@ -45,8 +45,9 @@ class Ranges : public testing::TestWithParam<unsigned> {
   }
 
   void Paint(Picture& picture, uintptr_t start, uintptr_t end, char letter) const {
-    for (uintptr_t page = std::max(start, start_); page < std::min(end, end_); page += kPageBytes) {
-      picture[(page - start_) / kPageBytes] = letter;
+    for (uintptr_t page = std::max(start, start_); page < std::min(end, end_);
+         page += PageBytes()) {
+      picture[(page - start_) / PageBytes()] = letter;
     }
   }
 
@@ -108,14 +109,14 @@ class Ranges : public testing::TestWithParam<unsigned> {
   Span AnySpan() {
     const size_t first = random_() % kPages;
     const size_t pages = 1 + random_() % std::min<size_t>(kPages - first, 24);
-    return {reinterpret_cast<char*>(start_ + first * kPageBytes + (random_() % 32 == 0 ? 8 : 0)),
-            pages * kPageBytes - random_() % 2 * 100};
+    return {reinterpret_cast<char*>(start_ + first * PageBytes() + (random_() % 32 == 0 ? 8 : 0)),
+            pages * PageBytes() - random_() % 2 * 100};
   }
 
   void Step(const Picture& now) {
     const auto [start, bytes] = AnySpan();
-    const size_t first = (reinterpret_cast<uintptr_t>(start) - start_) / kPageBytes;
-    const Picture covered = now.substr(first, PageAtOrAfter(bytes) / kPageBytes);
+    const size_t first = (reinterpret_cast<uintptr_t>(start) - start_) / PageBytes();
+    const Picture covered = now.substr(first, PageAtOrAfter(bytes) / PageBytes());
     const int protection = std::array{PROT_NONE, PROT_READ, PROT_READ | PROT_WRITE}[random_() % 3];
     const int flags = std::array{MAP_PRIVATE | MAP_ANONYMOUS, MAP_PRIVATE | MAP_ANONYMOUS,
                                  MAP_SHARED | MAP_ANONYMOUS, MAP_PRIVATE}[random_() % 4];
@@ -135,7 +136,7 @@ class Ranges : public testing::TestWithParam<unsigned> {
         break;
       case 4:
         Call(SYS_mremap, mremap, start, bytes,
-             std::min<size_t>(AnySpan().bytes, (kPages - first) * kPageBytes), 0);
+             std::min<size_t>(AnySpan().bytes, (kPages - first) * PageBytes()), 0);
         break;
       default:
         const Span target = AnySpan();
@@ -156,7 +157,7 @@ TEST_P(Ranges, SplitMergeAndReplaceAsInTheKernel) {
     Step(before);
     expected = ByKernel();
     ASSERT_EQ(BySeep(), expected) << "step " << step << " from\n" << before;
-    ASSERT_EQ(MappedBytes() - others, kPageBytes * std::ranges::count_if(expected, isupper));
+    ASSERT_EQ(MappedBytes() - others, PageBytes() * std::ranges::count_if(expected, isupper));
   }
 }
 
@@ -171,15 +172,15 @@ TEST(RangesOfThreads, AnAddressThatIsReusedAtOnceKeepsItsRecord) {
     thread = std::thread([] {
       for (size_t round = 0; round < kRounds; ++round) {
         errno = EDOM;
-        void* pages = mmap(nullptr, kPageBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        pages = mremap(pages, kPageBytes, 2 * kPageBytes, MREMAP_MAYMOVE);
-        if (round % 100 != 0) munmap(pages, 2 * kPageBytes);
+        void* pages = mmap(nullptr, PageBytes(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        pages = mremap(pages, PageBytes(), 2 * PageBytes(), MREMAP_MAYMOVE);
+        if (round % 100 != 0) munmap(pages, 2 * PageBytes());
         ASSERT_EQ(errno, EDOM);
       }
     });
   }
   for (std::thread& thread : threads) thread.join();
-  EXPECT_EQ(MappedBytes() - before, kThreads * kRounds / 100 * 2 * kPageBytes);
+  EXPECT_EQ(MappedBytes() - before, kThreads * kRounds / 100 * 2 * PageBytes());
 }
 
 }  // namespace

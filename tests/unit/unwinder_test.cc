@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <random>
@@ -16,10 +17,35 @@
 #include "unwinder/complete_walk.h"
 #include "unwinder/dwarf_expression.h"
 #include "unwinder/native_walk.h"
-#include "unwinder/platform/object_list_glibc.h"
+#include "unwinder/platform/object_list.h"
 
 // As in OpenSSL's assembly, the caller's stack pointer is kept in a slot of the realigned frame.
 extern "C" void CallFromHandWrittenFrame(void* argument, void (*function)(void*));
+#if defined(__aarch64__)
+asm(R"(
+        .text
+CallFromHandWrittenFrame:
+        .cfi_startproc
+        stp x19, x30, [sp, #-16]!
+        .cfi_offset x19, -16
+        .cfi_offset x30, -8
+        mov x19, x29
+        .cfi_register x29, x19
+        mov x29, #0
+        mov x9, sp
+        sub x10, x9, #64
+        and sp, x10, #-64
+        str x9, [sp, #40]
+        .cfi_escape 0x0f, 5, 0x8f, 40, 0x06, 0x23, 16
+        blr x1
+        mov x29, x19
+        ldr x9, [sp, #40]
+        mov sp, x9
+        ldp x19, x30, [sp], #16
+        ret
+        .cfi_endproc
+)");
+#else
 asm(R"(
         .text
 CallFromHandWrittenFrame:
@@ -46,6 +72,7 @@ CallFromHandWrittenFrame:
         ret
         .cfi_endproc
 )");
+#endif
 
 namespace seep {
 namespace {
@@ -59,10 +86,9 @@ std::vector<uint64_t> Words(const FrameBuffer& stack) {
   return words;
 }
 
-uintptr_t SignalTrampoline() {
-  struct sigaction action {};
-  sigaction(SIGUSR1, nullptr, &action);
-  return reinterpret_cast<uintptr_t>(action.sa_restorer);
+bool IsSignalTrampoline(uintptr_t address) {
+  return std::memcmp(reinterpret_cast<void*>(address), kSignalReturnCode.data(),
+                     kSignalReturnCode.size()) == 0;
 }
 
 [[gnu::noinline]] void Compare() {
@@ -78,7 +104,7 @@ uintptr_t SignalTrampoline() {
     unw_get_reg(&cursor, UNW_REG_IP, &pc);
     if (!was_interrupted) --pc;
     ASSERT_TRUE(modules::Find(pc, module) && PushNativeFrame(module, pc, *oracle));
-    was_interrupted = pc + 1 == SignalTrampoline();
+    was_interrupted = IsSignalTrampoline(pc + 1);
   } while (unw_step(&cursor) > 0);
 
   const auto stack = std::make_unique<FrameBuffer>();

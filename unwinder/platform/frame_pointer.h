@@ -12,6 +12,8 @@ namespace seep {
 // No frame has this address.
 inline constexpr uintptr_t kUnknownFramePointer = 1;
 
+bool FollowsCall(uintptr_t address, ThreadCopy& thread);
+
 // Returns kUnknownFramePointer unless there is a return address just where the prologue says. A
 // search further afield would find those of calls that have long returned.
 uintptr_t FindFramePointer(const PlacedModule& module, uintptr_t pc, uintptr_t sp,

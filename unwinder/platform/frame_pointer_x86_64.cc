@@ -16,24 +16,6 @@ constexpr std::string_view kSubtract128 = "\x48\x83\xc4\x80";  // add rsp, -128
 constexpr size_t kLongestPrologue = 96;
 constexpr uintptr_t kFrameAlignment = 16;
 
-bool FollowsCall(uintptr_t address, ThreadCopy& thread) {
-  constexpr uint8_t kDirectCall = 0xe8;
-  std::array<uint8_t, 7> before{};
-  if (!thread.Read(address - before.size(), before.data(), before.size())) return false;
-  const auto is_indirect = [&](size_t length) {
-    const uint8_t* call = &before[before.size() - length];
-    return call[0] == 0xff && (call[1] & 0x38) == 0x10;
-  };
-  return before[before.size() - 5] == kDirectCall ||
-         std::ranges::any_of(std::array<size_t, 5>{2, 3, 4, 6, 7}, is_indirect);
-}
-
-// A signal handler returns to code that no call precedes.
-bool IsSignalReturn(uintptr_t address, ThreadCopy& thread) {
-  constexpr std::string_view kSigreturn("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
-  return thread.ReadText(address, kSigreturn.size()) == kSigreturn;
-}
-
 // Returns the bytes between the frame pointer and the last register that the function has saved.
 uintptr_t SavedBytes(const FrameRow& row) {
   constexpr int32_t kLinkFromCfa = -16;
@@ -52,6 +34,18 @@ uintptr_t SubtractedBy(std::string_view code) {
 }
 
 }  // namespace
+
+bool FollowsCall(uintptr_t address, ThreadCopy& thread) {
+  constexpr uint8_t kDirectCall = 0xe8;
+  std::array<uint8_t, 7> before{};
+  if (!thread.Read(address - before.size(), before.data(), before.size())) return false;
+  const auto is_indirect = [&](size_t length) {
+    const uint8_t* call = &before[before.size() - length];
+    return call[0] == 0xff && (call[1] & 0x38) == 0x10;
+  };
+  return before[before.size() - 5] == kDirectCall ||
+         std::ranges::any_of(std::array<size_t, 5>{2, 3, 4, 6, 7}, is_indirect);
+}
 
 uintptr_t FindFramePointer(const PlacedModule& module, uintptr_t pc, uintptr_t sp,
                            ThreadCopy& thread) {
@@ -77,7 +71,8 @@ uintptr_t FindFramePointer(const PlacedModule& module, uintptr_t pc, uintptr_t s
     const uintptr_t fp = (sp + sizes[count] + kFrameAlignment - 1) & ~(kFrameAlignment - 1);
     uintptr_t caller = 0;
     if (thread.ReadStack(fp + sizeof fp, caller) &&
-        (FollowsCall(caller, thread) || IsSignalReturn(caller, thread)))
+        (FollowsCall(caller, thread) ||
+         thread.ReadText(caller, kSignalReturnCode.size()) == kSignalReturnCode))
       return fp;
     if (count == 1) break;  // without its locals, the frame would end among them
   }

@@ -1,5 +1,5 @@
 // Asks the dynamic loader which object holds an address. It never allocates. From glibc 2.35 on it
-// takes no lock; object_list_glibc.h says what happens before that.
+// takes no lock; object_list.h says what happens before that, and under musl.
 #pragma once
 
 #include <link.h>

@@ -1,51 +1,33 @@
-// What unwinding needs to know about x86-64.
+// What registers.h needs to know about x86-64.
 #pragma once
 
 #include <sys/ucontext.h>
 
 #include <array>
-#include <cstdint>
+#include <cstddef>
+#include <string_view>
+
+#include "interpose/platform/cpu.h"
 
 namespace seep {
 
-// DWARF's numbers, from the System V psABI.
-inline constexpr unsigned kFramePointerRegister = 6;
-inline constexpr unsigned kStackPointerRegister = 7;
-inline constexpr unsigned kReturnAddressRegister = 16;
 inline constexpr unsigned kRegisterCount = 17;  // no frame is found through the others
 inline constexpr std::array<unsigned, 5> kOtherCalleeSavedRegisters = {3, 12, 13, 14, 15};
 
-// A call pushes its return address, so that lies this far from the CFA in an ordinary frame.
-inline constexpr int kReturnAddressFromCfa = -8;
+// A signal handler returns to this code, with the context this far above the stack pointer.
+inline constexpr std::string_view kSignalReturnCode("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9);
+inline constexpr size_t kContextAboveStackPointer = offsetof(ucontext_t, uc_mcontext);
 
-// A frame that is waiting for a call to return, or for a signal handler.
-struct Registers {
-  uintptr_t pc = 0;  // the return address
-  uintptr_t sp = 0;
-  uintptr_t fp = 0;
-  std::array<uintptr_t, kOtherCalleeSavedRegisters.size()> others{};
-  bool others_known = false;
-  const mcontext_t* interrupted = nullptr;  // if so, `pc` is the next instruction to run
-};
-
-// Where a signal's context has each register, in the order of DWARF's numbers.
-inline constexpr std::array<int, kRegisterCount> kPlacesInContext = {
-    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-
-inline uintptr_t InterruptedRegister(const mcontext_t& context, unsigned number) {
-  return context.gregs[kPlacesInContext[number]];
+// Returns the offset in a signal's context of the register with this number in DWARF.
+inline size_t PlaceInContext(unsigned number) {
+  constexpr std::array<uint8_t, kRegisterCount> kPlaces = {
+      REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+      REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  return kPlaces[number] * sizeof(greg_t);
 }
 
-inline Registers InterruptedRegisters(const mcontext_t& context) {
-  return {.pc = static_cast<uintptr_t>(context.gregs[REG_RIP]),
-          .sp = static_cast<uintptr_t>(context.gregs[REG_RSP]),
-          .fp = static_cast<uintptr_t>(context.gregs[REG_RBP]),
-          .interrupted = &context};
-}
-
-// Describes the calling function, and holds for as long as that one runs.
-[[gnu::always_inline]] inline void CaptureRegisters(Registers& registers) {
+// Stores the program counter, the stack pointer, the frame pointer and the others.
+[[gnu::always_inline]] inline void StoreRegisters(void* words) {
   asm volatile(
       "mov %%rsp, 8(%0)\n"
       "mov %%rbp, 16(%0)\n"
@@ -57,9 +39,8 @@ inline Registers InterruptedRegisters(const mcontext_t& context) {
       "lea 0(%%rip), %%rax\n"
       "mov %%rax, 0(%0)\n"
       :
-      : "D"(&registers)
+      : "D"(words)
       : "rax", "memory");
-  registers.others_known = true;
 }
 
 }  // namespace seep

@@ -3,8 +3,12 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "interpose/decoder_api/decoder_api.h"
 
@@ -16,14 +20,14 @@ using Kind = Instruction::Kind;
 constinit csh handle = 0;
 constinit cs_insn* scratch = nullptr;
 
-[[gnu::constructor]] void Open() {
+void Open() {
   if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK) return;
   cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
   scratch = cs_malloc(handle);
 }
 
-[[gnu::destructor]] void Close() {
-  if (scratch != nullptr) cs_free(scratch, 1);
+void Close() {
+  if (scratch != nullptr) cs_free(std::exchange(scratch, nullptr), 1);
   if (handle != 0) cs_close(&handle);
 }
 
@@ -135,6 +139,7 @@ void DescribeEffect(const cs_insn& insn, Instruction& decoded) {
     case X86_INS_MOVABS:
     case X86_INS_MOVSXD:
     case X86_INS_MOVZX:
+    case X86_INS_NEG:
     case X86_INS_OR:
     case X86_INS_SETO:
     case X86_INS_SHL:
@@ -167,11 +172,30 @@ void FindDisplacement(const cs_insn& insn, Instruction& decoded) {
 
 }  // namespace
 
+// Debian's Capstone calls these two of glibc's, which musl lacks.
+extern "C" char* CheckedCopy(char* to, const char* from, size_t room) asm("__strcpy_chk");
+char* CheckedCopy(char* to, const char* from, size_t room) {
+  std::snprintf(to, std::min<size_t>(room, INT_MAX), "%s", from);
+  return to;
+}
+
+extern "C" int CheckedPrint(char* to, int, size_t room, const char* format,
+                            ...) asm("__sprintf_chk");
+int CheckedPrint(char* to, int, size_t room, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int length = std::vsnprintf(to, std::min<size_t>(room, INT_MAX), format, arguments);
+  va_end(arguments);
+  return length;
+}
+
 extern "C" [[gnu::visibility("default")]] bool seep_decode(uintptr_t address, uintptr_t limit,
                                                            Instruction& decoded) {
   const auto* code = reinterpret_cast<const uint8_t*>(address);
   size_t size = limit - address;
   uint64_t next = address;
+  if (limit == 0) Close();
+  if (limit != 0 && handle == 0) Open();
   if (scratch == nullptr || address >= limit ||
       !cs_disasm_iter(handle, &code, &size, &next, scratch))
     return false;

@@ -6,7 +6,16 @@
 namespace seep {
 
 inline constexpr size_t kStubBytes = 256;
-inline constexpr uintptr_t kJumpReach = uintptr_t{1} << 31;
+extern const uintptr_t kJumpReach;
+
+// Returns the flags beside PROT_READ and PROT_EXEC with which the loader has mapped a module's
+// code.
+int ExtraProtectionOf(CodeRange text);
+
+// Makes code that has been written visible to the instruction fetch of every CPU.
+inline void PublishCode(CodeRange code) {
+  __builtin___clear_cache(reinterpret_cast<char*>(code.start), reinterpret_cast<char*>(code.end));
+}
 
 // Chooses the instruction to replace, and writes a stub at `stub`. The islands of `others` are
 // taken.

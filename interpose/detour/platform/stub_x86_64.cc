@@ -180,6 +180,10 @@ void Test(const DetourRequest& request, uintptr_t to_handler, Assembler& code) {
 
 }  // namespace
 
+const uintptr_t kJumpReach = uintptr_t{1} << 31;
+
+int ExtraProtectionOf(CodeRange) { return 0; }
+
 std::optional<Detour> BuildDetour(const Decoder& decoder, const DetourRequest& request,
                                   uintptr_t stub, std::span<const Detour> others) {
   const Prologue prologue(decoder, request.function, request.arguments);

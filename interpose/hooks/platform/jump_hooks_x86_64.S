@@ -1,12 +1,12 @@
 // Hooks on functions that must be entered by a jump. dlopen and dlsym find the caller's RUNPATH,
 // $ORIGIN and RTLD_NEXT from their return address, and syscall may return on another stack.
 // seep_route_NAME sees the arguments, and picks the function to jump to.
-.macro hook name
-        .globl \name
+.macro hook symbol, name
+        .globl \symbol
         .globl seep_\name
         .hidden seep_\name
-        .type \name, @function
-\name:
+        .type \symbol, @function
+\symbol:
 seep_\name:
         .cfi_startproc
         endbr64
@@ -22,14 +22,15 @@ seep_\name:
         .endr
         jmp *%r11
         .cfi_endproc
-        .size \name, . - \name
+        .size \symbol, . - \symbol
 .endm
 
         .text
-        hook clone
-        hook dlopen
-        hook dlsym
-        hook prctl
-        hook syscall
+        hook __libc_start_main, start_main
+        hook clone, clone
+        hook dlopen, dlopen
+        hook dlsym, dlsym
+        hook prctl, prctl
+        hook syscall, syscall
 
         .section .note.GNU-stack, "", @progbits

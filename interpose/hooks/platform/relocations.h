@@ -3,7 +3,11 @@
 
 #include <link.h>
 
+#if defined(__aarch64__)
+#include "interpose/hooks/platform/relocations_aarch64.h"
+#else
 #include "interpose/hooks/platform/relocations_x86_64.h"
+#endif
 
 namespace seep {
 

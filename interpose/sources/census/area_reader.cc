@@ -53,7 +53,7 @@ bool AreaReader::Next(Area& area) {
     std::ranges::copy(unread, buffer_.begin());
     taken_ = 0;
     filled_ = unread.size();
-    const size_t room = std::min<size_t>(buffer_.size() - filled_, kPageBytes);
+    const size_t room = std::min<size_t>(buffer_.size() - filled_, kSmallestPageBytes);
     const long length = Syscall(SYS_pread64, maps_, buffer_.data() + filled_, room, offset_);
     if (length <= 0) {
       failed_ = length < 0 || filled_ != 0 || offset_ == 0;

@@ -48,8 +48,7 @@ std::span<const Region> Census::FindRegions() {
   }
   // This thread's stack, as far as it has been used.
   if (is_on_own_thread)
-    regions_[count++] = {PageOf(here) - 4 * kPageBytes, EndOfThreadStack(pthread_self()),
-                         Part::kOwn};
+    regions_[count++] = {PageOf(here) - 4 * PageBytes(), EndOfThreadStack(), Part::kOwn};
   const auto regions = std::span(regions_).first(count);
   std::ranges::sort(regions, {}, &Region::start);
   return regions;

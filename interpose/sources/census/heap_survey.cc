@@ -40,7 +40,7 @@ void HeapSurvey::Take(SharedTables& shared, bool has_headers) {
         arena::Map(kMostLargeBlocks * sizeof(LargeBlock), arena::Priority::kEssential));
   }
   large_count_ = 0;
-  smallest_large_ = 4 * kPageBytes;
+  smallest_large_ = 4 * PageBytes();
   std::array<double, 2> bytes{};  // of malloc, and of the other heap
   for (size_t first = 0, more = 1; more != 0; first += kSlotsPerLock) {
     const auto tables = shared.LockToRead();
@@ -68,7 +68,7 @@ uint64_t HeapSurvey::AbsentBytes(PageMap& pages, UsageTable* usage) const {
     const uintptr_t first = PageAtOrAfter(block.start);
     const uintptr_t last = PageOf(block.end);
     const auto if_resident = [&](uintptr_t page, uint64_t bytes) {
-      return bytes != 0 && pages.Count(page, page + kPageBytes).resident != 0 ? bytes : 0;
+      return bytes != 0 && pages.Count(page, page + PageBytes()).resident != 0 ? bytes : 0;
     };
     uint64_t resident = if_resident(PageOf(block.start), first - block.start);
     resident += pages.Count(first, last).resident;

@@ -91,7 +91,7 @@ void Ownership::Enter(const Area& area) {
       follows && previous_.inode != 0 && previous_.inode == module_.inode && module_.start != 0;
   const std::optional<Range> range = RangeFrom(area.start);
   if (follows_module && area.inode == 0 && (!range || range->start > area.start) &&
-      pages_.Count(module_.start, module_.start + kPageBytes).resident != 0) {
+      pages_.Count(module_.start, module_.start + PageBytes()).resident != 0) {
     claim_ = {signatures_.EndOfModule(module_.start),
               IsOwnLibrary(module_.name.view()) ? Part::kOwn : Part::kFiles};
   }
@@ -160,13 +160,13 @@ Owner Ownership::Anonymous(uintptr_t start, uintptr_t limit) {
   limit = std::min(limit, next_block);
   for (uintptr_t heap = Signatures::NextHeapPlace(page); heap < limit;
        heap = Signatures::NextHeapPlace(heap)) {
-    if (pages_.Count(heap, heap + kPageBytes).resident != 0 &&
+    if (pages_.Count(heap, heap + PageBytes()).resident != 0 &&
         signatures_.EndOfMallocMapping(heap) != 0)
       limit = heap;
   }
-  const uintptr_t top = limit - kPageBytes;
-  const bool is_stack =
-      pages_.Count(top, limit).resident != 0 && signatures_.IsTopOfThreadStack(top);
+  const uintptr_t top = Signatures::DescriptorPageBelow(limit);
+  const bool is_stack = top >= page && pages_.Count(top, top + PageBytes()).resident != 0 &&
+                        signatures_.IsEndOfThreadStack(limit);
   return {limit, is_stack ? Part::kStacks : Part::kUnexplained, {}, true};
 }
 

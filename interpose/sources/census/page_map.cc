@@ -53,9 +53,9 @@ void PageMap::Begin(int pagemap, bool has_relatives, Method method) {
   for (const bool tells_guards : {true, false}) {
     if (can_scan_ || method != Method::kBest) break;
     tells_guards_ = tells_guards;  // a kernel refuses a category that it does not know
-    can_scan_ = Scan(own_page, own_page + kPageBytes);
+    can_scan_ = Scan(own_page, own_page + PageBytes());
   }
-  failed_ = !can_scan_ && !ReadEntries(own_page, own_page + kPageBytes);
+  failed_ = !can_scan_ && !ReadEntries(own_page, own_page + PageBytes());
   tells_exclusive_ = can_scan_ || (entries_[0] & kEntryExclusive) != 0;
   counts_shared_ = has_relatives || (entries_[0] & kEntryExclusive) == 0;
 }
@@ -82,15 +82,15 @@ bool PageMap::Scan(uintptr_t start, uintptr_t end) {
 
 bool PageMap::ReadEntries(uintptr_t start, uintptr_t end) {
   constexpr long kEntryBytes = sizeof(uint64_t);
-  const size_t wanted = std::min<size_t>((end - start) / kPageBytes, kCapacity);
+  const size_t wanted = std::min<size_t>((end - start) / PageBytes(), kCapacity);
   const long length = Syscall(SYS_pread64, pagemap_, entries_.data(), wanted * kEntryBytes,
-                              start / kPageBytes * kEntryBytes);
+                              start / PageBytes() * kEntryBytes);
   if (length < kEntryBytes) return false;
   run_count_ = 0;
   known_start_ = known_end_ = start;
   for (const uint64_t entry : std::span(entries_).first(length / kEntryBytes)) {
     const uintptr_t page = known_end_;
-    known_end_ += kPageBytes;
+    known_end_ += PageBytes();
     if ((entry & (kEntryPresent | kEntrySwapped)) == 0 || (entry & kEntryGuard) != 0) continue;
     const bool counts = counts_shared_ || (entry & (kEntryExclusive | kEntryFileOrShared)) != 0;
     const uint64_t categories =
@@ -158,13 +158,13 @@ uint64_t PageMap::CountShared(uintptr_t start, uintptr_t end) {
   constexpr long kEntryBytes = sizeof(uint64_t);
   uint64_t bytes = 0;
   while (tells_exclusive_ && (start = FirstResident(start, end)) < end) {
-    const size_t count = std::min<size_t>((end - start + kPageBytes - 1) / kPageBytes, kCapacity);
-    if (!ReadAt(pagemap_, entries_.data(), count * kEntryBytes, start / kPageBytes * kEntryBytes))
+    const size_t count = std::min<size_t>((end - start + PageBytes() - 1) / PageBytes(), kCapacity);
+    if (!ReadAt(pagemap_, entries_.data(), count * kEntryBytes, start / PageBytes() * kEntryBytes))
       break;
     for (const uint64_t entry : std::span(entries_).first(count)) {
-      if ((entry & (kEntryPresent | kEntryExclusive)) == kEntryPresent) bytes += kPageBytes;
+      if ((entry & (kEntryPresent | kEntryExclusive)) == kEntryPresent) bytes += PageBytes();
     }
-    start += count * kPageBytes;
+    start += count * PageBytes();
   }
   return bytes;
 }

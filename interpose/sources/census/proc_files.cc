@@ -40,7 +40,7 @@ ProcFiles::Resident ProcFiles::ReadResident() {
   std::string_view pages = ReadStart(Descriptor(kStatm), buffer);
   TakeNumber(pages);  // the size of the address space
   const uint64_t resident = TakeNumber(pages);
-  return {resident * kPageBytes, TakeNumber(pages) * kPageBytes};
+  return {resident * PageBytes(), TakeNumber(pages) * PageBytes()};
 }
 
 bool ProcFiles::HasPagesInSwap() {

@@ -17,7 +17,7 @@ constexpr uint32_t kHashBits = 23;
 
 // Every 2^level-th page is taken, from a start that depends on the file.
 void SharingSurvey::Sample::Add(uint64_t file, uint64_t first, uint64_t end) {
-  bytes += (end - first) * kPageBytes;
+  bytes += (end - first) * PageBytes();
   for (uint64_t page = first;;) {
     page += -(file + page) & ((uint64_t{1} << level) - 1);
     if (page >= end || level == kTopLevel) return;
@@ -38,7 +38,9 @@ void SharingSurvey::Add(PageMap& pages, const Area& area, uintptr_t start, uintp
   const bool is_of_file = area.is_shared || (!area.IsAnonymous() && !area.is_writable);
   if (is_of_file && (part == format::Part::kFiles || part == format::Part::kSharedMemory)) {
     Sample& sample = part == format::Part::kFiles ? files_ : shared_memory_;
-    const auto page_of = [&](uintptr_t at) { return (area.offset + at - area.start) / kPageBytes; };
+    const auto page_of = [&](uintptr_t at) {
+      return (area.offset + at - area.start) / PageBytes();
+    };
     pages.ForEachResident(start, end, [&](uintptr_t first, uintptr_t last) {
       sample.Add(Mix(area.device, area.inode), page_of(first), page_of(last));
     });

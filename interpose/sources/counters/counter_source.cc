@@ -114,9 +114,10 @@ uint32_t CounterSource::SeriesOf(const perf::Sample& sample, format::Resource re
     const format::Frame own(format::Marker::kOwnTime);
     return others_.SeriesOf({&own, 1}, 0, resource);
   }
-  return others_.SeriesOfCopy(name[0] == '\0' ? 0 : collector_.thread_names.Of(sample.thread, name),
-                              {sample.pc, sample.sp, sample.fp}, sample.stack,
-                              std::span(buffers_->kernel_frames).first(count), resource);
+  return others_.SeriesOfCopy(
+      name[0] == '\0' ? 0 : collector_.thread_names.Of(sample.thread, name),
+      {.pc = sample.pc, .sp = sample.sp, .fp = sample.fp, .is_exact = true, .link = sample.link},
+      sample.stack, std::span(buffers_->kernel_frames).first(count), resource);
 }
 
 void CounterSource::Count(Event event, uint32_t series, uint64_t events, uint64_t samples) {

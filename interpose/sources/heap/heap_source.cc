@@ -29,7 +29,7 @@ void HeapSource::Configure() {
 }
 
 void HeapSource::Notify() const {
-  if (const auto observer = observer_.load(std::memory_order_relaxed)) observer();
+  if (const auto observer = observer_.load(std::memory_order_acquire)) observer();
 }
 
 // The pools' table has room for about a quarter as many samples as the heap's.

@@ -57,7 +57,7 @@ arena::Extent const* FirstOwnWithin(uintptr_t start, uintptr_t end) {
 
 uintptr_t Scan::SearchPiece(uintptr_t start, uintptr_t end, Referrer referrer) {
   const long length = Syscall(SYS_pread64, memory_, words_.data(), end - start, start);
-  if (length < static_cast<long>(kPageBytes)) return start + kPageBytes;  // it has been unmapped
+  if (length < static_cast<long>(PageBytes())) return start + PageBytes();  // it has been unmapped
   const auto words = std::span(words_).first(length / sizeof(uintptr_t));
   if (start >= dead_start_ && start < stack_pointer_)
     std::fill_n(words.begin(), std::min(words.size(), (stack_pointer_ - start) / sizeof(uintptr_t)),
@@ -79,7 +79,7 @@ bool Scan::SearchStretch(uintptr_t start, const Owner& owner, Referrer referrer)
     if (const arena::Extent* own = owner.is_unhooked ? FirstOwnWithin(start, end) : nullptr) {
       end = std::clamp<uintptr_t>(own->start, start, end);
       if (end == start)
-        end = start = std::max(start + kPageBytes, PageAtOrAfter(own->start + own->bytes));
+        end = start = std::max(start + PageBytes(), PageAtOrAfter(own->start + own->bytes));
     }
     start = end > start ? SearchPiece(start, end, referrer) : start;
     if (++pieces_ % kPiecesBetweenPauses == 0 && !keep_going_()) return false;

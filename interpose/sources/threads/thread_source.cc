@@ -35,7 +35,7 @@ void ThreadSource::AddOwnStack(uint32_t series, uint64_t stack_bytes, bool is_de
     is_detached |= noted->state == State::kDetachedEarly;
     tables->ranges.Remove(noted->start, noted->end);
   }
-  const uintptr_t end = EndOfThreadStack(pthread_self());
+  const uintptr_t end = EndOfThreadStack();
   tables->totals.CountMapped(series, PageOf(stack_bytes));
   SetState(*tables,
            {.start = end - PageOf(stack_bytes),
@@ -62,7 +62,7 @@ void ThreadSource::Detaching(pthread_t thread) {
   } else if (stack && stack->state == State::kJoinable) {
     SetState(*tables, *stack, State::kDetached);
   } else if (tables && !tables->ranges.At(thread)) {
-    SetState(*tables, {PageOf(thread), PageOf(thread) + kPageBytes, 0, Range::Backing::kStack},
+    SetState(*tables, {PageOf(thread), PageOf(thread) + PageBytes(), 0, Range::Backing::kStack},
              State::kDetachedEarly);
   }
 }

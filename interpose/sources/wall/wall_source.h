@@ -13,7 +13,7 @@
 #include "interpose/sources/other_threads.h"
 #include "interpose/sources/source.h"
 #include "interpose/sources/thread_table.h"
-#include "interpose/sources/wall/platform/blocking_calls.h"
+#include "interpose/sources/wall/blocking_calls.h"
 
 namespace seep {
 

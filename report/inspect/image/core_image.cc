@@ -9,7 +9,6 @@
 #include <cstring>
 #include <memory>
 
-#include "report/inspect/image/platform/machine.h"
 #include "report/model/error.h"
 
 namespace seep {
@@ -27,7 +26,7 @@ bool Take(std::string_view& bytes, Value& value) {
 
 bool IsValid(const AddressRange& range) {
   return range.size() > 0 && range.end < kAddressLimit &&
-         (range.start | range.end) % kPageBytes == 0;
+         (range.start | range.end) % kSmallestPageBytes == 0;
 }
 
 // Sorts the ranges, and drops those that overlap an earlier one.
@@ -79,11 +78,13 @@ void CoreImage::ReadHeaders() {
   if (header.e_type != ET_CORE) {
     throw Error("{} is a program or a library, not a core file: give the pid of a process", path_);
   }
-  if (header.e_machine != kElfMachine || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+  const auto* machine = std::ranges::find(kMachines, header.e_machine, &Machine::elf_machine);
+  if (machine == kMachines.end() || header.e_ident[EI_CLASS] != ELFCLASS64 ||
       header.e_ident[EI_DATA] != ELFDATA2LSB) {
-    throw Error("{} is not of a 64-bit {} process, the only kind that seep can read", path_,
-                kMachineName);
+    throw Error("{} is not of a 64-bit process on x86-64 or AArch64, so seep cannot read it",
+                path_);
   }
+  machine_ = *machine;
 
   // Each byte of the file serves once, which bounds the work by its size.
   uint64_t unspent = file_bytes_;
@@ -116,9 +117,14 @@ void CoreImage::ReadHeaders() {
 }
 
 void CoreImage::ReadNote(uint32_t type, std::string_view content) {
-  if (elf_prstatus status{}; type == NT_PRSTATUS && Take(content, status)) {
-    threads_.push_back({.stack_pointer = status.pr_reg[kStackPointerRegister],
-                        .registers = {std::begin(status.pr_reg), std::end(status.pr_reg)}});
+  // The two notes differ between CPUs only in the registers.
+  constexpr size_t kFirstRegister = offsetof(elf_prstatus, pr_reg);
+  if (type == NT_PRSTATUS &&
+      content.size() >= kFirstRegister + machine_.register_count * kWordBytes) {
+    std::vector<uint64_t> registers(machine_.register_count);
+    std::memcpy(registers.data(), &content[kFirstRegister], registers.size() * kWordBytes);
+    threads_.push_back(
+        {.stack_pointer = registers[machine_.stack_pointer], .registers = registers});
   }
   if (elf_prpsinfo info{}; type == NT_PRPSINFO && Take(content, info)) {
     process_.pid = info.pr_pid;
@@ -161,17 +167,18 @@ void CoreImage::JoinFilesToRegions() {
 
 // A core file does not say which pages were resident. One that was never touched is all zeroes.
 void CoreImage::FindResident() {
-  constexpr std::array<std::byte, kPageBytes> kZeroes{};
-  std::vector<std::byte> pages(64 * kPageBytes);
+  constexpr std::array<std::byte, kSmallestPageBytes> kZeroes{};
+  std::vector<std::byte> pages(64 * kSmallestPageBytes);
   for (const Segment& segment : segments_) {
     for (uint64_t at = 0; at < segment.size(); at += pages.size()) {
       const ssize_t count =
           pread(file_.get(), pages.data(), std::min<uint64_t>(pages.size(), segment.size() - at),
                 static_cast<off_t>(segment.offset + at));
       if (count <= 0) break;
-      for (uint64_t page = 0; std::cmp_less_equal(page + kPageBytes, count); page += kPageBytes) {
-        if (std::memcmp(&pages[page], kZeroes.data(), kPageBytes) != 0)
-          AddResident({segment.start + at + page, segment.start + at + page + kPageBytes});
+      for (uint64_t page = 0; std::cmp_less_equal(page + kSmallestPageBytes, count);
+           page += kSmallestPageBytes) {
+        if (std::memcmp(&pages[page], kZeroes.data(), kSmallestPageBytes) != 0)
+          AddResident({segment.start + at + page, segment.start + at + page + kSmallestPageBytes});
       }
     }
   }

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "report/inspect/image/platform/machine.h"
+#include "interpose/platform/syscall.h"
 #include "report/model/error.h"
 #include "report/model/profile.h"
 #include "report/process/target/target_files.h"
@@ -68,7 +68,7 @@ LiveImage::LiveImage(const Target& target, Descriptor memory)
 
 // The open file reaches nothing once the process has ended or executed another program.
 void LiveImage::CheckStillThere() const {
-  if (regions_.empty() || PageEntries({0, kPageBytes}).empty())
+  if (regions_.empty() || PageEntries({0, PageBytes()}).empty())
     throw Error("{} has ended, or has no memory of its own", target_.Describe());
 }
 
@@ -105,13 +105,13 @@ void LiveImage::ReadRegions() {
 
 std::vector<AddressRange> LiveImage::PresentRuns(const AddressRange& range,
                                                  uint64_t without) const {
-  constexpr uint64_t kStep = 8192 * kPageBytes;
+  const uint64_t step = 8192 * PageBytes();
   std::vector<AddressRange> runs;
-  for (uint64_t start = AlignDown(range.start, kPageBytes); start < range.end; start += kStep) {
+  for (uint64_t start = AlignDown(range.start, PageBytes()); start < range.end; start += step) {
     uint64_t page = start;
-    for (const uint64_t entry : PageEntries({start, std::min(start + kStep, range.end)})) {
-      const AddressRange part = range.Within({page, page + kPageBytes});
-      page += kPageBytes;
+    for (const uint64_t entry : PageEntries({start, std::min(start + step, range.end)})) {
+      const AddressRange part = range.Within({page, page + PageBytes()});
+      page += PageBytes();
       if ((entry & (kPresent | without)) != kPresent) continue;
       if (runs.empty() || runs.back().end != part.start) runs.push_back(part);
       runs.back().end = part.end;
@@ -161,8 +161,8 @@ void LiveImage::ReadThreads() {
 }
 
 std::vector<uint64_t> LiveImage::PageEntries(const AddressRange& range) const {
-  const uint64_t first = range.start / kPageBytes;
-  std::vector<uint64_t> entries(AlignUp(range.end, kPageBytes) / kPageBytes - first);
+  const uint64_t first = range.start / PageBytes();
+  std::vector<uint64_t> entries(AlignUp(range.end, PageBytes()) / PageBytes() - first);
   const ssize_t bytes = pread(page_map_.get(), entries.data(), entries.size() * kWordBytes,
                               static_cast<off_t>(first * kWordBytes));
   entries.resize(std::max<ssize_t>(bytes, 0) / kWordBytes);
@@ -184,13 +184,13 @@ bool LiveImage::ReadRegion(const Region& region, uint64_t address,
                            std::span<std::byte> into) const {
   constexpr uint64_t kState = kPresent | kSwapped | kExclusive;
   const AddressRange wanted{address, address + into.size()};
-  const uint64_t base = AlignDown(address, kPageBytes);
+  const uint64_t base = AlignDown(address, PageBytes());
   const std::vector<uint64_t> entries = PageEntries(wanted);
   bool is_whole = !entries.empty();
   for (size_t first = 0, end = 0; first < entries.size(); first = end) {
     const uint64_t state = entries[first] & kState;
     while (end < entries.size() && (entries[end] & kState) == state) ++end;
-    const AddressRange run = wanted.Within({base + first * kPageBytes, base + end * kPageBytes});
+    const AddressRange run = wanted.Within({base + first * PageBytes(), base + end * PageBytes()});
     const std::span part = into.subspan(run.start - address, run.size());
     if ((state & kPresent) != 0) {
       is_whole &= Copy(run.start, part, (state & kExclusive) != 0);

@@ -19,7 +19,8 @@ bool ReadValue(const MemoryImage& image, uint64_t address, Value& value) {
 std::string BuildIdIn(const MemoryImage& image, uint64_t start, uint64_t bytes) {
   constexpr size_t kLongest = 64;
   Elf64_Nhdr note{};
-  for (uint64_t at = 0; at < std::min(bytes, kPageBytes) && ReadValue(image, start + at, note);) {
+  for (uint64_t at = 0;
+       at < std::min(bytes, kSmallestPageBytes) && ReadValue(image, start + at, note);) {
     at += sizeof note + AlignUp(note.n_namesz, 4);
     if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= kLongest) {
       std::string id(note.n_descsz, '\0');
@@ -58,7 +59,7 @@ void LoadedModules::Add(const Region& first) {
   LoadedModule module{{first.start, first.end}, first.path, FileName(first.path)};
   if (module.name.ends_with(kDeletedSuffix))
     module.name.resize(module.name.size() - kDeletedSuffix.size());
-  module.bias = first.start - AlignDown(lowest->p_vaddr, kPageBytes);
+  module.bias = first.start - AlignDown(lowest->p_vaddr, kSmallestPageBytes);
   module.has_file = image_.FileOf(first.path) != nullptr;
   for (const Elf64_Phdr& segment : segments) {
     const uint64_t start = module.bias + segment.p_vaddr;
@@ -66,7 +67,7 @@ void LoadedModules::Add(const Region& first) {
       module.build_id = BuildIdIn(image_, start, segment.p_memsz);
     if (segment.p_type != PT_LOAD) continue;
     if (start < first.start || start >= kAddressLimit || segment.p_memsz >= kAddressLimit) return;
-    module.end = std::max(module.end, AlignUp(start + segment.p_memsz, kPageBytes));
+    module.end = std::max(module.end, AlignUp(start + segment.p_memsz, kSmallestPageBytes));
     if ((segment.p_flags & PF_W) == 0 || segment.p_memsz == 0) continue;
     // A file that is only mapped to be read, as by a symbolizer, has no data of its own.
     const Region* data = image_.RegionAt(start + segment.p_memsz - 1);

@@ -84,8 +84,8 @@ void MemoryImage::OpenModules() {
   }
   for (const Region& region : regions_) {
     if (region.offset != 0 || !region.HasFile() || files_.contains(region.path)) continue;
-    std::array<std::byte, kPageBytes / 4> mapped{};
-    std::array<std::byte, kPageBytes / 4> stored{};
+    std::array<std::byte, kSmallestPageBytes / 4> mapped{};
+    std::array<std::byte, kSmallestPageBytes / 4> stored{};
     const bool has_first_page = Read(region.start, mapped);
     // gcore leaves out the mappings of code, but has the first page.
     if (has_first_page ? std::memcmp(mapped.data(), ELFMAG, SELFMAG) != 0

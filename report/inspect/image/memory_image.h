@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "report/inspect/image/address_range.h"
+#include "report/inspect/image/platform/machine.h"
 #include "report/os/descriptor.h"
 
 namespace seep {
@@ -45,6 +46,7 @@ class MemoryImage {
   // Throws Error if the process has gone, since what was read of it may then be zeroes.
   virtual void CheckStillThere() const {}
 
+  const Machine& machine() const { return machine_; }
   const std::vector<Region>& regions() const { return regions_; }  // in order, and apart
   const std::vector<ThreadState>& threads() const { return threads_; }
   // Returns how much of the process's writable memory cannot be read: it is in swap, or was cut
@@ -80,6 +82,7 @@ class MemoryImage {
   // Opens the files of the regions that hold code, unless they are open.
   void OpenModules();
 
+  Machine machine_ = kThisMachine;
   std::vector<Region> regions_;
   std::vector<ThreadState> threads_;
   uint64_t missing_bytes_ = 0;

@@ -3,9 +3,10 @@
 namespace seep {
 
 void SequentialReader::Fill(uint64_t address, size_t count) {
-  constexpr uint64_t kNearBytes = 4 * kPageBytes;
+  constexpr uint64_t kNearBytes = 4 * kSmallestPageBytes;
   const bool is_near = address >= held_.start && address < held_.end + kNearBytes;
-  const uint64_t ahead = is_near ? 2 * held_.size() : kPageBytes - address % kPageBytes;
+  const uint64_t ahead =
+      is_near ? 2 * held_.size() : kSmallestPageBytes - address % kSmallestPageBytes;
   count = std::clamp<size_t>(ahead / kWordBytes, count, kMostWords);
   held_ = {address, address + count * kWordBytes};
   image_.Read(address, std::as_writable_bytes(std::span(buffer_).first(count)));

@@ -51,9 +51,10 @@ std::vector<Inspection::Tracked> ReadMemoryTracking(const VmTables& tables,
   for (const AddressRange& block : blocks) {
     const std::span header = in_order.Words(block.start, 2);
     const uint64_t spare = block.size() - kHeaderBytes - header[0];
-    if (header[0] >= block.size() || spare > kPageBytes + block.size() / 4) continue;
+    if (header[0] >= block.size() || spare > kSmallestPageBytes + block.size() / 4) continue;
     const bool is_marked = header[1] >> 48 == kMark;
-    if (!is_marked && spare > (block.size() < 32 * kPageBytes ? 2 * kHeaderBytes : kPageBytes))
+    if (!is_marked &&
+        spare > (block.size() < 32 * kSmallestPageBytes ? 2 * kHeaderBytes : kSmallestPageBytes))
       continue;
     has_marks |= is_marked;
     const size_t category = header[1] >> (is_marked ? 32 : 0) & 0xff;

@@ -41,7 +41,7 @@ void SortBlocks(std::vector<AddressRange>& blocks) {
 Heaps WalkHeaps(const WalkContext& context) {
   Heaps heaps;
   // glibc's goes last, since it searches what the others leave for blocks in mappings of their own.
-  for (const auto walk : {WalkJemalloc, WalkMimalloc, WalkTcmalloc, WalkGlibc}) {
+  for (const auto walk : {WalkJemalloc, WalkMimalloc, WalkTcmalloc, WalkMusl, WalkGlibc}) {
     walk(context, heaps);
     SortBlocks(heaps.blocks);
   }

@@ -46,6 +46,7 @@ Heaps WalkHeaps(const WalkContext& context);
 
 // Each of these does nothing if its allocator has no heap in the image.
 void WalkGlibc(const WalkContext& context, Heaps& heaps);
+void WalkMusl(const WalkContext& context, Heaps& heaps);
 void WalkJemalloc(const WalkContext& context, Heaps& heaps);
 void WalkTcmalloc(const WalkContext& context, Heaps& heaps);
 void WalkMimalloc(const WalkContext& context, Heaps& heaps);

@@ -50,8 +50,8 @@ std::optional<Extent> DecodeExtent(std::span<const uint64_t> words, const Record
   const uint64_t state = field(layout.state_shift, layout.state_bits);
   const uint64_t size_class = field(class_shift, 8);
   const uint64_t free_slots = field(class_shift + 8, 10);
-  const uint64_t bytes = AlignDown(words[2], kPageBytes);
-  const uint64_t start = AlignDown(words[1], kPageBytes);
+  const uint64_t bytes = AlignDown(words[2], kSmallestPageBytes);
+  const uint64_t start = AlignDown(words[1], kSmallestPageBytes);
   if (start == 0 || bytes == 0 || (start | bytes) >= kAddressLimit) return std::nullopt;
   Extent extent{{start, start + bytes}, words[1], 0, field(12, 1) != 0};
   if (state != Extent::kActive) {
@@ -61,7 +61,7 @@ std::optional<Extent> DecodeExtent(std::span<const uint64_t> words, const Record
   extent.block_size = sizes[size_class];
   if (!extent.is_slab) {
     // A large block has a page more, to begin at a random place in the first.
-    const bool fits = bytes == extent.block_size || bytes == extent.block_size + kPageBytes;
+    const bool fits = bytes == extent.block_size || bytes == extent.block_size + kSmallestPageBytes;
     return fits && extent.first + extent.block_size <= extent.end ? std::optional(extent)
                                                                   : std::nullopt;
   }

@@ -107,8 +107,8 @@ void CheckAttachable(const Target& target) {
     throw Error("{} is a kernel thread, and has no heap", target.Describe());
   if (!CanLoadLibraries(target)) {
     throw Error(
-        "{} is statically linked, or does not use glibc, so it cannot load seep: link it "
-        "dynamically with glibc. With -e page-faults, seep samples it from outside",
+        "{} is statically linked, or uses neither glibc nor musl, so it cannot load seep: link it "
+        "dynamically. With -e page-faults, seep samples it from outside",
         target.Describe());
   }
   // The limit on file size holds for the recording in memory too.
@@ -127,7 +127,8 @@ Attachment Attach(const Target& target, const format::AttachOptions& settings) {
   const std::string options = fmt::format("{};{};{};{}\n{}", settings.interval, settings.events,
                                           settings.frequency, settings.pool, settings.copy_path)
                                   .substr(0, format::kLongestOptions);
-  const std::filesystem::path folder = FindLibrary().parent_path();
+  const std::filesystem::path folder =
+      FindLibrary().parent_path() / (UsesMusl(target) ? format::kMuslFolder : "");
   const bool wants_agent =
       target.HasLibrary("libjvm.so") && std::filesystem::exists(folder / format::kAgentName);
   const StagedLibraries libraries(target, folder, wants_agent);

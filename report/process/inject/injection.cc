@@ -6,12 +6,12 @@
 
 #include <cstring>
 #include <fstream>
-#include <sstream>
 
 #include "interpose/format/control.h"
 #include "interpose/format/events.h"
 #include "interpose/platform/seccomp_filter.h"
 #include "report/model/error.h"
+#include "report/model/frames.h"
 #include "report/os/own_session.h"
 #include "report/os/wait.h"
 #include "report/process/inject/platform/libc.h"
@@ -138,6 +138,9 @@ class Injector {
   void FillPage(const Injection& injection) {
     FindLibcFunctions(modules_, page_);
     if (!IsLoad()) page_.dlopen_flags |= RTLD_NOLOAD;
+    // musl knows a library only by its file, which may have been a copy that is gone.
+    if (UsesMusl(target_))
+      page_.function = modules_.FunctionOf(FileName(injection.library), injection.symbol);
     page_.cpu_features = StubCpuFeatures();
     CopyText(injection.symbol, page_.symbol);
     CopyText(injection.library, page_.path);
@@ -147,13 +150,10 @@ class Injector {
   uint64_t Remote(const char* label) const { return stub_ + (label - seep_stub); }
 
   bool WouldBeCutShort(int thread) const {
-    std::istringstream fields(target_.Read(fmt::format("task/{}/syscall", thread)));
-    long number = -1;
-    std::array<uint64_t, 6> arguments{};
-    if (!(fields >> number)) return false;
-    for (uint64_t& argument : arguments) fields >> std::hex >> argument;
-    return MustNotBeStopped(number, arguments) ||
-           (kind_ == Injection::Kind::kGentleNudge && !SurvivesStop(thread, number, arguments));
+    const std::optional<BlockedCall> call = ReadBlockedCall(thread);
+    return call && (MustNotBeStopped(call->number, call->arguments) ||
+                    (kind_ == Injection::Kind::kGentleNudge &&
+                     !SurvivesStop(thread, call->number, call->arguments)));
   }
 
   // Throws Error if the thread's seccomp filters may kill the target. Filters that cannot be read
@@ -233,7 +233,9 @@ class Injector {
       if (const int tracer = Target(thread).ReadStatus().tracer) throw Traced(target_, tracer);
       if (std::exchange(was_refused_, true)) throw NoPermission(target_);
     }
-    if (!tracee.stopped() || IsInRestartableSequence(tracee)) return false;
+    if (!tracee.stopped() || IsInRestartableSequence(tracee) ||
+        HasStateThatStubWouldLose(thread, tracee.original()))
+      return false;
     const auto call =
         FindUnfinishedCall(thread, tracee.original(), memory_, Remote(seep_stub_tail));
     if (call) {

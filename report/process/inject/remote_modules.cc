@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "interpose/platform/cpu.h"
+#include "interpose/platform/epilogue.h"
 #include "report/model/error.h"
 #include "report/model/frames.h"
 #include "report/model/platform/system_libraries.h"
@@ -92,18 +94,20 @@ RemoteModules::RemoteModules(const Target& target, const RemoteMemory& memory)
     return std::exchange(*thread, self) == nullptr ? 1 : 0;
   };
   thread_callbacks_.memory_read = [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
-    return static_cast<RemoteModules*>(self)->memory_.Read(address, *word);
+    return static_cast<RemoteModules*>(self)->ReadStack(address, *word);
   };
   thread_callbacks_.set_initial_registers = [](Dwfl_Thread* thread, void* self) {
-    const std::vector<Dwarf_Word> in_dwarf_order =
-        InDwarfOrder(static_cast<RemoteModules*>(self)->registers_);
-    return dwfl_thread_state_registers(thread, 0, in_dwarf_order.size(), in_dwarf_order.data());
+    const RegisterValues& registers = static_cast<RemoteModules*>(self)->registers_;
+    dwfl_thread_state_register_pc(thread, registers.at(kProgramCounterRegister));
+    for (const auto& [number, value] : registers)
+      dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
+    return true;
   };
   Dwarf_Addr bias = 0;
   Elf* any = lasting_.empty() ? nullptr : dwfl_module_getelf(lasting_[0], &bias);
   if (any == nullptr || gelf_getclass(any) != ELFCLASS64 ||
       !dwfl_attach_state(session_.get(), any, target.pid(), &thread_callbacks_, this)) {
-    throw Error("{} is not a 64-bit program with glibc, so seep cannot be loaded into it",
+    throw Error("{} is not a 64-bit program with glibc or musl, so seep cannot be loaded into it",
                 target.Describe());
   }
 }
@@ -117,7 +121,7 @@ void RemoteModules::Index(Dwfl_Module* module, const std::string& path, uint64_t
   if (!is_program && FileName(path).find(".so") == std::string::npos) return;
   const Role role = roles_[module] = RoleOf(path);
   Dwarf_Addr bias = 0;
-  if (dwfl_module_eh_cfi(module, &bias) == nullptr) return;
+  if (dwfl_module_eh_cfi(module, &bias) == nullptr && role != Role::kLibc) return;
   if (is_program) {
     program_ = module;
     linked_ = LinkedAllocatorCode(module);
@@ -125,20 +129,34 @@ void RemoteModules::Index(Dwfl_Module* module, const std::string& path, uint64_t
   // A copy of libc in another namespace was mapped later, and so lies lower.
   if (is_program || role == Role::kLoader) lasting_.push_back(module);
   if (role != Role::kLibc) return;
-  if (FileName(path).starts_with("libc")) {
+  if (StartsWithAny(FileName(path), std::array{"libc", "ld-musl"})) {
     lasting_.push_back(module);
     ForEachSymbol(module, STT_TLS, [this](std::string_view name, uint64_t offset) {
       libc_thread_locals_[std::string(name)] = offset;
     });
   }
-  ForEachSymbol(module, STT_FUNC, [this](std::string_view name, uint64_t address) {
+  ForEachSymbol(module, STT_FUNC, [&](std::string_view name, uint64_t address) {
     libc_functions_[std::string(name)] = address;
+    if (name == "__dls3") musl_ = module;
   });
 }
 
 uint64_t RemoteModules::LibcFunction(const std::string& name) const {
   const auto found = libc_functions_.find(name);
   return found == libc_functions_.end() ? 0 : found->second;
+}
+
+uint64_t RemoteModules::FunctionOf(const std::string& library, const std::string& name) const {
+  uint64_t found = 0;
+  for (const auto& [module, role] : roles_) {
+    const char* path =
+        dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    if (!FileName(path).starts_with(library)) continue;
+    ForEachSymbol(module, STT_FUNC, [&](std::string_view symbol, uint64_t address) {
+      if (symbol == name) found = address;
+    });
+  }
+  return found;
 }
 
 int64_t RemoteModules::BesideErrno(const std::string& name) const {
@@ -175,30 +193,91 @@ uint64_t RemoteModules::SpareCode(size_t bytes) const {
   return 0;
 }
 
-std::vector<RemoteModules::Frame> RemoteModules::Unwind(const Registers& registers) {
-  registers_ = registers;
+bool RemoteModules::ReadStack(uint64_t address, uint64_t& word) const {
+  const bool is_read = memory_.Read(address, word);
+  word = StripSignature(word);
+  return is_read;
+}
+
+void RemoteModules::AddFrame(uint64_t pc, bool is_exact, std::vector<Frame>& frames) const {
+  Dwfl_Module* module = dwfl_addrmodule(session_.get(), pc);
+  const auto known = roles_.find(module);
+  frames.push_back({pc, known == roles_.end() ? Role::kOther : known->second, is_exact});
+  if (module == program_ && linked_.MayHold(pc)) frames.back().role = Role::kPerhapsAllocator;
+}
+
+bool RemoteModules::IsInMusl(uint64_t pc) const {
+  return musl_ != nullptr && dwfl_addrmodule(session_.get(), pc) == musl_;
+}
+
+// libdw takes the first address for that of the next instruction, so a return address is moved back
+// into its call.
+bool RemoteModules::UnwindByTables(bool is_exact, std::vector<Frame>& frames) {
   struct Walk {
     RemoteModules& modules;
-    std::vector<Frame> frames;
-  } walk{*this};
-  dwfl_getthread_frames(
-      session_.get(), 1,
-      [](Dwfl_Frame* frame, void* context) -> int {
-        auto& [modules, frames] = *static_cast<Walk*>(context);
-        Dwarf_Addr pc = 0;
-        bool is_exact = false;
-        if (!dwfl_frame_pc(frame, &pc, &is_exact)) return DWARF_CB_ABORT;
-        if (!is_exact) --pc;
-        Dwfl_Module* module = dwfl_addrmodule(modules.session_.get(), pc);
-        const auto known = modules.roles_.find(module);
-        frames.push_back(
-            {pc, known == modules.roles_.end() ? Role::kOther : known->second, is_exact});
-        if (module == modules.program_ && modules.linked_.MayHold(pc))
-          frames.back().role = Role::kPerhapsAllocator;
-        return frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
-      },
-      &walk);
-  return std::move(walk.frames);
+    std::vector<Frame>& frames;
+    bool is_first_exact;
+    bool is_first = true;
+    bool has_reached_musl = false;
+  } walk{*this, frames, is_exact};
+  if (!is_exact) --registers_[kProgramCounterRegister];
+  const auto visit = [](Dwfl_Frame* frame, void* context) -> int {
+    Walk& walk = *static_cast<Walk*>(context);
+    Dwarf_Addr pc = 0;
+    bool is_exact = false;
+    if (!dwfl_frame_pc(frame, &pc, &is_exact)) return DWARF_CB_ABORT;
+    walk.has_reached_musl = walk.modules.IsInMusl(pc);
+    if (walk.has_reached_musl) {
+      RegisterValues& registers = walk.modules.registers_;
+      registers = {{kProgramCounterRegister, pc}};
+      for (const unsigned number : {kStackPointerRegister, kFramePointerRegister})
+        dwfl_frame_reg(frame, number, &registers[number]);
+      return DWARF_CB_ABORT;
+    }
+    walk.modules.AddFrame(is_exact ? pc : pc - 1,
+                          std::exchange(walk.is_first, false) ? walk.is_first_exact : is_exact,
+                          walk.frames);
+    return walk.frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  };
+  dwfl_getthread_frames(session_.get(), 1, visit, &walk);
+  return walk.has_reached_musl;
+}
+
+bool RemoteModules::StepOutOfMusl(bool is_exact, std::vector<Frame>& frames) {
+  const uint64_t pc = registers_[kProgramCounterRegister];
+  AddFrame(is_exact ? pc : pc - 1, is_exact, frames);
+  // musl's code lies at the same offsets in its file as in memory.
+  Dwarf_Addr bias = 0;
+  size_t size = 0;
+  const char* file = elf_rawfile(dwfl_module_getelf(musl_, &bias), &size);
+  const Epilogue epilogue =
+      FollowToReturn({reinterpret_cast<const uint8_t*>(file), size}, pc - bias, !is_exact);
+  if (epilogue.outcome != Epilogue::kFound) return false;
+  const uint64_t cfa = registers_[epilogue.cfa_register] + epilogue.cfa_offset;
+  uint64_t fp = registers_[kFramePointerRegister];
+  uint64_t caller =
+      is_exact && kHasLinkRegister ? StripSignature(registers_[kReturnAddressRegister]) : 0;
+  if ((epilogue.fp_offset != 0 && !ReadStack(cfa + epilogue.fp_offset, fp)) ||
+      (epilogue.return_address_offset != 0 &&
+       !ReadStack(cfa + epilogue.return_address_offset, caller)))
+    return false;
+  registers_ = {
+      {kProgramCounterRegister, caller}, {kStackPointerRegister, cfa}, {kFramePointerRegister, fp}};
+  return caller != 0;
+}
+
+std::vector<RemoteModules::Frame> RemoteModules::Unwind(const Registers& registers) {
+  registers_.clear();
+  for (unsigned number = 0; const uint64_t value : InDwarfOrder(registers))
+    registers_[number++] = value;
+  std::vector<Frame> frames;
+  for (bool is_exact = true; frames.size() < kMostFrames; is_exact = false) {
+    const bool goes_on = IsInMusl(registers_[kProgramCounterRegister])
+                             ? StepOutOfMusl(is_exact, frames)
+                             : UnwindByTables(is_exact, frames);
+    if (!goes_on) break;
+  }
+  return frames;
 }
 
 }  // namespace seep

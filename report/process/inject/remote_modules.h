@@ -38,6 +38,8 @@ class RemoteModules {
 
   // Returns the address of a function in libc's libraries, or 0 if none has it.
   uint64_t LibcFunction(const std::string& name) const;
+  // The same for the library whose file has this name.
+  uint64_t FunctionOf(const std::string& library, const std::string& name) const;
   // Returns the distance of one of libc's thread-local variables from errno, or 0 if there is no
   // such variable.
   int64_t BesideErrno(const std::string& name) const;
@@ -52,9 +54,18 @@ class RemoteModules {
   std::vector<Frame> Unwind(const Registers& registers);
 
  private:
+  using RegisterValues = std::map<unsigned, Dwarf_Word>;  // by their numbers in DWARF
+
   static int FindElf(Dwfl_Module* module, void** self, const char* name, Dwarf_Addr base,
                      char** file_name, Elf** elf);
   void Index(Dwfl_Module* module, const std::string& path, uint64_t start);
+  bool ReadStack(uint64_t address, uint64_t& word) const;
+  void AddFrame(uint64_t pc, bool is_exact, std::vector<Frame>& frames) const;
+  bool IsInMusl(uint64_t pc) const;
+  // musl has no unwind tables. These two go on from `registers_`, and return whether they have left
+  // a further frame there.
+  bool UnwindByTables(bool is_exact, std::vector<Frame>& frames);
+  bool StepOutOfMusl(bool is_exact, std::vector<Frame>& frames);
 
   const Target& target_;
   const RemoteMemory& memory_;
@@ -65,10 +76,11 @@ class RemoteModules {
   std::map<Dwfl_Module*, Role> roles_;
   std::vector<Dwfl_Module*> lasting_;
   Dwfl_Module* program_ = nullptr;
+  Dwfl_Module* musl_ = nullptr;
   LinkedAllocatorCode linked_;
   std::map<std::string, uint64_t> libc_functions_;
   std::map<std::string, uint64_t> libc_thread_locals_;
-  Registers registers_{};
+  RegisterValues registers_;
 };
 
 }  // namespace seep

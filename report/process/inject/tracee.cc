@@ -13,7 +13,7 @@
 
 #include "interpose/platform/newer_linux.h"
 #include "report/os/wait.h"
-#include "report/process/inject/platform/system_calls.h"
+#include "report/process/inject/system_calls.h"
 
 namespace seep {
 namespace {
@@ -23,13 +23,14 @@ using namespace std::chrono_literals;
 }  // namespace
 
 Tracee::Tracee(int thread) : thread_(thread) {
-  if (syscall(SYS_ptrace, kPtraceSeize, thread, nullptr, nullptr) != 0) {
+  if (syscall(SYS_ptrace, kPtraceSeize, thread, nullptr, PTRACE_O_TRACESYSGOOD) != 0) {
     error_ = errno;
     return;
   }
+  const std::optional<BlockedCall> seen = ReadBlockedCall(thread);
   syscall(SYS_ptrace, kPtraceInterrupt, thread, nullptr, nullptr);
   if (!Wait()) return;
-  original_ = GetRegisters();
+  original_ = ReadRegisters(thread, seen);
   const SystemCall call = SystemCallOf(original_);
   if (call.result == -EINTR && FailsAfterStop(call.number)) {
     Amend(AsWaiting(original_));
@@ -42,7 +43,29 @@ Tracee::~Tracee() {
     signal_ = deferred_.si_signo;
     ptrace(PTRACE_SETSIGINFO, thread_, nullptr, &deferred_);
   }
+  if (must_reenter_call_) ReenterCall();
   ptrace(PTRACE_DETACH, thread_, nullptr, signal_);
+}
+
+// A signal that comes first is blocked and passed on, which makes the kernel queue it again.
+void Tracee::ReenterCall() {
+  constexpr int kAtSystemCall = SIGTRAP | 0x80;
+  uint64_t own_mask = 0;
+  syscall(SYS_ptrace, kPtraceGetSignalMask, thread_, sizeof own_mask, &own_mask);
+  uint64_t mask = own_mask;
+  // Nothing may hold up a signal that ends or stops the process, or that a fault has raised.
+  while (signal_ != kAtSystemCall && signal_ != SIGSTOP && signal_ != SIGSEGV) {
+    if (signal_ != 0) SetSignalMask(mask |= uint64_t{1} << (signal_ - 1));
+    ptrace(PTRACE_SYSCALL, thread_, nullptr, std::exchange(signal_, 0));
+    if (!Wait() || signal_ == 0) break;
+  }
+  if (signal_ == kAtSystemCall) signal_ = 0;
+  if (mask != own_mask) SetSignalMask(own_mask);
+}
+
+void Tracee::SetRegisters(const Registers& registers) {
+  WriteRegisters(thread_, registers);
+  must_reenter_call_ = MustReenterCall(registers);
 }
 
 void Tracee::Amend(const Registers& original) {

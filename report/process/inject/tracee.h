@@ -33,7 +33,7 @@ class Tracee {
   void Amend(const Registers& original);
 
   Registers GetRegisters() const { return ReadRegisters(thread_); }
-  void SetRegisters(const Registers& registers) const { WriteRegisters(thread_, registers); }
+  void SetRegisters(const Registers& registers);
 
   // Writes into read-only memory. Some kernels allow that to no one but the tracer, in this way.
   bool WriteCode(uint64_t address, std::string_view code) const;
@@ -57,10 +57,12 @@ class Tracee {
 
  private:
   bool Wait();
+  void ReenterCall();
 
   int thread_;
   int error_ = 0;
   bool is_held_ = false;
+  bool must_reenter_call_ = false;
   int signal_ = 0;
   siginfo_t deferred_{};
   Registers original_{};

@@ -14,7 +14,7 @@
 
 #include "interpose/platform/syscall.h"
 #include "report/process/inject/platform/stub.h"
-#include "report/process/inject/platform/system_calls.h"
+#include "report/process/inject/system_calls.h"
 #include "report/process/target/target.h"
 
 namespace seep {
@@ -100,7 +100,7 @@ bool MustNotBeStopped(long system_call, const std::array<uint64_t, 6>& arguments
 
 bool SurvivesStop(int thread, long system_call, const std::array<uint64_t, 6>& arguments) {
   switch (system_call) {
-    case SYS_epoll_wait:
+    case kEpollWait:
     case SYS_epoll_pwait:
       return static_cast<int>(arguments[3]) < 0;
     case SYS_rt_sigtimedwait:

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Linking { kNotElf, kForeign, kStatic, kDynamic, kMusl };
+enum class Linking { kNotElf, kForeign, kStatic, kDynamic };
 
 Linking LinkingOf(Elf* elf) {
   GElf_Ehdr header;
@@ -20,14 +20,8 @@ Linking LinkingOf(Elf* elf) {
   if (gelf_getclass(elf) != ELFCLASS64) return Linking::kForeign;
   for (int index = 0; index < header.e_phnum; ++index) {
     GElf_Phdr segment;
-    if (gelf_getphdr(elf, index, &segment) != nullptr && segment.p_type == PT_INTERP) {
-      const Elf_Data* loader = elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset),
-                                                    segment.p_filesz, ELF_T_BYTE);
-      const bool is_musl = loader != nullptr &&
-                           std::string_view(static_cast<const char*>(loader->d_buf), loader->d_size)
-                                   .find("ld-musl") != std::string_view::npos;
-      return is_musl ? Linking::kMusl : Linking::kDynamic;
-    }
+    if (gelf_getphdr(elf, index, &segment) != nullptr && segment.p_type == PT_INTERP)
+      return Linking::kDynamic;
   }
   return Linking::kStatic;
 }
@@ -59,8 +53,6 @@ std::optional<std::string> WhyNotPreloadable(const fs::path& path) {
   if (linking == Linking::kForeign) {
     return fmt::format("{} is a 32-bit program, and seep works on 64-bit ones.", path.string());
   }
-  if (linking == Linking::kMusl)
-    return fmt::format("{} is linked with musl, and seep works with glibc.", path.string());
   if (linking == Linking::kStatic && !is_loader) {
     return fmt::format(
         "{} is statically linked, so no library can be loaded into it. Link it dynamically.",

@@ -107,15 +107,19 @@ class OutsideSampler::State {
               if (offset >= sample.stack.size() || offset + sizeof *word > sample.stack.size())
                 return false;
               std::memcpy(word, &sample.stack[offset], sizeof *word);
+              *word = StripSignature(*word);
               return true;
             },
         .set_initial_registers =
             [](Dwfl_Thread* thread, void* self) {
               const perf::Sample& sample = static_cast<State*>(self)->sample_;
-              const std::array<Dwarf_Word, 2> registers = {sample.fp, sample.sp};
+              const auto set = [thread](int number, Dwarf_Word value) {
+                return dwfl_thread_state_registers(thread, number, 1, &value);
+              };
               dwfl_thread_state_register_pc(thread, sample.pc);
-              return dwfl_thread_state_registers(thread, kDwarfFramePointer, registers.size(),
-                                                 registers.data());
+              return set(kFramePointerRegister, sample.fp) &&
+                     set(kStackPointerRegister, sample.sp) &&
+                     (!kHasLinkRegister || set(kReturnAddressRegister, sample.link));
             }};
     session_.reset(dwfl_begin(&kFinders));
     dwfl_linux_proc_report(session_.get(), target_.pid());

@@ -7,6 +7,6 @@
 namespace seep {
 
 // Returns whether the last of these bytes can be the last byte of a call instruction.
-bool EndsInCall(std::span<const unsigned char> code);
+bool EndsInCall(std::span<const unsigned char> code, int elf_machine);
 
 }  // namespace seep

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "report/model/platform/system_libraries.h"
 #include "report/write/wording/reference_wording.h"
 #include "report/write/wording/wording.h"
 
@@ -23,8 +24,8 @@ bool IsWorthShowing(const Frame& frame) {
   const std::string module = FileName(frame.module);
   if (frame.kind == FrameKind::kJava) return frame.function.find(".reflect.") == std::string::npos;
   return frame.function != "_start" && !frame.function.starts_with("std::") &&
-         !module.starts_with("libc.so") && !module.starts_with("libstdc++") &&
-         module != "libjvm.so" && module != "libjli.so";
+         !IsLibcFile(module) && !module.starts_with("libstdc++") && module != "libjvm.so" &&
+         module != "libjli.so";
 }
 
 // Returns what lies between a site and the allocator, as in "java.util.zip.Deflater.<init> >

@@ -18,7 +18,9 @@ class Signatures {
   // The first address after this one at which an arena's heap can start.
   static uintptr_t NextHeapPlace(uintptr_t address);
 
-  bool IsTopOfThreadStack(uintptr_t page) const;
+  // Returns the page that the next function reads.
+  static uintptr_t DescriptorPageBelow(uintptr_t end);
+  bool IsEndOfThreadStack(uintptr_t end) const;
 
   // The end of the zero-filled data of the module whose ELF header is on this page; 0 if none is.
   uintptr_t EndOfModule(uintptr_t page) const;

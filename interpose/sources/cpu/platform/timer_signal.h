@@ -14,7 +14,10 @@ int Number();
 // Runs with all signals blocked. `periods` is more than one if the kernel noticed late.
 using Handler = void (*)(const mcontext_t& interrupted, uint64_t periods);
 
-// Fails if the C library has no handler there, which it has from the first pthread_create on.
+// Makes the C library install its own handler. Call it on a new thread of seep's.
+void PrepareOnOwnThread();
+
+// Fails if the C library has no handler there.
 [[nodiscard]] bool Install(Handler handler);
 void Uninstall();
 

@@ -11,8 +11,9 @@ constexpr uint64_t kFirstBin = 2 * kWordBytes;
 constexpr uint64_t kBinBytes = 2 * kWordBytes;
 constexpr uint64_t kLastBin = kFirstBin + (kBinCount - 1) * kBinBytes;
 constexpr uint64_t kNextArena = kLastBin + kBinBytes + 2 * kWordBytes;
-// The offset of `top` itself, since 2.27 and before.
-constexpr std::array<uint64_t, 2> kTopOffsets = {96, 88};
+// The offset of `top` itself: from 2.27 on, before that, and without the fast bins, as from 2.43
+// on.
+constexpr std::array<uint64_t, 3> kTopOffsets = {96, 88, 8};
 
 // A bin is the two links of a chunk that would begin two words earlier. An empty one points there.
 bool IsEmptyLink(uint64_t bin, uint64_t link) { return link == bin - kBinBytes; }
@@ -110,7 +111,8 @@ std::optional<uint64_t> CountMappedBytes(const WalkContext& context, const Arena
         maximum -= kWordBytes;
       const uint64_t most = memory.Word(maximum);
       const uint64_t bytes = memory.Word(maximum - kWordBytes);
-      if (bytes <= most && most < first_byte && (bytes | most) % kPageBytes == 0 && most > 0)
+      if (bytes <= most && most < first_byte && (bytes | most) % kSmallestPageBytes == 0 &&
+          most > 0)
         count = bytes;
     });
   }

@@ -1,5 +1,5 @@
 // Finds the arenas of glibc's malloc without symbols, by the shape that malloc_state has had from
-// 2.12 to 2.41.
+// 2.12 to 2.43.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@ namespace seep::glibc {
 inline constexpr size_t kFastBins = 10;
 
 struct Arena : AddressRange {  // of its malloc_state
-  uint64_t top_field = 0;      // the fast bins lie just before it
+  uint64_t top_field = 0;      // any fast bins lie just before it
   uint64_t system_bytes = 0;   // what it has taken from the kernel, by its own count
   bool is_main = false;
   bool is_contiguous = true;

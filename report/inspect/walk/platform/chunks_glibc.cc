@@ -80,8 +80,8 @@ uint64_t ChunkWalker::FindEnd(const AddressRange& range) {
     if (chunk.state == State::kInvalid) break;
     if (chunk.state == State::kLast) {
       const uint64_t end = at + (at == top_ ? chunk.size : 2 * kHeaderBytes);
-      const bool fits = end > at && end <= range.end && -end % kPageBytes <= kHeaderBytes;
-      return fits ? AlignUp(end, kPageBytes) : 0;
+      const bool fits = end > at && end <= range.end && -end % kSmallestPageBytes <= kHeaderBytes;
+      return fits ? AlignUp(end, kSmallestPageBytes) : 0;
     }
     at += chunk.size;
   }

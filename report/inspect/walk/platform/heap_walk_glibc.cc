@@ -1,16 +1,13 @@
 // Finds the heaps of glibc's arenas, and the blocks that have a mapping of their own.
 #include <set>
 
+#include "interpose/platform/malloc_glibc.h"
 #include "report/inspect/walk/platform/caches_glibc.h"
 #include "report/inspect/walk/platform/chunks_glibc.h"
 
 namespace seep {
 namespace glibc {
 namespace {
-
-// malloc/arena.c: every arena but the main one lives in heaps of this size and alignment. Each
-// begins with its arena, the heap before it, and its size.
-constexpr uint64_t kHeapBytes = 64 << 20;
 
 class GlibcWalk {
  public:
@@ -54,7 +51,7 @@ class GlibcWalk {
   bool Add(const AddressRange& range, uint64_t first, const Arena* arena) {
     const std::vector<AddressRange> free = context_.areas.Unclaimed(range);
     if (!range.Contains(first) || range.end >= kAddressLimit || free.empty() ||
-        free.back().start > first + kPageBytes || free.back().end != range.end) {
+        free.back().start > first + kSmallestPageBytes || free.back().end != range.end) {
       return false;
     }
     context_.areas.Claim(range, kAllocatorsPart);
@@ -72,7 +69,7 @@ class GlibcWalk {
       const uint64_t bytes = memory.Word(arena.end - 2 * kWordBytes);
       const uint64_t end = top + AlignDown(memory.Word(top + kWordBytes), kHeaderBytes);
       const uint64_t start = end - bytes;
-      if (end % kPageBytes == 0 && start < top && Add({start, end}, start, &arena)) {
+      if (end % kSmallestPageBytes == 0 && start < top && Add({start, end}, start, &arena)) {
         if (main_start_ == 0) main_start_ = start;
         return;
       }
@@ -112,17 +109,16 @@ class GlibcWalk {
     for (const AddressRange& piece : context_.areas.UnclaimedAnonymous()) {
       uint64_t at = 0;
       for (const AddressRange& run : context_.image.ResidentRuns(piece)) {
-        for (at = std::max(at, AlignUp(run.start, kPageBytes)); at < run.end;) {
+        for (at = std::max(at, AlignUp(run.start, kSmallestPageBytes)); at < run.end;) {
           const std::span header = context_.in_order.Words(at, 2);
-          const uint64_t flags = header[1] % kPageBytes;
-          const bool is_block = header[0] == 0 && flags == kIsMapped;
-          uint64_t end = is_block ? at + header[1] - flags : 0;
-          if (has_pieces && header[0] == 0 && flags % kHeaderBytes == kPreviousInUse)
+          uint64_t end = at + BytesOfMappedChunk(header[0], header[1]);
+          const bool is_block = end != at;
+          if (has_pieces && header[0] == 0 && header[1] % kHeaderBytes == kPreviousInUse)
             end = walker.FindEnd({at, piece.end});
           const bool is_found =
               end > at && end <= piece.end && (is_block || Add({at, end}, at, &main));
           if (is_found && is_block) blocks.push_back({{at, end}});
-          at = is_found ? end : at + kPageBytes;
+          at = is_found ? end : at + kSmallestPageBytes;
         }
       }
     }

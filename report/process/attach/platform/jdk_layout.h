@@ -7,6 +7,9 @@ namespace seep {
 
 // Returns whether the path is that of the libjvm.so of JDK 8, which was the last release to keep it
 // in a folder named for the CPU.
-bool IsJvmOfJdk8(std::string_view path);
+inline bool IsJvmOfJdk8(std::string_view path) {
+  return path.find("/lib/amd64/server/libjvm.so") != std::string_view::npos ||
+         path.find("/lib/aarch64/server/libjvm.so") != std::string_view::npos;
+}
 
 }  // namespace seep

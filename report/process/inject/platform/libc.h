@@ -9,6 +9,8 @@ namespace seep {
 // Returns whether the target has mapped a C library that can load seep.
 bool HasSupportedLibc(const Target& target);
 
+bool UsesMusl(const Target& target);
+
 // Returns whether the target has mapped the loader of such a library. It does so first.
 bool HasSupportedLoader(const Target& target);
 

@@ -17,7 +17,7 @@ enum Restart : long {
 
 }  // namespace
 
-Registers ReadRegisters(int thread) {
+Registers ReadRegisters(int thread, const std::optional<BlockedCall>&) {
   Registers registers{};
   ptrace(PTRACE_GETREGS, thread, nullptr, &registers);
   return registers;
@@ -52,6 +52,8 @@ Registers AsWaiting(Registers registers) {
   registers.rax = kWithoutHandler;
   return registers;
 }
+
+bool MustReenterCall(const Registers&) { return false; }
 
 Registers AsResumed(Registers registers) {
   constexpr int kSyscallInstructionBytes = 2;

@@ -17,6 +17,7 @@
 #define SEEP_IS_DONE 68
 #define SEEP_RESULT 72
 #define SEEP_SYMBOL 76
+#define SEEP_FUNCTION 120
 #define SEEP_MESSAGE 128
 #define SEEP_PATH 1024
 #define SEEP_OPTIONS 3072
@@ -48,7 +49,8 @@ struct StubPage {
   uint32_t is_done = 0;
   int32_t result = 0;  // an errno, or -1 for the loader's message
 
-  std::array<char, SEEP_MESSAGE - SEEP_SYMBOL> symbol{};
+  std::array<char, SEEP_FUNCTION - SEEP_SYMBOL> symbol{};
+  uint64_t function = 0;  // if it is set, the loader is not asked for the symbol
   std::array<char, SEEP_PATH - SEEP_MESSAGE> message{};
   std::array<char, SEEP_OPTIONS - SEEP_PATH> path{};
   std::array<char, 1024> options{};
@@ -69,6 +71,9 @@ extern "C" const char seep_stub_tail[];
 // Returns whether the CPU checks the thread's returns, by the text of its `status` in /proc. The
 // stub returns to where no call was made.
 bool HasShadowStack(std::string_view status);
+
+// Returns whether the stopped thread is using registers that the stub cannot save.
+bool HasStateThatStubWouldLose(int thread, const Registers& registers);
 
 // Returns what the stub must know about the CPU to save a thread's vector registers.
 uint32_t StubCpuFeatures();

@@ -34,9 +34,8 @@ label seep_stub
         push %\register
         .endr
         cld
-        // This blocks all signals but the halt's, and the two that glibc needs to reach every
-        // thread.
-        mov $~(0x180000000 | 1 << (SEEP_HALT_SIGNAL - 1)), %rax
+        // This blocks all signals but the halt's, and those that libc needs to reach every thread.
+        mov $~(0x380000000 | 1 << (SEEP_HALT_SIGNAL - 1)), %rax
         push %rax
         mov %rsp, %rbp
         mov $2, %edi  // SIG_SETMASK
@@ -153,6 +152,9 @@ label seep_stub_halted
 .Lload:
         push %rbx
         mov %rdi, %rbx
+        mov SEEP_FUNCTION(%rbx), %rax
+        test %rax, %rax
+        jnz 5f
         add $SEEP_PATH, %rdi
         mov SEEP_DLOPEN_FLAGS(%rbx), %esi
         call *SEEP_DLOPEN(%rbx)
@@ -163,7 +165,7 @@ label seep_stub_halted
         call *SEEP_DLSYM(%rbx)
         test %rax, %rax
         jz 1f
-        lea SEEP_OPTIONS(%rbx), %rdi
+5:      lea SEEP_OPTIONS(%rbx), %rdi
         call *%rax
         jmp 4f
 1:      mov SEEP_DLERROR(%rbx), %rcx

@@ -41,6 +41,8 @@ bool HasShadowStack(std::string_view status) {
   return status.find("\nx86_Thread_features:\tshstk") != std::string_view::npos;
 }
 
+bool HasStateThatStubWouldLose(int, const Registers&) { return false; }
+
 uint32_t StubCpuFeatures() {
   std::array<unsigned, 4> features{};
   __get_cpuid(1, features.data(), &features[1], &features[2], &features[3]);

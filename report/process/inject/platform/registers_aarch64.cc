@@ -1,0 +1,102 @@
+// What the kernel does around a stop is in do_signal() of its arch/arm64/kernel/signal.c.
+#include <elf.h>
+#include <linux/futex.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "interpose/platform/cpu.h"
+#include "interpose/platform/instructions_aarch64.h"
+#include "report/process/inject/platform/registers.h"
+
+namespace seep {
+namespace {
+
+constexpr int kNumberRegister = 8;
+
+template <typename Value>
+void MoveRegisterSet(__ptrace_request request, int thread, long set, Value& value) {
+  iovec buffer{&value, sizeof value};
+  ptrace(request, thread, set, &buffer);
+}
+
+// The result has replaced the first argument, but /proc shows a copy for as long as the thread
+// counts as being in a call.
+std::optional<uint64_t> FirstArgumentOfLastCall(int thread, int number) {
+  int none = -1;
+  MoveRegisterSet(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, number);
+  const std::optional<BlockedCall> call = ReadBlockedCall(thread);
+  MoveRegisterSet(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, none);
+  return call && call->number == number ? std::optional(call->arguments[0]) : std::nullopt;
+}
+
+// Such a call would start its timeout anew if it were simply made again.
+bool LeavesRestInKernel(const SystemCall& call) {
+  const uint64_t command = call.arguments[1] & FUTEX_CMD_MASK;
+  return call.number == SYS_nanosleep ||
+         (call.number == SYS_clock_nanosleep && (call.arguments[1] & TIMER_ABSTIME) == 0) ||
+         (call.number == SYS_futex && command == FUTEX_WAIT && call.arguments[3] != 0);
+}
+
+}  // namespace
+
+// A thread that was not seen in this very call counts as being in none.
+Registers ReadRegisters(int thread, const std::optional<BlockedCall>& seen) {
+  Registers registers;
+  user_regs_struct& cpu = registers.cpu;
+  MoveRegisterSet(PTRACE_GETREGSET, thread, NT_PRSTATUS, cpu);
+  if (!seen || seen->number < 0 || seen->sp != cpu.sp ||
+      !std::equal(seen->arguments.begin() + 1, seen->arguments.end(), &cpu.regs[1]) ||
+      static_cast<long>(cpu.regs[kNumberRegister]) != seen->number)
+    return registers;
+  if (cpu.pc + aarch64::kInstructionBytes == seen->pc && cpu.regs[0] == seen->arguments[0]) {
+    registers.call = *seen;
+    registers.is_waiting = true;
+    registers.resumes_rest = LeavesRestInKernel(*seen);
+  } else if (cpu.pc == seen->pc &&
+             FirstArgumentOfLastCall(thread, static_cast<int>(seen->number)) ==
+                 seen->arguments[0]) {
+    registers.call = *seen;
+    registers.call.result = static_cast<long>(cpu.regs[0]);
+  }
+  return registers;
+}
+
+void WriteRegisters(int thread, const Registers& registers) {
+  user_regs_struct cpu = registers.cpu;
+  if (registers.resumes_rest) cpu.regs[kNumberRegister] = SYS_restart_syscall;
+  MoveRegisterSet(PTRACE_SETREGSET, thread, NT_PRSTATUS, cpu);
+}
+
+Registers RegistersAt(uint64_t pc) { return {{.pc = pc}}; }
+
+uint64_t ProgramCounter(const Registers& registers) { return registers.cpu.pc; }
+
+std::vector<uint64_t> InDwarfOrder(const Registers& registers) {
+  std::vector<uint64_t> values(std::begin(registers.cpu.regs), std::end(registers.cpu.regs));
+  values[aarch64::kLink] = StripSignature(values[aarch64::kLink]);
+  values.insert(values.end(), {registers.cpu.sp, registers.cpu.pc});
+  return values;
+}
+
+SystemCall SystemCallOf(const Registers& registers) { return registers.call; }
+
+bool WasBlocked(const Registers& registers) { return registers.is_waiting; }
+
+Registers AsWaiting(Registers registers) {
+  if (!registers.is_waiting) registers.cpu.pc -= aarch64::kInstructionBytes;
+  registers.cpu.regs[0] = registers.call.arguments[0];
+  registers.call.result = 0;
+  registers.is_waiting = true;
+  return registers;
+}
+
+bool MustReenterCall(const Registers& registers) { return registers.is_waiting; }
+
+// The stub's way back makes the kernel forget what was left of a timeout.
+Registers AsResumed(Registers registers) { return {registers.cpu}; }
+
+}  // namespace seep
