@@ -8,7 +8,7 @@ function(seep_guest_library target)
     LINKER:-z,separate-code,--version-script=${exports})
   if(SEEP_DYNAMIC_TLS)
     # It would otherwise name glibc's loader as a library that it needs.
-    target_link_options(${target} PRIVATE -nodefaultlibs)
+    target_link_options(${target} PRIVATE -nodefaultlibs LINKER:--undefined=__clear_cache)
     target_link_libraries(${target} PRIVATE gcc)
   else()
     target_link_options(${target} PRIVATE LINKER:--no-undefined)

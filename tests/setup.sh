@@ -15,6 +15,10 @@ readonly slow=(
 # shellcheck disable=SC2034
 slow_tests=$(IFS='|' && echo "${slow[*]}")
 
+# shellcheck disable=SC2034
+readonly test_packages=(libgtest-dev libgmock-dev libunwind-dev libjemalloc-dev libgoogle-perftools-dev
+  libmimalloc-dev musl-dev)
+
 # Installs those of the packages that are missing. Elsewhere than on Debian or Ubuntu it does
 # nothing, and CMake says what it lacks.
 install_packages() {
@@ -47,15 +51,19 @@ fetch() {
   CONDA_PKGS_DIRS=$cache/packages micromamba create -q -y -p "$cache/$1" -c conda-forge "${@:2}"
 }
 
+debian_mirror() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
 # Runs apt-get for another release or architecture of Debian, from this machine's mirror. Takes a
 # folder for its state, the release, the architecture, and apt-get's arguments.
 foreign_apt() {
-  local state=$1 release=$2 architecture=$3 mirror
-  # shellcheck disable=SC2016
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  local state=$1 release=$2 architecture=$3
   mkdir -p "$state"/{lists,archives}/partial
   : >"$state/status"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" >"$state/sources.list"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $release main" \
+    >"$state/sources.list"
   (cd "$state/archives" && apt-get -qq -y -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" \
     -o APT::Sandbox::User="$(id -un)" -o Dir::Cache="$state" -o Dir::State::Lists="$state/lists" \
     -o Dir::State::status="$state/status" -o Dir::Etc::SourceList="$state/sources.list" \

@@ -1,6 +1,7 @@
 #include "interpose/hooks/import_patching.h"
 
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -29,13 +30,21 @@ const ElfW(Phdr) * SegmentAround(const dl_phdr_info& module, ElfW(Word) type, ui
   return nullptr;
 }
 
+// The kernel adds 0 to the word, atomically.
+bool IsWritable(uintptr_t address) {
+  return Syscall(SYS_futex, address, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) != -EFAULT;
+}
+
 void Store(const dl_phdr_info& module, uintptr_t slot, void* value) {
   const ElfW(Phdr)* load = SegmentAround(module, PT_LOAD, slot);
   if (load == nullptr || (load->p_flags & PF_W) == 0) return;
-  // The loader protects whole pages only, rounding the end of RELRO down.
+  // The loader protects whole pages only, rounding the end of RELRO down. On some CPUs musl leaves
+  // its own RELRO writable, and gives the rest of that page to malloc.
   const uintptr_t page = PageOf(slot);
   const bool protected_page =
-      SegmentAround(module, PT_GNU_RELRO, page + PageBytes() - 1) != nullptr;
+      SegmentAround(module, PT_GNU_RELRO, page + PageBytes() - 1) != nullptr &&
+      !(IsMusl() && IsWritable(slot));
   if (protected_page && Syscall(SYS_mprotect, page, PageBytes(), PROT_READ | PROT_WRITE) != 0) {
     return;
   }

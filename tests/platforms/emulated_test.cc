@@ -32,10 +32,11 @@ class Emulated : public Profiling {
   }
   std::string ProgramOnArm(const std::string& name) const { return tree_ + "/programs/" + name; }
 
-  std::map<std::string, int64_t> Stacks(const std::string& view) const {
-    std::istringstream lines(Execute({kSeep, "report", recording(), "--sysroot", root_, "--view",
-                                      view, "-f", "collapsed"})
-                                 .out);
+  std::map<std::string, int64_t> Stacks(const Words& options) const {
+    std::istringstream lines(
+        Execute(Words{kSeep, "report", recording(), "--sysroot", root_, "-f", "collapsed"} +
+                options)
+            .out);
     std::map<std::string, int64_t> stacks;
     for (std::string line; std::getline(lines, line);)
       stacks[line.substr(0, line.rfind(' '))] = std::stoll(line.substr(line.rfind(' ')));
@@ -58,15 +59,22 @@ TEST_F(Emulated, StacksAreWholeWithEitherLibc) {
   for (const char* program : {"plain_c", "plain_c_on_musl"}) {
     SCOPED_TRACE(program);
     Emulate({ProgramOnArm(program), "through_libc"}, {"-E", "SEEP_INTERVAL=0"});
-    ExpectWholeStacksThroughLibc(Stacks("allocated"));
+    ExpectWholeStacksThroughLibc(Stacks({"--view", "allocated"}));
   }
+}
+
+TEST_F(Emulated, CpuTimeInMuslHasItsCallers) {
+  UseRealClock();
+  Emulate({ProgramOnArm("plain_c_on_musl"), "sort"}, {"-E", "SEEP_EVENT=cpu"});
+  EXPECT_THAT(Stacks({}),
+              testing::Contains(testing::Key(testing::ContainsRegex("SortRecords;.+;Compare"))));
 }
 
 TEST_F(Emulated, MappingsCountInPagesOfEverySize) {
   for (const auto& [page, each] : {std::pair(4096, 8192), {16384, 16384}, {65536, 65536}}) {
     Emulate({ProgramOnArm("plain_c"), "map"},
             {"-p", std::to_string(page), "-E", "SEEP_INTERVAL=0"});
-    EXPECT_THAT(Stacks("mapped"),
+    EXPECT_THAT(Stacks({"--view", "allocated", "--kind", "mapping"}),
                 testing::Contains(testing::Pair(HasSubstr("MapPieces"), 10 * each)));
   }
 }

@@ -7,6 +7,7 @@
 asm(R"(
   .macro function name
     .p2align 4
+    .globl \name
     \name: .cfi_startproc
   .endm
   .macro end_function
@@ -19,6 +20,7 @@ asm(R"(
 
   .pushsection .text.detoured, "ax"
   .p2align 16
+  .globl detoured_start, detoured_end
   detoured_start:
   three: .quad 3
   function FromLiteral

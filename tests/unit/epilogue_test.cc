@@ -22,9 +22,9 @@ void Compare(const Epilogue& epilogue, const FrameLayout& layout, Tally& tally) 
   };
   const FrameRow& row = layout.row;
   ++tally.calls;
-  // A frame with a frame pointer may be described from either register.
   if (epilogue.outcome != Epilogue::kFound) return;
   ++tally.found;
+  // A frame with a frame pointer may be described from either register.
   const bool has_same_base = static_cast<unsigned>(row.cfa.operand) == epilogue.cfa_register;
   tally.wrong += (has_same_base && row.cfa_offset != epilogue.cfa_offset) ||
                  offset(layout.return_address()) != epilogue.return_address_offset ||
@@ -57,7 +57,6 @@ TEST(Epilogues, AgreeWithTheUnwindTablesAtTheCallsOfLibc) {
   EXPECT_GT(tally.calls, 5000);
   EXPECT_GT(tally.found, tally.calls * 3 / 4);
   EXPECT_LT(tally.wrong, tally.found / 200);
-  std::printf("%d calls, %d found, %d wrong\n", tally.calls, tally.found, tally.wrong);
 }
 
 }  // namespace
