@@ -219,9 +219,9 @@ std::optional<uintptr_t> Compute(const std::vector<uint8_t>& code) {
   Escape(const_cast<uintptr_t*>(&word));
   StackMemory memory(here.sp);
   RegisterFile registers;
-  registers.Set(kStackPointerRegister, 1000);
-  registers.Set(kFramePointerRegister, reinterpret_cast<uintptr_t>(&word) + 8);
-  registers.Set(kReturnAddressRegister, 0x40102b);
+  registers.Set(7, 1000);
+  registers.Set(6, reinterpret_cast<uintptr_t>(&word) + 8);
+  registers.Set(16, 0x40102b);
   const auto start = reinterpret_cast<uintptr_t>(code.data());
   return Evaluate({start, start + code.size()}, registers, memory, std::nullopt);
 }

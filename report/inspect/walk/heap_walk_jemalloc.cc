@@ -12,7 +12,9 @@ namespace {
 constexpr uint64_t kMetadataAlignment = 2 << 20;
 constexpr uint64_t kRecordAlignment = 64;
 constexpr size_t kBitmapWord = 8;
-constexpr size_t kMostSlots = 512;
+// jemalloc has its own size of page, which on AArch64 is often the largest that a kernel may have.
+constexpr uint64_t kLargestPage = 64 << 10;
+constexpr size_t kMostSlots = kLargestPage / kWordBytes;
 
 // Where the first word of a record has its fields: edata.h since 5.3, and extent_structs.h before.
 struct RecordLayout {
@@ -27,7 +29,9 @@ struct Extent : AddressRange {
   uint64_t first = 0;       // the address of its first block
   uint64_t block_size = 0;  // 0 unless it is active
   bool is_slab = false;
-  std::array<uint64_t, kMostSlots / 64> free_bits{};
+  std::vector<uint64_t> free_bits;
+
+  uint64_t slots() const { return is_slab && block_size != 0 ? size() / block_size : 1; }
 };
 
 // Returns the size of each class. There are four to each doubling. Redis builds with a quantum
@@ -61,7 +65,12 @@ std::optional<Extent> DecodeExtent(std::span<const uint64_t> words, const Record
   extent.block_size = sizes[size_class];
   if (!extent.is_slab) {
     // A large block has a page more, to begin at a random place in the first.
-    const bool fits = bytes == extent.block_size || bytes == extent.block_size + kSmallestPageBytes;
+    const uint64_t page = bytes - extent.block_size;
+    const bool is_padded =
+        std::has_single_bit(page) && page >= kSmallestPageBytes && page <= kLargestPage;
+    if (is_padded) extent.start = AlignDown(extent.first, page);
+    extent.end = extent.start + bytes;
+    const bool fits = page == 0 || is_padded;
     return fits && extent.first + extent.block_size <= extent.end ? std::optional(extent)
                                                                   : std::nullopt;
   }
@@ -70,7 +79,6 @@ std::optional<Extent> DecodeExtent(std::span<const uint64_t> words, const Record
       words[1] != start) {
     return std::nullopt;
   }
-  std::ranges::copy(words.subspan(kBitmapWord, extent.free_bits.size()), extent.free_bits.begin());
   return extent;
 }
 
@@ -93,17 +101,21 @@ std::vector<AddressRange> FindMetadata(const WalkContext& context) {
 
 std::vector<Extent> ReadExtents(const WalkContext& context, std::span<const AddressRange> metadata,
                                 const RecordLayout& layout, uint64_t quantum) {
-  constexpr size_t kRecordWords = kBitmapWord + kMostSlots / 64;
   const std::vector<uint64_t> sizes = SizeClasses(quantum);
   std::vector<Extent> extents;
   for (const AddressRange& range : metadata) {
     for (const AddressRange& run : context.image.ResidentRuns(range)) {
       for (uint64_t at = run.start; at < run.end; at += kRecordAlignment) {
-        const auto extent = DecodeExtent(context.in_order.Words(at, kRecordWords), layout, sizes);
+        auto extent = DecodeExtent(context.in_order.Words(at, kBitmapWord), layout, sizes);
         const Region* region = extent ? context.image.RegionAt(extent->start) : nullptr;
         if (region != nullptr && region->IsAnonymous() &&
             context.image.RegionAt(extent->end - 1) != nullptr) {
-          extents.push_back(*extent);
+          if (extent->is_slab) {
+            const std::span bits =
+                context.in_order.Words(at, kBitmapWord + (extent->slots() + 63) / 64);
+            extent->free_bits.assign(bits.begin() + kBitmapWord, bits.end());
+          }
+          extents.push_back(std::move(*extent));
         }
       }
     }
@@ -135,9 +147,9 @@ void WalkJemalloc(const WalkContext& context, Heaps& heaps) {
   for (const Extent& extent : extents) {
     context.areas.Claim(extent, kAllocatorsPart);
     if (extent.block_size == 0) continue;
-    const uint64_t slots = extent.is_slab ? extent.size() / extent.block_size : 1;
+    const uint64_t slots = extent.slots();
     for (uint64_t slot = 0; slot < slots; ++slot)
-      is_free[slot] = (extent.free_bits[slot / 64] >> slot % 64 & 1) != 0;
+      is_free[slot] = extent.is_slab && (extent.free_bits[slot / 64] >> slot % 64 & 1) != 0;
     heaps.AddSlab(extent.first, extent.block_size, slots, is_free);
   }
 }
