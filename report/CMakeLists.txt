@@ -120,6 +120,7 @@ else()
   target_link_libraries(seep_static PRIVATE seep_cli)
   # Before glibc 2.34, the C++ runtime refers to the thread functions only weakly.
   target_link_options(seep_static PRIVATE -static -s LINKER:--whole-archive,-lpthread,--no-whole-archive
+    LINKER:--undefined=clock_gettime,--undefined=dlsym,--undefined=dlclose,--wrap=dlopen
     LINKER:--wrap=time,--wrap=gettimeofday,--wrap=__gettimeofday,--defsym=__wrap___gettimeofday=__wrap_gettimeofday)
   install(PROGRAMS $<TARGET_FILE:seep_static> DESTINATION bin RENAME seep)
   # AArch64's would need the glibc of the machine that built it.

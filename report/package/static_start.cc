@@ -24,6 +24,10 @@ namespace {
 
 }  // namespace
 
+// A library would bring a second libc along. libdw does without debuginfod's.
+extern "C" void* OpenNoLibrary(const char*, int) asm("__wrap_dlopen");
+void* OpenNoLibrary(const char*, int) { return nullptr; }
+
 // A static glibc 2.12 would call these two in a page that today's kernels no longer map.
 extern "C" int TimeOfDay(timeval* now, void* zone) asm("__wrap_gettimeofday");
 int TimeOfDay(timeval* now, void* zone) {
