@@ -115,9 +115,9 @@ build_project() {
   cmake --build "$build" --parallel "$(nproc)"
 }
 
-# Builds for AArch64 in $build/aarch64. Takes the targets, if not all are wanted.
+# Builds for AArch64 in $build/aarch64. Takes the targets.
 build_for_aarch64() {
   fetch_aarch64
   cmake -S . -B "$build/aarch64" --toolchain "$PWD/report/package/aarch64.cmake" -DSEEP_SYSROOT="$cache/aarch64"
-  cmake --build "$build/aarch64" --parallel "$(nproc)" --target "${@:-all}"
+  cmake --build "$build/aarch64" --parallel "$(nproc)" --target "$@"
 }

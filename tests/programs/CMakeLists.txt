@@ -28,13 +28,13 @@ target_link_options(manual_clock_code INTERFACE LINKER:--export-dynamic-symbol=s
 link_libraries(manual_clock_code)
 
 add_executable(plain_c plain_c.c)
-target_compile_options(plain_c PRIVATE -fno-builtin)
+target_compile_options(plain_c PRIVATE -D_GNU_SOURCE -fno-builtin)
 find_path(musl_libraries Scrt1.o PATHS /usr/lib PATH_SUFFIXES ${CMAKE_SYSTEM_PROCESSOR}-linux-musl
           NO_DEFAULT_PATH NO_CACHE)
 if(musl_libraries AND musl_libraries MATCHES musl)
   string(REPLACE /usr/lib/ /usr/include/ musl_headers ${musl_libraries})
   add_executable(plain_c_on_musl plain_c.c)
-  target_compile_options(plain_c_on_musl PRIVATE -fno-builtin -nostdinc -isystem ${musl_headers})
+  target_compile_options(plain_c_on_musl PRIVATE -D_GNU_SOURCE -fno-builtin -nostdinc -isystem ${musl_headers})
   target_link_options(plain_c_on_musl PRIVATE -nostdlib LINKER:--export-dynamic-symbol=seep_manual_clock
                       LINKER:--dynamic-linker=/lib/ld-musl-${CMAKE_SYSTEM_PROCESSOR}.so.1)
   set_target_properties(plain_c_on_musl PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON

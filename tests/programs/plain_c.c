@@ -1,5 +1,4 @@
 // A service in plain C, which is built for each C library and CPU.
-#define _GNU_SOURCE
 #include <dirent.h>
 #include <pthread.h>
 #include <regex.h>
@@ -124,6 +123,7 @@ OWN_FRAME static void BySorting(void) {
   int numbers[] = {5, 3, 9, 1, 7, 2};
   qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, InComparison);
 }
+// NOLINTNEXTLINE(bugprone-signal-handler): raise() interrupts no malloc
 OWN_FRAME static void InHandler(int number) { last_block = malloc(number); }
 OWN_FRAME static void BySignal(void) {
   signal(SIGUSR1, InHandler);
