@@ -164,9 +164,16 @@ Owner Ownership::Anonymous(uintptr_t start, uintptr_t limit) {
         signatures_.EndOfMallocMapping(heap) != 0)
       limit = heap;
   }
-  const uintptr_t top = Signatures::DescriptorPageBelow(limit);
-  const bool is_stack = top >= page && pages_.Count(top, top + PageBytes()).resident != 0 &&
-                        signatures_.IsEndOfThreadStack(limit);
+  const auto ends_stack = [&](uintptr_t at) {
+    const uintptr_t top = Signatures::DescriptorPageBelow(at);
+    return top >= page && pages_.Count(top, top + PageBytes()).resident != 0 &&
+           signatures_.IsEndOfThreadStack(at);
+  };
+  // From glibc 2.42 on, guard pages do not keep stacks from merging with each other, or with
+  // others.
+  const uintptr_t run_end = pages_.EndOfResident(page, limit);
+  if (run_end < limit && ends_stack(run_end)) return {run_end, Part::kStacks, {}, true};
+  const bool is_stack = ends_stack(limit);
   return {limit, is_stack ? Part::kStacks : Part::kUnexplained, {}, true};
 }
 

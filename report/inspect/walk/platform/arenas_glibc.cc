@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "interpose/platform/malloc_glibc.h"
+
 namespace seep::glibc {
 namespace {
 
@@ -62,7 +64,8 @@ std::vector<Arena> ReadRing(RandomReader& memory, uint64_t top_field, uint64_t t
   for (uint64_t at = main; seen.insert(at).second && seen.size() < kMostArenas;
        at = memory.Word(at + top_offset + kNextArena)) {
     const std::optional<Arena> arena = ReadArena(memory, at, top_offset);
-    if (!arena && memory.Word(at + top_offset + kLastBin) == 0 && !ring.empty()) break;
+    const bool is_in_heap = at % kHeapBytes < kSmallestPageBytes && !ring.empty();
+    if (!arena && is_in_heap && memory.Word(at + top_offset + kLastBin) == 0) break;
     if (!arena) return {};
     ring.push_back(*arena);
   }
