@@ -94,6 +94,18 @@ TEST_F(AttachHazards, TheProcessEndsWithItsMainThreadsPthreadExit) {
   EXPECT_EQ(ExpectUnharmed().out, "ready\nwaiting\nflushed");
 }
 
+TEST_F(AttachHazards, ABlockedRealTimeSignalStaysPending) {
+  StartService({Program("plain_c"), "when_told"}, [] {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGRTMIN);
+    sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  });
+  kill(service_->pid(), SIGRTMIN);
+  Interrupt(*StartAttach());
+  ExpectUnharmed(128 + SIGTERM);
+}
+
 TEST_F(AttachHazards, TheLoadersErrorAndABlockedSignalStayPending) {
   StartService({Program("running"), "keep_state"});
   Attach("0.05");

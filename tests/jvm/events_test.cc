@@ -46,7 +46,9 @@ TEST_P(JavaEvents, GrowthInTheJavaHeapGetsAVerdict) {
 
 TEST_P(JavaEvents, WaitsForMonitorsAreTimedByStackAndClass) {
   const double truth = std::stod(Record(Java({}, {"Events", "contend"}), {"-e", "lock"}).out);
-  const Json site = RowOf(Report()["lock"]["sites"], "site", "Events.withdraw");
+  // Now and then the same line also waits for a mutex of the JVM's own.
+  const Json site =
+      RowOf(Report({"--focus", "Events.Account"})["lock"]["sites"], "site", "Events.withdraw");
   EXPECT_EQ(site.at("waits"), 25);
   EXPECT_LE(site.at("nanoseconds"), truth);
   EXPECT_GE(site.at("nanoseconds"), 25 * 19e6);

@@ -31,7 +31,6 @@ class JavaOwners : public WithService<OnJdk> {
     const Json streams = GroupOf(report, "zlib deflate streams");
     ExpectHolder(streams, {"Grown.open", "ConcurrentHashMap", "GZIPOutputStream", "Deflater"}, 200);
     EXPECT_NEAR(streams["bytes"].get<double>() / 250, 268000, 3000);
-    // An interpreter's frame may still have the last of them.
     EXPECT_NEAR(streams["garbage_bytes"].get<double>() / 268000, 49.5, 1);
 
     const Json buffers = GroupOf(report, "direct buffers");

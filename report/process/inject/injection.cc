@@ -204,7 +204,8 @@ class Injector {
   }
 
   void WriteStub(const Tracee& tracee) const {
-    const std::string_view stub(seep_stub, seep_stub_end - seep_stub);
+    std::string stub(seep_stub, seep_stub_end - seep_stub);
+    std::memcpy(&stub[stub.size() - sizeof signal_mask_], &signal_mask_, sizeof signal_mask_);
     std::string there(stub.size(), '\0');
     if (memory_.Read(stub_, there.data(), there.size()) &&
         (there == stub || tracee.WriteCode(stub_, stub)))
@@ -321,6 +322,7 @@ class Injector {
   RemoteMemory memory_;
   RemoteModules modules_;
   uint64_t stub_;
+  uint64_t signal_mask_ = ~(SignalsOfLibc(target_) | uint64_t{1} << (SEEP_HALT_SIGNAL - 1));
   StubPage page_;
   uint64_t page_address_ = 0;
   bool was_refused_ = false;

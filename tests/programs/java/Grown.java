@@ -83,8 +83,15 @@ public class Grown {
     }
   }
 
-  static void dropDeflaters() {
-    for (int i = 0; i < 50; i++) new Deflater();
+  /** It uses a thread that ends, so that no stack keeps a stale reference. */
+  static void dropDeflaters() throws InterruptedException {
+    Thread dropper = new Thread() {
+      public void run() {
+        for (int i = 0; i < 50; i++) new Deflater();
+      }
+    };
+    dropper.start();
+    dropper.join();
   }
 
   public static void main(String[] args) throws Exception {

@@ -23,6 +23,9 @@ bool HasSupportedLoader(const Target& target) {
   return target.HasLibrary("ld-") || UsesMusl(target);
 }
 
+// They begin at 32. To glibc, the third is the program's SIGRTMIN.
+uint64_t SignalsOfLibc(const Target& target) { return uint64_t{UsesMusl(target) ? 7U : 3U} << 31; }
+
 void FindLibcFunctions(const RemoteModules& modules, StubPage& page) {
   // Before glibc 2.34, dlopen is in a library that the program may lack.
   constexpr uint64_t kAsDlopen = 0x80000000;

@@ -14,6 +14,9 @@ bool UsesMusl(const Target& target);
 // Returns whether the target has mapped the loader of such a library. It does so first.
 bool HasSupportedLoader(const Target& target);
 
+// Returns the signals by which the C library reaches every thread, and which none may block.
+uint64_t SignalsOfLibc(const Target& target);
+
 // Fills in the addresses of the functions that the stub calls, apart from pthread_create. A
 // function that the target lacks is 0.
 void FindLibcFunctions(const RemoteModules& modules, StubPage& page);

@@ -61,7 +61,8 @@ static_assert(offsetof(StubPage, pthread_detach) == SEEP_PTHREAD_DETACH &&
               offsetof(StubPage, options) == SEEP_OPTIONS);
 
 // These labels are the stub's bounds, the instruction at which it stops for each halt, and the
-// places to which its three halts return.
+// places to which its three halts return. Its last word is the signal mask that it runs with, which
+// the tool fills in.
 extern "C" const char seep_stub[], seep_stub_end[], seep_stub_halted[], seep_stub_mapped[],
     seep_stub_worked[], seep_stub_done[];
 

@@ -204,9 +204,8 @@ label seep_stub_tail
         bl .Lcomplete_frame
         call_kernel __NR_rt_sigreturn
 
-// All signals but the halt's, and those that libc needs to reach every thread.
 .Lblocked:
-        .quad ~(0x380000000 | 1 << (SEEP_HALT_SIGNAL - 1))
+        .quad 0
 label seep_stub_end
 
         .section .note.GNU-stack, "", @progbits

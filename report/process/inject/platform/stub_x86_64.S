@@ -34,8 +34,7 @@ label seep_stub
         push %\register
         .endr
         cld
-        // This blocks all signals but the halt's, and those that libc needs to reach every thread.
-        mov $~(0x380000000 | 1 << (SEEP_HALT_SIGNAL - 1)), %rax
+        mov .Lblocked(%rip), %rax
         push %rax
         mov %rsp, %rbp
         mov $2, %edi  // SIG_SETMASK
@@ -219,6 +218,9 @@ label seep_stub_tail
         popfq
         pop %rsp
         ret $128
+
+.Lblocked:
+        .quad 0
 label seep_stub_end
 
         .section .note.GNU-stack, "", @progbits
