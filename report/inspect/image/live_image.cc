@@ -9,6 +9,7 @@
 #include "interpose/platform/syscall.h"
 #include "report/model/error.h"
 #include "report/model/profile.h"
+#include "report/process/target/blocked_call.h"
 #include "report/process/target/target_files.h"
 
 namespace seep {
@@ -152,11 +153,10 @@ void LiveImage::ReadThreads() {
     ThreadState& thread = threads_.emplace_back();
     thread.name = target_.Read(fmt::format("task/{}/comm", id));
     if (thread.name.ends_with('\n')) thread.name.pop_back();
-    std::istringstream fields(target_.Read(fmt::format("task/{}/syscall", id)));
-    std::string call;
-    fields >> call >> std::hex;
-    for (uint64_t value = 0; fields >> value;) thread.registers.push_back(value);
-    if (thread.registers.size() >= 2) thread.stack_pointer = thread.registers.end()[-2];
+    if (const std::optional<BlockedCall> call = ReadBlockedCall(id)) {
+      thread.registers.assign(call->arguments.begin(), call->arguments.end());
+      thread.stack_pointer = call->sp;
+    }
   }
 }
 

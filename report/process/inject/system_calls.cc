@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "interpose/platform/syscall.h"
-#include "report/process/target/target.h"
 
 namespace seep {
 namespace {
@@ -29,16 +27,6 @@ constexpr auto kCriticalCalls = std::to_array<long>(
      SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_execve, SYS_exit, SYS_exit_group});
 
 }  // namespace
-
-std::optional<BlockedCall> ReadBlockedCall(int thread) {
-  std::istringstream fields(Target(thread).Read("syscall"));
-  BlockedCall call;
-  if (!(fields >> call.number >> std::hex)) return std::nullopt;
-  for (size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index)
-    fields >> call.arguments[index];
-  fields >> call.sp >> call.pc;
-  return call;
-}
 
 bool FailsAfterStop(long number) { return std::ranges::count(kFailAfterStop, number) > 0; }
 

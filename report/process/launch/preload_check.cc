@@ -61,8 +61,7 @@ std::optional<std::string> WhyNotPreloadable(const fs::path& path) {
   if (linking == Linking::kDynamic && GainsPrivileges(path)) {
     return fmt::format(
         "{} is setuid or setgid, or has capabilities, so the loader ignores LD_PRELOAD. Run it as "
-        "its "
-        "owner, or run a copy without those bits.",
+        "its owner, or run a copy without those bits.",
         path.string());
   }
   return std::nullopt;
