@@ -52,8 +52,9 @@ seep_component(report/analyze TOOL USES report/verdict)
 # From a report to each output. The page's script is joined into one C++ string.
 seep_component(report/page TOOL)
 set(modules
-  data.js format.js dom.js tracks.js state.js weights.js tree.js findings.js flame.js layers.js
-  timeline.js selection.js table.js controls.js main.js)
+  data.js format.js dom.js tracks.js state.js navigation.js weights.js tree.js zoom.js layers.js
+  evidence.js findings.js overview.js flame.js timeline.js selection.js table.js controls.js keys.js
+  main.js)
 list(TRANSFORM modules PREPEND page/ OUTPUT_VARIABLE module_paths)
 add_custom_command(
   OUTPUT page_assets.cc

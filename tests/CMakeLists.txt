@@ -72,7 +72,7 @@ seep_tests(scenario
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/secrets_test.cc scenario/services_test.cc
-          scenario/terminal_test.cc scenario/tree_test.cc
+          scenario/messages_test.cc scenario/source_test.cc scenario/terminal_test.cc scenario/tree_test.cc
   LIBRARIES seep_http seep_load util)
 seep_tests(hazard
   SOURCES hazard/attach_test.cc hazard/bounds_test.cc hazard/entanglements_test.cc

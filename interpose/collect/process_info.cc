@@ -17,7 +17,8 @@ void StartClock(ProcessInfo& process) {
 
 void ReadArguments(std::span<char*> arguments, ProcessInfo& process) {
   // An attached host, which has no arguments here, may be changing its environment.
-  const bool keeps_all = !arguments.empty() && GetVariable(format::kCommandLineVariable) == "1";
+  const bool keeps_all =
+      !arguments.empty() && format::ParseSwitch(GetVariable(format::kCommandLineVariable)) == true;
   format::ArgumentFilter filter;
   for (const char* argument : arguments) {
     if (argument == nullptr) continue;

@@ -27,7 +27,7 @@ OutputSettings::Snapshots ReadSnapshotSettings() {
       ReadSetting(kSnapshotEveryVariable, ParseDuration, "a duration, such as 10m");
   return {.period_nanos = static_cast<uint64_t>(period * kSecond),
           .growth_bytes = ReadSetting(kSnapshotGrowthVariable, ParseSize, "a size, such as 100M"),
-          .keep = ReadSetting(kSnapshotKeepVariable, ParseCount, "a number from 1 on"),
+          .keep = ReadSetting(kSnapshotKeepVariable, ParseCount, "a whole number of at least 1"),
           .signal = ReadSetting(kSnapshotSignalVariable, ParseSignal,
                                 "a free signal, such as USR1 or RTMIN+1")};
 }
@@ -74,10 +74,10 @@ void OutputSettings::Read(Destination new_destination, std::string_view new_outp
   max_file_bytes = ReadSetting(kMaxFileSizeVariable, ParseMaxFileSize, kExpectedMaxFileSize);
   max_folder_bytes =
       ReadSetting(kMaxFolderSizeVariable, ParseMaxFolderSize, kExpectedMaxFolderSize);
-  keeps_short = ReadSetting(kKeepShortVariable, ParseSwitch, kExpectedSwitch) != 0;
-  scans_at_end = ReadSetting(kReferencesVariable, ParseSwitch, kExpectedSwitch) != 0;
-  forbids_automatic_scans = GetVariable(kReferencesVariable) == "0";
-  forces_collections = ReadSetting(kCollectVariable, ParseSwitch, kExpectedSwitch) != 0;
+  keeps_short = ReadSetting(kKeepShortVariable, ParseSwitch, kExpectedSwitch);
+  scans_at_end = ReadSetting(kReferencesVariable, ParseSwitch, kExpectedSwitch);
+  forbids_automatic_scans = ParseSwitch(GetVariable(kReferencesVariable)) == false;
+  forces_collections = ReadSetting(kCollectVariable, ParseSwitch, kExpectedSwitch);
   if (HasFile()) snapshots = ReadSnapshotSettings();
   const auto is_pool = [](std::string_view text) {
     return ParsePool(text) ? std::optional(true) : std::nullopt;

@@ -36,7 +36,7 @@ constexpr std::optional<uint64_t> ParseInterval(std::string_view text) {
   return ParseSize(text) <= kMaxInterval ? ParseSize(text) : std::nullopt;
 }
 
-inline constexpr const char* kExpectedMaxMemory = "a size from 16M on, such as 256M";
+inline constexpr const char* kExpectedMaxMemory = "a size of at least 16M, such as 256M";
 constexpr std::optional<uint64_t> ParseMaxMemory(std::string_view text) {
   return ParseSize(text) >= 16U << 20 ? ParseSize(text) : std::nullopt;
 }
@@ -48,15 +48,22 @@ constexpr std::optional<uint64_t> ParseMaxFileSize(std::string_view text) {
 }
 
 inline constexpr uint64_t kDefaultFolderCap = 1 << 30;
-inline constexpr const char* kExpectedMaxFolderSize = "a size from 64k on, such as 10G";
+inline constexpr const char* kExpectedMaxFolderSize = "a size of at least 64k, such as 10G";
 constexpr std::optional<uint64_t> ParseMaxFolderSize(std::string_view text) {
   return ParseSize(text) >= 64U << 10 ? ParseSize(text) : std::nullopt;
 }
 
-inline constexpr const char* kExpectedSwitch = "0 or 1";
+inline constexpr const char* kExpectedSwitch = "1, true, yes or on, or 0, false, no or off";
 
-constexpr std::optional<uint64_t> ParseSwitch(std::string_view text) {
-  return text == "0" || text == "1" ? std::optional<uint64_t>(text == "1") : std::nullopt;
+constexpr std::optional<bool> ParseSwitch(std::string_view text) {
+  constexpr std::array<std::string_view, 8> kWords = {"0", "false", "no",  "off",
+                                                      "1", "true",  "yes", "on"};
+  for (size_t at = 0; at < kWords.size(); ++at) {
+    TypedText typed(text);
+    typed.SkipBlanks();
+    if (typed.Take(kWords[at]) && typed.AtEnd()) return at >= kWords.size() / 2;
+  }
+  return std::nullopt;
 }
 
 // Internal, and inherited by every process of a run: "RUN_ID:TOOL:PID:PROGRAM/FOLDER". TOOL is the

@@ -198,9 +198,8 @@ void HookLibrary(const ForeignMalloc& foreign, Collector& collector) {
   if (collector.process.began_late) {
     return collector.Warn(
         {"patched_imports:seep could not hook the allocator's own functions, as when the process "
-         "may not change its code. "
-         "It patched the program's imports, and misses calls made through stored function "
-         "pointers."});
+         "may not change its code. It patched the program's imports, and misses calls made through "
+         "stored function pointers."});
   }
   collector.Warn({"patched_imports:libseep.so was loaded after ",
                   lifecycle::IsPreloaded() ? BaseName(foreign.path) : "the program had started",
@@ -241,8 +240,7 @@ void RouteAllocatorToHooks(const ForeignMalloc& foreign, Collector& collector) {
         collector,
         {"The program has its own allocator linked in, so its calls to malloc never reach seep. If "
          "that is jemalloc, tcmalloc or mimalloc, use a build with symbols, or install its debug "
-         "file. "
-         "Otherwise link it as a shared library, or build with the system's."});
+         "file. Otherwise link it as a shared library, or build with the system's."});
   } else {
     return NoteBlindSpot(
         collector, {"The program has ", unseen->name(), kCannotSeeCalls, unseen->obstacle(), "."});

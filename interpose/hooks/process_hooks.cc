@@ -186,8 +186,7 @@ void BeforeSeccomp(bool is_strict, long filter) {
   if (lifecycle::IsActive() && (fatal & CallsFor(Purpose::kRecording)).any()) {
     lifecycle::GiveUp(
         "sandbox:The program entered a seccomp sandbox, which would have killed it for seep's "
-        "system "
-        "calls.");
+        "system calls.");
   } else if ((fatal & CallsFor(Purpose::kCpuSampling)).any()) {
     StopSamplingCpu("entered a seccomp sandbox that forbids timers");
   }
@@ -242,7 +241,7 @@ extern "C" void* seep_route_syscall(long number, long first, long second, long t
     case SYS_rt_sigaction:
       // Spawners reset every signal like this, and the next sample would then kill the process.
       if (static_cast<int>(first) == timer_signal::Number() && second != 0)
-        StopSamplingCpu("took signal 33");
+        StopSamplingCpu("took over signal 33, which seep uses for samples");
       break;
     case SYS_exit:
       // glibc does not learn of it, so nothing else would end the worker.

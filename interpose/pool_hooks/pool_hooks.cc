@@ -62,7 +62,7 @@ void HookNamedPool(Collector& collector) {
   if (pool != named_pools.end() && HookAndAnnounce(*pool, collector)) return;
   collector.Warn({"unseen_pool:seep cannot see into the pool that --pool names, because ",
                   pool != named_pools.end() ? pool->obstacle()
-                                            : "this process has been told of too many others",
+                                            : "earlier attaches have named too many other pools",
                   "."});
 }
 

@@ -26,11 +26,11 @@ constexpr size_t kMaxUnwrittenBytes = 1 << 20;
 constexpr uint64_t kDelayNanosPerByte = 250;
 
 constexpr std::string_view kTruncatedWarning =
-    "file_lost:The file was truncated while it was being written, so what came before its first "
-    "moment is lost.";
+    "file_lost:The file was truncated while it was being written, so the earlier part of the "
+    "recording is lost.";
 constexpr std::string_view kDeletedWarning =
     "file_lost:The file was deleted while it was being written, and there was no room for a copy. "
-    "What came before its first moment is lost.";
+    "The earlier part of the recording is lost.";
 
 }  // namespace
 
@@ -136,8 +136,8 @@ bool RecordingWriter::WriteTick(const Gauges& gauges, std::optional<format::EndR
   }
   if (collector_.tables.unlocked().ages.has_overflowed()) {
     collector_.Warn(
-        {"ages_full:The table of ages filled up, so the verdict rests on growth and references "
-         "alone. --max-memory gives it more room."});
+        {"ages_full:The table of block ages filled up, so the verdict cannot use lifetimes, and "
+         "rests on growth and references alone. --max-memory gives it more room."});
   }
   while (file_.created() && !IsCongested() && encoder_.EncodeBacklog(unwritten_)) Flush();
   if (!end && IsCongested()) return true;

@@ -64,8 +64,8 @@ void SizeCap::Merge(RecordingFile& file, KeepGoing keep_going) {
   const bool fits = file.size() < Cap();
   next_size_ = file.size() + (fits ? Cap() / 16 : file.size() / 2);
   if (fits) return;
-  collector_.Warn({"over_cap:The recording has outgrown its cap, because ",
-                   is_replaced ? "that is too small for this many stacks."
+  collector_.Warn({"over_cap:The recording is larger than --max-file-size, because ",
+                   is_replaced ? "that limit is too small for this many stacks. Raise it."
                                : "the process could not write a smaller copy beside it."});
 }
 

@@ -10,6 +10,7 @@
 #include "interpose/base/fixed_string.h"
 #include "interpose/base/system.h"
 #include "interpose/format/control.h"
+#include "interpose/format/environment.h"
 #include "jvm/agent/agent_options.h"
 #include "jvm/agent/helper.h"
 #include "jvm/agent/java_events.h"
@@ -54,10 +55,9 @@ bool SamplesAnywhere(format::EventSet events) {
 }
 
 void WarnOfNoFrames() {
-  recorder->intern(
-      format::TextKind::kWarning,
-      {"java_frames:This JVM's layout is not known, so stacks have no Java frames. Under seep "
-       "run they come from a fallback."});
+  recorder->intern(format::TextKind::kWarning,
+                   {"java_frames:This JVM's layout is not known to seep, so stacks have no Java "
+                    "frames. Start the JVM with seep run to get them from AsyncGetCallTrace."});
 }
 
 // Returns false if there was a layout to check, and it has failed.
@@ -112,7 +112,7 @@ void OnRecording(bool begins) {
   if (takes_no_agent && recorder->wanted_events().Has(format::Event::kLock)) {
     recorder->intern(format::TextKind::kWarning,
                      {"java_locks:Only pthread's locks are recorded, and not Java's, since the JVM "
-                      "took no agent."});
+                      "did not load seep's agent."});
   }
 }
 
@@ -145,7 +145,7 @@ bool ReadJvm(const AgentApi& api, void* libjvm, bool wants_walker) {
 template <typename CreateVm>
 void Start(const AgentApi& api, const void* address_in_libjvm, CreateVm create_vm) {
   jvm_library = dlopen(PathOfModuleAt(address_in_libjvm), RTLD_LAZY | RTLD_NOLOAD);
-  const bool fallback_forced = GetVariable(kFallbackVariable) == "1";
+  const bool fallback_forced = format::ParseSwitch(GetVariable(kFallbackVariable)) == true;
   const bool has_layout = ReadJvm(api, jvm_library, !fallback_forced);
 
   if (SamplesAnywhere(api.wanted_events())) RecordAllPositions();

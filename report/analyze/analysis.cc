@@ -4,6 +4,7 @@
 
 #include "report/analyze/finding_filter.h"
 #include "report/analyze/history_builder.h"
+#include "report/analyze/strata.h"
 #include "report/analyze/views.h"
 #include "report/verdict/verdict_builder.h"
 
@@ -15,6 +16,7 @@ Analysis::Analysis(Profile profile, const Criteria& criteria, Inherited inherite
       verdict_(BuildVerdict(attributed_)) {
   std::ranges::move(FilterStacks(criteria.filters, attributed_),
                     std::back_inserter(verdict_.warnings));
+  CountRepeats(verdict_.warnings);
   FilterFindings(attributed_, criteria.filters, criteria.suppressions, verdict_);
   if (inherited == Inherited::kShown) return;
   // A mapping that the parent has made can still fill up in the child.
@@ -37,7 +39,7 @@ Report Analysis::MakeEventReport(Event event, size_t history_points) const {
                      .events = EventSet::Of(event),
                      .seconds = verdict_.seconds,
                      .filter = verdict_.filter,
-                     .warnings = profile_.warnings};
+                     .warnings = verdict_.warnings};
   Report report{profile_, bare, {}, ViewKind::kLive};
   report.views[report.chosen] = BuildEventView(attributed_, bare, event, Sites::kWithout);
   report.shows_memory = false;
@@ -69,6 +71,12 @@ Report Analysis::MakeReport(const ReportContents& contents) const {
   }
   if (contents.history_points > 0) {
     report.history = BuildHistory(attributed_, verdict_, contents.kinds, contents.history_points);
+  }
+  if (contents.is_for_page) {
+    LeaveOutShutdown(report.history);
+    for (auto* findings : {&report.verdict.suspects, &report.verdict.undecided}) {
+      for (Finding& finding : *findings) finding.strata = BuildStrata(attributed_, finding);
+    }
   }
   return report;
 }

@@ -57,7 +57,8 @@ CombinedReport::CombinedReport(std::vector<Profile> profiles, const Criteria& cr
     throw Error("{} {}", first_path,
                 request.from.empty() && request.to.empty()
                     ? "was deleted or replaced while it was being read: try again"
-                    : "and the other recordings of its run have no two moments in that range");
+                    : "and the other recordings of its run have fewer than two measurements in "
+                      "that range: choose a wider one");
   }
   if (count_ == 1) {
     const Analysis& analysis = *first_.analysis;

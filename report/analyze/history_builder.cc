@@ -136,4 +136,15 @@ History BuildHistory(const AttributedProfile& attributed, const Verdict& verdict
   return HistoryBuilder(attributed, verdict, kinds).Run(most_points);
 }
 
+void LeaveOutShutdown(History& history) {
+  if (history.end + 1 >= history.times.size()) return;
+  history.omits_shutdown = true;
+  history.times.resize(history.end + 1);
+  history.peak = std::min(history.peak, history.end);
+  for (History::Track& track : history.tracks) {
+    std::erase_if(track.points,
+                  [&](const History::Point& point) { return point.time_index > history.end; });
+  }
+}
+
 }  // namespace seep

@@ -11,4 +11,7 @@ namespace seep {
 History BuildHistory(const AttributedProfile& attributed, const Verdict& verdict,
                      const std::vector<Kind>& kinds, size_t most_points);
 
+// Drops the times after the end of the run, at which destructors have freed what had leaked.
+void LeaveOutShutdown(History& history);
+
 }  // namespace seep

@@ -58,6 +58,7 @@ void HistorySum::Coarsen() {
 
 void HistorySum::Add(const History& history, const Replica& source, StackPool::Copier& copier) {
   if (history.times.empty()) return;
+  sum_.omits_shutdown |= history.omits_shutdown && source.lasts;
   last_seconds_ = std::max(last_seconds_, source.start_seconds + history.times.back().seconds);
   end_seconds_ = std::max(end_seconds_, source.start_seconds + history.times[history.end].seconds);
   while (last_seconds_ > kMostSteps * step_) Coarsen();

@@ -238,9 +238,10 @@ class VerdictSum {
                                   : count == 1
                                       ? NameOf(member) + ": "
                                       : fmt::format("{} and {} more: ", NameOf(member), count - 1);
-        sum_.warnings.push_back({warning.key, whose + warning.text});
+        sum_.warnings.push_back({warning.key, whose + warning.text, warning.module});
       }
     }
+    CountRepeats(sum_.warnings);
   }
 
   // A daemon's parent, or a worker that has just begun, is too short for a verdict. That says

@@ -283,6 +283,12 @@ Attribution Roles::Attribute(const Series& series) const {
   } else if (!collect(Role::kLibrary) && !collect(Role::kJdk) && !collect(Role::kPlatform)) {
     result.path = {static_cast<uint32_t>(stack.size() - 1)};
   }
+  // Every wait ends in the same few functions of the C library, so their caller names it.
+  if (series.resource == Resource::kWall) {
+    const auto caller = std::ranges::find_if(
+        result.path, [&](uint32_t at) { return !IsLibcFile(FileName(stack[at]->module)); });
+    if (caller != result.path.end()) result.path.erase(result.path.begin(), caller);
+  }
   return result;
 }
 

@@ -92,18 +92,18 @@ std::optional<std::string> SpellingOfAsprof(const std::string& word) {
       {"--nativelock", "-e lock, which counts every wait"},
       {"--wall", "-e wall, with -i for its interval"},
       {"--nofree", "seep report FILE --view allocated"},
-      {"--total", "the page or the text, which have both totals and counts"},
+      {"--total", "seep report FILE, which shows both totals and counts"},
       {"--reverse", "the key i on the page"},
       {"-I", "seep report FILE --focus REGEX"},
       {"--include", "seep report FILE --focus REGEX"},
       {"-X", "seep report FILE --ignore REGEX"},
       {"--exclude", "seep report FILE --ignore REGEX"},
       {"--loop", "one recording, which stays under its cap, and seep report --from and --to"},
-      {"--cstack", "nothing: stacks always have both Java and native frames"},
-      {"-j", "nothing: stacks have up to 1,000 frames"}};
+      {"--cstack", "no option: stacks always have both Java and native frames"},
+      {"-j", "no option: stacks have up to 1,000 frames"}};
   const auto found = kSpellings.find(word);
   if (found == kSpellings.end()) return std::nullopt;
-  return fmt::format("{} is async-profiler's. In its place, use {}.", word, found->second);
+  return fmt::format("{} is async-profiler's. With seep, use {}.", word, found->second);
 }
 
 }  // namespace seep

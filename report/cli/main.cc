@@ -165,8 +165,12 @@ int main(int argc, char** argv) {
   } catch (const seep::Error& error) {
     seep::PrintMessage(error.what());
     for (const std::string& line : error.lines()) std::cerr << seep::Printable(line) << '\n';
+  } catch (const std::bad_alloc&) {
+    seep::PrintMessage(
+        "the seep command ran out of memory. Give it more (see ulimit -v and the container's "
+        "limit), or copy the recording to a larger machine and run seep report there");
   } catch (const std::exception& error) {
-    seep::PrintMessage(error.what());
+    seep::PrintMessage(fmt::format("the command failed unexpectedly: {}", error.what()));
   }
   return seep::exit_status::kFailure;
 }

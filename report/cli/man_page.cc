@@ -85,7 +85,7 @@ Defaults are shown in square brackets.
 {}.SH ENVIRONMENT
 {}.SH EXIT STATUS
 {}.SH SEE ALSO
-The manual, which begins at \fIshare/doc/seep/README.md\fR beside the folder of the program.
+The manual, which begins at \fIshare/doc/seep/docs/README.md\fR beside the folder of the program.
 )",
                      SEEP_VERSION, synopses, Roff(program.get_description()), sections, environment,
                      statuses);

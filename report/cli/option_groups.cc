@@ -29,9 +29,8 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
             for (const std::string& name : names)
               std::ranges::copy(choices.at(name), std::back_inserter(kinds));
           },
-          "What the view shows: malloc, mapping, file, thread, metaspace, java_object, pool, "
-          "memory_file or all "
-          "[files and threads only if they grow or, in a diff, change]")
+          "The kinds of memory to show: malloc, mapping, file, thread, metaspace, java_object, "
+          "pool, memory_file or all [files and threads only if they grow or, in a diff, change]")
       ->type_name("KIND,...")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -114,18 +113,18 @@ void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {
   command.add_flag(std::string(kFailOnLeak) + "{true}")
       ->description(
           "Exit with 23 if memory leaks or keeps growing, or with =SIZE if it does by that much; "
-          "with "
-          "24 if there is no verdict. A run that is undecided or under a second passes")
+          "with 24 if there is no verdict. A run that is undecided or under a second passes")
       ->envname(kVariable)
-      ->check(Expect("a size such as 10M",
+      ->check(Expect("a size such as 10M, or true or false",
                      [](const std::string& text) {
-                       return text == "true" || text == "false" || format::ParseSize(text);
+                       return format::ParseSwitch(text).has_value() || format::ParseSize(text);
                      }))
       ->each([&failing_bytes](const std::string& text) {
+        // As the option's value, 0 is a size. As the variable's, it is a switch.
         const char* variable = std::getenv(kVariable);
-        const bool is_off =
-            text == "false" || (text == "0" && variable != nullptr && text == variable);
-        if (!is_off) failing_bytes = format::ParseSize(text).value_or(0);
+        const std::optional<uint64_t> size = format::ParseSize(text);
+        const bool is_switch = !size || (variable != nullptr && text == variable);
+        if (!is_switch || format::ParseSwitch(text) != false) failing_bytes = size.value_or(0);
       });
 }
 
@@ -157,7 +156,7 @@ Check ExpectDuration() {
   });
 }
 
-Check ExpectCount() { return Expect("a number from 1 on", format::ParseCount); }
+Check ExpectCount() { return Expect("a whole number of at least 1", format::ParseCount); }
 
 void AddRecordingOptions(CLI::App& command, std::string& output, std::string& interval) {
   command
@@ -189,7 +188,8 @@ void AddPoolOption(CLI::App& command, std::string& pool) {
             pool = text;
             std::ranges::replace(pool, '\n', ' ');
           },
-          "The functions of a pool to see into, as in 'get(pool,size) put(pool,block) clear(pool)'")
+          "The functions of a custom memory pool, to record its blocks, as in 'get(pool,size) "
+          "put(pool,block) clear(pool)'")
       ->type_name("FUNCTIONS")
       ->envname(format::kPoolVariable)
       ->join(' ');
@@ -222,7 +222,7 @@ void AddEventOptions(CLI::App& command, std::string& events, std::string& freque
           [&frequency](const std::string& text) {
             frequency = std::to_string(format::ParsePeriodAsFrequency(text).value());
           },
-          "The same as the time between two samples [10ms]")
+          "The time between two samples, in place of --frequency [10ms]")
       ->type_name("PERIOD")
       ->check(Expect(
           std::string(format::kExpectedPeriod) + ". For the bytes between samples, use --interval",
@@ -238,10 +238,10 @@ void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& var
         ->check(check);
   };
   add("--max-memory", format::kMaxMemoryVariable, "SIZE",
-      "The most that seep takes in the process [64M]",
+      "The most memory that seep uses in the process [64M]",
       Expect(format::kExpectedMaxMemory, format::ParseMaxMemory));
   add("--max-file-size", format::kMaxFileSizeVariable, "SIZE",
-      "Old ticks are merged to keep the recording within this [64M]",
+      "Older measurements are merged to keep the recording within this size [64M]",
       Expect(format::kExpectedMaxFileSize, format::ParseMaxFileSize));
   add("--max-folder-size", format::kMaxFolderSizeVariable, "SIZE",
       "The least useful of seep's finished recordings are deleted to keep within this [1G]",
@@ -249,13 +249,13 @@ void AddGuestSettings(CLI::App& command, std::map<std::string, std::string>& var
   add("--snapshot-every", format::kSnapshotEveryVariable, "DURATION",
       "Save a snapshot beside the recording this often", ExpectDuration());
   add("--snapshot-growth", format::kSnapshotGrowthVariable, "SIZE",
-      "And at each peak that is this much above the last",
+      "Save a snapshot at each peak that is this much above the last",
       Expect("a size above 0, such as 100M",
              [](const std::string& text) { return format::ParseSize(text).value_or(0) > 0; }));
   add("--snapshot-signal", format::kSnapshotSignalVariable, "SIGNAL",
-      "And on this signal, which the program must not use",
+      "Save a snapshot on this signal, which the program must not use",
       Expect("one of HUP, USR1, USR2, URG, WINCH, PWR and RTMIN+N", format::ParseSignal));
-  add("--snapshot-keep", format::kSnapshotKeepVariable, "N", "How many of them to keep [10]",
+  add("--snapshot-keep", format::kSnapshotKeepVariable, "N", "How many snapshots to keep [10]",
       ExpectCount());
 }
 

@@ -93,7 +93,14 @@ CLI::App* AddCommand(CLI::App& app, RunOptions& options) {
          "Run with jemalloc, tcmalloc, mimalloc or this library, to compare [the program's own]")
       ->type_name("NAME")
       ->envname("SEEP_ALLOCATOR");
-  AddReferences(*run, options.scans, "At the end")->envname(format::kReferencesVariable);
+  AddReferences(*run, options.scans, "At the end")
+      ->envname(format::kReferencesVariable)
+      ->transform([](const std::string& text) {
+        const std::optional<bool> is_on = format::ParseSwitch(text);
+        if (!is_on)
+          throw CLI::ValidationError("\"" + text + "\" is not " + format::kExpectedSwitch);
+        return *is_on ? "true" : "false";
+      });
   run->final_callback([run, &options] {
     RefuseOptionsOfAbsentEvents(*run, options.variables[format::kEventVariable]);
     ResolveOutput(options);
@@ -179,8 +186,8 @@ CLI::App* AddCommand(CLI::App& app, DetachOptions& options) {
 }
 
 CLI::App* AddCommand(CLI::App& app, SnapshotOptions& options) {
-  CLI::App* snapshot =
-      app.add_subcommand("snapshot", "Save the live heap and the ledger at one moment");
+  CLI::App* snapshot = app.add_subcommand(
+      "snapshot", "Save the live heap and the breakdown of resident memory at one moment");
   AddSource(*snapshot, options.source);
   snapshot
       ->add_option("--at", options.when,
@@ -243,8 +250,15 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
       [&options](const std::string& text) { options.events = format::ParseEvents(text); });
   report->add_flag("-t,--threads", options.is_by_thread,
                    "Begin the stacks of a picture, a page or collapsed stacks with their thread");
+  report
+      ->add_option("--source", options.source_folders,
+                   "Show each suspect's source lines in the text or the page, from the files under "
+                   "this folder; can be repeated")
+      ->type_name("FOLDER")
+      ->allow_extra_args(false)
+      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
   AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
-                      "End there");
+                      "End at this time, at peak or at a mark");
   AddOutputOptions(*report, options.output);
   AddLeakGate(*report, options.failing_bytes);
   AddSuppressions(*report, options.analysis);
@@ -258,8 +272,8 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
 }
 
 CLI::App* AddCommand(CLI::App& app, TopOptions& options) {
-  CLI::App* top =
-      app.add_subcommand("top", "Watch the growing sites and the ledger of a running recording");
+  CLI::App* top = app.add_subcommand(
+      "top", "Watch the growing sites and the resident memory of a running recording");
   AddSource(*top, options.source);
   AddTree(*top, options.is_of_tree, "those of its descendants that are being recorded");
   top->add_option_function<std::string>(
@@ -267,11 +281,11 @@ CLI::App* AddCommand(CLI::App& app, TopOptions& options) {
          [&options](const std::string& text) {
            options.delay = format::ParseDuration(text).value();
          },
-         "Between two frames [1s]")
+         "The time between two updates [1s]")
       ->type_name("DURATION")
       ->check(ExpectDuration());
   top->add_option("-n,--iterations", options.frames,
-                  "How many frames to show [until q; one if not on a terminal]")
+                  "How many updates to show [until q; one if not on a terminal]")
       ->type_name("N")
       ->check(ExpectCount());
   AddSuppressions(*top, options.analysis);

@@ -131,7 +131,8 @@ void InspectAfterwards(const Target& target, const LiveProcess& process,
       return warning.key == "unknown_heap" || warning.key == "missing_module";
     });
   } catch (const Error& error) {
-    PrintMessage(fmt::format("the memory from before is not explained: {}", error.what()));
+    PrintMessage(
+        fmt::format("the memory from before attaching could not be inspected: {}", error.what()));
   }
 }
 

@@ -38,6 +38,7 @@ struct ReportOptions {
   std::optional<EventSet> events;
   bool is_alone = false;
   bool is_by_thread = false;
+  std::vector<std::string> source_folders;
   std::optional<double> failing_bytes;
   SelectionOptions selection;
   OutputOptions output;

@@ -25,7 +25,7 @@ Event ChooseComparedEvent(const Profile& before, const Profile& after, const Dif
                 options.events ? " for " + EventsText(*options.events) : "");
   }
   if (events[0] != Event::kMemory && !options.selection.kinds.empty())
-    throw Error("--kind chooses among memory, and this diff is of {}", format::NameOf(events[0]));
+    throw Error("--kind applies only to memory, and this diff is of {}", format::NameOf(events[0]));
   for (const Profile* profile : {&before, &after}) {
     if (StaysLive(events[0]) && !HasView(*profile, ViewKind::kLive))
       throw Error("{} says only what was allocated, not what is live", profile->path);
@@ -53,7 +53,8 @@ int DiffCommand(const DiffOptions& options) {
   const Event event = ChooseComparedEvent(before, after, options);
   if (before.IsInspection() != after.IsInspection()) {
     throw Error(
-        "only {} is of seep inspect, which has holders in place of stacks: compare two of a kind",
+        "only {} was written by seep inspect, and so has holders in place of stacks: compare two "
+        "inspections, or two recordings",
         (before.IsInspection() ? before : after).path);
   }
 
@@ -66,6 +67,7 @@ int DiffCommand(const DiffOptions& options) {
   std::ranges::copy_if(
       first_unmatched, std::back_inserter(difference.warnings),
       [&](const Warning& warning) { return std::ranges::count(second_unmatched, warning) > 0; });
+  CountRepeats(difference.warnings);
   difference.filter = DescribeFilters(selection.filters);
   output.Write(difference, status);
   if (!ShowsWarnings(output.format())) {

@@ -47,7 +47,9 @@ Profile TakeInspection(const InspectOptions& options, StatusLine& status) {
     throw Error("--tree needs a running process, and {} is a file", options.source);
   } else if (PeekHeader(options.source)) {
     Profile saved = ReadRecording(options.source).profile;
-    if (!saved.inspection) throw Error("{} holds no inspection: use seep report", options.source);
+    if (!saved.inspection)
+      throw Error("{} is a recording, and was not written by seep inspect: use seep report",
+                  options.source);
     profile.process = {.pid = saved.process.pid,
                        .program = saved.process.program,
                        .title = saved.process.title,

@@ -30,7 +30,7 @@ int LeakGate::Conclude() const {
     return exit_status::kLeak;
   }
   if (is_blind_) {
-    PrintMessage("--fail-on-leak fails, since there is no verdict to go by.");
+    PrintMessage("--fail-on-leak fails, since there is no verdict.");
     return exit_status::kNoVerdict;
   }
   if (!has_stacks_) {

@@ -9,6 +9,7 @@
 #include "report/commands/leak_gate.h"
 #include "report/console/messages.h"
 #include "report/load/profile_loader.h"
+#include "report/load/source_files.h"
 #include "report/model/error.h"
 #include "report/read/recording/recording_reader.h"
 #include "report/save/recording_file.h"
@@ -98,12 +99,12 @@ std::optional<Event> ChooseEvent(const std::vector<Profile>& profiles, const Rep
   const bool has_memory = events.AnyStaysLive();
   const std::vector<Event> cumulative = ListOf(events - EventsWhere(&EventInfo::stays_live));
   if (!cumulative.empty() && !has_memory && (options.view || !options.selection.kinds.empty())) {
-    throw Error("--view and --kind choose among memory, and this report is of {}",
+    throw Error("--view and --kind apply only to memory, and this report is of {}",
                 EventsText(events));
   }
   if (ShowsAllEvents(format) || cumulative.empty()) return std::nullopt;
   if (options.events && std::popcount(events.bits) > 1) {
-    throw Error("this format has room for one of {}: choose it with -e, or use text or json",
+    throw Error("this format can show only one of {}: choose it with -e, or use text or json",
                 EventsText(events));
   }
   if (has_memory) return std::nullopt;
@@ -135,6 +136,9 @@ ReportContents ChooseContents(const std::vector<Profile>& profiles, const Report
 int ReportCommand(const ReportOptions& options) {
   const SelectionOptions& selection = options.selection;
   ReportOutput output(options.output, options.files);
+  if (!options.source_folders.empty() && output.format() != Format::kText &&
+      output.format() != Format::kHtml)
+    throw Error("--source works only with the formats text and html");
   const Criteria criteria = ReadCriteria(options.analysis, selection.filters);
   StatusLine status;
   LeakGate gate(options.failing_bytes);
@@ -155,11 +159,12 @@ int ReportCommand(const ReportOptions& options) {
     report.chosen = ViewKind::kLive;
   }
   report.is_by_thread = options.is_by_thread;
+  if (!options.source_folders.empty()) AddSourceExcerpts(options.source_folders, report);
   const AnalysisOptions& naming = options.analysis;
   report.depends_on_options = options.is_alone || report.profile.time_range ||
                               !report.verdict.filter.empty() || !criteria.suppressions.empty() ||
                               !naming.sysroot.empty() || !naming.debug_folders.empty() ||
-                              !naming.own_prefixes.empty();
+                              !naming.own_prefixes.empty() || !options.source_folders.empty();
   output.Write(report, status);
   if (!ShowsWarnings(output.format())) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)

@@ -115,7 +115,9 @@ Profile Complete(Recording recording, Symbolizer& symbolizer) {
       AppendTrailer(recording);
   } catch (const Error& error) {
     recording.profile.warnings.push_back(
-        {"names_not_saved", fmt::format("The names were not saved: {}.", error.what())});
+        {"names_not_saved", fmt::format("The function names could not be saved in the recording, "
+                                        "so later reports need the same binaries: {}.",
+                                        error.what())});
   }
   return std::move(recording.profile);
 }
@@ -246,7 +248,7 @@ int RunCommand(const RunOptions& options) {
   if (child.termination.signal == SIGSYS) {
     PrintMessage(
         "SIGSYS comes from a seccomp filter. If the command runs well without seep, the filter "
-        "must allow seep's system calls, which the manual lists under limits.");
+        "must allow seep's system calls, which docs/limits.md lists.");
   }
   const int gate_status = gate.Conclude();
   if (child.termination.signal != 0) return exit_status::kFirstSignal + child.termination.signal;

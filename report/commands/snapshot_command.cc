@@ -59,7 +59,8 @@ Profile TakeSnapshot(RecordingSource& source, const std::string& when) {
   source.Symbolize(snapshot);
   if (!is_fresh) {
     snapshot.warnings.push_back(
-        {"no_response", "The process did not respond, so this is its last recorded moment."});
+        {"no_response",
+         "The process did not respond, so this snapshot has the last state that it recorded."});
   }
   return snapshot;
 }
@@ -96,7 +97,7 @@ int SnapshotCommand(const SnapshotOptions& options) {
     try {
       source.InspectHolders(*scanned, options.analysis);
     } catch (const Error& error) {
-      PrintMessage(fmt::format("the holders are those that the scan found: {}", error.what()));
+      PrintMessage(fmt::format("the full paths to the holders are missing: {}", error.what()));
     }
     scanned->children = {.count = Descendants(source.target()).members().size(),
                          .were_watched = false};

@@ -239,9 +239,9 @@ class Comparison {
                        FormatDuration(difference.after.seconds))});
     }
     if (StaysLive(event_) && !is_same_run_ && (before.began_late || after.began_late)) {
-      warnings.push_back(
-          {"began_late",
-           "These are two recordings, and one that began late has only what was allocated since."});
+      warnings.push_back({"began_late",
+                          "These are two different recordings. One that was made by attaching has "
+                          "only what was allocated after it began."});
     }
     const Ledger& first = difference.before.memory;
     const Ledger& second = difference.after.memory;
@@ -249,10 +249,11 @@ class Comparison {
       const auto growth = static_cast<double>(second.last().resident - first.last().resident);
       if (difference.total.bytes() > 2 * std::max(growth, kNotableBytes)) {
         warnings.push_back(
-            {"began_late", fmt::format("Resident memory changed by only {}. The recording began "
-                                       "late, so what grew may just "
-                                       "replace older memory, whose release is unseen.",
-                                       FormatChange(growth))});
+            {"began_late",
+             fmt::format(
+                 "Resident memory changed by only {}. The recording began after the process did, "
+                 "so what grew may just replace older memory, whose release seep cannot see.",
+                 FormatChange(growth))});
       }
     }
     for (const AttributedProfile* attributed : sides_) {

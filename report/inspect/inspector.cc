@@ -24,7 +24,7 @@ void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspecti
   if (inspection.unread > (inspection.in_use + inspection.unread) / 1000) {
     warnings.push_back(
         {"heap_unread",
-         fmt::format("{} of the heap ({}) could not be read{}, and is in no group.",
+         fmt::format("{} of the heap ({}) could not be read{}, and is missing from the groups.",
                      FormatBytes(inspection.unread),
                      FormatShare(inspection.unread / (inspection.in_use + inspection.unread)),
                      image.IsLive() ? ", since it changed meanwhile or is damaged" : "")});
@@ -35,11 +35,10 @@ void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspecti
        parts[Breakdown::kAnonymousMappings] > inspection.memory.resident / 2)) {
     warnings.push_back(
         {"unknown_heap",
-         fmt::format(
-             "{} is in mappings that are not a heap that seep can read. They belong to a "
-             "runtime, a pool, or an allocator other than glibc's, musl's, jemalloc 5, gperftools' "
-             "tcmalloc and mimalloc 2. seep attach shows which line maps more.",
-             FormatBytes(static_cast<double>(parts[Breakdown::kAnonymousMappings])))});
+         fmt::format("{} is in mappings that seep cannot read as a heap. They belong to a runtime, "
+                     "a pool, or an allocator other than glibc's, musl's, jemalloc 5, gperftools' "
+                     "tcmalloc and mimalloc 2. seep attach shows which line maps more.",
+                     FormatBytes(static_cast<double>(parts[Breakdown::kAnonymousMappings])))});
   }
   std::vector<std::string_view> absent;
   for (const LoadedModule& module : modules.all()) {

@@ -1,8 +1,11 @@
 #include "report/load/file_detection.h"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "report/model/escaping.h"
 #include "report/read/import/collapsed_reader.h"
 #include "report/read/import/cpu_profile_reader.h"
 #include "report/read/import/dump_series.h"
@@ -27,16 +30,15 @@ struct UnsupportedFormat {
 constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
     {"\xFF\xFE", "is UTF-16 text: save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text: save it as UTF-8"},
-    {"\177ELF",
-     "is a program or a core file, not a seep recording or a dump. A dump names its program: leave "
-     "it out. For a core file, use seep inspect"},
     {"\x28\xB5\x2F\xFD",
      "is compressed with zstd. If it is heaptrack's, convert it with heaptrack_print "
      "--flamegraph-cost-type leaked -F stacks.txt; otherwise unpack it"},
     {"PERFILE2",
      "is perf's data: turn it into collapsed stacks with perf script report stackcollapse"},
     {"--- contention", "is a contention profile as text: convert it with pprof -proto"},
-    {"JAVA PROFILE", "is a dump of the Java heap, which says nothing of native memory"},
+    {"JAVA PROFILE",
+     "is a dump of the Java heap (hprof), which seep does not read. Open it in a heap analyzer "
+     "such as Eclipse MAT"},
 });
 
 std::string_view FromFirstWord(std::string_view start) {
@@ -50,6 +52,20 @@ bool IsOfHeaptrack(std::string_view start) {
   uint64_t number = 0;
   return start.starts_with("v ") && line.Skip("v") && line.Hexadecimal(number) &&
          line.Hexadecimal(number) && line.rest().empty();
+}
+
+// Throws Error if the file is a program, a library or a core file.
+void RefuseElf(const std::string& path, std::string_view start) {
+  Elf64_Ehdr header{};
+  if (!start.starts_with(ELFMAG)) return;
+  start.copy(reinterpret_cast<char*>(&header), sizeof(header));
+  if (header.e_type == ET_CORE)
+    throw Error("{} is a core file. To see what its memory holds, run: seep inspect {}", path,
+                ShellQuoted(path));
+  throw Error(
+      "{} is a program or a library, not a recording. To record it, use seep run. To read heap "
+      "dumps, give only the dumps: seep finds the program by itself",
+      path);
 }
 
 // Returns whether the file starts with control bytes, as the tags and lengths of a pprof file are.
@@ -74,6 +90,7 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     for (const UnsupportedFormat& unsupported : kUnsupportedFormats) {
       if (start.starts_with(unsupported.start)) throw Error("{} {}", path, unsupported.explanation);
     }
+    RefuseElf(path, start);
     if (IsOfHeaptrack(start)) {
       throw Error(
           "{} is heaptrack's: convert it with heaptrack_print --flamegraph-cost-type leaked "

@@ -58,7 +58,8 @@ void KeepComparable(std::vector<Profile>& profiles) {
     profiles[0].warnings.push_back(
         {"left_out",
          fmt::format(
-             "Files with only one moment of their process are left out: {}{}.", snapshots[0].path,
+             "Snapshots cannot be added to recordings, so these are left out: {}{}.",
+             snapshots[0].path,
              snapshots.size() > 1 ? fmt::format(" and {} more", snapshots.size() - 1) : "")});
     profiles.resize(profiles.size() - snapshots.size());
   }
@@ -70,8 +71,8 @@ void KeepComparable(std::vector<Profile>& profiles) {
     for (Profile& profile : profiles) {
       profile.warnings.push_back(
           {"added_up",
-           "These files are added up as if each were of another process. If they are moments of "
-           "one, the sum means nothing: compare two with seep diff."});
+           "These files are added up as if each were of another process. If they are snapshots of "
+           "one process, the sum means nothing: compare two with seep diff."});
     }
   }
   for (const Profile& profile : profiles) {

@@ -134,8 +134,8 @@ void ExplainLackOfRelatives(Profile& profile) {
   if (is_launcher && last.seconds >= 1) {
     profile.blind_spots.push_back(
         fmt::format("This is the recording of {}, which only started other programs, and none of "
-                    "those has one. They ran for less than a second, or hardly allocated, or were "
-                    "static or setuid, or lost LD_PRELOAD.",
+                    "those has a recording. They ran for less than a second, or hardly allocated, "
+                    "or were static or setuid, or lost LD_PRELOAD.",
                     profile.process.program));
   } else if (last.forks > 0 && last.seconds < 1) {
     profile.warnings.push_back(

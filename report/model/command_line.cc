@@ -9,7 +9,7 @@ namespace seep {
 
 std::vector<std::string> SafeCommandLine(std::vector<std::string> words) {
   const char* wants_all = std::getenv(format::kCommandLineVariable);
-  if (wants_all != nullptr && format::ParseSwitch(wants_all) == 1U) return words;
+  if (wants_all != nullptr && format::ParseSwitch(wants_all) == true) return words;
   std::vector<std::string> safe;
   format::ArgumentFilter filter;
   for (const std::string& word : words) {

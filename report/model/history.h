@@ -51,7 +51,8 @@ struct History {
   std::vector<TimePoint> times;
   // These two are indices into `times`.
   size_t peak = 0;
-  size_t end = 0;  // the end of the run, before any shutting down
+  size_t end = 0;               // the end of the run, before any shutting down
+  bool omits_shutdown = false;  // whether there were times after `end`, which are left out
   std::vector<Site> sites;
   std::vector<Track> tracks;
 };

@@ -88,13 +88,13 @@ void Usage::Add(const Usage& other, double sign) {
 void RequireTicks(const Profile& profile) {
   if (!profile.ticks.empty()) return;
   throw Error(
-      "{} holds no moment. {}", profile.path,
-      profile.blind_spots.empty() ? "It is cut off before its first tick" : profile.blind_spots[0]);
+      "{} holds no measurements. {}", profile.path,
+      profile.blind_spots.empty() ? "It is cut off before the first one" : profile.blind_spots[0]);
 }
 
 void RequireMemory(const Profile& profile) {
   if (profile.HasMemory()) return;
-  throw Error("{} says nothing of memory: it holds {}. seep report shows that", profile.path,
+  throw Error("{} has no memory profile, only {}: use seep report to see that", profile.path,
               EventsText(profile.events));
 }
 

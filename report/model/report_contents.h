@@ -19,6 +19,8 @@ struct ReportContents {
   std::vector<Kind> kinds;
   // The most points that the history may have, or 0 for no history.
   size_t history_points = 0;
+  // The page's history stops where the verdict does, and its findings have their strata.
+  bool is_for_page = false;
   bool has_event_views = true;
   std::optional<EventSet> events;  // unset for all that were recorded
   // The event to show in place of memory, in a format that has room for only one.

@@ -188,6 +188,28 @@ struct MappedFile {
   double bytes = 0;
 };
 
+// A site's live bytes over time, in layers by when they were allocated. A leak's layers never
+// shrink, and a full cache's older layers give way to newer ones.
+struct Strata {
+  struct Layer {
+    double from_seconds = 0;  // its blocks were allocated between these two times
+    double to_seconds = 0;
+    std::vector<double> bytes;  // one for each of `seconds`
+  };
+
+  std::vector<double> seconds;
+  std::vector<Layer> layers;  // oldest first; empty if the recording has no ages for the site
+};
+
+// The lines of a source file around the one that names a site.
+struct SourceExcerpt {
+  std::string path;  // of the file that was read
+  int first_line = 0;
+  int site_line = 0;
+  std::vector<std::string> lines;
+  bool is_newer = false;  // whether the file was modified after the recording began
+};
+
 // A site or a part of the ledger, with what the verdict has found out about it.
 struct Finding {
   // A count of things that a person knows, such as streams, where those are not the site's blocks.
@@ -215,6 +237,8 @@ struct Finding {
   double since_seconds = 0;  // when growth began, if that was not at the start
   double bytes_per_second = 0;
   std::vector<double> curve;  // bytes at even times over the run
+  Strata strata;              // only for the page; of several processes, the heaviest one's
+  std::optional<SourceExcerpt> source;  // only if the user has asked for it
   std::string remedy;
   std::vector<std::string> notes;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace seep {
 
@@ -13,5 +14,9 @@ struct Warning {
 
   bool operator==(const Warning&) const = default;
 };
+
+// Keeps one of equal warnings. Where many have the same key, it keeps the first and counts the
+// rest.
+void CountRepeats(std::vector<Warning>& warnings);
 
 }  // namespace seep

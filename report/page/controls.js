@@ -1,16 +1,14 @@
-// The buttons, the slider, the search field and the keys.
+// The buttons, the slider and the search field.
 import { hasTimeline, isTimed, lastMoment, nearest, report, times } from "./data.js";
 import { button, byId } from "./dom.js";
 import { formatMoment, NOUN } from "./format.js";
 import { choices, views } from "./state.js";
 import { rangeOf } from "./weights.js";
+import { NO_ZOOM, reshaped } from "./zoom.js";
 
 const PLAY_MILLISECONDS = 8000;
 const SLIDER_STEPS = 10000;
-/** @type {Record<string, "inverted" | "threads" | "own">} */
-const SWITCH_KEYS = { i: "inverted", t: "threads", h: "own" };
-/** @type {Record<string, "unit" | "colour" | "layers">} */
-const CHOICE_KEYS = { b: "unit", c: "colour", l: "layers" };
+const SWITCHES = /** @type {const} */ (["inverted", "threads", "own"]);
 
 /** @type {Record<string, string>} */
 const TIME_VIEWS = { growth: "in a range", live: "since the start" };
@@ -47,18 +45,14 @@ export class Controls {
     byId("time").hidden = byId("time-keys").hidden = !hasTimeline;
     byId("threads").hidden = !report.tables.threads.some(Boolean);
 
-    for (const key of Object.values(SWITCH_KEYS)) byId(key).addEventListener("click", () => this.flip(key));
+    for (const key of SWITCHES) byId(key).addEventListener("click", () => this.flip(key));
     byId("theme").addEventListener("click", () => this.flipTheme());
     byId("play").addEventListener("click", () => this.togglePlay());
-    byId("reset").addEventListener("click", () => update({ zoom: "", selected: "" }));
-    this.search.addEventListener("input", () => update({ search: this.search.value, selected: "" }, true));
+    byId("reset").addEventListener("click", () => update({ ...NO_ZOOM, site: "" }));
+    this.search.addEventListener("input", () => update({ search: this.search.value, selected: "", site: "" }, true));
     this.slider.addEventListener("input", () => {
       this.isPlaying = false;
       update({ view: "live", at: nearest(times, (times[lastMoment] * this.slider.valueAsNumber) / SLIDER_STEPS) }, true);
-    });
-    document.addEventListener("keydown", (event) => {
-      const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
-      if (!isTaken && this.press(event)) event.preventDefault();
     });
   }
 
@@ -77,11 +71,14 @@ export class Controls {
     this.state = state;
     if (state.view !== "live") this.isPlaying = false;
     document.documentElement.dataset.theme = state.theme;
-    this.tabs.forEach((tab, at) => (tab.ariaSelected = String(views[at] === state.view)));
+    this.tabs.forEach((tab, at) => {
+      tab.ariaSelected = String(views[at] === state.view);
+      tab.tabIndex = views[at] === state.view ? 0 : -1;
+    });
     for (const { node, key, value } of this.options) node.ariaPressed = String(state[key] === value);
-    for (const key of Object.values(SWITCH_KEYS)) byId(key).ariaPressed = String(state[key]);
+    for (const key of SWITCHES) byId(key).ariaPressed = String(state[key]);
     if (this.search.value !== state.search) this.search.value = state.search;
-    byId("reset").hidden = !state.zoom && !state.selected;
+    byId("reset").hidden = !state.zoom && !state.selected && !state.within && !state.site;
     byId("play").ariaLabel = this.isPlaying ? "Pause" : "Play";
     const seconds = times[rangeOf(state)[1]] ?? 0;
     this.slider.value = String((SLIDER_STEPS * seconds) / times[lastMoment]);
@@ -90,7 +87,7 @@ export class Controls {
 
   /** @param {"inverted" | "threads" | "own"} key */
   flip(key) {
-    this.update({ [key]: !this.state[key], zoom: "", selected: "" });
+    this.update(reshaped(this.state, key));
   }
 
   flipTheme() {
@@ -112,51 +109,5 @@ export class Controls {
       requestAnimationFrame(advance);
     };
     advance();
-  }
-
-  /**
-   * @param {number} steps
-   * @param {boolean} stretches the range, and does not move the moment
-   */
-  step(steps, stretches) {
-    this.isPlaying = false;
-    const [start, now] = rangeOf(this.state);
-    const [from, to] = [this.state.view === "growth" ? start : now, now];
-    const within = (/** @type {number} */ moment) => Math.max(0, Math.min(lastMoment, moment));
-    const range = steps < 0 ? { from: within(from + steps), to } : { from, to: within(to + steps) };
-    if (!stretches) this.update({ view: "live", at: within(now + steps) }, true);
-    else if (range.from < range.to) this.update({ view: "growth", ...range }, true);
-  }
-
-  /**
-   * @param {KeyboardEvent} event
-   * @returns {boolean} whether the key is one of the page's
-   */
-  press({ key, shiftKey, target }) {
-    if (key === "Escape") {
-      const { zoom, selected } = this.state;
-      this.update(target !== this.search && (zoom || selected) ? { zoom: "", selected: "" } : { search: "" });
-      this.search.blur();
-    } else if (target === this.search) {
-      return false;
-    } else if (key === "/") {
-      this.search.select();
-    } else if (key in SWITCH_KEYS) {
-      this.flip(SWITCH_KEYS[key]);
-    } else if (key in CHOICE_KEYS) {
-      const [name, values] = [CHOICE_KEYS[key], choices[CHOICE_KEYS[key]]];
-      this.update({ [name]: values[(values.indexOf(this.state[name]) + 1) % values.length] });
-    } else if (key === "d") {
-      this.flipTheme();
-    } else if (key === "p") {
-      this.togglePlay();
-    } else if (hasTimeline && (key === "ArrowLeft" || key === "ArrowRight")) {
-      this.step(key === "ArrowLeft" ? -1 : 1, shiftKey);
-    } else if (views[Number(key) - 1]) {
-      this.update({ view: views[Number(key) - 1] });
-    } else {
-      return false;
-    }
-    return true;
   }
 }

@@ -1,14 +1,17 @@
-// The report that report/write/html.cc embeds in the page. Its strings come from the profiled
+// The report that report/write/html embeds in the page. Its strings come from the profiled
 // program, so they are only ever shown as text.
 
 /**
- * @typedef {{level: string, site: string, function: string, size: string, error: string, trend: string,
- *            tags: string[], details: [label: string, text: string][], remedy: string, notes: string[],
- *            curve: number[]}} Finding
- * @typedef {{label: string, size: string, change: string, curve: number[]}} LedgerRow
+ * @typedef {{seconds: number[], layers: {from: number, to: number, bytes: number[]}[], process: string}} Strata
+ * @typedef {{title: string, firstLine: number, siteLine: number, lines: string[]}} Source
+ * @typedef {{level: string, name: string, site: number, size: string, error: string, trend: string,
+ *            tags: string[], details: [label: string, text: string][], holders: string[], remedy: string,
+ *            notes: string[], curve: number[], strata: Strata | null, source: Source | null}} Finding
+ * @typedef {{label: string, size: string, bytes: number, change: string, curve: number[]}} LedgerRow
+ * @typedef {{seconds: number, name: string}} Mark
  * @typedef {[seconds: number, resident: number, collections: number, fullCollections: number]} Moment
- * @typedef {{origin: number, countsDumps: boolean, peak: number, end: number, limit: number, moments: Moment[],
- *            marks: {seconds: number, name: string}[],
+ * @typedef {{origin: number, countsDumps: boolean, peak: number, omitsShutdown: boolean, limit: number,
+ *            moments: Moment[], marks: Mark[], ends: Mark[],
  *            balances: {seconds: number[], parts: {label: string, bytes: number[]}[]}}} TimelineData
  */
 
@@ -26,8 +29,8 @@
 
 /** @typedef {{size: string, title: string, details: [label: string, text: string][]}} GroupRow */
 /**
- * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string,
- *            event: {unit: string, noun: string}, byThread: boolean,
+ * @typedef {{headline: string, notices: string[], verdict: string, conclusion: string, limit: string, steps: string[],
+ *            event: {unit: string, noun: string, isByFunction: boolean}, byThread: boolean, deadlocks: GroupRow[],
  *            findings: Finding[], replicas: [name: string, ...figures: string[]][], ledger: LedgerRow[],
  *            ledgerNotes: string[], warnings: string[], chosen: string, titles: Record<string, string>,
  *            groups: GroupRow[], timeline: TimelineData, tables: Tables}} Report
@@ -42,6 +45,7 @@ export const isDiff = report.verdict === "diff";
 /** Its "bytes" are in the unit of another event, such as nanoseconds, and what is "live" is all that has been spent. */
 export const isTimed = report.verdict === "time";
 
+/** The last of these is the one end of the page: that of the verdict, before any destructors ran. */
 export const times = report.timeline.moments.map(([seconds]) => seconds);
 export const lastMoment = Math.max(0, times.length - 1);
 export const hasTimeline = !isDiff && times.length > 1;

@@ -39,15 +39,40 @@ export function swatch(colour) {
 }
 
 /**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(string | Node)} content
+ */
+export function svgElement(tag, attributes, ...content) {
+  const node = document.createElementNS(SVG_NAMESPACE, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...content);
+  return node;
+}
+
+/**
+ * @param {string} className
+ * @returns {SVGElement} with coordinates from 0 to 100 each way, whatever its shape
+ */
+export function emptyChart(className) {
+  return svgElement("svg", { class: className, viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" });
+}
+
+/**
+ * @param {string} id
+ * @param {Node[]} content without any, the section stays hidden
+ */
+export function fillSection(id, content) {
+  byId(id).hidden = content.length === 0;
+  byId(id).append(...content);
+}
+
+/**
  * @param {ArrayLike<number>} values
  * @param {number[]} [places] where each lies on the axis; by default they are evenly spaced
  */
 export function curveChart(values, places = Array.from(values, (_, at) => at)) {
-  const chart = document.createElementNS(SVG_NAMESPACE, "svg");
-  chart.setAttribute("class", "curve");
-  chart.setAttribute("viewBox", "0 0 100 100");
-  chart.setAttribute("preserveAspectRatio", "none");
-  chart.setAttribute("aria-hidden", "true");
+  const chart = emptyChart("curve");
   if (values.length < 2) return chart;
   const top = Math.max(1, ...Array.from(values));
   const span = places[places.length - 1] - places[0] || 1;
@@ -56,9 +81,7 @@ export function curveChart(values, places = Array.from(values, (_, at) => at)) {
   for (let at = (values.length - 1) % stride; at < values.length; at += stride) {
     line.push(`${((100 * (places[at] - places[0])) / span).toFixed(1)},${(100 - (100 * values[at]) / top).toFixed(1)}`);
   }
-  for (const [tag, points] of [["polygon", `0,100 ${line.join(" ")} 100,100`], ["polyline", line.join(" ")]]) {
-    chart.appendChild(document.createElementNS(SVG_NAMESPACE, tag)).setAttribute("points", points);
-  }
+  chart.append(svgElement("polygon", { points: `0,100 ${line.join(" ")} 100,100` }), svgElement("polyline", { points: line.join(" ") }));
   return chart;
 }
 
@@ -104,12 +127,13 @@ export function colourOf(name, strength = 1) {
 }
 
 /**
- * @param {MouseEvent} event
+ * A finger never leaves as a mouse does, so it gets no tooltip. A tap shows the same above the flame graph.
+ * @param {PointerEvent} event
  * @param {Node[]} content nothing hides it
  */
-export function showTooltip({ clientX, clientY }, content) {
+export function showTooltip({ clientX, clientY, pointerType }, content) {
   const tooltip = byId("tooltip");
-  tooltip.hidden = content.length === 0;
+  tooltip.hidden = content.length === 0 || pointerType === "touch";
   tooltip.replaceChildren(...content);
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   tooltip.style.left = `${Math.max(0, clientX + width + 32 < innerWidth ? clientX + 14 : clientX - width - 14)}px`;

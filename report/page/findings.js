@@ -1,20 +1,23 @@
-// The parts of the page that never change: the verdict and the ledger.
+// The top of the page, which never changes: the verdict, a card for each suspect, and the other findings.
 import { isDiff, report } from "./data.js";
-import { button, byId, curveChart, element } from "./dom.js";
+import { button, byId, curveChart, element, fillSection } from "./dom.js";
+import { evidenceFigure, holderPath, sourceListing } from "./evidence.js";
 
 /** @typedef {import("./data.js").Finding} ShownFinding */
 /** @typedef {(finding: ShownFinding) => void} OnFinding */
 
-/** @type {Record<string, string>} */
-const BADGES = { growing: "Keeps growing", undecided: "Undecided" };
+/** The levels that get a card. @type {Record<string, string>} */
+const BADGES = { leak: "Leak", growing: "Keeps growing", undecided: "Undecided", part: "Not a leak" };
+/** The levels that get a row, under these headings. */
+const HEADINGS = { steady: "Large, but not growing", harmless: "Growing, but not leaking", suppressed: "Suppressed" };
 
 /**
  * @param {ShownFinding} finding
  * @param {OnFinding} onSelect
  */
 function siteName(finding, onSelect) {
-  if (!finding.function) return element("span", "site", finding.site);
-  const name = button("site", finding.site, () => onSelect(finding));
+  if (finding.site < 0) return element("span", "site", finding.name);
+  const name = button("site", finding.name, () => onSelect(finding));
   name.title = "Show it in the flame graph";
   return name;
 }
@@ -25,23 +28,19 @@ function siteName(finding, onSelect) {
  * @param {OnFinding} onSelect
  */
 function findingCard(finding, rank, onSelect) {
-  const { level, size, error, trend, tags, details, remedy, notes, curve } = finding;
-  const badge = level === "leak" ? `Leak ${rank + 1}` : BADGES[level] ?? "Not a leak";
-  const story = element("div", "story", element("h2", "", element("span", "badge", badge), siteName(finding, onSelect)));
-  if (remedy) story.append(element("p", "remedy", remedy));
-  story.append(...notes.map((note) => element("p", "muted", note)));
-  const list = element("dl", "", ...details.flatMap(([label, text]) => [element("dt", "", label), element("dd", "", text)]));
-  if (details.length > 0) story.append(rank === 0 ? list : element("details", "", element("summary", "", "Details"), list));
+  const { level, size, error, trend, tags, details, holders, remedy, notes, curve, source } = finding;
+  const badge = element("span", "badge", level === "leak" ? `${BADGES.leak} ${rank + 1}` : BADGES[level]);
   const margin = element("span", "error", ` ${error}`);
-  margin.title = "Half the 95% interval of the sampling";
-  const figures = element(
-    "div",
-    "figures",
-    element("div", "size", size, margin),
-    element("div", "trend", trend),
-    element("div", "muted", tags.join(" · ")),
-  );
-  return element("article", `card finding ${level}`, story, figures, curveChart(curve));
+  margin.title = "The 95% confidence interval of the sampling";
+  const figures = [element("span", "size", size, margin), element("span", "trend", trend), element("span", "muted", tags.join(" · "))];
+  const story = element("div", "story", element("h2", "", badge, siteName(finding, onSelect)), element("div", "figures", ...figures));
+  if (holders.length > 0) story.append(holderPath(holders));
+  story.append(...notes.map((note) => element("p", "muted", note)));
+  if (remedy) story.append(element("p", "remedy", remedy));
+  if (source) story.append(sourceListing(source));
+  const list = element("dl", "", ...details.flatMap(([label, text]) => [element("dt", "", label), element("dd", "", text)]));
+  if (details.length > 0) story.append(rank === 0 ? list : element("details", "", element("summary", "", "Callers and details"), list));
+  return element("article", `card finding ${level}`, story, curve.length > 1 ? evidenceFigure(finding) : "");
 }
 
 /**
@@ -49,31 +48,10 @@ function findingCard(finding, rank, onSelect) {
  * @param {OnFinding} onSelect
  */
 function findingRow(finding, onSelect) {
-  const { level, size, error, trend, tags, curve } = finding;
-  const remarks = [isDiff ? error : "", trend, ...tags].filter(Boolean).join(" · ");
+  const { level, size, error, trend, tags, notes, curve } = finding;
+  const remarks = [isDiff ? error : "", trend, ...tags, ...notes].filter(Boolean).join(" · ");
   const story = element("div", "", siteName(finding, onSelect), element("div", "muted", remarks));
   return element("div", `row finding ${level}`, curveChart(curve), element("div", "number", size), story);
-}
-
-/** @param {import("./data.js").GroupRow} row */
-function groupRow({ size, title, details }) {
-  const lines = details.map(([label, text]) => element("div", "muted", `${label} ${text}`));
-  return element("div", "row group", element("div", "number", size), element("div", "", element("div", "site", title), ...lines));
-}
-
-/** @param {import("./data.js").LedgerRow} row */
-function ledgerRow({ curve, size, change, label }) {
-  const figures = [element("div", "number", size), element("div", "number muted", change)];
-  return element("div", "row part", element("div", "", label), curveChart(curve), ...figures);
-}
-
-/**
- * @param {string} id
- * @param {HTMLElement[]} content without any, the section stays hidden
- */
-function fillSection(id, content) {
-  byId(id).hidden = content.length === 0;
-  byId(id).append(...content);
 }
 
 /** @param {OnFinding} onSelect */
@@ -82,20 +60,15 @@ export function showFindings(onSelect) {
   document.body.dataset.verdict = report.verdict;
   byId("conclusion").textContent = report.conclusion;
   byId("headline").textContent = [report.headline, ...report.notices].filter(Boolean).join(" ");
+  byId("limit").textContent = report.limit;
+  fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
 
   const { findings } = report;
-  const isMain = (/** @type {ShownFinding} */ { level, remedy, function: callee }) => {
-    return !isDiff && (level !== "steady" || (remedy !== "" && !callee));
-  };
-  const rows = findings.filter((finding) => !isMain(finding)).map((finding) => findingRow(finding, onSelect));
-  fillSection("findings", findings.filter(isMain).map((finding, rank) => findingCard(finding, rank, onSelect)));
-  fillSection(isDiff ? "changes" : "steady", rows);
-  fillSection("groups", report.groups.map(groupRow));
-  fillSection("warnings", report.warnings.map((warning) => element("li", "", warning)));
-  fillSection("ledger", [...report.ledger.map(ledgerRow), ...report.ledgerNotes.map((note) => element("p", "muted", note))]);
-  const replicas = report.replicas.map(([name, ...figures], rank) => {
-    const cells = [element("div", "site", name), ...figures.map((figure) => element("div", "number", figure))];
-    return element("div", rank === 0 ? "row replica muted" : "row replica", ...cells);
+  if (isDiff) return fillSection("changes", findings.map((finding) => findingRow(finding, onSelect)));
+  fillSection("findings", findings.filter(({ level }) => level in BADGES).map((finding, rank) => findingCard(finding, rank, onSelect)));
+  const lists = Object.entries(HEADINGS).flatMap(([level, heading]) => {
+    const rows = findings.filter((finding) => finding.level === level).map((finding) => findingRow(finding, onSelect));
+    return rows.length > 0 ? [element("h2", "", heading), ...rows] : [];
   });
-  fillSection("replicas", replicas);
+  fillSection("steady", lists);
 }

@@ -1,7 +1,7 @@
 // Draws the call tree on a canvas, from the top down.
-import { isDiff } from "./data.js";
+import { isDiff, isTimed } from "./data.js";
 import { byId, colourOf, element, showTooltip, startPainting, swatch } from "./dom.js";
-import { formatShare } from "./format.js";
+import { formatBytes, formatShare } from "./format.js";
 import { tracks } from "./tracks.js";
 import { functionOf, pathOf } from "./tree.js";
 import { BLOCKS, BYTES, clearChange, describeChange, describeRange, describeSize } from "./weights.js";
@@ -10,7 +10,7 @@ import { BLOCKS, BYTES, clearChange, describeChange, describeRange, describeSize
  * @typedef {import("./tree.js").Box} FlameBox
  * @typedef {{box: FlameBox, x: number, width: number}} Placed
  * @typedef {{state: import("./state.js").State, tree: import("./tree.js").CallTree,
- *            weights: import("./weights.js").Weights, isMatch: Uint8Array}} Scene
+ *            weights: import("./weights.js").Weights, isMatch: Uint8Array, rootName: string}} Scene
  */
 
 const ROW_HEIGHT = 20;
@@ -26,8 +26,17 @@ const KINDS_SHOWN = new Set(tracks.functions.map(([, kind]) => kind));
  * @param {Scene} scene
  * @param {FlameBox} box
  */
-function fillOf({ state, tree, isMatch }, box) {
-  if (box.parent && (isMatch[tracks.frames.length + box.callee] || isMatch[box.frame])) return colourOf("match");
+function isMatched({ isMatch }, box) {
+  return Boolean(box.parent && (isMatch[tracks.frames.length + box.callee] || isMatch[box.frame]));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {FlameBox} box
+ */
+function fillOf(scene, box) {
+  const { state, tree } = scene;
+  if (isMatched(scene, box)) return colourOf("match");
   if (state.colour === "kind") return colourOf(box.parent ? tracks.functions[box.callee][1] : "neutral");
   const sum = tree.sumOf(box);
   const change = clearChange(sum);
@@ -42,11 +51,26 @@ function fillOf({ state, tree, isMatch }, box) {
  * @param {FlameBox} box
  * @param {number} room in characters
  */
-function labelOf({ tree }, box, room) {
-  const name = functionOf(box);
+function labelOf({ tree, rootName }, box, room) {
+  const name = box.parent ? functionOf(box) : rootName;
   if (name.length > room) return `…${name.slice(1 - room)}`;
-  const withLine = tree.describe(box);
+  const withLine = box.parent ? tree.describe(box) : name;
   return withLine.length > room ? name : withLine;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {import("./weights.js").Sum} sum
+ * @param {FlameBox} [box] that it is the sum of
+ * @returns {string} its size and its share; for time, also how much of that is in the box's own code
+ */
+export function describeShare({ state, tree }, sum, box) {
+  const whole = tree.total(tree.root, BYTES);
+  const total = `${describeSize(sum)} (${formatShare(sum.bytes, whole)})`;
+  if (!isTimed) return total;
+  if (!box?.parent || state.inverted || ["class", "thread"].includes(tracks.functions[box.callee][1])) return `Total ${total}`;
+  const self = tree.selfOf(box);
+  return `Total ${total}, self ${formatBytes(self)} (${formatShare(self, whole)})`;
 }
 
 export class FlameGraph {
@@ -58,8 +82,8 @@ export class FlameGraph {
     this.rowCount = 0;
     /** @type {Scene | null} */
     this.scene = null;
-    this.canvas.addEventListener("mousemove", (event) => showTooltip(event, this.explain(this.boxAt(event))));
-    this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, []));
+    this.canvas.addEventListener("pointermove", (event) => showTooltip(event, this.explain(this.boxAt(event))));
+    this.canvas.addEventListener("pointerleave", (event) => showTooltip(event, []));
     this.canvas.addEventListener("click", (event) => {
       const box = this.boxAt(event);
       if (box) update({ zoom: pathOf(box), selected: pathOf(box) });
@@ -79,7 +103,9 @@ export class FlameGraph {
    */
   draw(scene, width, keepsHeight) {
     const { state, tree } = (this.scene = scene);
-    const focus = tree.find(state.zoom);
+    // A zoom from another view or moment may lead to nothing here. It holds again when that is back.
+    let focus = tree.find(state.zoom);
+    while (focus.parent && tree.total(focus, state.unit === "bytes" ? BYTES : BLOCKS) <= 0) focus = focus.parent;
     const slivers = this.place(scene, focus, width);
     this.rowCount = Math.max(this.rows.length, keepsHeight ? this.rowCount : FEWEST_ROWS);
     const context = startPainting(this.canvas, width, ROW_HEIGHT * this.rowCount);
@@ -161,6 +187,15 @@ export class FlameGraph {
     byId("legend").replaceChildren(...keys, HAS_LIBRARIES ? element("b", "", "your code is bold") : "");
   }
 
+  /**
+   * @returns {number} how far down the canvas the widest match ends, or else the first few rows
+   */
+  depthOfInterest() {
+    const matches = this.rows.flat().filter(({ box }) => this.scene && isMatched(this.scene, box));
+    const widest = matches.reduce((best, placed) => (placed.width >= best.width ? placed : best), matches[0]);
+    return ROW_HEIGHT * Math.max(FEWEST_ROWS, widest ? widest.box.depth + 3 : 0);
+  }
+
   /** @param {FlameBox} box */
   placeOf(box) {
     return this.rows[box.depth]?.find((placed) => placed.box === box);
@@ -196,10 +231,9 @@ export class FlameGraph {
     if (!box || !this.scene) return [];
     const { tree, weights } = this.scene;
     const sum = tree.sumOf(box);
-    const size = `${describeSize(sum)}, ${formatShare(sum.bytes, tree.total(tree.root, BYTES))} of the bytes`;
     return [
-      element("div", "site", tree.describe(box)),
-      element("div", "", weights.view === "change" ? "" : size),
+      element("div", "site", box.parent ? tree.describe(box) : this.scene.rootName),
+      element("div", "", weights.view === "change" ? "" : describeShare(this.scene, sum, box)),
       element("div", "muted", describeChange(sum, weights)),
     ];
   }

@@ -55,11 +55,35 @@ export function timeUnit(seconds) {
   return seconds < 120 ? [1, "s"] : seconds < 7200 ? [60, "min"] : seconds < 172800 ? [3600, "h"] : [86400, "days"];
 }
 
-/** @param {number} seconds since the page's first moment */
-export function formatMoment(seconds) {
+/**
+ * @param {number} seconds since the page's first moment
+ * @param {number} [decimals]
+ */
+export function formatMoment(seconds, decimals = 1) {
   const time = report.timeline.origin + seconds;
   if (report.timeline.countsDumps) return `dump ${formatCount(time + 1)}`;
-  if (time > 0 && time < 1) return `${(1000 * time).toFixed(0)} ms`;
+  if (time > 0 && time < 1) return `${(1000 * time).toFixed(decimals - 1)} ms`;
   const [size, name] = timeUnit(time);
-  return `${(time / size).toFixed(1)} ${name}`;
+  return `${(time / size).toFixed(decimals)} ${name}`;
+}
+
+/**
+ * @param {number} from
+ * @param {number} to
+ * @returns {string} with as many decimals as it takes to tell the two apart
+ */
+export function formatRange(from, to) {
+  const decimals = [1, 2, 3, 4, 5, 6].find((each) => formatMoment(from, each) !== formatMoment(to, each));
+  return `from ${formatMoment(from, decimals)} to ${formatMoment(to, decimals)}`;
+}
+
+/**
+ * @param {number} bytes
+ * @param {number} seconds in which they were gained
+ * @param {number} whole the seconds of the page, which choose the unit as they do on the cards
+ */
+export function formatRate(bytes, seconds, whole) {
+  if (report.timeline.countsDumps) return `${formatChange(bytes / seconds)}/dump`;
+  const [size, name] = whole < 60 ? [1, "s"] : whole < 1200 ? [60, "min"] : whole < 172800 ? [3600, "h"] : [86400, "day"];
+  return `${formatChange((bytes * size) / seconds)}/${name}`;
 }

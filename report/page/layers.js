@@ -3,7 +3,7 @@ import { report, times } from "./data.js";
 import { sites, tracks } from "./tracks.js";
 
 /**
- * @typedef {{name: string, colour: string, bytes: ArrayLike<number>, callee?: string}} Layer
+ * @typedef {{name: string, colour: string, bytes: ArrayLike<number>, site?: number}} Layer
  * @typedef {{seconds: number[], layers: Layer[]}} Layers
  */
 
@@ -23,8 +23,8 @@ export function siteLayers() {
 
   /** @type {(site: number, colour: string) => Layer} */
   const layerOf = (site, colour) => {
-    const { name, callee, members } = sites[site];
-    return { name, callee, colour, bytes: tracks.curveOf(members) };
+    const { name, members } = sites[site];
+    return { name, site, colour, bytes: tracks.curveOf(members) };
   };
   /** @type {(group: number[], noun: string, colour: string) => Layer[]} */
   const lump = (group, noun, colour) => {
@@ -41,16 +41,27 @@ export function siteLayers() {
   return { seconds: times, layers };
 }
 
+/** The labels of the ledger's largest parts, each of which has a colour of its own. */
+const LARGEST_PARTS = report.ledger
+  .map(({ label, bytes, curve }) => ({ label, most: Math.max(bytes, ...curve) }))
+  .sort((a, b) => b.most - a.most)
+  .slice(0, MOST_LAYERS)
+  .map(({ label }) => label);
+
+/** @param {string} label */
+export function colourOfPart(label) {
+  return LARGEST_PARTS.includes(label) ? `calm${LARGEST_PARTS.indexOf(label)}` : "rest";
+}
+
 /** @returns {Layers} */
 export function ledgerLayers() {
   const { seconds, parts } = report.timeline.balances;
-  const ranked = parts.slice().sort((a, b) => Math.max(...b.bytes) - Math.max(...a.bytes));
   const growthOf = (/** @type {{bytes: number[]}} */ { bytes }) => bytes[bytes.length - 1] - bytes[bytes.length >> 1];
-  const layers = ranked
-    .slice(0, MOST_LAYERS)
-    .map(({ label, bytes }, rank) => ({ name: label, colour: `calm${rank}`, bytes }))
+  const layers = parts
+    .filter(({ label }) => LARGEST_PARTS.includes(label))
+    .map(({ label, bytes }) => ({ name: label, colour: colourOfPart(label), bytes }))
     .sort((a, b) => growthOf(a) - growthOf(b));
-  const rest = ranked.slice(MOST_LAYERS);
+  const rest = parts.filter(({ label }) => !LARGEST_PARTS.includes(label));
   const bytes = seconds.map((_, at) => rest.reduce((sum, part) => sum + part.bytes[at], 0));
   if (rest.length > 0) layers.unshift({ name: rest.length > 1 ? "other parts" : rest[0].label, colour: "rest", bytes });
   return { seconds, layers };

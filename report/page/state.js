@@ -8,7 +8,7 @@ export const views = isDiff
       return view === "growth" ? hasTimeline : view in report.titles && (view !== "leaks" || tracks.hasLeaks);
     });
 
-const ledgerTells = !tracks.hasLeaks && report.findings.some((finding) => finding.remedy && !finding.function);
+const ledgerTells = !tracks.hasLeaks && report.findings.some((finding) => finding.remedy && finding.site < 0);
 const canGrow = isDiff || hasTimeline;
 
 /** The first of each is the default. */
@@ -17,7 +17,7 @@ export const choices = {
   unit: tracks.hasBlocks ? ["bytes", "blocks"] : ["bytes"],
   colour: canGrow && !isTimed ? ["growth", "kind"] : ["kind"],
   layers: report.timeline.balances.seconds.length < 2 ? ["sites"] : ledgerTells ? ["ledger", "sites"] : ["sites", "ledger"],
-  sort: isDiff ? ["change", "name", "before", "after"] : ["bytes", "name", "blocks", "change"],
+  sort: isDiff ? ["change", "name", "before", "after"] : [...(report.event.isByFunction ? ["self"] : []), "bytes", "name", "blocks", "change"],
   theme: ["auto", "light", "dark"],
 };
 
@@ -41,10 +41,14 @@ const defaults = {
   // Boxes go by the numbers of the functions that lead to them: "0.4.2".
   zoom: "",
   selected: "",
+  // Zooms that were made in other shapes of the tree, as zoom.js writes them.
+  within: "",
+  // The number of the chosen site.
+  site: "",
   // Moments: that of the live view, and the range of the growth view.
   at: lastMoment,
-  from: halfwayTo(report.timeline.end),
-  to: report.timeline.end,
+  from: halfwayTo(lastMoment),
+  to: lastMoment,
 };
 
 /** @typedef {typeof defaults} State */
@@ -67,12 +71,12 @@ export function readState() {
 }
 
 /** @param {State} state */
-export function writeState(state) {
+export function hashOf(state) {
   const fields = new URLSearchParams();
   for (const [key, value] of Object.entries(state)) {
     if (value === defaults[/** @type {keyof State} */ (key)]) continue;
     const time = typeof value === "number" && Number((report.timeline.origin + times[value]).toFixed(6));
     fields.set(key, typeof value === "string" ? value : value === true ? "1" : String(time));
   }
-  history.replaceState(null, "", `#${fields}`);
+  return `#${fields}`;
 }

@@ -9,6 +9,7 @@ const PLOT = { left: 62, right: 8, top: 20, bottom: 176, height: 200 };
 const SHORTEST_DRAG = 4;
 /** A limit further above the memory than this would flatten the picture. */
 const FURTHEST_LIMIT = 3;
+const MARKS = [...report.timeline.marks, ...report.timeline.ends].sort((a, b) => a.seconds - b.seconds);
 
 /**
  * @param {number} span
@@ -22,8 +23,14 @@ function roundStep(span, most, unit) {
 }
 
 export class Timeline {
-  /** @param {import("./state.js").Update} update */
-  constructor(update) {
+  /**
+   * @param {import("./state.js").Update} update
+   * @param {(site: number) => void} showSite
+   * @param {() => void} showResult of a click or a drag
+   */
+  constructor(update, showSite, showResult) {
+    this.showSite = showSite;
+    this.showResult = showResult;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
     this.update = update;
     this.resident = report.timeline.moments.map(([, resident]) => resident);
@@ -75,6 +82,7 @@ export class Timeline {
     const [from, to] = [Math.min(start, offsetX), Math.max(start, offsetX)].map((x) => nearest(times, this.secondsAt(x)));
     if (from < to && Math.abs(offsetX - start) >= SHORTEST_DRAG) this.update({ view: "growth", from, to }, goesOn);
     else if (!goesOn) this.update({ view: "live", at: to });
+    if (!goesOn) this.showResult();
   }
 
   /** @param {string} name */
@@ -86,8 +94,8 @@ export class Timeline {
     const { limit, moments } = report.timeline;
     this.top = 1.04 * Math.max(highest, limit <= FURTHEST_LIMIT * highest ? limit : 0);
 
-    const keys = layers.map(({ name, colour, callee }) => {
-      const key = callee ? button("", name, () => this.update({ search: `"${callee}"`, selected: "" })) : element("span", "", name);
+    const keys = layers.map(({ name, colour, site }) => {
+      const key = site === undefined ? element("span", "", name) : button("", name, () => this.showSite(site));
       key.prepend(swatch(colour));
       return Object.assign(key, { title: name });
     });
@@ -96,6 +104,7 @@ export class Timeline {
       [this.resident.some(Boolean), "line", "resident"],
       [limit > 0, "line limit", `limit, ${formatBytes(limit)}${limit > this.top ? " (above the chart)" : ""}`],
       [moments[lastMoment][2] > moments[0][2], "tick", "garbage collections"],
+      [report.timeline.ends.length > 0, "end", "a recording ends; its last size is carried on"],
     ];
     const lineKeys = lines.filter(([isThere]) => isThere).map(([, look, label]) => element("span", "", element("i", look), label));
     byId("layers").replaceChildren(...keys.reverse(), ...lineKeys, this.selectionKey);
@@ -111,7 +120,13 @@ export class Timeline {
     const context = startPainting(this.canvas, (this.width = width), PLOT.height);
     context.font = `11px ${getComputedStyle(this.canvas).fontFamily}`;
     this.drawAxes(context);
+    context.save();
+    // The ledger may go on after the page's end.
+    context.beginPath();
+    context.rect(PLOT.left, 0, width - PLOT.left - PLOT.right, PLOT.height);
+    context.clip();
     this.drawLayers(context);
+    context.restore();
     if (this.resident.some(Boolean)) this.drawLine(context, this.resident, "text", []);
     if (report.timeline.limit > 0) this.drawLine(context, times.map(() => report.timeline.limit), "leak", [6, 4]);
     this.selectionKey.style.visibility = selection ? "" : "hidden";
@@ -173,7 +188,7 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} context */
   drawEvents(context) {
-    const { moments, marks } = report.timeline;
+    const { moments, ends } = report.timeline;
     moments.forEach(([seconds, , collections, full], at) => {
       if (at === 0 || collections <= moments[at - 1][2]) return;
       const isFull = full > moments[at - 1][3];
@@ -182,10 +197,12 @@ export class Timeline {
     });
     context.textAlign = "left";
     let free = 0;
-    for (const { seconds, name } of marks) {
+    for (const mark of MARKS) {
+      const { seconds, name } = mark;
       const x = Math.round(this.x(Math.min(seconds, times[lastMoment])));
+      const [dash, gap] = ends.includes(mark) ? [3, 3] : [PLOT.bottom - 3, 0];
       context.fillStyle = colourOf("muted");
-      context.fillRect(x, 3, 1, PLOT.bottom - 3);
+      for (let y = 3; y < PLOT.bottom; y += dash + gap) context.fillRect(x, y, 1, dash);
       const label = name.length > 32 ? `${name.slice(0, 31)}…` : name;
       const { width } = context.measureText(label);
       const start = x + width + 5 < this.width ? x + 5 : x - width - 5;
@@ -225,7 +242,7 @@ export class Timeline {
     const at = nearest(seconds, times[moment]);
     /** @type {(key: Node, name: string, bytes: number) => HTMLElement} */
     const row = (key, name, bytes) => element("div", "entry", key, element("span", "", name), element("b", "", formatBytes(bytes)));
-    const marks = report.timeline.marks.filter((mark) => Math.abs(this.x(mark.seconds) - x) < 6).slice(0, 5);
+    const marks = MARKS.filter((mark) => Math.abs(this.x(mark.seconds) - x) < 6).slice(0, 5);
     return [
       element("b", "", formatMoment(times[moment])),
       ...marks.map(({ name }) => element("div", "", name)),

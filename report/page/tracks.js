@@ -119,13 +119,40 @@ class Tracks {
     const [callee, place] = this.frames[frame];
     return this.functions[callee][0] + place;
   }
+
+  /**
+   * @param {number} track
+   * @returns {number} its innermost function, or -1. A thread's state or a class is not one.
+   */
+  leafOf(track) {
+    for (let at = this.firstFrame[track + 1]; at-- > this.firstFrame[track]; ) {
+      const callee = this.calleeOf[this.stacks[at]];
+      if (this.functions[callee][1] !== "class") return callee;
+    }
+    return -1;
+  }
+
+  /**
+   * @param {Uint8Array} isMatch by frame
+   * @returns {number[]} the tracks that have such a frame, or are on such a thread
+   */
+  matching(isMatch) {
+    const { stacks, firstFrame, threadFrame } = this;
+    const members = [];
+    for (let track = 0; track < this.count; track++) {
+      let at = firstFrame[track];
+      while (at < firstFrame[track + 1] && !isMatch[stacks[at]]) at++;
+      if (at < firstFrame[track + 1] || isMatch[threadFrame[track]]) members.push(track);
+    }
+    return members;
+  }
 }
 
 export const tracks = new Tracks(report.tables);
 
-/** @typedef {{name: string, kind: string, level: string, callee: string, members: number[]}} Site */
+/** @typedef {{name: string, kind: string, level: string, callee: number, members: number[]}} Site */
 /** @type {Site[]} */
 export const sites = report.tables.sites.map(([name, kind, level, frame]) => {
-  return { name, kind, level, callee: frame < 0 ? "" : tracks.functions[tracks.calleeOf[frame]][0], members: [] };
+  return { name, kind, level, callee: frame < 0 ? -1 : tracks.calleeOf[frame], members: [] };
 });
 tracks.site.forEach((site, track) => sites[site].members.push(track));

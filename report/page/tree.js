@@ -204,17 +204,24 @@ export class CallTree {
 
   /**
    * @param {Uint8Array} isMatch by frame
-   * @returns {number[]} the tracks that have such a frame
+   * @returns {boolean} whether any such frame is in the tree
    */
-  tracksWith(isMatch) {
-    const { paths, firstFrame } = this;
-    const members = [];
-    for (let track = 0; track < tracks.count; track++) {
-      let at = firstFrame[track];
-      while (at < firstFrame[track + 1] && !isMatch[paths[at]]) at++;
-      if (at < firstFrame[track + 1]) members.push(track);
+  hasAny(isMatch) {
+    return this.paths.subarray(0, this.firstFrame[tracks.count]).some((frame) => isMatch[frame]);
+  }
+
+  /**
+   * @param {Box} box of a tree that is not inverted
+   * @returns {number} what was spent in its own code, and not in what it calls
+   */
+  selfOf(box) {
+    let self = 0;
+    for (const track of this.membersOf(box)) {
+      const below = this.frameAt(track, box.depth + 1);
+      const isLast = below < 0 || tracks.functions[tracks.calleeOf[below]][1] === "class";
+      if (isLast && tracks.leafOf(track) === box.callee) self += this.rows[COLUMNS * track + BYTES];
     }
-    return members;
+    return self;
   }
 }
 

@@ -1,6 +1,6 @@
 // What each track weighs in the chosen view, and how it changed between two moments.
 import { isDiff, isTimed, lastMoment, report, times } from "./data.js";
-import { formatBlocks, formatBytes, formatChange, formatMoment } from "./format.js";
+import { formatBlocks, formatBytes, formatChange, formatMoment, formatRange, formatRate } from "./format.js";
 import { halfwayTo } from "./state.js";
 import { tracks } from "./tracks.js";
 
@@ -19,7 +19,7 @@ export const [BYTES, BLOCKS, BEFORE, AFTER, VARIANCE, COLUMNS] = [0, 1, 2, 3, 4,
 export function rangeOf({ view, at, from, to }) {
   if (isDiff) return [0, 1];
   if (view === "growth") return [from, to];
-  const moment = view === "live" ? at : view === "peak" ? report.timeline.peak : report.timeline.end;
+  const moment = view === "live" ? at : view === "peak" ? report.timeline.peak : lastMoment;
   return [halfwayTo(moment), moment];
 }
 
@@ -36,16 +36,17 @@ function measureOf(view) {
 
 /**
  * @param {import("./state.js").State} state
+ * @param {Uint8Array | null} [isShown] by track; by default all are
  * @returns {Weights}
  */
-export function weigh(state) {
+export function weigh(state, isShown = null) {
   const [from, to] = rangeOf(state);
   const measure = measureOf(state.view);
   const total = state.view === "allocated" ? 2 : 0;
   const { bytes, blocks, totals } = tracks;
   const rows = new Float64Array(COLUMNS * tracks.count);
   for (let track = 0, row = 0; track < tracks.count; track++, row += COLUMNS) {
-    if (state.view === "leaks" && totals[4 * track] === 0) continue;
+    if ((state.view === "leaks" && totals[4 * track] === 0) || isShown?.[track] === 0) continue;
     const first = tracks.pointAt(track, from);
     const second = tracks.pointAt(track, to);
     const before = (rows[row + BEFORE] = first < 0 ? 0 : bytes[first]);
@@ -86,7 +87,15 @@ export function clearChange({ before, after, variance }) {
 
 /** @param {Weights} weights */
 export function describeRange({ from, to }) {
-  return isDiff ? "" : ` from ${formatMoment(times[from])} to ${formatMoment(times[to])}`;
+  return isDiff ? "" : ` ${formatRange(times[from], times[to])}`;
+}
+
+/**
+ * @param {number} bytes
+ * @param {Weights} weights
+ */
+function describeRate(bytes, { from, to }) {
+  return times[to] > times[from] ? ` (${formatRate(bytes, times[to] - times[from], times[lastMoment])})` : "";
 }
 
 /** @param {Sum} sum */
@@ -102,7 +111,7 @@ export function describeChange(sum, weights) {
   const { before, after } = sum;
   if (weights.from === weights.to || isTimed) return "";
   if (before === after) return `unchanged${describeRange(weights)}`;
-  const course = isDiff ? `, from ${formatBytes(before)} to ${formatBytes(after)}` : describeRange(weights);
+  const course = isDiff ? `, from ${formatBytes(before)} to ${formatBytes(after)}` : describeRange(weights) + describeRate(after - before, weights);
   return `${formatChange(after - before)}${course}${clearChange(sum) === 0 ? ", within sampling error" : ""}`;
 }
 
@@ -116,9 +125,12 @@ export function describeView(weights, total) {
   const size = describeSize(total);
   if (isTimed) return `${report.titles.live}${describeRange({ ...weights, from: view === "growth" ? weights.from : 0 })}: ${size}`;
   if (view === "growth") {
-    const lost = total.bytes - (total.after - total.before);
-    return `Gained${describeRange(weights)}: ${size}${lost > 0 ? `; other stacks lost ${formatBytes(lost)}` : ""}`;
+    const net = total.after - total.before;
+    const gained = `Gained${describeRange(weights)}: ${size}`;
+    if (total.bytes - net < 1) return gained + describeRate(net, weights);
+    return `${gained}. Other stacks shrank, so the net change is ${formatChange(net)}${describeRate(net, weights)}`;
   }
   if (isDiff) return `Live ${view}: ${size}`;
-  return `${view === "live" && to !== lastMoment ? `Live after ${formatMoment(times[to])}` : report.titles[view]}: ${size}`;
+  if (view === "live" && to !== lastMoment) return `Live after ${formatMoment(times[to])}: ${size}`;
+  return `${view === "live" && report.timeline.omitsShutdown ? "Live before the process shut down" : report.titles[view]}: ${size}`;
 }

@@ -43,7 +43,9 @@ void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_pri
       // machine.
       if (is_private && request.has_header("Host") &&
           !IsLoopback(request.get_header_value("Host"))) {
-        return Refuse(response, 403, "This server answers only to localhost. See --listen.");
+        return Refuse(
+            response, 403,
+            "This server answers only to localhost. To serve other hosts, start it with --listen.");
       }
       try {
         answer(request, response);
@@ -61,7 +63,8 @@ void AddRoutes(httplib::Server& server, RecordingFolder& recordings, bool is_pri
   route("/debug/pprof/(heap|allocs)", [&recordings](const auto& request, auto& response) {
     const std::optional<std::string> profile =
         recordings.Pprof(request.get_param_value("recording"), request.path.ends_with("heap"));
-    if (!profile) return Refuse(response, 404, "No recording that can be read is there.");
+    if (!profile)
+      return Refuse(response, 404, "The folder has no such recording, or it cannot be read.");
     response.set_content(*profile, "application/octet-stream");
   });
 }

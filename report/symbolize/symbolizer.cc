@@ -74,8 +74,8 @@ void Symbolizer::Symbolize(Profile& profile) {
     if (symbols->is_newer()) {
       profile.warnings.push_back(
           {"other_build",
-           module.path + " is newer than the dump. Its calls are in the same places, but "
-                         "if it is another build, names and lines may be wrong.",
+           module.path + " is newer than the dump. Its code fits the dump's addresses, but if it "
+                         "is another build, names and lines may be wrong.",
            module.path});
     }
     const bool nameless = std::ranges::all_of(
@@ -89,7 +89,7 @@ void Symbolizer::Symbolize(Profile& profile) {
                module.path,
                symbols->status() == ModuleSymbols::Status::kMissing ? "is missing or unreadable"
                : module.has_file_offsets && module.build_id.empty()
-                   ? "has changed since the dump (its calls are in other places)"
+                   ? "has changed since the dump (its code does not fit the dump's addresses)"
                    : "has changed since the recording (its build id differs)",
                module.has_file_offsets
                    ? "under a folder given as --sysroot"

@@ -36,7 +36,7 @@ size_t TickAtTime(const Profile& profile, const std::string& when) {
   }
   const double end = profile.ticks.back().seconds;
   if (*seconds > 1.01 * end + 0.05) {
-    throw Error("{} covers only {}, so it has no moment at {}", profile.path, FormatDuration(end),
+    throw Error("{} covers only {}, so {} is past its end", profile.path, FormatDuration(end),
                 FormatDuration(*seconds));
   }
   return std::ranges::min_element(profile.ticks, {},

@@ -88,8 +88,9 @@ Profile CutToRange(Profile profile, const std::string& from, const std::string& 
   const double origin = ticks.first == 0 ? 0 : profile.ticks[ticks.first].seconds;
   const double end = profile.ticks[ticks.last].seconds;
   if (!from.empty() && ticks.first >= ticks.last) {
-    throw Error("in {}, the range must begin before it ends, and its nearest moments are {} and {}",
-                profile.path, FormatDuration(origin), FormatDuration(end));
+    throw Error(
+        "in {}, the range must begin before it ends, and the nearest measurements are at {} and {}",
+        profile.path, FormatDuration(origin), FormatDuration(end));
   }
   if (ticks.first == 0 && ticks.last + 1 == profile.ticks.size()) return profile;
 

@@ -37,9 +37,8 @@ void MeasureCompleteness(const AttributedProfile& attributed, Verdict& verdict) 
   if (overflow > 0) {
     verdict.warnings.push_back(
         {"table_full", fmt::format("The table of stacks filled up. {} were allocated from stacks "
-                                   "that did not fit; they count "
-                                   "under [table full], some with their innermost frames. "
-                                   "--max-memory gives it more room.",
+                                   "that did not fit; they count under [table full], some with "
+                                   "their innermost frames. --max-memory gives it more room.",
                                    FormatBytes(overflow))});
   } else if (verdict.complete_share < 1 - kShareWorthAWarning &&
              native.all - native.complete >= verdict.smallest_leak) {
@@ -65,6 +64,18 @@ void AddBusyModulesWithoutNames(const AttributedProfile& attributed, Event event
   for (const auto& [module, value] : nameless) {
     if (value > kShareWorthAWarning * all) modules.insert(module);
   }
+}
+
+// A distribution's files have debug packages. Nothing tells whether any other file is the user's
+// own.
+std::string_view SymbolAdvice(std::string_view module) {
+  const bool is_packaged = (module.starts_with("/usr/") && !module.starts_with("/usr/local/")) ||
+                           module.starts_with("/lib");
+  return is_packaged ? "Install its debug symbols (a -dbgsym or -debuginfo package) or set "
+                       "DEBUGINFOD_URLS, and run seep report again."
+                     : "If you have its debug file, or can get it from its vendor, pass the folder "
+                       "to seep report with --debug-dir. If you build it yourself, compile with -g "
+                       "and do not strip it.";
 }
 
 // Advises installing debug symbols, but only where a site that is shown, or a notable share of CPU
@@ -94,12 +105,10 @@ void HintAtSymbols(const AttributedProfile& attributed, Verdict& verdict) {
       continue;
     verdict.warnings.push_back(
         {"no_symbols",
-         fmt::format(
-             "{} {}. Install its debug symbols (a -dbgsym or -debuginfo package) or pass them with "
-             "--debug-dir, and run seep report again; or build it with -g.",
-             module,
-             stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
-                                       : "has no line numbers"),
+         fmt::format("{} {}. {}", module,
+                     stripped.contains(module) ? "is stripped, so some frames are shown as offsets"
+                                               : "has no line numbers",
+                     SymbolAdvice(module)),
          module});
   }
 }
@@ -145,11 +154,10 @@ std::optional<Warning> CheckSamplesAgainstAllocator(const AttributedProfile& att
   }
   return Warning{
       "blind_spot",
-      fmt::format("The sampled blocks come to {}, but the allocator has at most {} in use. So the "
-                  "program frees "
-                  "blocks in a way that seep does not see, and any line could seem to leak.",
-                  FormatBytes(censuses.back().heap_sampled),
-                  FormatBytes(MostInUse(censuses.back())))};
+      fmt::format(
+          "The sampled blocks come to {}, but the allocator has at most {} in use. So the program "
+          "frees blocks in a way that seep does not see, and any line could seem to leak.",
+          FormatBytes(censuses.back().heap_sampled), FormatBytes(MostInUse(censuses.back())))};
 }
 
 bool StopsEarly(const Profile& profile) {
@@ -177,8 +185,8 @@ void AddDoubts(const AttributedProfile& attributed, Verdict& verdict) {
       verdict.warnings.push_back(
           {"may_be_lost",
            fmt::format("A scan found no pointer to {} from {}. That is a leak, unless the pointers "
-                       "to these few blocks are hidden, as in registers. --interval 0 --references "
-                       "settles it at the exit.",
+                       "to these few blocks are hidden, as in registers. To be sure, run it with "
+                       "--interval 0 --references, which checks every block at exit.",
                        FormatBytes(finding.evidence.doubtfully_lost_bytes), finding.site.name)});
     }
   }

@@ -21,12 +21,12 @@ void WarnOfChildren(const Profile& profile, Verdict& verdict) {
           ? "1 child process is"
           : FormatCount(static_cast<double>(children.count)) + " child processes are";
   const std::string advice =
-      !children.were_watched
-          ? "For one on all, use seep attach --tree, or seep report if they record themselves."
+      !children.were_watched ? "For a verdict on all of them, use seep attach --tree, or seep "
+                               "report if they run under seep."
       : profile.process.ending == Process::Ending::kStillRunning
           ? "seep top --tree shows those that are being recorded."
       : profile.process.began_late
-          ? fmt::format("seep attach --tree {} records all that it can.", profile.process.pid)
+          ? fmt::format("seep attach --tree {} records the children too.", profile.process.pid)
           : "A child has no recording if it is static or setuid, has lost LD_PRELOAD, cannot write "
             "to the folder, or never calls malloc.";
   if (!children.were_watched) {

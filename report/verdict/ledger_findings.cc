@@ -30,8 +30,9 @@ struct Unhooked {
 
 constexpr auto kUnhooked = std::to_array<Unhooked>({
     {Census::kUnknown, Kind::kMapping, "memory that no hook saw being mapped",
-     "Some code makes its own system calls, as Go's runtime and static libraries may. "
-     "A recording with -e memory,page-faults shows which."},
+     "Some code maps memory by its own system calls, which pass none of seep's hooks in the C "
+     "library. Go's runtime and static libraries do that. A recording with -e memory,page-faults "
+     "shows which."},
     {Census::kSharedMemory, Kind::kMapping, "shared memory that no hook saw being mapped",
      "A segment from shmat stays until shmdt is called."},
     {Census::kStacks, Kind::kThread, "stacks of threads that no hook saw being started",
@@ -70,9 +71,10 @@ class LedgerEvaluator {
   void Run() {
     using enum Kind;
     if (!ledger_.is_measured) {
-      return CheckLine(
-          OutsideHeap(attributed_), {kMalloc, kMapping, kFile, kThread, kMetaspace, kPool},
-          "outside the blocks from malloc and new. This recording has no ledger to say where");
+      return CheckLine(OutsideHeap(attributed_),
+                       {kMalloc, kMapping, kFile, kThread, kMetaspace, kPool},
+                       "outside the blocks from malloc and new. This recording has no breakdown of "
+                       "resident memory to say where");
     }
     censuses_ = {profile_.censuses.data(), &LastCensus(attributed_, ledger_) + 1};
     for (const Unhooked& unhooked : kUnhooked) EvaluateUnhooked(unhooked);
@@ -223,8 +225,8 @@ class LedgerEvaluator {
     finding.evidence.has_growth = finding.in_steps = true;
     finding.bytes_per_second = growth.bytes_per_second;
     finding.notes.push_back(
-        fmt::format("It has taken no block lately, but {} of large blocks became resident in the "
-                    "later half of the run.",
+        fmt::format("It has allocated nothing lately, but {} of large blocks became resident in "
+                    "the later half of the run.",
                     FormatBytes(touched)));
     AddFinding(std::move(finding), verdict_);
   }
@@ -318,12 +320,11 @@ class LedgerEvaluator {
     if (growth.bytes < kNearlyAll * finding.held.value) finding.site.amount.value = growth.bytes;
     finding.remedy =
         "The allocator counts them as in use. They come from calls that seep does not hook, such "
-        "as "
-        "__libc_malloc or mi_heap_malloc, or that a warning names.";
+        "as __libc_malloc or mi_heap_malloc, or that a warning names.";
     if (growth.bytes < kAllocatorSlack * AllocatedAndKept(timeline_.ticks[growth.onset])) {
       finding.explanation = {Cause::kRetained, false,
-                             "It may only be rounding: blocks were replaced, perhaps by some that "
-                             "fit the allocator's size classes less well."};
+                             "It may only be the allocator's rounding: blocks were replaced, "
+                             "perhaps by ones that fit its size classes less well."};
     }
     AddFinding(std::move(finding), verdict_);
   }
@@ -343,9 +344,9 @@ class LedgerEvaluator {
     finding.explanation = {
         Cause::kRetained, !keeps_rising && !(may_be_in_use && Grows(growth.trend)),
         fmt::format("{:.0f}% of resident memory {}, with {} in use.{}", 100 * retained / resident_,
-                    may_be_in_use
-                        ? "is the allocator's, and either free or in blocks that no hook saw"
-                        : "was freed by the program and is kept by the allocator",
+                    may_be_in_use ? "is the allocator's, and either free or in blocks that seep "
+                                    "did not see being allocated"
+                                  : "was freed by the program and is kept by the allocator",
                     FormatBytes(static_cast<double>(ledger_.last().parts[Breakdown::kMallocLive])),
                     keeps_rising ? " It keeps growing." : "")};
     if (may_be_in_use && timeline_.began_late)

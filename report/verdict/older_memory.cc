@@ -156,15 +156,16 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
       verdict.suspects.empty()) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
-        {"lost_before", fmt::format("{} is lost, which is a leak, but too little of it while seep "
-                                    "watched to convict a line. Attach for "
-                                    "longer, under the load that makes the process grow.",
-                                    FormatBytes(lost))});
+        {"lost_before",
+         fmt::format(
+             "{} is lost, which is a leak, but too little was lost while seep watched to name the "
+             "line. Attach for longer, under the load that makes the process grow.",
+             FormatBytes(lost))});
   } else if (!profile.time_range && older > std::max(kNotableBytes, resident / 2)) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
-        {"began_late", fmt::format("{} of resident memory is from before the recording, which says "
-                                   "nothing of it.{}",
+        {"began_late", fmt::format("{} of resident memory was allocated before the recording "
+                                   "began, so the verdict does not cover it.{}",
                                    FormatShare(older / resident),
                                    profile.inspection ? "" : " seep inspect shows what it is.")});
   }

@@ -66,15 +66,16 @@ double NoteChunks(const AttributedProfile& attributed, const Pool& pool, Verdict
     if (suspect.evidence.abandoned_bytes > 0 &&
         taken.value + taken.Error() < leaked.value - leaked.Error()) {
       suspect.notes.push_back(
-          fmt::format("Memory grows by less than that: of the chunks that the pool took during the "
-                      "recording, it has {}. The rest lay in older chunks, or in some that a "
-                      "garbage collection has freed.",
+          fmt::format("The process has grown by less than that: the pool gained only {} of chunks "
+                      "during the recording. The other blocks lie in older chunks, or in chunks "
+                      "that a garbage collection has freed.",
                       FormatBytes(taken.value)));
     }
     if (chunks.areas == 0) continue;
-    suspect.notes.push_back(fmt::format(
-        "They pin at least {} of the pool, {} in all, which cannot be freed until they are.",
-        FormatCount(chunks.areas, "chunk"), FormatBytes(chunks.accessible)));
+    suspect.notes.push_back(
+        fmt::format("They pin at least {} of the pool, {} in all, which cannot be freed until "
+                    "these blocks are released.",
+                    FormatCount(chunks.areas, "chunk"), FormatBytes(chunks.accessible)));
   }
   return pinned;
 }
@@ -99,8 +100,8 @@ void EvaluateChunks(const AttributedProfile& attributed, const Pool& pool, Kind 
   finding.explanation = {
       Cause::kRetained, false,
       fmt::format(
-          "{} keeps taking chunks, and has {} of them, but only {} is in blocks that seep saw "
-          "it hand out. The rest is free space that it keeps, and the line shown may be innocent.",
+          "{} keeps taking chunks, and has {} of them, but only {} is in blocks that seep saw it "
+          "hand out. The rest is free space that it keeps, so the line shown may not be at fault.",
           pool.name, FormatBytes(held.value), FormatBytes(in_use.live.back().value))};
   AddFinding(std::move(finding), verdict);
 }
@@ -183,11 +184,10 @@ SeriesIds TrustedPoolBlocks(const AttributedProfile& attributed, Verdict& verdic
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(
         {"blind_spot",
-         fmt::format(
-             "{} seems to have {} in use, but can hold at most {}. So it gets blocks back in "
-             "a way that seep does not see, such as an inlined function or a reset, and its "
-             "blocks are not judged.",
-             pool.name, FormatBytes(held.value), FormatBytes(most))});
+         fmt::format("{} seems to have {} in use, but can hold at most {}. So it gets blocks back "
+                     "in a way that seep does not see, such as an inlined function or a reset, and "
+                     "the verdict leaves its blocks out.",
+                     pool.name, FormatBytes(held.value), FormatBytes(most))});
   }
   std::ranges::sort(trusted);
   return trusted;
@@ -233,14 +233,13 @@ void WarnOfUnseenPools(const AttributedProfile& attributed, Verdict& verdict) {
     if (const Attribution& first = attributed.attributions[suspect.series[0]];
         first.pool != nullptr && first.kind != Kind::kPool) {
       suspect.notes.emplace_back(
-          "These are the chunks of a pool, so this line may be innocent: it only found the pool "
-          "empty.");
+          "These are the chunks of a pool, so the leak may be elsewhere: this line only happened "
+          "to find the pool empty.");
     } else if (first.jvm_purpose.empty() && LooksLikeChunks(suspect)) {
       suspect.notes.emplace_back(
           "These blocks are large and were never freed, like the chunks of a pool. If they are cut "
-          "into pieces, this line may be innocent: it only found the pool empty. To see the "
-          "pieces, "
-          "name the pool's functions with --pool, or use the macros of seep.h.");
+          "into pieces, the leak may be elsewhere: this line only happened to find the pool empty. "
+          "To see the pieces, name the pool's functions with --pool, or use the macros of seep.h.");
     }
   }
 }

@@ -99,8 +99,7 @@ constexpr auto kRemedies = std::to_array<Remedy>({
      kClose, "reference", Kind::kPool},
     {format::kLocalReferenceEntry,
      "A local reference stays until its native method returns or its thread detaches. In a loop, "
-     "call "
-     "DeleteLocalRef, or PushLocalFrame and PopLocalFrame.",
+     "call DeleteLocalRef, or PushLocalFrame and PopLocalFrame.",
      kClose, "reference", Kind::kPool},
     {"shm_open",
      "A segment keeps its memory until shm_unlink is called and all its descriptors are closed.",

@@ -141,7 +141,8 @@ Explanation ExplainByOlderMemory(const AttributedProfile& attributed, const Find
   if (kind == Kind::kMalloc && last > 0 && censuses[last].count_is_carried) --last;
   if (last == 0) {
     return {Cause::kReplacing, false,
-            "Without a ledger, it may only replace memory from before the recording began."};
+            "There is no breakdown of resident memory to check it against, so it may only replace "
+            "memory from before the recording began."};
   }
   const size_t first = std::min(*attributed.CensusAt(timeline.ticks[from]), last - 1);
   const bool is_counted =

@@ -259,8 +259,8 @@ class SiteEvaluator {
     if (remedy_ != nullptr && !remedy_->unit.empty()) CountUnits();
     if (MayReplaceOlderBlocks() && !finding_.evidence.ShowsLeak())
       finding_.notes.emplace_back(
-          "The pool has not grown with it, so it may only replace blocks from before the "
-          "recording.");
+          "The pool as a whole has not grown, so these blocks may only be replacing ones from "
+          "before the recording.");
     if (site.kind == Kind::kMapping) CountMappings();
     if (!purpose_.empty() && site.frame < site.stack.size() && site.kind == Kind::kMalloc)
       finding_.notes.push_back(

@@ -182,8 +182,9 @@ class VerdictBuilder {
     const std::vector<bool> replaces = FindReplacements(attributed_, growing, others);
     for (size_t at = 0; at < candidates.size(); ++at) {
       if (!replaces[at]) continue;
-      candidates[at]->explanation = {Cause::kReplacing, !candidates[at]->evidence.ShowsLeak(),
-                                     "It gains just what other sites steadily lose."};
+      candidates[at]->explanation = {
+          Cause::kReplacing, !candidates[at]->evidence.ShowsLeak(),
+          "It gains only as much as other sites lose, so it replaces their memory."};
     }
   }
 

@@ -122,6 +122,7 @@ ReportContents ContentsFor(Format format, ViewKind chosen, const Profile& profil
                           .views = {chosen},
                           .sites = HasTrait(format, kSites) ? Sites::kWith : Sites::kWithout,
                           .history_points = HasTrait(format, kHistory) ? kMostPagePoints : 0,
+                          .is_for_page = format == kHtml,
                           .has_event_views = ShowsAllEvents(format)};
   for (const ViewKind view : kViewKinds) {
     const bool is_heap_view = view == ViewKind::kLive || view == ViewKind::kAllocated;

@@ -63,7 +63,7 @@ TEST_F(Bounds, AgesSurviveMerging) {
 TEST_F(Bounds, ACapThatCannotBeKeptIsSaid) {
   Record({Program("long_life"), "weeks", "2", "5000", "10"},
          {"--interval", "0", "--max-file-size", "64k"});
-  EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("outgrown its cap"));
+  EXPECT_THAT(Report()["warnings"].dump(), HasSubstr("larger than --max-file-size"));
   EXPECT_EQ(BytesThrough("LeakSteadily"), 2000 * 100 * 1024);
 }
 
@@ -84,7 +84,7 @@ TEST_F(Bounds, AFullTableOfLiveBlocksIsThinnedWithoutLoss) {
   EXPECT_EQ(BytesThrough("HoldHuge"), 64 << 20);
   EXPECT_EQ(BytesThrough("HoldForAWhile"), 0);
   EXPECT_THAT(report["warnings"].dump(),
-              testing::AllOf(HasSubstr("was thinned"), Not(HasSubstr("dropped"))));
+              testing::AllOf(HasSubstr("kept only a random part"), Not(HasSubstr("dropped"))));
 }
 
 TEST_F(Bounds, ASmallLeakShowsBesideAGigabyteOfSmallBlocks) {

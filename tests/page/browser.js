@@ -1,12 +1,12 @@
-// Opens seep's pages in a real browser. CHROMIUM is the browser's path; without it the tests skip.
+// Opens seep's pages in real browsers. CHROMIUM and FIREFOX are their paths; without one, its tests skip.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const folder = mkdtempSync(join(tmpdir(), "seep-page-"));
@@ -14,11 +14,16 @@ export const mallocLeak = join(root, "tests/fixtures/v1.seep");
 export const mappingLeak = join(root, "tests/fixtures/v2.seep");
 
 const ROW_HEIGHT = 20;
-const executablePath = process.env.CHROMIUM;
-const browser = executablePath && (await chromium.launch({ executablePath }));
+const { CHROMIUM, FIREFOX } = process.env;
+const [inChromium, inFirefox] = await Promise.all([
+  CHROMIUM && chromium.launch({ executablePath: CHROMIUM }),
+  // This channel drives a stock Firefox, by WebDriver BiDi.
+  FIREFOX && firefox.launch({ executablePath: FIREFOX, channel: "moz-firefox" }),
+]);
+const browsers = { Chromium: inChromium, Firefox: inFirefox };
 
 after(async () => {
-  if (browser) await browser.close();
+  await Promise.all(Object.values(browsers).map((browser) => browser && browser.close()));
   rmSync(folder, { recursive: true });
 });
 
@@ -28,20 +33,42 @@ export function seep(command, env = {}) {
 }
 
 // The body gets a function that opens a command's output. Any error or request of the page fails the test.
-export function pageTest(name, body) {
-  test(name, { skip: !browser && "needs Chromium" }, async () => {
-    const page = await browser.newPage({ viewport: { width: 1300, height: 1600 } });
-    const trouble = [];
-    page.on("pageerror", (error) => trouble.push(error.message));
-    page.on("request", (request) => request.isNavigationRequest() || trouble.push(request.url()));
-    await body(page, async (command, file = "report.html") => {
-      seep([...command, "-o", file]);
-      await page.goto("about:blank");
-      await page.goto(pathToFileURL(join(folder, file)).href);
+export function pageTest(name, body, { only, ...options } = {}) {
+  for (const [kind, browser] of Object.entries(browsers).filter(([each]) => !only || each === only)) {
+    test(`${name}, in ${kind}`, { skip: !browser && `needs ${kind}` }, async () => {
+      const page = await browser.newPage({ viewport: { width: 1300, height: 2000 }, ...options });
+      const trouble = [];
+      page.on("pageerror", (error) => trouble.push(error.message));
+      page.on("request", (request) => request.isNavigationRequest() || trouble.push(request.url()));
+      await body(page, async (command, file = "report.html") => {
+        seep([...command, "-o", file]);
+        await page.goto("about:blank");
+        await page.goto(pathToFileURL(join(folder, file)).href);
+      });
+      await page.close();
+      assert.deepEqual(trouble, []);
     });
-    await page.close();
-    assert.deepEqual(trouble, []);
-  });
+  }
+}
+
+// Returns the recording's name. It is made once, with a seeded sampler and by the program's own clock if it has one.
+export function recorded(name, command, options = [], env = {}) {
+  const path = join(folder, name);
+  if (!existsSync(path)) seep(["run", "-o", path, ...options, "--", ...command], { SEEP_SEED: "1", ...env });
+  return name;
+}
+
+export const program = (name) => join(root, "build/programs", name);
+export const hashOf = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+
+// Drags across the timeline, between two shares of its width.
+export async function drag(page, from, to) {
+  await page.locator("#timeline").scrollIntoViewIfNeeded();
+  const { x, y, width } = await page.locator("#timeline").boundingBox();
+  await page.mouse.move(x + from * width, y + 90);
+  await page.mouse.down();
+  await page.mouse.move(x + to * width, y + 90, { steps: 4 });
+  await page.mouse.up();
 }
 
 export async function placeOf(page, share, row) {
@@ -55,12 +82,17 @@ export async function frameAt(page, share, row) {
   return page.textContent("#tooltip");
 }
 
-// The same for each box from the top down.
-export async function columnAt(page, share) {
-  const { height } = await page.locator("#flame").boundingBox();
-  const frames = [];
-  for (let row = 0; row < height / ROW_HEIGHT; row++) frames.push(await frameAt(page, share, row));
-  return frames.filter(Boolean);
+// The same for each box from the top down. Moving the real mouse to each would take seconds.
+export function columnAt(page, share) {
+  return page.locator("#flame").evaluate((canvas, [share, rowHeight]) => {
+    const { left, top, width, height } = canvas.getBoundingClientRect();
+    const frames = [];
+    for (let y = rowHeight / 2; y < height; y += rowHeight) {
+      canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: left + share * width, clientY: top + y }));
+      frames.push(document.getElementById("tooltip").textContent);
+    }
+    return frames.filter(Boolean);
+  }, [share, ROW_HEIGHT]);
 }
 
 // The share of a canvas's columns that have a pixel for which the test holds.

@@ -1,13 +1,16 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { columnAt, coveredShare, folder, frameAt, isBlue, isRed, mallocLeak, mappingLeak, pageTest, placeOf, root, seep } from "./browser.js";
+import { columnAt, coveredShare, drag, folder, frameAt, hashOf, isBlue, isRed, mallocLeak, mappingLeak } from "./browser.js";
+import { pageTest, placeOf, program, recorded, root, seep } from "./browser.js";
+// One process runs them all, so that each browser starts once.
+import "./evidence.js";
+import "./navigation.js";
 
 const live = ["report", mallocLeak, "--view", "live"];
 const siteNames = async (page) => (await page.locator("#sites .site").allTextContents()).map((name) => name.split(" ")[0]);
-const hashOf = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
 const mebibytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
 pageTest("opens on the verdict", async (page, open) => {
@@ -15,7 +18,7 @@ pageTest("opens on the verdict", async (page, open) => {
   assert.equal(await page.textContent("h1"), "1 site keeps growing: a leak, or a cache that is not full yet");
   assert.match(await page.textContent(".finding.growing"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB ±0 B\+17\.1 MiB\/s/);
   assert.equal(await page.locator(".finding.growing polyline").count(), 1);
-  assert.match((await columnAt(page, 0.5)).at(-2), /^LeakHeaders.*39\.1 MiB in 40,000 blocks, 100\.0%/);
+  assert.match((await columnAt(page, 0.5)).at(-2), /^LeakHeaders.*39\.1 MiB in 40,000 blocks \(100\.0%\)/);
 });
 
 pageTest("colours the leak, and not the larger table beside it", async (page, open) => {
@@ -28,11 +31,7 @@ pageTest("colours the leak, and not the larger table beside it", async (page, op
 
 pageTest("a drag shows what grew in that range, as the command line has it", async (page, open) => {
   await open(live);
-  const { x, y, width } = await page.locator("#timeline").boundingBox();
-  await page.mouse.move(x + 0.8 * width, y + 90);
-  await page.mouse.down();
-  await page.mouse.move(x + 0.4 * width, y + 90, { steps: 4 });
-  await page.mouse.up();
+  await drag(page, 0.8, 0.4);
   const { view, from, to } = await hashOf(page);
   assert.equal(view, "growth");
   const { changes } = JSON.parse(seep(["diff", mallocLeak, "--from", from, "--to", to, "-f", "json"]));
@@ -59,7 +58,7 @@ pageTest("searches, zooms, and gives the selected frame's own curve", async (pag
   await open(live);
   await page.fill("#search", "decoytable");
   assert.match(await page.textContent("#picked-figures"), /^48\.0 MiB in 1 block \(49\.5%\)/);
-  await page.keyboard.press("Escape");
+  await page.fill("#search", "");
 
   const row = (await columnAt(page, 0.7)).findIndex((frame) => frame.startsWith("LeakHeaders"));
   assert.match(await frameAt(page, 0.1, row), /^malloc48/);
@@ -127,12 +126,13 @@ pageTest("the timeline has the ledger, the limit, collections and marks", async 
   for (const file of ["memory.max", "memory/memory.limit_in_bytes"]) writeFileSync(join(folder, "cgroup", file), `${300 << 20}`);
   for (const file of ["memory.current", "memory/memory.usage_in_bytes"]) writeFileSync(join(folder, "cgroup", file), "1000");
   const examples = join(root, "build/examples");
-  seep(["run", "-o", "java.seep", "--", join(examples, "java"), "-cp", examples, "Replies"], { SEEP_CGROUP_ROOT: join(folder, "cgroup") });
-  await open(["report", "java.seep"]);
+  const variables = { SEEP_CGROUP_ROOT: join(folder, "cgroup") };
+  await open(["report", recorded("java.seep", [join(examples, "java"), "-cp", examples, "Replies"], [], variables), "--source", join(root, "examples")]);
+  assert.match(await page.textContent(".source mark"), /new Deflater/);
   assert.match(await page.textContent("#layers"), /limit, 300 MiBgarbage collections/);
   assert.match(await page.textContent(".remedy"), /until end\(\) is called/);
 
-  execFileSync(join(root, "build/programs/api_user"), { cwd: folder });
+  if (!existsSync(join(folder, "run.seep"))) execFileSync(program("api_user"), { cwd: folder });
   await open(["report", "run.seep"]);
   const { width } = await page.locator("#timeline").boundingBox();
   let said = "";
@@ -145,12 +145,10 @@ pageTest("the timeline has the ledger, the limit, collections and marks", async 
 
 pageTest("shows the program's text as text", async (page, open) => {
   const name = "script><img src=x onerror=alert(1)><!--";
-  mkdirSync(join(folder, "<"));
-  const program = join(folder, "<", name);
-  copyFileSync(join(root, "build/programs/leaks"), program);
-  execFileSync("strip", [program]);
-  seep(["run", "-o", "odd.seep", "--", program, "malloc"]);
-  await open(["report", "odd.seep"]);
+  mkdirSync(join(folder, "<"), { recursive: true });
+  const odd = join(folder, "<", name);
+  execFileSync("strip", [program("leaks"), "-o", odd]);
+  await open(["report", recorded("odd.seep", [odd, "malloc"])]);
   assert.ok((await page.textContent(".finding.leak button")).startsWith(name));
   assert.ok((await page.textContent("#warnings")).includes(`</${name}`));
   assert.ok((await columnAt(page, 0.5)).at(-2).startsWith(name));
@@ -170,6 +168,11 @@ pageTest("a diff is red where it grew, and blue where a stack has vanished", asy
   assert.match(await page.textContent("#title"), /^Live before: 96\.9 MiB/);
 });
 
+pageTest("a diff's rows say from what to what", async (page, open) => {
+  await open(["diff", mallocLeak, "--from", "600ms"]);
+  assert.match(await page.textContent(".finding.grew"), /LeakHeaders.*from \d+\.\d MiB to 39\.1 MiB/);
+});
+
 pageTest("shows replicas, and a file with one moment and no counts", async (page, open) => {
   await open(["report", mallocLeak, mappingLeak]);
   assert.match(await page.textContent("#findings"), /in 1 of 2 replicas.*in 1 of 2 replicas/);
@@ -177,13 +180,13 @@ pageTest("shows replicas, and a file with one moment and no counts", async (page
 
   writeFileSync(join(folder, "stacks"), "main;a 3072\nmain;b 1024\n");
   await open(["report", "stacks"]);
-  assert.equal(await frameAt(page, 0.9, 2), "b1.0 KiB, 25.0% of the bytes");
+  assert.equal(await frameAt(page, 0.9, 2), "b1.0 KiB (25.0%)");
   assert.ok(await page.locator("#timeline").isHidden());
   assert.ok(await page.getByRole("button", { name: "blocks" }).isHidden());
 });
 
 pageTest("an inspection lists its groups, and draws them by holder", async (page, open) => {
-  const service = spawn(join(root, "build/programs/grown"), ["depot"], { cwd: folder });
+  const service = spawn(program("grown"), ["depot"], { cwd: folder });
   try {
     await once(service.stdout, "data");
     await open(["inspect", String(service.pid)]);

@@ -11,6 +11,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -37,6 +38,16 @@ void Thirds(char** arguments) {
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   std::thread(BurnThird, seconds).join();
   second.join();
+}
+
+// No sample can reach the thread that uses three quarters of the time.
+void OutOfReach(char**) {
+  BurnFirst(0.15);
+  std::thread([] {
+    const uint64_t all = UINT64_MAX;
+    REQUIRE(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, nullptr, sizeof all) == 0);
+    BurnSecond(0.45);
+  }).join();
 }
 
 // One thread is older than any attach, and the other is started by SIGUSR1.
@@ -165,6 +176,7 @@ OWN_FRAME void LeakWhileBusy() {
 
 int main(int, char** argv) {
   return RunMode(argv, {{"thirds", Thirds},
+                        {"out_of_reach", OutOfReach},
                         {"attachable", Attachable},
                         {"in_libraries", InLibraries},
                         {"own_signals", WithOwnSignals},

@@ -120,7 +120,7 @@ TEST_F(CpuTime, LeavesTheProgramItsSignalsAndSleeps) {
 
 TEST_F(CpuTime, EndsBeforeTheProgramResetsItsSignal) {
   EXPECT_THAT(Record({Program("busy"), "reset_signals"}, {"-e", "cpu"}).err,
-              HasSubstr("only until the program took signal 33"));
+              HasSubstr("only until the program took over signal 33"));
 }
 
 TEST_F(CpuTime, OptionsOfAnEventThatIsOffAreRefused) {

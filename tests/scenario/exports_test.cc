@@ -146,7 +146,8 @@ TEST_F(Exports, ARangeHasWhatWasGainedInIt) {
   EXPECT_EQ(Json::parse(Seep(Words{"diff", "-f", "json"} + range))["changes"][0]["bytes"], gained);
   EXPECT_THAT(Seep(Words{"report"} + range),
               ContainsRegex("from [0-9]+ ms to 1.9 s of its recording"));
-  EXPECT_THAT(Seep({"report", kMallocLeak, "--to", "300ms"}), HasSubstr("a second and 16 ticks"));
+  EXPECT_THAT(Seep({"report", kMallocLeak, "--to", "300ms"}),
+              HasSubstr("a second and 16 measurements"));
 
   EXPECT_THAT(Refusal({"report", kMallocLeak, "--from", "2s", "--to", "1s"}),
               HasSubstr("must begin before it ends"));

@@ -28,10 +28,14 @@ TEST_F(Gate, AReportFailsOnALeakOfTheGivenSize) {
   EXPECT_EQ(StatusOf({"--fail-on-leak=lots"}), 2);
   EXPECT_EQ(StatusOf({"--fail-on-leak", "-o", "page.html"}), kLeak);
   EXPECT_THAT(ReadFile(scratch_ / "page.html"), HasSubstr("LeakHeaders"));
-  environment_["SEEP_FAIL_ON_LEAK"] = "1M";
-  EXPECT_EQ(StatusOf({}), kLeak);
-  environment_["SEEP_FAIL_ON_LEAK"] = "0";
-  EXPECT_EQ(StatusOf({}), 0);
+  for (const char* text : {"1M", "1", "TRUE", "yes"}) {
+    environment_["SEEP_FAIL_ON_LEAK"] = text;
+    EXPECT_EQ(StatusOf({}), kLeak) << text;
+  }
+  for (const char* text : {"False", "OFF", "0"}) {
+    environment_["SEEP_FAIL_ON_LEAK"] = text;
+    EXPECT_EQ(StatusOf({}), 0) << text;
+  }
   EXPECT_EQ(StatusOf({"--fail-on-leak"}), kLeak);
 }
 

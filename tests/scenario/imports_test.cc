@@ -230,7 +230,7 @@ TEST_F(Imports, DiffTakesThemInAnyMixture) {
 TEST_F(Imports, FilesThatMayBeOfOneProcessAreAddedUpWithAWarning) {
   const Json report = JsonOf({Save("a", kCollapsed), "./a", Save("b", kCollapsed)});
   EXPECT_EQ(report["view"]["bytes"], 2 * 170);
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("If they are moments of one"));
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("If they are snapshots of one"));
 }
 
 TEST_F(Imports, AReportNeverOverwritesItsInput) {

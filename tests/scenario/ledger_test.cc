@@ -159,7 +159,8 @@ TEST_F(Ledgers, WithoutProcThereIsAReportAndAWarning) {
   const Json report = Report();
   EXPECT_EQ(report["suspects"].at(0)["bytes"], kLeakBytes);
   EXPECT_EQ(report["memory"]["rss"], 0);
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("no ledger of resident memory, because /proc"));
+  EXPECT_THAT(report["warnings"].dump(),
+              HasSubstr("no breakdown of resident memory, because /proc"));
   EXPECT_THAT(Execute({kSeep, "report", recording()}).out, Not(HasSubstr("at end")));
 }
 

@@ -89,7 +89,8 @@ TEST_F(Pools, TheChunksOfAnUnseenOneMayBeInnocent) {
        {std::pair("pools", "silent"), {"pools_static_runtime", "pmr"}}) {
     Record({Program(program), mode});
     const Json report = Report();
-    EXPECT_THAT(report["suspects"].at(0)["notes"].dump(), HasSubstr("may be innocent")) << mode;
+    EXPECT_THAT(report["suspects"].at(0)["notes"].dump(), HasSubstr("the leak may be elsewhere"))
+        << mode;
     EXPECT_THAT(report.dump(), HasSubstr("--pool")) << mode;
   }
 }

@@ -37,7 +37,7 @@ class References : public WithService<Reporting> {
     EXPECT_THAT(
         Seep({"report", recording()}),
         testing::AllOf(HasSubstr("the global shop::orders"), HasSubstr("the global shop::receipts"),
-                       HasSubstr("100%: nothing points to it"), HasSubstr("A stale pointer")));
+                       HasSubstr("100%: nothing points to it"), HasSubstr("if a stale pointer")));
   }
 
   static void ExpectServiceJudged(const Json& sites) {

@@ -57,7 +57,7 @@ TEST_F(Snapshots, BadRequestsLoseNothing) {
   const auto error = [this](const Words& arguments) {
     return Execute(Words{kSeep, "snapshot", recording()} + arguments).err;
   };
-  EXPECT_THAT(error({"--at", "1h"}), HasSubstr("has no moment at 60 min"));
+  EXPECT_THAT(error({"--at", "1h"}), HasSubstr("60 min is past its end"));
   EXPECT_THAT(error({"--at", "noon"}), HasSubstr("is not a time"));
   EXPECT_THAT(error({"-o", recording()}), HasSubstr("would overwrite"));
   EXPECT_THAT(scratch_.Files(), ElementsAre("run.seep"));
@@ -130,7 +130,7 @@ TEST_F(Snapshots, ThatAreCutOffAreNotTakenForAnEmptyHeap) {
   WriteFile(scratch_ / "cut.seep", ReadFile(scratch_ / "whole.seep").substr(0, 100));
   const Result result = Execute({kSeep, "diff", "cut.seep", "whole.seep"});
   EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.err, HasSubstr("cut.seep holds no moment"));
+  EXPECT_THAT(result.err, HasSubstr("cut.seep holds no measurements"));
 }
 
 TEST_F(Snapshots, AtEachNewPeakOfSomeSize) {

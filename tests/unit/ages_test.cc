@@ -1,4 +1,5 @@
 // Tests the verdict on blocks with lifetimes, under loads that make the curve mislead.
+#include "report/analyze/strata.h"
 #include "tests/support/verdict_fixture.h"
 
 namespace seep::test {
@@ -48,6 +49,26 @@ TEST_P(AgesVerdict, BlocksThatOutliveTheirKindLeakWhateverTheLoad) {
     EXPECT_NEAR(MebibytesOf(0), truth, 0.18 * truth) << name;  // four standard errors
     EXPECT_THAT(ReasonFor(verdict_.suspects[0]), HasSubstr("98% of its blocks are freed within"))
         << name;
+  }
+}
+
+TEST_P(AgesVerdict, ALeaksLayersStayAndACachesErode) {
+  for (const double lifetime : {kForEver, 0.3}) {
+    Restart(Seconds(), 16 << 10);
+    run_.AddTraffic({"keep", "main"}, {{Times(80), Lasting(lifetime)}});
+    Decide();
+    const Finding site{.series = {0}, .last_tick = run_.profile().ticks.size() - 1};
+    const auto [seconds, layers] = BuildStrata(*attributed_, site);
+    ASSERT_GE(layers.size(), 7);
+    for (const auto& [from, to, bytes] : layers) {
+      const double allocated = 80 * kMiB * (to - from) / Seconds();
+      EXPECT_NEAR(std::ranges::max(bytes), allocated, 0.25 * allocated) << from;
+      if (lifetime == kForEver) {
+        EXPECT_NEAR(bytes.back(), std::ranges::max(bytes), 0.05 * allocated) << from;
+      } else if (to < 0.6 * Seconds()) {
+        EXPECT_EQ(bytes.back(), 0) << from;
+      }
+    }
   }
 }
 

@@ -1,11 +1,13 @@
 // Tests how sizes that people type are parsed, and how names and numbers are shown.
 #include <gtest/gtest.h>
 
+#include "interpose/format/environment.h"
 #include "interpose/format/quantity.h"
 #include "report/model/demangle.h"
 #include "report/model/escaping.h"
 #include "report/model/short_name.h"
 #include "report/model/units.h"
+#include "report/model/warning.h"
 #include "report/write/wording/wording.h"
 
 namespace seep {
@@ -24,6 +26,33 @@ TEST(Durations, ReadAsPeopleTypeThem) {
   for (const char* text : {"", "soon", "-5", "1h30", "5 parsecs", "1.s", "10 20", "1e9", "3mss"}) {
     EXPECT_FALSE(format::ParseDuration(text)) << text;
   }
+}
+
+TEST(Switches, TakeTheUsualSpellingsInAnyCase) {
+  for (const char* text : {"1", "true", "TRUE", "Yes", "on", " On\r"})
+    EXPECT_EQ(format::ParseSwitch(text), true) << text;
+  for (const char* text : {"0", "false", "False", "NO", "off", "OFF "})
+    EXPECT_EQ(format::ParseSwitch(text), false) << text;
+  for (const char* text : {"", "2", "10", "maybe", "none", "yes please"})
+    EXPECT_EQ(format::ParseSwitch(text), std::nullopt) << text;
+}
+
+TEST(Warnings, RepeatsAreCountedAndNotPrinted) {
+  std::vector<Warning> warnings{{"blind_spot", "It is static."}};
+  for (int copy = 0; copy < 3161; ++copy) {
+    const std::string module = "/tmp/plugin" + std::to_string(copy) + ".so";
+    warnings.push_back({"no_names", module + " is missing.", module});
+    warnings.push_back({"no_names", "/opt/same.so has changed.", "/opt/same.so"});
+    warnings.push_back({"left_out", std::to_string(copy) + ".seep is left out."});
+  }
+  warnings.push_back({"blind_spot", "It is setuid."});
+  CountRepeats(warnings);
+  const std::vector<std::string> expected{
+      "It is static.",
+      "/tmp/plugin0.so is missing. The same holds for 3,160 more files, such as /tmp/plugin1.so.",
+      "/opt/same.so has changed.",
+      "0.seep is left out. There are 3,160 more warnings like this one.", "It is setuid."};
+  EXPECT_EQ(TextsOf(warnings), expected);
 }
 
 TEST(ParseSize, TakesWhatPeopleType) {

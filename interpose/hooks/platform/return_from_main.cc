@@ -38,7 +38,7 @@ void FinishWhenMainReturns() {
     reinterpret_cast<Register>(function)([](void*) { lifecycle::Finish(); }, nullptr,
                                          &in_this_module);
     // But by then exit's frames have covered main's, and keep some of its pointers.
-    if (GetVariable(format::kReferencesVariable) != "1") return;
+    if (format::ParseSwitch(GetVariable(format::kReferencesVariable)) != true) return;
   }
   wraps_main = true;
 }

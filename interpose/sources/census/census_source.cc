@@ -83,10 +83,11 @@ void CensusSource::WarnOfNoLedger() {
   if (std::exchange(progress_.has_warned, true)) return;
   const bool has_proc = files_.ReadResident().bytes != 0;
   collector_.Warn({"no_ledger:",
-                   progress_.census_age == 0 ? "There is no ledger of resident memory, because "
-                                             : "The ledger of resident memory ends early, because ",
+                   progress_.census_age == 0
+                       ? "There is no breakdown of resident memory, because "
+                       : "The breakdown of resident memory ends early, because ",
                    has_proc ? "the process could not read its maps, pagemap and mem in /proc/self. "
-                              "A process that has changed its user may not."
+                              "The kernel forbids that to a process that has changed its user."
                             : "/proc could not be read. Mount it for the process."});
 }
 

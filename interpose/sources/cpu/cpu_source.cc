@@ -56,8 +56,8 @@ void CpuSource::FindThreads() {
   if (!timers_.has_left_out_threads()) return;
   collector_.Warn(
       {"cpu_sampling:The CPU time of some threads is not sampled, since the kernel gave them no "
-       "timer. Each takes one of the user's pending signals, of which seep leaves half: see "
-       "ulimit -i."});
+       "timer. Each timer counts against the limit on pending signals, of which seep uses at most "
+       "half: raise ulimit -i."});
 }
 
 bool CpuSource::StartSampling(uint64_t period_nanos) {

@@ -143,8 +143,8 @@ void HeapSource::BeforeTick(Gauges& gauges) {
   gauges.lost_samples += lost_samples_;
   if (!has_thinned_) return;
   collector_.Warn(
-      {"thinned:The table of live samples filled up and was thinned. Sizes stay unbiased, but "
-       "their errors are wider. --max-memory gives it more room."});
+      {"thinned:The table of live samples filled up, so seep kept only a random part of them. "
+       "Sizes stay unbiased, but their errors are wider. --max-memory gives it more room."});
 }
 
 // Without a new seed, all children of one parent would sample the same allocations.

@@ -109,7 +109,8 @@ void WallSource::ListThreads() {
   const bool has_list = ForEachThread([this](int id) {
     if (listed_ < ids_.size()) ids_[listed_++] = id;
   });
-  if (!has_list) collector_.Warn({"wall_clock:Wall-clock time is missing, since /proc is."});
+  if (!has_list)
+    collector_.Warn({"wall_clock:Wall-clock time is not recorded, since /proc is not mounted."});
 }
 
 // Each thread that is there stands for the time since the last round.

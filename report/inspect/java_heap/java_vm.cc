@@ -108,8 +108,8 @@ JavaOwners JavaVm::FindOwners(HolderTree& holders, const std::function<bool(uint
       continue;
     } else if (has_moved) {
       owners.shortfall = {"java_heap_unread",
-                          "The Java heap was being collected, or is not all there to read, so some "
-                          "owners may not be named."};
+                          "The Java heap was being collected, or could not be read in full, so "
+                          "some owners may not be named."};
     } else if (image_.IsLive() && !std::ranges::all_of(owners.trace.native, is_live)) {
       memory_.Forget();
       AddLiveOwners(holders, TraceJavaHeap(context), owners.trace);

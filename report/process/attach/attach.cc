@@ -72,14 +72,14 @@ Loaded IntoJvm(const Target& target, const std::string& agent, const std::string
   const std::string& reason = std::get<Refusal>(answer).reason;
   try {
     Loaded loaded = ByPtrace(target, {agent, format::kAttachJavaSymbol, options});
-    loaded.method += fmt::format(" (the JVM took no agent, since {})", reason);
+    loaded.method += fmt::format(" (the JVM did not load the agent, since {})", reason);
     return loaded;
   } catch (const Error& error) {
     if (!target.IsAlive()) throw Error("{} has ended", target.Describe());
     throw Error(
-        "the JVM takes no agent, since {}. It would with -XX:+EnableDynamicAgentLoading, without "
-        "-Xrs or -XX:+DisableAttachMechanism, and with a writable /tmp. The other way in failed "
-        "too: {}",
+        "the JVM cannot load seep's agent, since {}. That needs -XX:+EnableDynamicAgentLoading, no "
+        "-Xrs or -XX:+DisableAttachMechanism, and a writable /tmp. Attaching by ptrace failed too: "
+        "{}",
         reason, error.what());
   }
 }

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <string_view>
 #include <thread>
 
 #include "interpose/format/environment.h"
@@ -17,7 +16,8 @@ bool CollectAndScan(const Target& target, LiveRecording& recording) {
   // Cleaners and finalizers run after the collection, and nothing tells when they are done.
   constexpr std::chrono::milliseconds kTimeToClean(300);
   const char* wanted = std::getenv(format::kCollectVariable);
-  if (target.HasLibrary("libjvm.so") && (wanted == nullptr || std::string_view(wanted) != "0")) {
+  if (target.HasLibrary("libjvm.so") &&
+      (wanted == nullptr || format::ParseSwitch(wanted) != false)) {
     recording.BringUpToDate();  // so that the recording has what there was before
     if (const std::optional<Refusal> refusal = RequestCollection(target)) {
       PrintMessage(fmt::format("warning: {} ran no garbage collection: {}.", target.Describe(),

@@ -91,7 +91,7 @@ class AttachConnection {
     const std::string reply = Exchange({"jcmd", "GC.run", "", ""});
     // The command prints nothing unless it declines, as JDK 8 does under -XX:+DisableExplicitGC.
     if (reply == "0\n") return std::nullopt;
-    return RefusalIn(AfterFirstLine(reply), "it did not say that it had collected");
+    return RefusalIn(AfterFirstLine(reply), "it did not confirm the request");
   }
 
  private:
@@ -127,7 +127,8 @@ class AttachConnection {
   // Asks the JVM to open its socket, and connects. Returns what prevented that, or an empty string.
   std::string StartListener() {
     if (!IsSafeToSignal(jvm_))
-      return "it does not listen, and the signal that asks it to could kill it";
+      return "its attach listener is not running, and the SIGQUIT that would start it could kill "
+             "it";
     const std::string trigger = fmt::format(".attach_pid{}", inner_pid_);
     {
       const ActingAs acting(jvm_);

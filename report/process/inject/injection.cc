@@ -128,10 +128,9 @@ class Injector {
           std::min<SteadyClock::duration>(100us + (SteadyClock::now() - start) / 1000, 2ms));
     }
     throw Error(
-        "{} was never at a point where it could safely be interrupted: for {} s its threads "
-        "were always inside libc, the allocator or a handler for signals or exit, or in a transfer "
-        "that a stop would cut short. Try again, or "
-        "restart it under seep run",
+        "{} was never at a point where it could safely be interrupted: for {} s its threads were "
+        "always inside libc, the allocator or a handler for signals or exit, or in a transfer that "
+        "a stop would cut short. Try again, or restart it under seep run",
         target_.Describe(), kTimeout.count());
   }
 
@@ -220,8 +219,8 @@ class Injector {
   bool TryThread(int thread, bool is_strict) {
     if (HasShadowStack(Target(thread).Read("status"))) {
       throw Error(
-          "{} runs with a shadow stack, which would take seep's way in for an attack: restart it "
-          "under seep run",
+          "{} runs with a shadow stack, which does not allow the call that seep injects: restart "
+          "it under seep run",
           target_.Describe());
     }
     Tracee tracee(thread);

@@ -151,7 +151,7 @@ class Parser {
     const Counts counts = ReadCounts(line);
     if (!line.Skip("@")) throw file_.ErrorAtLine("expected \"@\" and a stack after the counts");
     if (counts.blocks == 0 && counts.bytes > 0)
-      throw file_.ErrorAtLine("there are bytes, but no blocks");
+      throw file_.ErrorAtLine("this line counts bytes, but zero blocks");
     ReadStack(line);
     bytes_seen_ += counts.bytes;
     HeapDump::Sample& sample = dump_.samples.emplace_back(Scale(counts));

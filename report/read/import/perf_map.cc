@@ -70,7 +70,9 @@ void PerfMap::Symbolize(Profile& profile) const {
   }
   if (!is_of_use) {
     profile.warnings.push_back(
-        {"no_names", fmt::format("{} has none of the addresses that lack a name.", path_)});
+        {"no_names", fmt::format("The perf map {} names none of the unnamed frames. It may be of "
+                                 "another process or run.",
+                                 path_)});
   }
 }
 

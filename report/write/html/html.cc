@@ -1,6 +1,8 @@
 // The JSON that is built here has the shapes of the typedefs in report/page/data.js.
 #include "report/write/html/html.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -9,11 +11,12 @@
 #include <span>
 
 #include "report/model/escaping.h"
+#include "report/model/process_name.h"
 #include "report/page/assets.h"
+#include "report/write/html/page_findings.h"
 #include "report/write/html/page_tracks.h"
 #include "report/write/wording/difference_wording.h"
-#include "report/write/wording/evidence_wording.h"
-#include "report/write/wording/finding_wording.h"
+#include "report/write/wording/event_wording.h"
 #include "report/write/wording/headline.h"
 #include "report/write/wording/inspection_wording.h"
 #include "report/write/wording/replica_wording.h"
@@ -27,60 +30,6 @@ using Json = nlohmann::json;
 constexpr size_t kMostBreakdowns = 1000;
 constexpr size_t kMostChanges = 12;
 
-Json CurveJson(const std::vector<double>& curve) {
-  Json json = Json::array();
-  for (const double bytes : curve) json.push_back(std::llround(bytes));
-  return json;
-}
-
-Json FindingJson(const Finding& finding, const Report& report) {
-  const Site& site = finding.site;
-  const bool is_leak = finding.decision == Decision::kLeak;
-  const bool rises = finding.suppression.empty() && finding.decision != Decision::kHarmless;
-  const Frame* frame = site.NamingFrame();
-  Json details = Json::array();
-  for (const auto& [label, text] :
-       rises || site.stack.empty() ? FindingDetails(finding) : std::vector<Detail>()) {
-    details.push_back({label, Printable(text)});
-  }
-  std::vector<std::string> tags{rises ? CountText(finding) : "",
-                                is_leak || !rises ? "" : std::string(ShapeText(finding)),
-                                SpreadText(finding, report)};
-  std::erase(tags, "");
-  const std::string shape = finding.suppression.empty() ? std::string(ShapeText(finding))
-                                                        : "suppressed by " + finding.suppression;
-  std::vector<std::string> notes = ReasonSentences(finding, report.verdict);
-  notes.insert(notes.end(), finding.notes.begin(), finding.notes.end());
-  return {{"level", LevelKey(rises ? finding.decision : Decision::kHarmless)},
-          {"site", Printable(site.name)},
-          {"function", frame != nullptr ? Printable(frame->function) : ""},
-          {"size", FormatBytes(site.amount.value)},
-          {"error", "±" + FormatBytes(site.amount.Error())},
-          {"trend", rises ? GrowthText(finding, report.verdict) : Printable(shape)},
-          {"tags", tags},
-          {"details", details},
-          {"remedy", rises ? RemedyText(finding) : finding.remedy},
-          {"notes", notes},
-          {"curve", CurveJson(finding.curve)}};
-}
-
-Json FindingJson(const Change& site) {
-  const bool is_clear = !site.IsWithinError();
-  return {{"level", !is_clear          ? "steady"
-                    : site.bytes() > 0 ? "grew"
-                                       : "shrank"},
-          {"site", Printable(site.site)},
-          {"function", site.site_frame != nullptr ? Printable(site.site_frame->function) : ""},
-          {"size", FormatChange(site.bytes())},
-          {"error", "±" + FormatBytes(site.Error())},
-          {"trend", is_clear ? BeforeAfterText(site) : "within sampling error"},
-          {"tags", {CountChangeText(site)}},
-          {"details", Json::array()},
-          {"remedy", ""},
-          {"notes", Json::array()},
-          {"curve", CurveJson({site.before.value, site.after.value})}};
-}
-
 Json GroupsJson(const Report& report) {
   Json groups = Json::array();
   for (const GroupRow& row : GroupRows(report)) {
@@ -89,6 +38,55 @@ Json GroupsJson(const Report& report) {
     groups.push_back({{"size", row.size}, {"title", Printable(row.title)}, {"details", details}});
   }
   return groups;
+}
+
+Json DeadlocksJson(const View& view) {
+  Json rows = Json::array();
+  for (const std::vector<View::Entry>& cycle : view.deadlocks) {
+    for (size_t at = 0; at < cycle.size(); ++at) {
+      Json frames = Json::array();
+      for (const Frame* frame : std::span(*cycle[at].stack).subspan(1))
+        frames.push_back({"at", Printable(frame->Describe())});
+      rows.push_back({{"size", at == 0 ? DeadlockTitle(cycle) : ""},
+                      {"title", Printable(WaitText(cycle, at))},
+                      {"details", frames}});
+    }
+  }
+  return rows;
+}
+
+Json WarningsJson(const std::vector<Warning>& warnings) {
+  Json texts = Json::array();
+  for (const Warning& warning : warnings) texts.push_back(Printable(warning.text));
+  return texts;
+}
+
+// Adds what the text says below an event's table.
+void AddEventRemarks(const View& view, Json& page) {
+  page["deadlocks"] = DeadlocksJson(view);
+  if (const std::string coverage = CoverageText(view); !coverage.empty())
+    page["warnings"].insert(page["warnings"].begin(), coverage);
+  const EventSummary summary = SummarizeEvent(view);
+  if (!summary.gaps.empty() && !StaysLive(view.event)) {
+    page["notices"].push_back(
+        fmt::format("Of the stacks, {}.", CompletenessText(summary, view.total.value)));
+  }
+}
+
+// Returns the times at which a replica's recording ends before the page does. Its curves are
+// carried on at their last size from there. A worker's drop to nothing, which needs no explaining.
+Json EarlyEndsJson(const Report& report) {
+  constexpr double kAboutAll = 0.95;
+  Json ends = Json::array();
+  for (const Replica& replica : report.replicas) {
+    const double seconds = replica.start_seconds + replica.verdict.seconds;
+    if (!replica.lasts || seconds >= kAboutAll * report.verdict.seconds) continue;
+    const Profile& profile = *replica.profile;
+    const std::string name =
+        report.is_of_tree ? ProcessName(profile.process) : FileName(profile.path);
+    ends.push_back({{"seconds", seconds}, {"name", Printable(name) + " ends"}});
+  }
+  return ends;
 }
 
 std::string PageTitle(const Report& report) {
@@ -102,6 +100,7 @@ Json LedgerJson(const std::vector<LedgerRow>& rows, bool has_history) {
   for (const LedgerRow& row : rows) {
     ledger.push_back({{"label", row.label},
                       {"size", row.at_end},
+                      {"bytes", std::llround(row.bytes)},
                       {"change", has_history ? row.change : ""},
                       {"curve", has_history ? CurveJson(row.curve) : Json::array()}});
   }
@@ -135,7 +134,8 @@ Json TimelineJson(const Report& report) {
   Json json = {{"origin", verdict.clock.origin},
                {"countsDumps", verdict.clock.counts_dumps},
                {"peak", history.peak},
-               {"end", history.end},
+               {"omitsShutdown", history.omits_shutdown},
+               {"ends", EarlyEndsJson(report)},
                {"limit", verdict.memory.memory_limit ? verdict.memory.memory_limit->limit : 0},
                {"balances", BreakdownsJson(verdict.memory)},
                {"moments", Json::array()},
@@ -169,7 +169,9 @@ History AsHistory(const Difference& difference) {
 }
 
 Json EventJson(Event event) {
-  return {{"unit", UnitName(InfoOf(event).unit)}, {"noun", InfoOf(event).noun}};
+  return {{"unit", UnitName(InfoOf(event).unit)},
+          {"noun", InfoOf(event).noun},
+          {"isByFunction", IsListedByFunction(event)}};
 }
 
 void WritePage(const Json& data, std::ostream& out) {
@@ -191,24 +193,25 @@ void WritePage(const Json& data, std::ostream& out) {
 
 void WriteHtml(const Report& report, std::ostream& out) {
   const Verdict& verdict = report.verdict;
-  Json page = {
-      {"headline", Printable(Headline(report))},
-      {"notices",
-       {LimitText(report.profile, verdict.memory), FilteredText(verdict), ClearedText(verdict)}},
-      {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
-      {"event", EventJson(report.view().event)},
-      {"byThread", report.is_by_thread},
-      {"conclusion", PageTitle(report)},
-      {"groups", GroupsJson(report)},
-      {"findings", Json::array()},
-      {"replicas", Json::array()},
-      {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
-      {"ledgerNotes", LedgerNotes(verdict.memory)},
-      {"warnings", TextsOf(verdict.warnings)},
-      {"chosen", ViewKey(report.chosen)},
-      {"titles", Json::object()},
-      {"timeline", TimelineJson(report)},
-      {"tables", PackTracks(report.history)}};
+  Json page = {{"headline", Printable(Headline(report))},
+               {"notices", {FilteredText(verdict), LargestPartText(verdict)}},
+               {"limit", LimitText(report.profile, verdict.memory)},
+               {"steps", report.IsSnapshot() ? std::vector<std::string>() : NextSteps(report)},
+               {"deadlocks", Json::array()},
+               {"verdict", report.shows_memory ? ConclusionKey(verdict.conclusion) : "time"},
+               {"event", EventJson(report.view().event)},
+               {"byThread", report.is_by_thread},
+               {"conclusion", PageTitle(report)},
+               {"groups", GroupsJson(report)},
+               {"findings", Json::array()},
+               {"replicas", Json::array()},
+               {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
+               {"ledgerNotes", LedgerNotes(verdict.memory)},
+               {"warnings", WarningsJson(verdict.warnings)},
+               {"chosen", ViewKey(report.chosen)},
+               {"titles", Json::object()},
+               {"timeline", TimelineJson(report)},
+               {"tables", PackTracks(report.history)}};
   for (const auto* list :
        {&verdict.suspects, &verdict.undecided, &verdict.suppressed, &verdict.steady}) {
     for (const Finding& finding : *list) page["findings"].push_back(FindingJson(finding, report));
@@ -220,6 +223,7 @@ void WriteHtml(const Report& report, std::ostream& out) {
     Json& row = page["replicas"].emplace_back(cells);
     row.insert(row.begin(), Printable(name));
   }
+  if (!report.shows_memory) AddEventRemarks(report.view(), page);
   WritePage(page, out);
 }
 
@@ -232,11 +236,14 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
   std::ranges::stable_sort(sites, std::greater{}, [](const Change& site) {
     return std::pair(!site.IsWithinError(), site.bytes() > 0);
   });
-  Json findings = Json::array();
-  for (const Change& site : sites) findings.push_back(FindingJson(site));
   const Report both{.profile = difference.after.profile, .history = AsHistory(difference)};
+  Json findings = Json::array();
+  for (const Change& site : sites) findings.push_back(FindingJson(site, both.history));
   WritePage({{"headline", Printable(Headline(difference))},
              {"notices", Json::array()},
+             {"limit", ""},
+             {"steps", Json::array()},
+             {"deadlocks", Json::array()},
              {"verdict", "diff"},
              {"event", EventJson(difference.event)},
              {"byThread", false},
@@ -246,7 +253,7 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
              {"replicas", Json::array()},
              {"ledger", LedgerJson(LedgerRows(difference), true)},
              {"ledgerNotes", Json::array()},
-             {"warnings", TextsOf(difference.warnings)},
+             {"warnings", WarningsJson(difference.warnings)},
              {"chosen", "change"},
              {"titles", Json::object()},
              {"timeline", TimelineJson(both)},

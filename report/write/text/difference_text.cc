@@ -24,7 +24,7 @@ void WriteSites(std::string_view heading, const std::vector<Change>& sites, size
       rest += change.bytes();
       continue;
     }
-    lines.push_back(fmt::format("  {:<22}{:>18}  {:>21}  {}", ChangeText(change),
+    lines.push_back(fmt::format("  {:<22}{:>18}  {:>25}  {}", ChangeText(change),
                                 CountChangeText(change), BeforeAfterText(change), change.site));
   }
   if (sites.size() > most) {

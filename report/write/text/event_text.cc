@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 #include "report/write/wording/event_summary.h"
+#include "report/write/wording/event_wording.h"
 #include "report/write/wording/finding_wording.h"
 #include "report/write/wording/wording.h"
 
@@ -15,8 +15,6 @@ namespace {
 
 constexpr size_t kMostEventRows = 15;
 constexpr size_t kMostEventShares = 6;
-// Below this share of the process's CPU time, the samples no longer speak for all of it.
-constexpr double kFullCoverage = 0.9;
 
 template <typename Row>
 std::span<const Row> FirstRows(const std::vector<Row>& rows) {
@@ -33,14 +31,15 @@ class EventWriter {
     const EventSummary summary = SummarizeEvent(view_);
     if (!view_.stacks.empty()) {
       lines_.emplace_back();
-      // Blocked threads all end in the same few functions of the C library.
-      event_.is_periodic&& event_.leaf_noun.empty() ? AddFunctions(summary) : AddSites();
+      IsListedByFunction(view_.event) ? AddFunctions(summary) : AddSites();
       lines_.emplace_back();
       AddShares(fmt::format("by {}", event_.leaf_noun), summary.classes);
       AddShares("by thread", summary.threads);
-      if (!event_.stays_live) AddCompleteness(summary);
+      if (!event_.stays_live)
+        lines_.push_back(fmt::format("  {:<9}  {}", "stacks", CompletenessText(summary, whole_)));
     }
-    AddCoverage();
+    if (const std::string coverage = CoverageText(view_); !coverage.empty())
+      lines_.push_back("  " + coverage);
     for (const auto& cycle : view_.deadlocks) AddDeadlock(cycle);
     return std::move(lines_);
   }
@@ -50,7 +49,7 @@ class EventWriter {
   std::string ValueText(double value) const { return FormatValue(value, event_.unit); }
 
   void AddFunctions(const EventSummary& summary) {
-    lines_.push_back(fmt::format("  {:>16}  {:>7}", "in itself", "in all"));
+    lines_.push_back(fmt::format("  {:>16}  {:>7}", "self", "total"));
     double rest = whole_;
     for (const auto& [frame, own, in_all] : FirstRows(summary.functions)) {
       if (own == 0) break;
@@ -84,42 +83,15 @@ class EventWriter {
         fmt::format("  {:<9}  {}", label, SharesText(shares, whole_, kMostEventShares)));
   }
 
-  void AddCompleteness(const EventSummary& summary) {
-    const auto percent = [](double share) { return std::floor(1000 * share) / 10; };
-    std::string text =
-        fmt::format("  {:<9}  {:.1f}% are complete", "stacks", percent(summary.complete_share));
-    if (summary.complete_java_share && summary.complete_java_share != summary.complete_share) {
-      text += fmt::format(", {:.1f}% of those in Java code", percent(*summary.complete_java_share));
-    }
-    for (const char* lead = "; the rest: "; const Share& gap : summary.gaps) {
-      const double share = Percent(gap.value);
-      text += fmt::format("{}{} {:.{}g}%", std::exchange(lead, ", "), gap.name, share,
-                          share < 10 ? 2 : 3);
-    }
-    lines_.push_back(text);
-  }
-
   void AddDeadlock(const std::vector<View::Entry>& cycle) {
     lines_.emplace_back();
-    lines_.push_back("Deadlock of " + FormatCount(static_cast<double>(cycle.size()), "thread"));
+    lines_.push_back(DeadlockTitle(cycle));
     for (size_t at = 0; at < cycle.size(); ++at) {
       const Stack& stack = *cycle[at].stack;
-      lines_.push_back(
-          fmt::format("  {} waits for {}, which {} holds", cycle[at].thread, stack[0]->function,
-                      cycle.size() == 1 ? "it" : cycle[(at + 1) % cycle.size()].thread));
+      lines_.push_back("  " + WaitText(cycle, at));
       for (const Frame* frame : std::span(stack).subspan(1))
         lines_.push_back("      " + frame->Describe());
     }
-  }
-
-  void AddCoverage() {
-    constexpr double kLeastNanos = 2e8;
-    if (view_.process_nanos - whole_ < kLeastNanos || whole_ >= kFullCoverage * view_.process_nanos)
-      return;
-    lines_.push_back(fmt::format(
-        "  The samples cover {:.0f}% of the {} that the process used. Threads that end soon after "
-        "they begin are missed, as are those that block every signal by a system call.",
-        100 * whole_ / view_.process_nanos, FormatNanos(view_.process_nanos)));
   }
 
   const View& view_;

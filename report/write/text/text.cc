@@ -85,7 +85,9 @@ class TextWriter {
 
   void WriteVerdict() {
     Heading(ConclusionText(report_));
-    if (const std::string advice = ClearedText(verdict_); !advice.empty()) Line("{}", advice);
+    if (const std::string largest = LargestPartText(verdict_); !largest.empty())
+      Line("{}", largest);
+    for (const std::string& step : NextSteps(report_)) Line("{}", step);
     for (const Finding& suspect : verdict_.suspects) WriteFinding(suspect);
     if (!verdict_.suspects.empty() && !verdict_.undecided.empty()) {
       Heading("Too early to tell");
@@ -175,6 +177,15 @@ class TextWriter {
     for (const auto& [label, text] : FindingDetails(finding)) Line("    {:<9}  {}", label, text);
   }
 
+  void WriteSource(const SourceExcerpt& source) {
+    Line("    {:<9}  {}", "source", SourceTitle(source));
+    for (int number = source.first_line; const std::string& line : source.lines) {
+      Line("    {:>9}  {}", fmt::format("{}{}", number == source.site_line ? "> " : "", number),
+           line);
+      ++number;
+    }
+  }
+
   void WriteReasons(const Finding& finding, size_t indent) {
     for (const std::string& sentence : ReasonSentences(finding, verdict_))
       Line("{:{}}{}", "", indent, sentence);
@@ -202,6 +213,7 @@ class TextWriter {
     Line("  {}", fmt::join(figures, "   "));
     Line("  {}", site.name);
     WriteDetails(finding);
+    if (finding.source) WriteSource(*finding.source);
     WriteReasons(finding, 2);
     if (!finding.remedy.empty()) Line("  {}", finding.remedy);
     for (const std::string& note : finding.notes) Line("  {}", note);

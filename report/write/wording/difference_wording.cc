@@ -70,7 +70,7 @@ std::string_view StatusKey(const Change& change) {
 std::string BeforeAfterText(const Change& change) {
   const std::string_view status = StatusKey(change);
   if (status == "new" || status == "vanished") return std::string(status);
-  return fmt::format("{} > {}", FormatValue(change.before.value, change.unit()),
+  return fmt::format("from {} to {}", FormatValue(change.before.value, change.unit()),
                      FormatValue(change.after.value, change.unit()));
 }
 

@@ -20,7 +20,7 @@ constexpr auto kTrends = std::to_array<TrendWords>({
     {"slowing", "slowing down"},
     {"grew_lately", "grew only lately"},
     {"paused", "grew, then paused"},
-    {"uneven", "may be chance"},
+    {"uneven", "may be noise"},
     {"start_up", "allocated at start-up"},
     {"level", "stays level"},
     {"levelled", "filled up, then level"},
@@ -79,27 +79,34 @@ std::string GrowthSentence(const Finding& finding, const Verdict& verdict) {
   const double freed = finding.evidence.freed_bytes;
   const std::string gain =
       finding.bytes_per_second == 0
-          ? "It has gained ever more mappings"
+          ? "Its number of mappings has grown"
           : fmt::format("It has gained {}", FormatBytes(finding.site.amount.value));
   if (finding.series.empty() || !verdict.knows_frees || finding.bytes_per_second == 0)
     return fmt::format("{}, {}.", gain, When(finding, verdict));
   return fmt::format("{}, {}, {}.", gain, When(finding, verdict),
                      freed < 1 ? "and was never seen to free anything"
-                               : fmt::format("beside {} that it freed", FormatBytes(freed)));
+                               : fmt::format("and has freed another {}", FormatBytes(freed)));
+}
+
+std::string_view HowToFindHolder(const Site& site, const Verdict& verdict) {
+  if (site.kind != Kind::kMalloc || !verdict.knows_frees || !HolderPath(site).empty()) return "";
+  return site.references.empty() ? "; --references shows what holds it"
+                                 : "; while it runs, seep inspect PID shows what holds it";
 }
 
 std::string_view UndecidedSentence(Trend trend) {
   switch (trend) {
     case Trend::kSlowing:
-      return "It gains less in each quarter of the run than in the one before, as a cache does "
-             "that is filling.";
+      return "It gains less in each quarter of the run than in the one before, like a cache that "
+             "is filling up. Record for longer to be sure.";
     case Trend::kGrewLately:
-      return "It grew near the end of the run, for too short a time to show a trend.";
+      return "It grew near the end of the run, for too short a time to show a trend. Record for "
+             "longer.";
     case Trend::kPaused:
-      return "It has stopped growing, but too recently to be cleared.";
+      return "It has stopped growing, but too recently to rule out a leak. Record for longer.";
     case Trend::kUneven:
       return "It ends higher than it began, but by no more than its ups and downs or the sampling "
-             "could explain.";
+             "error could explain. Record for longer.";
     default:
       return "";
   }
@@ -148,14 +155,12 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
   }
   if (!finding.explanation.sentence.empty()) sentences.push_back(finding.explanation.sentence);
   if (finding.decision == Decision::kGrowing && !finding.series.empty()) {
-    const bool can_scan = finding.site.kind == Kind::kMalloc && finding.site.references.empty() &&
-                          verdict.knows_frees;
     sentences.push_back(
         fmt::format("That is a leak, or a {} that is not full yet. To tell, look for a limit on "
                     "{}, or record until it should have been reached{}.",
                     finding.site.kind == Kind::kThread ? "pool" : "cache",
                     finding.site.kind == Kind::kThread ? "these threads" : "what holds it",
-                    can_scan ? "; --references shows what holds it" : ""));
+                    HowToFindHolder(finding.site, verdict)));
   }
   return sentences;
 }

@@ -159,6 +159,11 @@ std::string SpreadText(const Finding& finding, const Report& report) {
                      report.is_of_tree ? "processes" : "replicas");
 }
 
+std::string SourceTitle(const SourceExcerpt& source) {
+  return source.path +
+         (source.is_newer ? " (modified since the recording, so its lines may have moved)" : "");
+}
+
 std::vector<Detail> FindingDetails(const Finding& finding) {
   const Site& site = finding.site;
   std::vector<Detail> details;

@@ -29,4 +29,7 @@ std::string SpreadText(const Finding& finding, const Report& report);
 // Returns the finding's callers, callees, lines, threads, ranges and replicas.
 std::vector<Detail> FindingDetails(const Finding& finding);
 
+// Returns the file's path, with a caution if its lines may have moved.
+std::string SourceTitle(const SourceExcerpt& source);
+
 }  // namespace seep

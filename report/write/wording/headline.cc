@@ -139,9 +139,8 @@ std::string NoLeakText(const Verdict& verdict) {
     return fmt::format("No leak found in {}, apart from what is suppressed.", span);
   if (verdict.older_bytes > static_cast<double>(verdict.memory.last().resident) / 2) {
     return fmt::format(
-        "Nothing kept growing by {} or more in the {} that seep watched. That does not clear the "
-        "{} "
-        "from before.",
+        "Nothing kept growing by {} or more in the {} that seep watched. A leak is not ruled out "
+        "in the {} from before that.",
         FormatBytes(verdict.smallest_leak), span, FormatBytes(verdict.older_bytes));
   }
   const char* what = !verdict.events.Has(Event::kAlloc) ? "no native allocation"
@@ -169,7 +168,7 @@ std::string UndecidedText(const Verdict& verdict) {
       std::ranges::count(verdict.warnings, "children_grow", &Warning::key) > 0)
     return "No recorded site keeps growing, but a child process has grown: see the warnings.";
   if (verdict.undecided.empty()) {
-    return "No site keeps growing, but that does not clear the process: see the warnings.";
+    return "No site keeps growing, but a leak is not ruled out: see the warnings.";
   }
   const auto count = [&](Cause cause) {
     return std::ranges::count_if(verdict.undecided, [cause](const Finding& finding) {
@@ -229,8 +228,9 @@ std::string ConclusionText(const Report& report) {
       }
       return std::string(
                  report.profile.time_range
-                     ? "The range was too short to tell: a verdict needs at least a second "
-                       "and 16 ticks, which lie far apart in a long recording."
+                     ? "The range was too short to tell: a verdict needs at least a second and 16 "
+                       "measurements, which are far apart in a long recording. Choose a wider "
+                       "range."
                      : "The run was too short to tell: a verdict needs at least a second.") +
              " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
@@ -238,21 +238,44 @@ std::string ConclusionText(const Report& report) {
       if (!report.profile.events.Has(Event::kMemory) && !report.profile.blind_spots.empty()) {
         return "No verdict: seep could not follow the Java objects.";
       }
-      return "No verdict: seep cannot see into this program, or has no recording of it.";
+      return report.profile.ticks.empty()
+                 ? "No verdict: nothing was recorded. The warning below says why."
+                 : "No verdict: seep could not see what this program allocates and frees. The "
+                   "warning below says why.";
   }
   return {};
 }
 
-std::string ClearedText(const Verdict& verdict) {
+std::string LargestPartText(const Verdict& verdict) {
   const Breakdown last = verdict.memory.last();
   if (verdict.conclusion != Verdict::Conclusion::kNoLeak || !verdict.memory.is_measured ||
       last.resident <= 0)
     return "";
   const size_t largest = std::ranges::max_element(last.parts) - last.parts.begin();
-  return fmt::format(
-      "The largest part of resident memory is \"{}\", with {}. If memory still grows, record for "
-      "longer and under the load that makes it grow; seep diff then shows what changed.",
-      PartLabel(verdict.memory, largest), FormatBytes(static_cast<double>(last.parts[largest])));
+  return fmt::format("The largest part of resident memory is \"{}\", with {}.",
+                     PartLabel(verdict.memory, largest),
+                     FormatBytes(static_cast<double>(last.parts[largest])));
+}
+
+std::vector<std::string> NextSteps(const Report& report) {
+  if (report.verdict.conclusion != Verdict::Conclusion::kNoLeak) return {};
+  std::vector<std::string> steps{
+      "If memory still grows, record for longer and under the load that makes it grow; seep diff "
+      "then shows what changed."};
+  // A finding about the Java heap has that advice already.
+  const auto is_of_heap = [](const Finding& finding) {
+    return finding.site.kind == Kind::kJavaHeap;
+  };
+  if (report.verdict.memory.last().parts[Breakdown::kJavaHeap] > 0 &&
+      !report.verdict.events.Has(Event::kAlloc) &&
+      std::ranges::none_of(report.verdict.steady, is_of_heap))
+    steps.emplace_back("Java objects were not recorded. To check those too, add -e memory,alloc.");
+  if (!report.profile.inspection && !report.profile.import) {
+    steps.emplace_back(
+        "If it is level but too large, seep inspect PID shows what a running process holds, and "
+        "who holds it.");
+  }
+  return steps;
 }
 
 std::string FilteredText(const Verdict& verdict) {

@@ -72,7 +72,7 @@ std::vector<LedgerRow> LedgerRows(const Ledger& ledger) {
 
     rows.push_back({std::string(PartLabel(ledger, part)), FormatBytes(last),
                     FormatChange(last - BytesOf(ledger.first(), part)),
-                    ledger.is_measured && is_large ? curve : std::vector<double>()});
+                    ledger.is_measured && is_large ? curve : std::vector<double>(), last});
   }
   return rows;
 }
@@ -91,32 +91,37 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
   }
   if (ledger.last().parts[Breakdown::kBeforeAttach] > 0) {
     notes.emplace_back(
-        "What is from before attaching has no stacks: older blocks, free space and mappings.");
+        "Memory from before attaching has no stacks. It consists of older blocks, free space and "
+        "mappings.");
   }
   if (ledger.heap_error > notable) {
-    notes.push_back(fmt::format("The line between in use and retained is from samples: ±{}.",
-                                FormatBytes(ledger.heap_error)));
+    notes.push_back(fmt::format(
+        "The split between in use and retained is estimated from samples, to within ±{}.",
+        FormatBytes(ledger.heap_error)));
   }
   if (ledger.transparent_huge.value_or(0) > 0) {
     notes.push_back(fmt::format("{} of this is in transparent huge pages.",
                                 FormatBytes(*ledger.transparent_huge)));
   }
   if (ledger.swapped > 0) {
-    notes.push_back(fmt::format("Beside it, {} is swapped out.", FormatBytes(ledger.swapped)));
+    notes.push_back(fmt::format("Another {} is swapped out, and is not counted above.",
+                                FormatBytes(ledger.swapped)));
   }
   if (ledger.memory_files > 0) {
-    notes.push_back(
-        fmt::format("Beside it, {} is in memfds and other files in memory, and is not mapped.",
-                    FormatBytes(ledger.memory_files)));
+    notes.push_back(fmt::format(
+        "Another {} is in memfds and tmpfs files. It is not mapped, so RSS leaves it out.",
+        FormatBytes(ledger.memory_files)));
   }
   if (ledger.hugetlb > 0) {
     notes.push_back(
-        fmt::format("Beside it, {} is in reserved huge pages.", FormatBytes(ledger.hugetlb)));
+        fmt::format("Another {} is in reserved huge pages (hugetlbfs), which RSS leaves out.",
+                    FormatBytes(ledger.hugetlb)));
   }
   if (ledger.carried_from_seconds) {
-    notes.push_back(fmt::format(
-        "The parts were last measured after {}. Later growth is placed by the recorded calls.",
-        FormatDuration(*ledger.carried_from_seconds)));
+    notes.push_back(
+        fmt::format("This breakdown was last measured after {}. Later growth is estimated from the "
+                    "recorded allocations.",
+                    FormatDuration(*ledger.carried_from_seconds)));
   }
   return notes;
 }

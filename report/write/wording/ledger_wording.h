@@ -17,6 +17,7 @@ struct LedgerRow {
   std::string at_end;
   std::string change;
   std::vector<double> curve;  // bytes at even times over the run; empty for a small part
+  double bytes = 0;           // at the end
 };
 
 // Returns a row for each part that ever held anything.

@@ -37,9 +37,9 @@ double ShareOf(const Site& site, Referrer referrer) {
 std::string LostText(const Site& site) {
   const double indirectly = ShareOf(site, Referrer::kLostBlock);
   if (LostShare(site) == 0) {
-    return ShareOf(site, Referrer::kHeap) < 0.5
-               ? "0%: all of it is still referenced"
-               : "0%: other blocks point to it, but seep cannot tell whether those are lost";
+    return ShareOf(site, Referrer::kHeap) < 0.5 ? "0%: all of it is still referenced"
+                                                : "0%: other heap blocks point to it, but seep "
+                                                  "cannot tell whether those are reachable";
   }
   return FormatShare(LostShare(site)) +
          (indirectly == 0 ? ": nothing points to it"
@@ -93,7 +93,7 @@ std::vector<std::string> HolderPath(const Site& site) {
 
 std::vector<Detail> ReferenceDetails(const Site& site) {
   if (site.holder && site.holder->root != Holder::Root::kLost) {
-    std::vector<Detail> details{{"held by", HolderText(*site.holder)}};
+    std::vector<Detail> details{{kHeldBy, HolderText(*site.holder)}};
     if (!site.references.empty() && LostShare(site) > 0)
       details.insert(details.begin(), {"lost", LostText(site)});
     return details;
@@ -104,7 +104,7 @@ std::vector<Detail> ReferenceDetails(const Site& site) {
   }
   const double lost = LostShare(site);
   std::vector<Detail> details{{"lost", LostText(site)}};
-  if (lost < 1) details.push_back({"held by", HoldersText(site)});
+  if (lost < 1) details.push_back({kHeldBy, HoldersText(site)});
   return details;
 }
 
@@ -123,11 +123,12 @@ std::vector<std::string> ScanLines(const Profile& profile) {
                   profile.clock().FormatTime(scan.seconds), FormatNanos(scan.duration * 1e9))};
   if (!scan.is_automatic) {
     lines.emplace_back(
-        "A stale pointer makes a lost block look held, as does one in a lost block that was not "
-        "sampled.");
+        "A lost block can look referenced if a stale pointer to it remains, or if another lost "
+        "block that was not sampled points to it.");
   }
   lines.emplace_back(
-      "A pointer that is disguised, or only in a register or the kernel, is not seen.");
+      "A block can look lost if the only pointer to it is encoded, or is held in a register or by "
+      "the kernel.");
   if (scan.swapped_bytes > 0) {
     lines.push_back(fmt::format("{} was in swap and was not scanned: what it holds looks lost.",
                                 FormatBytes(scan.swapped_bytes)));

@@ -9,6 +9,9 @@
 
 namespace seep {
 
+// The label of the detail that names a site's holders.
+inline constexpr std::string_view kHeldBy = "held by";
+
 std::string_view ReferrerKey(Referrer referrer);
 
 // Returns what the site held at the scan.

@@ -58,8 +58,10 @@ std::vector<ReplicaRow> ReplicaRows(const Report& report, size_t most) {
     return std::tuple(Urgency(replica->verdict), replica->LeakedBytes(), replica->lasts,
                       replica->verdict.memory.last().resident);
   });
-  std::vector<ReplicaRow> rows{{report.is_of_tree ? "process" : "replica",
-                                {"verdict", "gained", "rate", "resident", "recorded"}}};
+  const bool are_all_leaks = report.verdict.Count(Decision::kGrowing) == 0;
+  std::vector<ReplicaRow> rows{
+      {report.is_of_tree ? "process" : "replica",
+       {"verdict", are_all_leaks ? "leaked" : "gained", "rate", "resident", "recorded"}}};
   for (const Replica* replica : ranked) {
     if (rows.size() > most) {
       rows.push_back({fmt::format("and {} more, none of them worse", ranked.size() - most)});
