@@ -23,8 +23,9 @@ export function siteLayers() {
 
   /** @type {(site: number, colour: string) => Layer} */
   const layerOf = (site, colour) => {
-    const { name, members } = sites[site];
-    return { name, site, colour, bytes: tracks.curveOf(members) };
+    const { name, kind, members } = sites[site];
+    const hasNamesake = [...named, ...calm].some((other) => other !== site && sites[other].name === name);
+    return { name: hasNamesake ? `${name} (${kind})` : name, site, colour, bytes: tracks.curveOf(members) };
   };
   /** @type {(group: number[], noun: string, colour: string) => Layer[]} */
   const lump = (group, noun, colour) => {

@@ -1,5 +1,5 @@
 // The other parts that never change: the ledger, the replicas, an inspection's groups, and what to do next.
-import { isDiff, report } from "./data.js";
+import { hasTimeline, isDiff, report } from "./data.js";
 import { button, byId, curveChart, element, fillSection, swatch } from "./dom.js";
 import { formatCount } from "./format.js";
 import { colourOfPart } from "./layers.js";
@@ -53,6 +53,8 @@ export function showOverview() {
   showLedger();
   showReplicas();
   fillSection("groups", report.groups.map(groupRow));
+  // An inspection by itself has nothing more important.
+  if (!hasTimeline) byId("overview").before(byId("groups"));
   fillSection("deadlocks", report.deadlocks.map(groupRow));
   fillSection("steps", report.steps.map((step) => element("p", "", step)));
   byId("overview").hidden = byId("steady").hidden && byId("ledger").hidden;

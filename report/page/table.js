@@ -49,7 +49,7 @@ function listRows(weights) {
 export function describeHottest(weights) {
   const own = (/** @type {SiteRow} */ { sum }) => sum.self ?? sum.bytes;
   const rows = listRows(weights);
-  const [first] = firstOf(rows, 1, (a, b) => own(b) - own(a));
+  const [first] = firstOf(rows.filter(({ site }) => tracks.functions[site.callee]?.[1] !== "gap"), 1, (a, b) => own(b) - own(a));
   if (!first) return [];
   const amount = `${formatBytes(own(first))} (${formatShare(own(first), rows.reduce((all, row) => all + own(row), 0))})`;
   const name = element("span", "site", first.site.name);

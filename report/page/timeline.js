@@ -202,7 +202,7 @@ export class Timeline {
       const x = Math.round(this.x(Math.min(seconds, times[lastMoment])));
       const [dash, gap] = ends.includes(mark) ? [3, 3] : [PLOT.bottom - 3, 0];
       context.fillStyle = colourOf("muted");
-      for (let y = 3; y < PLOT.bottom; y += dash + gap) context.fillRect(x, y, 1, dash);
+      for (let y = gap > 0 ? PLOT.top : 3; y < PLOT.bottom; y += dash + gap) context.fillRect(x, y, 1, dash);
       const label = name.length > 32 ? `${name.slice(0, 31)}…` : name;
       const { width } = context.measureText(label);
       const start = x + width + 5 < this.width ? x + 5 : x - width - 5;

@@ -123,7 +123,7 @@ export function describeView(weights, total) {
   const { view, to } = weights;
   if (view === "change") return "Each box is as wide as the larger of before and after";
   const size = describeSize(total);
-  if (isTimed) return `${report.titles.live}${describeRange({ ...weights, from: view === "growth" ? weights.from : 0 })}: ${size}`;
+  if (isTimed) return `${report.titles.live}${view === "growth" ? describeRange(weights) : ` up to ${formatMoment(times[to])}`}: ${size}`;
   if (view === "growth") {
     const net = total.after - total.before;
     const gained = `Gained${describeRange(weights)}: ${size}`;

@@ -6,7 +6,7 @@ import { columnAt, drag, mallocLeak, mappingLeak, pageTest, program, recorded, r
 const leaks = (mode) => recorded(`${mode}.seep`, [program("leaks"), mode]);
 const topOf = async (page, selector) => (await page.locator(selector).boundingBox()).y;
 
-pageTest("a leak's layers never shrink, and it has its source", async (page, open) => {
+pageTest("a leak's layers never wear away, and it has its source", async (page, open) => {
   await open(["report", leaks("malloc"), "--source", join(root, "tests")]);
   const stories = await page.locator(".finding.leak .strata title").allTextContents();
   assert.ok(stories.length >= 7, `${stories}`);
@@ -25,17 +25,20 @@ pageTest("a leak's layers never shrink, and it has its source", async (page, ope
 pageTest("a leak, growth and health look different, and each says what matters first", async (page, open) => {
   const looks = new Set();
   for (const mode of ["malloc", "global", "none"]) {
-    const exactly = mode === "global" ? ["--interval", "0", "--references"] : [];
-    await open(["report", recorded(`${mode}.seep`, [program("leaks"), mode], exactly)]);
+    await open(["report", leaks(mode)]);
     looks.add(await page.locator("header").evaluate((header) => getComputedStyle(header).backgroundColor));
     assert.equal(await page.locator("#steady h2").first().textContent(), "Large, but not growing");
     assert.ok((await topOf(page, "#steady")) < (await topOf(page, "#explorer")));
-    if (mode === "global") assert.match(await page.textContent(".finding.growing .holders"), /^Held by.*orders/);
   }
   assert.equal(looks.size, 3);
   assert.match(await page.textContent("#steps"), /record for longer.*seep inspect/);
   assert.match(await page.locator("#ledger .part:not(.heads)").first().textContent(), /^malloc, in use\d+\.\d MiB/);
   assert.ok((await topOf(page, "#ledger")) < 400);
+});
+
+pageTest("a suspect has the path to its holder", async (page, open) => {
+  await open(["report", recorded("held.seep", [program("leaks"), "global"], ["--interval", "0", "--references"])]);
+  assert.match(await page.textContent(".finding.growing .holders"), /^Held by.*orders/);
 });
 
 pageTest("the page ends where the verdict does, before the destructors", async (page, open) => {

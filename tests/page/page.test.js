@@ -16,7 +16,7 @@ const mebibytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 pageTest("opens on the verdict", async (page, open) => {
   await open(["report", mallocLeak]);
   assert.equal(await page.textContent("h1"), "1 site keeps growing: a leak, or a cache that is not full yet");
-  assert.match(await page.textContent(".finding.growing"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB ±0 B\+17\.1 MiB\/s/);
+  assert.match(await page.textContent(".finding.growing"), /LeakHeaders \(leaks\.cc:\d+\).*39\.1 MiB \+17\.1 MiB\/s/);
   assert.equal(await page.locator(".finding.growing polyline").count(), 1);
   assert.match((await columnAt(page, 0.5)).at(-2), /^LeakHeaders.*39\.1 MiB in 40,000 blocks \(100\.0%\)/);
 });
@@ -135,12 +135,10 @@ pageTest("the timeline has the ledger, the limit, collections and marks", async 
   if (!existsSync(join(folder, "run.seep"))) execFileSync(program("api_user"), { cwd: folder });
   await open(["report", "run.seep"]);
   const { width } = await page.locator("#timeline").boundingBox();
-  let said = "";
-  for (let x = 62; x < width && !said.includes("warmed up"); x += 10) {
-    await page.hover("#timeline", { position: { x, y: 90 } });
-    said = await page.textContent("#tooltip");
-  }
-  assert.match(said, /warmed up/);
+  const { marks, process } = JSON.parse(seep(["report", "run.seep", "-f", "json"]));
+  const { seconds } = marks.find(({ name }) => name === "warmed up");
+  await page.hover("#timeline", { position: { x: 62 + ((width - 70) * seconds) / process.recorded_seconds, y: 90 } });
+  assert.match(await page.textContent("#tooltip"), /warmed up/);
 });
 
 pageTest("shows the program's text as text", async (page, open) => {

@@ -88,7 +88,7 @@ Json FindingJson(const Finding& finding, const Report& report) {
           {"name", Printable(site.name)},
           {"site", SiteIndex(report.history, site.kind, site.name, site.Key())},
           {"size", FormatBytes(site.amount.value)},
-          {"error", "±" + FormatBytes(site.amount.Error())},
+          {"error", site.amount.Error() < 1 ? "" : "±" + FormatBytes(site.amount.Error())},
           {"trend", rises ? GrowthText(finding, report.verdict) : Printable(shape)},
           {"tags", tags},
           {"details", details},
