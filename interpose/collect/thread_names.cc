@@ -42,6 +42,12 @@ uint32_t StartIfLong(std::string_view name) {
   return name.size() < sizeof(KernelThreadName) - 1 ? 0 : MixBytes(0, First(name, 7)) | 1;
 }
 
+// Returns what tells an entry of this thread under this name in the kernel.
+uint32_t CheckOf(int thread, std::string_view kernel_name) {
+  const uint32_t start = StartIfLong(kernel_name);
+  return Mix(start != 0 ? start : MixBytes(0, kernel_name), thread);
+}
+
 }  // namespace
 
 bool ThreadNames::TakePlaceInPool() {
@@ -77,24 +83,23 @@ uint32_t ThreadNames::TextFor(std::string_view name) {
 }
 
 void ThreadNames::KeepLongName(int thread, std::string_view name, uint32_t text) {
-  if (StartIfLong(name) == 0) return;
   if (const LockGuard guard(lock_); guard && long_names_ == nullptr)
     long_names_ = static_cast<LongNames*>(arena::Map(sizeof(LongNames), arena::Priority::kNames));
   if (LongNames* names = long_names_)
-    (*names)[thread % names->size()] = Mix(StartIfLong(name), thread) << 32 | text;
+    (*names)[thread % names->size()] = uint64_t{CheckOf(thread, name)} << 32 | text;
 }
 
 std::optional<uint32_t> ThreadNames::FindLongName(int thread, std::string_view kernel_name) const {
   const LongNames* names = long_names_;
   const uint64_t entry = names != nullptr ? (*names)[thread % names->size()].load() : 0;
-  const bool is_known = entry >> 32 == (Mix(StartIfLong(kernel_name), thread) & UINT32_MAX);
+  const bool is_known = entry >> 32 == CheckOf(thread, kernel_name);
   return is_known ? std::optional<uint32_t>(entry & UINT32_MAX) : std::nullopt;
 }
 
 uint32_t ThreadNames::Of(int thread, const KernelThreadName& kernel_name) {
-  if (StartIfLong(kernel_name.data()) == 0) return TextFor(kernel_name.data());
   const std::optional<uint32_t> text = FindLongName(thread, kernel_name.data());
   if (text && *text != 0) return *text;
+  if (StartIfLong(kernel_name.data()) == 0) return TextFor(kernel_name.data());
   // The agent is asked once for each thread, since it does not know all of them.
   if (const auto ask = runtime_agent.on_short_name.load(); ask != nullptr && !text) {
     KeepLongName(thread, kernel_name.data(), 0);
@@ -107,7 +112,7 @@ uint32_t ThreadNames::Current() {
   const KernelThreadName name = ReadKernelName();
   if (cached.generation != generation_) cached = {};
   const uint32_t start = StartIfLong(name.data());
-  if (start != 0 && cached.long_name_start == 0 && long_names_ != nullptr) {
+  if (cached.long_name_start == 0 && long_names_ != nullptr) {
     if (const uint32_t text = FindLongName(ThreadId(), name.data()).value_or(0))
       cached = {name, text, generation_, start};
   }
@@ -136,11 +141,19 @@ uint32_t ThreadNames::Recent() {
 
 void ThreadNames::SetCurrent(std::string_view name) {
   cached = {ReadKernelName(), TextFor(name), generation_, StartIfLong(name)};
-  KeepLongName(ThreadId(), name, cached.text);
+  if (cached.long_name_start != 0) {
+    KeepLongName(ThreadId(), name, cached.text);
+  } else if (name != cached.kernel_name.data() || long_names_ != nullptr) {
+    KeepLongName(ThreadId(), cached.kernel_name.data(), cached.text);
+  }
 }
 
 void ThreadNames::Set(int thread, std::string_view name) {
-  if (StartIfLong(name) != 0) KeepLongName(thread, name, TextFor(name));
+  if (StartIfLong(name) != 0) return KeepLongName(thread, name, TextFor(name));
+  // HotSpot does not tell the kernel the names of threads that it has not started, such as main.
+  const KernelThreadName kernel_name = KernelNameOf(thread);
+  if (kernel_name[0] != '\0' && name != kernel_name.data())
+    KeepLongName(thread, kernel_name.data(), TextFor(name));
 }
 
 }  // namespace seep

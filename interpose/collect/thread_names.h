@@ -44,8 +44,8 @@ class ThreadNames {
   void ResetAfterFork() { lock_.ResetAfterFork(); }
 
  private:
-  // The long names by their threads' ids. Each has a check in its upper half, and a text, or 0 if
-  // the agent has been asked.
+  // The names that the kernel lacks, by their threads' ids. Each has a check in its upper half, and
+  // a text, or 0 if the agent has been asked.
   using LongNames = std::array<std::atomic<uint64_t>, 1 << 15>;
 
   void KeepLongName(int thread, std::string_view name, uint32_t text);

@@ -67,6 +67,12 @@ std::string Explain(const CLI::App& app, const CLI::ParseError& error) {
       return "seep diff compares two files. For a series of dumps, use seep report.";
     }
   }
+  for (const CLI::Option* option : command.get_options()) {
+    if (!option->get_required() || !option->empty() || error.get_name() != "RequiredError")
+      continue;
+    return fmt::format("{0} needs an argument: {1}. See {0} --help.", FullName(command),
+                       option->get_type_name());
+  }
   return fmt::format("{}. See {} --help.", error.what(), FullName(command));
 }
 

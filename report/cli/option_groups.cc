@@ -34,11 +34,18 @@ void AddKinds(CLI::App& command, std::vector<Kind>& kinds) {
       ->type_name("KIND,...")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""))
+      ->transform(OneOf(choices))
       ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); });
 }
 
 }  // namespace
+
+CLI::Validator ExistingFolder() {
+  return {[](const std::string& path) {
+            return CLI::ExistingDirectory(path).empty() ? "" : "there is no folder " + path;
+          },
+          ""};
+}
 
 std::string FullName(const CLI::App& command) {
   return command.get_parent() == nullptr ? command.get_name() : "seep " + command.get_name();
@@ -87,7 +94,7 @@ void AddAnalysisOptions(CLI::App& command, AnalysisOptions& options) {
       ->type_name("FOLDER")
       ->envname("SEEP_DEBUG_DIR")
       ->allow_extra_args(false)
-      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+      ->check(ExistingFolder());
 }
 
 void AddSuppressions(CLI::App& command, AnalysisOptions& options) {
@@ -105,7 +112,7 @@ void AddSysroot(CLI::App& command, AnalysisOptions& options) {
                   "A copy of the recorded machine's files, for binaries and debug files")
       ->type_name("FOLDER")
       ->envname("SEEP_SYSROOT")
-      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+      ->check(ExistingFolder());
 }
 
 void AddLeakGate(CLI::App& command, std::optional<double>& failing_bytes) {

@@ -2,12 +2,28 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <functional>
 
+#include "report/cli/suggestion.h"
 #include "report/commands/commands.h"
 #include "report/process/target/target.h"
 
 namespace seep {
+
+// Takes a name of the map in any case, and otherwise says which there are.
+template <typename Value>
+CLI::Validator OneOf(const std::map<std::string, Value>& choices) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : choices) names.push_back(name);
+  return {[names](std::string& typed) {
+            typed = CLI::detail::to_lower(typed);
+            return std::ranges::count(names, typed) > 0 ? "" : ExplainUnknownChoice(typed, names);
+          },
+          ""};
+}
+
+CLI::Validator ExistingFolder();
 
 inline constexpr std::string_view kFailOnLeak = "--fail-on-leak";
 
@@ -19,7 +35,7 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Target& targe
       .add_option_function<std::string>(
           flag, [&target, choices](const std::string& name) { target = choices.at(name); },
           description)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
+      ->transform(OneOf(choices));
 }
 
 // Returns a name such as "seep report".

@@ -256,7 +256,7 @@ CLI::App* AddCommand(CLI::App& app, ReportOptions& options) {
                    "this folder; can be repeated")
       ->type_name("FOLDER")
       ->allow_extra_args(false)
-      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+      ->check(ExistingFolder());
   AddSelectionOptions(*report, options.selection, "Begin at this time, at peak or at a mark",
                       "End at this time, at peak or at a mark");
   AddOutputOptions(*report, options.output);
@@ -309,7 +309,7 @@ CLI::App* AddCommand(CLI::App& app, ServeOptions& options) {
   serve->add_option("folder", options.folder, "Where the recordings are")
       ->type_name("FOLDER")
       ->required()
-      ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+      ->check(ExistingFolder());
   serve
       ->add_option_function<std::string>(
           "-l,--listen", [&options](const std::string& text) { ParseAddress(text, options); },

@@ -1,6 +1,7 @@
 #include "report/cli/suggestion.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -77,6 +78,12 @@ std::string ExplainUnknownOption(const CLI::App& command, const std::string& wor
   return fmt::format("{} is not an option of {}. {}", flag, FullName(command),
                      meant ? fmt::format("Did you mean --{}?", *meant)
                            : fmt::format("See {} --help.", FullName(command)));
+}
+
+std::string ExplainUnknownChoice(const std::string& word, const std::vector<std::string>& choices) {
+  const std::optional<std::string> meant = Nearest(word, choices);
+  return fmt::format("\"{}\" is not one of {}{}", word, fmt::join(choices, ", "),
+                     meant ? ". The nearest is " + *meant : "");
 }
 
 }  // namespace seep

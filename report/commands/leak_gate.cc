@@ -17,6 +17,7 @@ void LeakGate::Check(const CombinedReport& report) {
     }
     is_blind_ |= verdict.conclusion == kBlind || run.profile->snapshot_reason ||
                  (run.profile->import && verdict.conclusion == kTooShort);
+    lacks_memory_ |= !run.profile->HasMemory();
     is_open_ |= verdict.conclusion == kUndecided || verdict.conclusion == kTooShort;
   }
   has_stacks_ |= !report.HidesAll();
@@ -30,7 +31,9 @@ int LeakGate::Conclude() const {
     return exit_status::kLeak;
   }
   if (is_blind_) {
-    PrintMessage("--fail-on-leak fails, since there is no verdict.");
+    PrintMessage(fmt::format(
+        "--fail-on-leak fails, since {}.",
+        lacks_memory_ ? "memory was not recorded: add it to -e" : "there is no verdict"));
     return exit_status::kNoVerdict;
   }
   if (!has_stacks_) {
@@ -38,9 +41,10 @@ int LeakGate::Conclude() const {
     return exit_status::kNoVerdict;
   }
   if (most_leaked_) {
-    PrintMessage(fmt::format(
-        "--fail-on-leak passes: no run's suspects have more than {}, which is less than {}.",
-        FormatBytes(*most_leaked_), FormatBytes(*failing_bytes_)));
+    PrintMessage(
+        fmt::format("--fail-on-leak passes: at most {} leaked or kept growing in a run, which is "
+                    "under the limit of {}.",
+                    FormatBytes(*most_leaked_), FormatBytes(*failing_bytes_)));
   } else if (is_open_) {
     PrintMessage("warning: --fail-on-leak passes, but a leak is not ruled out.");
   }

@@ -23,6 +23,7 @@ class LeakGate {
   std::optional<double> most_leaked_;
   bool is_all_proven_ = false;  // whether all of that amount is a proven leak
   bool is_blind_ = false;
+  bool lacks_memory_ = false;
   bool is_open_ = false;
   bool has_stacks_ = false;
 };

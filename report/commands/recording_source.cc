@@ -41,7 +41,8 @@ RecordingSource::RecordingSource(const std::string& name, const AnalysisOptions&
   }
   if (!recording_) {
     throw Error(
-        "{0} has no recording: start one with seep attach {1} --background, or run it under seep",
+        "{0} is not being recorded now. Give the file of an earlier recording, start a new one "
+        "with seep attach {1} --background, or run it under seep",
         target.Describe(), target.pid());
   }
   symbolizer_ = process_.emplace(target).MakeSymbolizer(options.debug_folders);
@@ -61,7 +62,6 @@ void RecordingSource::InspectHolders(Profile& profile, const AnalysisOptions& op
   profile.holder_inspection = InspectProcess(
       target_.value(), {.paths = process_.value().PathsFor(options.debug_folders),
                         .samples = profile.live_samples,
-                        .finds_lost = false,
                         .follows_all_references = true,
                         .show_progress = [&](const std::string& step) { status.Show(step); }});
 }

@@ -170,6 +170,12 @@ int ReportCommand(const ReportOptions& options) {
     if (report.view().stacks.empty() && report.chosen == ViewKind::kLeaks)
       PrintMessage(ConclusionText(report));
     for (const Warning& warning : report.verdict.warnings) PrintMessage("warning: " + warning.text);
+  } else if (!options.output.path.empty() && options.output.path != "-") {
+    // An option that has had no effect is best mended before the file is passed on.
+    for (const Warning& warning : report.verdict.warnings) {
+      if (warning.key == "no_source" || warning.key == "unmatched")
+        PrintMessage("warning: " + warning.text);
+    }
   }
   return gate.Conclude();
 }

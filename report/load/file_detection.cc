@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "interpose/format/quantity.h"
 #include "report/model/escaping.h"
 #include "report/read/import/collapsed_reader.h"
 #include "report/read/import/cpu_profile_reader.h"
@@ -84,6 +85,13 @@ std::vector<Profile> ReadFiles(const std::vector<std::string>& paths,
     if (on_next) on_next(path);
     if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
       throw Error("cannot read {0}: Is a directory. Give the files in it, as in {0}/*", path);
+    }
+    if (std::error_code absent;
+        format::ParseCount(path) && !std::filesystem::exists(path, absent)) {
+      throw Error(
+          "there is no file {0}. If that is a pid, give its recording, which is named like "
+          "PROGRAM.{0}.seep, or use seep top {0}",
+          path);
     }
     InputFile file(path);
     const std::string_view start = file.Start();

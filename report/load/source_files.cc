@@ -136,7 +136,9 @@ void AddSourceExcerpts(const std::vector<std::string>& folders, Report& report) 
     const Path recorded = RecordedPath(frame);
     const std::vector<Path> found = index.Find(recorded);
     try {
-      if (found.empty()) throw Error("it is not under {}", fmt::join(folders, " or "));
+      if (found.empty())
+        throw Error("it is not under {}. Give --source the top folder of its project",
+                    fmt::join(folders, " or "));
       if (found.size() > 1) {
         throw Error("both {} and {} fit. Give --source the folder of the right one",
                     found[0].string(), found[1].string());

@@ -179,10 +179,11 @@ export class FlameGraph {
   }
 
   /** @param {Scene} scene */
-  showLegend({ state, weights }) {
+  showLegend({ state, weights, isMatch }) {
     const kinds = Object.entries(KINDS).filter(([kind]) => (kind === "thread" ? state.threads : KINDS_SHOWN.has(kind)));
     const changes = [["grew", `grew${describeRange(weights)}`], ["neutral", "no clear change"], ["shrank", "shrank"]];
     const entries = [...(state.colour === "kind" ? kinds : changes), ["sliver", "too narrow to show"]];
+    if (isMatch.includes(1)) entries.push(["match", "chosen, or matches the search"]);
     const keys = entries.map(([colour, label]) => element("span", "", swatch(colour), label));
     byId("legend").replaceChildren(...keys, HAS_LIBRARIES ? element("b", "", "your code is bold") : "");
   }

@@ -74,6 +74,7 @@ function redraw(isPassing = false) {
 /** @type {import("./state.js").Update} */
 function change(changes, isPassing = false) {
   if (changes.theme) forgetColours();
+  byId("tooltip").hidden = true;
   pageHistory.record(current, changes, isPassing);
   current = { ...current, ...changes };
   redraw(isPassing);

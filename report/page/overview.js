@@ -8,7 +8,7 @@ const FIRST_REPLICAS = 8;
 
 /** @param {import("./data.js").GroupRow} row */
 function groupRow({ size, title, details }) {
-  const lines = details.map(([label, text]) => element("div", "muted", `${label} ${text}`));
+  const lines = details.map(([label, text]) => element("div", "detail muted", element("span", "", label), element("span", "", text)));
   return element("div", "row group", element("div", "", size), element("div", "", element("div", "site", title), ...lines));
 }
 

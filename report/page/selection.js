@@ -110,9 +110,9 @@ function describePicked(scene, picked, update) {
     const other = findElsewhere(state, picked.members);
     if (!other) return ["It has nothing in any view."];
     const view = other.changes.view ?? "";
-    const place = view === state.view ? (state.within ? "outside the zoom" : "at another moment") : isTimed ? "since the start" : `in the view ${view}`;
+    const place = view === state.view ? (state.within ? "outside the zoom" : "at another moment") : isTimed ? "since the start" : `under ${view[0].toUpperCase()}${view.slice(1)}`;
     const show = button("link", "Show it", () => update({ ...other.changes, zoom: "", within: "" }));
-    return [`${sum.after === sum.before ? "Nothing here" : change}. It has ${formatBytes(other.bytes)} ${place}. `, show];
+    return [`${sum.after === sum.before ? "It has nothing in this view" : change}, but ${formatBytes(other.bytes)} ${place}. `, show];
   }
   const figures = [weights.view !== "change" && describeShare(scene, sum, picked.box), change].filter(Boolean).join(" · ");
   if (!picked.isHidden) return [figures];

@@ -77,9 +77,8 @@ void FindHolders(const AttributedProfile& attributed, Verdict& verdict) {
     for (Finding& finding : *findings) {
       const Holder* holder = HolderOf(finding, attributed, *inspection, holdings_of);
       if (holder == nullptr || holder->root == kUnknown) continue;
-      // The rest of the recording knows better what was lost, and what a collection freed.
-      if (profile.inspection || (holder->root != kLost && holder->root != kGarbage))
-        finding.site.holder = *holder;
+      // The rest of the recording knows better what a collection freed.
+      if (profile.inspection || holder->root != kGarbage) finding.site.holder = *holder;
     }
   }
 }

@@ -173,6 +173,14 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
 
 void JoinInspection(const AttributedProfile& attributed, Verdict& verdict) {
   ExplainOlderParts(attributed.profile.inspection->memory, verdict.memory);
+  // The samples know only the newer blocks.
+  if (const Inspection& inspection = *attributed.profile.inspection;
+      !inspection.allocators.empty()) {
+    const Breakdown last = verdict.memory.last();
+    const auto chunks =
+        static_cast<double>(last.parts[Breakdown::kPoolsInUse] + last.parts[Breakdown::kPoolsFree]);
+    verdict.memory.heap_in_use = std::max(0.0, inspection.in_use - chunks);
+  }
   SampleJoin(attributed, verdict).Run();
 }
 

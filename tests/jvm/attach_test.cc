@@ -15,6 +15,7 @@ class JvmAttach : public WithService<OnJdk> {
     EXPECT_EQ(report["suspects"].at(0)["site"],
               SiteAt("Running.leakDeflater", "tests/programs/java/Running.java"))
         << report.dump(1);
+    EXPECT_EQ(report["suspects"][0]["threads"].at(0)["name"], "main");
     EXPECT_GE(report["stacks"]["complete_java_share"], 0.99);
     EXPECT_GT(report["memory"]["parts"]["java_heap"], 0);
     EXPECT_GT(report["memory"]["history"]["parts"]["malloc_live"][0], 1 << 20);

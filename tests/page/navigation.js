@@ -60,7 +60,7 @@ pageTest("a search says that nothing matches, or where the match is", async (pag
   await page.fill("#search", "zzzz");
   assert.equal(await page.textContent("#picked"), "No match for zzzz");
   await page.fill("#search", "DecoyTable");
-  assert.match(await page.textContent("#picked-figures"), /^Nothing here\. It has 48\.0 MiB in the view live\./);
+  assert.match(await page.textContent("#picked-figures"), /^It has nothing in this view, but 48\.0 MiB under Live\./);
   await page.getByRole("button", { name: "Show it" }).click();
   assert.match(await page.textContent("#picked-figures"), /^48\.0 MiB in 1 block/);
 

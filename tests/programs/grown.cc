@@ -73,9 +73,9 @@ OWN_FRAME void DropLabel(int number) {
   Keep(label);
 }
 
-OWN_FRAME void DropTicket() {
+OWN_FRAME void DropTicket(size_t note_bytes = 1000) {
   auto* ticket = new Ticket;
-  ticket->note = static_cast<char*>(memset(malloc(1000), 1, 1000));
+  ticket->note = static_cast<char*>(memset(malloc(note_bytes), 1, note_bytes));
   Keep(ticket);
 }
 
@@ -111,6 +111,13 @@ void Depot(char** arguments) {
     for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) {
       for (int i = 0; i < 80000 / kSteps; ++i) StoreParcel();
     }
+  }
+}
+
+// Each lost ticket is seldom sampled, and its large note nearly always.
+void LoseOwners(char**) {
+  for (SayReady(); AwaitTest();) {
+    for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) DropTicket(40000);
   }
 }
 
@@ -250,6 +257,7 @@ int main(int, char** argv) {
   signal(SIGTERM, [](int) { _exit(0); });
   return RunMode(argv, {{"depot", Depot},
                         {"filling", Filling},
+                        {"lose_owners", LoseOwners},
                         {"threads", Threads},
                         {"scattered", Scattered},
                         {"handover", Handover},

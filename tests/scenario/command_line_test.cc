@@ -49,7 +49,7 @@ TEST_F(CommandLine, RefusesABadReport) {
   Record({"true"});
   const std::string whole = ReadFile(recording());
   WriteFile(scratch_ / "foreign", "Dear diary\n");
-  ExpectRefusal({"report"}, 2, "recording is required");
+  ExpectRefusal({"report"}, 2, "seep report needs an argument: FILE");
   ExpectRefusal({"report", "absent.seep"}, 1, "absent.seep: No such file");
   ExpectRefusal({"report", "."}, 1, "Is a directory");
   ExpectRefusal({"report", "foreign"}, 1, "foreign:1: this is not a seep recording");

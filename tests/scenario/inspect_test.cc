@@ -41,7 +41,7 @@ TEST_F(Inspecting, BlocksAreGroupedByWhatTheyAreAndByWhatHoldsThem) {
   const std::string text = Execute({kSeep, "inspect", Pid()}).out;
   EXPECT_THAT(text, HasSubstr("80,000 depot::Parcel of 248 B\n    held by   the global "
                               "depot::shelf > depot::Shelf\n"));
-  EXPECT_THAT(text, HasSubstr("    lost      only a lost depot::Ticket leads there\n"));
+  EXPECT_THAT(text, HasSubstr("    lost      only lost objects point to it: depot::Ticket\n"));
   ExpectUnharmed();
 }
 
@@ -194,6 +194,14 @@ TEST_F(Inspecting, AnAttachGivesOlderBlocksTheLineOfTheNewOnesLikeThem) {
   EXPECT_NEAR(std::stod(notes.substr(notes.find("About ") + 6)), 80, 6);  // thousands
   EXPECT_THAT(text, HasSubstr("were there before seep attached"));
   EXPECT_LT(report["memory"]["parts"]["before_attach"].get<double>(), 2 << 20);
+}
+
+TEST_F(Inspecting, WhatOnlyLostObjectsHoldIsNotCalledReferenced) {
+  StartGrown({"lose_owners"});
+  const std::string text = AttachWhileServing({"--references"}).out;
+  EXPECT_THAT(text,
+              HasSubstr("lost       most of it: only lost objects point to it: depot::Ticket"));
+  EXPECT_THAT(text, Not(HasSubstr("other heap memory")));
 }
 
 TEST_F(Inspecting, AnAttachDoesNotClearAProcessThatHasLostMemoryBefore) {

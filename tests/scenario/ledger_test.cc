@@ -76,7 +76,7 @@ TEST_F(Ledgers, ABlockThatIsOnlyReadHidesNothing) {
   Run({Program("mappings"), "untouched_block"}, {"--interval", "16k"});
   EXPECT_NEAR(Part("malloc_live"), 2 * kMiB, kMiB);
   EXPECT_NEAR(Part("allocator_retained"), 127 * kMiB, 2 * kMiB);
-  EXPECT_THAT(output_.err, HasSubstr("malloc has 1.0 GiB in use"));
+  EXPECT_THAT(output_.err, HasSubstr("malloc has handed out 1.0 GiB"));
 }
 
 TEST_F(Ledgers, BlocksThatAreMadeInaccessibleStayInUse) {

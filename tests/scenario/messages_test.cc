@@ -18,6 +18,15 @@ TEST_F(Messages, ACoreFileAndAProgramEachGetTheirOwnAdvice) {
           "core.22956 is a core file. To see what its memory holds, run: seep inspect core.22956"));
 }
 
+TEST_F(Messages, UsualSlipsAreAnsweredWithWhatToType) {
+  EXPECT_THAT(Refusal({"report", "4121"}), HasSubstr("If that is a pid, give its recording"));
+  EXPECT_THAT(Refusal({"attach", "-d", "1s"}, 2),
+              HasSubstr("seep attach needs an argument: PID|NAME|jps"));
+  EXPECT_THAT(Refusal({"report", kMallocLeak, "--view", "leak"}, 2),
+              HasSubstr("The nearest is leaks"));
+  EXPECT_THAT(Refusal({"serve", "absent"}, 2), HasSubstr("there is no folder absent"));
+}
+
 TEST_F(Messages, RunningOutOfMemoryIsPutInWords) {
   std::string stacks;
   for (int stack = 0; stack < 400'000; ++stack)

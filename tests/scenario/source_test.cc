@@ -45,6 +45,8 @@ TEST_F(SourceLines, NeverComeFromAnotherFileOrFromOutsideTheFolder) {
   std::filesystem::create_symlink(kSource + "/tests/programs/leaks.cc",
                                   scratch_ / "other/leaks.cc");
   EXPECT_THAT(With("other"), HasSubstr("leaks.cc is not shown: it is not under other."));
+  EXPECT_THAT(Execute({kSeep, "report", recording(), "--source", "other", "-o", "page.html"}).err,
+              HasSubstr("it is not under other."));
   Place("short/leaks.cc", "int main() {}\n");
   EXPECT_THAT(With("short"), HasSubstr("so it is not the file that was compiled"));
 }

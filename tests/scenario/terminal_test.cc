@@ -99,7 +99,7 @@ TEST_F(Terminal, TopPrintsOnePlainFrameElsewhere) {
   const std::string frame = Seep({"top", kMallocLeak});
   EXPECT_THAT(frame, Not(HasSubstr("\033")));
   EXPECT_LT(frame.find("LeakHeaders"), frame.find("DecoyTable"));
-  EXPECT_THAT(Refusal({"top", std::to_string(getpid())}), HasSubstr("has no recording"));
+  EXPECT_THAT(Refusal({"top", std::to_string(getpid())}), HasSubstr("is not being recorded now"));
 }
 
 TEST_F(Terminal, LongWorkShowsProgress) {

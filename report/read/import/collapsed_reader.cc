@@ -64,8 +64,8 @@ class CollapsedReader {
       if (!bytes || !(*bytes >= 0 && *bytes <= kLargestValue)) {
         throw file_.ErrorAtLine("{}expected \"root;caller;leaf BYTES\", and found {}",
                                 snapshot.amounts.empty()
-                                    ? "this is not a seep recording, a heap dump, a "
-                                      "pprof file or collapsed stacks: "
+                                    ? "this is not a seep recording, a heap dump, a pprof file or "
+                                      "collapsed stacks. For the last, seep "
                                     : "",
                                 Quoted(line->substr(line->rfind(';') + 1)));
       }

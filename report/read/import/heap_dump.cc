@@ -79,7 +79,9 @@ class Parser {
         kNameLimit.Check(dump_.symbols.size());
       }
     }
-    throw file_.ErrorAtLine("the file is cut off: it has symbols, but no dump");
+    throw file_.ErrorAtLine(
+        "the file is cut off: it has symbols, but no dump. jeprof --raw writes that for a local "
+        "file, so give the dump itself");
   }
 
   Counts ReadCounts(TextCursor& line) const {

@@ -137,8 +137,8 @@ class TextWriter {
   void WriteSuppressed() {
     if (!verdict_.suppressed.empty()) Heading("Suppressed");
     for (const Finding& finding : verdict_.suppressed) {
-      Line("  {:>8}  {}, by {}", FormatBytes(finding.site.amount.value), finding.site.name,
-           finding.suppression);
+      Line("  {:>8}  {}, by the pattern {}", FormatBytes(finding.site.amount.value),
+           finding.site.name, finding.suppression);
     }
   }
 

@@ -56,7 +56,7 @@ std::string When(const Finding& finding, const Verdict& verdict) {
 
 std::string LostSentence(const Finding& finding) {
   const double share = LostShare(finding.site);
-  return fmt::format("A scan of memory found no pointer to {} of the {} that it held then.",
+  return fmt::format("A scan of memory found no live pointer to {} of the {} that it held then.",
                      share < 1 ? FormatShare(share) : "any",
                      FormatBytes(ScannedBytes(finding.site)));
 }
@@ -86,12 +86,6 @@ std::string GrowthSentence(const Finding& finding, const Verdict& verdict) {
   return fmt::format("{}, {}, {}.", gain, When(finding, verdict),
                      freed < 1 ? "and was never seen to free anything"
                                : fmt::format("and has freed another {}", FormatBytes(freed)));
-}
-
-std::string_view HowToFindHolder(const Site& site, const Verdict& verdict) {
-  if (site.kind != Kind::kMalloc || !verdict.knows_frees || !HolderPath(site).empty()) return "";
-  return site.references.empty() ? "; --references shows what holds it"
-                                 : "; while it runs, seep inspect PID shows what holds it";
 }
 
 std::string_view UndecidedSentence(Trend trend) {
@@ -154,13 +148,19 @@ std::vector<std::string> ReasonSentences(const Finding& finding, const Verdict& 
     sentences.emplace_back(UndecidedSentence(finding.trend));
   }
   if (!finding.explanation.sentence.empty()) sentences.push_back(finding.explanation.sentence);
-  if (finding.decision == Decision::kGrowing && !finding.series.empty()) {
+  if (finding.decision == Decision::kGrowing && IsLostByInspection(finding.site)) {
+    sentences.emplace_back(
+        "An inspection found no path to most of it, so it is a leak unless the program encodes its "
+        "pointers. Look for a missing free or delete.");
+  } else if (finding.decision == Decision::kGrowing && !finding.series.empty()) {
+    const bool can_scan = finding.site.kind == Kind::kMalloc && finding.site.references.empty() &&
+                          !finding.site.holder && verdict.knows_frees;
     sentences.push_back(
         fmt::format("That is a leak, or a {} that is not full yet. To tell, look for a limit on "
                     "{}, or record until it should have been reached{}.",
                     finding.site.kind == Kind::kThread ? "pool" : "cache",
                     finding.site.kind == Kind::kThread ? "these threads" : "what holds it",
-                    HowToFindHolder(finding.site, verdict)));
+                    can_scan ? "; --references shows what holds it" : ""));
   }
   return sentences;
 }

@@ -59,11 +59,8 @@ void AddHolders(const BlockGroup& group, std::vector<Detail>& details) {
         holding.bytes >= (1 - kLeastShownShare) * bytes ? "" : FormatBytes(holding.bytes) + ": ";
     if (holder.root != Holder::Root::kLost) {
       details.push_back({"held by", share + HolderText(holder)});
-    } else if (holder.path.empty()) {
-      details.push_back({"lost", share + (holding.blocks == 1 ? "nothing in use points to it"
-                                                              : "nothing in use points to them")});
     } else {
-      details.push_back({"lost", share + "only a lost " + PathText(holder) + " leads there"});
+      details.push_back({"lost", share + LostHolderText(holder)});
     }
   }
   const auto add_rest = [&](const char* label, double part, const char* text) {
@@ -159,6 +156,11 @@ std::string HolderText(const Holder& holder) {
   const bool is_variable =
       holder.root == Holder::Root::kGlobal && holder.path[0].find(' ') == std::string::npos;
   return (is_variable && holder.path[0] != "others" ? "the global " : "") + PathText(holder);
+}
+
+std::string LostHolderText(const Holder& holder) {
+  return holder.path.empty() ? "nothing in use points to it"
+                             : "only lost objects point to it: " + PathText(holder);
 }
 
 std::string WhatText(const BlockGroup& group) {

@@ -35,4 +35,7 @@ std::vector<GroupRow> GroupRows(const Report& report);
 // Returns the likely site of the group at this place, or null.
 const LikelySite* LikelySiteOf(const Verdict& verdict, size_t group);
 
+// Says what points to lost blocks, if anything.
+std::string LostHolderText(const Holder& holder);
+
 }  // namespace seep

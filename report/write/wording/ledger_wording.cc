@@ -83,7 +83,8 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
   if (ledger.heap_in_use >
       BytesOf(ledger.last(), Breakdown::kMallocLive) + notable + ledger.heap_error) {
     notes.push_back(fmt::format(
-        "malloc has {} in use, so some of that is untouched or swapped out{}.",
+        "malloc has handed out {}. The table counts only what is resident; the rest is untouched "
+        "or swapped out{}.",
         FormatBytes(ledger.heap_in_use),
         ledger.last().parts[Breakdown::kBeforeAttach] > 0
             ? ", or was freed through a pointer to free that is older than the recording"
@@ -93,6 +94,13 @@ std::vector<std::string> LedgerNotes(const Ledger& ledger) {
     notes.emplace_back(
         "Memory from before attaching has no stacks. It consists of older blocks, free space and "
         "mappings.");
+  }
+  if (BytesOf(ledger.first(), Breakdown::kBeforeAttach) -
+          BytesOf(ledger.last(), Breakdown::kBeforeAttach) >
+      notable) {
+    notes.emplace_back(
+        "New blocks have taken the place of older blocks or free space. For the heap's net growth, "
+        "add the change of \"from before attaching\" to malloc's.");
   }
   if (ledger.heap_error > notable) {
     notes.push_back(fmt::format(

@@ -34,18 +34,28 @@ double ShareOf(const Site& site, Referrer referrer) {
   return found == site.references.end() ? 0 : found->bytes / ScannedBytes(site);
 }
 
+// A scan cannot follow a block that was not sampled, so only an inspection can tell what is behind
+// it.
+bool IsBehindUnsampledBlocks(const Site& site) {
+  return site.references.empty() || ShareOf(site, Referrer::kHeap) >= 0.5;
+}
+
 std::string LostText(const Site& site) {
+  const double directly = ShareOf(site, Referrer::kNothing);
   const double indirectly = ShareOf(site, Referrer::kLostBlock);
-  if (LostShare(site) == 0) {
-    return ShareOf(site, Referrer::kHeap) < 0.5 ? "0%: all of it is still referenced"
-                                                : "0%: other heap blocks point to it, but seep "
-                                                  "cannot tell whether those are reachable";
+  const std::string lost = FormatShare(LostShare(site));
+  if (IsBehindUnsampledBlocks(site) && !site.holder) {
+    return fmt::format(
+        "{}: other heap blocks point to {}, and may be lost themselves. While the process runs, "
+        "seep inspect PID tells",
+        LostShare(site) == 0 ? "unknown" : "at least " + lost,
+        LostShare(site) == 0 ? "it" : "most of the rest");
   }
-  return FormatShare(LostShare(site)) +
-         (indirectly == 0 ? ": nothing points to it"
-                          : fmt::format(": nothing points to {}, and only lost blocks to {}",
-                                        FormatShare(ShareOf(site, Referrer::kNothing)),
-                                        FormatShare(indirectly)));
+  if (LostShare(site) == 0) return "0%: all of it is still referenced";
+  if (indirectly == 0) return lost + ": nothing points to it";
+  if (directly == 0) return lost + ": only lost blocks point to it";
+  return fmt::format("{}: nothing points to {}, and only lost blocks to {}", lost,
+                     FormatShare(directly), FormatShare(indirectly));
 }
 
 std::string ReferrerText(const Reference& reference) {
@@ -82,6 +92,10 @@ double LostShare(const Site& site) {
   return ShareOf(site, Referrer::kNothing) + ShareOf(site, Referrer::kLostBlock);
 }
 
+bool IsLostByInspection(const Site& site) {
+  return site.holder && site.holder->root == Holder::Root::kLost && IsBehindUnsampledBlocks(site);
+}
+
 std::vector<std::string> HolderPath(const Site& site) {
   if (site.holder && site.holder->root != Holder::Root::kLost) return site.holder->path;
   if (site.references.empty()) return {};
@@ -98,10 +112,8 @@ std::vector<Detail> ReferenceDetails(const Site& site) {
       details.insert(details.begin(), {"lost", LostText(site)});
     return details;
   }
-  if (site.references.empty()) {
-    if (site.holder) return {{"lost", "nothing in use points to most of it"}};
-    return {};
-  }
+  if (IsLostByInspection(site)) return {{"lost", "most of it: " + LostHolderText(*site.holder)}};
+  if (site.references.empty()) return {};
   const double lost = LostShare(site);
   std::vector<Detail> details{{"lost", LostText(site)}};
   if (lost < 1) details.push_back({kHeldBy, HoldersText(site)});
@@ -110,9 +122,14 @@ std::vector<Detail> ReferenceDetails(const Site& site) {
 
 std::string ReferenceText(const Site& site) {
   if (site.references.empty()) return "";
+  if (IsLostByInspection(site)) return "mostly lost: " + LostHolderText(*site.holder);
   const double lost = LostShare(site);
-  if (lost == 0) return "held by " + HoldersText(site);
-  return FormatShare(lost) + " lost" + (lost < 1 ? "; held by " + HoldersText(site) : "");
+  const bool has_path = site.holder && site.holder->root != Holder::Root::kLost;
+  const std::string holders = lost == 1  ? ""
+                              : has_path ? HolderText(*site.holder)
+                                         : HoldersText(site);
+  if (lost == 0) return "held by " + holders;
+  return FormatShare(lost) + " lost" + (lost < 1 ? "; held by " + holders : "");
 }
 
 std::vector<std::string> ScanLines(const Profile& profile) {

@@ -32,4 +32,7 @@ std::string ReferenceText(const Site& site);
 // Returns when the last scan was made, and how far it can be trusted.
 std::vector<std::string> ScanLines(const Profile& profile);
 
+// Returns whether an inspection found most of the site lost, and the scan does not know better.
+bool IsLostByInspection(const Site& site);
+
 }  // namespace seep
