@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <new>
 
 #include "interpose/base/arena.h"
@@ -74,7 +75,8 @@ SessionRef::SessionRef(Need need) {
   const bool creates = need != kAny && IsBeforeFirst(before);
   if (!creates && !serves(before)) return;
 
-  guard_.emplace();
+  // emplace() would test for an earlier guard, and GCC 14 warns of that dead path.
+  std::construct_at(&guard_, std::in_place);
   if (creates) CreateFirst();
   // Only a reading under the guard counts: Release() closes the slot first, and then counts guards.
   if (!serves(slot.state)) return;

@@ -51,8 +51,8 @@ void ForEachRow(protozero::data_view packed, Visit visit) {
 }
 
 // Returns the element at an index that comes from the file. Throws Malformed if there is none.
-template <typename T>
-T& Element(std::vector<T>& elements, uint64_t index, const char* what) {
+template <typename List>
+auto& Element(List& elements, uint64_t index, const char* what) {
   if (index >= elements.size()) throw Malformed{what};
   return elements[index];
 }

@@ -386,7 +386,8 @@ void EveryPart(char**) {
       3 * kMiB);
   const int file = open("table", O_RDWR | O_CREAT, 0600);
   REQUIRE(ftruncate(file, 6 * kMiB) == 0);
-  Touch(Map(6 * kMiB, kReadWrite, MAP_SHARED, file), 6 * kMiB);
+  // The kernel may drop a file's pages at any time, unless the limit allows locking them.
+  mlock(Touch(Map(6 * kMiB, kReadWrite, MAP_SHARED, file), 6 * kMiB), 6 * kMiB);
 
   // The last block keeps glibc from giving the others back.
   std::array<void*, 257> blocks{};

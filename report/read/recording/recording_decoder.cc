@@ -1,22 +1,19 @@
 #include "report/read/recording/recording_decoder.h"
 
 #include <algorithm>
-#include <map>
 
 #include "interpose/format/command_line.h"
 #include "interpose/format/frame.h"
 #include "interpose/format/records.h"
 #include "report/model/command_line.h"
-#include "report/model/demangle.h"
 #include "report/model/error.h"
-#include "report/model/flat_map.h"
 #include "report/model/holder_stacks.h"
-#include "report/model/java_names.h"
 #include "report/read/limits.h"
 #include "report/read/protobuf_fields.h"
 #include "report/read/recording/ages_reader.h"
 #include "report/read/recording/census_reader.h"
 #include "report/read/recording/change_log.h"
+#include "report/read/recording/frame_reader.h"
 #include "report/read/recording/inspection_reader.h"
 
 namespace seep {
@@ -24,37 +21,6 @@ namespace {
 
 using format::Record;
 using protozero::data_view;
-
-std::vector<std::string> SplitAtNul(std::string_view text) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    kNameLimit.Check(parts.size());
-    text.remove_prefix(parts.emplace_back(text.substr(0, text.find('\0'))).size());
-    if (!text.empty()) text.remove_prefix(1);
-  }
-  return parts;
-}
-
-const char* GapName(format::Marker marker) {
-  switch (marker) {
-    case format::Marker::kTooDeep:
-      return kTooDeepName;
-    case format::Marker::kGeneratedCode:
-      return kGeneratedCodeName;
-    case format::Marker::kTableFull:
-      return kTableFullName;
-    case format::Marker::kVirtualThread:
-      return "[older frames of a virtual thread]";
-    case format::Marker::kJavaNotWalked:
-      return kJavaNotWalkedName;
-    case format::Marker::kOwnTime:
-      return kOwnTimeName;
-    case format::Marker::kMissed:
-      return "[stack not taken]";
-    default:
-      return "[cut short]";
-  }
-}
 
 }  // namespace
 
@@ -88,18 +54,14 @@ class RecordingDecoder::State {
     if (!profile.ticks.empty()) WarnOfMissingEvents(profile);
     for (const std::vector<uint32_t>& cycle : profile.deadlocks) {
       profile.warnings.push_back(
-          {"deadlock", fmt::format("The thread {} is in a deadlock at the end. The text report of "
-                                   "the event lock has the stacks.",
-                                   profile.series[cycle[0]].thread)});
+          {"deadlock",
+           fmt::format(
+               "The thread {} is in a deadlock at the end. The report with -e lock has the stacks.",
+               profile.series[cycle[0]].thread)});
     }
   }
 
  private:
-  std::string Copied(const std::string& text) {
-    kNameBytesLimit.Check(copied_bytes_ += text.size());
-    return text;
-  }
-
   // Warns of events that were asked for and never recorded. If the guest knew the reason, it has
   // added a warning of its own.
   void WarnOfMissingEvents(Profile& profile) const {
@@ -151,7 +113,7 @@ class RecordingDecoder::State {
       case Record::kMarks:
         return ForEachRow<2>(bytes, [this](const auto& row) {
           profile_.marks.push_back(
-              {Field{row[0]}.seconds(), Copied(Element(texts_, row[1] - 1, "mark"))});
+              {Field{row[0]}.seconds(), frames_.Copied(Element(texts_, row[1] - 1, "mark"))});
           kRecordLimit.Check(profile_.marks.size());
         });
       case Record::kSnapshot:
@@ -162,7 +124,7 @@ class RecordingDecoder::State {
       case Record::kOutcome:
         return ReadTermination(bytes);
       case Record::kName:
-        return ReadName(bytes);
+        return frames_.ReadName(bytes);
       case Record::kLiveSamples:
         profile_.live_samples.clear();
         return ForEachRow<3>(bytes, [this](const auto& row) {
@@ -180,7 +142,7 @@ class RecordingDecoder::State {
       case Record::kChildren:
         return ReadChildren(bytes);
       case Record::kSymbol:
-        return ReadSymbol(bytes);
+        return frames_.ReadSymbol(bytes);
       default:
         return;
     }
@@ -202,8 +164,7 @@ class RecordingDecoder::State {
       if (tag == kEarlierMicros) process.earlier_seconds = field.seconds();
       if (tag == kCopyPath) process.copy_path = field.text();
       if (tag == kEvents) wanted_ = {static_cast<uint32_t>(field.number)};
-      if (tag == kEntryPoint) entry_points_.push_back(field.text());
-      kNameLimit.Check(entry_points_.size());
+      if (tag == kEntryPoint) frames_.AddEntryPoint(field.text());
       if (tag != kOrigin) return;
       const auto origin = static_cast<format::Origin>(field.number);
       if (origin == format::Origin::kForked) process.origin = Process::Origin::kForked;
@@ -260,57 +221,6 @@ class RecordingDecoder::State {
     if (kind == format::TextKind::kEntryPoint) profile_.pool_entries.push_back(content);
   }
 
-  Location MakeLocation(format::Frame frame) {
-    if (frame.is_class()) {
-      const std::string name =
-          frame.position() == 0 ? "[unknown class]"
-                                : ClassName(Copied(Element(texts_, frame.position() - 1, "class")));
-      return {FrameKind::kClass, 0, 0, {{name}}, true};
-    }
-    if (frame.is_kernel()) {
-      const std::string name = frame.position() == 0
-                                   ? kTableFullName
-                                   : Copied(Element(texts_, frame.position() - 1, "function"));
-      return {FrameKind::kKernel, 0, 0, {{name + std::string(kKernelSuffix)}}, true};
-    }
-    if (frame.is_named()) {
-      return {
-          FrameKind::kEntryPoint,
-          0,
-          0,
-          {{frame.position() == 0 ? kTableFullName
-                                  : Copied(Element(texts_, frame.position() - 1, "entry point"))}}};
-    }
-    switch (frame.kind()) {
-      case format::Frame::Kind::kEntryPoint:
-        return {FrameKind::kEntryPoint,
-                0,
-                0,
-                {{Copied(Element(entry_points_, frame.id(), "entry point"))}}};
-      case format::Frame::Kind::kNative:
-        Element(profile_.modules, frame.id() - 1, "module");
-        return {FrameKind::kNative, frame.id() - 1, frame.position()};
-      case format::Frame::Kind::kJava: {
-        std::vector<std::string> parts =
-            SplitAtNul(Copied(Element(texts_, frame.id() - 1, "method")));
-        parts.resize(3);
-        std::ranges::replace(parts[0], '/', '.');
-        const auto line = static_cast<int>(frame.position());
-        return {FrameKind::kJava, 0, 0, {{parts[0] + "." + parts[1], parts[2], line}}};
-      }
-      default:
-        return {
-            FrameKind::kGap, 0, frame.id(), {{GapName(static_cast<format::Marker>(frame.id()))}}};
-    }
-  }
-
-  uint32_t LocationOf(uint64_t word) {
-    const auto [entry, added] = locations_.try_emplace(word, profile_.locations.size());
-    kNameLimit.Check(locations_.size());
-    if (added) profile_.locations.push_back(MakeLocation(format::Frame(word)));
-    return entry->second;
-  }
-
   void ReadNode(uint64_t distance_to_parent, uint64_t frame) {
     const size_t index = profile_.nodes.size();
     const bool is_root = distance_to_parent == index + 1;
@@ -320,7 +230,7 @@ class RecordingDecoder::State {
     depths_.push_back(depth);
     kNodeLimit.Check(depths_.size());
     profile_.nodes.push_back(
-        {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), LocationOf(frame)});
+        {is_root ? StackNode::kNone : static_cast<uint32_t>(parent), frames_.LocationOf(frame)});
     Location& location = profile_.locations[profile_.nodes.back().location];
     if (!is_root && location.kind == FrameKind::kNative &&
         profile_.locations[profile_.nodes[parent].location].kind == FrameKind::kClass) {
@@ -334,7 +244,7 @@ class RecordingDecoder::State {
     kStackLimit.Check(profile_.series.size() + 1);
     profile_.series.push_back(
         {static_cast<uint32_t>(leaf - 1),
-         thread == 0 ? "" : Copied(Element(texts_, thread - 1, "thread name")),
+         thread == 0 ? "" : frames_.Copied(Element(texts_, thread - 1, "thread name")),
          static_cast<Resource>(resource)});
   }
 
@@ -374,7 +284,7 @@ class RecordingDecoder::State {
       throw Malformed{"reference"};
     }
     if (is_global) {
-      holding.location = LocationOf(global.word());
+      holding.location = frames_.LocationOf(global.word());
       profile_.locations[holding.location].is_variable = true;
     }
     kNodeLimit.Check(++holdings_);
@@ -422,54 +332,17 @@ class RecordingDecoder::State {
     });
   }
 
-  void Name(uint64_t frame, std::vector<SourcePosition> positions) {
-    const uint32_t index = LocationOf(frame);
-    Location& location = profile_.locations[index];
-    if (location.kind == FrameKind::kNative) location.positions = std::move(positions);
-  }
-
-  void ReadName(data_view bytes) {
-    uint64_t frame = 0;
-    std::vector<SourcePosition> positions;
-    ForEachField<format::NameField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == format::NameField::kFrame) frame = field.number;
-      if (tag != format::NameField::kPosition) return;
-      if (positions.size() == kMaxStackDepth) throw Malformed{"number of inlined frames"};
-      kNameLimit.Check(++positions_);
-      SourcePosition& position = positions.emplace_back();
-      ForEachField<format::PositionField>(field.bytes, [&](auto part, const Field& value) {
-        if (part == format::PositionField::kFunction) position.function = value.text();
-        if (part == format::PositionField::kFile) position.file = value.text();
-        if (part == format::PositionField::kLine) position.line = static_cast<int>(value.number);
-      });
-    });
-    Name(frame, std::move(positions));
-  }
-
-  void ReadSymbol(data_view bytes) {
-    uint64_t frame = 0;
-    std::string name;
-    ForEachField<format::SymbolField>(bytes, [&](auto tag, const Field& field) {
-      if (tag == format::SymbolField::kFrame) frame = field.number;
-      if (tag == format::SymbolField::kLinkerName) name = Demangle(field.text());
-    });
-    Name(frame, {{name}});
-  }
-
   Profile profile_;
-  std::vector<std::string> entry_points_;
   std::vector<std::string> texts_;
+  FrameReader frames_{profile_, texts_};
   CensusReader censuses_{profile_, texts_};
   ChangeLog changes_;
   EventSet wanted_ = format::kDefaultEvents;
   EventSet seen_ = format::kDefaultEvents;
-  size_t copied_bytes_ = 0;
-  size_t positions_ = 0;
   size_t holdings_ = 0;
   size_t age_rows_ = 0;
   uint64_t inherited_series_ = 0;
   std::vector<uint32_t> depths_;
-  FlatMap<uint64_t, uint32_t> locations_;
 };
 
 RecordingDecoder::RecordingDecoder(const std::string& name) : state_(std::make_unique<State>()) {
