@@ -1,5 +1,6 @@
 // Parses the command line and runs the command.
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <span>
 
@@ -76,6 +77,16 @@ std::string Explain(const CLI::App& app, const CLI::ParseError& error) {
   return fmt::format("{}. See {} --help.", error.what(), FullName(command));
 }
 
+// From 2.4 on, CLI11 passes over a variable whose value is invalid. This makes that an error.
+void CheckVariables(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (!option->empty() || value == nullptr || *value == '\0') continue;
+    option->add_result(value);
+    option->run_callback();
+  }
+}
+
 // Returns the arguments in reverse, as CLI11 takes them. It joins a size to the --fail-on-leak
 // before it, which the parser could not tell from a file.
 std::vector<std::string> Reversed(std::span<char*> arguments) {
@@ -130,6 +141,7 @@ int Main(int argc, char** argv) {
   if (!is_run) std::signal(SIGPIPE, SIG_IGN);
   try {
     app.parse(Reversed({argv + 1, dashes}));
+    for (CLI::App* command : app.get_subcommands()) CheckVariables(*command);
   } catch (const CLI::CallForHelp& request) {
     if (!app.remaining().empty()) return Fail(Explain(app, request), kUsageError);
     return app.exit(request);

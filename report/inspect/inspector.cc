@@ -37,7 +37,7 @@ void WarnOfGaps(const MemoryImage& image, const LoadedModules& modules, Inspecti
         {"unknown_heap",
          fmt::format("{} is in mappings that seep cannot read as a heap. They belong to a runtime, "
                      "a pool, or an allocator other than glibc's, musl's, jemalloc 5, gperftools' "
-                     "tcmalloc and mimalloc 2. seep attach shows which line maps more.",
+                     "tcmalloc and mimalloc 2.0 to 3.2. seep attach shows which line maps more.",
                      FormatBytes(static_cast<double>(parts[Breakdown::kAnonymousMappings])))});
   }
   std::vector<std::string_view> absent;

@@ -254,7 +254,7 @@ void Transfer(char** arguments) {
                           : call == "writev"  ? writev(ends[1], pieces.data(), pieces.size())
                           : call == "sendmsg" ? sendmsg(ends[1], &message, 0)
                           : call == "read"    ? read(random, bytes, size)
-                                              : getrandom(bytes, size, 0);
+                                              : syscall(SYS_getrandom, bytes, size, 0);
     REQUIRE(std::cmp_equal(moved, size));
   }
   close(ends[1]);

@@ -21,11 +21,13 @@ inline uintptr_t EndOfJemallocMetadata(uintptr_t address, std::span<const uintpt
   return fits ? address + bytes : 0;
 }
 
-// Each thread caches the leaves of jemalloc's radix tree by the address where their gibibyte begins
-// (rtree_leafkey). Only a block of that size may have been aligned to one by its owner.
+// Each thread caches the leaves of jemalloc's radix tree by the first address that they cover
+// (rtree_leafkey). A leaf covers 1 GiB, or 64 MiB if jemalloc was built for addresses wider than 48
+// bits. Only in a huge block is such an address more likely to be its owner's.
 inline bool MayBeJemallocsLeafKey(uintptr_t word, uintptr_t block_bytes) {
-  constexpr uintptr_t kLeafBytes = 1 << 30;
-  return word % kLeafBytes == 0 && block_bytes < kLeafBytes;
+  constexpr uintptr_t kSmallestLeafBytes = 64 << 20;
+  constexpr uintptr_t kHugeBlockBytes = 1 << 30;
+  return word % kSmallestLeafBytes == 0 && block_bytes < kHugeBlockBytes;
 }
 
 }  // namespace seep

@@ -1,6 +1,6 @@
-// Walks the heap of mimalloc 2, without symbols. Its memory is in aligned segments. Each begins
-// with a record for each of its slices, of which those that begin a page describe blocks of one
-// size.
+// Walks mimalloc's heap, without symbols. A page is a run of slices with blocks of one size.
+// mimalloc 2 has aligned segments, each of which begins with a record for each of its slices.
+// mimalloc 3 has none, and each page begins with its own record.
 #include "report/inspect/walk/heap_walk.h"
 
 namespace seep {
@@ -117,6 +117,58 @@ void WalkPage(const WalkContext& context, const SlicePage& page, Heaps& heaps) {
   heaps.AddSlab(page.start, page.block_size, page.capacity, is_free);
 }
 
+// Returns the page of mimalloc 3 that begins at this slice, if the words there fit each other as a
+// record's do. A page that has been freed keeps its record, and has no capacity here.
+std::optional<SlicePage> ReadLeadingRecord(const WalkContext& context, uint64_t slice) {
+  constexpr uint64_t kOwnerBits = 3;
+  std::array<uint64_t, 7> words{};
+  context.image.Read(slice, std::as_writable_bytes(std::span(words)));
+  const uint64_t used = words[2] & 0xffff;
+  SlicePage page{.capacity = words[2] >> 16 & 0xffff,
+                 .reserved = words[2] >> 32 & 0xffff,
+                 .block_size = words[5],
+                 .start = words[6],
+                 .free_lists = {words[1], words[3], words[4] & ~kOwnerBits}};
+  if (page.start - slice - sizeof(words) >= kSliceBytes || page.block_size % kWordBytes != 0 ||
+      page.block_size - 1 >= kAddressLimit || page.reserved == 0 || used > page.capacity ||
+      page.capacity > page.reserved)
+    return std::nullopt;
+  page.memory = {slice, AlignUp(page.start + page.reserved * page.block_size, kSliceBytes)};
+  const bool fills_its_slices =
+      page.reserved == 1 || (page.memory.end - page.start) / page.block_size == page.reserved;
+  const bool has_own_lists = std::ranges::all_of(page.free_lists, [&](uint64_t head) {
+    return head == 0 || head - page.start < page.memory.end - page.start;
+  });
+  if (!fills_its_slices || !has_own_lists || context.image.RegionAt(page.memory.end - 1) == nullptr)
+    return std::nullopt;
+  if (used == 0) page.capacity = 0;
+  return page;
+}
+
+std::vector<SlicePage> FindPagesWithoutSegments(const WalkContext& context) {
+  // Another allocator's block may look like a record by chance, but several do not.
+  constexpr ptrdiff_t kFewestPages = 4;
+  std::vector<SlicePage> pages;
+  uint64_t reach = 0;
+  for (const uint64_t slice : AlignedResident(context, kSliceBytes)) {
+    const std::optional<SlicePage> page =
+        slice < reach ? std::nullopt : ReadLeadingRecord(context, slice);
+    if (!page) continue;
+    pages.push_back(*page);
+    // A page in use may lie within one that was freed, but not the other way round.
+    if (page->capacity > 0) reach = page->memory.end;
+  }
+  if (std::ranges::count_if(pages, [](const SlicePage& page) { return page.reserved > 1; }) <
+      kFewestPages)
+    return {};
+  for (uint64_t claimed = 0; const SlicePage& page : pages) {
+    if (page.memory.end <= claimed) continue;
+    context.areas.Claim({std::max(page.memory.start, claimed), page.memory.end}, kAllocatorsPart);
+    claimed = page.memory.end;
+  }
+  return pages;
+}
+
 }  // namespace
 
 void WalkMimalloc(const WalkContext& context, Heaps& heaps) {
@@ -126,12 +178,13 @@ void WalkMimalloc(const WalkContext& context, Heaps& heaps) {
     const std::optional<Segment> segment =
         start < reach ? std::nullopt : ReadSegment(context, start);
     if (!segment || context.image.RegionAt(segment->end - 1) == nullptr) continue;
-    if (reach == 0) heaps.allocators.emplace_back("mimalloc");
     reach = segment->end;
     context.areas.Claim(*segment, kAllocatorsPart);
     AddPages(context, *segment, pages, heaps);
   }
   InferStarts(pages);
+  if (reach == 0) pages = FindPagesWithoutSegments(context);
+  if (reach != 0 || !pages.empty()) heaps.allocators.emplace_back("mimalloc");
   for (const SlicePage& page : pages) WalkPage(context, page, heaps);
 }
 
