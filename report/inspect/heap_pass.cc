@@ -219,9 +219,22 @@ void HeapPass::KeepOnlyUnreachedOf(std::span<const UnreachedBlock> later) {
   graph_->FollowAll();
 }
 
+// Without stopping a thread, only the arguments of its system call can be read, and the compiler
+// may keep the one pointer to a local container in another register. That explains about one large
+// structure for each thread, but not the many that a leak leaves.
+void HeapPass::DoubtWhatRegistersMayHold() {
+  constexpr size_t kSavedRegisters = 6;
+  const std::vector<BlockId> heads = graph_->HeadsOfLargeRests();
+  if (heads.size() > image_.threads().size() + kSavedRegisters) return;
+  const HolderTree::Id root = holders_.Root(kUnknown, "a thread's register, or else nothing");
+  for (const BlockId head : heads) graph_->AddRoot((*blocks_)[head].start, root);
+  graph_->FollowAll();
+}
+
 Inspection HeapPass::Finish() {
   Show("adding up");
   const bool is_whole = image_.missing_bytes() == 0;
+  if (is_whole && image_.IsLive()) DoubtWhatRegistersMayHold();
   graph_->HoldTheRest(is_whole ? holders_.Root(kLost, "")
                                : holders_.Root(kUnknown, "nothing that could be read"));
 

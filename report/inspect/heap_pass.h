@@ -50,6 +50,7 @@ class HeapPass {
   void AddGlobal(const RootWord& global);
   HolderTree::Id JvmPart(const std::string& name);
   void AddRoots(std::span<const AddressRange> ranges, HolderTree::Id holder);
+  void DoubtWhatRegistersMayHold();
   void FindHolders(std::span<const RootWord> earlier_globals);
 
   const MemoryImage& image_;

@@ -138,7 +138,7 @@ void ReferenceGraph::FollowAll() {
   }
 }
 
-void ReferenceGraph::HoldTheRest(HolderTree::Id root) {
+std::vector<bool> ReferenceGraph::FindPointedToAmongRest() {
   std::vector<bool> is_pointed_to(blocks_.size());
   for (BlockId block = 0; block < blocks_.size(); ++block) {
     if (holder_of_[block] != HolderTree::kNone) continue;
@@ -146,6 +146,40 @@ void ReferenceGraph::HoldTheRest(HolderTree::Id root) {
       if (edge.is_inner == 0) is_pointed_to[edge.block] = true;
     });
   }
+  return is_pointed_to;
+}
+
+std::vector<BlockId> ReferenceGraph::HeadsOfLargeRests() {
+  constexpr uint64_t kLargeBytes = 1 << 20;
+  const std::vector<bool> is_pointed_to = FindPointedToAmongRest();
+  std::vector<bool> is_weighed(blocks_.size());
+  std::vector<BlockId> pending;
+  const auto add = [&](BlockId block) {
+    if (holder_of_[block] != HolderTree::kNone || is_weighed[block]) return;
+    is_weighed[block] = true;
+    pending.push_back(block);
+  };
+  std::vector<BlockId> heads;
+  for (const bool is_in_cycle : {false, true}) {
+    for (BlockId head = 0; head < blocks_.size(); ++head) {
+      if (is_pointed_to[head] != is_in_cycle) continue;
+      uint64_t bytes = 0;
+      for (add(head); !pending.empty();) {
+        const BlockId block = pending.back();
+        pending.pop_back();
+        bytes += blocks_[block].size();
+        ForEachEdge(block, [&](Edge edge) {
+          if (edge.is_inner == 0) add(edge.block);
+        });
+      }
+      if (bytes >= kLargeBytes) heads.push_back(head);
+    }
+  }
+  return heads;
+}
+
+void ReferenceGraph::HoldTheRest(HolderTree::Id root) {
+  const std::vector<bool> is_pointed_to = FindPointedToAmongRest();
   for (BlockId block = 0; block < blocks_.size(); ++block) {
     if (!is_pointed_to[block]) Follow({block, 0}, root);
   }

@@ -32,6 +32,8 @@ class ReferenceGraph {
   void FollowStarts();
   // The same through any pointer.
   void FollowAll();
+  // Returns the blocks without a holder from which a large structure hangs, or that are large.
+  std::vector<BlockId> HeadsOfLargeRests();
   // Gives the remaining blocks a path from `root`. It begins at those that no other one points to.
   void HoldTheRest(HolderTree::Id root);
 
@@ -51,6 +53,7 @@ class ReferenceGraph {
   std::optional<Edge> EdgeFor(uint64_t word) const;
   template <typename Visit>
   void ForEachEdge(BlockId block, Visit visit);
+  std::vector<bool> FindPointedToAmongRest();
   bool Follow(Edge edge, HolderTree::Id holder);
 
   const BlockIndex& blocks_;

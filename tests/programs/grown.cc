@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -119,6 +120,17 @@ void LoseOwners(char**) {
   for (SayReady(); AwaitTest();) {
     for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) DropTicket(40000);
   }
+}
+
+// No word in memory has the address of the table, just as if it were in a register.
+void HiddenTable(char**) {
+  std::thread([] {
+    auto** table = new Parcel*[20000];
+    std::generate_n(table, 20000, [] { return new Parcel; });
+    Keep(table);
+    for (int i = 0; i < 4000; ++i) DropTicket();
+  }).join();
+  Rest();
 }
 
 // Takes the number of parcels for each pause. The vector never moves.
@@ -257,6 +269,7 @@ int main(int, char** argv) {
   signal(SIGTERM, [](int) { _exit(0); });
   return RunMode(argv, {{"depot", Depot},
                         {"filling", Filling},
+                        {"hidden_table", HiddenTable},
                         {"lose_owners", LoseOwners},
                         {"threads", Threads},
                         {"scattered", Scattered},

@@ -102,6 +102,16 @@ TEST_F(Inspecting, EachOtherAllocatorHasItsSizeClassesAndTypes) {
   }
 }
 
+TEST_F(Inspecting, OneLargeStructureThatARegisterMayHoldIsNotCalledLost) {
+  StartGrown({"hidden_table"});
+  const Json report = InspectAsJson(Pid());
+  EXPECT_EQ(GroupOf(report, "depot::Parcel")["lost_bytes"], 0);
+  EXPECT_EQ(GroupOf(report, "depot::Parcel")["held_by"],
+            Json({"a thread's register, or else nothing"}));
+  const Json tickets = GroupOf(report, "depot::Ticket");
+  EXPECT_GT(tickets["lost_bytes"].get<double>(), 0.98 * tickets["bytes"].get<double>());
+}
+
 TEST_F(Inspecting, WhatMovesWhileItIsReadIsNotCalledLost) {
   StartGrown({"restless"});
   for (int round = 0; round < 3; ++round) {
