@@ -80,6 +80,15 @@ void States(char**) {
   reader.join();
 }
 
+// It is seen under its inherited name first, and never runs again under its own.
+void RenameAndBlock(char**) {
+  std::thread([] {
+    std::this_thread::sleep_for(30ms);
+    pthread_setname_np(pthread_self(), "renamed");
+    std::this_thread::sleep_for(1s);
+  }).join();
+}
+
 // None of these calls is restarted after a signal.
 void Restless(char**) {
   std::vector<std::thread> threads(4);
@@ -202,6 +211,7 @@ int main(int, char** arguments) {
                                   {"restless", Restless},
                                   {"contend", Contend},
                                   {"nap", Nap},
+                                  {"rename_and_block", RenameAndBlock},
                                   {"deadlock", Deadlock},
                                   {"touch", Touch},
                                   {"idle", Idle}}) {

@@ -72,6 +72,11 @@ TEST_F(Waits, ContendedLocksAreTimedByNameOrType) {
   EXPECT_THAT(lock["deadlocks"], IsEmpty());
 }
 
+TEST_F(Waits, AThreadThatBlocksRightAfterRenamingItselfHasItsNewName) {
+  Record({Program("waits"), "rename_and_block"}, {"-e", "wall"});
+  EXPECT_GT(RowOf(Report()["wall"]["threads"], "name", "renamed").value("nanoseconds", 0.0), 0.5e9);
+}
+
 TEST_F(Waits, ADeadlockFromBeforeTheAttachIsFound) {
   StartService({Program("waits"), "deadlock"});
   const auto tool = StartAttach({"-e", "lock"});

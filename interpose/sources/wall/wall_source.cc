@@ -63,18 +63,29 @@ void WallSource::Settle(Thread& thread) {
     CountWithoutStack(ThreadState::kRunning, thread.name, TakeRunningTime(thread));
 }
 
+// A thread may rename itself and then block for good, so its name is read again once it has run,
+// even if it has not run since the last round. Most name themselves just after they start, so the
+// first reading does not put off the second.
+bool WallSource::RefreshName(int id, Thread& thread) {
+  const auto now = static_cast<uint32_t>(last_round_ / kNamePeriod);
+  if (!thread.has_run_since_named || now == thread.named_at) return true;
+  const KernelThreadName kernel_name = KernelNameOf(id);
+  thread.is_own = OtherThreads::IsOwn(kernel_name);
+  if (thread.is_own || kernel_name[0] == '\0') return false;
+  const uint32_t name = collector_.thread_names.Of(id, kernel_name);
+  if (thread.name.exchange(name) != name) thread.series = 0;
+  if (thread.cpu_nanos != 0) thread.named_at = now;
+  thread.has_run_since_named = false;
+  return true;
+}
+
 void WallSource::Look(int id, Thread& thread, uint64_t nanos) {
   const uint64_t cpu_nanos = CpuNanosOf(id);
   is_list_stale_ |= cpu_nanos == 0;
   if (cpu_nanos == 0 || thread.is_own) return;
+  thread.has_run_since_named |= cpu_nanos != thread.cpu_nanos;
+  if (!RefreshName(id, thread)) return;
   if (cpu_nanos != thread.cpu_nanos || thread.series == 0) {
-    if (const auto now = static_cast<uint32_t>(last_round_ / kNamePeriod); now != thread.named_at) {
-      const KernelThreadName name = KernelNameOf(id);
-      thread.is_own = OtherThreads::IsOwn(name);
-      if (thread.is_own || name[0] == '\0') return;
-      thread.name = collector_.thread_names.Of(id, name);
-      thread.named_at = now;
-    }
     thread.series = 0;
     // One that has run nearly all the time needs no closer look.
     const uint64_t earlier = std::exchange(thread.cpu_nanos, cpu_nanos);

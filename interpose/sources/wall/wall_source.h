@@ -46,10 +46,13 @@ class WallSource final : public Source {
     uint64_t cpu_nanos;
     uint32_t series;    // while the CPU clock stays at `cpu_nanos`
     uint32_t named_at;  // in eighths of a second
+    bool has_run_since_named;
     bool is_own;
   };
 
   static Time TakeRunningTime(Thread& thread);
+  // Returns false if the thread has ended, or is seep's own.
+  bool RefreshName(int id, Thread& thread);
   void Look(int id, Thread& thread, uint64_t nanos);
   void CountWithoutStack(ThreadState state, uint32_t name, Time time);
   void Settle(Thread& thread);
