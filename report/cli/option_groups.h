@@ -15,6 +15,7 @@ namespace seep {
 template <typename Value>
 CLI::Validator OneOf(const std::map<std::string, Value>& choices) {
   std::vector<std::string> names;
+  names.reserve(choices.size());
   for (const auto& [name, value] : choices) names.push_back(name);
   return {[names](std::string& typed) {
             typed = CLI::detail::to_lower(typed);
