@@ -233,10 +233,11 @@ void HeapPass::DoubtWhatRegistersMayHold() {
 
 Inspection HeapPass::Finish() {
   Show("adding up");
-  const bool is_whole = image_.missing_bytes() == 0;
-  if (is_whole && image_.IsLive()) DoubtWhatRegistersMayHold();
-  graph_->HoldTheRest(is_whole ? holders_.Root(kLost, "")
-                               : holders_.Root(kUnknown, "nothing that could be read"));
+  // In a running process, one pass also misses the blocks whose pointers moved meanwhile.
+  const bool can_tell_lost = image_.missing_bytes() == 0 && request_.finds_lost;
+  if (can_tell_lost && image_.IsLive()) DoubtWhatRegistersMayHold();
+  graph_->HoldTheRest(can_tell_lost ? holders_.Root(kLost, "")
+                                    : holders_.Root(kUnknown, "nothing that could be read"));
 
   Inspection inspection{.memory = memory_, .allocators = heaps_.allocators};
   inspection.groups =
