@@ -55,12 +55,6 @@ Json DeadlocksJson(const View& view) {
   return rows;
 }
 
-Json WarningsJson(const std::vector<Warning>& warnings) {
-  Json texts = Json::array();
-  for (const Warning& warning : warnings) texts.push_back(Printable(warning.text));
-  return texts;
-}
-
 // Adds what the text says below an event's table.
 void AddEventRemarks(const View& view, Json& page) {
   page["deadlocks"] = DeadlocksJson(view);
@@ -207,7 +201,7 @@ void WriteHtml(const Report& report, std::ostream& out) {
                {"replicas", Json::array()},
                {"ledger", LedgerJson(LedgerRows(verdict.memory), !report.IsSnapshot())},
                {"ledgerNotes", LedgerNotes(verdict.memory)},
-               {"warnings", WarningsJson(verdict.warnings)},
+               {"warnings", PrintableList(TextsOf(verdict.warnings))},
                {"chosen", ViewKey(report.chosen)},
                {"titles", Json::object()},
                {"timeline", TimelineJson(report)},
@@ -253,7 +247,7 @@ void WriteHtml(const Difference& difference, std::ostream& out) {
              {"replicas", Json::array()},
              {"ledger", LedgerJson(LedgerRows(difference), true)},
              {"ledgerNotes", Json::array()},
-             {"warnings", WarningsJson(difference.warnings)},
+             {"warnings", PrintableList(TextsOf(difference.warnings))},
              {"chosen", "change"},
              {"titles", Json::object()},
              {"timeline", TimelineJson(both)},

@@ -26,12 +26,6 @@ ptrdiff_t SiteIndex(const History& history, Kind kind, const std::string& name,
   return found == history.sites.end() ? -1 : found - history.sites.begin();
 }
 
-Json PrintableList(const std::vector<std::string>& texts) {
-  Json list = Json::array();
-  for (const std::string& text : texts) list.push_back(Printable(text));
-  return list;
-}
-
 Json StrataJson(const Finding& finding) {
   if (finding.strata.layers.empty()) return nullptr;
   Json layers = Json::array();
@@ -53,6 +47,12 @@ Json SourceJson(const std::optional<SourceExcerpt>& source) {
 }
 
 }  // namespace
+
+Json PrintableList(const std::vector<std::string>& texts) {
+  Json list = Json::array();
+  for (const std::string& text : texts) list.push_back(Printable(text));
+  return list;
+}
 
 Json CurveJson(const std::vector<double>& curve) {
   Json json = Json::array();

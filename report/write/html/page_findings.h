@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <string>
 #include <vector>
 
 #include "report/model/difference.h"
@@ -12,6 +13,8 @@ namespace seep {
 // These have the shape of Finding in report/page/data.js. The history has the page's sites.
 nlohmann::json FindingJson(const Finding& finding, const Report& report);
 nlohmann::json FindingJson(const Change& change, const History& history);
+
+nlohmann::json PrintableList(const std::vector<std::string>& texts);
 
 // Returns whole bytes, which are shorter to write.
 nlohmann::json CurveJson(const std::vector<double>& curve);
