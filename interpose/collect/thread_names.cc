@@ -82,27 +82,29 @@ uint32_t ThreadNames::TextFor(std::string_view name) {
   return text;
 }
 
-void ThreadNames::KeepLongName(int thread, std::string_view name, uint32_t text) {
-  if (const LockGuard guard(lock_); guard && long_names_ == nullptr)
-    long_names_ = static_cast<LongNames*>(arena::Map(sizeof(LongNames), arena::Priority::kNames));
-  if (LongNames* names = long_names_)
+void ThreadNames::KeepRuntimeName(int thread, std::string_view name, uint32_t text) {
+  if (const LockGuard guard(lock_); guard && runtime_names_ == nullptr)
+    runtime_names_ =
+        static_cast<RuntimeNames*>(arena::Map(sizeof(RuntimeNames), arena::Priority::kNames));
+  if (RuntimeNames* names = runtime_names_)
     (*names)[thread % names->size()] = uint64_t{CheckOf(thread, name)} << 32 | text;
 }
 
-std::optional<uint32_t> ThreadNames::FindLongName(int thread, std::string_view kernel_name) const {
-  const LongNames* names = long_names_;
+std::optional<uint32_t> ThreadNames::FindRuntimeName(int thread,
+                                                     std::string_view kernel_name) const {
+  const RuntimeNames* names = runtime_names_;
   const uint64_t entry = names != nullptr ? (*names)[thread % names->size()].load() : 0;
   const bool is_known = entry >> 32 == CheckOf(thread, kernel_name);
   return is_known ? std::optional<uint32_t>(entry & UINT32_MAX) : std::nullopt;
 }
 
 uint32_t ThreadNames::Of(int thread, const KernelThreadName& kernel_name) {
-  const std::optional<uint32_t> text = FindLongName(thread, kernel_name.data());
+  const std::optional<uint32_t> text = FindRuntimeName(thread, kernel_name.data());
   if (text && *text != 0) return *text;
   if (StartIfLong(kernel_name.data()) == 0) return TextFor(kernel_name.data());
   // The agent is asked once for each thread, since it does not know all of them.
   if (const auto ask = runtime_agent.on_short_name.load(); ask != nullptr && !text) {
-    KeepLongName(thread, kernel_name.data(), 0);
+    KeepRuntimeName(thread, kernel_name.data(), 0);
     ask();
   }
   return TextFor(kernel_name.data());
@@ -112,8 +114,8 @@ uint32_t ThreadNames::Current() {
   const KernelThreadName name = ReadKernelName();
   if (cached.generation != generation_) cached = {};
   const uint32_t start = StartIfLong(name.data());
-  if (cached.long_name_start == 0 && long_names_ != nullptr) {
-    if (const uint32_t text = FindLongName(ThreadId(), name.data()).value_or(0))
+  if (cached.long_name_start == 0 && runtime_names_ != nullptr) {
+    if (const uint32_t text = FindRuntimeName(ThreadId(), name.data()).value_or(0))
       cached = {name, text, generation_, start};
   }
   if (name == cached.kernel_name) return cached.text;
@@ -142,18 +144,18 @@ uint32_t ThreadNames::Recent() {
 void ThreadNames::SetCurrent(std::string_view name) {
   cached = {ReadKernelName(), TextFor(name), generation_, StartIfLong(name)};
   if (cached.long_name_start != 0) {
-    KeepLongName(ThreadId(), name, cached.text);
-  } else if (name != cached.kernel_name.data() || long_names_ != nullptr) {
-    KeepLongName(ThreadId(), cached.kernel_name.data(), cached.text);
+    KeepRuntimeName(ThreadId(), name, cached.text);
+  } else if (name != cached.kernel_name.data() || runtime_names_ != nullptr) {
+    KeepRuntimeName(ThreadId(), cached.kernel_name.data(), cached.text);
   }
 }
 
 void ThreadNames::Set(int thread, std::string_view name) {
-  if (StartIfLong(name) != 0) return KeepLongName(thread, name, TextFor(name));
+  if (StartIfLong(name) != 0) return KeepRuntimeName(thread, name, TextFor(name));
   // HotSpot does not tell the kernel the names of threads that it has not started, such as main.
   const KernelThreadName kernel_name = KernelNameOf(thread);
   if (kernel_name[0] != '\0' && name != kernel_name.data())
-    KeepLongName(thread, kernel_name.data(), TextFor(name));
+    KeepRuntimeName(thread, kernel_name.data(), TextFor(name));
 }
 
 }  // namespace seep

@@ -44,12 +44,12 @@ class ThreadNames {
   void ResetAfterFork() { lock_.ResetAfterFork(); }
 
  private:
-  // The names that the kernel lacks, by their threads' ids. Each has a check in its upper half, and
-  // a text, or 0 if the agent has been asked.
-  using LongNames = std::array<std::atomic<uint64_t>, 1 << 15>;
+  // The names that a runtime gave and the kernel lacks, by their threads' ids. Each has a check in
+  // its upper half, and a text, or 0 if the agent has been asked.
+  using RuntimeNames = std::array<std::atomic<uint64_t>, 1 << 15>;
 
-  void KeepLongName(int thread, std::string_view name, uint32_t text);
-  std::optional<uint32_t> FindLongName(int thread, std::string_view kernel_name) const;
+  void KeepRuntimeName(int thread, std::string_view name, uint32_t text);
+  std::optional<uint32_t> FindRuntimeName(int thread, std::string_view kernel_name) const;
   bool TakePlaceInPool();
   uint32_t TextFor(std::string_view name);
 
@@ -57,7 +57,7 @@ class ThreadNames {
   uint32_t generation_;
   Lock lock_;
   HashIndex texts_by_name_;  // also holds a mark for each place that is taken in a pool
-  std::atomic<LongNames*> long_names_{nullptr};
+  std::atomic<RuntimeNames*> runtime_names_{nullptr};
   uint32_t names_ = 0;
   FixedString<256> pool_;  // the name with a star for each number
 };

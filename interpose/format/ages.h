@@ -9,6 +9,7 @@ namespace seep::format {
 
 // The clock of births counts in these steps. 32 bits of them last four years.
 inline constexpr uint64_t kAgeStepNanos = 1'000'000'000 / 32;
+inline constexpr double kAgeStepSeconds = kAgeStepNanos / 1e9;
 
 // Numbers its buckets as a floating-point format numbers its values: small numbers have one each,
 // and after that each doubling has 2^kBits.

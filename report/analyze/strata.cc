@@ -52,14 +52,13 @@ class StrataBuilder {
 
   // A layer is a run of whole cohorts, so the layers' spans are only about equal.
   void AssignCohorts() {
-    constexpr double kStepSeconds = format::kAgeStepNanos / 1e9;
     const double end = records_.back().seconds;
-    const double origin = end - records_.back().steps * kStepSeconds;
+    const double origin = end - records_.back().steps * format::kAgeStepSeconds;
     finished_.resize(strata_.seconds.size());
     strata_.layers.push_back({std::min(origin, 0.0), end, finished_});
     for (uint32_t cohort = 0; cohort < format::kCohortCount; ++cohort) {
-      const double start =
-          origin + static_cast<double>(format::CohortScale::StartOf(cohort)) * kStepSeconds;
+      const double start = origin + static_cast<double>(format::CohortScale::StartOf(cohort)) *
+                                        format::kAgeStepSeconds;
       const double due = end * static_cast<double>(strata_.layers.size()) / kLayerCount;
       if (start >= due && start < end) {
         strata_.layers.back().to_seconds = start;

@@ -14,10 +14,8 @@ namespace {
 using format::CohortScale;
 using format::LifetimeScale;
 
-constexpr double kStepSeconds = format::kAgeStepNanos / 1e9;
-
 double LifetimeEdge(uint32_t lifetime) {
-  return static_cast<double>(LifetimeScale::StartOf(lifetime)) * kStepSeconds;
+  return static_cast<double>(LifetimeScale::StartOf(lifetime)) * format::kAgeStepSeconds;
 }
 
 double MeanSize(const Amount& amount) { return amount.value / std::max(amount.count, 1e-9); }
@@ -32,7 +30,7 @@ class SurvivalEstimator {
         timeline_(attributed.curves.timeline()),
         age_record_(age_record),
         now_(attributed.profile.age_records[age_record].seconds),
-        origin_(now_ - attributed.profile.age_records[age_record].steps * kStepSeconds),
+        origin_(now_ - attributed.profile.age_records[age_record].steps * format::kAgeStepSeconds),
         end_(timeline_.seconds[curve.size() - 1]),
         first_(CohortAt(kStartUpShare / 2 * now_) + 1) {
     for (const uint32_t index : members) AddAges(index, cohorts_, &lifetimes_);
@@ -101,11 +99,11 @@ class SurvivalEstimator {
   }
 
   double StartOf(uint32_t cohort) const {
-    return origin_ + static_cast<double>(CohortScale::StartOf(cohort)) * kStepSeconds;
+    return origin_ + static_cast<double>(CohortScale::StartOf(cohort)) * format::kAgeStepSeconds;
   }
   uint32_t CohortAt(double seconds) const {
     return CohortScale::BucketOf(static_cast<uint64_t>(
-        std::clamp<double>((seconds - origin_) / kStepSeconds, 0, UINT32_MAX)));
+        std::clamp<double>((seconds - origin_) / format::kAgeStepSeconds, 0, UINT32_MAX)));
   }
   size_t MomentAt(double seconds) const {
     return std::min(timeline_.MomentAt(seconds), curve_.size() - 1);
@@ -309,7 +307,7 @@ double MeanWorkingBytes(const AttributedProfile& attributed, const SeriesIds& me
       byte_seconds += freed[lifetime] * LifetimeEdge(lifetime);
   }
   const std::vector<AgeRecord>& records = attributed.profile.age_records;
-  return byte_seconds > 0 ? byte_seconds / (records.back().steps * kStepSeconds) : 0;
+  return byte_seconds > 0 ? byte_seconds / (records.back().steps * format::kAgeStepSeconds) : 0;
 }
 
 std::optional<Survival> EstimateSurvival(const AttributedProfile& attributed,
