@@ -15,16 +15,22 @@ void StartClock(ProcessInfo& process) {
   process.pid = ProcessId();
 }
 
+uint32_t HashOfWord(std::string_view word) { return MixBytes(0, word) | 1; }
+
 void ReadArguments(std::span<char*> arguments, ProcessInfo& process) {
   // An attached host, which has no arguments here, may be changing its environment.
   const bool keeps_all =
       !arguments.empty() && format::ParseSwitch(GetVariable(format::kCommandLineVariable)) == true;
   format::ArgumentFilter filter;
+  size_t hidden = 0;
   for (const char* argument : arguments) {
     if (argument == nullptr) continue;
     const auto [kept, has_hidden_rest] =
         keeps_all ? format::ArgumentFilter::Word{argument} : filter.Next(argument);
     process.command_line.Append(kept).Append(has_hidden_rest ? format::kHidden : "").Append('\0');
+    if (kept.empty() && has_hidden_rest && hidden < process.hidden_arguments.size())
+      process.hidden_arguments[hidden++] =
+          HashOfWord(First(argument, std::string_view(argument).find(' ')));
   }
   const bool has_name = !arguments.empty() && arguments[0] != nullptr;
   std::string_view program = has_name ? format::SafeTitle(BaseName(arguments[0])) : "";
@@ -87,6 +93,12 @@ void ProcessInfo::RestartAfterFork() {
   start_unix_nanos = unix_nanos;
   origin = format::Origin::kForked;
   forks = 0;
+}
+
+std::string_view ProcessInfo::WithoutArguments(std::string_view title) const {
+  return format::CutTitle(title, [this](std::string_view word, bool is_first) {
+    return !is_first && std::ranges::count(hidden_arguments, HashOfWord(word)) > 0;
+  });
 }
 
 void ProcessInfo::ExpandPath(std::string_view pattern, std::string_view for_program,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <span>
 
@@ -25,6 +26,9 @@ struct ProcessInfo {
   void RestartAfterFork();
 
   bool IsFirst() const { return origin == format::Origin::kFirst; }
+
+  // Cuts the title before the first word that repeats a hidden argument.
+  std::string_view WithoutArguments(std::string_view title) const;
 
   // Returns the nanoseconds since the recording began.
   uint64_t Age() const { return clock::Now() - start_nanos; }
@@ -60,6 +64,8 @@ struct ProcessInfo {
   FixedString<128> previous_program;  // what the first process was before it called exec
   FixedString<4096> command_line;     // without what may be secret
   Path folder;                        // where the run began
+  // The hash of each hidden argument's first word. No file gets these.
+  std::array<uint32_t, 64> hidden_arguments{};
 };
 
 }  // namespace seep

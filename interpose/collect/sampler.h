@@ -5,6 +5,7 @@
 // without bias, as long as a sample is weighed by the interval that its countdown was drawn with.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "interpose/base/hash.h"
@@ -14,18 +15,30 @@ namespace seep {
 
 struct Sampler {
   uint64_t countdown = 0;  // starts at 0, so that a thread's first allocation takes the slow path
-  uint32_t interval = 0;
+  uint32_t interval : 31 = 0;
+  uint32_t is_cut_short : 1 = 0;  // the countdown ends before the next mark
   uint32_t expiries = 0;  // lets a hook see that a hook nested in it has dealt with the allocation
   uint64_t random_state = 0;
 
   bool seeded() const { return random_state != 0; }
   void Seed(uint64_t seed) { random_state = Mix(0, seed) | 1; }
 
-  void Draw(uint32_t new_interval) {
+  // The hook comes back after `longest` bytes even if there is no mark among them, so that the
+  // thread can take up a new interval.
+  void Draw(uint32_t new_interval, uint64_t longest = UINT64_MAX) {
     interval = new_interval;
-    countdown = 0;
-    if (interval == 0) return;
-    countdown = static_cast<uint64_t>(-NaturalLog(Uniform()) * interval) + 1;
+    const uint64_t gap = DrawGap();
+    is_cut_short = gap > longest ? 1 : 0;
+    countdown = std::min(gap, longest);
+  }
+
+  // Returns whether a block whose size has reached the countdown holds a mark. Call it once.
+  bool HasMark(uint64_t size) {
+    return is_cut_short == 0 || DrawGap() <= size - std::min(size, countdown);
+  }
+
+  uint64_t DrawGap() {
+    return interval == 0 ? 0 : static_cast<uint64_t>(-NaturalLog(Uniform()) * interval) + 1;
   }
 
   // For while nothing is recorded. The thread notices a new recording after this many bytes.

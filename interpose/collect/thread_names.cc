@@ -8,6 +8,7 @@
 #include "interpose/base/hash.h"
 #include "interpose/base/system.h"
 #include "interpose/collect/runtime_agent.h"
+#include "interpose/format/command_line.h"
 #include "interpose/format/control.h"
 
 namespace seep {
@@ -101,13 +102,16 @@ std::optional<uint32_t> ThreadNames::FindRuntimeName(int thread,
 uint32_t ThreadNames::Of(int thread, const KernelThreadName& kernel_name) {
   const std::optional<uint32_t> text = FindRuntimeName(thread, kernel_name.data());
   if (text && *text != 0) return *text;
-  if (StartIfLong(kernel_name.data()) == 0) return TextFor(kernel_name.data());
+  const uint64_t hash = MixBytes(0, kernel_name.data());
+  if (thread == ProcessId()) main_name_hash_ = hash;
+  const std::string_view name = format::SafeThreadName(kernel_name.data(), hash == main_name_hash_);
+  if (StartIfLong(kernel_name.data()) == 0) return TextFor(name);
   // The agent is asked once for each thread, since it does not know all of them.
   if (const auto ask = runtime_agent.on_short_name.load(); ask != nullptr && !text) {
     KeepRuntimeName(thread, kernel_name.data(), 0);
     ask();
   }
-  return TextFor(kernel_name.data());
+  return TextFor(name);
 }
 
 uint32_t ThreadNames::Current() {

@@ -58,6 +58,7 @@ class ThreadNames {
   Lock lock_;
   HashIndex texts_by_name_;  // also holds a mark for each place that is taken in a pool
   std::atomic<RuntimeNames*> runtime_names_{nullptr};
+  std::atomic<uint64_t> main_name_hash_{0};
   uint32_t names_ = 0;
   FixedString<256> pool_;  // the name with a star for each number
 };

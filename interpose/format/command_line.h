@@ -15,20 +15,51 @@ namespace seep::format {
 
 inline constexpr std::string_view kHidden = "***";
 
-// Returns the title without any arguments that it repeats, as "nginx: master process" does.
-constexpr std::string_view SafeTitle(std::string_view title) {
-  constexpr size_t kNone = std::string_view::npos;
+// Returns whether the word has a run of 8 letters and digits in which a letter follows a digit.
+// Keys mostly have one, and names such as worker12 do not.
+constexpr bool LooksLikeKey(std::string_view word) {
+  size_t run = 0;
+  bool has_digit = false;
+  bool is_mixed = false;
+  for (const char c : word) {
+    const bool is_digit = c >= '0' && c <= '9';
+    const bool is_letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+    run = is_digit || is_letter ? run + 1 : 0;
+    is_mixed = run != 0 && (is_mixed || (has_digit && is_letter));
+    has_digit = run != 0 && (has_digit || is_digit);
+    if (is_mixed && run >= 8) return true;
+  }
+  return false;
+}
+
+// Returns the title up to the first word for which is_secret(word, is_first) holds.
+template <typename IsSecret>
+constexpr std::string_view CutTitle(std::string_view title, IsSecret is_secret) {
   size_t kept = 0;
   for (std::string_view rest = title; !rest.empty();) {
     const std::string_view word = TakeUntil(rest, ' ');
-    const bool has_password = word.find('@') != kNone && word.find(':') < word.find('@');
-    if ((kept != 0 && word.starts_with('-')) || word.find('=') != kNone ||
-        word.find("://") != kNone || has_password) {
-      break;
-    }
-    if (!word.empty()) kept = word.data() + word.size() - title.data();
+    if (word.empty()) continue;
+    if (is_secret(word, kept == 0)) break;
+    kept = word.data() + word.size() - title.data();
   }
   return First(title, kept);
+}
+
+// Returns the title without any arguments that it repeats, as "nginx: master process" does.
+constexpr std::string_view SafeTitle(std::string_view title) {
+  return CutTitle(title, [](std::string_view word, bool is_first) {
+    constexpr size_t kNone = std::string_view::npos;
+    const bool has_password = word.find('@') != kNone && word.find(':') < word.find('@');
+    return (!is_first && (word.starts_with('-') || LooksLikeKey(word))) ||
+           word.find('=') != kNone || word.find("://") != kNone || has_password;
+  });
+}
+
+// The kernel's name for the main thread may be the start of a title, and so end within a secret.
+// Other threads inherit that name.
+constexpr std::string_view SafeThreadName(std::string_view name, bool is_that_of_main) {
+  const std::string_view kept = SafeTitle(is_that_of_main ? First(name, name.find(' ')) : name);
+  return kept.empty() && !name.empty() ? kHidden : kept;
 }
 
 // Returns what a process calls itself, or nothing if that is still its program's name. It takes the
@@ -39,7 +70,7 @@ constexpr std::string_view TitleOf(std::string_view first_word, std::string_view
   constexpr size_t kLongestTitle = 100;
   if (first_word.starts_with('-')) first_word.remove_prefix(1);  // a login shell
   if (BaseName(first_word) != program) return SafeTitle(First(first_word, kLongestTitle));
-  return name == First(program, kLongestName) ? "" : SafeTitle(name);
+  return name == First(program, kLongestName) ? "" : SafeThreadName(name, true);
 }
 
 // Takes the words of one command line in order.

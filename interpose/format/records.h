@@ -23,6 +23,7 @@ inline constexpr uint32_t kHasEnded = 64;  // not by a signal or an exec
 // The tool sets one of these two once it has a verdict.
 inline constexpr uint32_t kHasSuspect = 128;
 inline constexpr uint32_t kHasNoSuspect = 256;
+inline constexpr uint32_t kHasForked = 512;
 inline constexpr uint32_t kLengthShift = 16;  // the 8 bits from here on are a LengthClass()
 
 struct FileHeader {

@@ -56,6 +56,14 @@ constexpr uint32_t Usefulness(uint32_t state) {
   return 3 * kTier + LengthClassOf(state) + (IsEvidence(state) ? kClassesPerDoubling : 0);
 }
 
+// Returns the state of a run's first recording, once it stands for a descendant's too. The report
+// on the run is asked for by its name, though the first process may have been idle since it forked.
+constexpr uint32_t JoinStates(uint32_t first, uint32_t descendant) {
+  const uint32_t length = std::max(LengthClassOf(first), LengthClassOf(descendant));
+  return (first & ~(0xff << kLengthShift)) | length << kLengthShift |
+         (descendant & (kEstablished | kHasGrown | kHasSuspect));
+}
+
 // Returns whether a recording takes NAME.previous.seep from the one that has it.
 constexpr bool Displaces(uint32_t state, uint32_t previous) {
   return !IsShort(state) || Usefulness(state) >= Usefulness(previous);

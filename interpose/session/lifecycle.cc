@@ -93,7 +93,10 @@ Requests::Bit Record(Session& session, bool is_beginning) {
   const bool begins_run = session.collector.process.IsFirst() && session.collector.output.HasFile();
   if (begins_run) state.begin_error = session.writer.CreateFile();
   if (state.begin_error != 0) return state.late_sampling ? kStop : kFinish;
-  if (begins_run) scheduler.Tick();
+  if (begins_run) {
+    scheduler.Tick();
+    session.writer.MakeRoomInFolder();
+  }
   requests.Acknowledge(kBegin);
   if (begins_run) scheduler.MeasureAtStart();
   return scheduler.Run();

@@ -21,7 +21,11 @@ namespace {
 constexpr size_t kMostPassing = 8;
 constexpr uint64_t kMostFiles = 2000;
 constexpr uint64_t kForksBetweenSweeps = 64;
-constexpr uint64_t kLongestSweepAtExit = 100 * kMillisecond;
+
+// For a sweep that the host waits for.
+auto IsInTime() {
+  return [deadline = MonotonicNanos() + 100 * kMillisecond] { return MonotonicNanos() < deadline; };
+}
 
 // A worker is passing only beside a parent that has lived four times as long.
 bool IsPassingWorker(uint32_t state, uint64_t parent_nanos) {
@@ -90,14 +94,19 @@ bool FolderSweep::ForEachFile(std::string_view program, KeepGoing keep_going, Vi
 
 // A copy that someone has made may fit the pattern by chance, but not with the right pid.
 std::optional<format::FileHeader> FolderSweep::HeaderIfOwn(std::string_view name,
-                                                           const struct stat& status) {
+                                                           const struct stat& status,
+                                                           KeepGoing keep_going) {
   if (status.st_nlink != 1 || status.st_uid != Syscall(SYS_geteuid)) return std::nullopt;
-  const std::optional<format::FileHeader> header = FinishedHeader(PathOf(name));
+  std::optional<format::FileHeader> header = FinishedHeader(PathOf(name));
   FixedString<24> pid;
   const bool is_own = header && (header->state & format::kMayExpire) != 0 &&
                       format::IsOutputName(BaseName(settings_.output.view()), name,
                                            {.pid = pid.AppendNumber(header->pid).view()});
-  return is_own ? header : std::nullopt;
+  if (!is_own) return std::nullopt;
+  // A server that has been idle since it forked looks like a passing process.
+  if (format::IsPassing(header->state))
+    header->state = JoinStatesOfRun(PathOf(name), *header, settings_.output.view(), keep_going);
+  return keep_going() ? header : std::nullopt;
 }
 
 // A run that was too short for a verdict gives way to the next such run of its program.
@@ -108,7 +117,7 @@ void FolderSweep::RemovePassing(KeepGoing keep_going) {
   for (bool has_more = true; has_more;) {
     Selection oldest;
     const auto visit = [&](std::string_view name, const struct stat& status) {
-      const std::optional<format::FileHeader> header = HeaderIfOwn(name, status);
+      const std::optional<format::FileHeader> header = HeaderIfOwn(name, status, keep_going);
       if (!header || !format::IsPassing(header->state)) return;
       const bool has_verdict = (header->state & format::kEstablished) != 0;
       const bool is_of_run = header->run_id == process_.run_id;
@@ -140,7 +149,7 @@ void FolderSweep::EnforceCap(KeepGoing keep_going) {
     Selection least_useful;
     bytes = file_.size();
     const auto visit = [&](std::string_view name, const struct stat& status) {
-      const std::optional<format::FileHeader> header = HeaderIfOwn(name, status);
+      const std::optional<format::FileHeader> header = HeaderIfOwn(name, status, keep_going);
       if (!header) return;
       bytes += status.st_size;
       least_useful.Offer(name, status, format::Usefulness(header->state));
@@ -155,6 +164,12 @@ void FolderSweep::EnforceCap(KeepGoing keep_going) {
       --count;
     }
   }
+}
+
+// A process in a loop of quick crashes gets neither to a later sweep nor to its exit.
+void FolderSweep::Begin() {
+  const auto is_in_time = IsInTime();
+  if (file_.created() && (file_.state() & format::kMayExpire) != 0) EnforceCap(is_in_time);
 }
 
 void FolderSweep::Poll(KeepGoing keep_going) {
@@ -181,9 +196,7 @@ void FolderSweep::Finish() {
       Unlink(file_.path().c_str()) == 0) {
     return;
   }
-  const auto is_in_time = [deadline = MonotonicNanos() + kLongestSweepAtExit] {
-    return MonotonicNanos() < deadline;
-  };
+  const auto is_in_time = IsInTime();
   if (format::IsPassing(state) || (process_.forks != 0 && process_.Age() > kSecond))
     RemovePassing(is_in_time);
   if (!format::IsPassing(state)) EnforceCap(is_in_time);

@@ -23,6 +23,8 @@ class FolderSweep {
   FolderSweep(const Collector& collector, const RecordingFile& file)
       : process_(collector.process), settings_(collector.output), file_(file) {}
 
+  // Call it once the first process of a run has its file.
+  void Begin();
   // Call it between ticks. It seldom has anything to do.
   void Poll(KeepGoing keep_going);
   // Call it after the last tick of a process that exits. It may delete that one's own file.
@@ -37,7 +39,8 @@ class FolderSweep {
   // Calls visit(name, status) for the files that may be recordings of the program, or of any.
   template <typename Visit>
   bool ForEachFile(std::string_view program, KeepGoing keep_going, Visit visit);
-  std::optional<format::FileHeader> HeaderIfOwn(std::string_view name, const struct stat& status);
+  std::optional<format::FileHeader> HeaderIfOwn(std::string_view name, const struct stat& status,
+                                                KeepGoing keep_going);
 
   void RemovePassing(KeepGoing keep_going);
   void EnforceCap(KeepGoing keep_going);

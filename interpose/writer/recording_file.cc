@@ -75,10 +75,14 @@ void RecordingFile::ClearAwayEarlier(std::string_view program) {
   MakePath(process_.program.view(), !process_.IsFirst(), other_path_);
   const bool in_the_way = other_path_.view() == path_.view();
   const bool is_of_run = header->run_id == process_.run_id;
-  const bool is_worth_having = (header->state & format::kEstablished) != 0 ||
-                               (!is_of_run && format::IsEvidence(header->state));
+  const auto to_the_end = [] { return true; };
+  const uint32_t state =
+      is_of_run ? header->state
+                : JoinStatesOfRun(path_.c_str(), *header, settings_.output.view(), to_the_end);
+  const bool is_worth_having =
+      (state & format::kEstablished) != 0 || (!is_of_run && format::IsEvidence(state));
   if (is_worth_having && in_the_way) {
-    KeepAsPrevious(path_, header->state);
+    KeepAsPrevious(path_, state);
   } else if (!is_worth_having && !in_the_way && is_of_run) {
     Unlink(path_.c_str());
   }
@@ -181,10 +185,9 @@ FileAnchor RecordingFile::End() {
 }
 
 bool RecordingFile::WriteHeader(int descriptor) const {
-  format::FileHeader header{
-      .pid = static_cast<uint32_t>(process_.pid), .run_id = process_.run_id, .state = state_};
-  header.crc = Crc32(BytesOf(header, offsetof(format::FileHeader, crc)));
-  return WriteAt(descriptor, BytesOf(header), 0);
+  return WriteSealedHeader(
+      descriptor,
+      {.pid = static_cast<uint32_t>(process_.pid), .run_id = process_.run_id, .state = state_});
 }
 
 void RecordingFile::SetState(uint32_t state) {

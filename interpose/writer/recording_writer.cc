@@ -81,6 +81,7 @@ uint32_t RecordingWriter::State() const {
                                     {may_expire, format::kMayExpire},
                                     {may_pass, format::kMayPass},
                                     {process.is_fork, format::kOfFork},
+                                    {process.forks != 0, format::kHasForked},
                                     {has_grown, format::kHasGrown},
                                     {has_ended_, format::kHasEnded}}) {
     state |= is_set ? bit : 0;

@@ -67,6 +67,8 @@ class RecordingWriter {
   bool RestoreIfDeleted();
   // Keeps the file and its folder within their caps.
   void EnforceCaps(KeepGoing keep_going);
+  // Call it after the first tick of a run's first process.
+  void MakeRoomInFolder() { sweep_.Begin(); }
   // Call it after the last tick of a process that exits.
   void TidyFolder() { sweep_.Finish(); }
   // Returns whether the file has lost its content since the last call.

@@ -139,7 +139,8 @@ void CombinedReport::Fold(const Judged& judged) {
   Replica& replica = processes_[judged.run].emplace_back(
       Replica{&outlines_.emplace_back(OutlineOf(report.profile)), std::move(report.verdict),
               resident, judged.placement.start_seconds, judged.placement.lasts});
-  RemoveSharedPages(judged.placement, replica.verdict.memory);
+  const std::optional<TimeRange>& range = report.profile.time_range;
+  RemoveSharedPages(judged.placement, range ? range->from : 0, replica.verdict.memory);
 
   StackPool::Copier copier(pool_);
   Verdict& verdict = replica.verdict;

@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <unordered_map>
+#include <utility>
 
 namespace seep {
 namespace {
@@ -35,31 +37,75 @@ Sharing::Pages PagesOf(const Profile& profile, Census::Holder holder) {
                                    : 0};
 }
 
-// Each page is divided among the processes that have it, by the samples at their coarsest level.
-void DivideMappedPages(std::span<const Profile> run, Census::Holder holder,
-                       std::vector<Placement>& placements) {
+// Divides each page among the present processes that have it, by the samples at their coarsest
+// level. Returns for each process the bytes that others stand for.
+std::vector<double> DividePages(std::span<const Sharing::Pages> samples,
+                                const std::vector<bool>& is_present) {
   constexpr uint32_t kLevelMask = (1 << format::kLevelBits) - 1;
-  std::vector<Sharing::Pages> samples;
   uint32_t level = 0;
-  for (size_t at = 0; at < run.size(); ++at) {
-    samples.push_back(PagesOf(run[at], holder));
-    if (placements[at].lasts) level = std::max(level, samples.back().level);
+  for (size_t at = 0; at < samples.size(); ++at)
+    level = std::max(level, is_present[at] ? samples[at].level : 0);
+  const auto marks_of = [&](size_t at) {
+    std::vector<uint32_t> marks = samples[at].marks;
+    std::erase_if(marks, [level](uint32_t mark) { return (mark & kLevelMask) < level; });
+    return marks;
+  };
+  std::unordered_map<uint32_t, double> holders;
+  for (size_t at = 0; at < samples.size(); ++at) {
+    for (const uint32_t mark : marks_of(at)) holders[mark] += is_present[at] ? 1 : 0;
   }
-  std::map<uint32_t, double> holders;
-  for (size_t at = 0; at < run.size(); ++at) {
-    std::erase_if(samples[at].marks, [&](uint32_t mark) { return (mark & kLevelMask) < level; });
-    for (const uint32_t mark : samples[at].marks) holders[mark] += placements[at].lasts ? 1 : 0;
-  }
-  for (size_t at = 0; at < run.size(); ++at) {
-    const auto& [bytes, own_level, marks] = samples[at];
+  std::vector<double> elsewhere;
+  for (size_t at = 0; at < samples.size(); ++at) {
     double own = 0;
-    for (const uint32_t mark : marks) {
-      const double others = holders[mark] - (placements[at].lasts ? 1 : 0);
-      own += placements[at].lasts ? 1 / (1 + others) : others == 0 ? 1 : 0;
+    double all = 0;
+    for (const uint32_t mark : marks_of(at)) {
+      own += is_present[at] ? 1 / holders[mark] : holders[mark] == 0 ? 1 : 0;
+      ++all;
     }
-    const double share = !marks.empty() ? own / static_cast<double>(marks.size()) : at == 0 ? 1 : 0;
-    placements[at].mapped[holder] = bytes * (1 - share);
+    const double share = all > 0 ? own / all : at == 0 ? 1 : 0;
+    elsewhere.push_back(samples[at].bytes * (1 - share));
   }
+  return elsewhere;
+}
+
+// Workers come and go, so the pages are divided anew at each of some times. A process that is there
+// at none of them keeps only the pages that no lasting one has.
+void DivideMappedPages(std::span<const Profile> run, double end,
+                       std::vector<Placement>& placements) {
+  constexpr int kSteps = 32;
+  constexpr std::array kHolders = {Census::kFiles, Census::kSharedMemory};
+  std::map<Census::Holder, std::vector<Sharing::Pages>> samples;
+  for (const Census::Holder holder : kHolders) {
+    for (const Profile& profile : run) samples[holder].push_back(PagesOf(profile, holder));
+  }
+  std::vector<bool> was_present;
+  for (int step = 0; step <= kSteps; ++step) {
+    const double seconds = step == 0 ? end / Placement::kTimesOfRun : end * step / kSteps;
+    std::vector<bool> is_present;
+    for (size_t at = 0; at < run.size(); ++at) {
+      const double own = seconds - placements[at].start_seconds;
+      is_present.push_back(step == kSteps ? placements[at].lasts
+                                          : own >= 0 && (placements[at].lasts || step == 0 ||
+                                                         own <= LengthOf(run[at])));
+    }
+    if (std::exchange(was_present, is_present) == is_present && step < kSteps) continue;
+    std::vector<Sharing::Bytes> mapped(run.size());
+    for (const Census::Holder holder : kHolders) {
+      const std::vector<double> elsewhere = DividePages(samples[holder], is_present);
+      for (size_t at = 0; at < run.size(); ++at) mapped[at].by_holder[holder] = elsewhere[at];
+    }
+    for (size_t at = 0; at < run.size(); ++at) {
+      mapped[at].seconds = seconds - placements[at].start_seconds;
+      if (is_present[at] || (step == kSteps && placements[at].mapped.empty()))
+        placements[at].mapped.push_back(mapped[at]);
+    }
+  }
+}
+
+// Returns the last of them by that time, or else the first.
+Sharing::Bytes BytesAt(const std::vector<Sharing::Bytes>& all, double seconds) {
+  const auto after = std::ranges::upper_bound(all, seconds, {}, &Sharing::Bytes::seconds);
+  return all.empty() ? Sharing::Bytes{} : after == all.begin() ? *after : after[-1];
 }
 
 // What a child still shares since the fork counts for its parent. If that has gone, it counts for
@@ -67,7 +113,8 @@ void DivideMappedPages(std::span<const Profile> run, Census::Holder holder,
 void AssignInheritedPages(std::span<const Profile> run, std::vector<Placement>& placements) {
   const auto inherited_by = [&](size_t at) {
     const auto& sharing = run[at].sharing;
-    return sharing ? std::accumulate(sharing->inherited.begin(), sharing->inherited.end(), 0.0) : 0;
+    const auto last = sharing ? sharing->inherited.back() : Sharing::Bytes{};
+    return std::accumulate(last.by_holder.begin(), last.by_holder.end(), 0.0);
   };
   std::set<int> lasting;
   std::map<int, size_t> heirs;
@@ -166,17 +213,18 @@ std::vector<Placement> PlaceProcesses(std::span<const Profile> run,
     // Connections that come and go near the end were never there together.
     const double shutdown =
         std::min(kShutdownShare * std::min(end, LengthOf(profile)), kLongestShutdown);
-    const bool is_running = profile.process.ending == Process::Ending::kStillRunning;
+    // A process outlives a recording that was stopped.
+    const bool is_running = profile.process.ending == Process::Ending::kStillRunning ||
+                            profile.process.ending == Process::Ending::kStopped;
     placements.push_back(
         {own_start, own_start <= end && (is_running || end_of(profile) >= end - shutdown)});
   }
-  for (const Census::Holder holder : {Census::kFiles, Census::kSharedMemory})
-    DivideMappedPages(run, holder, placements);
+  DivideMappedPages(run, end, placements);
   AssignInheritedPages(run, placements);
   return placements;
 }
 
-void RemoveSharedPages(const Placement& placement, Ledger& ledger) {
+void RemoveSharedPages(const Placement& placement, double from_seconds, Ledger& ledger) {
   const Breakdown last = ledger.last();
   // The censuses know only mappings, so what the ledger has made of an older one may be any of
   // these.
@@ -187,8 +235,12 @@ void RemoveSharedPages(const Placement& placement, Ledger& ledger) {
     const std::vector<Breakdown::Part> parts = PartsOf(holder);
     const double at_end = std::max(SumOf(parts, last), 1.0);
     for (Breakdown& breakdown : ledger.history) {
-      Take(placement.mapped[holder] * SumOf(parts, breakdown) / at_end, parts, breakdown);
-      const double rest = Take(placement.inherited[holder], parts, breakdown);
+      const double seconds = from_seconds + breakdown.seconds;
+      const Sharing::Bytes mapped =
+          BytesAt(placement.mapped, &breakdown == &ledger.history.back() ? HUGE_VAL : seconds);
+      Take(mapped.by_holder[holder] * SumOf(parts, breakdown) / at_end, parts, breakdown);
+      const double rest =
+          Take(BytesAt(placement.inherited, seconds).by_holder[holder], parts, breakdown);
       if (holder == Census::kUnknown) Take(rest, older, breakdown);
     }
   }

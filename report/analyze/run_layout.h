@@ -2,7 +2,6 @@
 // which of its pages are already counted for another.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
@@ -15,19 +14,25 @@ namespace seep {
 std::vector<std::vector<Profile>> GroupByRun(std::vector<Profile> profiles);
 
 struct Placement {
+  // The ledger of a run has so many steps. A process that starts within the first is there from the
+  // start.
+  static constexpr int kTimesOfRun = 128;
+
   double start_seconds = 0;  // since the start of the run
   bool lasts = true;         // to the end of the run, or of the range
   bool has_parent_counted = false;
-  // The bytes that another process stands for. Those of `mapped` follow the size of their part.
-  std::array<double, Census::kHolderCount> inherited{};
-  std::array<double, Census::kHolderCount> mapped{};
+  // The bytes that another process stands for, from each time on. Those of `mapped` follow the size
+  // of their part.
+  std::vector<Sharing::Bytes> inherited;
+  std::vector<Sharing::Bytes> mapped;
 };
 
 // `end_seconds` is the end of the range, if the user has chosen one.
 std::vector<Placement> PlaceProcesses(std::span<const Profile> run,
                                       std::optional<double> end_seconds);
 
-// Takes the pages that are counted for other processes out of the ledger.
-void RemoveSharedPages(const Placement& placement, Ledger& ledger);
+// Takes the pages that are counted for other processes out of the ledger, whose times count
+// from `from_seconds` in its recording.
+void RemoveSharedPages(const Placement& placement, double from_seconds, Ledger& ledger);
 
 }  // namespace seep

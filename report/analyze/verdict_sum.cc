@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "report/analyze/run_layout.h"
 #include "report/analyze/site_sum.h"
 #include "report/model/process_name.h"
 #include "report/verdict/findings.h"
@@ -150,14 +151,13 @@ class VerdictSum {
   }
 
   std::vector<Breakdown> EmptyHistory() const {
-    constexpr int kTreeTimes = 128;
     const auto end_of = [](const Replica& member) {
       return member.start_seconds + member.verdict.memory.last().seconds;
     };
     const Replica& longest = *std::ranges::max_element(members_, {}, end_of);
     std::vector<Breakdown> history;
-    for (int at = 0; is_tree_ && at <= kTreeTimes; ++at)
-      history.push_back({end_of(longest) * at / kTreeTimes});
+    for (int at = 0; is_tree_ && at <= Placement::kTimesOfRun; ++at)
+      history.push_back({end_of(longest) * at / Placement::kTimesOfRun});
     for (size_t at = 0; !is_tree_ && at < longest.verdict.memory.history.size(); ++at)
       history.push_back({longest.verdict.memory.history[at].seconds});
     return history;

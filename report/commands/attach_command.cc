@@ -180,7 +180,8 @@ int SampleFromOutside(const Target& target, const AttachOptions& options,
     throw Error("{} cannot load seep, so --background and --tree do not work on it",
                 target.Describe());
   RequireEvents(std::nullopt, OutsideEvents(options.events));
-  const std::filesystem::path path = ChooseRecordingPath(options, target.Name(), target.pid());
+  const std::filesystem::path path =
+      ChooseRecordingPath(options, target.ProgramName(), target.pid());
   if (MayBeEvidence(path))
     PrintMessage(fmt::format("the earlier recording is now {}.", KeepAsPrevious(path).string()));
   CatchInterrupts();

@@ -24,7 +24,7 @@ OutsideRecording::OutsideRecording(const Target& target, const std::string& even
                .start_unix_seconds = std::chrono::duration<double>(
                                          std::chrono::system_clock::now().time_since_epoch())
                                          .count(),
-               .program = target.Name(),
+               .program = target.ProgramName(),
                .command_line = SafeCommandLine(target.CommandLine())},
       missing_(format::ParseEvents(events).value_or(EventSet{}) - OutsideEvents(events)),
       sampler_(target, OutsideEvents(events),

@@ -67,7 +67,7 @@ void InspectionSum::Add(Inspection inspection, const Target& target) {
   const std::array<double, kBackings> shares = ReadOwnShares(target);
   const std::string title = target.Title();
   Inspection::Member& member = sum_.processes.emplace_back(
-      Inspection::Member{target.pid(), title.empty() ? target.Name() : title,
+      Inspection::Member{target.pid(), title.empty() ? target.ProgramName() : title,
                          static_cast<double>(inspection.memory.resident), 0, inspection.in_use});
   for (size_t part = 0; part < Breakdown::kPartCount; ++part) {
     const Backing backing = part == Breakdown::kMappedFiles    ? kOfFile

@@ -96,7 +96,13 @@ struct Sharing {
     std::vector<uint32_t> marks;
   };
 
-  std::array<double, Census::kHolderCount> inherited{};  // private, and not written since the fork
+  struct Bytes {
+    double seconds = 0;  // in the process's own recording
+    std::array<double, Census::kHolderCount> by_holder{};
+  };
+
+  // What was private, and not written since the fork, at each survey. The samples are of the last.
+  std::vector<Bytes> inherited;
   Pages files;
   Pages shared_memory;
 };

@@ -221,7 +221,7 @@ struct Process {
 
 // The descendants of a process that have no recording, as the tool has seen them from outside.
 struct UnrecordedChildren {
-  // Sizes are of the private resident memory.
+  // Sizes are of the anonymous resident memory, with what a fork still shares with its parent.
   struct Grown {
     int pid = 0;
     std::string name;

@@ -46,13 +46,13 @@ void WarnOfChildren(const Profile& profile, Verdict& verdict) {
     verdict.warnings.insert(
         verdict.warnings.begin(),
         {"children_grow",
-         fmt::format("{} not part of this verdict, and private memory grew in {}. {}", unrecorded,
+         fmt::format("{} not part of this verdict, and anonymous memory grew in {}. {}", unrecorded,
                      fmt::join(named, "; "), advice)});
   } else if (profile.process.began_late) {
     verdict.warnings.push_back(
         {"children_level",
          fmt::format(
-             "{} not recorded. Seen from outside, none gained {} or more of private memory. {}",
+             "{} not recorded. Seen from outside, the children gained less than {} in all. {}",
              unrecorded, FormatBytes(UnrecordedChildren::kLeastGrowth), advice)});
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/verdict/holders.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {
@@ -13,6 +14,13 @@ struct Scanned {
   double samples = 0;  // the lost samples to which not even a lost block points
 };
 
+double LostIn(const Scan& scan, uint32_t series) {
+  double lost = 0;
+  for (const Scan::Holding& holding : scan.HoldingsOf(series))
+    lost += IsLost(holding.referrer) ? holding.bytes : 0;
+  return lost;
+}
+
 Scanned SumScanned(const AttributedProfile& attributed, const SeriesIds& members,
                    const Scan& scan) {
   const Timeline& timeline = attributed.curves.timeline();
@@ -23,7 +31,7 @@ Scanned SumScanned(const AttributedProfile& attributed, const SeriesIds& members
     const Series& series = *attributed.series[index];
     const auto [tick, live, allocated] = series.At(then);
     const double later = allocated.value - series.At(started).allocated.value;
-    sum.lost += std::min(later, LostBytes(attributed, index));
+    sum.lost += std::min(later, LostIn(scan, index));
     for (const Scan::Holding& holding : scan.HoldingsOf(index)) {
       sum.held += holding.bytes;
       if (holding.referrer != Referrer::kNothing || live.value <= 0) continue;
@@ -45,25 +53,23 @@ bool IsRefuted(const AttributedProfile& attributed, const SeriesIds& members,
   return working > kLostShare * scanned.lost && scanned.held - scanned.lost < kLostShare * working;
 }
 
-}  // namespace
-
 // A pointer that the scan cannot see makes a block look lost. So lost blocks count only where the
 // site is seen to keep what it allocates after start-up, unless every block was recorded and the
 // user asked for the scan.
-Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
-                  const Assessment& assessment) {
-  const Scan* scan = attributed.profile.LastScan();
-  if (scan == nullptr || scan->swapped_bytes > 0 || assessment.IsTurnover()) return {};
+Loss EstimateLossFrom(const Scan& scan, const AttributedProfile& attributed,
+                      const SeriesIds& members, const Assessment& assessment) {
+  if (scan.swapped_bytes > 0 || assessment.IsTurnover()) return {};
   bool is_own = false;
+  double all_lost = 0;
   for (const uint32_t index : members) {
     const Attribution& attribution = attributed.attributions[index];
     if (!attribution.jvm_purpose.empty()) return {};
     is_own |= attribution.PathFrame(0)->is_own;
+    all_lost += LostIn(scan, index);
   }
-  const double all_lost = LostBytes(attributed, members);
   if (all_lost == 0 || (is_own && CountsEveryLostBlock(attributed.profile))) return {all_lost};
 
-  const Scanned scanned = SumScanned(attributed, members, *scan);
+  const Scanned scanned = SumScanned(attributed, members, scan);
   const double smallest = attributed.curves.timeline().smallest_leak;
   const bool is_kept =
       Grows(assessment.growth.trend)
@@ -77,14 +83,38 @@ Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
   return scanned.samples >= kFewestLostSamples ? Loss{scanned.lost} : Loss{0, scanned.lost};
 }
 
-double LostBytes(const AttributedProfile& attributed, uint32_t series) {
-  double lost = 0;
+}  // namespace
+
+Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
+                  const Assessment& assessment) {
   const Scan* scan = attributed.profile.LastScan();
-  for (const Scan::Holding& holding :
-       scan != nullptr ? scan->HoldingsOf(series) : std::span<const Scan::Holding>()) {
-    if (IsLost(holding.referrer)) lost += holding.bytes;
+  return scan != nullptr ? EstimateLossFrom(*scan, attributed, members, assessment) : Loss{};
+}
+
+Loss EstimateLossByInspection(const AttributedProfile& attributed, const SeriesIds& members,
+                              const Assessment& assessment) {
+  const Profile& profile = attributed.profile;
+  const SampledHoldings holdings_of =
+      HoldingsBySeries(*profile.inspection, attributed.series.size());
+  Scan scan{.seconds = profile.ticks.back().seconds};
+  for (const uint32_t index : members) {
+    const double live = attributed.series[index]->At(SIZE_MAX).live.value;
+    for (const Holding* holding : holdings_of[index]) {
+      const Referrer referrer = holding->holder.root != Holder::Root::kLost ? Referrer::kHeap
+                                : holding->holder.path.empty()              ? Referrer::kNothing
+                                                                            : Referrer::kLostBlock;
+      scan.holdings.push_back({.series = index,
+                               .referrer = referrer,
+                               .bytes = live / static_cast<double>(holdings_of[index].size())});
+    }
   }
-  return lost;
+  std::ranges::stable_sort(scan.holdings, {}, &Scan::Holding::series);
+  return EstimateLossFrom(scan, attributed, members, assessment);
+}
+
+double LostBytes(const AttributedProfile& attributed, uint32_t series) {
+  const Scan* scan = attributed.profile.LastScan();
+  return scan != nullptr ? LostIn(*scan, series) : 0;
 }
 
 double LostBytes(const AttributedProfile& attributed, const SeriesIds& members) {

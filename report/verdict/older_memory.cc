@@ -73,6 +73,12 @@ class SampleJoin {
       }
     }
     for (size_t group = 0; group < inspection_.groups.size(); ++group) FindSite(group);
+    for (const auto& [finding, older] : older_) {
+      finding->notes.push_back(
+          fmt::format("About {} more like them, {}, were there before seep attached, likely from "
+                      "this line too.",
+                      FormatCount(older.count), FormatBytes(older.value)));
+    }
   }
 
  private:
@@ -121,15 +127,13 @@ class SampleJoin {
     }
   }
 
-  void NoteOlder(const Holding& holding, const Amount& newer, Finding& finding) const {
+  void NoteOlder(const Holding& holding, const Amount& newer, Finding& finding) {
     const double older = holding.bytes - newer.value;
     if (finding.decision == Decision::kHarmless ||
         older < std::max(verdict_.smallest_leak, 2 * newer.Error())) {
       return;
     }
-    finding.notes.push_back(fmt::format(
-        "About {} more like them, {}, were there before seep attached, likely from this line too.",
-        FormatCount(holding.count * older / holding.bytes), FormatBytes(older)));
+    older_[&finding] += {older, holding.count * older / holding.bytes};
   }
 
   const AttributedProfile& attributed_;
@@ -137,6 +141,7 @@ class SampleJoin {
   Verdict& verdict_;
   SampledHoldings holdings_of_;
   std::vector<Finding*> finding_of_;
+  std::map<Finding*, Amount> older_;
 };
 
 }  // namespace

@@ -65,6 +65,26 @@ double Whole(const Census& census, Kind kind, bool is_counted) {
   return unowned + census.held[Census::kMappings] + census.held[Census::kSharedMemory];
 }
 
+// Returns how fast anonymous resident memory grew from that moment on, as a share of the site's
+// rate.
+double ShareOfResidentGrowth(const AttributedProfile& attributed, const Finding& finding,
+                             size_t from) {
+  const Timeline& timeline = attributed.curves.timeline();
+  const Curve curve = attributed.curves.Sum(finding.series);
+  std::vector<double> times;
+  std::vector<double> whole;
+  std::vector<double> own;
+  for (size_t moment = from; moment < curve.size(); ++moment) {
+    const Tick& tick = attributed.profile.ticks[timeline.ticks[moment]];
+    times.push_back(tick.seconds);
+    whole.push_back(static_cast<double>(tick.resident_bytes) -
+                    static_cast<double>(tick.resident_file_bytes));
+    own.push_back(curve.bytes(moment));
+  }
+  const double own_rate = times.size() > 1 ? Slope(times, own) : 0;
+  return own_rate > 0 ? Slope(times, whole) / own_rate : 0;
+}
+
 }  // namespace
 
 std::vector<bool> FindReplacements(const AttributedProfile& attributed,
@@ -140,6 +160,9 @@ Explanation ExplainByOlderMemory(const AttributedProfile& attributed, const Find
   // A carried count takes the samples' growth for real, which is what is in question.
   if (kind == Kind::kMalloc && last > 0 && censuses[last].count_is_carried) --last;
   if (last == 0) {
+    if (kind == Kind::kMalloc &&
+        ShareOfResidentGrowth(attributed, finding, from) >= 2 * kReplacingSlack)
+      return {};
     return {Cause::kReplacing, false,
             "There is no breakdown of resident memory to check it against, so it may only replace "
             "memory from before the recording began."};

@@ -45,6 +45,29 @@ TEST_F(Retention, ASuspectThatNoToolHasSeenOutlivesThemToo) {
   ExpectLeak(ReportOn(scratch_ / "run.previous.seep"), "LeakHeaders");
 }
 
+TEST_F(Retention, AnIdleServerStandsForItsWorkers) {
+  const Words server = {Program("workers"), "idle_server", "room for a title"};
+  Preload(server);
+  for (int restart = 0; restart < 3; ++restart) Preload({Program("workers"), "level", "2"});
+  EXPECT_THAT(Seep({"report", "run.previous.seep"}), HasSubstr("LeakInWorker"));
+  EXPECT_THAT(Seep({"report", "run.seep"}), HasSubstr("Its recording is run.previous.seep."));
+
+  fs::create_directory(scratch_ / "named");
+  Preload(server, "named/%n.%p.seep");
+  Preload({Program("workers"), "level", "0"}, "named/%n.%p.seep");
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch_ / "named"), {}), 3);
+}
+
+TEST_F(Retention, TheCapHoldsInALoopOfQuickCrashes) {
+  constexpr uintmax_t kCap = 64 << 10;
+  environment_["SEEP_MAX_FOLDER_SIZE"] = std::to_string(kCap);
+  const Words crash = {Program("workers"), "level", "0", "killed"};
+  Preload(crash, "%n.%p.seep");
+  const uintmax_t each = FolderBytes();
+  for (uintmax_t written = 0; written < 2 * kCap; written += each) Preload(crash, "%n.%p.seep");
+  EXPECT_LE(FolderBytes(), kCap + each);
+}
+
 TEST_F(Retention, SeepRunKeepsEvidenceAndReplacesTheRest) {
   Record({Program("leaks"), "malloc"});
   EXPECT_THAT(Record({Program("workers"), "level", "2"}).err,

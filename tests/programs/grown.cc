@@ -122,6 +122,16 @@ void LoseOwners(char**) {
   }
 }
 
+OWN_FRAME void LoseRequest() { Keep(memset(malloc(40000), 1, 40000)); }
+
+// A process that has changed its user may not read its own memory through /proc.
+void LoseAsNobody(char**) {
+  REQUIRE(setgid(65534) == 0 && setuid(65534) == 0);
+  for (SayReady(); AwaitTest();) {
+    for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) LoseRequest();
+  }
+}
+
 // No word in memory has the address of the table, just as if it were in a register.
 void HiddenTable(char**) {
   std::thread([] {
@@ -271,6 +281,7 @@ int main(int, char** argv) {
                         {"filling", Filling},
                         {"hidden_table", HiddenTable},
                         {"lose_owners", LoseOwners},
+                        {"lose_as_nobody", LoseAsNobody},
                         {"threads", Threads},
                         {"scattered", Scattered},
                         {"handover", Handover},

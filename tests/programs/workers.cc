@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 #include <string>
 
@@ -16,6 +17,7 @@ constexpr size_t kSharedBytes = 32 * kMiB;
 
 char** words = nullptr;
 volatile char* shared = nullptr;
+void* volatile catalog = nullptr;
 
 // The arguments lie in one piece, and the title takes the place of all.
 void SetTitle(const std::string& title) {
@@ -38,7 +40,6 @@ OWN_FRAME void KeepInWorker() {
 OWN_FRAME void OpenConnection() { Use(malloc(300 * kKiB), 300 * kKiB); }
 
 OWN_FRAME void LoadCatalog() {
-  static void* volatile catalog = nullptr;
   catalog = Use(malloc(48 * kMiB), 48 * kMiB);
   REQUIRE(catalog != nullptr);
   shared = static_cast<char*>(
@@ -99,6 +100,79 @@ void Connections(char** arguments) {
   Pause(1500ms);
 }
 
+// The server only waits, and is killed together with its leaking worker.
+void IdleServer(char**) {
+  StartWorker(0, [] {
+    for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) LeakInWorker();
+    kill(getppid(), SIGKILL);
+    raise(SIGKILL);
+  });
+  AwaitWorkers();
+}
+
+OWN_FRAME void ServeRequest() { Use(malloc(256 * kKiB), 256 * kKiB); }
+
+// It forks just after a burst of allocations, which has made the interval as coarse as it gets.
+void Preloaded(char**) {
+  for (int block = 0; block < 20000; ++block) free(Use(malloc(16 * kMiB), 1));
+  StartWorker(0, [] {
+    for (int request = 0; request < 16; ++request, PauseInRealTime(70ms)) ServeRequest();
+  });
+  AwaitWorkers();
+}
+
+// Each of two generations has three workers, with the same pages. The first writes to the catalog
+// as it ends.
+void Reload(char**) {
+  LoadCatalog();
+  for (const bool is_first : {true, false}) {
+    for (int number = 0; number < 3; ++number) {
+      StartWorker(number, [=] {
+        TouchShared(0);
+        OpenConnection();
+        for (int step = 0; step < 150; ++step) Pause(100ms);
+        if (is_first) memset(catalog, 2, 48 * kMiB);
+      });
+    }
+    AwaitWorkers();
+    Pause(15s);
+  }
+}
+
+// Once the test says so, its 16 workers gain half a mebibyte each.
+void Creep(char**) {
+  std::array<int, 2> orders{};
+  std::array<int, 2> answers{};
+  REQUIRE(pipe(orders.data()) == 0 && pipe(answers.data()) == 0);
+  std::array<char, 16> bytes{};
+  for (size_t number = 0; number < bytes.size(); ++number) {
+    StartWorker(0, [&] {
+      REQUIRE(read(orders[0], bytes.data(), 1) == 1);
+      ServeRequest();
+      ServeRequest();
+      REQUIRE(write(answers[1], bytes.data(), 1) == 1);
+      pause();
+    });
+  }
+  puts("ready");
+  while (AwaitTest()) {
+    REQUIRE(write(orders[1], bytes.data(), bytes.size()) == std::ssize(bytes));
+    for (char& byte : bytes) REQUIRE(read(answers[0], &byte, 1) == 1);
+  }
+}
+
+// Takes a secret, and puts it into its title and its name in the kernel.
+void Titled(char** arguments) {
+  const std::string title = std::string("api ") + arguments[0];
+  const bool stays = arguments[1] != nullptr;
+  SetTitle(title);
+  prctl(PR_SET_NAME, title.c_str());
+  puts("ready");
+  fflush(stdout);
+  for (int step = 0; step < kSteps; ++step, Pause(kStepLength)) LeakInWorker();
+  if (stays) pause();
+}
+
 // A run of this many seconds that stays level, and is killed if there is a second argument.
 void Level(char** arguments) {
   OpenConnection();
@@ -126,9 +200,11 @@ void Server(char**) {
   for (int number = 1; AwaitTest(); ++number) {
     StartWorker(number, [number] {
       TouchShared(number);
-      for (int step = 0;; ++step) {
-        if (step < 5000) KeepInWorker();
-        PauseInRealTime(10ms);
+      // It makes up for lost time, so that its rate is the same on a busy machine.
+      const auto start = std::chrono::steady_clock::now();
+      for (int step = 0;; PauseInRealTime(10ms)) {
+        for (; step < 5000 && start + step * 10ms < std::chrono::steady_clock::now(); ++step)
+          KeepInWorker();
       }
     });
   }
@@ -138,6 +214,13 @@ void Server(char**) {
 
 int main(int, char** argv) {
   words = argv;
-  return RunMode(
-      argv, {{"pool", Pool}, {"connections", Connections}, {"level", Level}, {"server", Server}});
+  return RunMode(argv, {{"pool", Pool},
+                        {"connections", Connections},
+                        {"idle_server", IdleServer},
+                        {"preloaded", Preloaded},
+                        {"reload", Reload},
+                        {"creep", Creep},
+                        {"titled", Titled},
+                        {"level", Level},
+                        {"server", Server}});
 }

@@ -214,6 +214,20 @@ TEST_F(Inspecting, WhatOnlyLostObjectsHoldIsNotCalledReferenced) {
   EXPECT_THAT(text, Not(HasSubstr("other heap memory")));
 }
 
+TEST_F(Inspecting, AWorkerThatHasChangedItsUserGetsAVerdictToo) {
+  SKIP_UNLESS(geteuid() == 0, "root");
+  ASSERT_EQ(chown(scratch_.path().c_str(), 65534, 65534), 0);
+  StartGrown({"lose_as_nobody"});
+  EXPECT_THAT(AttachWhileServing().out, HasSubstr("An inspection of memory found"));
+  const Json report = Report();
+  EXPECT_FALSE(report.contains("scan"));
+  EXPECT_EQ(report["verdict"], "leak");
+  EXPECT_THAT(report["suspects"].at(0)["site"].get<std::string>(), HasSubstr("LoseRequest"));
+  EXPECT_THAT(report["warning_keys"], Not(testing::Contains("lost_before")));
+  // A part of the run has neither a census nor the inspection.
+  EXPECT_EQ(Report({"--to", "1500ms"})["suspects"].size(), 1);
+}
+
 TEST_F(Inspecting, AnAttachDoesNotClearAProcessThatHasLostMemoryBefore) {
   UseRealClock();
   StartGrown({"depot"});

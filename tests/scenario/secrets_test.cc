@@ -36,6 +36,7 @@ TEST(CommandLines, KeepTheProgramItsScriptAndTheNamesOfOptions) {
       {{"nginx: master process /usr/sbin/nginx -g env A=b;"},
        "nginx: master process /usr/sbin/nginx ***"},
       {{"worker redis://:a@b"}, "worker ***"},
+      {{"api worker12 key_9Xk2LmQ7"}, "api worker12 ***"},
       {{"/opt/my app/server", ""}, "/opt/my app/server "},
   };
   for (const auto& [words, expected] : cases) {
@@ -58,6 +59,18 @@ TEST_F(Secrets, AreNotTakenFromARunningProcess) {
   EXPECT_THAT(ReadFile(recording()) + ReadFile(scratch_ / "inspection.seep") +
                   Seep({"inspect", Pid(), "-f", "json"}),
               testing::AllOf(HasSubstr("--token=***"), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(Secrets, DoNotGetOutThroughATitleOrAThreadsName) {
+  Record({Program("workers"), "titled", "correcthorse"});
+  EXPECT_THAT(ReadFile(recording()), Not(HasSubstr("correct")));
+  EXPECT_EQ(Report()["process"]["title"], "api");
+
+  StartService({Program("workers"), "titled", "c0rrecth0rse9", "stays"});
+  Attach("100ms");
+  EXPECT_THAT(ReadFile(recording()) + Seep({"inspect", Pid(), "-f", "json"}),
+              Not(HasSubstr("c0rrect")));
+  EXPECT_EQ(Report()["process"]["program"], "workers");
 }
 
 TEST_F(Secrets, StayInARecordingThatHasThemUnlessAskedFor) {

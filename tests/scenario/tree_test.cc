@@ -85,6 +85,21 @@ TEST_F(Tree, SharedPagesCountOnce) {
   EXPECT_EQ(report["memory"]["rss"], own);
 }
 
+TEST_F(Tree, AReloadIsNeitherGrowthNorShrinking) {
+  RecordExactly(Workers({"reload"}));
+  EXPECT_NEAR(Report()["memory"]["parts"]["shared_memory"].get<double>(), 16 * kMebibyte,
+              kMebibyte);
+  EXPECT_THAT(Seep({"report", recording(), "--from", "5s"}), HasSubstr("counted once, was "));
+}
+
+TEST_F(Tree, TheStartUpOfAServerDoesNotBlurItsWorkers) {
+  UseRealClock();
+  environment_["SEEP_KEEP_SHORT"] = "1";
+  Record(Workers({"preloaded"}));
+  const Json report = Report({"--view", "allocated", "--focus", "ServeRequest"});
+  EXPECT_NEAR(report["view"]["bytes"].get<double>(), 4 * kMebibyte, 2 * kMebibyte);
+}
+
 TEST_F(Tree, ARangeCountsFromTheStartOfTheRun) {
   RecordExactly(Workers({"pool", "2"}));
   const Json report = Report({"--from", "500ms", "--view", "allocated", "--focus", "LeakInWorker"});
@@ -116,6 +131,18 @@ TEST_F(Tree, AnAttachDoesNotClearAChildThatGrows) {
   EXPECT_THAT(ReadFile(recording()), Not(HasSubstr("hunter2")));
 }
 
+TEST_F(Tree, AnAttachDoesNotClearManyChildrenThatEachGrowALittle) {
+  UseRealClock();
+  StartService(Workers({"creep", "room for a title"}));
+  const auto tool = StartAttach();
+  AwaitRecordedSeconds(1.2);
+  Serve();
+  Interrupt(*tool);
+  const Json report = Report();
+  EXPECT_EQ(report["verdict"], "undecided");
+  EXPECT_EQ(report["grown_children"].size(), 16);
+}
+
 TEST_F(Tree, AnAttachToTheTreeTakesInLaterWorkers) {
   StartServer();
   const auto tool = StartAttach({"--tree"});
@@ -127,7 +154,7 @@ TEST_F(Tree, AnAttachToTheTreeTakesInLaterWorkers) {
               testing::AllOf(HasSubstr("shop: worker 1"), HasSubstr("KeepInWorker")));
   EXPECT_THAT(Interrupt(*tool).out, HasSubstr("in 1 of 3 processes"));
   const Json report = Report();
-  ASSERT_EQ(report["suspects"].size(), 1);
+  ASSERT_EQ(report["suspects"].size(), 1) << Seep({"report", recording()});
   EXPECT_THAT(report["suspects"][0]["site"].get<std::string>(), HasSubstr("KeepInWorker"));
   EXPECT_THAT(report["suspects"][0]["held_by"].dump(), HasSubstr("last"));
   EXPECT_EQ(report["suspects"][0]["processes"][0]["name"],
@@ -142,6 +169,12 @@ TEST_F(Tree, ADetachEndsAllOfIt) {
   Seep({"attach", Pid(), "--tree", "--background", "-o", recording()});
   AwaitRecordedSeconds(1.2);
   EXPECT_THAT(Seep({"detach", Pid()}), HasSubstr("and 1 more process "));
+}
+
+TEST_F(Tree, WhatOutlivesAShortAttachHasNotEnded) {
+  StartServer();
+  EXPECT_THAT(Seep({"attach", Pid(), "--tree", "-d", "100ms", "-o", recording()}),
+              testing::AllOf(HasSubstr("shop: worker 0"), Not(HasSubstr(" ended "))));
 }
 
 TEST_F(Tree, AnInspectionCountsWhatIsInheritedOnce) {

@@ -66,6 +66,28 @@ Weight Estimate(uint64_t seed, const Population& population) {
   return sum;
 }
 
+TEST(Sampler, ACountdownThatIsCutShortFavoursNoSize) {
+  constexpr int kBlocks = 400000;
+  constexpr uint32_t kInterval = 1 << 20;
+  for (const uint64_t size : {10'000, 100'000, 1'000'000}) {
+    Sampler sampler;
+    sampler.Seed(size);
+    double samples = 0;
+    sampler.Draw(kInterval, kInterval / 16);
+    for (int block = 0; block < kBlocks; ++block) {
+      ASSERT_LE(sampler.countdown, kInterval / 16);
+      if (size < sampler.countdown) {
+        sampler.countdown -= size;
+        continue;
+      }
+      samples += sampler.HasMark(size) ? 1 : 0;
+      sampler.Draw(kInterval, kInterval / 16);
+    }
+    const double expected = -kBlocks * std::expm1(-static_cast<double>(size) / kInterval);
+    EXPECT_NEAR(samples, expected, 4 * std::sqrt(expected)) << size;
+  }
+}
+
 TEST(Sampler, IntervalsCoverTheTruthNineteenTimesInTwenty) {
   constexpr int kRuns = 2000;
   for (const Population& population : {Population{16, 20000, 512},

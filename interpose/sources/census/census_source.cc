@@ -106,8 +106,9 @@ void CensusSource::ReadTitle() {
   std::string_view first_word = ReadStart("/proc/self/cmdline", words);
   std::string_view line = ReadStart("/proc/self/comm", name);
   if (first_word.empty() || line.empty()) return;
-  progress_.title.Clear().Append(format::TitleOf(TakeUntil(first_word, '\0'), TakeUntil(line, '\n'),
-                                                 collector_.process.program.view()));
+  const ProcessInfo& process = collector_.process;
+  progress_.title.Clear().Append(process.WithoutArguments(
+      format::TitleOf(TakeUntil(first_word, '\0'), TakeUntil(line, '\n'), process.program.view())));
 }
 
 Census::Result CensusSource::Take(const Occasion& occasion, SharingSurvey* sharing) {

@@ -71,18 +71,36 @@ bool HeapSource::Insert(Tables& tables, uintptr_t address, const Block& block) {
   }
 }
 
-// A thread's first allocation always takes the slow path, since it has no countdown yet.
-[[gnu::noinline]] bool HeapSource::IsFirstCallSampled(size_t size) {
-  thread_sampler.Seed(next_seed_++);
-  thread_sampler.Draw(controller_.interval());
-  if (size >= thread_sampler.countdown) return true;
-  thread_sampler.countdown -= size;
+void HeapSource::Draw() const {
+  const uint32_t interval = controller_.interval();
+  thread_sampler.Draw(interval, collector_.sampling.interval
+                                    ? UINT64_MAX
+                                    : IntervalController::LongestCountdown(interval));
+}
+
+// Returns whether the block is sampled. If not, the thread's countdown is ready for the next.
+[[gnu::noinline]] bool HeapSource::IsSampled(size_t size) {
+  // A thread's first allocation always takes the slow path, since it has no countdown yet.
+  if (!thread_sampler.seeded()) {
+    thread_sampler.Seed(next_seed_++);
+    Draw();
+    if (size < thread_sampler.countdown) {
+      thread_sampler.countdown -= size;
+      return false;
+    }
+  }
+  if (thread_sampler.HasMark(size)) return true;
+  // Time pays the debt off also while there are no samples. Once for each tick will do.
+  if (has_ticked_.load(std::memory_order_relaxed) && has_ticked_.exchange(false)) {
+    if (const auto tables = collector_.tables.Lock()) Account(*tables, clock::Now());
+  }
+  Draw();
   return false;
 }
 
 void HeapSource::CountdownExpired(uint32_t entry_point, uintptr_t address, size_t size,
                                   const Block* replaced) {
-  if (!thread_sampler.seeded() && !IsFirstCallSampled(size)) {
+  if (!IsSampled(size)) {
     if (replaced != nullptr) FinishResize(*replaced);
     return;
   }
@@ -95,13 +113,13 @@ void HeapSource::CountdownExpired(uint32_t entry_point, uintptr_t address, size_
            replaced);
     Notify();
   }
-  thread_sampler.Draw(controller_.interval());
+  Draw();
 }
 
 std::optional<uint32_t> HeapSource::DrawForPool(size_t size) {
-  if (!thread_sampler.seeded() && !IsFirstCallSampled(size)) return std::nullopt;
+  if (!IsSampled(size)) return std::nullopt;
   const uint32_t interval = thread_sampler.interval;
-  thread_sampler.Draw(controller_.interval());
+  Draw();
   return interval;
 }
 
@@ -139,6 +157,7 @@ void HeapSource::SampleEverything(bool is_wanted) {
 }
 
 void HeapSource::BeforeTick(Gauges& gauges) {
+  has_ticked_ = true;
   gauges.interval = controller_.interval();
   gauges.lost_samples += lost_samples_;
   if (!has_thinned_) return;
@@ -147,11 +166,13 @@ void HeapSource::BeforeTick(Gauges& gauges) {
        "Sizes stay unbiased, but their errors are wider. --max-memory gives it more room."});
 }
 
-// Without a new seed, all children of one parent would sample the same allocations.
+// Without a new seed, all children of one parent would sample the same allocations. A server forks
+// just after its start-up, whose cost must not make its workers' interval coarse.
 void HeapSource::ChildAfterFork(bool) {
   next_seed_ = Mix(Mix(next_seed_, thread_sampler.random_state), clock::Now());
   thread_sampler = {};
   lost_samples_ = 0;
+  controller_.ForgetDebt();
 }
 
 }  // namespace seep

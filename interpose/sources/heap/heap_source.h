@@ -53,7 +53,8 @@ class HeapSource final : public Source {
   void ChildAfterFork(bool records) override;
 
  private:
-  bool IsFirstCallSampled(size_t size);
+  void Draw() const;
+  bool IsSampled(size_t size);
   void Record(const CallContext& call, uint64_t start, uintptr_t address, Block block,
               const Block* replaced);
   bool Insert(Tables& tables, uintptr_t address, const Block& block);
@@ -65,6 +66,7 @@ class HeapSource final : public Source {
   std::atomic<uint64_t> next_seed_{0};  // each thread takes one
   std::atomic<uint64_t> lost_samples_{0};
   std::atomic<bool> has_thinned_{false};
+  std::atomic<bool> has_ticked_{false};
   std::atomic<void (*)()> observer_{nullptr};
 };
 

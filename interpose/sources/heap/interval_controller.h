@@ -34,6 +34,17 @@ class IntervalController {
     samples_aimed_at_ = kLiveSamplesAimedAt;
   }
 
+  void ForgetDebt() {
+    debt_ = 0;
+    if (!fixed_) interval_ = for_cost_ = kFinest;
+  }
+
+  // Returns how many bytes a thread may allocate before it looks at the interval again. A burst may
+  // have made that far coarser than the quiet time after it needs.
+  static uint64_t LongestCountdown(uint32_t interval) {
+    return std::max<uint64_t>(interval / 16, 16 * uint64_t{kFinest});
+  }
+
   // Notes how many live samples the table has room for. This overrides a fixed interval too.
   void LimitSamples(uint64_t count) {
     samples_aimed_at_ = std::min(samples_aimed_at_, std::max<uint64_t>(count / 4, 4096));

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 
+#include "interpose/format/command_line.h"
 #include "report/model/error.h"
 
 namespace seep {
@@ -128,7 +129,8 @@ void CoreImage::ReadNote(uint32_t type, std::string_view content) {
   }
   if (elf_prpsinfo info{}; type == NT_PRPSINFO && Take(content, info)) {
     process_.pid = info.pr_pid;
-    process_.program.assign(info.pr_fname, strnlen(info.pr_fname, sizeof info.pr_fname));
+    process_.program =
+        format::SafeThreadName({info.pr_fname, strnlen(info.pr_fname, sizeof info.pr_fname)}, true);
   }
   if (type == kFileNote) ReadFileNote(content);
 }

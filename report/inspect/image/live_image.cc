@@ -151,8 +151,7 @@ void LiveImage::ReadThreads() {
   threads_.clear();
   for (const int id : target_.Threads()) {
     ThreadState& thread = threads_.emplace_back();
-    thread.name = target_.Read(fmt::format("task/{}/comm", id));
-    if (thread.name.ends_with('\n')) thread.name.pop_back();
+    thread.name = target_.ThreadName(id);
     if (const std::optional<BlockedCall> call = ReadBlockedCall(id)) {
       thread.registers.assign(call->arguments.begin(), call->arguments.end());
       thread.stack_pointer = call->sp;

@@ -45,7 +45,7 @@ LiveProcess::LiveProcess(const Target& target) : files_(std::make_shared<FilesOf
   std::error_code unknown;
   const std::string executable = std::filesystem::read_symlink(target.Path("exe"), unknown);
   const std::string first = process_.command_line.empty() ? "" : FileName(process_.command_line[0]);
-  const std::string short_name = target.Name();
+  const std::string short_name = target.ProgramName();
   process_.program =
       first.starts_with(short_name) && first.find(' ') == std::string::npos ? first : short_name;
   std::ranges::replace(process_.program, '/', '_');

@@ -198,7 +198,7 @@ class OutsideSampler::State {
           }
           const auto events = static_cast<double>(sample_.events);
           ring.last_series =
-              builder_.SeriesOf(stack_, Target(sample_.thread).Name(), counter.resource);
+              builder_.SeriesOf(stack_, target_.ThreadName(sample_.thread), counter.resource);
           totals_[ring.last_series] += {events, 1};
           counter.sampled += events;
         }

@@ -11,6 +11,8 @@ constexpr double kStartUpSeconds = 0.4;
 // What a helper has gained in a shorter life than this, it has given back by ending.
 constexpr double kShortLifeSeconds = 10;
 constexpr size_t kMostGrown = 100;
+// Many workers that each gain a little are as bad as one that gains much.
+constexpr double kLeastOwnGrowth = UnrecordedChildren::kLeastGrowth / 8;
 
 void KeepLargest(std::vector<UnrecordedChildren::Grown>& grown) {
   std::ranges::stable_sort(grown, std::greater{}, [](const UnrecordedChildren::Grown& child) {
@@ -60,7 +62,7 @@ void Descendants::Measure(Member& member, double now) const {
   if (status.private_kib == 0) return;
   member.inner_pid = status.inner_pid;
   member.name = member.target.Title();
-  if (member.name.empty()) member.name = member.target.Name();
+  if (member.name.empty()) member.name = member.target.ProgramName();
   member.seen_seconds = now;
   member.private_bytes = static_cast<double>(status.private_kib) * 1024;
   if (!member.first && (!has_looked_ || now >= member.found_seconds + kStartUpSeconds))
@@ -69,7 +71,7 @@ void Descendants::Measure(Member& member, double now) const {
 
 std::optional<UnrecordedChildren::Grown> Descendants::GrowthOf(const Member& member) const {
   if (member.is_recorded || !member.first ||
-      member.private_bytes - member.first->second < UnrecordedChildren::kLeastGrowth) {
+      member.private_bytes - member.first->second < kLeastOwnGrowth) {
     return std::nullopt;
   }
   return {{member.target.pid(), member.name, member.first->second, member.private_bytes,
@@ -114,12 +116,19 @@ UnrecordedChildren Descendants::Unrecorded() const {
   std::erase_if(children.grown, [this](const UnrecordedChildren::Grown& child) {
     return child.seconds < std::min(kShortLifeSeconds, seconds() / 4);
   });
-  children.count = children.grown.size();
+  const size_t ended = children.count = children.grown.size();
   for (const auto& [pid, member] : members_) {
     children.count += member.is_recorded ? 0 : 1;
     if (const auto grown = GrowthOf(member)) children.grown.push_back(*grown);
   }
   KeepLargest(children.grown);
+  double gained = 0;
+  for (const UnrecordedChildren::Grown& child : children.grown)
+    gained += child.last_bytes - child.first_bytes;
+  if (gained < UnrecordedChildren::kLeastGrowth) {
+    children.count -= ended;
+    children.grown.clear();
+  }
   return children;
 }
 

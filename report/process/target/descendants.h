@@ -1,4 +1,4 @@
-// Follows the descendants of a process from outside, and how their private memory grows.
+// Follows the descendants of a process from outside, and how their anonymous memory grows.
 #pragma once
 
 #include <chrono>

@@ -81,6 +81,20 @@ std::string Target::Name() const {
   return line.substr(0, line.find('\n'));
 }
 
+std::string Target::ProgramName() const {
+  const std::string name = Name();
+  const std::string_view safe = format::SafeThreadName(name, true);
+  std::error_code unknown;
+  const std::string file = FileName(fs::read_symlink(Path("exe"), unknown));
+  return safe == name || file.empty() ? std::string(safe)
+                                      : file.substr(0, file.rfind(" (deleted)"));
+}
+
+std::string Target::ThreadName(int thread) const {
+  const std::string name = Target(thread).Name();
+  return std::string(format::SafeThreadName(name, name == Name()));
+}
+
 std::string Target::Title() const {
   const std::vector<std::string> words = CommandLine();
   if (words.empty()) return "";
@@ -96,7 +110,7 @@ std::string Target::Title() const {
 
 std::string Target::Describe() const {
   const std::string title = Title();
-  const std::string name = title.empty() ? Name() : title;
+  const std::string name = title.empty() ? ProgramName() : title;
   return name.empty() ? fmt::format("process {}", pid_) : fmt::format("{} (pid {})", name, pid_);
 }
 

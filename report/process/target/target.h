@@ -52,6 +52,10 @@ class Target {
 
   // Returns the kernel's name for it, which has at most 15 bytes.
   std::string Name() const;
+  // Returns that name or, if a title has taken its place, the name of the program's file.
+  std::string ProgramName() const;
+  // Returns the kernel's name for one of its threads, without what may be secret.
+  std::string ThreadName(int thread) const;
   // Returns what it has written over its command line, such as "nginx: worker process", if
   // anything.
   std::string Title() const;

@@ -1,6 +1,7 @@
 #include "report/read/recording/census_reader.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "interpose/format/records.h"
 #include "report/read/limits.h"
@@ -78,13 +79,16 @@ void CensusReader::ReadUsage(data_view packed) {
 
 void CensusReader::ReadSharing(data_view bytes) {
   using enum format::SharingField;
-  Sharing& sharing = profile_.sharing.emplace();
+  Sharing& sharing = profile_.sharing ? *profile_.sharing : profile_.sharing.emplace();
+  // The census that follows has its time.
+  auto& inherited = sharing.inherited.emplace_back(Sharing::Bytes{HUGE_VAL}).by_holder;
+  kRecordLimit.Check(sharing.inherited.size());
   ForEachField<format::SharingField>(bytes, [&](auto tag, const Field& field) {
     if (tag == kFilePages) sharing.files = ReadPages(field.bytes);
     if (tag == kSharedMemoryPages) sharing.shared_memory = ReadPages(field.bytes);
     if (tag != kInherited) return;
     ForEachRow<2>(field.bytes,
-                  [&](const auto& row) { sharing.inherited[HolderOf(row[0])] = Size(row[1]); });
+                  [&](const auto& row) { inherited[HolderOf(row[0])] = Size(row[1]); });
   });
 }
 
@@ -130,6 +134,10 @@ void CensusReader::Read(data_view bytes) {
       census.unhooked[HolderOf(row[0])] = Size(row[2]);
     });
   });
+  if (profile_.sharing) {
+    double& seconds = profile_.sharing->inherited.back().seconds;
+    seconds = std::min(seconds, census.seconds);
+  }
   if (!profile_.censuses.empty() && census.seconds < profile_.censuses.back().seconds) {
     throw Malformed{"time"};
   }

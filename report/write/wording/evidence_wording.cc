@@ -55,6 +55,8 @@ std::string When(const Finding& finding, const Verdict& verdict) {
 }
 
 std::string LostSentence(const Finding& finding) {
+  if (finding.site.references.empty())
+    return "An inspection of memory found blocks of it to which no live pointer leads.";
   const double share = LostShare(finding.site);
   return fmt::format("A scan of memory found no live pointer to {} of the {} that it held then.",
                      share < 1 ? FormatShare(share) : "any",

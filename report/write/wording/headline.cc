@@ -183,8 +183,8 @@ std::string UndecidedText(const Verdict& verdict) {
   if (count(Cause::kRetained) == all)
     return "No site keeps growing, but the allocator's memory does.";
   return count(Cause::kReplacing) == all
-             ? "No leak so far: memory as a whole does not grow to match these sites. Record until "
-               "they level off, to be sure."
+             ? "No leak so far: memory as a whole is not seen to grow with these sites. Record "
+               "until they level off, to be sure."
              : "Too early to tell: some memory has grown lately. Record for longer.";
 }
 
