@@ -52,7 +52,7 @@ TrialWalk TryFrameWalker(const VmLayout& vm_layout, FrameBuffer& stack) {
   const CheckedReads checked_reads;
   const auto from_anchor = [thread](Walk& walk) { walk.FromAnchor(thread + layout.thread.anchor); };
   Walk trial(thread, low, memory, stack);
-  if (!trial.Try(INT_MAX, from_anchor)) return TrialWalk::kFailed;
+  if (!trial.Try(Walk::kAllFrames, from_anchor)) return TrialWalk::kFailed;
   stack.Truncate(0);
   Walk(thread, low, memory, stack).FromAnchor(thread + layout.thread.anchor);
   return trial.has_compiled_frame() ? TrialWalk::kCompiled : TrialWalk::kInterpreted;

@@ -3,8 +3,6 @@
 // walked.
 #pragma once
 
-#include <climits>
-
 #include "jvm/stacks/walk.h"
 
 namespace seep::jvm {
@@ -31,7 +29,7 @@ class TopFrame {
   bool FromStub(const CodeBlob& blob);
 
  private:
-  // A likely guess is trusted after this many frames. Any other must hold to the end of the stack.
+  // A likely guess is trusted after this many frames. Any other must hold for the whole walk.
   static constexpr int kTrialFrames = 8;
   // A frame pointer further above is some older frame's, or no frame pointer at all.
   static constexpr uintptr_t kLargestStubFrame = 4096;
@@ -75,7 +73,8 @@ class TopFrame {
       if (guess.running == nullptr || walk.PushRunning(*guess.running, instruction))
         walk.From(guess.frame);
     };
-    if (!Walk(thread_, low_, memory_, stack_).Try(guess.is_likely ? kTrialFrames : INT_MAX, follow))
+    if (!Walk(thread_, low_, memory_, stack_)
+             .Try(guess.is_likely ? kTrialFrames : Walk::kAllFrames, follow))
       return false;
     Walk walk(thread_, low_, memory_, stack_);
     follow(walk);

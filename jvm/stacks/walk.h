@@ -2,8 +2,6 @@
 // in a signal handler, given a frame to start from that is whole.
 #pragma once
 
-#include <climits>
-
 #include "interpose/platform/cpu.h"
 #include "jvm/stacks/java_thread.h"
 #include "jvm/stacks/method_names.h"
@@ -25,6 +23,9 @@ inline constexpr intptr_t kWord = sizeof(uintptr_t);
 class Walk {
  public:
   using Marker = format::Marker;
+
+  // A trial of so many frames goes as far as a walk can. A thread's stack may have a million more.
+  static constexpr int kAllFrames = FrameBuffer::kMaxDepth;
 
   // Reads nothing of the stack below `low`. `thread` is 0 if `memory` is a copy.
   Walk(uintptr_t thread, uintptr_t low, StackMemory& memory, FrameBuffer& stack)
@@ -216,7 +217,7 @@ class Walk {
       walk.has_failed_ = !walk.RunThroughChunks() || walk.last_method_ == 0 ||
                          !IsOfContinuation(walk.last_method_, "enter");
     };
-    if (!trial.Try(INT_MAX, to_first_method)) return false;
+    if (!trial.Try(kAllFrames, to_first_method)) return false;
     if (RunThroughChunks() && last_method_ == trial.last_method_) return true;
     if (stack_.frames().back() == format::Frame(Marker::kTooDeep)) return true;
     stack_.Truncate(size);

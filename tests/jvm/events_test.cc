@@ -26,6 +26,12 @@ TEST_P(JavaEvents, CpuStacksAreMixedAndFreeOfSafepointBias) {
   EXPECT_GE(report["cpu"]["stacks"]["complete_share"], 0.95);
 }
 
+// A walk that outlasted the timer's period would keep the thread in the signal handler for ever.
+TEST_P(JavaEvents, AThreadWithAMillionFramesGetsOn) {
+  Record(Java({}, {"Events", "deep"}), {"-e", "cpu", "--frequency", "1000"});
+  EXPECT_GT(SecondsIn(Report(), "Events.copyAtDepth"), 0);
+}
+
 TEST_P(JavaEvents, GrowthInTheJavaHeapGetsAVerdict) {
   UseManualClock();
   const Result run = Record(PacedJava({}, {"Events", "leak"}), {"-e", "alloc"});

@@ -5,6 +5,7 @@
 
 #include "interpose/collect/sampler.h"
 #include "interpose/session/load_meter.h"
+#include "interpose/sources/cpu/walk_budget.h"
 #include "interpose/sources/heap/interval_controller.h"
 #include "interpose/sources/heap/thinning.h"
 
@@ -138,6 +139,23 @@ TEST(IntervalController, IsFineWhileThatIsCheapAndBacksOffUnderLoad) {
   controller.SetLoad(0.1, false);
   SteadyCost(controller, now, 4e8);
   EXPECT_LT(controller.interval(), IntervalController::kFinest * 1.01);
+}
+
+TEST(WalkBudget, LeavesAThreadMostOfItsTimeHoweverSlowAWalkIs) {
+  constexpr uint64_t kPeriod = kMillisecond;
+  for (const uint64_t walk : {20 * kMicrosecond, 900 * kMicrosecond, 5 * kMillisecond, kSecond}) {
+    WalkBudget budget;
+    uint64_t walks = 0;
+    uint64_t now = 0;
+    for (uint64_t since_signal = kPeriod; now < 100 * kSecond; now += since_signal) {
+      const bool may_walk = budget.Earn(since_signal);
+      if (may_walk) budget.Spend(walk);
+      walks += may_walk ? 1 : 0;
+      since_signal = may_walk ? std::max(walk, kPeriod) : kPeriod;
+    }
+    const uint64_t expected = now / std::max(kPeriod, WalkBudget::kTimeForEachWalk * walk);
+    EXPECT_NEAR(walks, expected, expected / 8) << walk;
+  }
 }
 
 TEST(LoadMeter, TellsAStarvedProcessFromOneThatWaits) {

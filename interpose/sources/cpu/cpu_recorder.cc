@@ -1,9 +1,12 @@
 #include "interpose/sources/cpu/cpu_recorder.h"
 
+#include "interpose/sources/cpu/walk_budget.h"
 #include "unwinder/native_walk.h"
 
 namespace seep {
 namespace {
+
+constinit thread_local WalkBudget walk_budget;
 
 void Count(Tables& tables, const CpuSample& sample) {
   const uint32_t series = tables.SeriesFor(sample.frames, StackTable::Hash(sample.frames),
@@ -55,12 +58,16 @@ void CpuRecorder::WalkAndCount(const Interrupt& interrupt) {
 }
 
 void CpuRecorder::Record(Interrupt interrupt) {
+  const bool may_walk = walk_budget.Earn(interrupt.nanos);
   if (!collector_.events.Wants(format::Event::kCpu)) {
     if (!wall_.HasRunningTime()) return;
     interrupt.periods = interrupt.nanos = 0;
   }
   if (interrupt.is_inside_seep) return own_time_.Add(interrupt);
+  if (!may_walk) return missed_time_.Add(interrupt);
+  const uint64_t start = ThreadCpuNanos();
   if (!collector_.spare_stacks.Run([&] { WalkAndCount(interrupt); })) missed_time_.Add(interrupt);
+  walk_budget.Spend(ThreadCpuNanos() - start);
 }
 
 void CpuRecorder::Flush(Tables& tables) {

@@ -79,6 +79,29 @@ public class Events {
     compressing.join();
   }
 
+  /** Works in the JVM's stubs, on top of a very deep stack. */
+  static int copyAtDepth(int depth, int copies) {
+    if (depth > 0) {
+      return copyAtDepth(depth - 1, copies) + 1;
+    }
+    Object[] from = new Object[4096];
+    String[] to = new String[from.length];
+    for (int i = 0; i < copies; i++) {
+      System.arraycopy(from, 0, to, 0, from.length - i % 2);
+      sink += System.nanoTime();
+    }
+    return 0;
+  }
+
+  static void deep() throws Exception {
+    for (int i = 0; i < 2000; i++) {
+      copyAtDepth(20, 2);
+    }
+    Thread thread = new Thread(null, () -> copyAtDepth(1000000, 200000), "deep", 512 << 20);
+    thread.start();
+    thread.join();
+  }
+
   static void keepOrder() {
     for (int i = 0; i < 80; i++) {
       orders.add(new Order(new byte[1008])); // line of keepOrder
@@ -131,6 +154,9 @@ public class Events {
             Clock.pause(25);
           }
         });
+        break;
+      case "deep":
+        deep();
         break;
       case "contend":
         contend(25);
