@@ -22,6 +22,8 @@ struct Cached {
   uint32_t text;
   uint32_t generation;
   uint32_t long_name_start;  // a hash, if the runtime gave a name that the kernel cannot hold
+  uint32_t asked_nanos;      // the clock's lower half, since thread-local storage is scarce
+  uint32_t calls_since_pause;
 };
 constinit thread_local Cached cached{};
 
@@ -29,8 +31,6 @@ constinit thread_local Cached cached{};
 // high rate asks only this often, and its samples may lag a renaming by as much.
 constexpr uint64_t kFreshNanos = 100 * kMicrosecond;
 constexpr uint32_t kCallsInBurst = 16;
-constinit thread_local uint64_t asked_nanos = 0;
-constinit thread_local uint32_t calls_since_pause = 0;
 
 KernelThreadName ReadKernelName() {
   KernelThreadName name{};
@@ -137,11 +137,12 @@ bool ThreadNames::IsOfAgent(uint32_t text) const {
 }
 
 uint32_t ThreadNames::Recent() {
-  const uint64_t now = MonotonicNanos();
-  const bool is_fresh = now - asked_nanos < kFreshNanos && cached.generation == generation_;
-  if (is_fresh && ++calls_since_pause > kCallsInBurst) return cached.text;
-  if (now - asked_nanos > 2 * kFreshNanos) calls_since_pause = 0;
-  asked_nanos = now;
+  const auto now = static_cast<uint32_t>(MonotonicNanos());
+  const uint32_t age = now - cached.asked_nanos;
+  const bool is_fresh = age < kFreshNanos && cached.generation == generation_;
+  if (is_fresh && ++cached.calls_since_pause > kCallsInBurst) return cached.text;
+  if (age > 2 * kFreshNanos) cached.calls_since_pause = 0;
+  cached.asked_nanos = now;
   return Current();
 }
 

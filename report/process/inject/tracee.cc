@@ -14,6 +14,7 @@
 #include "interpose/platform/newer_linux.h"
 #include "report/os/wait.h"
 #include "report/process/inject/system_calls.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 namespace {
@@ -43,8 +44,16 @@ Tracee::~Tracee() {
     signal_ = deferred_.si_signo;
     ptrace(PTRACE_SETSIGINFO, thread_, nullptr, &deferred_);
   }
-  if (must_reenter_call_) ReenterCall();
+  // A call that a thread is let go in fails at once, so this is only for one that a signal would
+  // end.
+  if (must_reenter_call_ && HasSignalToCatch()) ReenterCall();
   ptrace(PTRACE_DETACH, thread_, nullptr, signal_);
+}
+
+bool Tracee::HasSignalToCatch() const {
+  const Target::Status status = Target(thread_).ReadStatus();
+  const uint64_t due = status.pending_signals | (signal_ != 0 ? uint64_t{1} << (signal_ - 1) : 0);
+  return (due & status.caught_signals & ~status.blocked_signals) != 0;
 }
 
 // A signal that comes first is blocked and passed on, which makes the kernel queue it again.

@@ -57,6 +57,7 @@ class Tracee {
 
  private:
   bool Wait();
+  bool HasSignalToCatch() const;
   void ReenterCall();
 
   int thread_;

@@ -142,6 +142,9 @@ Target::Status Target::ReadStatus() const {
     if (label == "Seccomp:") fields >> status.seccomp_mode;
     if (label == "Seccomp_filters:") fields >> status.seccomp_filters;
     if (label == "SigCgt:") fields >> std::hex >> status.caught_signals;
+    if (label == "SigBlk:") fields >> std::hex >> status.blocked_signals;
+    if (uint64_t set = 0; (label == "SigPnd:" || label == "ShdPnd:") && fields >> std::hex >> set)
+      status.pending_signals |= set;
     for (int pid = 0; label == "NStgid:" && fields >> pid;) status.inner_pid = pid;
   }
   return status;

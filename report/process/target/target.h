@@ -25,6 +25,8 @@ class Target {
     int seccomp_mode = 0;
     int seccomp_filters = 0;
     uint64_t caught_signals = 0;
+    uint64_t blocked_signals = 0;
+    uint64_t pending_signals = 0;  // for the thread, or for its process
     uint64_t resident_kib = 0;
     uint64_t private_kib = 0;  // anonymous, resident or swapped out
   };

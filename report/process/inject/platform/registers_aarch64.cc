@@ -6,11 +6,14 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <ctime>
+#include <filesystem>
 
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/instructions_aarch64.h"
 #include "report/process/inject/platform/registers.h"
+#include "report/process/target/target.h"
 
 namespace seep {
 namespace {
@@ -33,6 +36,44 @@ std::optional<uint64_t> FirstArgumentOfLastCall(int thread, int number) {
   return call && call->number == number ? std::optional(call->arguments[0]) : std::nullopt;
 }
 
+uint64_t PeekWord(int thread, uint64_t address) {
+  return ptrace(PTRACE_PEEKDATA, thread, address, nullptr);
+}
+
+// A signal's frame has the stack pointer and the program counter side by side. It lies below the
+// stack, unless the handler has a stack of its own.
+bool HasSignalFrameFor(int thread, const user_regs_struct& cpu) {
+  constexpr uint64_t kLargestFrame = 16 << 10;
+  for (uint64_t at = cpu.sp - kLargestFrame; at < cpu.sp; at += sizeof at) {
+    if (PeekWord(thread, at) == cpu.sp && PeekWord(thread, at + sizeof at) == cpu.pc) return true;
+  }
+  return false;
+}
+
+// Returns the call that the stop has made fail, for a thread that entered it after it was last
+// seen. The registers look the same just after a signal's handler has returned to a call that the
+// signal has ended. That failure is due, and the call's first argument is then gone.
+std::optional<SystemCall> CallEndedByStop(int thread, const user_regs_struct& cpu) {
+  const auto last_instruction =
+      static_cast<uint32_t>(PeekWord(thread, cpu.pc - aarch64::kInstructionBytes));
+  if (static_cast<long>(cpu.regs[0]) != -EINTR || last_instruction != aarch64::kSystemCall ||
+      HasSignalFrameFor(thread, cpu))
+    return std::nullopt;
+  SystemCall call{.number = static_cast<long>(cpu.regs[kNumberRegister]), .result = -EINTR};
+  const std::optional<uint64_t> first =
+      FirstArgumentOfLastCall(thread, static_cast<int>(call.number));
+  if (!first) return std::nullopt;
+  std::copy_n(std::begin(cpu.regs), call.arguments.size(), call.arguments.begin());
+  call.arguments[0] = *first;
+  std::error_code closed;
+  const std::string descriptor =
+      Target(thread).Path("fd/" + std::to_string(static_cast<int>(*first)));
+  if (call.number == SYS_epoll_pwait &&
+      std::filesystem::read_symlink(descriptor, closed) != "anon_inode:[eventpoll]")
+    return std::nullopt;
+  return call;
+}
+
 // Such a call would start its timeout anew if it were simply made again.
 bool LeavesRestInKernel(const SystemCall& call) {
   const uint64_t command = call.arguments[1] & FUTEX_CMD_MASK;
@@ -43,15 +84,17 @@ bool LeavesRestInKernel(const SystemCall& call) {
 
 }  // namespace
 
-// A thread that was not seen in this very call counts as being in none.
+// A thread that was not seen in this very call counts as being in none, unless the call has failed.
 Registers ReadRegisters(int thread, const std::optional<BlockedCall>& seen) {
   Registers registers;
   user_regs_struct& cpu = registers.cpu;
   MoveRegisterSet(PTRACE_GETREGSET, thread, NT_PRSTATUS, cpu);
   if (!seen || seen->number < 0 || seen->sp != cpu.sp ||
       !std::equal(seen->arguments.begin() + 1, seen->arguments.end(), &cpu.regs[1]) ||
-      static_cast<long>(cpu.regs[kNumberRegister]) != seen->number)
+      static_cast<long>(cpu.regs[kNumberRegister]) != seen->number) {
+    registers.call = CallEndedByStop(thread, cpu).value_or(SystemCall{});
     return registers;
+  }
   if (cpu.pc + aarch64::kInstructionBytes == seen->pc && cpu.regs[0] == seen->arguments[0]) {
     registers.call = *seen;
     registers.is_waiting = true;
