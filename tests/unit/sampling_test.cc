@@ -158,6 +158,12 @@ TEST(WalkBudget, LeavesAThreadMostOfItsTimeHoweverSlowAWalkIs) {
   }
 }
 
+TEST(WalkBudget, ForgivesOneSlowWalk) {
+  WalkBudget budget;
+  budget.Spend(30 * kMillisecond);
+  EXPECT_TRUE(budget.Earn(30 * kMillisecond));
+}
+
 TEST(LoadMeter, TellsAStarvedProcessFromOneThatWaits) {
   LoadMeter::Reading now;
   LoadMeter meter(now);

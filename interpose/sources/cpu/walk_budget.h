@@ -20,15 +20,17 @@ class WalkBudget {
   // Takes the CPU time since the last signal. Returns whether the thread may walk its stack.
   bool Earn(uint64_t nanos) {
     debt_ -= std::min<uint64_t>(debt_, (nanos + kUnit - 1) / kUnit);
-    return debt_ == 0;
+    return debt_ <= kCredit / kUnit;
   }
 
   void Spend(uint64_t nanos) {
-    debt_ = std::min<uint64_t>(kTimeForEachWalk * nanos / kUnit, UINT16_MAX);
+    debt_ = std::min<uint64_t>(debt_ + kTimeForEachWalk * nanos / kUnit, UINT16_MAX);
   }
 
  private:
   static constexpr uint64_t kUnit = 100 * kMicrosecond;
+  // A first walk that meets cold pages and caches must not cost any samples.
+  static constexpr uint64_t kCredit = 200 * kMillisecond;
 
   uint16_t debt_ = 0;
 };
