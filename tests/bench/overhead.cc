@@ -126,7 +126,8 @@ void MeasureWallEvent() {
   const std::vector<Workload> workloads = {
       {"gzip", {"sh", "-c", R"(exec gzip -9 -c "$0" >/dev/null)", kSeep}},
       Workloads()[1],
-      {"2,000 idle threads", {Program("waits"), "idle", "2000", "2000"}}};
+      {"2,000 idle threads, 2 s", {Program("waits"), "idle", "2000", "2000"}},
+      {"2,000 idle threads, 8 s", {Program("waits"), "idle", "2000", "8000"}}};
   for (const auto& [name, command, unused] : workloads) {
     fmt::print("{:22}", name);
     for (const std::string event : {"cpu", "wall"}) {

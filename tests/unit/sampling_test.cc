@@ -154,7 +154,7 @@ TEST(WalkBudget, LeavesAThreadMostOfItsTimeHoweverSlowAWalkIs) {
       since_signal = may_walk ? std::max(walk, kPeriod) : kPeriod;
     }
     const uint64_t expected = now / std::max(kPeriod, WalkBudget::kTimeForEachWalk * walk);
-    EXPECT_NEAR(walks, expected, expected / 8) << walk;
+    EXPECT_NEAR(walks, expected, 0.12 * static_cast<double>(expected)) << walk;
   }
 }
 
