@@ -120,7 +120,7 @@ uint32_t ThreadNames::Current() {
   const uint32_t start = StartIfLong(name.data());
   if (cached.long_name_start == 0 && runtime_names_ != nullptr) {
     if (const uint32_t text = FindRuntimeName(ThreadId(), name.data()).value_or(0))
-      cached = {name, text, generation_, start};
+      cached = {name, text, generation_, start, cached.asked_nanos, cached.calls_since_pause};
   }
   if (name == cached.kernel_name) return cached.text;
   if (start != 0 && cached.long_name_start == start) {
