@@ -19,10 +19,6 @@ endfunction()
 # Keeps CMake from adding the C++ runtime to a guest library's link, where it would hide a use of it.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
-# Compiling a file is mostly reading headers, so the files of a component share that.
-set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-
 seep_component(interpose/format SHARED)
 seep_component(interpose/platform SHARED USES interpose/format)
 
@@ -55,7 +51,9 @@ seep_component(interpose/allocators GUEST USES interpose/session interpose/detou
 seep_component(interpose/pool_hooks GUEST USES interpose/allocators interpose/include)
 seep_component(interpose/hooks GUEST OBJECT USES interpose/pool_hooks)
 # These define functions of libc, which must not be inlined into their neighbours' calls of those.
-set_target_properties(seep_hooks PROPERTIES UNITY_BUILD OFF)
+set(definers allocator file mapping process thread wait)
+list(TRANSFORM definers REPLACE .+ hooks/\\0_hooks.cc)
+set_source_files_properties(${definers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 seep_component(interpose/gperftools GUEST OBJECT USES interpose/session)
 seep_component(interpose/library GUEST OBJECT USES interpose/hooks interpose/gperftools interpose/include)
 

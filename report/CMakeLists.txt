@@ -17,12 +17,6 @@ find_library(iberty libiberty.a REQUIRED)
 add_library(seep_protozero INTERFACE)
 target_include_directories(seep_protozero SYSTEM INTERFACE ${protozero_include})
 
-# Compiling a file is mostly reading the libraries' headers, so the files of a component share that.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-endif()
-
 # The data that the stages pass on, and the tool's own process.
 seep_component(report/model TOOL USES interpose/format LIBRARIES ${fmt} tsl::robin_map ${iberty})
 target_include_directories(seep_model SYSTEM PRIVATE ${iberty_include})

@@ -46,7 +46,7 @@ bool CalledByLoader(const FrameBuffer& stack) {
   return caller.kind() == format::Frame::Kind::kNative && caller.id() == loader_module;
 }
 
-bool WalkJavaFrames(WalkEnd end, Registers&, StackMemory&, FrameBuffer& stack) {
+bool AskForJavaFrames(WalkEnd end, Registers&, StackMemory&, FrameBuffer& stack) {
   if (end != WalkEnd::kGeneratedCode || thread_jni == nullptr) return false;
   std::array<CallFrame, kMaxDepth> frames;
   CallTrace trace{thread_jni, 0, frames.data()};
@@ -107,7 +107,7 @@ bool StartFallbackWalker(JavaVM* vm, void* libjvm) {
          {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE,
           JVMTI_EVENT_THREAD_START, JVMTI_EVENT_THREAD_END});
   if (JNIEnv* jni = JniIfLive(vm, jvmti)) AddLoadedClasses(jvmti, jni, nullptr);
-  recorder->set_walker(WalkJavaFrames);
+  recorder->set_walker(AskForJavaFrames);
   return true;
 }
 

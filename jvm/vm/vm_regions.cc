@@ -6,35 +6,36 @@ namespace seep::jvm {
 namespace {
 
 // The JVM never frees the objects behind these. Addresses locate static fields.
-struct Places {
+struct RegionPlaces {
   std::optional<uintptr_t> heap_address, reserved, region_start, region_words;
   std::optional<uintptr_t> code_low_address, code_high_address;
   // JDK 8 has one code heap, and no bounds.
   std::optional<uintptr_t> code_heap_address, memory, low_boundary, high_boundary;
 };
-constinit Places places;
+constinit RegionPlaces region_places;
 
 Region JavaHeap() {
-  const bool is_known =
-      places.heap_address && places.reserved && places.region_start && places.region_words;
-  const uintptr_t heap = is_known ? Load<uintptr_t>(*places.heap_address) : 0;
+  const bool is_known = region_places.heap_address && region_places.reserved &&
+                        region_places.region_start && region_places.region_words;
+  const uintptr_t heap = is_known ? Load<uintptr_t>(*region_places.heap_address) : 0;
   if (heap == 0) return {};
-  const auto start = Load<uintptr_t>(heap + *places.reserved + *places.region_start);
-  const auto words = Load<uintptr_t>(heap + *places.reserved + *places.region_words);
+  const auto start = Load<uintptr_t>(heap + *region_places.reserved + *region_places.region_start);
+  const auto words = Load<uintptr_t>(heap + *region_places.reserved + *region_places.region_words);
   return {start, start + words * sizeof(uintptr_t), format::Part::kJavaHeap};
 }
 
 Region CodeCache() {
-  if (places.code_low_address && places.code_high_address) {
-    return {Load<uintptr_t>(*places.code_low_address), Load<uintptr_t>(*places.code_high_address),
-            format::Part::kCodeCache};
+  if (region_places.code_low_address && region_places.code_high_address) {
+    return {Load<uintptr_t>(*region_places.code_low_address),
+            Load<uintptr_t>(*region_places.code_high_address), format::Part::kCodeCache};
   }
-  const bool is_known =
-      places.code_heap_address && places.memory && places.low_boundary && places.high_boundary;
-  const uintptr_t heap = is_known ? Load<uintptr_t>(*places.code_heap_address) : 0;
+  const bool is_known = region_places.code_heap_address && region_places.memory &&
+                        region_places.low_boundary && region_places.high_boundary;
+  const uintptr_t heap = is_known ? Load<uintptr_t>(*region_places.code_heap_address) : 0;
   if (heap == 0) return {};
-  return {Load<uintptr_t>(heap + *places.memory + *places.low_boundary),
-          Load<uintptr_t>(heap + *places.memory + *places.high_boundary), format::Part::kCodeCache};
+  return {Load<uintptr_t>(heap + *region_places.memory + *region_places.low_boundary),
+          Load<uintptr_t>(heap + *region_places.memory + *region_places.high_boundary),
+          format::Part::kCodeCache};
 }
 
 size_t List(std::span<Region> regions) {
@@ -48,16 +49,16 @@ size_t List(std::span<Region> regions) {
 }  // namespace
 
 void StartRegions(const VmStructs& structs) {
-  places = {.heap_address = structs.Field("Universe", "_collectedHeap"),
-            .reserved = structs.Field("CollectedHeap", "_reserved"),
-            .region_start = structs.Field("MemRegion", "_start"),
-            .region_words = structs.Field("MemRegion", "_word_size"),
-            .code_low_address = structs.Field("CodeCache", "_low_bound"),
-            .code_high_address = structs.Field("CodeCache", "_high_bound"),
-            .code_heap_address = structs.Field("CodeCache", "_heap"),
-            .memory = structs.Field("CodeHeap", "_memory"),
-            .low_boundary = structs.Field("VirtualSpace", "_low_boundary"),
-            .high_boundary = structs.Field("VirtualSpace", "_high_boundary")};
+  region_places = {.heap_address = structs.Field("Universe", "_collectedHeap"),
+                   .reserved = structs.Field("CollectedHeap", "_reserved"),
+                   .region_start = structs.Field("MemRegion", "_start"),
+                   .region_words = structs.Field("MemRegion", "_word_size"),
+                   .code_low_address = structs.Field("CodeCache", "_low_bound"),
+                   .code_high_address = structs.Field("CodeCache", "_high_bound"),
+                   .code_heap_address = structs.Field("CodeCache", "_heap"),
+                   .memory = structs.Field("CodeHeap", "_memory"),
+                   .low_boundary = structs.Field("VirtualSpace", "_low_boundary"),
+                   .high_boundary = structs.Field("VirtualSpace", "_high_boundary")};
   recorder->set_regions(List);
 }
 
