@@ -90,7 +90,7 @@ void CombinedReport::AddTree(std::vector<Profile> run) {
   Profile outline = OutlineOf(run[0]);
   std::optional<Profile> whole = Complete(std::exchange(run[0], std::move(outline)));
   if (!whole) return;
-  const double leader_start = PlaceProcesses(run, std::nullopt)[0].start_seconds;
+  const double leader_start = run[0].process.start_unix_seconds - StartOfRun(run);
   const std::optional<double> from = SecondsInRun(request_.from, *whole, leader_start);
   const std::optional<double> to = SecondsInRun(request_.to, *whole, leader_start);
   std::vector<Placement> placements = PlaceProcesses(run, to);

@@ -18,6 +18,8 @@ constexpr double kLongestShutdown = 60;
 
 bool IsFirst(const Profile& profile) { return profile.process.origin == Process::Origin::kFirst; }
 
+double StartOf(const Profile& profile) { return profile.process.start_unix_seconds; }
+
 // A first process has several recordings if it has called exec, and the last one leads.
 void PutLeaderFirst(std::vector<Profile>& run) {
   std::ranges::stable_sort(run, {}, [](const Profile& profile) {
@@ -38,9 +40,10 @@ Sharing::Pages PagesOf(const Profile& profile, Census::Holder holder) {
 }
 
 // Divides each page among the present processes that have it, by the samples at their coarsest
-// level. Returns for each process the bytes that others stand for.
+// level. Returns the bytes that others stand for, for each process that is asked about.
 std::vector<double> DividePages(std::span<const Sharing::Pages> samples,
-                                const std::vector<bool>& is_present) {
+                                const std::vector<bool>& is_present,
+                                const std::vector<bool>& is_asked) {
   constexpr uint32_t kLevelMask = (1 << format::kLevelBits) - 1;
   uint32_t level = 0;
   for (size_t at = 0; at < samples.size(); ++at)
@@ -52,18 +55,20 @@ std::vector<double> DividePages(std::span<const Sharing::Pages> samples,
   };
   std::unordered_map<uint32_t, double> holders;
   for (size_t at = 0; at < samples.size(); ++at) {
-    for (const uint32_t mark : marks_of(at)) holders[mark] += is_present[at] ? 1 : 0;
+    if (!is_present[at]) continue;
+    for (const uint32_t mark : marks_of(at)) ++holders[mark];
   }
-  std::vector<double> elsewhere;
+  std::vector<double> elsewhere(samples.size());
   for (size_t at = 0; at < samples.size(); ++at) {
+    if (!is_asked[at]) continue;
     double own = 0;
     double all = 0;
     for (const uint32_t mark : marks_of(at)) {
-      own += is_present[at] ? 1 / holders[mark] : holders[mark] == 0 ? 1 : 0;
+      own += is_present[at] ? 1 / holders[mark] : holders.contains(mark) ? 0 : 1;
       ++all;
     }
     const double share = all > 0 ? own / all : at == 0 ? 1 : 0;
-    elsewhere.push_back(samples[at].bytes * (1 - share));
+    elsewhere[at] = samples[at].bytes * (1 - share);
   }
   return elsewhere;
 }
@@ -82,30 +87,29 @@ void DivideMappedPages(std::span<const Profile> run, double end,
   for (int step = 0; step <= kSteps; ++step) {
     const double seconds = step == 0 ? end / Placement::kTimesOfRun : end * step / kSteps;
     std::vector<bool> is_present;
+    std::vector<bool> is_asked;
     for (size_t at = 0; at < run.size(); ++at) {
       const double own = seconds - placements[at].start_seconds;
       is_present.push_back(step == kSteps ? placements[at].lasts
                                           : own >= 0 && (placements[at].lasts || step == 0 ||
                                                          own <= LengthOf(run[at])));
+      is_asked.push_back(is_present[at] || (step == kSteps && placements[at].mapped.empty()));
     }
     if (std::exchange(was_present, is_present) == is_present && step < kSteps) continue;
     std::vector<Sharing::Bytes> mapped(run.size());
     for (const Census::Holder holder : kHolders) {
-      const std::vector<double> elsewhere = DividePages(samples[holder], is_present);
+      const std::vector<double> elsewhere = DividePages(samples[holder], is_present, is_asked);
       for (size_t at = 0; at < run.size(); ++at) mapped[at].by_holder[holder] = elsewhere[at];
     }
     for (size_t at = 0; at < run.size(); ++at) {
       mapped[at].seconds = seconds - placements[at].start_seconds;
-      if (is_present[at] || (step == kSteps && placements[at].mapped.empty()))
-        placements[at].mapped.push_back(mapped[at]);
+      if (is_asked[at]) placements[at].mapped.push_back(mapped[at]);
     }
   }
 }
 
-// Returns the last of them by that time, or else the first.
 Sharing::Bytes BytesAt(const std::vector<Sharing::Bytes>& all, double seconds) {
-  const auto after = std::ranges::upper_bound(all, seconds, {}, &Sharing::Bytes::seconds);
-  return all.empty() ? Sharing::Bytes{} : after == all.begin() ? *after : after[-1];
+  return all.empty() ? Sharing::Bytes{} : LastBy(all, seconds);
 }
 
 // What a child still shares since the fork counts for its parent. If that has gone, it counts for
@@ -199,17 +203,20 @@ std::vector<std::vector<Profile>> GroupByRun(std::vector<Profile> profiles) {
   return runs;
 }
 
+double StartOfRun(std::span<const Profile> run) {
+  return StartOf(*std::ranges::min_element(run, {}, StartOf));
+}
+
 std::vector<Placement> PlaceProcesses(std::span<const Profile> run,
                                       std::optional<double> end_seconds) {
-  const auto start_of = [](const Profile& profile) { return profile.process.start_unix_seconds; };
-  const double start = start_of(*std::ranges::min_element(run, {}, start_of));
-  const auto end_of = [&](const Profile& each) { return start_of(each) - start + LengthOf(each); };
+  const double start = StartOfRun(run);
+  const auto end_of = [&](const Profile& each) { return StartOf(each) - start + LengthOf(each); };
   double end = end_of(*std::ranges::max_element(run, {}, end_of));
   end = std::min(end, end_seconds.value_or(end));
 
   std::vector<Placement> placements;
   for (const Profile& profile : run) {
-    const double own_start = start_of(profile) - start;
+    const double own_start = StartOf(profile) - start;
     // Connections that come and go near the end were never there together.
     const double shutdown =
         std::min(kShutdownShare * std::min(end, LengthOf(profile)), kLongestShutdown);

@@ -2,6 +2,7 @@
 // which of its pages are already counted for another.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -10,8 +11,18 @@
 
 namespace seep {
 
+// Returns the last of these moments by that time, or else the first.
+template <typename Moment>
+const Moment& LastBy(const std::vector<Moment>& all, double seconds) {
+  const auto after = std::ranges::upper_bound(all, seconds, {}, &Moment::seconds);
+  return after == all.begin() ? *after : after[-1];
+}
+
 // Returns the profiles of each run, with its leading process first. Outlines will do.
 std::vector<std::vector<Profile>> GroupByRun(std::vector<Profile> profiles);
+
+// Returns the Unix time at which its earliest process started.
+double StartOfRun(std::span<const Profile> run);
 
 struct Placement {
   // The ledger of a run has so many steps. A process that starts within the first is there from the

@@ -36,11 +36,6 @@ void MergeFinding(Finding& to, const Finding& from) {
 
 double EndOf(const Replica& replica) { return replica.start_seconds + replica.verdict.seconds; }
 
-const Breakdown& LastBy(const std::vector<Breakdown>& all, double seconds) {
-  const auto after = std::ranges::upper_bound(all, seconds, {}, &Breakdown::seconds);
-  return after == all.begin() ? *after : after[-1];
-}
-
 class VerdictSum {
  public:
   VerdictSum(std::span<const Replica> members, bool is_tree)

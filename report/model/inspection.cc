@@ -31,6 +31,18 @@ double Inspection::BytesFrom(Holder::Root root) const {
   return sum;
 }
 
+SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count) {
+  SampledHoldings holdings_of(series_count);
+  for (const BlockGroup& group : inspection.groups) {
+    for (const Holding& holding : group.holdings) {
+      for (const uint32_t series : holding.sampled_series) {
+        if (series < series_count) holdings_of[series].push_back(&holding);
+      }
+    }
+  }
+  return holdings_of;
+}
+
 std::string GroupName(const BlockGroup& group) {
   using enum BlockGroup::Form;
   if (group.form == kUntyped)

@@ -123,6 +123,11 @@ struct Inspection {
   double BytesFrom(Holder::Root root) const;
 };
 
+// For each series, the holding of each of its samples.
+using SampledHoldings = std::vector<std::vector<const Holding*>>;
+
+SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count);
+
 // Returns a text such as "shop::Invoice", "zlib deflate streams" or "blocks of text".
 std::string GroupName(const BlockGroup& group);
 

@@ -45,6 +45,26 @@ Series ByResidence(const Profile& profile, const Series& series, const std::vect
   return measured;
 }
 
+// Each sample that was found stands for an equal share of what its series holds at the end.
+std::optional<Scan> InspectionAsScan(const Profile& profile,
+                                     std::span<const Series* const> series) {
+  if (!profile.inspection || !profile.scans.empty() || profile.ticks.empty()) return std::nullopt;
+  const SampledHoldings holdings_of = HoldingsBySeries(*profile.inspection, series.size());
+  Scan scan{.seconds = profile.ticks.back().seconds};
+  for (uint32_t index = 0; index < series.size(); ++index) {
+    const double live = series[index]->At(SIZE_MAX).live.value;
+    for (const Holding* holding : holdings_of[index]) {
+      const Referrer referrer = holding->holder.root != Holder::Root::kLost ? Referrer::kHeap
+                                : holding->holder.path.empty()              ? Referrer::kNothing
+                                                                            : Referrer::kLostBlock;
+      scan.holdings.push_back({.series = index,
+                               .referrer = referrer,
+                               .bytes = live / static_cast<double>(holdings_of[index].size())});
+    }
+  }
+  return scan;
+}
+
 }  // namespace
 
 AttributedProfile::AttributedProfile(const Profile& source,
@@ -56,7 +76,8 @@ AttributedProfile::AttributedProfile(const Profile& source,
       is_filtered_out(source.series.size()),
       series(MeasureSeries()),
       curves(source, series,
-             {Of({Kind::kMalloc}), Of({Kind::kMapping, Kind::kFile}), Of({Kind::kThread})}) {}
+             {Of({Kind::kMalloc}), Of({Kind::kMapping, Kind::kFile}), Of({Kind::kThread})}),
+      inspected(InspectionAsScan(source, series)) {}
 
 std::vector<Attribution> AttributedProfile::Attribute(
     const std::vector<std::string>& own_prefixes) {

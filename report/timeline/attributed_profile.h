@@ -66,6 +66,9 @@ class AttributedProfile {
   // running total.
   std::vector<const Series*> series;
   Curves curves;
+  // Where the inspection found the samples, if there is no scan. A process that may not read its
+  // own memory, such as one that has changed its user, has none.
+  std::optional<Scan> inspected;
 };
 
 }  // namespace seep

@@ -46,18 +46,6 @@ const Holder* HolderOf(const Finding& finding, const AttributedProfile& attribut
 
 }  // namespace
 
-SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count) {
-  SampledHoldings holdings_of(series_count);
-  for (const BlockGroup& group : inspection.groups) {
-    for (const Holding& holding : group.holdings) {
-      for (const uint32_t series : holding.sampled_series) {
-        if (series < series_count) holdings_of[series].push_back(&holding);
-      }
-    }
-  }
-  return holdings_of;
-}
-
 bool IsHeldByJava(const std::optional<Inspection>& inspection, const AttributedProfile& attributed,
                   const SeriesIds& members) {
   if (!inspection) return false;

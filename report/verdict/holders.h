@@ -6,11 +6,6 @@
 
 namespace seep {
 
-// For each series, the holding of each of its samples.
-using SampledHoldings = std::vector<std::vector<const Holding*>>;
-
-SampledHoldings HoldingsBySeries(const Inspection& inspection, size_t series_count);
-
 // Returns whether most samples of the series were owned by objects that no collection would free.
 bool IsHeldByJava(const std::optional<Inspection>& inspection, const AttributedProfile& attributed,
                   const SeriesIds& members);

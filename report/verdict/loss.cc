@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "report/verdict/holders.h"
 #include "report/verdict/parameters.h"
 
 namespace seep {
@@ -88,28 +87,8 @@ Loss EstimateLossFrom(const Scan& scan, const AttributedProfile& attributed,
 Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
                   const Assessment& assessment) {
   const Scan* scan = attributed.profile.LastScan();
+  if (attributed.inspected && Grows(assessment.growth.trend)) scan = &*attributed.inspected;
   return scan != nullptr ? EstimateLossFrom(*scan, attributed, members, assessment) : Loss{};
-}
-
-Loss EstimateLossByInspection(const AttributedProfile& attributed, const SeriesIds& members,
-                              const Assessment& assessment) {
-  const Profile& profile = attributed.profile;
-  const SampledHoldings holdings_of =
-      HoldingsBySeries(*profile.inspection, attributed.series.size());
-  Scan scan{.seconds = profile.ticks.back().seconds};
-  for (const uint32_t index : members) {
-    const double live = attributed.series[index]->At(SIZE_MAX).live.value;
-    for (const Holding* holding : holdings_of[index]) {
-      const Referrer referrer = holding->holder.root != Holder::Root::kLost ? Referrer::kHeap
-                                : holding->holder.path.empty()              ? Referrer::kNothing
-                                                                            : Referrer::kLostBlock;
-      scan.holdings.push_back({.series = index,
-                               .referrer = referrer,
-                               .bytes = live / static_cast<double>(holdings_of[index].size())});
-    }
-  }
-  std::ranges::stable_sort(scan.holdings, {}, &Scan::Holding::series);
-  return EstimateLossFrom(scan, attributed, members, assessment);
 }
 
 double LostBytes(const AttributedProfile& attributed, uint32_t series) {

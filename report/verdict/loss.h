@@ -10,11 +10,6 @@ namespace seep {
 Loss EstimateLoss(const AttributedProfile& attributed, const SeriesIds& members,
                   const Assessment& assessment);
 
-// The same, from where the profile's inspection found the samples. A process that may not read its
-// own memory, such as one that has changed its user, has no scan.
-Loss EstimateLossByInspection(const AttributedProfile& attributed, const SeriesIds& members,
-                              const Assessment& assessment);
-
 // Returns the bytes that nothing pointed to at the last scan, or that only lost blocks did.
 double LostBytes(const AttributedProfile& attributed, uint32_t series);
 double LostBytes(const AttributedProfile& attributed, const SeriesIds& members);

@@ -26,15 +26,6 @@ constexpr std::string_view kMayAwaitCollection =
     "No garbage collection has run since most of this was allocated, so it may only await one. "
     "To tell, run jcmd PID GC.run while recording, or record with --references.";
 
-// The search for sites assesses too many groups to go through an inspection for each.
-Assessment AssessFully(const AttributedProfile& attributed, const SeriesIds& members) {
-  Assessment assessment = Assess(attributed, members);
-  const Profile& profile = attributed.profile;
-  if (profile.scans.empty() && profile.inspection && Grows(assessment.growth.trend))
-    assessment.loss = EstimateLossByInspection(attributed, members, assessment);
-  return assessment;
-}
-
 class SiteEvaluator {
  public:
   SiteEvaluator(const AttributedProfile& attributed, const Ledger& ledger, const Group& group)
@@ -42,7 +33,7 @@ class SiteEvaluator {
         ledger_(ledger),
         group_(group),
         timeline_(attributed.curves.timeline()),
-        assessment_(AssessFully(attributed, group.members)),
+        assessment_(Assess(attributed, group.members)),
         growth_(assessment_.growth),
         finding_(DescribeGrowth(timeline_, assessment_.curve, growth_)),
         purpose_(attributed.attributions[group.members[0]].jvm_purpose) {}
