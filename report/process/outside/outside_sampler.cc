@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <map>
 #include <thread>
 
 #include "interpose/format/frame.h"
@@ -187,6 +188,7 @@ class OutsideSampler::State {
   }
 
   void Drain() {
+    std::map<int, std::string> names;
     for (Counter& counter : counters_) {
       for (perf::Ring& ring : counter.rings) {
         while (ring.Next(scratch_, sample_)) {
@@ -197,8 +199,9 @@ class OutsideSampler::State {
             counter.sampled += static_cast<double>(sample_.lost_events);
           }
           const auto events = static_cast<double>(sample_.events);
-          ring.last_series =
-              builder_.SeriesOf(stack_, target_.ThreadName(sample_.thread), counter.resource);
+          const auto [name, is_new] = names.try_emplace(sample_.thread);
+          if (is_new) name->second = target_.ThreadName(sample_.thread);
+          ring.last_series = builder_.SeriesOf(stack_, name->second, counter.resource);
           totals_[ring.last_series] += {events, 1};
           counter.sampled += events;
         }
