@@ -68,7 +68,8 @@ seep_tests(scenario
           scenario/cpu_test.cc scenario/function_hooks_test.cc scenario/gperftools_test.cc
           scenario/inspect_test.cc scenario/leaks_test.cc scenario/references_test.cc scenario/snapshots_test.cc
           scenario/ledger_test.cc scenario/mappings_test.cc scenario/memory_files_test.cc
-          scenario/musl_test.cc scenario/pools_test.cc scenario/traffic_test.cc scenario/waits_test.cc)
+          scenario/musl_test.cc scenario/pools_test.cc scenario/traffic_test.cc scenario/waits_test.cc
+  LIBRARIES seep_inspect)
 seep_tests(report
   SOURCES scenario/exports_test.cc scenario/fleet_test.cc scenario/gate_test.cc
           scenario/imports_test.cc scenario/secrets_test.cc scenario/services_test.cc

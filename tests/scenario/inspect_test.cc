@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 
 #include "interpose/platform/syscall.h"
+#include "report/inspect/image/live_image.h"
+#include "report/inspect/inspector.h"
 #include "tests/support/inspecting.h"
 
 namespace seep::test {
@@ -248,6 +250,22 @@ TEST_F(Inspecting, ASuspectOfARunHasItsHolder) {
               HasSubstr("the global depot::shelf > depot::Shelf\n"));
   ExpectUnharmed();
   EXPECT_EQ(Report()["suspects"].at(0)["held_by"], Json({"depot::shelf", "depot::Shelf"}));
+}
+
+// seep run looks for holders in one pass, which cannot tell a lost block from one whose pointer
+// moved.
+TEST_F(Inspecting, OnePassCallsNothingLost) {
+  StartGrown({"depot", "10"});
+  const Target target(service_->pid());
+  const auto inspect = [&](bool finds_lost) {
+    LiveImage image(target, LiveImage::OpenMemory(target));
+    return Inspect(image, {.finds_lost = finds_lost});
+  };
+  const double lost = inspect(true).BytesFrom(Holder::Root::kLost);
+  ASSERT_GT(lost, 0);
+  const Inspection once = inspect(false);
+  EXPECT_EQ(once.BytesFrom(Holder::Root::kLost), 0);
+  EXPECT_GE(once.BytesFrom(Holder::Root::kUnknown), lost);
 }
 
 TEST_F(Inspecting, WhatIsNoProcessOrCoreFileIsRefusedWithTheReason) {
