@@ -21,8 +21,11 @@ void* volatile catalog = nullptr;
 
 // The arguments lie in one piece, and the title takes the place of all.
 void SetTitle(const std::string& title) {
-  size_t room = 0;
-  for (char** word = words; *word != nullptr; ++word) room += strlen(*word) + 1;
+  static const size_t room = [] {
+    size_t all = 0;
+    for (char** word = words; *word != nullptr; ++word) all += strlen(*word) + 1;
+    return all;
+  }();
   REQUIRE(title.size() < room);
   memset(words[0], 0, room);
   title.copy(words[0], title.size());
@@ -173,6 +176,14 @@ void Titled(char** arguments) {
   if (stays) pause();
 }
 
+void Retitled(char**) {
+  for (const auto& [title, steps] :
+       {std::pair("shop: starting", 10), {"shop: serving", 200}, {"shop: shutting down", 40}}) {
+    SetTitle(title);
+    for (int step = 0; step < steps; ++step, Pause(100ms)) LeakInWorker();
+  }
+}
+
 // A run of this many seconds that stays level, and is killed if there is a second argument.
 void Level(char** arguments) {
   OpenConnection();
@@ -221,6 +232,7 @@ int main(int, char** argv) {
                         {"reload", Reload},
                         {"creep", Creep},
                         {"titled", Titled},
+                        {"retitled", Retitled},
                         {"level", Level},
                         {"server", Server}});
 }

@@ -197,6 +197,11 @@ TEST_F(Tree, AnInspectionCountsWhatIsInheritedOnce) {
   EXPECT_LT(bytes[worker], JointPss() - 48 * kMebibyte);
 }
 
+TEST_F(Tree, AProcessGoesByTheTitleThatItKeptTheLongest) {
+  RecordExactly(Workers({"retitled", "room for a title"}));
+  EXPECT_THAT(Seep({"report", recording()}), HasSubstr("shop: serving (pid"));
+}
+
 TEST_F(Tree, AProcessIsFoundByItsTitle) {
   StartServer();
   for (int number = 0; number < 7; ++number) Serve();

@@ -92,9 +92,19 @@ void CensusReader::ReadSharing(data_view bytes) {
   });
 }
 
+// A process goes by the title that it has kept the longest, and not by one such as "shutting down".
+void CensusReader::NoteTitle(std::string title, double seconds) {
+  if (title != title_) title_since_ = seconds;
+  title_ = std::move(title);
+  if (seconds - title_since_ < longest_title_seconds_) return;
+  longest_title_seconds_ = seconds - title_since_;
+  profile_.process.title = title_;
+}
+
 void CensusReader::Read(data_view bytes) {
   using enum format::CensusField;
   Census census;
+  std::string title;
   ForEachField<format::CensusField>(bytes, [&](auto tag, const Field& field) {
     const double size = Size(field.number);
     if (tag == kMicros) census.seconds = field.seconds();
@@ -127,7 +137,7 @@ void CensusReader::Read(data_view bytes) {
     if (tag == kFirstPool) census.first_pool = size;
     if (tag == kFirstCounted) census.first_counted = size;
     if (tag == kMayMissBlocks) census.may_miss_blocks = size != 0;
-    if (tag == kTitle) profile_.process.title = field.text();
+    if (tag == kTitle) title = field.text();
     if (tag != kParts) return;
     ForEachRow<3>(field.bytes, [&](const auto& row) {
       census.held[HolderOf(row[0])] = Size(row[1]);
@@ -141,6 +151,7 @@ void CensusReader::Read(data_view bytes) {
   if (!profile_.censuses.empty() && census.seconds < profile_.censuses.back().seconds) {
     throw Malformed{"time"};
   }
+  if (!title.empty()) NoteTitle(std::move(title), census.seconds);
   profile_.censuses.push_back(std::move(census));
   kRecordLimit.Check(profile_.censuses.size());
 }

@@ -22,10 +22,14 @@ class CensusReader {
 
  private:
   void ReadUsage(protozero::data_view packed);
+  void NoteTitle(std::string title, double seconds);
 
   Profile& profile_;
   size_t rows_ = 0;
   size_t name_bytes_ = 0;
+  std::string title_;
+  double title_since_ = 0;
+  double longest_title_seconds_ = 0;
   std::vector<std::string>& texts_;
   std::map<std::pair<uint64_t, uint64_t>, size_t> backings_;  // by series and file
 };

@@ -206,6 +206,8 @@ std::string Headline(const Report& report) {
                          : knows_sharing
                              ? "Resident memory, with shared pages counted once,"
                              : "Resident memory, with inherited pages counted in each process,";
+  // No process of a tree need have been measured at its start.
+  if (first == 0) return fmt::format("{} {} was {} at the end.", text, resident, FormatBytes(last));
   if (std::abs(last - first) < first / 20)
     return fmt::format("{} {} was {}.", text, resident, FormatBytes(last));
   return fmt::format("{} {} {} from {} to {}.", text, resident, last > first ? "grew" : "fell",
