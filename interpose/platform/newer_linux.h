@@ -15,9 +15,11 @@ inline constexpr int kSetFileLock = 37;
 
 inline constexpr int kPtraceSeize = 0x4206;             // 3.4
 inline constexpr int kPtraceInterrupt = 0x4207;         // 3.4
+inline constexpr int kPtraceEventSeccomp = 7;           // 3.5
 inline constexpr int kPtraceGetSignalMask = 0x420a;     // 3.11
 inline constexpr int kPtraceSetSignalMask = 0x420b;     // 3.11
 inline constexpr int kPtraceGetSeccompFilter = 0x420c;  // 4.4
+inline constexpr int kPtraceGetSyscallInfo = 0x420e;    // 5.3
 inline constexpr int kPtraceGetRseq = 0x420f;           // 5.13
 
 inline constexpr unsigned long kPagemapScan = 0xc0606610;  // an ioctl, 6.7

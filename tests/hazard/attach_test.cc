@@ -131,6 +131,21 @@ INSTANTIATE_TEST_SUITE_P(Calls, AttachWhileBlocked,
                          testing::Values("epoll", "poll", "fgets", "wait", "sleep", "sigtimedwait"),
                          [](const auto& test) { return test.param; });
 
+class AttachAmidSignals : public AttachWhileBlocked {};
+
+TEST_P(AttachAmidSignals, EachEndsOneCallAndNothingElseDoes) {
+  const Words command = {Program("running"), "signalled", GetParam()};
+  for (const Words& stack : {Words{}, Words{"own_stack"}}) {
+    StartService(command + stack);
+    while (std::ranges::count(service_->OutputSoFar(), '+') < Rounds(30) && !HasFailure())
+      Attach("0.001");
+    ExpectUnharmed();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Calls, AttachAmidSignals, testing::Values("epoll", "poll"),
+                         [](const auto& test) { return test.param; });
+
 class AttachDuringTransfer : public AttachWhileBlocked {};
 
 TEST_P(AttachDuringTransfer, NoByteIsLeftOut) {

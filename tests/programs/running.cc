@@ -220,6 +220,69 @@ void Blocked(char** arguments) {
   sigwait(&ending, &signal);
 }
 
+bool IsTraced(pid_t pid) {
+  std::string status(4096, '\0');
+  const int file = open(("/proc/" + std::to_string(pid) + "/status").c_str(), O_RDONLY);
+  REQUIRE(read(file, status.data(), status.size()) > 0 && close(file) == 0);
+  return status.find("TracerPid:\t0\n") == std::string::npos;
+}
+
+// For each byte from the pipe, sends a signal while the process is traced. Each comes later in its
+// attach than the last, so that they reach every step of it on a machine of any speed.
+void SignalWhileTraced(pid_t pid, int pipe) {
+  constexpr auto kFirstDelay = 20us;
+  auto delay = kFirstDelay;
+  for (char byte = 0; read(pipe, &byte, 1) == 1; kill(pid, SIGUSR1)) {
+    while (!IsTraced(pid)) std::this_thread::sleep_for(kFirstDelay);
+    std::this_thread::sleep_for(delay);
+    delay = IsTraced(pid) ? delay * 3 / 2 : kFirstDelay;
+  }
+}
+
+// A child sends one signal at a time, which can come only during the call. Each must end that call,
+// and nothing else may. Arguments: the call, and "own_stack" if the handler has one.
+void Signalled(char** arguments) {
+  const std::string call = arguments[0];
+  static std::atomic<bool> is_caught;
+  std::vector<char> handlers_stack(256 * kKiB);
+  const stack_t stack{.ss_sp = handlers_stack.data(), .ss_size = handlers_stack.size()};
+  REQUIRE(sigaltstack(&stack, nullptr) == 0);
+  struct sigaction action {};
+  action.sa_handler = [](int) { is_caught = true; };
+  action.sa_flags = arguments[1] != nullptr ? SA_ONSTACK : 0;
+  sigaction(SIGUSR1, &action, nullptr);
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGUSR1);
+  sigaddset(&awaited, SIGTERM);
+  sigset_t during_call;
+  sigprocmask(SIG_BLOCK, &awaited, &during_call);
+
+  std::array<int, 2> ends{};
+  REQUIRE(pipe(ends.data()) == 0);
+  const pid_t parent = getpid();
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    SignalWhileTraced(parent, ends[0]);
+    _exit(0);
+  }
+  const int poller = epoll_create1(0);
+  epoll_event event{};
+  const timespec patience{60, 0};
+  for (Ready(); !is_ending;) {
+    REQUIRE(write(ends[1], "x", 1) == 1);
+    const int result = call == "epoll" ? epoll_pwait(poller, &event, 1, 60000, &during_call)
+                                       : ppoll(nullptr, 0, &patience, &during_call);
+    REQUIRE(result == -1 && errno == EINTR);
+    REQUIRE(is_caught.exchange(false) || is_ending);
+    REQUIRE(write(STDOUT_FILENO, "+", 1) == 1);
+  }
+  sigset_t now;
+  sigprocmask(SIG_BLOCK, nullptr, &now);
+  REQUIRE(sigismember(&now, SIGUSR1) == 1);
+  _exit(0);
+}
+
 // Each call must move all its bytes, in order. Arguments: the call, and "slow" if it mostly waits.
 void Transfer(char** arguments) {
   const std::string call = arguments[0];
@@ -313,6 +376,7 @@ int main(int, char** argv) {
                         {"load_later", LoadLater},
                         {"busy", Busy},
                         {"blocked", Blocked},
+                        {"signalled", Signalled},
                         {"transfer", Transfer},
                         {"keep_state", KeepState},
                         {"copy", Copy},

@@ -4,14 +4,17 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <ctime>
 #include <filesystem>
 
 #include "interpose/platform/cpu.h"
 #include "interpose/platform/instructions_aarch64.h"
+#include "interpose/platform/newer_linux.h"
 #include "report/process/inject/platform/registers.h"
 #include "report/process/target/target.h"
 
@@ -26,9 +29,27 @@ void MoveRegisterSet(__ptrace_request request, int thread, long set, Value& valu
   ptrace(request, thread, set, &buffer);
 }
 
-// The result has replaced the first argument, but /proc shows a copy for as long as the thread
-// counts as being in a call.
+// Linux 5.3 and later tell it at a stop for seccomp, and know such a stop only by its siginfo.
+std::optional<uint64_t> FirstArgumentBySyscallInfo(int thread) {
+  siginfo_t real{};
+  if (ptrace(PTRACE_GETSIGINFO, thread, nullptr, &real) != 0) return std::nullopt;
+  siginfo_t pretended = real;
+  pretended.si_code = SIGTRAP | kPtraceEventSeccomp << 8;
+  struct {
+    uint8_t kind;
+    uint64_t pc, sp, number, first_argument;
+  } info{};
+  ptrace(PTRACE_SETSIGINFO, thread, nullptr, &pretended);
+  const long size = syscall(SYS_ptrace, kPtraceGetSyscallInfo, thread, sizeof info, &info);
+  ptrace(PTRACE_SETSIGINFO, thread, nullptr, &real);
+  return size >= long{sizeof info} ? std::optional(info.first_argument) : std::nullopt;
+}
+
+// The result has replaced the first argument, but the kernel has a copy. /proc shows it while the
+// thread counts as being in a call. That is only for old kernels, since recent ones overwrite the
+// copy when a tracer sets the call.
 std::optional<uint64_t> FirstArgumentOfLastCall(int thread, int number) {
+  if (const std::optional<uint64_t> first = FirstArgumentBySyscallInfo(thread)) return first;
   int none = -1;
   MoveRegisterSet(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, number);
   const std::optional<BlockedCall> call = ReadBlockedCall(thread);
@@ -40,14 +61,16 @@ uint64_t PeekWord(int thread, uint64_t address) {
   return ptrace(PTRACE_PEEKDATA, thread, address, nullptr);
 }
 
-// A signal's frame has the stack pointer and the program counter side by side. It lies below the
-// stack, unless the handler has a stack of its own.
+// A signal's frame has the registers in the same order. It lies below the stack, unless the handler
+// has a stack of its own. The words are read singly, since the lower ones may not be mapped.
 bool HasSignalFrameFor(int thread, const user_regs_struct& cpu) {
   constexpr uint64_t kLargestFrame = 16 << 10;
-  for (uint64_t at = cpu.sp - kLargestFrame; at < cpu.sp; at += sizeof at) {
-    if (PeekWord(thread, at) == cpu.sp && PeekWord(thread, at + sizeof at) == cpu.pc) return true;
-  }
-  return false;
+  std::vector<uint64_t> below;
+  for (uint64_t at = cpu.sp - kLargestFrame; at < cpu.sp; at += sizeof at)
+    below.push_back(PeekWord(thread, at));
+  std::vector<uint64_t> saved(std::begin(cpu.regs), std::end(cpu.regs));
+  saved.insert(saved.end(), {cpu.sp, cpu.pc});
+  return !std::ranges::search(below, saved).empty();
 }
 
 // Returns the call that the stop has made fail, for a thread that entered it after it was last
