@@ -9,14 +9,15 @@
 namespace seep::jvm {
 namespace {
 
-// The value may be anything that some library keeps in a key.
+// The value may be anything that some library keeps in a key. HotSpot's default size of a stack is
+// not a multiple of the larger pages.
 bool OwnsThisStack(const VmLayout& layout, StackMemory& memory, uintptr_t sp, uintptr_t thread) {
   constexpr uintptr_t kMaxStackBytes = uintptr_t{1} << 32;
   uintptr_t base = 0;
   uintptr_t size = 0;
   return thread != 0 && recorder->read_stack(memory, thread + layout.thread.stack_base, base) &&
          recorder->read_stack(memory, thread + layout.thread.stack_size, size) &&
-         size < kMaxStackBytes && base % PageBytes() == 0 && base - sp < size;
+         size < kMaxStackBytes && base % kSmallestPageBytes == 0 && base - sp < size;
 }
 
 }  // namespace
