@@ -68,7 +68,13 @@ class LedgerBuilder {
 
  private:
   double HeapError(const Census& census) const {
-    return census.heap_counted ? 0 : heap_.live[timeline_.MomentAt(census.seconds)].Error();
+    if (census.heap_counted) return 0;
+    const size_t moment = timeline_.MomentAt(census.seconds);
+    // Few samples understate their own error: one time in twenty, three intervals' bytes have none.
+    const auto unsampled =
+        3 * static_cast<double>(profile_.ticks[timeline_.ticks[moment]].interval);
+    return std::max(heap_.live[moment].Error(),
+                    std::min(unsampled, census.held[Census::kAllocator]));
   }
 
   // Estimates a breakdown where there is no census. A block that was never touched is not resident,

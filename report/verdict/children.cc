@@ -26,7 +26,8 @@ void WarnOfChildren(const Profile& profile, Verdict& verdict) {
       : profile.process.ending == Process::Ending::kStillRunning
           ? "seep top --tree shows those that are being recorded."
       : profile.process.began_late
-          ? fmt::format("seep attach --tree {} records the children too.", profile.process.pid)
+          ? fmt::format("seep attach --tree {} records the children too, if they live long enough.",
+                        profile.process.pid)
           : "A child has no recording if it is static or setuid, has lost LD_PRELOAD, cannot write "
             "to the folder, or never calls malloc.";
   if (!children.were_watched) {

@@ -90,6 +90,7 @@ class LedgerEvaluator {
                                    : "in blocks that no site explains. Large ones may be filling "
                                      "up long after they were allocated" +
                                          WhoseBlocks());
+    if (!verdict_.is_in_doubt && ledger_.heap_error > notable_) CheckWholeAllocator();
     CheckLine(CurveOf(attributed_, ledger_, Breakdown::kAnonymousMappings), {kMapping},
               "in mappings that were made earlier, or in pages that were freed with MADV_FREE, "
               "which stay until the kernel needs them");
@@ -169,6 +170,10 @@ class LedgerEvaluator {
   // "No leak" would be false while memory keeps growing, and a small leak must not pass for the
   // cause of large growth.
   void CheckLine(const Curve& curve, std::initializer_list<Kind> kinds, std::string_view where) {
+    CheckLine(curve, ledger_.heap_error, kinds, where);
+  }
+  void CheckLine(const Curve& curve, double error, std::initializer_list<Kind> kinds,
+                 std::string_view where) {
     double explained = profile_.process.runtime.empty() ? 0 : 2 * ExpectedWarmUp(attributed_);
     // The allocator also keeps what the JIT compiler has taken in bursts.
     if (std::ranges::count(kinds, Kind::kMalloc) > 0) explained *= kSigmas;
@@ -180,12 +185,24 @@ class LedgerEvaluator {
     }
     const Growth growth = GrowthOfLine(curve);
     if (growth.trend != Trend::kRising || !IsNotable(growth) ||
-        std::min(growth.bytes, 2 * growth.recent_bytes) < explained + notable_ + ledger_.heap_error)
+        std::min(growth.bytes, 2 * growth.recent_bytes) < explained + notable_ + error)
       return;
     verdict_.is_in_doubt = true;
     verdict_.warnings.push_back(
         {"unexplained_growth", fmt::format("Resident memory kept growing, by {}, {}.",
                                            FormatBytes(growth.bytes), where)});
+  }
+
+  // Coarse samples blur both the sites and the split into in use and retained, but not their sum.
+  void CheckWholeAllocator() {
+    using enum Kind;
+    const Curve whole = Line([&](size_t at) {
+      return Part(at, Breakdown::kMallocLive) + Part(at, Breakdown::kAllocatorRetained) +
+             Part(at, Breakdown::kBeforeAttach);
+    });
+    CheckLine(whole, 0, {kMalloc, kAllocator, kThread, kMetaspace, kPool},
+              "in the allocator's memory. The program allocates so fast that the samples are too "
+              "coarse to name a line for so little: record for longer, or with --interval 256k");
   }
 
   // Returns the only level site whose blocks are large enough to fill up slowly, or null if there

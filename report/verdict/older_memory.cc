@@ -163,9 +163,12 @@ void DoubtOlderMemory(const AttributedProfile& attributed, Verdict& verdict) {
     verdict.warnings.push_back(
         {"lost_before",
          fmt::format(
-             "{} is lost, which is a leak, but too little was lost while seep watched to name the "
-             "line. Attach for longer, under the load that makes the process grow.",
-             FormatBytes(lost))});
+             "{} is lost, which is a leak, but {}", FormatBytes(lost),
+             !profile.censuses.empty() && profile.censuses.back().may_miss_blocks
+                 ? "seep saw too little of it being allocated to name the line. It cannot see all "
+                   "calls after this attach: restart the process under seep run."
+                 : "too little was lost while seep watched to name the line. Attach for longer, "
+                   "under the load that makes the process grow.")});
   } else if (!profile.time_range && older > std::max(kNotableBytes, resident / 2)) {
     verdict.is_in_doubt = true;
     verdict.warnings.push_back(

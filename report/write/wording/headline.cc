@@ -233,8 +233,9 @@ std::string ConclusionText(const Report& report) {
                      ? "The range was too short to tell: a verdict needs at least a second and 16 "
                        "measurements, which are far apart in a long recording. Choose a wider "
                        "range."
-                     : "The run was too short to tell: a verdict needs more than a second. Run it "
-                       "for several.") +
+                     : "The run was too short to tell: a verdict needs more than a second, and 16 "
+                       "measurements. Run it "
+                       "for longer.") +
              " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
       if (!report.profile.HasMemory()) return "No verdict: memory was not recorded.";
