@@ -17,6 +17,9 @@ function(seep_guest_code target)
   # The outlined atomics of libgcc need a symbol that only glibc has.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-mno-outline-atomics>)
+  else()
+    # musl runs a thread's handlers on a misaligned stack after an asynchronous cancellation.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-mstackrealign>)
   endif()
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

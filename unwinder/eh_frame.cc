@@ -9,12 +9,9 @@ namespace {
 
 // Returns a CIE or FDE, without its length. The 64-bit form does not occur in .eh_frame, and fails
 // here.
-DwarfReader EntryAt(const PlacedModule& module, uintptr_t address) {
-  // A program with gaps is placed segment by segment, so its end says nothing about this section.
-  constexpr uintptr_t kMaxEntryBytes = 16 << 20;
-  const bool placed_whole = module.Contains(module.unwind_index);
-  if (placed_whole && !module.Contains(address)) return DwarfReader().Take(1);
-  DwarfReader reader(address, placed_whole ? module.end : address + kMaxEntryBytes);
+DwarfReader EntryAt(uintptr_t address, uintptr_t start, uintptr_t end) {
+  if (address < start || address >= end) return DwarfReader().Take(1);
+  DwarfReader reader(address, end);
   return reader.Take(reader.Fixed<uint32_t>());
 }
 
@@ -87,7 +84,10 @@ uintptr_t DwarfReader::Pointer(uint8_t encoding) {
 
 UnwindIndex ReadUnwindIndex(const PlacedModule& module) {
   constexpr uintptr_t kMaxHeaderBytes = 24;
-  if (module.unwind_index == 0) return {};
+  if (module.unwind_index == 0) {
+    const UnwindIndex& built = modules::Get(module.id).built_index;
+    return {built.entries, built.count, built.base + module.bias};
+  }
   DwarfReader header(module.unwind_index, module.unwind_index + kMaxHeaderBytes);
   const auto version = header.Fixed<uint8_t>();
   const auto section_encoding = header.Fixed<uint8_t>();
@@ -97,27 +97,42 @@ UnwindIndex ReadUnwindIndex(const PlacedModule& module) {
   header.Pointer(section_encoding);
   const uintptr_t count = header.Pointer(count_encoding);
   if (!header.ok()) return {};
-  return {reinterpret_cast<const UnwindIndex::Entry*>(header.position()), count};
+  return {reinterpret_cast<const UnwindIndex::Entry*>(header.position()), count,
+          module.unwind_index};
+}
+
+std::optional<FrameDescription> ReadFrameDescription(uintptr_t address, uintptr_t start,
+                                                     uintptr_t end) {
+  DwarfReader entry = EntryAt(address, start, end);
+  const uintptr_t common_base = entry.position();
+  const uintptr_t common = common_base - entry.Fixed<uint32_t>();
+  FrameDescription description;
+  if (!entry.ok() || !ReadCommonEntry(EntryAt(common, start, end), description))
+    return std::nullopt;
+  description.function_start = entry.Pointer(description.pointer_encoding);
+  description.function_end =
+      description.function_start + entry.Pointer(description.pointer_encoding & 0x0f);
+  if (description.has_augmentation_data) entry.Take(entry.Unsigned());
+  description.instructions = entry;
+  return entry.ok() ? std::optional(description) : std::nullopt;
 }
 
 std::optional<FrameDescription> FindFrameDescription(const PlacedModule& module, uintptr_t pc) {
   const UnwindIndex index = ReadUnwindIndex(module);
   const auto* after = std::ranges::upper_bound(index.entries, index.entries + index.count,
-                                               static_cast<intptr_t>(pc - module.unwind_index), {},
+                                               static_cast<intptr_t>(pc - index.base), {},
                                                &UnwindIndex::Entry::function);
   if (after == index.entries) return std::nullopt;
 
-  DwarfReader entry = EntryAt(module, module.unwind_index + after[-1].description);
-  const uintptr_t common_base = entry.position();
-  const uintptr_t common = common_base - entry.Fixed<uint32_t>();
-  FrameDescription description;
-  if (!entry.ok() || !ReadCommonEntry(EntryAt(module, common), description)) return std::nullopt;
-  description.function_start = entry.Pointer(description.pointer_encoding);
-  const uintptr_t length = entry.Pointer(description.pointer_encoding & 0x0f);
-  if (description.has_augmentation_data) entry.Take(entry.Unsigned());
-  if (!entry.ok() || pc - description.function_start >= length) return std::nullopt;
-  description.function_end = description.function_start + length;
-  description.instructions = entry;
+  // A program with gaps is placed segment by segment, so its end says nothing about this section.
+  constexpr uintptr_t kMaxEntryBytes = 16 << 20;
+  const uintptr_t address = index.base + after[-1].description;
+  const bool is_placed_whole = module.Contains(index.base);
+  std::optional<FrameDescription> description =
+      ReadFrameDescription(address, is_placed_whole ? module.start : 0,
+                           is_placed_whole ? module.end : address + kMaxEntryBytes);
+  if (description && (pc < description->function_start || pc >= description->function_end))
+    description.reset();
   return description;
 }
 

@@ -45,16 +45,6 @@ class DwarfReader {
   bool ok_ = true;
 };
 
-// The sorted table in .eh_frame_hdr. Offsets count from the start of that section.
-struct UnwindIndex {
-  struct Entry {
-    int32_t function;
-    int32_t description;
-  };
-  const Entry* entries = nullptr;
-  uintptr_t count = 0;
-};
-
 struct FrameDescription {
   uintptr_t function_start = 0;
   uintptr_t function_end = 0;
@@ -69,6 +59,9 @@ struct FrameDescription {
 };
 
 UnwindIndex ReadUnwindIndex(const PlacedModule& module);
+// Reads the FDE at that address. It and its CIE must lie between `start` and `end`.
+std::optional<FrameDescription> ReadFrameDescription(uintptr_t address, uintptr_t start,
+                                                     uintptr_t end);
 std::optional<FrameDescription> FindFrameDescription(const PlacedModule& module, uintptr_t pc);
 
 }  // namespace seep

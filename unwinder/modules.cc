@@ -14,6 +14,7 @@
 #include "interpose/base/system.h"
 #include "interpose/platform/cpu.h"
 #include "unwinder/platform/loader.h"
+#include "unwinder/unindexed_tables.h"
 
 namespace seep::modules {
 namespace {
@@ -116,6 +117,7 @@ const Path& AbsolutePath(std::string_view name) {
       .build_id = *build_id_copy,
       .build_id_address = reinterpret_cast<uintptr_t>(build_id.data()) - object.bias,
       .unwind_index_address = object.unwind_index - object.bias,
+      .built_index = object.unwind_index == 0 ? BuildUnwindIndex(object) : UnwindIndex{},
       .file_size = static_cast<uint64_t>(file.st_size),
       .file_modified_seconds = static_cast<uint64_t>(file.st_mtime),
       .code = FindCode(object),

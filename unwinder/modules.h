@@ -12,12 +12,24 @@
 
 namespace seep {
 
+// A table of functions in order, as .eh_frame_hdr has one. Its offsets count from `base`.
+struct UnwindIndex {
+  struct Entry {
+    int32_t function;
+    int32_t description;
+  };
+  const Entry* entries = nullptr;
+  uintptr_t count = 0;
+  uintptr_t base = 0;
+};
+
 struct Module {
   std::string_view loader_name;  // as given to the loader; empty for the program
   std::string_view path;         // absolute
   std::string_view build_id;
   uintptr_t build_id_address = 0;  // ELF addresses, without the bias
   uintptr_t unwind_index_address = 0;
+  UnwindIndex built_index;  // only if it has no .eh_frame_hdr
   uint64_t file_size = 0;
   uint64_t file_modified_seconds = 0;
   // Its first executable segment, in whole pages.

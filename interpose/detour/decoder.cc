@@ -1,14 +1,35 @@
 #include "interpose/detour/decoder.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <span>
 
+#include "interpose/base/dynamic_section.h"
 #include "interpose/base/fixed_string.h"
+#include "interpose/base/platform/libc.h"
 #include "interpose/format/control.h"
 #include "unwinder/eh_frame.h"
 
 namespace seep {
+
+namespace {
+
+// musl never unloads a library, but what was only read of it need not stay resident.
+void DropCleanPages(uintptr_t inside) {
+  ForEachModule([inside](const dl_phdr_info& module) {
+    if (!SegmentAround(module, inside).Contains(inside)) return false;
+    for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+      const uintptr_t start = PageAtOrAfter(module.dlpi_addr + segment.p_vaddr);
+      const uintptr_t end = PageOf(module.dlpi_addr + segment.p_vaddr + segment.p_filesz);
+      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 && start < end)
+        Syscall(SYS_madvise, start, end - start, MADV_DONTNEED);
+    }
+    return true;
+  });
+}
+
+}  // namespace
 
 std::optional<CodeRange> FunctionAround(uintptr_t address) {
   PlacedModule module;
@@ -45,6 +66,7 @@ Decoder::Decoder() {
 Decoder::~Decoder() {
   if (Instruction none; decode_ != nullptr) decode_(0, 0, none);
   if (library_ != nullptr) dlclose(library_);
+  if (decode_ != nullptr && IsMusl()) DropCleanPages(reinterpret_cast<uintptr_t>(decode_));
 }
 
 }  // namespace seep

@@ -33,12 +33,17 @@ find_path(musl_libraries Scrt1.o PATHS /usr/lib PATH_SUFFIXES ${CMAKE_SYSTEM_PRO
           NO_DEFAULT_PATH NO_CACHE)
 if(musl_libraries AND musl_libraries MATCHES musl)
   string(REPLACE /usr/lib/ /usr/include/ musl_headers ${musl_libraries})
-  add_executable(plain_c_on_musl plain_c.c)
-  target_compile_options(plain_c_on_musl PRIVATE -D_GNU_SOURCE -fno-builtin -nostdinc -isystem ${musl_headers})
-  target_link_options(plain_c_on_musl PRIVATE -nostdlib LINKER:--export-dynamic-symbol=seep_manual_clock
-                      LINKER:--dynamic-linker=/lib/ld-musl-${CMAKE_SYSTEM_PROCESSOR}.so.1)
-  set_target_properties(plain_c_on_musl PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON
-    LINK_LIBRARIES "manual_clock_code;${musl_libraries}/Scrt1.o;${musl_libraries}/libc.so;gcc")
+  foreach(name plain_c_on_musl plain_c_on_musl_without_index plain_c_on_musl_with_stub)
+    add_executable(${name} plain_c.c)
+    target_compile_options(${name} PRIVATE -D_GNU_SOURCE -fno-builtin -nostdinc -isystem ${musl_headers})
+    target_link_options(${name} PRIVATE -nostdlib LINKER:--export-dynamic-symbol=seep_manual_clock
+                        LINKER:--dynamic-linker=/lib/ld-musl-${CMAKE_SYSTEM_PROCESSOR}.so.1)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON
+      LINK_LIBRARIES "manual_clock_code;${musl_libraries}/Scrt1.o;${musl_libraries}/libc.so;gcc")
+  endforeach()
+  target_link_options(plain_c_on_musl_without_index PRIVATE LINKER:--no-eh-frame-hdr)
+  target_compile_definitions(plain_c_on_musl_with_stub PRIVATE WITH_STUB)
+  target_link_options(plain_c_on_musl_with_stub PRIVATE LINKER:--export-dynamic-symbol=_dl_find_object)
 endif()
 
 add_library(leaks_code OBJECT leaks.cc)

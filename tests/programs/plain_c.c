@@ -193,6 +193,38 @@ OWN_FRAME static void MapPieces(void) {
     Touch(mmap(NULL, 5000, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 5000);
 }
 
+static OWN_FRAME void CleanUp(void* unused) {
+  (void)unused;
+  last_block = realloc(calloc(1, 300), 70000);
+  free(malloc(300000));
+  munmap(mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 20);
+}
+
+static volatile int is_spinning;
+
+static void* SpinUntilCancelled(void* unused) {
+  pthread_cleanup_push(CleanUp, unused);
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+  for (is_spinning = 1;;) {
+  }
+  pthread_cleanup_pop(0);
+  return NULL;
+}
+
+static void CancelAtOnce(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, SpinUntilCancelled, NULL);
+  while (!is_spinning) usleep(1000);
+  pthread_cancel(thread);
+  pthread_join(thread, NULL);
+}
+
+#if defined(WITH_STUB)
+// Layers that make glibc's libraries load under musl have such a function.
+int FindNoObject(void) __asm__("_dl_find_object");
+int FindNoObject(void) { return -1; }
+#endif
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   memset(name, 'n', sizeof name - 1);
@@ -207,6 +239,7 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "grow") == 0) Grow();
   if (strcmp(mode, "keep") == 0) KeepUntilExit();
   if (strcmp(mode, "map") == 0) MapPieces();
+  if (strcmp(mode, "cancel") == 0) CancelAtOnce();
   if (strcmp(mode, "fork") == 0 && fork() == 0) Serve(1);
   while (wait(NULL) > 0) {
   }

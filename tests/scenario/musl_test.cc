@@ -25,6 +25,15 @@ TEST_F(Musl, AHealthyProgramIsCleared) {
   EXPECT_EQ(Report()["verdict"], "none");
 }
 
+TEST_F(Musl, ALeakBetweenCoarseSamplesIsNeitherClearedNorCalledFree) {
+  for (const char* interval : {"16m", "1g"}) {
+    Record({program_, "leak"}, {"--interval", interval});
+    const Json report = Report();
+    EXPECT_NE(report["verdict"], "none") << interval;
+    EXPECT_THAT(report.dump(), Not(HasSubstr("was freed by the program"))) << interval;
+  }
+}
+
 TEST_F(Musl, EachCallCountsOnce) {
   RecordExactly({program_, "healthy"});
   EXPECT_EQ(BytesThrough("UseEveryFunction", "allocated"), 500 * (30000 + 30000 + 60000 + 200000));
@@ -40,6 +49,23 @@ TEST_F(Musl, StacksAreWholeThoughLibcHasNoUnwindTables) {
 TEST_F(Musl, TheRecordingEndsBeforeTheExitHandlers) {
   RecordExactly({program_, "keep"});
   EXPECT_EQ(BytesThrough("KeepUntilExit"), 3 << 20);
+}
+
+TEST_F(Musl, AThreadThatIsCancelledAtOnceCleansUpOnAMisalignedStack) {
+  RecordExactly({program_, "cancel"});
+  EXPECT_EQ(BytesThrough("CleanUp"), 70000);
+  UseRealClock();
+  Record({program_, "cancel"}, {"-e", "memory,cpu,wall,lock"});
+}
+
+TEST_F(Musl, AProgramFromMuslGccHasStacksThoughItsUnwindTablesHaveNoIndex) {
+  RecordExactly({program_ + "_without_index", "through_libc"});
+  ExpectWholeStacksThroughLibc(StacksThrough("", "allocated"));
+}
+
+TEST_F(Musl, AStubOfGlibcsLookupIsNotUsed) {
+  RecordExactly({program_ + "_with_stub", "through_libc"});
+  ExpectWholeStacksThroughLibc(StacksThrough("", "allocated"));
 }
 
 TEST_F(Musl, AForkedChildOfAProgramThatAShellStartsIsRecorded) {

@@ -31,7 +31,11 @@ constinit std::atomic<bool> is_chosen{false};
 }  // namespace
 
 void ChooseLoaderLookup() {
-  find_object = reinterpret_cast<FindObject>(FindForeignDefinition("_dl_find_object"));
+  const auto candidate = reinterpret_cast<FindObject>(FindForeignDefinition("_dl_find_object"));
+  // A layer of compatibility may define it only as a stub.
+  FoundObject itself;
+  if (candidate != nullptr && candidate(reinterpret_cast<uintptr_t>(candidate), &itself) == 0)
+    find_object = candidate;
   if (find_object == nullptr) object_list::Start();
   is_chosen.store(true, std::memory_order_release);
 }
