@@ -1,5 +1,6 @@
 // What the kernel does around a stop is in do_signal() of its arch/arm64/kernel/signal.c.
 #include <elf.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -16,6 +17,7 @@
 #include "interpose/platform/instructions_aarch64.h"
 #include "interpose/platform/newer_linux.h"
 #include "report/process/inject/platform/registers.h"
+#include "report/process/target/remote_memory.h"
 #include "report/process/target/target.h"
 
 namespace seep {
@@ -57,32 +59,32 @@ std::optional<uint64_t> FirstArgumentOfLastCall(int thread, int number) {
   return call && call->number == number ? std::optional(call->arguments[0]) : std::nullopt;
 }
 
-uint64_t PeekWord(int thread, uint64_t address) {
-  return ptrace(PTRACE_PEEKDATA, thread, address, nullptr);
-}
-
 // A signal's frame has the registers in the same order. It lies below the stack, unless the handler
-// has a stack of its own. The words are read singly, since the lower ones may not be mapped.
-bool HasSignalFrameFor(int thread, const user_regs_struct& cpu) {
-  constexpr uint64_t kLargestFrame = 16 << 10;
-  std::vector<uint64_t> below;
-  for (uint64_t at = cpu.sp - kLargestFrame; at < cpu.sp; at += sizeof at)
-    below.push_back(PeekWord(thread, at));
+// has a stack of its own.
+bool HasSignalFrameFor(const RemoteMemory& memory, const user_regs_struct& cpu) {
+  constexpr size_t kLargestFrame = 16 << 10;
+  constexpr size_t kPiece = 1 << 10;  // the lower ones may not be mapped
+  std::vector<uint64_t> below(kLargestFrame / sizeof(uint64_t));
+  for (size_t at = 0; at < kLargestFrame; at += kPiece)
+    memory.Read(cpu.sp - kLargestFrame + at, &below[at / sizeof(uint64_t)], kPiece);
   std::vector<uint64_t> saved(std::begin(cpu.regs), std::end(cpu.regs));
   saved.insert(saved.end(), {cpu.sp, cpu.pc});
   return !std::ranges::search(below, saved).empty();
 }
 
-// Returns the call that the stop has made fail, for a thread that entered it after it was last
-// seen. The registers look the same just after a signal's handler has returned to a call that the
-// signal has ended. That failure is due, and the call's first argument is then gone.
+// Returns the call that the stop may have made fail or cut short, for a thread that was not seen
+// waiting in it. The registers look the same just after a signal's handler has returned to a call
+// that the signal has ended. That outcome is due, and the call's first argument is then gone.
 std::optional<SystemCall> CallEndedByStop(int thread, const user_regs_struct& cpu) {
-  const auto last_instruction =
-      static_cast<uint32_t>(PeekWord(thread, cpu.pc - aarch64::kInstructionBytes));
-  if (static_cast<long>(cpu.regs[0]) != -EINTR || last_instruction != aarch64::kSystemCall ||
-      HasSignalFrameFor(thread, cpu))
+  SystemCall call{.number = static_cast<long>(cpu.regs[kNumberRegister]),
+                  .result = static_cast<long>(cpu.regs[0])};
+  if (call.result != -EINTR && call.result <= 0) return std::nullopt;
+  const RemoteMemory memory(
+      Descriptor(open(Target(thread).Path("mem").c_str(), O_RDONLY | O_CLOEXEC)));
+  uint32_t last_instruction = 0;
+  if (!memory.Read(cpu.pc - aarch64::kInstructionBytes, last_instruction) ||
+      last_instruction != aarch64::kSystemCall || HasSignalFrameFor(memory, cpu))
     return std::nullopt;
-  SystemCall call{.number = static_cast<long>(cpu.regs[kNumberRegister]), .result = -EINTR};
   const std::optional<uint64_t> first =
       FirstArgumentOfLastCall(thread, static_cast<int>(call.number));
   if (!first) return std::nullopt;
@@ -107,7 +109,8 @@ bool LeavesRestInKernel(const SystemCall& call) {
 
 }  // namespace
 
-// A thread that was not seen in this very call counts as being in none, unless the call has failed.
+// A thread that was not seen in this very call counts as being in none, unless it has just left
+// one.
 Registers ReadRegisters(int thread, const std::optional<BlockedCall>& seen) {
   Registers registers;
   user_regs_struct& cpu = registers.cpu;
