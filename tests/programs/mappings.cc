@@ -53,7 +53,7 @@ void ServeMapping(Step step) {
 OWN_FRAME void LeakMiddles(int) {
   char* pages = Touch(Map(4 * kPerStep), 4 * kPerStep);
   munmap(pages, kPerStep);
-  munmap(pages + kPerStep * 3 / 2, kPerStep);
+  munmap(pages + kPerStep + 32 * kKiB, kPerStep);
   munmap(pages + 3 * kPerStep, kPerStep);
 }
 
@@ -143,8 +143,8 @@ size_t SignalFrameBytes() {
 void CommitInHandler(char**) {
   static char* const arena = Reserve(kMiB);
   const size_t bytes = SignalFrameBytes() + 1536;
-  char* stack = Reserve(64 * kKiB) + 4 * kKiB;
-  REQUIRE(mprotect(stack, 60 * kKiB, kReadWrite) == 0);
+  char* stack = Reserve(128 * kKiB) + 64 * kKiB;
+  REQUIRE(mprotect(stack, 64 * kKiB, kReadWrite) == 0);
   const stack_t signal_stack{stack, 0, bytes};
   struct sigaction action {};
   action.sa_handler = [](int) { mprotect(arena, kMiB, kReadWrite); };
@@ -155,7 +155,8 @@ void CommitInHandler(char**) {
 
 // These cost no memory, and the holes keep them from merging.
 OWN_FRAME void LeakReservations(int) {
-  for (int i = 0; i < 4; ++i) munmap(Reserve(8 * kKiB) + 4 * kKiB, 4 * kKiB);
+  const size_t page = getpagesize();
+  for (int i = 0; i < 4; ++i) munmap(Reserve(2 * page) + page, page);
 }
 
 OWN_FRAME void NeverTouch(int) {

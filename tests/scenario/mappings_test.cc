@@ -116,7 +116,7 @@ TEST_F(Mappings, APrivateFileMappingThatIsWrittenBitByBit) {
 
 TEST_F(Mappings, AFaultHandlerOnATinyStackCanCommit) {
   Record({Program("mappings"), "commit_in_handler"});
-  EXPECT_EQ(BytesThrough("mprotect"), (1 << 20) + (60 << 10));
+  EXPECT_EQ(BytesThrough("mprotect"), (1 << 20) + (64 << 10));
   EXPECT_THAT(StacksThrough("mprotect"),
               testing::Contains(testing::Pair(HasSubstr("CommitInHandler"), 1 << 20)));
 }
@@ -126,7 +126,7 @@ TEST_F(Mappings, TheirNumberAloneIsALeak) {
   ASSERT_EQ(suspects.size(), 1) << output_.err;
   EXPECT_THAT(suspects[0]["stack"].dump(), HasSubstr("LeakReservations"));
   EXPECT_EQ(suspects[0]["bytes"], 0);
-  EXPECT_EQ(suspects[0]["reserved_bytes"], 2000 * 4096);
+  EXPECT_EQ(suspects[0]["reserved_bytes"], 2000 * getpagesize());
   EXPECT_NEAR(suspects[0]["mappings"].get<double>(), 2000, 20);
   EXPECT_THAT(output_.err, HasSubstr("vm.max_map_count"));
 }
