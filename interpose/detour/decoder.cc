@@ -16,9 +16,9 @@ namespace seep {
 namespace {
 
 // musl never unloads a library, but what was only read of it need not stay resident.
-void DropCleanPages(uintptr_t inside) {
+void DropCleanPages(const void* inside) {
   ForEachModule([inside](const dl_phdr_info& module) {
-    if (!SegmentAround(module, inside).Contains(inside)) return false;
+    if (!ModuleContains(module, inside)) return false;
     for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
       const uintptr_t start = PageAtOrAfter(module.dlpi_addr + segment.p_vaddr);
       const uintptr_t end = PageOf(module.dlpi_addr + segment.p_vaddr + segment.p_filesz);
@@ -66,7 +66,7 @@ Decoder::Decoder() {
 Decoder::~Decoder() {
   if (Instruction none; decode_ != nullptr) decode_(0, 0, none);
   if (library_ != nullptr) dlclose(library_);
-  if (decode_ != nullptr && IsMusl()) DropCleanPages(reinterpret_cast<uintptr_t>(decode_));
+  if (decode_ != nullptr && IsMusl()) DropCleanPages(reinterpret_cast<const void*>(decode_));
 }
 
 }  // namespace seep
