@@ -201,7 +201,7 @@ class LedgerEvaluator {
              Part(at, Breakdown::kBeforeAttach);
     });
     CheckLine(whole, 0, {kMalloc, kAllocator, kThread, kMetaspace, kPool},
-              "in the allocator's memory. The program allocates so fast that the samples are too "
+              "in the allocator's memory. The samples are too "
               "coarse to name a line for so little: record for longer, or with --interval 256k");
   }
 

@@ -234,8 +234,7 @@ std::string ConclusionText(const Report& report) {
                        "measurements, which are far apart in a long recording. Choose a wider "
                        "range."
                      : "The run was too short to tell: a verdict needs more than a second, and 16 "
-                       "measurements. Run it "
-                       "for longer.") +
+                       "measurements. Run it for longer.") +
              " --view live or peak shows what it held.";
     case Verdict::Conclusion::kBlind:
       if (!report.profile.HasMemory()) return "No verdict: memory was not recorded.";
